@@ -1,0 +1,69 @@
+# Compiler settings, and the functions with which each folder declares its targets.
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+# The build tree has the installed tree's shape, so programs find each other in the same way.
+set(BATCHSWEEP_LIBEXEC libexec/batchsweep)
+set(BATCHSWEEP_DATA share/batchsweep)
+
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_definitions(_GNU_SOURCE BATCHSWEEP_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+                    -Wvla -Wformat-security)
+if(BATCHSWEEP_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(BATCHSWEEP_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+# batchsweep_layer(NAME [LIBRARY...]): this folder's C files as a static library. All of it is
+# also linked against the named libraries alone, so that a wrong-way call fails the build.
+function(batchsweep_layer name)
+  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  if(NOT sources)
+    add_library(${name} INTERFACE)
+    target_link_libraries(${name} INTERFACE ${ARGN})
+    return()
+  endif()
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${ARGN})
+  if(BUILD_TESTING)
+    set(main ${PROJECT_BINARY_DIR}/layer_check.c)
+    file(CONFIGURE OUTPUT ${main} CONTENT "int main(void) { return 0; }\n")
+    add_executable(${name}_layer_check ${main})
+    target_link_libraries(${name}_layer_check -Wl,--whole-archive ${name} -Wl,--no-whole-archive)
+  endif()
+endfunction()
+
+# batchsweep_libexec(NAME SOURCE...): a program that batchsweep starts, such as a probe.
+function(batchsweep_libexec name)
+  add_executable(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${BATCHSWEEP_LIBEXEC})
+  install(TARGETS ${name} DESTINATION ${BATCHSWEEP_LIBEXEC})
+endfunction()
+
+# batchsweep_missing(TEXT): says that an optional part is left out; an error in CI.
+function(batchsweep_missing text)
+  if(BATCHSWEEP_REQUIRE_ALL)
+    message(FATAL_ERROR "${text}")
+  endif()
+  message(STATUS "${text}")
+endfunction()
+
+# Adds every subfolder that has a CMakeLists.txt.
+function(batchsweep_add_subfolders)
+  file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    get_filename_component(folder ${list} DIRECTORY)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()

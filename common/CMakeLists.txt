@@ -1,0 +1,2 @@
+batchsweep_layer(common cjson::cjson xxhash::xxhash Threads::Threads m)
+batchsweep_add_subfolders()

@@ -1,0 +1,37 @@
+#include "common/memory.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/error.h"
+
+static void *checked(void *block) {
+    if (!block) {
+        fputs("batchsweep: out of memory\n", stderr);
+        _exit(STATUS_STOPPED);
+    }
+    return block;
+}
+
+void *memory_new(size_t count, size_t size) {
+    return checked(calloc(count ? count : 1, size));
+}
+
+void *memory_resize(void *block, size_t count, size_t size) {
+    return checked(reallocarray(block, count ? count : 1, size));
+}
+
+void *memory_copy(const void *block, size_t count, size_t size) {
+    void *copy = memory_resize(NULL, count, size);
+    if (count)
+        memcpy(copy, block, count * size);
+    return copy;
+}
+
+void *memory_grow(void *block, size_t *capacity, size_t needed, size_t size) {
+    if (block && needed <= *capacity)
+        return block;
+    *capacity = needed > 2 * *capacity ? needed : 2 * *capacity;
+    return memory_resize(block, *capacity, size);
+}

@@ -1,0 +1,71 @@
+#include "common/records.h"
+
+#include <inttypes.h>
+
+#include "common/json.h"
+#include "common/text.h"
+
+const char *const run_outcome_names[] = {"running", "done",   "finding", "stopped",
+                                         "failed",  "killed", NULL};
+const char *const device_kind_names[] = {"cpu", "gpu", NULL};
+const char *const device_state_names[] = {"working", "spare", "slow", "retired", "frozen", NULL};
+const char *const curve_kind_names[] = {"sweep", "canary", "left_out", NULL};
+const char *const curve_status_names[] = {"partial", "complete", "failed", NULL};
+const char *const point_role_names[] = {"search", "confirm", "surplus", NULL};
+const char *const point_status_names[] = {"ok",      "unstable", "oom",   "crashed",
+                                          "timeout", "failed",   "wrong", NULL};
+const char *const point_flag_names[] = {"unsettled",  "fresh",     "at_load",   "unsupported",
+                                        "superseded", "throttled", "disturbed", "unchecked",
+                                        "sustained",  "fatal",     NULL};
+
+#define DESCRIBE(record, type, name, names, help)                                                  \
+    {#name, FIELD_##type, offsetof(struct record, name), names, help},
+#define OF_RUN(...) DESCRIBE(run, __VA_ARGS__)
+#define OF_DEVICE(...) DESCRIBE(device, __VA_ARGS__)
+#define OF_CURVE(...) DESCRIBE(curve, __VA_ARGS__)
+#define OF_POINT(...) DESCRIBE(point, __VA_ARGS__)
+#define OF_FLIGHT(...) DESCRIBE(flight, __VA_ARGS__)
+#define OF_PROGRESS(...) DESCRIBE(progress, __VA_ARGS__)
+
+#define DEFINE_TYPE(record, ...)                                                                   \
+    static const struct field record##_fields[] = {__VA_ARGS__};                                   \
+    const struct record_type record##_type = {#record, sizeof(struct record), record##_fields,     \
+                                              COUNT_OF(record##_fields)}
+
+DEFINE_TYPE(run, RUN_FIELDS(OF_RUN));
+DEFINE_TYPE(device, DEVICE_FIELDS(OF_DEVICE));
+DEFINE_TYPE(curve, CURVE_FIELDS(OF_CURVE));
+DEFINE_TYPE(point, POINT_FIELDS(OF_POINT));
+DEFINE_TYPE(flight, FLIGHT_FIELDS(OF_FLIGHT));
+DEFINE_TYPE(progress, PROGRESS_FIELDS(OF_PROGRESS));
+
+char *curve_identity(const struct curve *curve) {
+    return text_format("%d\x1f%s\x1f%s\x1f%s\x1f%s\x1f%" PRId64 "\x1f%s",
+                       curve->kind == CURVE_CANARY, curve->model, curve->variant, curve->backend,
+                       curve->device_class, curve->gpus, curve->device);
+}
+
+char *variant_label(const char *variant_json) {
+    cJSON *variant = cJSON_Parse(variant_json);
+    struct text label = {0};
+    text_add(&label, json_text(variant, "dtype", ""));
+    const cJSON *dims = json_get(variant, "dims"), *dim;
+    cJSON_ArrayForEach (dim, dims)
+        text_addf(&label, "%s%s=%.15g", label.length ? " " : "", dim->string ? dim->string : "",
+                  dim->valuedouble);
+    const char *parallel = json_text(variant, "parallel", NULL);
+    if (parallel)
+        text_addf(&label, "%s%s-parallel", label.length ? " " : "", parallel);
+    cJSON_Delete(variant);
+    return text_take(&label);
+}
+
+char *curve_label(const struct curve *curve) {
+    char *variant = variant_label(curve->variant);
+    struct text label = {0};
+    text_addf(&label, "%s%s%s / %s", curve->model, *variant ? " " : "", variant, curve->backend);
+    if (curve->gpus > 1)
+        text_addf(&label, " x%" PRId64, curve->gpus);
+    free(variant);
+    return text_take(&label);
+}

@@ -1,0 +1,2 @@
+batchsweep_layer(analysis store)
+batchsweep_add_subfolders()

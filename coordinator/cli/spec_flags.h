@@ -1,0 +1,15 @@
+/* The spec that a command line describes, for the commands that take one. */
+#ifndef BATCHSWEEP_CLI_SPEC_FLAGS_H
+#define BATCHSWEEP_CLI_SPEC_FLAGS_H
+
+#include "common/spec/spec.h"
+#include "coordinator/cli/command.h"
+
+/* The common settings as flags, and --health. */
+extern const struct flag spec_flags[];
+
+/* Reads the operands, a spec or model files, and applies those flags. Free the spec whatever it
+ * returns. */
+bool spec_from_arguments(const struct arguments *arguments, struct spec *spec, struct error *error);
+
+#endif

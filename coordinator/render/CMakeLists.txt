@@ -1,0 +1,2 @@
+batchsweep_layer(render analysis xlsxwriter::xlsxwriter)
+batchsweep_add_subfolders()

@@ -1,0 +1,1 @@
+batchsweep_layer(store common HDF5::HDF5)

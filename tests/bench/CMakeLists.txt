@@ -1,0 +1,1 @@
+batchsweep_add_subfolders()

@@ -1,0 +1,11 @@
+# Each test_*.py is one CTest test, run by pytest against the built programs.
+
+file(GLOB sources CONFIGURE_DEPENDS test_*.py)
+foreach(source IN LISTS sources)
+  get_filename_component(stem ${source} NAME_WE)
+  string(REGEX REPLACE "^test_" "system." name ${stem})
+  add_test(NAME ${name} COMMAND ${BATCHSWEEP_TEST_PYTHON} -m pytest -q -rs -p no:cacheprovider
+                                ${source})
+  set_tests_properties(${name} PROPERTIES LABELS system TIMEOUT 900 ENVIRONMENT
+    "BATCHSWEEP_BUILD=${PROJECT_BINARY_DIR};BATCHSWEEP_REQUIRE_ALL=$<BOOL:${BATCHSWEEP_REQUIRE_ALL}>")
+endforeach()

@@ -1,0 +1,28 @@
+# unit/TARGET/test_*.c is a cmocka program that links the CMake target TARGET. A folder that needs
+# more has a CMakeLists.txt of its own, which calls batchsweep_unit_test.
+
+function(batchsweep_unit_test source)
+  get_filename_component(path ${source} ABSOLUTE)
+  get_filename_component(folder ${path} DIRECTORY)
+  get_filename_component(folder ${folder} NAME)
+  get_filename_component(stem ${path} NAME_WE)
+  string(REGEX REPLACE "^test_" "" stem ${stem})
+  set(program test_${folder}_${stem})
+  add_executable(${program} ${path})
+  target_link_libraries(${program} ${ARGN} cmocka::cmocka)
+  target_compile_definitions(${program} PRIVATE TESTS_DIR="${PROJECT_SOURCE_DIR}/tests")
+  add_test(NAME unit.${folder}.${stem} COMMAND ${program})
+  set_tests_properties(unit.${folder}.${stem} PROPERTIES LABELS unit TIMEOUT 300)
+  add_dependencies(unit_tests ${program})
+endfunction()
+
+add_custom_target(unit_tests)
+file(GLOB sources CONFIGURE_DEPENDS */test_*.c)
+foreach(source IN LISTS sources)
+  get_filename_component(folder ${source} DIRECTORY)
+  if(NOT EXISTS ${folder}/CMakeLists.txt)
+    get_filename_component(target ${folder} NAME)
+    batchsweep_unit_test(${source} ${target})
+  endif()
+endforeach()
+batchsweep_add_subfolders()
