@@ -8,6 +8,9 @@ enum {
     CHOICE_VERIFYING_SAMPLES = 300
 };
 
+/* A smaller batch is recommended if it gives up no more than this share of the throughput. */
+#define CHOICE_TOLERANCE 0.02
+
 /* One usable batch size, with the samples of its `search` and `confirm` points pooled. */
 struct pooled {
     int64_t batch;
@@ -30,6 +33,13 @@ struct choice {
 /* Passes over surplus points. The budget is NAN for none. */
 void choice_make(const struct points *points, double latency_budget_ms, struct choice *choice);
 void choice_free(struct choice *choice);
+
+/* The steps of choice_make, for a search, which knows its points' order. The first pools one or
+ * more usable points of one size, but for the percentiles, which cost a pass over every sample and
+ * are NAN until the second. The third sets best, recommended and budget_verified from the sizes. */
+struct pooled choice_pool(const struct point *const *points, size_t count);
+void choice_pool_percentiles(const struct point *const *points, size_t count, struct pooled *size);
+void choice_pick(struct choice *choice, double latency_budget_ms);
 
 /* Whether two sizes, perhaps of different curves, are within the noise of each other. */
 bool choice_tied(const struct pooled *a, const struct pooled *b);

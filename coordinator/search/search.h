@@ -42,13 +42,19 @@ struct job {
     size_t first_step, step_count; /* in the plan's steps */
 };
 
+struct search_entry {
+    int64_t stage, batch;
+    size_t point;
+};
+
 /* Start from {0}; it may be used for one call after another. */
 struct search_plan {
     VEC(struct job) jobs; /* the needed ones, then the guesses with the likeliest first */
     VEC(struct job_step) steps;
     VEC(bool) counted; /* for each point, whether the search has used it; else it is surplus */
-    const char *stop_reason; /* static; NULL while any job is needed */
-    size_t points_left;      /* a guess, for progress and for ordering curves */
+    const char *stop_reason;        /* static; NULL while any job is needed */
+    size_t points_left;             /* a guess, for progress and for ordering curves */
+    VEC(struct search_entry) index; /* the search's own working space */
 };
 
 /* `points` are in any order, with none superseded. Their roles say only whether they were asked

@@ -1,0 +1,100 @@
+#include "common/stats.h"
+
+#include <math.h>
+
+#include "common/memory.h"
+
+double stats_mean(const double *values, size_t count) {
+    /* Summing differences makes the mean of equal values exact, whatever their number. */
+    double sum = 0;
+    for (size_t i = 1; i < count; i++)
+        sum += values[i] - values[0];
+    return values[0] + sum / count;
+}
+
+static double lagged_products(const double *values, size_t count, double mean, size_t lag) {
+    double sum = 0;
+    for (size_t i = lag; i < count; i++)
+        sum += (values[i] - mean) * (values[i - lag] - mean);
+    return sum;
+}
+
+double stats_stdev(const double *values, size_t count) {
+    if (count < 2)
+        return 0;
+    return sqrt(lagged_products(values, count, stats_mean(values, count), 0) / (count - 1));
+}
+
+static void swap(double *a, double *b) {
+    double held = *a;
+    *a = *b;
+    *b = held;
+}
+
+/* Puts the value of this rank in its sorted place, with none smaller after it. */
+static void select_rank(double *values, size_t count, size_t rank) {
+    size_t first = 0, end = count;
+    while (end - first > 1) {
+        /* The golden section follows no period or symmetry that timings are likely to have. */
+        double pivot = values[first + (size_t)(0.618 * (end - first))];
+        size_t below = first, above = end;
+        for (size_t i = first; i < above;) {
+            if (values[i] < pivot)
+                swap(&values[i++], &values[below++]);
+            else if (values[i] > pivot)
+                swap(&values[i], &values[--above]);
+            else
+                i++;
+        }
+        if (rank < below)
+            end = below;
+        else if (rank >= above)
+            first = above;
+        else
+            return;
+    }
+}
+
+double stats_quantile(double *values, size_t count, double fraction) {
+    double place = fraction * (count - 1);
+    size_t rank = (size_t)place;
+    select_rank(values, count, rank);
+    if (rank + 1 >= count)
+        return values[rank];
+    double next = values[rank + 1];
+    for (size_t i = rank + 2; i < count; i++)
+        next = fmin(next, values[i]);
+    return values[rank] + (place - rank) * (next - values[rank]);
+}
+
+double stats_median(const double *values, size_t count) {
+    double *copy = memory_copy(values, count, sizeof *values);
+    double median = stats_quantile(copy, count, 0.5);
+    free(copy);
+    return median;
+}
+
+double stats_t95(double freedom) {
+    static const double exact[] = {12.706, 4.303, 3.182, 2.776, 2.571};
+    if (!(freedom > 1))
+        return exact[0];
+    if (freedom < COUNT_OF(exact)) {
+        size_t whole = (size_t)freedom;
+        return exact[whole - 1] * pow(exact[whole] / exact[whole - 1], freedom - whole);
+    }
+    /* Fisher's expansion around the normal distribution's factor. */
+    return 1.95996 + (2.37227 + (2.8225 + 2.5558 / freedom) / freedom) / freedom;
+}
+
+double stats_margin(const double *values, size_t count) {
+    if (count < 2)
+        return NAN;
+    double mean = stats_mean(values, count), squares = lagged_products(values, count, mean, 0);
+    if (!(squares > 0))
+        return 0;
+    /* The correlation of neighbours, less the bias that it has in a short series. */
+    double seen = lagged_products(values, count, mean, 1) / squares;
+    double correlation = fmin(fmax(seen + (1 + 4 * seen) / count, 0), 0.99);
+    double independent = fmax(count * (1 - correlation) / (1 + correlation), 2);
+    return stats_t95(independent - 1) * sqrt(squares / count / (independent - 1));
+}

@@ -1,0 +1,45 @@
+#include "coordinator/search/strategy.h"
+
+enum {
+    COARSE_SIZES = 4
+};
+
+/* Whether a size is one of a few that are spread evenly from the first to the last. */
+static bool is_coarse(size_t place, size_t count) {
+    if (count <= COARSE_SIZES)
+        return true;
+    size_t gaps = COARSE_SIZES - 1, nearest = (place * gaps + count - 2) / (count - 1);
+    return nearest * (count - 1) / gaps == place;
+}
+
+/* The sizes below the smallest that failed. */
+static size_t count_sizes(const struct search *search) {
+    size_t count = 0;
+    for (int64_t batch = 0; (batch = sizes_after(search->settings, batch)); count++) {
+        const struct point *point = search_peek(search, STAGE_CLIMB, batch);
+        if (point && !point_ran(point))
+            break;
+    }
+    return count;
+}
+
+static const char *plan(struct search *search) {
+    size_t count = count_sizes(search);
+    const char *reason = "exhausted";
+    int64_t batch = 0;
+    for (size_t place = 0; place <= count && (batch = sizes_after(search->settings, batch));
+         place++) {
+        const struct point *point = search_take(search, STAGE_CLIMB, batch);
+        if (!point)
+            search_ask(search, (struct job){.needed = true, .fine = !is_coarse(place, count)},
+                       (struct job_step){.batch = batch});
+        else if (!point_ran(point))
+            reason = point_status_names[point->status];
+    }
+    return search->plan->jobs.count ? NULL : reason;
+}
+
+const struct search_strategy search_all = {
+    .schema = {.name = "all", .help = "every size, up to the first that fails"},
+    .plan = plan,
+};

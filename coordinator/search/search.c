@@ -1,0 +1,122 @@
+#include <string.h>
+
+#include "coordinator/search/strategy.h"
+
+static const struct search_strategy *const strategies[] = {&search_saturation, &search_all,
+                                                           &search_till_oom};
+
+enum {
+    /* Up to this many points, sorting by insertion beats qsort's calls. */
+    SHORT_INDEX = 64,
+    /* No guess is more than this many times the needed size, */
+    MAX_GUESS_RATIO = 16,
+    /* nor expected to take longer than this for one inference, which cannot be cancelled. */
+    MAX_GUESS_MS = 10000
+};
+
+const struct strategy_schema *search_schema_at(size_t index) {
+    return index < COUNT_OF(strategies) ? &strategies[index]->schema : NULL;
+}
+
+static int by_key(const void *left, const void *right) {
+    const struct search_entry *a = left, *b = right;
+    if (a->batch != b->batch)
+        return a->batch < b->batch ? -1 : 1;
+    if (a->stage != b->stage)
+        return a->stage < b->stage ? -1 : 1;
+    return (a->point > b->point) - (a->point < b->point);
+}
+
+static void build_index(const struct points *points, struct search_plan *plan) {
+    size_t count = points->count;
+    struct search_entry *index =
+        memory_grow(plan->index.at, &plan->index.capacity, count, sizeof *index);
+    for (size_t i = 0; i < count; i++) {
+        struct search_entry entry = {points->at[i]->stage, points->at[i]->batch, i};
+        size_t place = i;
+        for (; count <= SHORT_INDEX && place > 0 && by_key(&entry, &index[place - 1]) < 0; place--)
+            index[place] = index[place - 1];
+        index[place] = entry;
+    }
+    if (count > SHORT_INDEX)
+        qsort(index, count, sizeof *index, by_key);
+    plan->index.at = index;
+    plan->index.count = count;
+}
+
+static const struct search_entry *find(const struct search_plan *plan, int64_t stage,
+                                       int64_t batch) {
+    const struct search_entry key = {stage, batch, 0}, *index = plan->index.at;
+    size_t low = 0, high = plan->index.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (by_key(&index[middle], &key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    bool found = low < plan->index.count && index[low].stage == stage && index[low].batch == batch;
+    return found ? &index[low] : NULL;
+}
+
+const struct point *search_peek(const struct search *search, int64_t stage, int64_t batch) {
+    const struct search_entry *entry = find(search->plan, stage, batch);
+    return entry ? search->points->at[entry->point] : NULL;
+}
+
+const struct point *search_take(struct search *search, int64_t stage, int64_t batch) {
+    const struct search_entry *entry = find(search->plan, stage, batch);
+    if (!entry)
+        return NULL;
+    search->plan->counted.at[entry->point] = true;
+    return search->points->at[entry->point];
+}
+
+void search_ask(struct search *search, struct job job, struct job_step step) {
+    struct search_plan *plan = search->plan;
+    job.first_step = plan->steps.count;
+    job.step_count = 1;
+    vec_push(&plan->jobs, job);
+    vec_push(&plan->steps, step);
+    plan->points_left++;
+}
+
+void search_ask_climb(struct search *search, const struct climb *climb, int64_t batch) {
+    search_ask(search, (struct job){.needed = true}, (struct job_step){batch, climb->goal});
+    double item_ms = climb->last ? 1000 / climb->last->throughput : 0;
+    int64_t guess = batch;
+    for (size_t i = 0; i < climb->reach && i < SEARCH_MAX_GUESSES; i++) {
+        guess = climb->next(search->settings, guess);
+        if (!guess || guess > (double)batch * MAX_GUESS_RATIO || item_ms * guess > MAX_GUESS_MS)
+            break;
+        const struct point *point = search_peek(search, STAGE_CLIMB, guess);
+        if (!point)
+            search_ask(search, (struct job){0}, (struct job_step){guess, climb->goal});
+        else if (!point_ran(point))
+            break;
+    }
+}
+
+void search_plan(const struct search_settings *settings, const struct points *points,
+                 struct search_plan *plan) {
+    plan->jobs.count = plan->steps.count = plan->points_left = 0;
+    plan->counted.at =
+        memory_grow(plan->counted.at, &plan->counted.capacity, points->count, sizeof(bool));
+    plan->counted.count = points->count;
+    memset(plan->counted.at, 0, points->count * sizeof(bool));
+    build_index(points, plan);
+
+    /* A schema is its strategy's first member. */
+    const struct search_strategy *strategy =
+        (const struct search_strategy *)settings->choice.schema;
+    struct search search = {settings, points, plan};
+    plan->stop_reason = sizes_after(settings, 0) ? strategy->plan(&search) : "no_sizes";
+}
+
+void search_plan_free(struct search_plan *plan) {
+    free(plan->jobs.at);
+    free(plan->steps.at);
+    free(plan->counted.at);
+    free(plan->index.at);
+    *plan = (struct search_plan){0};
+}

@@ -1,0 +1,70 @@
+#include <math.h>
+
+#include "coordinator/search/strategy.h"
+
+enum {
+    CLIMB_REACH = 3,
+    /* Two more levels of the bisection, of which one size each will be needed. */
+    BISECTION_NODES = 1 + SEARCH_MAX_GUESSES
+};
+
+/* The largest size known to run, or 0, and the smallest known to fail. */
+struct bracket {
+    int64_t low, high;
+};
+
+/* Asks for the bracket's middle, and breadth first for the middles that may follow it. */
+static void ask_bisection(struct search *search, struct bracket bracket) {
+    struct bracket queue[2 * BISECTION_NODES + 1] = {bracket};
+    for (size_t i = 0, count = 1; i < count && i < BISECTION_NODES; i++) {
+        int64_t middle = sizes_between(search->settings, queue[i].low, queue[i].high);
+        if (!middle)
+            continue;
+        const struct point *point = search_peek(search, STAGE_CLIMB, middle);
+        if (!point)
+            search_ask(search, (struct job){.needed = i == 0, .fine = true},
+                       (struct job_step){.batch = middle});
+        if (!point || !point_ran(point))
+            queue[count++] = (struct bracket){queue[i].low, middle};
+        if (!point || point_ran(point))
+            queue[count++] = (struct bracket){middle, queue[i].high};
+    }
+    search->plan->points_left = (size_t)ceil(log2(bracket.high - bracket.low));
+}
+
+static const char *bisect(struct search *search, int64_t low, const struct point *failure) {
+    for (int64_t middle; (middle = sizes_between(search->settings, low, failure->batch));) {
+        const struct point *point = search_take(search, STAGE_CLIMB, middle);
+        if (!point) {
+            ask_bisection(search, (struct bracket){low, failure->batch});
+            return NULL;
+        }
+        if (point_ran(point))
+            low = middle;
+        else
+            failure = point;
+    }
+    return point_status_names[failure->status];
+}
+
+static const char *plan(struct search *search) {
+    struct climb climb = {.next = sizes_doubled, .reach = CLIMB_REACH};
+    for (int64_t batch = 0; (batch = sizes_doubled(search->settings, batch));) {
+        const struct point *point = search_take(search, STAGE_CLIMB, batch);
+        if (!point) {
+            search_ask_climb(search, &climb, batch);
+            return NULL;
+        }
+        if (point->status == POINT_OOM && !(point->flags & FLAG_AT_LOAD))
+            return bisect(search, climb.last ? climb.last->batch : 0, point);
+        if (!point_ran(point))
+            return point_status_names[point->status];
+        climb.last = point;
+    }
+    return "exhausted";
+}
+
+const struct search_strategy search_till_oom = {
+    .schema = {.name = "till_oom", .help = "the largest size that fits in memory, exactly"},
+    .plan = plan,
+};

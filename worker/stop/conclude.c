@@ -1,0 +1,44 @@
+#include <math.h>
+
+#include "common/stats.h"
+#include "worker/stop/strategy.h"
+
+/* Copies those values of a series, which runs beside the samples, whose sample is kept. */
+static size_t gather_kept(const struct point *point, const struct series *series, double *kept) {
+    size_t count = 0;
+    for (size_t i = point->kept_first; i < point->samples.count; i++)
+        if (!(point->samples.at[i] > point->spike_ms))
+            kept[count++] = series->at[i];
+    return count;
+}
+
+static void describe_kept(struct point *point, const double *kept, size_t count) {
+    point->samples_kept = count;
+    point->mean_ms = stats_mean(kept, count);
+    point->stdev_ms = stats_stdev(kept, count);
+    point->throughput = 1000.0 * point->batch / point->mean_ms;
+    /* One sample says nothing of the noise, so it is trusted to within a factor of two. */
+    double widening = count > 1 ? 1 + stats_margin(kept, count) / point->mean_ms : 2;
+    point->interval_low = point->throughput / widening;
+    point->interval_high = point->throughput * widening;
+}
+
+size_t stop_conclude(struct point *point, struct verdict verdict) {
+    point->status = verdict.unsettled ? POINT_UNSTABLE : POINT_OK;
+    if (verdict.unsettled)
+        point->flags |= FLAG_UNSETTLED;
+    record_set_text(&point->stop_reason, verdict.reason);
+    point->samples_taken = point->samples.count;
+    point->kept_first = verdict.kept_first;
+    point->spike_ms = verdict.spike_ms;
+
+    size_t count = point->samples.count - verdict.kept_first;
+    double *scratch = memory_copy(point->samples.at + verdict.kept_first, count, sizeof *scratch);
+    point->p50_ms = stats_quantile(scratch, count, 0.5);
+    point->p99_ms = stats_quantile(scratch, count, 0.99);
+    describe_kept(point, scratch, gather_kept(point, &point->samples, scratch));
+    if (point->device_samples.count == point->samples.count)
+        point->device_ms = stats_mean(scratch, gather_kept(point, &point->device_samples, scratch));
+    free(scratch);
+    return 0;
+}
