@@ -1,0 +1,14 @@
+/* A CPU probe's memory: its limit and its peak. */
+#ifndef BATCHSWEEP_PROBES_KIT_HOST_MEMORY_H
+#define BATCHSWEEP_PROBES_KIT_HOST_MEMORY_H
+
+#include "worker/probes/kit/reply.h"
+
+/* Makes allocations fail cleanly beyond so many bytes; 0 sets no limit. */
+bool host_memory_limit(int64_t bytes, struct reply *reply);
+
+/* The peak resident size since the reset, as `memory_bytes`, where the kernel tells it. */
+void host_memory_reset_peak(void);
+void host_memory_report_peak(struct reply *reply);
+
+#endif

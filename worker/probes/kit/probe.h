@@ -1,0 +1,66 @@
+/* The protocol loop that C probes share. A probe is a list of backends and a call of probe_main. */
+#ifndef BATCHSWEEP_PROBES_KIT_PROBE_H
+#define BATCHSWEEP_PROBES_KIT_PROBE_H
+
+#include "worker/probes/kit/output.h"
+#include "worker/probes/kit/reply.h"
+
+/* The `load` request. It, and all that it points to, lasts until the backend is unloaded. */
+struct probe_load {
+    const struct probe_backend *backend;
+    const cJSON *model;
+    const cJSON *options;     /* the model's; may be NULL */
+    bool transfers, flush_l2; /* from the options */
+    bool tensor_parallel;     /* the model says `parallel: tensor`, in a gang of more than one */
+    const char *device_id, *device_class, *cache_dir;
+    int threads;
+    int gang_size, gang_index;
+    const char *gang_id; /* NULL if there is none */
+};
+
+/* A callback that returns false has said why in the reply. `state` is state_size bytes, zeroed at
+ * first, which the loop owns. Only `describe`, `load`, `prepare` and `infer` are required, and a
+ * backend whose `describe` always fails needs no other. */
+struct probe_backend {
+    const char *name;
+    const void *variant; /* the backend's own, for callbacks that several backends share */
+    size_t state_size;
+
+    /* Adds the versions, or fails with the reason why the backend is not installed. Needs no GPU.
+     * It answers --describe, and is the first step of `load`. */
+    bool (*describe)(const struct probe_backend *backend, struct reply *reply);
+
+    /* Sets the reply's `id`. Comes before `start`. */
+    bool (*gang_id)(void *state, struct reply *reply);
+
+    /* Starts libraries that cannot start under the memory limit, which is set between the two. */
+    bool (*start)(void *state, const struct probe_load *load, struct reply *reply);
+    bool (*load)(void *state, const struct probe_load *load, struct reply *reply);
+
+    /* Frees the previous batch's buffers, builds this one's, and leaves the device quiet. */
+    bool (*prepare)(void *state, size_t batch, struct reply *reply);
+
+    /* A `run` is before_run, then for each sample before_sample, infer and device_ms, then
+     * after_run. Only `infer` is timed: it returns when the device is quiet again. */
+    bool (*before_run)(void *state, struct reply *reply);
+    bool (*before_sample)(void *state, struct reply *reply);
+    bool (*infer)(void *state, struct reply *reply);
+    bool (*device_ms)(void *state, double *ms, struct reply *reply);
+    bool (*after_run)(void *state, struct reply *reply);
+
+    /* Gives the last inference's outputs for one position of the batch, from output_start on. */
+    bool (*output)(void *state, size_t position, struct output *output, struct reply *reply);
+
+    /* Judges what `output` gave for the first item (0) or the last (1), after each batch's first
+     * run, so that checking costs no inference of its own. */
+    bool (*check)(void *state, size_t item, const struct output *found, struct reply *reply);
+
+    /* At the end of input, whatever came before, so the state may be only partly filled. */
+    void (*unload)(void *state);
+};
+
+/* Answers --describe, or serves the worker until the end of input. The list ends in NULL. Returns
+ * the exit status. */
+int probe_main(int argc, char **argv, const struct probe_backend *const *backends);
+
+#endif
