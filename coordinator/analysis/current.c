@@ -1,0 +1,72 @@
+#include "coordinator/analysis/current.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "coordinator/analysis/traits.h"
+
+/* The ids settle a draw, so that the order of the files never matters. */
+static bool replaces(const struct curve *a, const struct curve *b) {
+    double a_time = fmax(a->planned, 0), b_time = fmax(b->planned, 0);
+    return a_time != b_time ? a_time > b_time : strcmp(a->id, b->id) > 0;
+}
+
+static void select_curves(const struct results *results, bool counting, struct curves *curves) {
+    struct map latest = {0};
+    struct strings identities = {0};
+    for (size_t i = 0; i < results->curves.count; i++) {
+        struct curve *curve = results->curves.at[i];
+        char *identity = curve_identity(curve);
+        const struct curve *rival = map_get(&latest, identity);
+        if (!rival || replaces(curve, rival))
+            map_put(&latest, identity, curve);
+        strings_add(&identities, identity);
+        free(identity);
+    }
+    for (size_t i = 0; i < identities.count; i++) {
+        struct curve *curve = results->curves.at[i];
+        if (curve->kind == CURVE_SWEEP && (map_get(&latest, identities.at[i]) == curve) == counting)
+            vec_push(curves, curve);
+    }
+    strings_free(&identities);
+    map_free(&latest);
+}
+
+void current_curves(const struct results *results, struct curves *curves) {
+    select_curves(results, true, curves);
+}
+
+void current_replaced(const struct results *results, struct curves *curves) {
+    select_curves(results, false, curves);
+}
+
+static const char *const columns[] = {"model",   "variant",      "dtype", "dims",   "parallel",
+                                      "backend", "device_class", "gpus",  "device", "status"};
+
+static bool keeps(const struct filter *filter, const struct curve *curve) {
+    struct traits traits = traits_of(curve);
+    char *variant = variant_label(curve->variant), *gpus = text_format("%" PRId64, curve->gpus);
+    const char *row[COUNT_OF(columns)] = {curve->model,        variant,
+                                          traits.dtype,        traits.dims,
+                                          traits.parallel,     curve->backend,
+                                          curve->device_class, gpus,
+                                          curve->device,       curve_status_names[curve->status]};
+    bool kept = filter_keeps(filter, row);
+    free(gpus);
+    free(variant);
+    traits_free(&traits);
+    return kept;
+}
+
+bool current_filter(struct curves *curves, struct filter *filter, struct error *error) {
+    if (!filter->clauses.count)
+        return true;
+    if (!filter_bind(filter, columns, COUNT_OF(columns), error))
+        return false;
+    size_t kept = 0;
+    for (size_t i = 0; i < curves->count; i++)
+        if (keeps(filter, curves->at[i]))
+            curves->at[kept++] = curves->at[i];
+    curves->count = kept;
+    return true;
+}

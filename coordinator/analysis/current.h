@@ -1,0 +1,21 @@
+/* The curves that count: those of sweeps, and of one identity the one that was planned last. */
+#ifndef BATCHSWEEP_ANALYSIS_CURRENT_H
+#define BATCHSWEEP_ANALYSIS_CURRENT_H
+
+#include "common/filter.h"
+#include "coordinator/store/results.h"
+
+/* Borrowed from the results. Start from {0}, and free(at) at the end. */
+struct curves {
+    struct curve **at;
+    size_t count, capacity;
+};
+
+/* Each appends in the results' order: the curves that count, or those that they replaced. */
+void current_curves(const struct results *results, struct curves *curves);
+void current_replaced(const struct results *results, struct curves *curves);
+
+/* Drops the curves that the filter does not keep. A filter on an unknown column is an error. */
+bool current_filter(struct curves *curves, struct filter *filter, struct error *error);
+
+#endif
