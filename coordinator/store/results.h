@@ -5,7 +5,8 @@
 #include "common/map.h"
 #include "common/records.h"
 
-/* Start from {0}. Each list is in the order of arrival. */
+/* Start from {0}. Each list is in the order of arrival. After damage to a journal, a record may
+ * name a run or a curve that is not here. */
 struct results {
     VEC(struct run *) runs;
     VEC(struct device *) devices;
@@ -14,14 +15,24 @@ struct results {
     VEC(struct flight *) flights;
     VEC(struct progress *) progress;
     struct map by_id;
+    VEC(struct curve *) awaited; /* stand-ins that hold points until their curve arrives */
 };
 
 /* Takes over a record, and returns where it is kept. One of the same type and id is overwritten in
- * place. A new point joins its curve's points. */
+ * place. A new point joins its curve's points, whichever of the two comes first. */
 void *results_put(struct results *results, const struct record_type *type, void *record);
 
 /* NULL if there is none. */
 void *results_find(const struct results *results, const struct record_type *type, const char *id);
+
+/* The lists by type, for code that treats all alike. The types end in NULL. */
+extern const struct record_type *const results_types[];
+size_t results_count(const struct results *results, const struct record_type *type);
+void *results_at(const struct results *results, const struct record_type *type, size_t index);
+
+static inline const char *results_id_of(const void *record) {
+    return *(const char *const *)record;
+}
 
 void results_free(struct results *results);
 

@@ -1,0 +1,26 @@
+#include "coordinator/store/disk.h"
+
+#include <errno.h>
+
+#include "common/text.h"
+
+char *disk_beside(const char *path, const char *name) {
+    return text_format("%s.d%s%s", path, *name ? "/" : "", name);
+}
+
+bool disk_failed(const char *path, struct error *error) {
+    bool full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
+    return error_set_write(error, "%s: cannot be written: %s%s", path, strerror(errno),
+                           full ? "; what was stored so far is intact: make room, then repeat "
+                                  "the command"
+                                : "");
+}
+
+bool disk_check_version(long long version, struct error *error) {
+    if (version > STORE_FORMAT_VERSION)
+        return error_set(error,
+                         "has format version %lld, newer than the version %d that this batchsweep "
+                         "reads; install a newer batchsweep",
+                         version, STORE_FORMAT_VERSION);
+    return version >= 1 || error_set(error, "is damaged: it has no valid format version");
+}

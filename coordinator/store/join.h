@@ -1,0 +1,14 @@
+/* Joins sets of results that may hold copies of one record, taken at different times. */
+#ifndef BATCHSWEEP_STORE_JOIN_H
+#define BATCHSWEEP_STORE_JOIN_H
+
+#include "coordinator/store/results.h"
+
+/* Adds `from`, which is freed. Of two copies of a record the later stays, in whichever set it is.
+ */
+void join_results(struct results *into, struct results *from);
+
+/* Whether `whole` has a copy of every run, device, curve and point of `part`. */
+bool join_covers(const struct results *whole, const struct results *part);
+
+#endif

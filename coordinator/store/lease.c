@@ -1,0 +1,193 @@
+#include "coordinator/store/lease.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/hash.h"
+#include "common/json.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "coordinator/store/disk.h"
+#include "coordinator/store/holder.h"
+
+enum {
+    MAX_HOLDER_BYTES = 1 << 16,
+    MAX_TRIES = 16
+};
+
+/* Long enough to see a beat where file times are whole seconds. */
+static const double few_beats_s = 2.5 * LEASE_BEAT_S;
+static const double watch_step_s = 0.05;
+
+struct lease {
+    char *folder, *file;
+};
+
+/* The lease as one process finds it. */
+struct sighting {
+    char *folder;
+    cJSON *self;
+    char *file; /* NULL if nobody holds it */
+    cJSON *holder;
+};
+
+static char *first_file_in(const char *folder) {
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return NULL;
+    const struct dirent *entry;
+    while ((entry = readdir(listing)) &&
+           (text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..")))
+        continue;
+    char *file = entry ? path_join(folder, entry->d_name) : NULL;
+    closedir(listing);
+    return file;
+}
+
+static struct sighting sight(const char *path) {
+    char *beside = disk_beside(path, "");
+    struct sighting seen = {.folder = disk_beside(path, "lease"), .self = holder_self(beside)};
+    seen.file = first_file_in(seen.folder);
+    struct text text = {0};
+    struct error ignored = {0};
+    if (seen.file && file_read(seen.file, MAX_HOLDER_BYTES, &text, &ignored))
+        seen.holder = cJSON_Parse(text.data);
+    free(text.data);
+    free(beside);
+    return seen;
+}
+
+static void sighting_free(struct sighting *seen) {
+    cJSON_Delete(seen->holder);
+    cJSON_Delete(seen->self);
+    free(seen->file);
+    free(seen->folder);
+}
+
+/* NAN if the file is gone. It is opened because NFS answers a mere stat from its cache. */
+static double last_beat(const char *file) {
+    struct stat info;
+    int fd = open(file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool found = fd >= 0 ? fstat(fd, &info) == 0 : stat(file, &info) == 0;
+    if (fd >= 0)
+        close(fd);
+    return found ? (double)info.st_mtim.tv_sec + 1e-9 * (double)info.st_mtim.tv_nsec : NAN;
+}
+
+/* How long a heartbeat of this age must stay silent yet. Clocks differ between machines, so even an
+ * old one is watched for a moment; but a Slurm job that restarts must not be held up. */
+static double silence_needed(const struct sighting *seen, double age) {
+    if (holder_shares_job(seen->holder, seen->self))
+        return few_beats_s - fmax(age, 0);
+    return fmax(LEASE_EXPIRY_S - fmax(age, 0), few_beats_s);
+}
+
+static bool keeps_beating(const char *path, const struct sighting *seen) {
+    double first = last_beat(seen->file), beat = first;
+    if (isnan(first))
+        return false;
+    double wait = silence_needed(seen, clock_wall() - first);
+    if (!holder_shares_job(seen->holder, seen->self)) {
+        char *label = holder_label(seen->holder);
+        log_info("%s: its lease is held by %s; waiting up to %.0f s for a sign of life", path,
+                 label, ceil(wait));
+        free(label);
+    }
+    for (double end = clock_now() + wait; beat == first && clock_now() < end;) {
+        clock_sleep(watch_step_s);
+        beat = last_beat(seen->file);
+    }
+    return beat != first && !isnan(beat);
+}
+
+static bool evict_if_dead(const char *path, const struct sighting *seen, struct error *error) {
+    enum holder_life life = holder_life(seen->holder, seen->self);
+    if (life == HOLDER_DEAD || (life == HOLDER_UNKNOWN && !keeps_beating(path, seen)))
+        return unlink(seen->file) == 0 || errno == ENOENT || disk_failed(seen->file, error);
+    char *label = holder_label(seen->holder);
+    error_record(error, STATUS_BAD_INPUT,
+                 "%s: is in use by a run that is still running (%s); wait for it to end, or name "
+                 "another output with -o",
+                 path, label);
+    free(label);
+    return false;
+}
+
+static bool write_holder(const char *file, const cJSON *self) {
+    int fd = open(file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return false;
+    char *text = json_print(self);
+    bool ok = file_write_all(fd, text, strlen(text));
+    free(text);
+    return close(fd) == 0 && ok;
+}
+
+/* NULL with no error if another taker was quicker. */
+static struct lease *claim(const struct sighting *seen, struct error *error) {
+    struct hash name = hash_unique();
+    char *folder = text_format("%s.%s", seen->folder, name.hex);
+    char *file = path_join(folder, name.hex);
+    struct lease *lease = NULL;
+    rmdir(seen->folder); /* only if empty; some file systems rename onto no folder at all */
+    if (mkdir(folder, 0777) != 0 || !write_holder(file, seen->self)) {
+        disk_failed(seen->folder, error);
+    } else if (rename(folder, seen->folder) == 0) {
+        lease = memory_new(1, sizeof *lease);
+        *lease = (struct lease){text_copy(seen->folder), path_join(seen->folder, name.hex)};
+    } else if (errno != ENOTEMPTY && errno != EEXIST) {
+        disk_failed(seen->folder, error);
+    }
+    unlink(file);
+    rmdir(folder);
+    free(file);
+    free(folder);
+    return lease;
+}
+
+struct lease *lease_take(const char *path, struct error *error) {
+    struct lease *lease = NULL;
+    for (int tries = 0; !lease && !error->status && tries < MAX_TRIES; tries++) {
+        struct sighting seen = sight(path);
+        if (!seen.file || evict_if_dead(path, &seen, error))
+            lease = claim(&seen, error);
+        sighting_free(&seen);
+    }
+    if (!lease)
+        error_record(error, STATUS_BAD_INPUT,
+                     "%s: its lease cannot be taken; if no run uses it, remove %s.d/lease", path,
+                     path);
+    return lease;
+}
+
+/* Touching needs no room on the disk. Other failures than a missing file may pass. */
+bool lease_renew(const struct lease *lease) {
+    return utimensat(AT_FDCWD, lease->file, NULL, 0) == 0 || (errno != ENOENT && errno != ESTALE);
+}
+
+void lease_release(struct lease *lease) {
+    if (!lease)
+        return;
+    unlink(lease->file);
+    rmdir(lease->folder);
+    free(lease->file);
+    free(lease->folder);
+    free(lease);
+}
+
+char *lease_live_holder(const char *path) {
+    struct sighting seen = sight(path);
+    enum holder_life life = seen.file ? holder_life(seen.holder, seen.self) : HOLDER_DEAD;
+    bool live = life == HOLDER_ALIVE ||
+                (life == HOLDER_UNKNOWN && clock_wall() - last_beat(seen.file) < LEASE_EXPIRY_S);
+    char *label = live ? holder_label(seen.holder) : NULL;
+    sighting_free(&seen);
+    return label;
+}

@@ -1,0 +1,133 @@
+#include "coordinator/store/results.h"
+
+#include "common/text.h"
+
+#define LISTS(X)                                                                                   \
+    X(run_type, runs)                                                                              \
+    X(device_type, devices)                                                                        \
+    X(curve_type, curves)                                                                          \
+    X(point_type, points)                                                                          \
+    X(flight_type, flights)                                                                        \
+    X(progress_type, progress)
+
+#define TYPE_OF(list_type, list) &(list_type),
+const struct record_type *const results_types[] = {LISTS(TYPE_OF) NULL};
+
+size_t results_count(const struct results *results, const struct record_type *type) {
+#define COUNT(list_type, list)                                                                     \
+    if (type == &(list_type))                                                                      \
+        return results->list.count;
+    LISTS(COUNT)
+    return 0;
+}
+
+void *results_at(const struct results *results, const struct record_type *type, size_t index) {
+#define AT(list_type, list)                                                                        \
+    if (type == &(list_type))                                                                      \
+        return results->list.at[index];
+    LISTS(AT)
+    return NULL;
+}
+
+static void append(struct results *results, const struct record_type *type, void *record) {
+#define APPEND(list_type, list)                                                                    \
+    if (type == &(list_type))                                                                      \
+        vec_push(&results->list, record);
+    LISTS(APPEND)
+}
+
+static const char awaited_kind[] = "awaited";
+
+static char *key_of(const char *kind, const char *id) {
+    char *key = memory_resize(NULL, strlen(kind) + strlen(id) + 2, 1);
+    stpcpy(stpcpy(stpcpy(key, kind), "/"), id);
+    return key;
+}
+
+static void *look_up(const struct results *results, const char *kind, const char *id) {
+    char *key = key_of(kind, id);
+    void *record = map_get(&results->by_id, key);
+    free(key);
+    return record;
+}
+
+static void enter(struct results *results, const char *kind, const char *id, void *record) {
+    char *key = key_of(kind, id);
+    map_put(&results->by_id, key, record);
+    free(key);
+}
+
+void *results_find(const struct results *results, const struct record_type *type, const char *id) {
+    return look_up(results, type->name, id);
+}
+
+static struct points *points_of(struct results *results, const char *curve_id) {
+    struct curve *curve = results_find(results, &curve_type, curve_id);
+    if (!curve)
+        curve = look_up(results, awaited_kind, curve_id);
+    if (!curve) {
+        curve = record_new(&curve_type);
+        vec_push(&results->awaited, curve);
+        enter(results, awaited_kind, curve_id, curve);
+    }
+    return &curve->points;
+}
+
+static void join_curve(struct results *results, struct point *point, const char *curve_id) {
+    struct points *points = points_of(results, curve_id);
+    vec_push(points, point);
+}
+
+static void change_curve(struct results *results, struct point *point, const char *curve_id) {
+    struct points *points = points_of(results, point->curve);
+    size_t kept = 0;
+    for (size_t i = 0; i < points->count; i++)
+        if (points->at[i] != point)
+            points->at[kept++] = points->at[i];
+    points->count = kept;
+    join_curve(results, point, curve_id);
+}
+
+static void adopt_early_points(struct results *results, struct curve *curve) {
+    struct curve *stand_in = look_up(results, awaited_kind, curve->id);
+    if (stand_in) {
+        curve->points = stand_in->points;
+        stand_in->points = (struct points){0};
+    }
+}
+
+void *results_put(struct results *results, const struct record_type *type, void *record) {
+    void *kept = results_find(results, type, results_id_of(record));
+    const char *curve_id = type == &point_type ? ((struct point *)record)->curve : NULL;
+    if (kept) {
+        if (curve_id && !text_equal(curve_id, ((struct point *)kept)->curve))
+            change_curve(results, kept, curve_id);
+        if (kept != record)
+            record_move(type, kept, record);
+        return kept;
+    }
+    enter(results, type->name, results_id_of(record), record);
+    append(results, type, record);
+    if (curve_id)
+        join_curve(results, record, curve_id);
+    else if (type == &curve_type)
+        adopt_early_points(results, record);
+    return record;
+}
+
+void results_free(struct results *results) {
+    for (size_t i = 0; i < results->curves.count; i++)
+        free(results->curves.at[i]->points.at);
+    for (size_t i = 0; i < results->awaited.count; i++) {
+        free(results->awaited.at[i]->points.at);
+        record_free(&curve_type, results->awaited.at[i]);
+    }
+    free(results->awaited.at);
+#define FREE(list_type, list)                                                                      \
+    for (size_t i = 0; i < results->list.count; i++)                                               \
+        record_free(&(list_type), results->list.at[i]);                                            \
+    free(results->list.at);
+    LISTS(FREE)
+    map_free(&results->by_id);
+    *results = (struct results){0};
+}
