@@ -27,6 +27,14 @@ struct backend {
 const struct backend *backend_at(size_t index);
 const struct backend *backend_find(const char *name);
 
+static inline bool backend_fits(const struct backend *backend, enum model_kind kind) {
+    return backend->models >> kind & 1U;
+}
+
+static inline bool backend_runs_on(const struct backend *backend, enum device_kind kind) {
+    return backend->devices >> kind & 1U;
+}
+
 /* Appends the words that start the backend's probe. `python` may be NULL: then it is
  * BATCHSWEEP_PYTHON, else python3. False if the probe was not built. */
 bool backend_command(const struct backend *backend, const char *python, struct strings *words);

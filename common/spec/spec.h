@@ -5,7 +5,20 @@
 
 #include "common/backend.h"
 #include "common/hash.h"
+#include "common/map.h"
 #include "common/strategy.h"
+
+enum {
+    SPEC_MAX_BYTES = 16 << 20,
+    SPEC_MAX_DEPTH = 64,
+    SPEC_MAX_VALUES = 2000000, /* keys and values in the text */
+    SPEC_MAX_MODELS = 100000,
+    SPEC_MAX_VARIANTS = 1024,            /* of one model */
+    SPEC_MAX_BATCH_SIZES = 4096,         /* of one model */
+    SPEC_MAX_CURVES = 1000000,           /* on one device class */
+    SPEC_MAX_POINTS = 10000000,          /* that `batch_sizes` ask for, on one device class */
+    SPEC_MAX_EXPANDED_BYTES = 256 << 20, /* every variant written out with its defaults */
+};
 
 struct spec_model {
     const char *name;
@@ -27,6 +40,8 @@ struct spec_model {
     double atol, rtol; /* NAN for the dtype's default */
     double load_timeout_s, point_timeout_s;
     double memory_limit_mb; /* NAN for the worker's share */
+    struct strings files;   /* whose content makes the model; absolute, an ONNX file first */
+    struct hash settings;   /* what spec_hash_settings has in common for all variants */
 };
 
 struct spec {
@@ -35,7 +50,40 @@ struct spec {
     VEC(struct spec_model) models;
     VEC(struct spec_model) canaries; /* none for `false`; several for --health */
     bool canary_named;               /* the built-in one runs on GPUs only */
+    struct file_hashes *file_hashes; /* so that a file which many models share is read once */
 };
+
+/* The strategies that a spec may name. They belong to the layers above. */
+struct spec_strategies {
+    strategy_list *measures, *searches;
+};
+
+/* What a spec is read with. The pointers are borrowed. */
+struct spec_source {
+    const char *name;   /* the file, for messages; NULL for a spec that a command line made */
+    const char *folder; /* to which its paths are relative */
+    struct spec_strategies strategies;
+    const cJSON *settings; /* NULL, or checked ones that override the spec's; `dims` are merged */
+};
+
+/* Reads a spec's text, in any of the forms in which people save one. After this and the next two,
+ * free the spec whatever they return. */
+bool spec_parse(const void *bytes, size_t length, const struct spec_source *source,
+                struct spec *spec, struct error *error);
+
+/* A spec of ONNX files, or of patterns of them. */
+bool spec_from_files(const struct strings *paths, const struct spec_source *source,
+                     struct spec *spec, struct error *error);
+
+/* No models, and the canaries that test a device's compute, memory and link to the host. */
+bool spec_for_health(const struct spec_source *source, struct spec *spec, struct error *error);
+
+/* Checks and tidies one member of a source's `settings`. Its numbers may be text. */
+bool spec_check_setting(cJSON *setting, const struct spec_strategies *strategies,
+                        struct error *error);
+
+/* The JSON Schema of a clean spec. The caller owns it. */
+cJSON *spec_json_schema(const struct spec_strategies *strategies);
 
 void spec_free(struct spec *spec);
 

@@ -12,4 +12,10 @@ extern const struct flag spec_flags[];
  * returns. */
 bool spec_from_arguments(const struct arguments *arguments, struct spec *spec, struct error *error);
 
+/* The stop strategies and searches of this program. */
+extern const struct spec_strategies spec_flags_strategies;
+
+/* Whether an operand is a model file, and not a spec. */
+bool spec_flags_is_model(const char *path);
+
 #endif

@@ -1,0 +1,54 @@
+/* The models with which devices are compared with their peers. */
+#include "common/spec/reader.h"
+
+#define JSON(...) #__VA_ARGS__
+
+// clang-format off
+
+/* Large enough that the card, not the launch, sets its time on today's fastest GPUs. */
+static const char default_canary[] = JSON([
+    {"bmm": {"m": 2048, "k": 2048, "n": 2048}, "dtype": "fp16", "backends": "cublas",
+     "batch_sizes": 8, "measure": {"num_steps": 100, "warmup_samples": 20}}
+]);
+
+/* gpu-compute is 1,300 TFLOP: some two seconds on a fast card, so that power and heat tell. */
+static const char health_canaries[] = JSON([
+    {"name": "gpu-compute", "bmm": {"m": 4096, "k": 4096, "n": 4096}, "dtype": "fp16",
+     "backends": "cublas", "batch_sizes": 16, "measure": {"num_steps": 500, "warmup_samples": 100}},
+    {"name": "gpu-memory", "copy": {"bytes_per_item": 4194304},
+     "backends": "cuda-copy", "batch_sizes": 256, "measure": {"num_steps": 100}},
+    {"name": "host-to-gpu", "copy": {"bytes_per_item": 4194304, "direction": "to_device"},
+     "backends": "cuda-copy", "batch_sizes": 32},
+    {"name": "gpu-to-host", "copy": {"bytes_per_item": 4194304, "direction": "to_host"},
+     "backends": "cuda-copy", "batch_sizes": 32},
+    {"name": "cpu-compute", "bmm": {"m": 256, "k": 256, "n": 256},
+     "backends": "openblas", "batch_sizes": 8, "measure": {"num_steps": 100}},
+    {"name": "cpu-memory", "copy": {"bytes_per_item": 1048576},
+     "backends": "memcpy", "batch_sizes": 64}
+]);
+
+static const char always[] = JSON(
+    {"placement": "per_device", "search": {"strategy": "all"}, "gpus": [1]});
+
+static const char unless_given[] = JSON(
+    {"batch_sizes": [1], "measure": {"strategy": "num_steps", "num_steps": 30}});
+
+// clang-format on
+
+cJSON *canary_built_in(bool for_health) {
+    return cJSON_Parse(for_health ? health_canaries : default_canary);
+}
+
+static void set_all(cJSON *entry, const char *text, bool replace) {
+    cJSON *settings = cJSON_Parse(text);
+    const cJSON *setting;
+    cJSON_ArrayForEach (setting, settings)
+        if (replace || !json_get(entry, setting->string))
+            json_set(entry, setting->string, cJSON_Duplicate(setting, true));
+    cJSON_Delete(settings);
+}
+
+void canary_constrain(cJSON *entry) {
+    set_all(entry, always, true);
+    set_all(entry, unless_given, false);
+}

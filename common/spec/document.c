@@ -1,0 +1,214 @@
+#include "common/spec/document.h"
+
+#include <math.h>
+
+#include "common/spec/encoding.h"
+#include "common/spec/spec.h"
+
+enum {
+    QUOTED_BYTES = 24
+};
+
+struct scanner {
+    char *at;
+    int line, depth;
+    bool after_value;
+    char *comma;    /* the last token, if that was a comma after a value */
+    VEC(int) lines; /* of every key and value, in the text's order */
+    size_t lines_used;
+    struct fault *fault;
+};
+
+/* Besides ASCII's, the ones that come with text from web pages, and the byte order mark. */
+static size_t space_length(const char *at) {
+    static const char *const spaces[] = {"\u00A0", "\u202F", "\u200B", "\u3000", "\uFEFF"};
+    if ((unsigned char)*at < 0x80)
+        return *at && strchr(" \t\n\f\v", *at);
+    for (size_t i = 0; i < COUNT_OF(spaces); i++)
+        if (text_starts_with(at, spaces[i]))
+            return strlen(spaces[i]);
+    return 0;
+}
+
+/* 0 also for one that is never closed. */
+static size_t comment_length(const char *at) {
+    if (at[0] == '#' || (at[0] == '/' && at[1] == '/'))
+        return strcspn(at, "\n");
+    const char *end = at[0] == '/' && at[1] == '*' ? strstr(at + 2, "*/") : NULL;
+    return end ? (size_t)(end + 2 - at) : 0;
+}
+
+static void blank(struct scanner *scanner, size_t length) {
+    for (; length--; scanner->at++) {
+        if (*scanner->at == '\n')
+            scanner->line++;
+        else
+            *scanner->at = ' ';
+    }
+}
+
+static bool pass_string(struct scanner *scanner) {
+    for (scanner->at++; *scanner->at != '"'; scanner->at++) {
+        const char *at = scanner->at;
+        if (!*at || *at == '\n')
+            return fault_on_line(scanner->fault, scanner->line, "a closing quote is missing");
+        if (*at != '\\')
+            continue;
+        if (!at[1] || !strchr("\"\\/bfnrtu", at[1]) ||
+            (at[1] == 'u' && strspn(at + 2, "0123456789abcdefABCDEF") < 4))
+            return fault_on_line(scanner->fault, scanner->line,
+                                 "a backslash starts no escape; write \\\\, or / in a path");
+        if (text_starts_with(at, "\\u0000"))
+            return fault_on_line(scanner->fault, scanner->line, "a text cannot hold \\u0000");
+        scanner->at++;
+    }
+    scanner->at++;
+    return true;
+}
+
+/* A key, a value, or the bracket that opens one. */
+static bool pass_value(struct scanner *scanner) {
+    if (text_starts_with(scanner->at, "/*"))
+        return fault_on_line(scanner->fault, scanner->line, "this comment is not closed with */");
+    if (scanner->lines.count == SPEC_MAX_VALUES)
+        return fault_on_line(scanner->fault, scanner->line,
+                             "more than the limit of %d keys and values; split the spec",
+                             SPEC_MAX_VALUES);
+    vec_push(&scanner->lines, scanner->line);
+    scanner->after_value = *scanner->at != '{' && *scanner->at != '[';
+    if (*scanner->at == '"')
+        return pass_string(scanner);
+    if (!scanner->after_value && ++scanner->depth > SPEC_MAX_DEPTH)
+        return fault_on_line(scanner->fault, scanner->line,
+                             "nested deeper than the limit of %d levels", SPEC_MAX_DEPTH);
+    scanner->at++;
+    while (scanner->after_value && !strchr("{}[],:\"/#", *scanner->at) &&
+           !space_length(scanner->at))
+        scanner->at++;
+    return true;
+}
+
+static bool pass_token(struct scanner *scanner) {
+    char token = *scanner->at;
+    bool closes = token == '}' || token == ']';
+    if (closes && scanner->comma)
+        *scanner->comma = ' ';
+    scanner->comma = token == ',' && scanner->after_value ? scanner->at : NULL;
+    if (!closes && token != ',' && token != ':')
+        return pass_value(scanner);
+    scanner->depth -= closes;
+    scanner->after_value = closes;
+    scanner->at++;
+    return true;
+}
+
+static bool tidy(struct scanner *scanner) {
+    while (*scanner->at) {
+        size_t ignored = space_length(scanner->at) + comment_length(scanner->at);
+        if (ignored)
+            blank(scanner, ignored);
+        else if (!pass_token(scanner))
+            return false;
+    }
+    return scanner->lines.count ||
+           fault_on_line(scanner->fault, 0,
+                         "is empty; `batchsweep init` writes a spec to start from");
+}
+
+static int line_at(const char *text, const char *place) {
+    int line = 1;
+    for (; text < place; text++)
+        line += *text == '\n';
+    return line;
+}
+
+static const char *syntax_cure(const char *text, const char *place) {
+    while (place > text && strchr(" \n", place[-1]))
+        place--;
+    const char *next = place + strspn(place, " \n");
+    if (*next == '\'' || text_starts_with(next, "\u201C") || text_starts_with(next, "\u201D"))
+        return "use straight double quotes";
+    if (*next == '}' || *next == ']' || *next == ',')
+        return "a value is missing, or the brackets do not match";
+    if (place > text && !strchr("{[,:", place[-1]))
+        return "a comma, a colon or a bracket is missing before it";
+    return "keys and texts go in double quotes, and true, false and null in small letters";
+}
+
+static void refuse_syntax(const struct scanner *scanner, const char *text, const char *place) {
+    /* Where a key lacks its quote, cJSON points one byte past the place. */
+    if (place > text && !strchr(" \n{}[],:\"", place[-1]) &&
+        (place - 1 == text || strchr(" \n{,", place[-2])) && strchr(place - 1, ':'))
+        place--;
+    size_t length = strcspn(place, "\n");
+    scanner->fault->line = line_at(text, place);
+    if (!place[strspn(place, " \n")])
+        error_record(scanner->fault->error, STATUS_BAD_INPUT,
+                     "the text ends too early; a closing bracket or a value is missing");
+    else
+        error_record(
+            scanner->fault->error, STATUS_BAD_INPUT, "not valid JSON at `%.*s`; %s",
+            (int)encoding_valid_length(place, length < QUOTED_BYTES ? length : QUOTED_BYTES), place,
+            syntax_cure(text, place));
+}
+
+static bool check_keys_differ(const cJSON *object, struct fault *fault) {
+    struct map seen = {0};
+    bool ok = true;
+    for (cJSON *member = object->child; ok && member; member = member->next) {
+        const cJSON *first = map_get(&seen, member->string);
+        if (first)
+            ok = fault_at(fault, member, "duplicate key \"%s\", first given on line %d; remove one",
+                          member->string, fault_line_of(first));
+        map_put(&seen, member->string, member);
+    }
+    map_free(&seen);
+    return ok;
+}
+
+/* The tree is walked in the text's order. A member gets its key's line. */
+static bool mark_lines(struct scanner *scanner, cJSON *item) {
+    if (scanner->lines_used < scanner->lines.count)
+        fault_mark_line(item, scanner->lines.at[scanner->lines_used]);
+    scanner->lines_used += item->string ? 2 : 1;
+    if (cJSON_IsNumber(item) && !isfinite(item->valuedouble))
+        return fault_at(scanner->fault, item, "a number is too large");
+    for (cJSON *child = item->child; child; child = child->next)
+        if (!mark_lines(scanner, child))
+            return false;
+    return !cJSON_IsObject(item) || check_keys_differ(item, scanner->fault);
+}
+
+static cJSON *parse_tidied(struct scanner *scanner, const struct text *text) {
+    size_t valid = encoding_valid_length(text->data, text->length);
+    if (valid < text->length) {
+        scanner->fault->line = line_at(text->data, text->data + valid);
+        error_record(scanner->fault->error, STATUS_BAD_INPUT,
+                     "a character is in an unknown encoding; save the file as UTF-8");
+        return NULL;
+    }
+    const char *end = text->data;
+    cJSON *root = cJSON_ParseWithOpts(text->data, &end, true);
+    if (!root)
+        refuse_syntax(scanner, text->data, end);
+    else if (mark_lines(scanner, root))
+        return root;
+    cJSON_Delete(root);
+    return NULL;
+}
+
+cJSON *document_parse(const void *bytes, size_t length, struct fault *fault) {
+    struct text text = {0};
+    struct scanner scanner = {.line = 1, .fault = fault};
+    cJSON *root = NULL;
+    if (length > SPEC_MAX_BYTES) {
+        error_record(fault->error, STATUS_BAD_INPUT, "larger than the limit of %d MiB",
+                     SPEC_MAX_BYTES >> 20);
+    } else if (encoding_to_utf8(bytes, length, &text, fault->error)) {
+        scanner.at = text.data;
+        root = tidy(&scanner) ? parse_tidied(&scanner, &text) : NULL;
+    }
+    free(scanner.lines.at);
+    free(text.data);
+    return root;
+}

@@ -1,0 +1,136 @@
+#include "common/spec/keys.h"
+
+#define WORDS(...)                                                                                 \
+    (&(const struct shape){SHAPE_WORD, .words = (const char *const[]){__VA_ARGS__, NULL}})
+#define EITHER(...)                                                                                \
+    (&(const struct shape){SHAPE_EITHER,                                                           \
+                           .choices = (const struct shape *const[]){__VA_ARGS__, NULL}})
+#define RECORD(...)                                                                                \
+    (&(const struct shape){SHAPE_RECORD, .keys = (const struct key[]){__VA_ARGS__, {0}}})
+#define INTEGER(low, high) (&(const struct shape){SHAPE_INTEGER, .least = (low), .most = (high)})
+#define NUMBER(low, high) (&(const struct shape){SHAPE_NUMBER, .least = (low), .most = (high)})
+#define LIST(of, low, high) (&(const struct shape){SHAPE_LIST, (low), (high), .element = (of)})
+#define ONE_OR_LIST(of, high) (&(const struct shape){SHAPE_LIST, 1, (high), (of), .bare = true})
+#define MAP(of) (&(const struct shape){SHAPE_MAP, .most = LONGEST_LIST, .element = (of)})
+#define PLAIN(shape_kind) (&(const struct shape){.kind = (shape_kind)})
+
+enum {
+    LONGEST_LIST = 4096,
+    MOST_BACKENDS = 64,
+    MOST_GPUS = 65536,
+    LAST_AXIS = 31,
+    TAKES_INPUTS = 1U << MODEL_ONNX | 1U << MODEL_PYTHON | 1U << MODEL_COMMAND,
+};
+
+static const struct shape text = {SHAPE_TEXT, .least = 1};
+static const struct shape extent = {SHAPE_INTEGER, .least = 1, .most = INT32_MAX};
+static const struct shape amount = {SHAPE_INTEGER, .least = 1, .most = 0x1p40};
+static const struct shape seconds = {SHAPE_NUMBER, .least = 0.001, .most = 1e9};
+
+static const struct key settings[] = {
+    {"backends", ONE_OR_LIST(&text, MOST_BACKENDS),
+     .help = "the backends to measure; by default all that fit the model and the device"},
+    {"batch_sizes", ONE_OR_LIST(&amount, SPEC_MAX_BATCH_SIZES),
+     .help = "the only sizes to try; by default the search chooses"},
+    {"max_batch_size", &amount, "the largest size to try", .fallback = "1048576"},
+    {"measure", PLAIN(SHAPE_MEASURE), .help = "when a point has enough samples"},
+    {"search", PLAIN(SHAPE_SEARCH), .help = "which batch size comes next, and when a curve ends"},
+    {"latency_budget_ms", EITHER(NUMBER(1e-6, 1e9), PLAIN(SHAPE_NULL)),
+     .help = "the recommendation's p99 must stay within it; null for none"},
+    {"placement", WORDS("per_class", "per_device"),
+     "whether the devices of a class share a curve, or each measures its own",
+     .fallback = "\"per_class\""},
+    {"gpus", ONE_OR_LIST(INTEGER(1, MOST_GPUS), LONGEST_LIST), "the device counts to try",
+     .fallback = "[1]"},
+    {"parallel", ONE_OR_LIST(WORDS("data", "tensor"), LONGEST_LIST),
+     "how several devices share the work; a list gives a variant each", .fallback = "\"data\""},
+    {"dtype",
+     ONE_OR_LIST(WORDS("fp32", "tf32", "fp16", "bf16", "fp64", "fp8", "fp4", "int8", "int4"),
+                 LONGEST_LIST),
+     .help = "the precision, by default the model's own or fp32; a list gives a variant each"},
+    {"dims", MAP(ONE_OR_LIST(INTEGER(0, INT32_MAX), SPEC_MAX_VARIANTS)),
+     "the sizes of the other dynamic axes, by name; a list gives a variant each",
+     .models = TAKES_INPUTS},
+    {"batch_dim",
+     EITHER(INTEGER(0, LAST_AXIS), MAP(EITHER(INTEGER(0, LAST_AXIS), PLAIN(SHAPE_NULL)))),
+     "the batch axis of all inputs, or of each by name; null for an input without one",
+     .fallback = "0", .models = TAKES_INPUTS},
+    {"inputs",
+     EITHER(&text, RECORD({"file", &text, "a .npy, .npz or HDF5 file", .required = true},
+                          {"names", MAP(&text), .help = "the model's input for each name in it"})),
+     "a file of real samples; by default inputs are generated", .models = TAKES_INPUTS},
+    {"unpack", &text, "a function that turns a dataloader's item into the model's arguments",
+     .models = 1U << MODEL_PYTHON},
+    {"files", ONE_OR_LIST(&text, LONGEST_LIST),
+     .help = "further files, or patterns of them, whose change makes a curve out of date"},
+    {"baseline", &text,
+     .help = "the backend that speedups and the output check refer to; by default torch-compile "
+             "where present, else the first"},
+    {"device_classes", ONE_OR_LIST(&text, LONGEST_LIST),
+     .help = "patterns of the classes that the model runs on; by default all"},
+    {"launcher", LIST(PLAIN(SHAPE_TEXT), 0, LONGEST_LIST),
+     "words put before the probe's command, such as a container's", .for_canary = true},
+    {"options", PLAIN(SHAPE_OBJECT), "passed to the backend as they are", .fallback = "{}",
+     .for_canary = true},
+    {"tolerance",
+     EITHER(RECORD({"atol", NUMBER(0, 1e30), .help = "the absolute tolerance"},
+                   {"rtol", NUMBER(0, 1e30), .help = "the relative tolerance"}),
+            PLAIN(SHAPE_BOOL)),
+     .help = "the output check's tolerances, by default those of the dtype; false for no check"},
+    {"load_timeout_s", &seconds, "the watchdog for loading a model and for preparing a batch",
+     .fallback = "1800", .for_canary = true},
+    {"point_timeout_s", &seconds, "the watchdog for a point's samples", .fallback = "600",
+     .for_canary = true},
+    {"memory_limit_mb", NUMBER(1, 1e9),
+     "a CPU probe's memory in MiB; by default its share of the job's", .for_canary = true},
+    {0},
+};
+
+static const struct key model_keys[] = {
+    [MODEL_ONNX] = {"onnx", &text, .help = "an ONNX file, or a pattern that gives a model each"},
+    [MODEL_BMM] = {"bmm",
+                   RECORD({"m", &extent, "the rows of the result", .required = true},
+                          {"k", &extent, "the inner size", .required = true},
+                          {"n", &extent, "the columns of the result", .required = true}),
+                   .help = "the product of [batch, m, k] and [batch, k, n]"},
+    [MODEL_MLP] = {"mlp",
+                   RECORD({"layers", LIST(&extent, 2, LONGEST_LIST),
+                           "the widths, from the input to the output", .required = true}),
+                   .help = "dense layers with ReLU between them"},
+    [MODEL_ALLREDUCE] = {"allreduce",
+                         RECORD({"bytes_per_item", &amount, "the message's size at batch 1",
+                                 .required = true}),
+                         .help = "a sum over several GPUs"},
+    [MODEL_PYTHON] = {"python", &text,
+                      .help = "file.py:function or module:function, which returns the model and a "
+                              "sample"},
+    [MODEL_COMMAND] = {"command", LIST(PLAIN(SHAPE_TEXT), 1, LONGEST_LIST),
+                       .help = "a program that speaks the probe protocol, and its arguments"},
+    [MODEL_COPY] = {"copy",
+                    RECORD({"bytes_per_item", &amount, "the size at batch 1", .required = true},
+                           {"direction", WORDS("device", "to_device", "to_host"),
+                            "within the device, or between it and the host",
+                            .fallback = "\"device\""}),
+                    .help = "a copy of memory"},
+    [KEYS_KIND_COUNT] = {"name", &text,
+                         .help = "the model's name in results; by default from its file, function "
+                                 "or kind"},
+    {0},
+};
+
+static const struct key spec_keys[] = {
+    {"models", LIST(PLAIN(SHAPE_MODEL), 1, SPEC_MAX_MODELS), "the models to sweep",
+     .required = true},
+    {"canary", EITHER(PLAIN(SHAPE_MODEL), PLAIN(SHAPE_BOOL)),
+     .help = "a model that each device measures first, to find slow ones, or false; by default a "
+             "built-in one on GPUs"},
+    {"$schema", &text, .help = "for editors; it has no effect"},
+    {0},
+};
+
+const struct shape keys_of_spec = {SHAPE_RECORD, .keys = spec_keys, .more_keys = settings};
+const struct shape keys_of_model = {SHAPE_RECORD, .keys = model_keys, .more_keys = settings};
+
+const char *keys_kind_name(enum model_kind kind) {
+    return model_keys[kind].name;
+}

@@ -1,0 +1,213 @@
+/* The files that a model is made of: finding them, and telling them from its settings. */
+#include <errno.h>
+#include <glob.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/file.h"
+#include "common/spec/reader.h"
+
+bool sources_is_regular(const char *path) {
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode);
+}
+
+/* Adds the file to the model's if it is there. */
+static bool add_if_regular(struct spec_model *model, const char *folder, const char *name) {
+    char *path = path_join(folder, name);
+    bool regular = sources_is_regular(path);
+    if (regular)
+        strings_add(&model->files, path);
+    free(path);
+    return regular;
+}
+
+/* `item` is the value that names the file, for the message. */
+static bool add_file(struct spec_model *model, const char *name, const cJSON *item, const char *key,
+                     struct reader *reader) {
+    char *path = path_join(reader->spec->folder, name);
+    bool ok = true;
+    if (access(path, R_OK) != 0)
+        ok = fault_at(&reader->fault, item, "%s: %s cannot be read: %s; %s", key, name,
+                      strerror(errno),
+                      *name == '/'           ? "check the path"
+                      : reader->source->name ? "paths are relative to the spec's folder"
+                                             : "paths are relative to the current folder");
+    else if (!add_if_regular(model, reader->spec->folder, name))
+        ok = fault_at(&reader->fault, item, "%s: %s is not a file; for a folder's files, add /*",
+                      key, name);
+    free(path);
+    return ok;
+}
+
+static void add_matches(const char *folder, const char *pattern, struct strings *paths) {
+    char *prefix = *pattern == '/' ? text_copy("") : path_join(folder, "");
+    struct text whole = {0};
+    for (const char *at = prefix; *at; at++)
+        text_addf(&whole, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
+    text_add(&whole, pattern);
+    glob_t found = {0};
+    if (glob(whole.data, 0, NULL, &found) == 0)
+        for (size_t i = 0; i < found.gl_pathc; i++)
+            if (sources_is_regular(found.gl_pathv[i]))
+                strings_add(paths, found.gl_pathv[i] + strlen(prefix));
+    globfree(&found);
+    free(whole.data);
+    free(prefix);
+}
+
+bool sources_match(const cJSON *pattern, const char *key, struct strings *paths,
+                   struct reader *reader) {
+    const char *text = pattern->valuestring;
+    char *literal = path_join(reader->spec->folder, text);
+    size_t before = paths->count;
+    if (!strpbrk(text, "*?[") || file_exists(literal))
+        strings_add(paths, text);
+    else
+        add_matches(reader->spec->folder, text, paths);
+    free(literal);
+    return paths->count > before ||
+           fault_at(&reader->fault, pattern, "%s: no file matches %s in %s; check the pattern", key,
+                    text, reader->spec->folder);
+}
+
+static bool read_extra_files(struct spec_model *model, struct reader *reader) {
+    const cJSON *pattern, *patterns = json_get(model->entry, "files");
+    bool ok = true;
+    cJSON_ArrayForEach (pattern, patterns) {
+        struct strings paths = {0};
+        ok = ok && sources_match(pattern, "files", &paths, reader);
+        for (size_t i = 0; ok && i < paths.count; i++)
+            ok = add_file(model, paths.at[i], pattern, "files", reader);
+        strings_free(&paths);
+    }
+    return ok;
+}
+
+/* "file.py:function" is known by its content and the function, "module:function" by its text. */
+static bool read_function(struct spec_model *model, const char *key, cJSON *identity,
+                          struct reader *reader) {
+    const cJSON *item = json_get(model->entry, key);
+    if (!item)
+        return true;
+    const char *text = item->valuestring, *colon = strrchr(text, ':');
+    if (!colon || colon == text || !colon[1])
+        return fault_at(&reader->fault, item,
+                        "%s: \"%s\" names no function; write file.py:function or module:function",
+                        key, text);
+    char *place = text_format("%.*s", (int)(colon - text), text);
+    bool is_file = text_ends_with(place, ".py");
+    bool ok = !is_file || add_file(model, place, item, key, reader);
+    cJSON_AddStringToObject(identity, key, is_file ? colon : text);
+    free(place);
+    return ok;
+}
+
+static bool read_inputs(struct spec_model *model, cJSON *identity, struct reader *reader) {
+    const cJSON *inputs = json_get(model->entry, "inputs"), *names = json_get(inputs, "names");
+    if (!inputs)
+        return true;
+    const cJSON *file = cJSON_IsString(inputs) ? inputs : json_get(inputs, "file");
+    json_set(identity, "inputs", names ? cJSON_Duplicate(names, true) : cJSON_CreateObject());
+    return add_file(model, file->valuestring, file, "inputs", reader);
+}
+
+/* As the probe's start will: through PATH, from the spec's folder. */
+static bool add_from_path(struct spec_model *model, const char *folder, const char *program) {
+    const char *search = getenv("PATH");
+    for (const char *at = search ? search : "/bin:/usr/bin";; at++) {
+        size_t length = strcspn(at, ":");
+        char *name = text_format("%.*s%s%s", (int)length, at, length ? "/" : "", program);
+        char *path = path_join(folder, name);
+        bool found = access(path, X_OK) == 0 && add_if_regular(model, folder, name);
+        free(path);
+        free(name);
+        at += length;
+        if (found || !*at)
+            return found;
+    }
+}
+
+static bool read_program(struct spec_model *model, const cJSON *word, struct reader *reader) {
+    const char *program = word->valuestring;
+    if (!strchr(program, '/'))
+        return add_from_path(model, reader->spec->folder, program) ||
+               fault_at(&reader->fault, word,
+                        "command: no program \"%s\" is on the PATH; write one beside the spec as "
+                        "./NAME, and each argument as a word of its own",
+                        program);
+    return add_file(model, program, word, "command", reader) &&
+           (access(model->files.at[model->files.count - 1], X_OK) == 0 ||
+            fault_at(&reader->fault, word,
+                     "command: %s is not executable; use chmod +x, or put its interpreter first",
+                     program));
+}
+
+/* A probe's own output must not make its curves out of date. `flag` is the word before the path. */
+static bool looks_like_output(const char *flag, const char *path) {
+    static const char *const suffixes[] = {".log",   ".out", ".err", ".txt",
+                                           ".jsonl", ".csv", ".pid"};
+    static const char *const hints[] = {"log", "out", "trace", "state"};
+    bool output = text_equal(flag, "-o");
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+        output = output || text_ends_with(path, suffixes[i]);
+    for (size_t i = 0; i < COUNT_OF(hints); i++)
+        output = output || (*flag == '-' && strcasestr(flag, hints[i]));
+    return output;
+}
+
+/* Returns the word, less any path of a file that it added to the model's. */
+static cJSON *read_argument(struct spec_model *model, const char *before, const char *word,
+                            const char *folder) {
+    const char *equals = *word == '-' ? strchr(word, '=') : NULL,
+               *path = equals ? equals + 1 : word;
+    char *flag = text_format("%.*s", (int)(path - word), word);
+    const char *owner = equals ? flag : strchr(before, '=') ? "" : before;
+    bool counts = !looks_like_output(owner, path) && add_if_regular(model, folder, path);
+    cJSON *rest = cJSON_CreateString(counts ? flag : word);
+    free(flag);
+    return rest;
+}
+
+static bool read_command(struct spec_model *model, cJSON *identity, struct reader *reader) {
+    const cJSON *first = json_get(model->entry, "command")->child, *word = first;
+    cJSON *words = cJSON_AddArrayToObject(identity, "command");
+    /* Behind a launcher, the program and its script may exist only in a container. */
+    if (!model->launcher.count) {
+        if (!read_program(model, first, reader))
+            return false;
+        word = first->next;
+        bool is_script =
+            word && !strchr(first->valuestring, '/') && *word->valuestring != '-' &&
+            (text_ends_with(word->valuestring, ".py") || text_ends_with(word->valuestring, ".sh"));
+        if (is_script && !add_file(model, word->valuestring, word, "command", reader))
+            return false;
+    }
+    for (const char *before = ""; word; before = word->valuestring, word = word->next)
+        cJSON_AddItemToArray(words,
+                             read_argument(model, before, word->valuestring, reader->spec->folder));
+    return true;
+}
+
+static bool read_kind(struct spec_model *model, cJSON *identity, struct reader *reader) {
+    const char *key = keys_kind_name(model->kind);
+    const cJSON *value = json_get(model->entry, key);
+    if (model->kind == MODEL_ONNX)
+        return add_file(model, value->valuestring, value, key, reader);
+    if (model->kind == MODEL_PYTHON)
+        return read_function(model, key, identity, reader) &&
+               read_function(model, "unpack", identity, reader);
+    if (model->kind == MODEL_COMMAND)
+        return read_command(model, identity, reader);
+    json_set(identity, key, cJSON_Duplicate(value, true));
+    return true;
+}
+
+cJSON *sources_read(struct spec_model *model, struct reader *reader) {
+    cJSON *identity = cJSON_CreateObject();
+    if (read_kind(model, identity, reader) && read_inputs(model, identity, reader) &&
+        read_extra_files(model, reader))
+        return identity;
+    cJSON_Delete(identity);
+    return NULL;
+}
