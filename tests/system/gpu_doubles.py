@@ -1,0 +1,60 @@
+"""The environment in which the unchanged programs run on the GPU doubles, in tests/doubles/cuda.
+
+Each keyword of `environment` sets GPU_DOUBLE_<KEYWORD>:
+
+count               cards on the host (1)
+name                product name, to which " (double)" is added ("Pretend GPU")
+memory_mb           each card's memory (256); probe-cuda needs about 40 for itself
+pinned_mb           host memory that a process may pin (1024)
+seed                makes the UUIDs, so two pretend nodes differ (the host's name)
+driver              the driver's version ("0.0-double")
+capability          major compute capability (9)
+mig                 1: each card holds one MIG instance
+pid_namespace       1: NVML gives process ids of another namespace
+transport           what NCCL says that it uses ("SOCKET/double")
+algorithm_delay_us  how much cuBLASLt's algorithms differ in speed (0)
+throttle            NVML's bits of reasons for lower clocks: SW_THERMAL, SW_POWER_CAP (0)
+foreign             other users' processes on a card (0)
+fault               "CALL:fail", "CALL:crash" or "CALL:hang", for a name that the doubles pass to
+                    machine_fault, such as cuInit, cudaStreamSynchronize or ncclAllReduce
+fault_after         how many of a process's calls succeed before that (0)
+on                  the index of the one card that has `throttle`, `foreign` and `fault` (all)
+"""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from harness import BUILD, LIBEXEC, need
+
+DOUBLES = BUILD / "doubles"
+SW_POWER_CAP = 0x4
+SW_THERMAL = 0x20
+
+
+def environment(folder, count=1, **settings):
+    """Variables to add for a host with `count` pretend GPUs; its state is kept under `folder`."""
+    need((DOUBLES / "libcuda.so.1").exists(), "the GPU doubles need the CUDA Toolkit to build")
+    state = Path(folder) / "gpu-doubles"
+    state.mkdir(exist_ok=True)
+    settings = {"count": count, "state": state, **settings}
+    libraries = filter(None, [str(DOUBLES), os.environ.get("LD_LIBRARY_PATH")])
+    return {
+        "LD_LIBRARY_PATH": ":".join(libraries),
+        "CUDA_VISIBLE_DEVICES": ",".join(map(str, range(count))),
+        # A CUDA-aware Open MPI would look for calls that the doubles lack.
+        "OMPI_MCA_opal_cuda_support": "0",
+        **{f"GPU_DOUBLE_{key.upper()}": str(value) for key, value in settings.items()},
+    }
+
+
+def list_gpus(env):
+    """What list-gpus prints with these variables added."""
+    printed = subprocess.check_output([LIBEXEC / "list-gpus"], env={**os.environ, **env})
+    return json.loads(printed)
+
+
+def ids(env):
+    """The ids of the GPUs that these variables make visible."""
+    return [gpu["id"] for gpu in list_gpus(env)["gpus"]]
