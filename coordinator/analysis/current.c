@@ -70,3 +70,24 @@ bool current_filter(struct curves *curves, struct filter *filter, struct error *
     curves->count = kept;
     return true;
 }
+
+static int by_batch(const void *left, const void *right) {
+    const struct point *a = *(struct point *const *)left, *b = *(struct point *const *)right;
+    if (a->batch != b->batch)
+        return a->batch < b->batch ? -1 : 1;
+    if (a->stage != b->stage)
+        return a->stage < b->stage ? -1 : 1;
+    if (a->role != b->role)
+        return a->role < b->role ? -1 : 1;
+    double a_time = fmax(a->started, 0), b_time = fmax(b->started, 0);
+    return a_time != b_time ? (a_time > b_time) - (a_time < b_time) : strcmp(a->id, b->id);
+}
+
+struct points current_sorted_points(const struct curve *curve) {
+    struct points points = {0};
+    for (size_t i = 0; i < curve->points.count; i++)
+        vec_push(&points, curve->points.at[i]);
+    if (points.count)
+        qsort(points.at, points.count, sizeof *points.at, by_batch);
+    return points;
+}

@@ -18,4 +18,7 @@ void current_replaced(const struct results *results, struct curves *curves);
 /* Drops the curves that the filter does not keep. A filter on an unknown column is an error. */
 bool current_filter(struct curves *curves, struct filter *filter, struct error *error);
 
+/* A curve's points by batch, then stage. The caller frees `at`. */
+struct points current_sorted_points(const struct curve *curve);
+
 #endif

@@ -1,0 +1,95 @@
+#include "coordinator/analysis/caveats.h"
+
+#include <math.h>
+
+const char caveat_of_scope[] = "These figures time the model alone, without a server's queueing, "
+                               "batching delay or network.";
+
+static const struct pooled *chosen(const struct decision *decision) {
+    return decision->winner ? decision->winner->choice.recommended : NULL;
+}
+
+static bool any_usable(const struct decision *decision) {
+    for (size_t i = 0; i < decision->count; i++)
+        if (decision->contenders[i].choice.best)
+            return true;
+    return false;
+}
+
+static bool is_partial(const struct decision *decision) {
+    for (size_t i = 0; i < decision->count; i++)
+        if (decision->contenders[i].curve->status == CURVE_PARTIAL)
+            return true;
+    return false;
+}
+
+static bool has_failed(const struct decision *decision) {
+    return !any_usable(decision) && !is_partial(decision);
+}
+
+static bool is_over_budget(const struct decision *decision) {
+    return !decision->winner && any_usable(decision);
+}
+
+static bool is_unverified(const struct decision *decision) {
+    return decision->winner && !isnan(decision->winner->latency_budget_ms) &&
+           !decision->winner->choice.budget_verified;
+}
+
+static bool has_few_samples(const struct decision *decision) {
+    return decision->winner && chosen(decision)->samples_kept < 3;
+}
+
+static bool is_near_limit(const struct decision *decision) {
+    const struct pooled *size = chosen(decision);
+    return size && size->memory_limit_bytes > 0 &&
+           (double)size->memory_bytes > 0.9 * (double)size->memory_limit_bytes;
+}
+
+static bool has_flag(const struct decision *decision, int64_t flag) {
+    return decision->winner && (chosen(decision)->point->flags & flag);
+}
+
+static bool is_unstable(const struct decision *decision) {
+    return decision->winner && chosen(decision)->point->status == POINT_UNSTABLE;
+}
+
+static bool is_throttled(const struct decision *decision) {
+    return has_flag(decision, FLAG_THROTTLED);
+}
+
+static bool is_disturbed(const struct decision *decision) {
+    return has_flag(decision, FLAG_DISTURBED);
+}
+
+static bool is_unchecked(const struct decision *decision) {
+    return has_flag(decision, FLAG_UNCHECKED);
+}
+
+static bool is_mixed(const struct decision *decision) {
+    const struct contender *first = &decision->contenders[0];
+    for (size_t i = 1; i < decision->count; i++)
+        if (!text_equal(decision->contenders[i].curve->content, first->curve->content) ||
+            !text_equal(decision->contenders[i].traits.shape, first->traits.shape))
+            return true;
+    return false;
+}
+
+static const struct caveat caveats[] = {
+    {"failed", "no backend gave a usable point", has_failed},
+    {"over budget", "no batch size has a p99 within the budget", is_over_budget},
+    {"partial", "a curve is unfinished, so the answer may yet change", is_partial},
+    {"unverified", "the p99 rests on under 300 samples, too few to verify the budget",
+     is_unverified},
+    {"few samples", "the throughput rests on one or two samples", has_few_samples},
+    {"near limit", "under a tenth of the memory is left", is_near_limit},
+    {"unstable", "the latencies never settled", is_unstable},
+    {"throttled", "the card slowed down for heat or a hardware alarm", is_throttled},
+    {"disturbed", "another process used the card", is_disturbed},
+    {"unchecked", "the probe gave no output to check", is_unchecked},
+    {"mixed", "the backends ran different versions of the model", is_mixed},
+};
+
+const struct caveat *caveat_at(size_t index) {
+    return index < COUNT_OF(caveats) ? &caveats[index] : NULL;
+}

@@ -1,0 +1,203 @@
+#include "coordinator/analysis/decision.h"
+
+#include <fnmatch.h>
+#include <math.h>
+
+#include "common/map.h"
+
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+bool price_applies(const struct price *price, const char *device_class) {
+    return text_equal(price->pattern, device_class) ||
+           fnmatch(price->pattern, device_class, FNM_CASEFOLD) == 0;
+}
+
+struct contender contender_of(const struct curve *curve, const struct terms *terms) {
+    struct contender contender = {
+        .curve = curve,
+        .traits = traits_of(curve),
+        .latency_budget_ms =
+            isnan(terms->latency_budget_ms) ? curve->latency_budget_ms : terms->latency_budget_ms,
+        .per_device_hour = NAN,
+        .speedup = NAN,
+        .efficiency = NAN,
+    };
+    for (size_t i = 0; i < terms->prices.count; i++)
+        if (price_applies(&terms->prices.at[i], curve->device_class))
+            contender.per_device_hour = terms->prices.at[i].per_device_hour;
+    choice_make(&curve->points, contender.latency_budget_ms, &contender.choice);
+    return contender;
+}
+
+void contender_free(struct contender *contender) {
+    traits_free(&contender->traits);
+    choice_free(&contender->choice);
+}
+
+struct rates contender_rates(const struct contender *contender, const struct point *point,
+                             double mean_ms) {
+    double seconds = mean_ms / 1e3, gpus = fmax((double)contender->curve->gpus, 1);
+    double bandwidth = contender->traits.moves_bytes ? point->bytes / seconds / 1e9 : NAN;
+    return (struct rates){
+        .tflops = point->flops > 0 ? point->flops / seconds / 1e12 : NAN,
+        .algorithm_bandwidth = bandwidth,
+        .bus_bandwidth = contender->traits.reduces ? bandwidth * 2 * (gpus - 1) / gpus : NAN,
+        .cost_per_million =
+            contender->per_device_hour * gpus * seconds / 3600 / (double)point->batch * 1e6,
+    };
+}
+
+static double throughput_of(const struct contender *contender) {
+    return contender && contender->choice.recommended ? contender->choice.recommended->throughput
+                                                      : NAN;
+}
+
+static int by_task(const struct contender *a, const struct contender *b) {
+    if (a->model_order != b->model_order)
+        return ORDER(a->model_order, b->model_order);
+    if (a->dims_order != b->dims_order)
+        return ORDER(a->dims_order, b->dims_order);
+    return ORDER(a->curve->gpus, b->curve->gpus);
+}
+
+bool contender_same_task(const struct contender *a, const struct contender *b) {
+    return by_task(a, b) == 0;
+}
+
+static int by_decision(const struct contender *a, const struct contender *b) {
+    int order = by_task(a, b);
+    if (!order)
+        order = strcmp(a->curve->device_class, b->curve->device_class);
+    return order ? order : strverscmp(a->curve->device, b->curve->device);
+}
+
+static int by_place(const void *left, const void *right) {
+    const struct contender *a = left, *b = right;
+    int order = by_decision(a, b);
+    if (!order)
+        order = ORDER(a->curve->backend_order, b->curve->backend_order);
+    if (!order)
+        order = strcmp(a->curve->backend, b->curve->backend);
+    if (!order)
+        order = ORDER(traits_tolerance(&a->traits), traits_tolerance(&b->traits));
+    return order ? order : strcmp(a->curve->variant, b->curve->variant);
+}
+
+/* The first contender with that key, which is `contender` itself if the key is new. */
+static const struct contender *first_with(struct map *firsts, char *key,
+                                          struct contender *contender) {
+    if (!map_get(firsts, key))
+        map_put(firsts, key, contender);
+    const struct contender *first = map_get(firsts, key);
+    free(key);
+    return first;
+}
+
+static void put_in_order(struct decisions *decisions) {
+    struct contender *all = decisions->contenders.at;
+    struct map models = {0}, dims = {0}, classes = {0};
+    for (size_t i = 0; i < decisions->contenders.count; i++) {
+        const struct curve *curve = all[i].curve;
+        char *dims_key = text_format("%s\x1f%s", curve->model, all[i].traits.dims);
+        all[i].dims_order = first_with(&dims, dims_key, &all[i]) - all;
+        all[i].model_order = first_with(&models, text_copy(curve->model), &all[i]) - all;
+        if (first_with(&classes, text_copy(curve->device_class), &all[i]) == &all[i])
+            strings_add(&decisions->classes, curve->device_class);
+    }
+    map_free(&classes);
+    map_free(&dims);
+    map_free(&models);
+    if (all)
+        qsort(all, decisions->contenders.count, sizeof *all, by_place);
+}
+
+static void rank(struct decision *decision) {
+    for (size_t i = 0; i < decision->count; i++) {
+        const struct contender *contender = &decision->contenders[i];
+        if (!contender->choice.recommended)
+            continue;
+        if (!decision->winner || throughput_of(contender) > throughput_of(decision->winner)) {
+            decision->runner_up = decision->winner;
+            decision->winner = contender;
+        } else if (!(throughput_of(contender) <= throughput_of(decision->runner_up))) {
+            decision->runner_up = contender;
+        }
+    }
+}
+
+/* The baseline backend in the contender's own precision if it has that, else in its highest. One
+ * that the spec names stays the baseline even if it failed: then there is no speedup. */
+static const struct contender *find_baseline(const struct decision *decision,
+                                             const struct contender *contender) {
+    const char *named = contender->curve->baseline, *backend = NULL;
+    enum baseline_claim best_claim = CLAIM_BY_ORDER;
+    for (size_t i = 0; i < decision->count; i++) {
+        const struct contender *rival = &decision->contenders[i];
+        enum baseline_claim claim = traits_baseline_claim(rival->curve, named);
+        if ((rival->choice.best || claim == CLAIM_NAMED) && (!backend || claim < best_claim)) {
+            backend = rival->curve->backend;
+            best_claim = claim;
+        }
+    }
+    const struct contender *baseline = NULL;
+    for (size_t i = 0; backend && i < decision->count; i++) {
+        const struct contender *rival = &decision->contenders[i];
+        if (!text_equal(rival->curve->backend, backend) || !rival->choice.recommended)
+            continue;
+        if (!baseline || text_equal(rival->curve->variant, contender->curve->variant) ||
+            (text_equal(rival->traits.dtype, contender->traits.dtype) &&
+             !text_equal(baseline->traits.dtype, contender->traits.dtype)))
+            baseline = rival;
+    }
+    return baseline;
+}
+
+/* One-GPU curves come before their gangs, and `parallel` makes no difference to one GPU. */
+static void find_efficiencies(struct decisions *decisions) {
+    struct map singles = {0};
+    for (size_t i = 0; i < decisions->contenders.count; i++) {
+        struct contender *contender = &decisions->contenders.at[i];
+        const struct curve *curve = contender->curve;
+        if (!contender->choice.recommended || contender->traits.moves_bytes)
+            continue;
+        char *key = text_format("%zu\x1f%s\x1f%s\x1f%s", contender->dims_order, curve->backend,
+                                contender->traits.dtype, curve->device_class);
+        double single = throughput_of(map_get(&singles, key));
+        if (curve->gpus > 1)
+            contender->efficiency = throughput_of(contender) / ((double)curve->gpus * single);
+        else if (!(throughput_of(contender) <= single))
+            map_put(&singles, key, contender);
+        free(key);
+    }
+    map_free(&singles);
+}
+
+void decisions_make(struct curve *const *curves, size_t count, const struct terms *terms,
+                    struct decisions *decisions) {
+    *decisions = (struct decisions){0};
+    for (size_t i = 0; i < count; i++)
+        if (curves[i]->kind == CURVE_SWEEP)
+            vec_push(&decisions->contenders, contender_of(curves[i], terms));
+    put_in_order(decisions);
+    struct contender *all = decisions->contenders.at;
+    for (size_t first = 0, end = 0; first < decisions->contenders.count; first = end) {
+        while (end < decisions->contenders.count && by_decision(&all[first], &all[end]) == 0)
+            end++;
+        struct decision decision = {.contenders = &all[first], .count = end - first};
+        rank(&decision);
+        for (size_t i = first; i < end; i++) {
+            all[i].baseline = find_baseline(&decision, &all[i]);
+            all[i].speedup = throughput_of(&all[i]) / throughput_of(all[i].baseline);
+        }
+        vec_push(&decisions->list, decision);
+    }
+    find_efficiencies(decisions);
+}
+
+void decisions_free(struct decisions *decisions) {
+    for (size_t i = 0; i < decisions->contenders.count; i++)
+        contender_free(&decisions->contenders.at[i]);
+    free(decisions->contenders.at);
+    free(decisions->list.at);
+    strings_free(&decisions->classes);
+}

@@ -1,0 +1,67 @@
+/* What to deploy: for each model, dims, GPU count and class, its backends and precisions ranked.
+ * The curves are borrowed, and must outlive the decisions. */
+#ifndef BATCHSWEEP_ANALYSIS_DECISION_H
+#define BATCHSWEEP_ANALYSIS_DECISION_H
+
+#include "common/choice.h"
+#include "common/text.h"
+#include "coordinator/analysis/traits.h"
+
+struct price {
+    char *pattern; /* a class's name, or a shell pattern */
+    double per_device_hour;
+};
+
+/* What the reader adds to the results. */
+struct terms {
+    double latency_budget_ms; /* NAN for each curve's own */
+    VEC(struct price) prices; /* of those that match a class, the last counts */
+};
+
+/* A curve with its answer under the terms. A figure that is not known is NAN. */
+struct contender {
+    const struct curve *curve;
+    struct traits traits;
+    struct choice choice;
+    double latency_budget_ms, per_device_hour;
+    const struct contender *baseline; /* NULL if there is none with a recommendation */
+    double speedup;                   /* over that, each at its recommended batch */
+    double efficiency;                /* its throughput over that of as many single GPUs */
+    size_t model_order, dims_order;   /* by first appearance */
+};
+
+struct decision {
+    struct contender *contenders; /* in the spec's order of backends */
+    size_t count;
+    const struct contender *winner, *runner_up; /* NULL without a recommendation */
+};
+
+/* Decisions are ordered by model, dims, GPU count, class and device, and so are the contenders. */
+struct decisions {
+    VEC(struct decision) list;
+    VEC(struct contender) contenders;
+    struct strings classes; /* by first appearance */
+};
+
+void decisions_make(struct curve *const *curves, size_t count, const struct terms *terms,
+                    struct decisions *decisions);
+void decisions_free(struct decisions *decisions);
+
+/* A contender that competes with no other. */
+struct contender contender_of(const struct curve *curve, const struct terms *terms);
+void contender_free(struct contender *contender);
+
+/* Whether both are of one model, dims and GPU count, whatever the class. */
+bool contender_same_task(const struct contender *a, const struct contender *b);
+
+bool price_applies(const struct price *price, const char *device_class);
+
+/* What follows from one latency of a curve. The bandwidths are in GB/s, as in nccl-tests. */
+struct rates {
+    double tflops, algorithm_bandwidth, bus_bandwidth, cost_per_million;
+};
+
+struct rates contender_rates(const struct contender *contender, const struct point *point,
+                             double mean_ms);
+
+#endif

@@ -1,0 +1,139 @@
+#include "coordinator/analysis/remarks.h"
+
+#include <ctype.h>
+#include <math.h>
+
+#include "coordinator/analysis/current.h"
+
+struct gathering {
+    struct remarks *remarks;
+    struct map by_cause;
+};
+
+/* Causes that differ only in their numbers, such as sizes and addresses, are one. */
+static char *cause_key(const char *cause, bool failure) {
+    struct text key = {0};
+    text_add(&key, failure ? "!" : " ");
+    for (const char *at = cause; *at; at++)
+        if (!failure || !isdigit((unsigned char)*at))
+            text_add_bytes(&key, at, 1);
+    return text_take(&key);
+}
+
+static void add(struct gathering *gathering, const char *cause, bool failure,
+                const struct curve *curve, const struct point *point) {
+    char *key = cause_key(cause, failure);
+    struct remark_group *group = map_get(&gathering->by_cause, key);
+    if (!group) {
+        group = memory_new(1, sizeof *group);
+        *group = (struct remark_group){.cause = text_copy(cause), .failure = failure};
+        vec_push(&gathering->remarks->groups, group);
+        map_put(&gathering->by_cause, key, group);
+    }
+    free(key);
+    if (!group->remarks.count || group->remarks.at[group->remarks.count - 1].curve != curve)
+        vec_push(&group->remarks, (struct remark){.curve = curve, .point = point});
+    struct remark *remark = &group->remarks.at[group->remarks.count - 1];
+    size_t count = remark->batches.count;
+    if (point && (!count || remark->batches.at[count - 1] != point->batch))
+        vec_push(&remark->batches, point->batch);
+}
+
+/* A message less what says where it happened, as in "HOST: CURVE / batch 8: WHY; log: PATH". */
+static char *reason_in(const char *message, const struct curve *curve) {
+    char *label = curve_label(curve);
+    const char *place = strstr(message, label);
+    const char *colon = place ? strstr(place + strlen(label), ": ") : NULL;
+    const char *start = colon ? colon + 2 : message, *end = strstr(start, "; log: ");
+    free(label);
+    return text_format("%.*s", (int)(end ? (size_t)(end - start) : strlen(start)), start);
+}
+
+static char *failure_cause(const struct curve *curve, const struct point *point) {
+    if (point->status == POINT_OOM)
+        return text_copy("out of memory");
+    if (point->status == POINT_WRONG)
+        return text_copy("wrong output");
+    char *reason = reason_in(point->message, curve);
+    char *cause =
+        text_format("%s%s%s", point_status_names[point->status], *reason ? ": " : "", reason);
+    free(reason);
+    return cause;
+}
+
+static void add_flags(struct gathering *gathering, const struct curve *curve,
+                      const struct point *point) {
+    static const struct {
+        int64_t flag;
+        const char *cause, *cause_if_repeated;
+    } flags[] = {
+        {FLAG_THROTTLED, "throttled by heat or a hardware alarm", "throttled, and measured again"},
+        {FLAG_DISTURBED, "disturbed by another process", "disturbed, and measured again"},
+    };
+    bool counted = point->role != ROLE_SURPLUS;
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        if ((point->flags & flags[i].flag) && (counted || (point->flags & FLAG_SUPERSEDED)))
+            add(gathering, counted ? flags[i].cause : flags[i].cause_if_repeated, false, curve,
+                point);
+    if (counted && point->status == POINT_UNSTABLE)
+        add(gathering, "unstable: the latencies never settled", false, curve, point);
+    if (counted && point_ran(point) && (point->flags & FLAG_UNCHECKED))
+        add(gathering, "unchecked: the probe gave no output to check", false, curve, NULL);
+}
+
+static void add_curve(struct gathering *gathering, const struct curve *curve) {
+    struct points points = current_sorted_points(curve);
+    bool any_failure = false;
+    for (size_t i = 0; i < points.count; i++) {
+        const struct point *point = points.at[i];
+        add_flags(gathering, curve, point);
+        if (point->role == ROLE_SURPLUS || point_usable(point))
+            continue;
+        char *cause = failure_cause(curve, point);
+        add(gathering, cause, true, curve, point);
+        free(cause);
+        any_failure = true;
+    }
+    free(points.at);
+    /* A failed curve's message repeats its failed point's, if it has one. */
+    bool failed = curve->status == CURVE_FAILED;
+    if (failed ? !any_failure : *curve->message != '\0') {
+        char *reason = reason_in(*curve->message ? curve->message : "no usable point", curve);
+        add(gathering, reason, failed, curve, NULL);
+        free(reason);
+    }
+}
+
+void remarks_gather(const struct decisions *decisions, struct remarks *remarks) {
+    *remarks = (struct remarks){0};
+    struct gathering gathering = {.remarks = remarks};
+    for (size_t i = 0; i < decisions->contenders.count; i++)
+        add_curve(&gathering, decisions->contenders.at[i].curve);
+    map_free(&gathering.by_cause);
+}
+
+void remarks_free(struct remarks *remarks) {
+    for (size_t i = 0; i < remarks->groups.count; i++) {
+        struct remark_group *group = remarks->groups.at[i];
+        for (size_t j = 0; j < group->remarks.count; j++)
+            free(group->remarks.at[j].batches.at);
+        free(group->remarks.at);
+        free(group->cause);
+        free(group);
+    }
+    free(remarks->groups.at);
+}
+
+struct sustained remarks_sustained(const struct decisions *decisions) {
+    struct sustained sustained = {0};
+    for (size_t i = 0; i < decisions->contenders.count; i++) {
+        const struct curve *curve = decisions->contenders.at[i].curve;
+        for (size_t j = 0; j < curve->points.count; j++) {
+            if (curve->points.at[j]->flags & FLAG_SUSTAINED) {
+                sustained.runs++;
+                sustained.device_seconds += fmax(curve->points.at[j]->elapsed_s, 0) * curve->gpus;
+            }
+        }
+    }
+    return sustained;
+}

@@ -1,0 +1,36 @@
+/* Failures, flagged points and advice, grouped by cause. It owns its texts, and borrows the rest.
+ */
+#ifndef BATCHSWEEP_ANALYSIS_REMARKS_H
+#define BATCHSWEEP_ANALYSIS_REMARKS_H
+
+#include "coordinator/analysis/decision.h"
+
+/* One curve under one cause. */
+struct remark {
+    const struct curve *curve;
+    const struct point *point; /* the smallest batch; NULL if the cause is the whole curve's */
+    VEC(int64_t) batches;      /* ascending and distinct */
+};
+
+struct remark_group {
+    char *cause;
+    bool failure;
+    VEC(struct remark) remarks;
+};
+
+struct remarks {
+    VEC(struct remark_group *) groups; /* by first appearance */
+};
+
+void remarks_gather(const struct decisions *decisions, struct remarks *remarks);
+void remarks_free(struct remarks *remarks);
+
+/* The cost of the sustained runs, which check that power and heat limits do not bite. */
+struct sustained {
+    size_t runs;
+    double device_seconds;
+};
+
+struct sustained remarks_sustained(const struct decisions *decisions);
+
+#endif

@@ -1,0 +1,115 @@
+/* batchsweep report */
+#include "coordinator/render/report.h"
+
+#include <math.h>
+
+#include "coordinator/cli/results_flags.h"
+
+static const struct flag report_flags[] = {
+    {"points", 0, NULL, "show batch sizes by backend"},
+    {"latency-budget-ms", 0, "MS", "recommend within this p99, whatever the spec said"},
+    {"price", 0, "CLASS=AMOUNT", "a device-hour's price; CLASS may be a pattern; repeatable"},
+    {"all", 0, NULL, "also show the older curves that newer ones replaced"},
+    {0},
+};
+
+static bool add_price(const char *text, struct terms *terms, struct error *error) {
+    const char *equals = strrchr(text, '='), *digits = equals ? equals + 1 : text;
+    char *end;
+    double amount = strtod(digits, &end);
+    if (end == digits || *end || !isfinite(amount) || amount < 0)
+        return error_set(error, "--price must be CLASS=AMOUNT, as in '*H100*=2.5', not \"%s\"",
+                         text);
+    char *pattern = equals ? text_format("%.*s", (int)(equals - text), text) : text_copy("*");
+    vec_push(&terms->prices, (struct price){pattern, amount});
+    return true;
+}
+
+static bool read_terms(const struct arguments *arguments, struct terms *terms,
+                       struct error *error) {
+    struct strings prices = {0};
+    arguments_all(arguments, "price", &prices);
+    bool ok = arguments_number(arguments, "latency-budget-ms", 1e-6, 1e9, &terms->latency_budget_ms,
+                               error);
+    for (size_t i = 0; ok && i < prices.count; i++)
+        ok = add_price(prices.at[i], terms, error);
+    strings_free(&prices);
+    return ok;
+}
+
+static bool check_price(const struct price *price, const struct curves *curves,
+                        struct error *error) {
+    struct strings classes = {0};
+    struct text listed = {0};
+    bool applies = curves->count == 0;
+    for (size_t i = 0; i < curves->count && !applies; i++) {
+        const char *name = curves->at[i]->device_class;
+        if (strings_has(&classes, name))
+            continue;
+        strings_add(&classes, name);
+        text_addf(&listed, "%s\"%s\"", listed.length ? ", " : "", name);
+        applies = price_applies(price, name);
+    }
+    if (!applies)
+        error_record(error, STATUS_BAD_INPUT, "--price: \"%s\" matches no class; there are %s",
+                     price->pattern, listed.data);
+    free(listed.data);
+    strings_free(&classes);
+    return applies;
+}
+
+static enum status show(const struct arguments *arguments, const struct results *results,
+                        const struct terms *terms, enum format format, struct error *error) {
+    struct curves curves = {0}, replaced = {0};
+    enum status status = STATUS_BAD_INPUT;
+    current_curves(results, &curves);
+    if (arguments_has(arguments, "all"))
+        current_replaced(results, &replaced);
+    bool ok = true;
+    for (size_t i = 0; ok && i < terms->prices.count; i++)
+        ok = check_price(&terms->prices.at[i], &curves, error);
+    if (ok && results_flags_filter(arguments, &curves, error) &&
+        results_flags_filter(arguments, &replaced, error)) {
+        struct report report = report_make(results, curves.at, curves.count, terms);
+        report_add_replaced(&report, &replaced, terms);
+        report_print(&report, arguments_has(arguments, "points"), format, stdout);
+        status = report_status(&report);
+        report_free(&report);
+    }
+    free(replaced.at);
+    free(curves.at);
+    return status;
+}
+
+static enum status run_report(const struct arguments *arguments, struct error *error) {
+    struct terms terms = {.latency_budget_ms = NAN};
+    struct results results = {0};
+    enum format format;
+    enum status status = STATUS_BAD_INPUT;
+    if (results_flags_format(arguments, &format, error) && read_terms(arguments, &terms, error) &&
+        results_flags_load(arguments->operands.at, arguments->operands.count, &results, error))
+        status = show(arguments, &results, &terms, format, error);
+    results_free(&results);
+    for (size_t i = 0; i < terms.prices.count; i++)
+        free(terms.prices.at[i].pattern);
+    free(terms.prices.at);
+    return status;
+}
+
+const struct command report_command = {
+    .name = "report",
+    .operands = "FILE...",
+    .summary = "say which backend, precision and batch size to use",
+    .details = "Reads each file's journal too, so it is current during a run and after a kill.\n"
+               "Exits with 3 if a curve has no usable point. Filters can name model, variant,\n"
+               "dtype, dims, parallel, backend, device_class, gpus, device and status.\n"
+               "\n"
+               "  batchsweep report results.h5 --latency-budget-ms 20\n"
+               "  batchsweep report results.h5 --points --filter-in model:bert\n"
+               "  batchsweep report a100.h5 h100.h5 --price '*A100*=1.8' --price '*H100*=3'\n"
+               "  batchsweep report results.h5 --html report.html\n",
+    .flags = {report_flags, format_flags, filter_flags},
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .run = run_report,
+};
