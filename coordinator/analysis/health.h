@@ -11,10 +11,13 @@ enum health_verdict {
     HEALTH_UNTESTED
 };
 
+/* By verdict. */
+extern const char *const health_verdict_names[];
+
 struct device_health {
     const struct device *device; /* borrowed from the results */
     enum health_verdict verdict;
-    double slowdown; /* its latency over its peers'; NAN if not known */
+    double slowdown; /* its latency over its peers', in its worst test; NAN if not known */
     char *cause;     /* the likely one; "" if there is none */
 };
 
@@ -23,7 +26,8 @@ struct health {
 };
 
 /* Judges the devices of one run by that run's points, or with NULL every device. A device that was
- * tested again, and so has two canary curves in one run, is judged by the better. */
+ * tested again, and so has two canary curves in one run, is judged by the better. One
+ * that took part in several runs appears once, and is judged by its latest points. */
 void health_assess(const struct results *results, const char *run_id, struct health *health);
 void health_free(struct health *health);
 
