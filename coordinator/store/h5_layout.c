@@ -45,6 +45,22 @@ bool h5_column_is_text(const struct h5_column *column) {
     return type != FIELD_INT && type != FIELD_REAL && type != FIELD_SERIES;
 }
 
+char *h5_column_help(const struct h5_column *column) {
+    const struct field *field = column->field;
+    struct text help = {0};
+    if (column->source == H5_SERIES_OFFSET)
+        text_addf(&help, "index of its first value in /%s", field->name);
+    else if (column->source == H5_SERIES_COUNT)
+        text_addf(&help, "number of its values in /%s", field->name);
+    else
+        text_addf(&help, "%s%s", column->source == H5_CURVE_FIELD ? "from its curve: " : "",
+                  field->help);
+    for (size_t i = 0; field->names && field->names[i]; i++)
+        text_addf(&help, "%s%s%s", i ? ", " : " (", field->names[i],
+                  field->names[i + 1] ? "" : ")");
+    return text_take(&help);
+}
+
 hid_t h5_text_type(size_t width, H5T_cset_t characters) {
     hid_t type = H5Tcopy(H5T_C_S1);
     H5Tset_size(type, width ? width : H5T_VARIABLE);

@@ -53,6 +53,9 @@ void h5_layout_free(struct h5_layout *layout);
 
 bool h5_column_is_text(const struct h5_column *column);
 
+/* What the column means. The caller frees it. */
+char *h5_column_help(const struct h5_column *column);
+
 /* A text of the width, or with 0 of any length. The caller closes it. */
 hid_t h5_text_type(size_t width, H5T_cset_t characters);
 

@@ -150,20 +150,9 @@ static bool write_rows(struct table_writer *writer, hid_t dataset, hid_t type) {
 }
 
 static bool document_column(hid_t dataset, const struct h5_column *column) {
-    const struct field *field = column->field;
-    struct text help = {0};
-    if (column->source == H5_SERIES_OFFSET)
-        text_addf(&help, "index of its first value in /%s", field->name);
-    else if (column->source == H5_SERIES_COUNT)
-        text_addf(&help, "number of its values in /%s", field->name);
-    else
-        text_addf(&help, "%s%s", column->source == H5_CURVE_FIELD ? "from its curve: " : "",
-                  field->help);
-    for (size_t i = 0; field->names && field->names[i]; i++)
-        text_addf(&help, "%s%s%s", i ? ", " : " (", field->names[i],
-                  field->names[i + 1] ? "" : ")");
-    bool ok = write_text_attribute(dataset, column->name, help.data);
-    free(help.data);
+    char *help = h5_column_help(column);
+    bool ok = write_text_attribute(dataset, column->name, help);
+    free(help);
     return ok;
 }
 
@@ -195,10 +184,42 @@ static bool write_table(hid_t file, const struct h5_table *table, const struct r
     return ok;
 }
 
-static hid_t create_in_memory(void) {
+/* These lend HDF5's in-memory driver the image's buffer, which so outlives the closed file. The
+ * library's own H5Fget_file_image would copy it, and in 1.10 spoils a checksum as it does. */
+static void *resize_image(void *block, size_t size, H5FD_file_image_op_t reason, void *owner) {
+    (void)reason;
+    struct text *image = owner;
+    void *resized = realloc(block, size);
+    if (resized)
+        *image = (struct text){.data = resized, .length = image->length, .capacity = size};
+    return resized;
+}
+
+static herr_t keep_image(void *block, H5FD_file_image_op_t reason, void *owner) {
+    (void)block, (void)reason, (void)owner;
+    return 0;
+}
+
+static void *share_owner(void *owner) {
+    return owner;
+}
+
+static herr_t keep_owner(void *owner) {
+    (void)owner;
+    return 0;
+}
+
+static hid_t create_in_memory(struct text *image) {
     hid_t creation = H5Pcreate(H5P_FILE_CREATE), access = H5Pcreate(H5P_FILE_ACCESS);
+    H5FD_file_image_callbacks_t callbacks = {.image_realloc = resize_image,
+                                             .image_free = keep_image,
+                                             .udata_copy = share_owner,
+                                             .udata_free = keep_owner,
+                                             .udata = image};
     H5Pset_obj_track_times(creation, false);
     H5Pset_fapl_core(access, IMAGE_GROWTH_BYTES, false);
+    H5Pset_file_image_callbacks(access, &callbacks);
+    H5Pset_fclose_degree(access, H5F_CLOSE_STRONG);
     /* The oldest layout whose metadata has checksums. */
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
     hid_t file = H5Fcreate(H5_MEMORY_FILE_NAME, H5F_ACC_TRUNC, creation, access);
@@ -207,23 +228,23 @@ static hid_t create_in_memory(void) {
     return file;
 }
 
-static bool copy_image(hid_t file, struct text *image) {
+/* The buffer is longer than the file, whose length only an open file can tell. */
+static bool finish_image(hid_t file, struct text *image) {
     ssize_t length = H5Fflush(file, H5F_SCOPE_GLOBAL) < 0 ? -1 : H5Fget_file_image(file, NULL, 0);
-    if (length <= 0)
-        return false;
-    *image = (struct text){.data = malloc((size_t)length), .length = (size_t)length};
-    return image->data && H5Fget_file_image(file, image->data, image->length) == length;
+    bool closed = H5Fclose(file) >= 0;
+    image->length = length > 0 ? (size_t)length : 0;
+    return closed && image->length && image->length <= image->capacity;
 }
 
 bool h5_build(const struct results *results, struct text *image, struct error *error) {
     h5_start();
     int64_t version = STORE_FORMAT_VERSION;
-    hid_t file = create_in_memory();
+    *image = (struct text){0};
+    hid_t file = create_in_memory(image);
     bool ok = file >= 0 && write_text_attribute(file, "format", H5_FORMAT_NAME) &&
               write_attribute(file, "format_version", H5T_NATIVE_INT64, &version);
     for (const struct h5_table *table = h5_tables; ok && table->name; table++)
         ok = write_table(file, table, results);
-    ok = ok && copy_image(file, image);
-    h5_close(file);
+    ok = finish_image(file, image) && ok;
     return ok || error_set_write(error, "HDF5 could not build the file; is memory short?");
 }

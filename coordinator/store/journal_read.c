@@ -55,7 +55,7 @@ static bool put_entry(const cJSON *entry, struct results *results) {
 }
 
 static bool take_entry(struct reader *reader, const char *bytes, size_t length) {
-    if (length <= JOURNAL_CHECKSUM_LENGTH + 1)
+    if (length <= JOURNAL_CHECKSUM_LENGTH + 1 || bytes[JOURNAL_CHECKSUM_LENGTH] != ' ')
         return false;
     const char *text = bytes + JOURNAL_CHECKSUM_LENGTH + 1;
     length -= JOURNAL_CHECKSUM_LENGTH + 1;
