@@ -3,13 +3,13 @@
 #include <string.h>
 
 enum {
-    LEVELS = 256
+    LEVELS = 256 /* the reals that a stream can give */
 };
 
-/* Every real that a stream can give, converted once, in the order of the bits' top byte. */
-struct levels {
-    size_t size;
-    unsigned char bytes[LEVELS * sizeof(double)];
+struct generated {
+    struct stream stream;
+    enum element element;
+    size_t item_elements;
 };
 
 struct stream generator_stream(const char *name) {
@@ -25,53 +25,59 @@ size_t generator_item(size_t position, size_t batch, size_t items) {
     return (position == batch - 1 ? 1 : position + 1) % items;
 }
 
-static void levels_make(struct levels *levels, struct stream stream, enum element element) {
-    levels->size = element_size(element);
-    for (int level = 0; level < LEVELS; level++)
-        element_set(element, levels->bytes, level, (level - 128) * (stream.scale / 128));
+void generator_arrange(const struct arrangement *tensor, size_t first, size_t count, void *out) {
+    size_t inner = tensor->inner, size = tensor->element_size;
+    for (size_t done = 0, length; done < count; done += length) {
+        size_t row = (first + done) / inner, offset = (first + done) % inner;
+        size_t position = row % tensor->batch;
+        length = inner - offset < count - done ? inner - offset : count - done;
+        char *place = (char *)out + done * size;
+        /* Between the first and the last position the items repeat, and copying is faster. */
+        bool repeats = position > tensor->items && position < tensor->batch - 1;
+        if (repeats && done / tensor->items >= inner)
+            memcpy(place, place - tensor->items * inner * size, length * size);
+        else
+            tensor->fill(tensor->source, generator_item(position, tensor->batch, tensor->items),
+                         row / tensor->batch * inner + offset, length, place);
+    }
 }
 
-static inline void fill_sized(const struct levels *levels, size_t size, struct stream stream,
-                              uint64_t first, size_t count, char *out) {
+static inline void look_up(const char *levels, size_t size, struct stream stream, uint64_t first,
+                           size_t count, char *out) {
     for (size_t i = 0; i < count; i++)
-        memcpy(out + i * size, levels->bytes + (generator_bits(stream, first + i) >> 56) * size,
-               size);
-}
-
-/* A constant size turns the copy into one move. */
-static void fill(const struct levels *levels, struct stream stream, uint64_t first, size_t count,
-                 char *out) {
-    if (levels->size == 2)
-        fill_sized(levels, 2, stream, first, count, out);
-    else if (levels->size == 4)
-        fill_sized(levels, 4, stream, first, count, out);
-    else
-        fill_sized(levels, levels->size, stream, first, count, out);
+        memcpy(out + i * size, levels + (generator_bits(stream, first + i) >> 56) * size, size);
 }
 
 void generator_fill(struct stream stream, enum element element, uint64_t first, size_t count,
                     void *out) {
-    struct levels levels;
-    levels_make(&levels, stream, element);
-    fill(&levels, stream, first, count, out);
+    if (count <= LEVELS) {
+        for (size_t i = 0; i < count; i++)
+            element_set(element, out, i, generator_real(stream, first + i));
+        return;
+    }
+    /* Converting is slow, so each level is converted once. A constant size makes a copy one move.
+     */
+    char levels[LEVELS * sizeof(double)];
+    for (int level = 0; level < LEVELS; level++)
+        element_set(element, levels, level, (level - 128) * (stream.scale / 128));
+    size_t size = element_size(element);
+    if (size == 2)
+        look_up(levels, 2, stream, first, count, out);
+    else if (size == 4)
+        look_up(levels, 4, stream, first, count, out);
+    else
+        look_up(levels, size, stream, first, count, out);
+}
+
+static void fill_generated(const void *source, size_t item, size_t first, size_t count, void *out) {
+    const struct generated *from = source;
+    generator_fill(from->stream, from->element, item * from->item_elements + first, count, out);
 }
 
 void generator_fill_batch(struct stream stream, enum element element, size_t batch,
                           size_t item_elements, size_t first, size_t count, void *out) {
-    struct levels levels;
-    levels_make(&levels, stream, element);
-    for (size_t done = 0, length; done < count; done += length) {
-        size_t position = (first + done) / item_elements, offset = (first + done) % item_elements;
-        length = item_elements - offset < count - done ? item_elements - offset : count - done;
-        char *place = (char *)out + done * levels.size;
-        /* Between the first and the last position the items repeat, and copying is faster. */
-        bool repeats = position > GENERATOR_ITEMS && position < batch - 1;
-        if (repeats && done / GENERATOR_ITEMS >= item_elements) {
-            memcpy(place, place - GENERATOR_ITEMS * item_elements * levels.size,
-                   length * levels.size);
-        } else {
-            size_t item = generator_item(position, batch, GENERATOR_ITEMS);
-            fill(&levels, stream, item * item_elements + offset, length, place);
-        }
-    }
+    struct generated source = {stream, element, item_elements};
+    struct arrangement tensor = {batch,           item_elements,  element_size(element),
+                                 GENERATOR_ITEMS, fill_generated, &source};
+    generator_arrange(&tensor, first, count, out);
 }

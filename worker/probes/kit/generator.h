@@ -36,6 +36,18 @@ static inline uint64_t generator_integer(struct stream stream, uint64_t index, u
 /* Which of `items` items stands at a position of a batch. */
 size_t generator_item(size_t position, size_t batch, size_t items);
 
+/* A row-major tensor [outer, batch, inner], whose items are each [outer, inner]. */
+struct arrangement {
+    size_t batch, inner, element_size;
+    size_t items; /* to draw from */
+    /* Writes `count` of an item's elements, from `first` on. */
+    void (*fill)(const void *source, size_t item, size_t first, size_t count, void *out);
+    const void *source;
+};
+
+/* Writes `count` of the tensor's elements, from `first` on, with the items in their order. */
+void generator_arrange(const struct arrangement *tensor, size_t first, size_t count, void *out);
+
 /* Writes the stream's reals from index `first` on. */
 void generator_fill(struct stream stream, enum element element, uint64_t first, size_t count,
                     void *out);

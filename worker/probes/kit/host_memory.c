@@ -5,18 +5,34 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-/* AddressSanitizer maps terabytes of shadow memory, which would count against any limit. */
-extern void __asan_init(void) __attribute__((weak)); // NOLINT(bugprone-reserved-identifier)
+/* 0 if the kernel does not tell. */
+static int64_t status_bytes(const char *key) {
+    FILE *file = fopen("/proc/self/status", "re");
+    if (!file)
+        return 0;
+    int64_t bytes = 0;
+    char line[256];
+    while (!bytes && fgets(line, sizeof line, file))
+        if (text_starts_with(line, key))
+            bytes = strtoll(line + strlen(key), NULL, 10) * 1024;
+    fclose(file);
+    return bytes;
+}
 
 bool host_memory_limit(int64_t bytes, struct reply *reply) {
-    struct rlimit limit;
-    if (bytes <= 0 || __asan_init || getrlimit(RLIMIT_DATA, &limit) != 0 ||
-        limit.rlim_cur <= (rlim_t)bytes)
+    if (bytes <= 0)
         return true;
-    limit.rlim_cur = (rlim_t)bytes;
-    if (setrlimit(RLIMIT_DATA, &limit) != 0)
-        return reply_failed(reply, "cannot set the memory limit: %s", strerror(errno));
-    return true;
+    /* The limit counts address space, of which OpenBLAS alone reserves 128 MiB a thread and uses
+     * little. What the libraries have reserved and not touched is not the model's. */
+    int64_t untouched = status_bytes("VmData:") - status_bytes("RssAnon:");
+    rlim_t wanted = (rlim_t)(untouched > 0 ? bytes + untouched : bytes);
+    struct rlimit limit;
+    bool ok = getrlimit(RLIMIT_DATA, &limit) == 0;
+    if (ok && wanted < limit.rlim_cur) {
+        limit.rlim_cur = wanted;
+        ok = setrlimit(RLIMIT_DATA, &limit) == 0;
+    }
+    return ok || reply_failed(reply, "cannot set the memory limit: %s", strerror(errno));
 }
 
 void host_memory_reset_peak(void) {
@@ -28,15 +44,7 @@ void host_memory_reset_peak(void) {
 }
 
 void host_memory_report_peak(struct reply *reply) {
-    static const char key[] = "VmHWM:";
-    FILE *file = fopen("/proc/self/status", "re");
-    if (!file)
-        return;
-    char line[256];
-    while (fgets(line, sizeof line, file))
-        if (text_starts_with(line, key)) {
-            reply_number(reply, "memory_bytes", strtod(line + strlen(key), NULL) * 1024);
-            break;
-        }
-    fclose(file);
+    int64_t peak = status_bytes("VmHWM:");
+    if (peak)
+        reply_number(reply, "memory_bytes", (double)peak);
 }

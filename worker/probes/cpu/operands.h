@@ -1,0 +1,36 @@
+/* The tensors of a bmm or an mlp in host memory, which the CPU backends share. Both models are a
+ * chain of steps y = x w + bias: an mlp has a step a layer, and a bmm one, with a w for each item.
+ */
+#ifndef BATCHSWEEP_PROBES_CPU_OPERANDS_H
+#define BATCHSWEEP_PROBES_CPU_OPERANDS_H
+
+#include "worker/probes/kit/probe.h"
+#include "worker/probes/kit/product.h"
+
+/* x [groups,m,k] w [groups,k,n] y [groups,m,n]. A step owns all but x, the y of the one before. */
+struct step {
+    size_t groups, m, k, n;
+    void *x, *w, *y;
+    void *bias; /* [n]; NULL in a bmm */
+    bool relu;
+};
+
+/* Start from {0}. */
+struct operands {
+    struct product product;
+    void *input;
+    struct step *steps;
+    size_t step_count;
+};
+
+/* Reads the model, which must have one of the dtypes in the mask, and builds an mlp's weights. */
+bool operands_load(struct operands *operands, const struct probe_load *load, unsigned element_mask,
+                   struct reply *reply);
+bool operands_prepare(struct operands *operands, size_t batch, struct reply *reply);
+void operands_free(struct operands *operands);
+
+/* A backend's `output` and `check`, for a state that begins with its struct operands. */
+bool operands_output(void *state, size_t position, struct output *output, struct reply *reply);
+bool operands_check(void *state, size_t item, const struct output *found, struct reply *reply);
+
+#endif
