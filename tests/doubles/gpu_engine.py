@@ -1,0 +1,71 @@
+"""A double of a framework with a GPU, on numpy, for the Python probe's handling of GPUs.
+
+Its clock moves only when the device works, by a fixed cost for each kind of work.
+"""
+
+import functools
+
+import numpy as np
+from batchsweep_probe.engine import Engine
+
+COST_MS = {"infer": 1, "to_device": 10, "to_host": 100, "write_scratch": 1000}
+
+
+class Event:
+    def __init__(self, engine):
+        self.engine = engine
+
+    def record(self):
+        self.at = self.engine.now_ms + self.engine.queued_ms
+
+    def elapsed_time(self, end):
+        return end.at - self.at
+
+
+class GpuEngine(Engine):
+    compiles = False
+
+    def start(self):
+        self.now_ms = self.queued_ms = 0
+        self.done = []
+
+    def clock(self):
+        return self.now_ms / 1e3
+
+    def enqueue(self, work, result):
+        self.done.append(work)
+        self.queued_ms += COST_MS[work]
+        return result
+
+    def wait(self, outputs):
+        self.now_ms, self.queued_ms = self.now_ms + self.queued_ms, 0
+
+    def compile(self, batch):
+        return functools.partial(self.inputs.bind, lambda x: self.enqueue("infer", self.model(x)))
+
+    def to_host(self, tensor):
+        return self.enqueue("to_host", tensor)
+
+    def to_device(self, tensor):
+        return self.enqueue("to_device", tensor)
+
+    def write_scratch(self, size):
+        return self.enqueue("write_scratch", None)
+
+    def events(self):
+        return Event(self), Event(self)
+
+    def weight_types(self):
+        return []
+
+    def place(self, value, element_type):
+        return value.astype(element_type)
+
+    def gather(self, items, axis, batch):
+        return items.take(self.inputs.order(np.arange, batch), axis)
+
+    def output_shapes(self, batch):
+        return [output.shape for output in self.call_flat(*self.tensors(batch))]
+
+    def flatten(self, tensor):
+        return tensor.reshape(-1)

@@ -1,0 +1,134 @@
+"""The parts of the Python probe that need no framework: items, sample files, the timing loop."""
+
+import sys
+
+import h5py
+import numpy as np
+import pytest
+from harness import LIBEXEC, ROOT
+from probe_client import item_order, thinned
+
+sys.path += [str(LIBEXEC / "python"), str(ROOT / "tests" / "doubles")]
+
+from batchsweep_probe import errors, inputs, outputs, sample_file, session  # noqa: E402
+from batchsweep_probe.request import Load  # noqa: E402
+from gpu_engine import GpuEngine  # noqa: E402
+
+IDS = np.arange(12).reshape(3, 4)
+PIXELS = np.arange(6.0).reshape(2, 3)
+
+
+def two_inputs():
+    sample = {"ids": np.zeros((1, 4), "int32"), "pixels": np.zeros((2, 1), "float32")}
+    return inputs.from_sample(sample, {"pixels": 1})
+
+
+@pytest.mark.parametrize("items", [1, 2, 5, 64])
+def test_items_follow_the_shared_order(items):
+    found = inputs.from_sample(np.zeros((items, 2)), 0)
+    for batch in (1, 2, 3, 5, 6, 200):
+        assert list(found.order(np.arange, batch)) == item_order(batch, items)
+
+
+def test_inputs_must_agree_on_their_items():
+    with pytest.raises(errors.Failed, match='"0" has 3, "1" has 2'):
+        inputs.from_sample((IDS, PIXELS), 0)
+
+
+@pytest.mark.parametrize("sizes", [[1], [256], [257], [3, 0, 1000, 77], [512, 512]])
+def test_outputs_are_thinned_as_one_list(sizes):
+    pieces = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
+    assert outputs.thinned(pieces) == list(thinned(*pieces))
+
+
+@pytest.mark.parametrize("suffix", ["npz", "h5"])
+def test_a_sample_file_with_other_names(suffix, tmp_path):
+    path = str(tmp_path / f"items.{suffix}")
+    arrays = {"tokens": IDS.astype(">i8"), "pixels": np.asfortranarray(PIXELS), "labels": IDS}
+    if suffix == "npz":
+        np.savez_compressed(path, **arrays)
+    else:
+        with h5py.File(path, "w") as file:
+            file.update(arrays)
+    found = sample_file.apply({"file": path, "names": {"tokens": "ids"}}, two_inputs())
+    assert found.items == 3
+    assert found.all[0].first_items(2).tolist() == IDS[:2].tolist()
+    assert found.all[1].first_items(100).tolist() == PIXELS.tolist()
+    assert found.all[0].first_items(1).dtype.isnative
+
+
+@pytest.mark.parametrize(
+    "arrays, names, message",
+    [
+        ({"tokens": IDS, "pixels": PIXELS}, {}, 'expected "ids", found "tokens", "pixels"'),
+        ({"ids": IDS}, {"x": "ids"}, '"names" has "x", but the file holds "ids"'),
+        ({"ids": IDS}, {"ids": "x"}, 'the inputs are "ids", "pixels"'),
+        ({"ids": IDS.T, "pixels": PIXELS}, {}, "expected shape [items, 4], found [4, 3]"),
+        ({"ids": IDS / 2, "pixels": PIXELS}, {}, "int32 or another integer type, found float64"),
+        ({"ids": IDS[:2], "pixels": PIXELS}, {}, '"ids" has 2, "pixels" has 3'),
+        ({"ids": IDS[:0], "pixels": PIXELS[:, :0]}, {}, "at least one"),
+        ({"ids": np.array([{}])}, {}, "cannot read it"),
+    ],
+)
+def test_a_sample_file_that_does_not_fit(arrays, names, message, tmp_path):
+    np.savez(tmp_path / "bad.npz", **arrays)
+    with pytest.raises(errors.Failed) as failure:
+        sample_file.apply({"file": str(tmp_path / "bad.npz"), "names": names}, two_inputs())
+    assert message in str(failure.value) and "bad.npz" in str(failure.value)
+
+
+@pytest.mark.parametrize("content", [b"", b"a,b\n1,2\n", b"\x93NUMPY\x01\x00\xff", b"PK\x03\x04"])
+def test_a_broken_sample_file(content, tmp_path):
+    (tmp_path / "bad.npy").write_bytes(content)
+    with pytest.raises(errors.Failed, match="bad.npy: cannot read it"):
+        sample_file.apply(str(tmp_path / "bad.npy"), two_inputs())
+
+
+def test_out_of_memory_is_found_behind_another_exception():
+    wrapper = RuntimeError("the compiler failed")
+    assert errors.reply_for(wrapper)["error"] == "failed"
+    wrapper.__cause__ = RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED")
+    assert errors.reply_for(wrapper)["error"] == "oom"
+
+
+def session_on_the_double(monkeypatch, gpu="GPU-double", **options):
+    load = Load(None, {}, options, None, gpu, 1, 0, "")
+    engine = GpuEngine(load, lambda x: 2 * x, inputs.from_sample(PIXELS, 0), None)
+    monkeypatch.setattr(session.time, "perf_counter", engine.clock)
+    monkeypatch.setattr(session.time, "monotonic", engine.clock)
+    loaded = session.Session(engine, {})
+    loaded.prepare(5)
+    return loaded, engine
+
+
+@pytest.mark.parametrize(
+    "options, work, ms",
+    [
+        ({}, ["infer"], 1),
+        ({"flush_l2": True}, ["write_scratch", "infer"], 1),
+        ({"transfers": True}, ["to_device", "infer", "to_host"], 111),
+    ],
+)
+def test_what_a_sample_includes_on_the_gpu_double(options, work, ms, monkeypatch):
+    loaded, engine = session_on_the_double(monkeypatch, **options)
+    loaded.run(1)
+    engine.done.clear()
+    reply = loaded.run(3)
+    assert engine.done == 3 * work
+    assert reply["latencies_ms"] == pytest.approx([ms] * 3) and reply["device_ms"] == [ms] * 3
+    assert loaded.output() == {"first": [0, 2, 4], "last": [6, 8, 10]}
+
+
+def test_the_gpu_doubles_clocks_are_warmed_after_it_idles(monkeypatch):
+    loaded, engine = session_on_the_double(monkeypatch)
+    for idle_ms, warmed in ((0, True), (10, False), (5000, True)):
+        engine.now_ms += idle_ms
+        engine.done.clear()
+        loaded.run(1)
+        assert len(engine.done) > 100 if warmed else len(engine.done) == 1
+
+
+def test_a_cpu_ignores_the_gpu_options(monkeypatch):
+    loaded, engine = session_on_the_double(monkeypatch, None, transfers=True, flush_l2=True)
+    loaded.run(2)
+    assert engine.done == ["infer", "infer"]

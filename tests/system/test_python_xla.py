@@ -1,0 +1,63 @@
+"""The Python probe on the real JAX and TensorFlow."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from python_models.tiny import SAMPLE, expected
+from python_probe import python_probe, tiny
+
+
+@pytest.mark.parametrize(
+    "backend, dtype, atol",
+    [
+        ("jax", None, 1e-6),
+        ("jax", "bf16", 0.03),
+        ("jax", "fp64", 1e-6),
+        ("tensorflow", "fp16", 0.005),
+    ],
+)
+def test_outputs_in_each_precision(backend, dtype, atol, tmp_path):
+    items = SAMPLE[::-1].astype("float64")
+    np.save(tmp_path / "items.npy", items)
+    model = tiny(f"{backend}_dense", inputs=tmp_path / "items.npy")
+    with python_probe(backend) as probe:
+        reply = probe.load(backend, {**model, "dtype": dtype} if dtype else model)
+        assert reply["dtype"] == (dtype or "fp32")
+        for batch in (2, 9):
+            outputs = np.array(probe.outputs(batch))
+            assert_allclose(outputs, expected(items[:2]), atol=atol)
+        narrower = {None: "float16", "fp64": "float32"}.get(dtype)
+        if narrower:
+            assert (outputs.astype(narrower) != outputs).any()
+        else:
+            assert (outputs.astype("float16") == outputs).all()
+
+
+def test_keras_has_the_same_weights_on_both_backends(tmp_path):
+    with python_probe("tensorflow") as probe:
+        assert probe.load("tensorflow", tiny("keras_random"))["dtype"] == "fp32"
+        graph = probe.outputs(3)
+    assert not np.allclose(*graph, atol=0.03)
+    cache = tmp_path / "a cache"
+    with python_probe("tensorflow") as probe:
+        probe.load("tensorflow-xla", tiny("keras_random", dtype="bf16"), cache_dir=cache)
+        assert probe.ask("prepare", batch=2)["compile_ms"] > 0
+        assert_allclose(probe.outputs(4), graph, atol=0.03)
+    assert list(cache.glob("python/*/tensorflow/*"))
+
+
+def test_jax_keeps_its_cache(tmp_path):
+    with python_probe("jax") as probe:
+        probe.load("jax", tiny("jax_dense"), cache_dir=tmp_path)
+        before = set(tmp_path.glob("python/*/jax/*"))
+        assert probe.ask("prepare", batch=2)["compile_ms"] > 0
+    assert set(tmp_path.glob("python/*/jax/*")) > before
+
+
+@pytest.mark.parametrize("backend", ["torch-compile", "tensorflow"])
+def test_another_frameworks_model_is_refused_without_importing_ours(backend):
+    with python_probe("jax", "torch", "tensorflow", env={"PYTHONPROFILEIMPORTTIME": "1"}) as probe:
+        assert (
+            "one for jax" in probe.load(backend, tiny("jax_dense"), error="unsupported")["message"]
+        )
+        assert "torch._" not in probe.log() and "tensorflow.python" not in probe.log()

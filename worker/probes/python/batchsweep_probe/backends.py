@@ -1,0 +1,66 @@
+"""The backends of this probe, and what is installed for them. Imports no framework."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import importlib.util
+import platform
+import sys
+from typing import NamedTuple
+
+
+class Backend(NamedTuple):
+    engine: str  # MODULE.CLASS under engines/
+    packages: tuple[str, ...]  # what it needs, its framework first
+    gpu_only: bool = False
+
+    @property
+    def framework(self) -> str:
+        return self.packages[0]
+
+    def missing(self) -> str | None:
+        """Why the backend cannot run in this interpreter."""
+        for package in self.packages:
+            spec = importlib.util.find_spec(package)
+            # A folder of that name that is left from an old installation has no origin.
+            if spec is None or spec.origin is None:
+                return f"{package} is not installed for {sys.executable}"
+        return None
+
+    def versions(self) -> dict[str, str]:
+        found = {package: version(package) for package in self.packages}
+        return {**found, "python": platform.python_version()}
+
+
+BACKENDS = {
+    "torch-eager": Backend("torch_eager.TorchEager", ("torch",)),
+    "torch-compile": Backend("torch_compile.TorchCompile", ("torch",)),
+    "torch-compile-triton": Backend("torch_compile.TorchTriton", ("torch", "triton"), True),
+    "jax": Backend("jax_jit.JaxJit", ("jax", "jaxlib")),
+    "tensorflow": Backend("tensorflow_graph.TensorFlowGraph", ("tensorflow",)),
+    "tensorflow-xla": Backend("tensorflow_graph.TensorFlowXla", ("tensorflow",)),
+}
+
+# Packages that are also distributed under other names.
+OTHER_DISTRIBUTIONS = {
+    "tensorflow": ("tensorflow_cpu", "tensorflow_gpu", "tensorflow_aarch64", "tf_nightly"),
+    "triton": ("pytorch_triton",),
+}
+
+
+def version(package: str) -> str:
+    for distribution in (package, *OTHER_DISTRIBUTIONS.get(package, ())):
+        try:
+            return importlib.metadata.version(distribution)
+        except importlib.metadata.PackageNotFoundError:
+            continue
+    return "unknown"
+
+
+def describe() -> dict[str, object]:
+    described: dict[str, object] = {}
+    for name, backend in BACKENDS.items():
+        reason = backend.missing()
+        details = {"reason": reason} if reason else {"versions": backend.versions()}
+        described[name] = {"available": not reason, **details}
+    return described

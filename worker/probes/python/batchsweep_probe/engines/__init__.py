@@ -1,0 +1,1 @@
+"""A subclass of `engine.Engine` for each way to run a model."""

@@ -1,0 +1,102 @@
+"""JAX, compiled ahead of time for each batch size."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+import jax
+import jax.core
+import jax.numpy as jnp
+import numpy as np
+
+from .. import startup, tree
+from ..engine import Bind, Engine
+from ..inputs import Shape
+from ..tree import Tensor
+from . import jax_cast
+
+
+class JaxJit(Engine):
+    def start(self) -> None:
+        if self.load.dtype == "fp64":
+            startup.enable_jax_fp64()
+        # On a GPU, JAX's default for fp32 is TF32.
+        precision = "tensorfloat32" if self.load.dtype == "tf32" else "highest"
+        jax.config.update("jax_default_matmul_precision", precision)
+        self.device = jax.devices("cuda" if self.load.gpu else "cpu")[0]
+        # Its threads start now, before the memory limit holds.
+        self.wait(jnp.ones((512, 512)) @ jnp.ones((512, 512)))
+        self.memories = {
+            kind: jax.sharding.SingleDeviceSharding(self.device, memory_kind=kind)
+            for kind in (("pinned_host", "device") if self.load.gpu else ())
+        }
+
+    def signature(self, batch: int, cast: bool) -> list[Any]:
+        return [
+            jax.ShapeDtypeStruct(
+                each.shape_for(batch),
+                jax.dtypes.canonicalize_dtype(
+                    self.element_type(each) if cast else each.element_type
+                ),
+            )
+            for each in self.inputs.all
+        ]
+
+    def trace(self, batch: int) -> Any:
+        traced = jax.make_jaxpr(self.call_flat)(*self.signature(batch, cast=False))
+        if not self.cast_to:
+            return traced
+        retyped = functools.partial(jax_cast.evaluate, traced, jnp.dtype(self.cast_to))
+        return jax.make_jaxpr(retyped)(*self.signature(batch, cast=True))
+
+    def weight_types(self) -> Iterable[str]:
+        traced = self.trace(self.inputs.items)
+        return [tree.element_type(variable.aval) for variable in traced.jaxpr.constvars]
+
+    def place(self, value: Tensor, element_type: str) -> Tensor:
+        host = np.asarray(value).astype(jax.dtypes.canonicalize_dtype(element_type))
+        return jax.device_put(host, self.device)
+
+    def gather(self, items: Tensor, axis: int, batch: int) -> Tensor:
+        order = jax.device_put(self.inputs.order(np.arange, batch), self.device)
+        with self.compiling():
+            take = jax.jit(functools.partial(jnp.take, axis=axis, mode="clip"))
+            compiled = take.lower(items, order).compile()
+        return compiled(items, order)
+
+    def output_shapes(self, batch: int) -> list[Shape]:
+        return [tuple(output.shape) for output in self.trace(batch).out_avals]
+
+    def compile(self, batch: int) -> Bind:
+        # jit would copy the weights that the model closes over into the program of each batch size.
+        traced = self.trace(batch)
+        weights = jax.device_put(list(traced.consts), self.device)
+        with self.compiling():
+            program = jax.jit(functools.partial(jax.core.eval_jaxpr, traced.jaxpr))
+            compiled = program.lower(weights, *self.signature(batch, cast=True)).compile()
+        return lambda tensors: functools.partial(compiled, weights, *tensors)
+
+    def wait(self, outputs: Any) -> None:
+        jax.block_until_ready(outputs)
+
+    def flatten(self, tensor: Tensor) -> Tensor:
+        return np.asarray(tensor).reshape(-1)
+
+    def to_host(self, tensor: Tensor) -> Tensor:
+        return jax.device_put(tensor, self.memories["pinned_host"])
+
+    def to_device(self, tensor: Tensor) -> Tensor:
+        return jax.device_put(tensor, self.memories["device"])
+
+    def write_scratch(self, size: int) -> Tensor:
+        return jnp.zeros(size, jnp.uint8)
+
+    def release(self) -> None:
+        jax.clear_caches()
+        super().release()
+
+    def peak_bytes(self) -> int:
+        # JAX's peak on a GPU cannot be reset, so it may be another batch size's.
+        return 0 if self.load.gpu else super().peak_bytes()

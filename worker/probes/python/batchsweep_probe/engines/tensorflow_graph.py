@@ -1,0 +1,107 @@
+"""TensorFlow: a graph for each batch size, run as it is or compiled by XLA."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from .. import tree
+from ..engine import Bind, Engine
+from ..errors import Failed
+from ..inputs import Shape
+from ..request import Json
+from ..tree import Tensor
+from . import tensorflow_cast
+
+
+class TensorFlowGraph(Engine):
+    jit_compile = False
+
+    def start(self) -> None:
+        if self.load.gpu and not tf.config.list_physical_devices("GPU"):
+            raise Failed(
+                f"tensorflow {tf.__version__} cannot use {self.load.gpu}; "
+                "install a build with CUDA that fits the driver"
+            )
+        self.device = "/GPU:0" if self.load.gpu else "/CPU:0"
+        tf.config.experimental.enable_tensor_float_32_execution(self.load.dtype == "tf32")
+        # Its threads start now, before the memory limit holds.
+        square = tf.function(lambda x: x @ x, jit_compile=self.jit_compile, autograph=False)
+        self.wait(square(tf.ones((512, 512))))
+
+    def trace(self, batch: int) -> Any:
+        def function_of(call: Any, types: Iterable[str], **settings: bool) -> Any:
+            shapes = (each.shape_for(batch) for each in self.inputs.all)
+            signature = map(tf.TensorSpec, shapes, types)
+            return tf.function(call, **settings).get_concrete_function(*signature)
+
+        call: Any = self.call_flat
+        if self.cast_to:
+            own = function_of(call, (each.element_type for each in self.inputs.all))
+            call = tensorflow_cast.retyped(own, tf.as_dtype(self.cast_to))
+        types = map(self.element_type, self.inputs.all)
+        return function_of(call, types, jit_compile=self.jit_compile)
+
+    def weight_types(self) -> Iterable[str]:
+        # Keras's mixed precision keeps the weights in fp32, and computes in this type.
+        yield str(getattr(self.model, "compute_dtype", None))
+        yield from map(tree.element_type, self.trace(self.inputs.items).variables)
+
+    def place(self, value: Tensor, element_type: str) -> Tensor:
+        host = np.asarray(value).astype(tf.as_dtype(element_type).as_numpy_dtype)
+        return self.to_device(tf.constant(host))
+
+    def gather(self, items: Tensor, axis: int, batch: int) -> Tensor:
+        return tf.gather(items, self.inputs.order(np.arange, batch), axis=axis)
+
+    def output_shapes(self, batch: int) -> list[Shape]:
+        # A graph may not know its outputs' shapes before it runs.
+        pairs = zip(self.tensors(batch), self.inputs.all)
+        outputs = self.call_flat(*(tf.cast(tensor, each.element_type) for tensor, each in pairs))
+        return [tuple(output.shape) for output in outputs]
+
+    def compile(self, batch: int) -> Bind:
+        with self.compiling():
+            function = self.trace(batch)
+        return lambda tensors: functools.partial(function, *tensors)
+
+    def wait(self, outputs: Any) -> None:
+        if self.load.gpu:
+            tf.test.experimental.sync_devices()
+
+    def flatten(self, tensor: Tensor) -> Tensor:
+        return np.asarray(tensor).reshape(-1)
+
+    def to_host(self, tensor: Tensor) -> Tensor:
+        with tf.device("/CPU:0"):
+            return tf.identity(tensor)
+
+    def to_device(self, tensor: Tensor) -> Tensor:
+        with tf.device(self.device):
+            return tf.identity(tensor)
+
+    def write_scratch(self, size: int) -> Tensor:
+        return tf.fill([size // 4], 1.0)
+
+    def release(self) -> None:
+        super().release()
+        if self.load.gpu:
+            tf.config.experimental.reset_memory_stats("GPU:0")
+
+    def peak_bytes(self) -> int:
+        if self.load.gpu:
+            return int(tf.config.experimental.get_memory_info("GPU:0")["peak"])
+        return super().peak_bytes()
+
+    def remarks(self) -> Json:
+        if self.load.gpu and self.load.flag("transfers"):
+            return {"warning": "TensorFlow decides itself whether a transfer uses pinned memory"}
+        return {}
+
+
+class TensorFlowXla(TensorFlowGraph):
+    jit_compile = True

@@ -1,0 +1,90 @@
+"""PyTorch through torch.compile and Inductor."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+
+import torch
+import torch._dynamo
+import torch._inductor
+import torch._inductor.config
+from torch._dynamo.callback import callback_handler
+from torch._dynamo.utils import counters
+
+from ..engine import Bind
+from ..errors import Failed
+from ..request import Json
+from .torch_eager import TorchEager
+
+# Where the graph breaks, a function that many layers share is compiled once for each of them.
+MAX_COMPILATIONS = 1024
+
+# Dynamo would go on in eager mode after an error or at its limit. Releases differ in the names.
+DYNAMO_SETTINGS = {
+    "suppress_errors": False,
+    "cache_size_limit": MAX_COMPILATIONS,
+    "accumulated_cache_size_limit": MAX_COMPILATIONS,
+    "fail_on_cache_limit_hit": True,
+    "fail_on_recompile_limit_hit": True,
+}
+
+
+class TorchCompile(TorchEager):
+    compiles = True
+
+    def start(self) -> None:
+        super().start()
+        for name, value in DYNAMO_SETTINGS.items():
+            if hasattr(torch._dynamo.config, name):
+                setattr(torch._dynamo.config, name, value)
+        self.settings = self.inductor_settings()
+
+    def inductor_settings(self) -> Json:
+        """torch.compile takes a mode or settings, so for both the mode is spelt out."""
+        modes = torch._inductor.list_mode_options()
+        mode = self.load.options.get("mode", "default")
+        if not isinstance(mode, str) or mode not in modes:
+            raise Failed(f"options.mode is {mode!r}; torch.compile has {', '.join(modes)}")
+        settings = self.load.options.get("inductor", {})
+        if not isinstance(settings, dict):
+            raise Failed("options.inductor must be an object of Inductor's settings")
+        # For bmm this backend stands for ATen, beside torch-compile-triton.
+        products = {"max_autotune_gemm_backends": "ATEN"} if "bmm" in self.load.model else {}
+        return {**modes[mode], **products, **settings}
+
+    def release(self) -> None:
+        torch._dynamo.reset()
+        counters.clear()
+        super().release()
+
+    def compile(self, batch: int) -> Bind:
+        # The C++ compiler inherits the memory limit, and may need more than the model does.
+        headroom = contextlib.ExitStack()
+        callback_handler.register_start_callback(
+            lambda *_: headroom.enter_context(self.compiling())
+        )
+        callback_handler.register_end_callback(lambda *_: headroom.close())
+        fullgraph = self.load.flag("fullgraph")
+        model = torch.compile(self.model, dynamic=False, fullgraph=fullgraph, options=self.settings)
+        return functools.partial(self.inputs.bind, model)
+
+    def compilations(self) -> int:
+        return int(counters["stats"]["unique_graphs"])
+
+    def remarks(self) -> Json:
+        if not self.compilations():
+            raise Failed(
+                "torch.compile compiled nothing, so this would time eager mode; "
+                "unset TORCHDYNAMO_DISABLE, or see TORCH_LOGS=graph_breaks"
+            )
+        breaks = sum(counters["graph_break"].values())
+        return {"notes": {"graphs": self.compilations(), "graph_breaks": breaks}}
+
+
+class TorchTriton(TorchCompile):
+    def inductor_settings(self) -> Json:
+        forced = {"max_autotune_gemm": True, "max_autotune_gemm_backends": "TRITON"}
+        if hasattr(torch._inductor.config, "autotune_fallback_to_aten"):
+            forced["autotune_fallback_to_aten"] = False
+        return {**super().inductor_settings(), **forced}

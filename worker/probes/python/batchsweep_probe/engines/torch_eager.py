@@ -1,0 +1,118 @@
+"""PyTorch without a compiler."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import torch
+
+from .. import tree
+from ..engine import Bind, Engine
+from ..errors import Failed
+from ..inputs import Shape
+from ..tree import Tensor
+
+
+def parts(model: Any) -> Iterator[Any]:
+    """The modules and tensors that a model is, or that it uses if it is a plain function."""
+    if isinstance(model, functools.partial):
+        for member in (model.func, *model.args, *model.keywords.values()):
+            yield from parts(member)
+    elif inspect.ismethod(model):
+        yield from parts(model.__self__)
+    elif inspect.isfunction(model):
+        used = inspect.getclosurevars(model)
+        for value in (*used.nonlocals.values(), *used.globals.values()):
+            if not inspect.isroutine(value):
+                yield from parts(value)
+    elif isinstance(model, (tuple, list, dict)):
+        for member in model.values() if isinstance(model, dict) else model:
+            yield from parts(member)
+    elif isinstance(model, (torch.nn.Module, torch.Tensor)):
+        yield model
+
+
+class TorchEager(Engine):
+    compiles = False
+
+    def start(self) -> None:
+        if self.load.gpu and not torch.cuda.is_available():
+            raise Failed(
+                f"torch {torch.__version__} cannot use {self.load.gpu}; "
+                "install a build with CUDA that fits the driver"
+            )
+        self.device = torch.device("cuda:0" if self.load.gpu else "cpu")
+        tf32 = self.load.dtype == "tf32"
+        torch.set_float32_matmul_precision("high" if tf32 else "highest")
+        torch.backends.cudnn.allow_tf32 = tf32
+        torch.set_grad_enabled(False)
+        if not self.load.gpu:
+            torch.set_num_threads(self.load.threads)
+            # Its threads start now, before the memory limit holds.
+            torch.ones(512, 512).mm(torch.ones(512, 512)).relu()
+        for part in parts(self.model):
+            self.adopt(part)
+
+    def adopt(self, part: Any) -> None:
+        dtype = getattr(torch, self.cast_to) if self.cast_to else None
+        if isinstance(part, torch.nn.Module):
+            part.to(device=self.device, dtype=dtype).eval()
+        else:
+            part.data = part.to(self.device, dtype if part.is_floating_point() else None)
+
+    def weight_types(self) -> Iterable[str]:
+        for part in parts(self.model):
+            weights = part.parameters() if isinstance(part, torch.nn.Module) else [part]
+            yield from map(tree.element_type, weights)
+
+    def place(self, value: Tensor, element_type: str) -> Tensor:
+        # A copy, so that a model that works in place does not change the sample.
+        dtype = getattr(torch, element_type)
+        return torch.as_tensor(value).detach().to(self.device, dtype, copy=True)
+
+    def gather(self, items: Tensor, axis: int, batch: int) -> Tensor:
+        order = self.inputs.order(functools.partial(torch.arange, device=self.device), batch)
+        # Indexing, unlike index_select, keeps a channels-last sample so.
+        return tree.along(items, axis, order) if axis == 0 else items.index_select(axis, order)
+
+    def output_shapes(self, batch: int) -> list[Shape]:
+        return [tuple(output.shape) for output in self.call_flat(*self.tensors(batch))]
+
+    def compile(self, batch: int) -> Bind:
+        return functools.partial(self.inputs.bind, self.model)
+
+    def wait(self, outputs: Any) -> None:
+        if self.load.gpu:
+            torch.cuda.synchronize()
+
+    def flatten(self, tensor: Tensor) -> Tensor:
+        return torch.as_tensor(tensor).cpu().reshape(-1)
+
+    def to_host(self, tensor: Tensor) -> Tensor:
+        return torch.empty_like(tensor, device="cpu", pin_memory=True).copy_(tensor, True)
+
+    def to_device(self, tensor: Tensor) -> Tensor:
+        return tensor.to(self.device, non_blocking=True)
+
+    def write_scratch(self, size: int) -> Tensor:
+        return torch.zeros(size, dtype=torch.uint8, device=self.device)
+
+    def release(self) -> None:
+        super().release()
+        if self.load.gpu:
+            torch.cuda.empty_cache()
+            torch.cuda.reset_peak_memory_stats()
+
+    def peak_bytes(self) -> int:
+        return int(torch.cuda.max_memory_reserved()) if self.load.gpu else super().peak_bytes()
+
+    def writes(self, tensors: Sequence[Tensor]) -> int:
+        return sum(tensor._version for tensor in tensors)
+
+    def events(self) -> tuple[Any, Any] | None:
+        if not self.load.gpu:
+            return None
+        return torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)

@@ -1,0 +1,93 @@
+"""The probe's end of the socket: one JSON object a line, request then reply."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import socket
+import sys
+import traceback
+from typing import Any, NoReturn
+
+from . import errors, loading
+from .request import Json, Load
+from .session import Session
+
+DESCRIPTOR = 3
+PROTOCOL = 1
+
+
+def positive(request: Json, key: str) -> int:
+    value = request.get(key)
+    if type(value) is not int or value < 1:
+        raise errors.Failed(f'"{key}" must be a positive integer')
+    return value
+
+
+class Server:
+    def __init__(self) -> None:
+        self.session: Session | None = None
+        self.load_was_asked = False
+
+    def load(self, request: Json) -> Json:
+        if request.get("protocol") != PROTOCOL:
+            raise errors.Unsupported(f"this probe speaks protocol {PROTOCOL} only")
+        if self.load_was_asked:
+            raise errors.Failed("a probe serves one load")
+        self.load_was_asked = True
+        self.session, reply = loading.start(Load.parse(request))
+        return reply
+
+    def dispatch(self, request: Any) -> Json:
+        if not isinstance(request, dict):
+            raise errors.Failed("a request must be a JSON object")
+        op = request.get("op")
+        if op == "load":
+            return self.load(request)
+        if op not in ("prepare", "run", "output"):
+            raise errors.Unsupported(f"the Python probe has no op {op!r}")
+        if self.session is None:
+            raise errors.Failed(f"{op} before load")
+        if op == "prepare":
+            return self.session.prepare(positive(request, "batch"))
+        if op == "run":
+            return self.session.run(positive(request, "count"))
+        return self.session.output()
+
+    def answer(self, line: bytes) -> bytes:
+        try:
+            reply = {"ok": True, **self.dispatch(json.loads(line))}
+        except (Exception, SystemExit) as exception:
+            if not isinstance(exception, errors.Failed):
+                traceback.print_exc()
+            reply = errors.reply_for(exception)
+        return json.dumps(reply, allow_nan=False).encode() + b"\n"
+
+
+def connect() -> socket.socket:
+    try:
+        connection = socket.socket(fileno=DESCRIPTOR)
+    except OSError:
+        path = os.environ.get("BATCHSWEEP_SOCKET")
+        if not path:
+            sys.exit("this probe is started by batchsweep; by hand it only answers --describe")
+        connection = socket.socket(socket.AF_UNIX)
+        connection.connect(path)
+    # A compiler that outlived us with the socket open would hide our death from the worker.
+    connection.set_inheritable(False)
+    connection.setblocking(True)
+    return connection
+
+
+def serve() -> NoReturn:
+    connection = connect()
+    # What the model printed must be in the log when it crashes, and before what it prints next.
+    sys.stdout = sys.stderr
+    server = Server()
+    with contextlib.suppress(ConnectionError):
+        for line in connection.makefile("rb"):
+            connection.sendall(server.answer(line))
+    sys.stderr.flush()
+    # A framework's shutdown takes seconds, and a thread that the model started may never end.
+    os._exit(0)

@@ -1,0 +1,100 @@
+"""Takes the inputs' values from the user's .npy, .npz or HDF5 file."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import importlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import errors, tree
+from .errors import Failed
+from .inputs import Input, Inputs, quoted
+from .tree import Tensor
+
+
+def open_hdf5(path: str) -> dict[str, Tensor]:
+    h5py = importlib.import_module("h5py")
+    datasets: dict[str, Tensor] = {}
+
+    def collect(name: str, node: Any) -> None:
+        if isinstance(node, h5py.Dataset):
+            datasets[name] = node
+
+    # Some cluster file systems have no locks.
+    h5py.File(path, "r", locking=False).visititems(collect)
+    return datasets
+
+
+def open_arrays(path: str) -> dict[str, Tensor]:
+    """Of these, only an .npz file is read whole."""
+    try:
+        with open(path, "rb") as file:
+            is_numpy = file.read(6).startswith((b"\x93NUMPY", b"PK"))
+        if not is_numpy:
+            return open_hdf5(path)
+        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+        return {Path(path).stem: loaded} if tree.is_tensor(loaded) else dict(loaded)
+    except MemoryError:
+        raise
+    except Exception as exception:
+        cause = errors.last_line(exception)
+        raise Failed(f"cannot read it as a .npy, .npz or HDF5 file: {cause}") from exception
+
+
+def match(arrays: dict[str, Tensor], names: dict[str, str], inputs: Inputs) -> dict[str, Tensor]:
+    """The arrays by the names of the inputs."""
+    found = ", ".join(f'"{name}"' for name in arrays) or "no array"
+    expected = [each.name for each in inputs.all]
+    for ours, theirs in names.items():
+        if ours not in arrays:
+            raise Failed(f'"names" has "{ours}", but the file holds {found}')
+        if theirs not in expected:
+            raise Failed(f'"names" has "{theirs}", but the inputs are {quoted(inputs.all)}')
+    batched = [each for each in inputs.all if each.axis is not None]
+    matched = {name: array for name, array in arrays.items() if name not in names}
+    matched.update({theirs: arrays[ours] for ours, theirs in names.items()})
+    if len(arrays) == 1 and len(batched) == 1 and not matched.keys() & set(expected):
+        return {batched[0].name: next(iter(arrays.values()))}
+    if missing := [each for each in batched if each.name not in matched]:
+        raise Failed(
+            f"expected {quoted(missing)}, found {found}; map the file's names to the model's "
+            'with "inputs": {"file": ..., "names": {...}}'
+        )
+    return matched
+
+
+def read(array: Tensor, index: Any) -> Tensor:
+    """A copy that every framework takes: writable, row-major and in this machine's byte order."""
+    return np.array(array[index], dtype=array.dtype.newbyteorder("="), order="C")
+
+
+def substitute(original: Input, array: Tensor) -> Input:
+    shape = tuple(array.shape or ())
+    found = dataclasses.replace(original, shape=shape, read=functools.partial(read, array))
+    if found.shape_for(1) != original.shape_for(1):
+        expected = str(list(original.shape_for(-1))).replace("-1", "items")
+        raise Failed(f'input "{original.name}": expected shape {expected}, found {list(shape)}')
+    if tree.kind(array.dtype.name) != tree.kind(original.element_type):
+        raise Failed(
+            f'input "{original.name}": expected {original.element_type} or another '
+            f"{tree.kind(original.element_type)} type, found {array.dtype.name}"
+        )
+    return found
+
+
+def apply(entry: Any, inputs: Inputs) -> Inputs:
+    """`entry` is the spec's "inputs". An input without a batch axis may keep the sample's value."""
+    if isinstance(entry, str):
+        entry = {"file": entry}
+    try:
+        arrays = match(open_arrays(entry["file"]), entry.get("names", {}), inputs)
+        return Inputs(
+            inputs.sample,
+            [substitute(i, arrays[i.name]) if i.name in arrays else i for i in inputs.all],
+        )
+    except Failed as failure:
+        raise Failed(f"{entry['file']}: {failure}") from failure

@@ -1,0 +1,126 @@
+"""Calls the function that a spec names, and tells which framework its model is of."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib
+import importlib.util
+import inspect
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from . import startup, tree
+from .errors import Failed, Unsupported
+from .inputs import Inputs
+from .request import Json, Load
+
+# The packages whose classes give a framework away.
+FRAMEWORKS = {"torch": "torch", "tensorflow": "tensorflow", "jax": "jax", "jaxlib": "jax"}
+
+
+def import_file(path: Path) -> ModuleType:
+    # torch.compile finds a function's globals by importing its module's name.
+    name = path.stem.replace(".", "_")
+    while name in sys.modules:
+        if getattr(sys.modules[name], "__file__", None) == str(path):
+            return sys.modules[name]
+        name += "_"
+    spec = importlib.util.spec_from_file_location(name, path)
+    if spec is None or spec.loader is None or not path.is_file():
+        raise Failed(f"there is no file {path}")
+    sys.path.insert(0, str(path.parent))
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def find_function(reference: str) -> tuple[Callable[..., Any], ModuleType]:
+    place, _, name = reference.rpartition(":")
+    if not place:
+        raise Failed(f'"{reference}" must be "file.py:function" or "package.module:function"')
+    is_file = place.endswith(".py")
+    module = import_file(Path(place).absolute()) if is_file else importlib.import_module(place)
+    function = getattr(module, name, None)
+    if not callable(function):
+        members = inspect.getmembers(module, inspect.isfunction)
+        own = ", ".join(key for key, value in members if value.__module__ == module.__name__)
+        raise Failed(f'{place} has no function "{name}"; it has {own or "none"}')
+    return function, module
+
+
+def arguments_for(function: Callable[..., Any], load: Load) -> Json:
+    """Those that it names. What the spec leaves out takes the parameter's default, or else ours."""
+    parameters = inspect.signature(function).parameters
+    if load.model.get("dims") and "dims" not in parameters:
+        raise Unsupported(f'"dims" is set, but {load.model["python"]} has no parameter "dims"')
+    defaults: Json = {"dtype": "fp32", "dims": {}, "options": {}}
+    return {
+        name: load.model.get(name, default)
+        for name, default in defaults.items()
+        if name in parameters
+        and (name in load.model or parameters[name].default is inspect.Parameter.empty)
+    }
+
+
+def first_sample(data: Any, unpack: Callable[..., Any] | None) -> Any:
+    item = data
+    is_sample = tree.is_tensor(data) or isinstance(data, (tuple, list, Mapping, str))
+    if isinstance(data, Iterable) and not is_sample:
+        item = next(iter(data), None)
+        if item is None:
+            raise Failed("the dataloader is empty")
+    if unpack:
+        return unpack(item)
+    # PyTorch's DataLoader turns a data set's tuples into lists.
+    return tuple(item) if isinstance(item, list) and framework_of([data]) == "torch" else item
+
+
+def framework_of(values: Iterable[object]) -> str | None:
+    for value in values:
+        for base in type(value).__mro__:
+            if framework := FRAMEWORKS.get(base.__module__.partition(".")[0]):
+                return framework
+    return None
+
+
+class UserModel:
+    def __init__(self, load: Load) -> None:
+        reference = load.model["python"]
+        sys.path.insert(0, os.getcwd())
+        function, module = find_function(reference)
+        unpack = find_function(load.model["unpack"])[0] if "unpack" in load.model else None
+        # The hash of a file that the spec names is in the curve's fingerprint already.
+        self.source = None if reference.rpartition(":")[0].endswith(".py") else module.__file__
+        arguments = arguments_for(function, load)
+        self.dtype: str | None = arguments.get("dtype")
+        self.cast_to = None if self.dtype else load.element_type()
+        if self.dtype == "fp64":
+            startup.enable_jax_fp64()
+        startup.seed()
+        made = function(**arguments)
+        if not (isinstance(made, (tuple, list)) and len(made) == 2 and callable(made[0])):
+            raise Failed(
+                f"{reference} must return a callable model and a sample or a dataloader, "
+                f"not a {type(made).__name__}"
+            )
+        self.model: Callable[..., Any] = made[0]
+        self.sample = first_sample(made[1], unpack)
+
+    def versions(self) -> dict[str, str]:
+        if not self.source or not os.path.isfile(self.source):
+            return {}
+        return {"source": hashlib.sha256(Path(self.source).read_bytes()).hexdigest()[:16]}
+
+    def framework(self, inputs: Inputs) -> str | None:
+        """A plain function with a numpy sample may have to be called to tell."""
+        tensors = tree.tensors(inputs.sample)
+        if known := framework_of([self.model, getattr(self.model, "__self__", None), *tensors]):
+            return known
+        imported = {FRAMEWORKS[name] for name in FRAMEWORKS if name in sys.modules}
+        if len(imported) == 1:
+            return imported.pop()
+        return framework_of(tree.tensors(inputs.bind(self.model, tensors)()))

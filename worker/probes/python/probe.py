@@ -1,0 +1,23 @@
+"""batchsweep's probe for PyTorch, JAX and TensorFlow. It runs in the user's own interpreter."""
+
+import json
+import sys
+
+OLDEST_PYTHON = (3, 9)
+
+
+def main() -> None:
+    if sys.version_info < OLDEST_PYTHON:
+        sys.exit(f"{sys.executable} is older than Python 3.9; name another in BATCHSWEEP_PYTHON")
+    if sys.argv[1:] == ["--describe"]:
+        from batchsweep_probe import backends
+
+        print(json.dumps({"backends": backends.describe()}))
+    else:
+        from batchsweep_probe import protocol
+
+        protocol.serve()
+
+
+if __name__ == "__main__":
+    main()
