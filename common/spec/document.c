@@ -11,7 +11,8 @@ enum {
 
 struct scanner {
     char *at;
-    int line, depth;
+    int line, token_line, depth;
+    const char *end; /* the bracket that closes the first one, once it is passed */
     bool after_value;
     char *comma;    /* the last token, if that was a comma after a value */
     VEC(int) lines; /* of every key and value, in the text's order */
@@ -90,13 +91,15 @@ static bool pass_value(struct scanner *scanner) {
 
 static bool pass_token(struct scanner *scanner) {
     char token = *scanner->at;
+    scanner->token_line = scanner->line;
     bool closes = token == '}' || token == ']';
     if (closes && scanner->comma)
         *scanner->comma = ' ';
     scanner->comma = token == ',' && scanner->after_value ? scanner->at : NULL;
     if (!closes && token != ',' && token != ':')
         return pass_value(scanner);
-    scanner->depth -= closes;
+    if (closes && --scanner->depth == 0 && !scanner->end)
+        scanner->end = scanner->at;
     scanner->after_value = closes;
     scanner->at++;
     return true;
@@ -122,34 +125,39 @@ static int line_at(const char *text, const char *place) {
     return line;
 }
 
-static const char *syntax_cure(const char *text, const char *place) {
-    while (place > text && strchr(" \n", place[-1]))
-        place--;
-    const char *next = place + strspn(place, " \n");
-    if (*next == '\'' || text_starts_with(next, "\u201C") || text_starts_with(next, "\u201D"))
+/* `place` is a token's start, and `last` the character before it that is not white space. */
+static const char *syntax_cure(const char *place, char last, bool closed) {
+    if (*place == '\'' || text_starts_with(place, "\u201C") || text_starts_with(place, "\u201D"))
         return "use straight double quotes";
-    if (*next == '}' || *next == ']' || *next == ',')
+    if (closed)
+        return "it comes after the end of the outermost brackets; remove it, or a bracket before "
+               "it";
+    if (strchr("}],", *place))
         return "a value is missing, or the brackets do not match";
-    if (place > text && !strchr("{[,:", place[-1]))
-        return "a comma, a colon or a bracket is missing before it";
+    if (!strchr("{[,:", last))
+        return "a comma or a colon is missing before it";
     return "keys and texts go in double quotes, and true, false and null in small letters";
 }
 
-static void refuse_syntax(const struct scanner *scanner, const char *text, const char *place) {
-    /* Where a key lacks its quote, cJSON points one byte past the place. */
-    if (place > text && !strchr(" \n{}[],:\"", place[-1]) &&
-        (place - 1 == text || strchr(" \n{,", place[-2])) && strchr(place - 1, ':'))
+/* cJSON points one byte into a key that lacks its quote, and may point into a number. */
+static const char *token_start(const char *text, const char *place) {
+    while (place > text && !strchr(" \n{}[],:\"", place[-1]))
         place--;
+    return place + strspn(place, " \n");
+}
+
+static bool refuse_syntax(const struct scanner *scanner, const char *text, const char *place) {
+    if (scanner->depth > 0 && !place[strspn(place, " \n")])
+        return fault_on_line(scanner->fault, scanner->token_line,
+                             "the text ends too early; a closing bracket is missing");
+    const char *before = place = token_start(text, place);
+    while (before > text && strchr(" \n", before[-1]))
+        before--;
     size_t length = strcspn(place, "\n");
-    scanner->fault->line = line_at(text, place);
-    if (!place[strspn(place, " \n")])
-        error_record(scanner->fault->error, STATUS_BAD_INPUT,
-                     "the text ends too early; a closing bracket or a value is missing");
-    else
-        error_record(
-            scanner->fault->error, STATUS_BAD_INPUT, "not valid JSON at `%.*s`; %s",
-            (int)encoding_valid_length(place, length < QUOTED_BYTES ? length : QUOTED_BYTES), place,
-            syntax_cure(text, place));
+    return fault_on_line(
+        scanner->fault, line_at(text, place), "not valid JSON at `%.*s`; %s",
+        (int)encoding_valid_length(place, length < QUOTED_BYTES ? length : QUOTED_BYTES), place,
+        syntax_cure(place, before > text ? before[-1] : ':', scanner->end && place > scanner->end));
 }
 
 static bool check_keys_differ(const cJSON *object, struct fault *fault) {

@@ -11,12 +11,13 @@
 #define NUMBER(low, high) (&(const struct shape){SHAPE_NUMBER, .least = (low), .most = (high)})
 #define LIST(of, low, high) (&(const struct shape){SHAPE_LIST, (low), (high), .element = (of)})
 #define ONE_OR_LIST(of, high) (&(const struct shape){SHAPE_LIST, 1, (high), (of), .bare = true})
-#define MAP(of) (&(const struct shape){SHAPE_MAP, .most = LONGEST_LIST, .element = (of)})
+#define MAP(of, high) (&(const struct shape){SHAPE_MAP, .most = (high), .element = (of)})
 #define PLAIN(shape_kind) (&(const struct shape){.kind = (shape_kind)})
 
 enum {
     LONGEST_LIST = 4096,
     MOST_BACKENDS = 64,
+    MOST_DIMS = 64,
     MOST_GPUS = 65536,
     LAST_AXIS = 31,
     TAKES_INPUTS = 1U << MODEL_ONNX | 1U << MODEL_PYTHON | 1U << MODEL_COMMAND,
@@ -48,16 +49,18 @@ static const struct key settings[] = {
      ONE_OR_LIST(WORDS("fp32", "tf32", "fp16", "bf16", "fp64", "fp8", "fp4", "int8", "int4"),
                  LONGEST_LIST),
      .help = "the precision, by default the model's own or fp32; a list gives a variant each"},
-    {"dims", MAP(ONE_OR_LIST(INTEGER(0, INT32_MAX), SPEC_MAX_VARIANTS)),
+    {"dims", MAP(ONE_OR_LIST(INTEGER(0, INT32_MAX), SPEC_MAX_VARIANTS), MOST_DIMS),
      "the sizes of the other dynamic axes, by name; a list gives a variant each",
      .models = TAKES_INPUTS},
     {"batch_dim",
-     EITHER(INTEGER(0, LAST_AXIS), MAP(EITHER(INTEGER(0, LAST_AXIS), PLAIN(SHAPE_NULL)))),
+     EITHER(INTEGER(0, LAST_AXIS),
+            MAP(EITHER(INTEGER(0, LAST_AXIS), PLAIN(SHAPE_NULL)), LONGEST_LIST)),
      "the batch axis of all inputs, or of each by name; null for an input without one",
      .fallback = "0", .models = TAKES_INPUTS},
     {"inputs",
      EITHER(&text, RECORD({"file", &text, "a .npy, .npz or HDF5 file", .required = true},
-                          {"names", MAP(&text), .help = "the model's input for each name in it"})),
+                          {"names", MAP(&text, LONGEST_LIST),
+                           .help = "the model's input for each name in it"})),
      "a file of real samples; by default inputs are generated", .models = TAKES_INPUTS},
     {"unpack", &text, "a function that turns a dataloader's item into the model's arguments",
      .models = 1U << MODEL_PYTHON},

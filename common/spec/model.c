@@ -88,6 +88,13 @@ static void complete_kind(struct spec_model *model) {
             json_set(record, key->name, cJSON_Parse(key->fallback));
 }
 
+/* The one option that batchsweep reads itself. */
+static bool check_interpreter(const struct spec_model *model, struct fault *fault) {
+    const cJSON *python = json_get(json_get(model->entry, "options"), "python");
+    return !python || model->kind == MODEL_COMMAND || (model->python && *model->python) ||
+           fault_at(fault, python, "options.python: must be an interpreter's name or path");
+}
+
 static bool check_totals(const struct spec_model *model, struct reader *reader) {
     double curves = (double)(model->variants.count * model->backends.count * model->gpus.count);
     reader->curves += curves;
@@ -110,8 +117,8 @@ bool model_read(struct spec_model *model, cJSON *own, struct reader *reader) {
     complete_kind(model);
     read_strategies(model, &reader->source->strategies);
     read_plain_settings(model, reader);
-    if (!backends_read(model, own, reader) || !read_sizes(model, reader) ||
-        !variants_read(model, reader))
+    if (!check_interpreter(model, &reader->fault) || !backends_read(model, own, reader) ||
+        !read_sizes(model, reader) || !variants_read(model, reader))
         return false;
     cJSON *identity = sources_read(model, reader);
     if (!identity)

@@ -46,7 +46,7 @@ static void give_name(struct naming *naming, struct spec_model *model, const cha
     map_put(&naming->taken, name, model);
 }
 
-/* Names those whose last few parts are theirs alone, and keeps the rest in the list. */
+/* Names those whose last few parts are theirs alone. */
 static void name_distinct(struct naming *naming, int parts) {
     struct map firsts = {0};
     for (size_t i = 0; i < naming->unnamed.count; i++) {

@@ -135,6 +135,10 @@ static bool add_matching_models(cJSON *own, struct reader *reader) {
 static bool read_entry(cJSON *own, enum role role, struct reader *reader) {
     struct spec *spec = reader->spec;
     enum model_kind kind = MODEL_ONNX;
+    const cJSON *canary = cJSON_GetObjectItem(own, "canary");
+    if (canary)
+        return fault_at(&reader->fault, canary,
+                        "\"canary\" belongs at the top level; move it there");
     if (!tidy(&keys_of_model, own, reader) || !find_kind(own, &kind, &reader->fault) ||
         !check_keys_apply(own, kind, &reader->fault))
         return false;

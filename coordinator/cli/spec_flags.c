@@ -103,7 +103,7 @@ static bool read_settings(const struct arguments *arguments, cJSON *settings, st
     return true;
 }
 
-bool spec_flags_is_model(const char *path) {
+static bool is_model_file(const char *path) {
     const char *dot = strrchr(path, '.');
     return dot && strcasecmp(dot, ".onnx") == 0;
 }
@@ -126,7 +126,7 @@ static bool read_operands(const struct strings *operands, const struct spec_sour
     if (!operands->count)
         return error_set(error, "name a spec or .onnx files, or give --health; see --help");
     for (size_t i = 0; i < operands->count; i++) {
-        if (spec_flags_is_model(operands->at[i]))
+        if (is_model_file(operands->at[i]))
             continue;
         if (operands->count == 1)
             return read_file(operands->at[0], *source, spec, error);

@@ -15,7 +15,4 @@ bool spec_from_arguments(const struct arguments *arguments, struct spec *spec, s
 /* The stop strategies and searches of this program. */
 extern const struct spec_strategies spec_flags_strategies;
 
-/* Whether an operand is a model file, and not a spec. */
-bool spec_flags_is_model(const char *path);
-
 #endif
