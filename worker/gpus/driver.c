@@ -92,8 +92,9 @@ static bool read_gpu(const struct driver *driver, int ordinal, struct driver_gpu
 bool driver_list(struct driver_list *list, struct error *error) {
     struct driver driver = {0};
     int count = 0;
-    if (!library_load("libcuda.so.1", calls, COUNT_OF(calls), &driver, error) ||
-        !succeeded(&driver, driver.init(0), error) ||
+    if (!library_load("libcuda.so.1", calls, COUNT_OF(calls), &driver, error))
+        return error_wrap(error, "no usable NVIDIA driver was found");
+    if (!succeeded(&driver, driver.init(0), error) ||
         !succeeded(&driver, driver.version(&list->cuda_version), error) ||
         !succeeded(&driver, driver.count(&count), error))
         return false;

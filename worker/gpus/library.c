@@ -7,14 +7,13 @@ bool library_load(const char *soname, const struct library_call *calls, size_t c
                   void *pointers, struct error *error) {
     void *library = dlopen(soname, RTLD_NOW | RTLD_LOCAL);
     if (!library)
-        return error_set(error, "no NVIDIA driver was found (%s)", dlerror());
+        return error_set(error, "%s", dlerror());
     for (size_t i = 0; i < count; i++) {
         void *address = dlsym(library, calls[i].symbol);
         if (address)
             memcpy((char *)pointers + calls[i].offset, (const void *)&address, sizeof address);
         else if (!calls[i].optional)
-            return error_set(error, "%s lacks %s: the NVIDIA driver is too old", soname,
-                             calls[i].symbol);
+            return error_set(error, "%s is too old: it lacks %s", soname, calls[i].symbol);
     }
     return true;
 }

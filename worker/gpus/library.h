@@ -1,4 +1,4 @@
-/* Libraries that come with the GPU's driver, and so are loaded at run time. */
+/* NVIDIA's libraries that a host may lack, which are loaded at run time. */
 #ifndef BATCHSWEEP_GPUS_LIBRARY_H
 #define BATCHSWEEP_GPUS_LIBRARY_H
 

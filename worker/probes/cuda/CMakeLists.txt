@@ -1,0 +1,13 @@
+# Plain C against the toolkit's libraries, so no CUDA compiler is needed. NCCL is loaded at run time.
+
+find_package(CUDAToolkit 12 QUIET)
+if(NOT TARGET CUDA::cudart OR NOT TARGET CUDA::cublas OR NOT TARGET CUDA::cublasLt)
+  batchsweep_missing("probe-cuda is left out: CUDA Toolkit 12 or later was not found (set CUDAToolkit_ROOT)")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+batchsweep_libexec(probe-cuda ${sources})
+target_link_libraries(probe-cuda probe_kit gpus CUDA::cublas CUDA::cublasLt CUDA::cudart)
+# RUNPATH rather than RPATH, so that LD_LIBRARY_PATH can choose another CUDA.
+target_link_options(probe-cuda PRIVATE LINKER:--enable-new-dtags)

@@ -1,0 +1,10 @@
+/* This probe's backends. */
+#ifndef BATCHSWEEP_PROBES_CUDA_BACKENDS_H
+#define BATCHSWEEP_PROBES_CUDA_BACKENDS_H
+
+#include "worker/probes/kit/probe.h"
+
+extern const struct probe_backend cublas_backend, cublaslt_backend, cublas_graph_backend,
+    allreduce_backend, copy_backend;
+
+#endif

@@ -1,0 +1,108 @@
+#include "worker/probes/cuda/gang.h"
+
+static bool start(struct gang *gang, struct reply *reply) {
+    if (gang->started)
+        return true;
+    if (!nccl_load(&gang->nccl, &reply->error)) {
+        reply->failure = REPLY_UNSUPPORTED;
+        return false;
+    }
+    nccl_log_open(&gang->log);
+    return gang->started = true;
+}
+
+static bool nccl_ok(struct gang *gang, int result, const char *doing, struct reply *reply) {
+    if (result == 0)
+        return true;
+    nccl_log_read(&gang->log);
+    const char *warning = gang->log.warning;
+    reply_record(reply, gang->log.out_of_memory ? REPLY_OOM : REPLY_FAILED,
+                 "%s: %s (NCCL error %d)%s%s", doing, gang->nccl.error_text(result), result,
+                 warning ? ": " : "", warning ? warning : "");
+    return false;
+}
+
+bool gang_describe(struct reply *reply) {
+    struct nccl nccl;
+    int code = 0;
+    if (!nccl_load(&nccl, &reply->error))
+        return false;
+    nccl.version(&code);
+    reply_version(reply, "nccl", "%d.%d.%d", code / 10000, code / 100 % 100, code % 100);
+    return true;
+}
+
+bool gang_make_id(struct gang *gang, struct reply *reply) {
+    struct nccl_id id;
+    if (!start(gang, reply) ||
+        !nccl_ok(gang, gang->nccl.make_id(&id), "making the gang's id", reply))
+        return false;
+    struct text hex = {0};
+    for (size_t i = 0; i < sizeof id.bytes; i++)
+        text_addf(&hex, "%02x", id.bytes[i]);
+    reply_text(reply, "id", hex.data);
+    free(hex.data);
+    return true;
+}
+
+static bool find_id(struct gang *gang, const struct probe_load *load, struct nccl_id *id,
+                    struct reply *reply) {
+    if (load->gang_size == 1)
+        return nccl_ok(gang, gang->nccl.make_id(id), "making the gang's id", reply);
+    const char *hex = load->gang_id ? load->gang_id : "";
+    if (strlen(hex) != 2 * sizeof id->bytes || hex[strspn(hex, "0123456789abcdef")])
+        return reply_failed(reply, "gang.id must be the first member's answer to gang_id; is NCCL "
+                                   "installed on its host?");
+    for (size_t i = 0; i < sizeof id->bytes; i++)
+        id->bytes[i] = (unsigned char)strtoul((char[]){hex[2 * i], hex[2 * i + 1], 0}, NULL, 16);
+    return true;
+}
+
+/* The first collective sets up the links, so that their memory is taken before a batch's is. */
+bool gang_join(struct gang *gang, const struct probe_load *load, const struct gpu *gpu,
+               struct pool *pool, struct reply *reply) {
+    struct nccl_id id;
+    void *communicator = NULL;
+    gang->token = (struct tensor){.element = ELEMENT_FP32, .items = 1, .width = 1};
+    if (!start(gang, reply) || !gang_describe(reply) || !find_id(gang, load, &id, reply) ||
+        !tensor_blank(&gang->token, gpu, pool, reply) ||
+        !nccl_ok(gang, gang->nccl.join(&communicator, load->gang_size, id, load->gang_index),
+                 "joining the gang", reply))
+        return false;
+    gang->communicator = communicator;
+    nccl_log_read(&gang->log);
+    return gang_align(gang, gpu, reply);
+}
+
+void gang_leave(struct gang *gang) {
+    if (gang->communicator)
+        gang->nccl.abort(gang->communicator);
+    nccl_log_close(&gang->log);
+}
+
+bool gang_sum(struct gang *gang, const struct tensor *from, void *to, const struct gpu *gpu,
+              struct reply *reply) {
+    static const int types[] = {[ELEMENT_FP32] = NCCL_FP32,
+                                [ELEMENT_TF32] = NCCL_FP32,
+                                [ELEMENT_FP16] = NCCL_FP16,
+                                [ELEMENT_BF16] = NCCL_BF16,
+                                [ELEMENT_FP64] = NCCL_FP64};
+    return nccl_ok(gang,
+                   gang->nccl.all_reduce(from->data, to, from->items * from->width,
+                                         types[from->element], NCCL_SUM, gang->communicator,
+                                         gpu->stream),
+                   "summing over the gang", reply);
+}
+
+bool gang_align(struct gang *gang, const struct gpu *gpu, struct reply *reply) {
+    return gang_sum(gang, &gang->token, gang->token.data, gpu, reply) && gpu_wait(gpu, reply);
+}
+
+void gang_note_transport(struct gang *gang, struct reply *reply) {
+    struct text names = {0};
+    nccl_log_read(&gang->log);
+    for (size_t i = 0; i < gang->log.transports.count; i++)
+        text_addf(&names, "%s%s", i ? "," : "", gang->log.transports.at[i]);
+    reply_note(reply, "transport", cJSON_CreateString(names.length ? names.data : "unknown"));
+    free(names.data);
+}

@@ -1,0 +1,42 @@
+/* A gang's NCCL communicator. NCCL is loaded at run time, and only by those who need it. */
+#ifndef BATCHSWEEP_PROBES_CUDA_GANG_H
+#define BATCHSWEEP_PROBES_CUDA_GANG_H
+
+#include "worker/probes/cuda/nccl.h"
+#include "worker/probes/cuda/nccl_log.h"
+#include "worker/probes/cuda/tensor.h"
+#include "worker/probes/kit/probe.h"
+
+/* Start from {0}. */
+struct gang {
+    struct nccl nccl;
+    struct nccl_log log;
+    bool started;
+    void *communicator; /* NULL unless it has joined */
+    struct tensor token;
+};
+
+/* Adds NCCL's version, or fails with how to get it. */
+bool gang_describe(struct reply *reply);
+
+/* Sets the reply's `id`. The process must live until the members have joined. */
+bool gang_make_id(struct gang *gang, struct reply *reply);
+
+/* Returns when all members have joined. The pool must outlast the gang. */
+bool gang_join(struct gang *gang, const struct probe_load *load, const struct gpu *gpu,
+               struct pool *pool, struct reply *reply);
+
+/* Never waits for the others, who may be dead. Graphs that hold its sums must be gone. */
+void gang_leave(struct gang *gang);
+
+/* Queues the sum of all members' `from` into each one's `to`, which may be the same. */
+bool gang_sum(struct gang *gang, const struct tensor *from, void *to, const struct gpu *gpu,
+              struct reply *reply);
+
+/* Returns when all members have called it. */
+bool gang_align(struct gang *gang, const struct gpu *gpu, struct reply *reply);
+
+/* Adds the note `transport`. */
+void gang_note_transport(struct gang *gang, struct reply *reply);
+
+#endif

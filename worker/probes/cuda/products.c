@@ -1,0 +1,121 @@
+/* The backends for bmm and mlp, which differ only in how they choose and launch their kernels. */
+#include <limits.h>
+
+#include "worker/probes/cuda/backends.h"
+#include "worker/probes/cuda/mlp.h"
+
+enum {
+    AMPERE = 8 /* the first compute capability with tf32 and bf16 */
+};
+
+struct style {
+    bool tune, replay;
+};
+
+struct products {
+    struct session session;
+    struct product product;
+    struct mlp mlp;
+    bool tune;
+};
+
+static bool check_shape(const struct product *product, const struct probe_load *load,
+                        struct reply *reply) {
+    bool fits = product->m <= INT_MAX && product->k <= INT_MAX && product->n <= INT_MAX;
+    for (size_t i = 0; product->kind == PRODUCT_MLP && i <= product->layers; i++)
+        fits = fits && product->widths[i] <= INT_MAX;
+    if (!fits)
+        return reply_unsupported(reply, "a matrix's side must be at most %d", INT_MAX);
+    if (load->tensor_parallel && product->kind != PRODUCT_MLP)
+        return reply_unsupported(reply, "only an mlp can be sharded; use \"parallel\": \"data\"");
+    return true;
+}
+
+/* An older GPU would compute tf32 as fp32 and not say so. */
+static bool check_dtype(enum element element, const struct gpu *gpu, struct reply *reply) {
+    int capability = 0;
+    if (!gpu_attribute(gpu, cudaDevAttrComputeCapabilityMajor, &capability, reply))
+        return false;
+    return capability >= AMPERE || (element != ELEMENT_TF32 && element != ELEMENT_BF16) ||
+           reply_unsupported(reply, "%s needs a GPU of compute capability %d.0 or more",
+                             element_name(element), AMPERE);
+}
+
+static bool load_model(void *state, const struct probe_load *load, struct reply *reply) {
+    struct products *self = state;
+    const struct style *style = load->backend->variant;
+    self->tune = style->tune;
+    self->session.replay = style->replay;
+    if (!product_read(&self->product, load->model, reply) ||
+        !check_shape(&self->product, load, reply))
+        return false;
+    bool layered = self->product.kind == PRODUCT_MLP;
+    return (!layered || mlp_divide(&self->mlp, &self->product, load, reply)) &&
+           session_open(&self->session, load, load->tensor_parallel, reply) &&
+           check_dtype(self->product.element, &self->session.gpu, reply) &&
+           (!layered || mlp_upload(&self->mlp, &self->session, reply));
+}
+
+static bool plan_bmm(struct products *self, size_t batch, struct reply *reply) {
+    struct session *session = &self->session;
+    enum element element = self->product.element;
+    size_t m = self->product.m, k = self->product.k, n = self->product.n;
+    struct tensor a = {element, batch, m * k, NULL}, b = {element, batch, k * n, NULL};
+    if (!session_result(session, (struct tensor){element, batch, m * n, NULL}, reply) ||
+        !session_input(session, &a, generator_stream("a"), reply) ||
+        !session_input(session, &b, generator_stream("b"), reply))
+        return false;
+    struct matmul matmul = {.element = element,
+                            .items = batch,
+                            .m = m,
+                            .k = k,
+                            .n = n,
+                            .a_row = k,
+                            .a = a.data,
+                            .b = b.data,
+                            .c = session->result.data};
+    return plan_add_matmul(&session->plan, &matmul, self->tune, reply);
+}
+
+static bool prepare(void *state, size_t batch, struct reply *reply) {
+    struct products *self = state;
+    struct session *session = &self->session;
+    if (!session_clear(session, reply) ||
+        !(self->product.kind == PRODUCT_BMM
+              ? plan_bmm(self, batch, reply)
+              : mlp_plan(&self->mlp, session, batch, self->tune, reply)) ||
+        !session_deliver(session, reply) || !session_finish(session, reply))
+        return false;
+    int sharers = session->load->tensor_parallel ? session->load->gang_size : 1;
+    reply_number(reply, "flops", product_flops(&self->product, batch) / sharers);
+    reply_number(reply, "bytes", product_bytes(&self->product, batch) / sharers);
+    if (self->tune)
+        plan_note_algorithms(&session->plan, reply);
+    return true;
+}
+
+static bool check(void *state, size_t item, const struct output *found, struct reply *reply) {
+    struct products *self = state;
+    return product_check(&self->product, item, found, reply);
+}
+
+static void unload(void *state) {
+    struct products *self = state;
+    session_close(&self->session);
+    mlp_free(&self->mlp);
+    product_free(&self->product);
+}
+
+#define PRODUCTS_CALLBACKS                                                                         \
+    .state_size = sizeof(struct products), .describe = session_describe,                           \
+    .gang_id = session_gang_id, .load = load_model, .prepare = prepare, SESSION_SAMPLING,          \
+    .after_run = session_after_run, .output = session_output, .check = check, .unload = unload
+
+const struct probe_backend cublas_backend = {
+    .name = "cublas", .variant = &(const struct style){0}, PRODUCTS_CALLBACKS};
+
+const struct probe_backend cublaslt_backend = {
+    .name = "cublaslt", .variant = &(const struct style){.tune = true}, PRODUCTS_CALLBACKS};
+
+const struct probe_backend cublas_graph_backend = {
+    .name = "cublas-graph", .variant = &(const struct style){.replay = true}, PRODUCTS_CALLBACKS};

@@ -1,0 +1,104 @@
+#include "worker/probes/cuda/tensor.h"
+
+enum {
+    CHUNK_ELEMENTS = 1 << 20
+};
+
+/* Where a tensor's values come from: a batch if stride is 0, else a block. */
+struct source {
+    struct stream stream;
+    size_t first, stride;
+};
+
+static bool allocate(struct tensor *tensor, struct pool *pool, struct reply *reply) {
+    tensor->data = pool_device(pool, tensor_bytes(tensor), reply);
+    return tensor->data != NULL;
+}
+
+static void generate(const struct tensor *tensor, const struct source *source, size_t first,
+                     size_t count, char *out) {
+    if (!source->stride) {
+        generator_fill_batch(source->stream, tensor->element, tensor->items, tensor->width, first,
+                             count, out);
+        return;
+    }
+    for (size_t done = 0, length; done < count; done += length) {
+        size_t row = (first + done) / tensor->width, column = (first + done) % tensor->width;
+        length = size_least(tensor->width - column, count - done);
+        generator_fill(source->stream, tensor->element,
+                       source->first + row * source->stride + column, length,
+                       out + done * element_size(tensor->element));
+    }
+}
+
+/* A copy from pageable memory has read its source when it returns, so one chunk serves for all. */
+static bool upload(const struct tensor *tensor, const struct source *source, size_t first_item,
+                   size_t items, const struct gpu *gpu, struct reply *reply) {
+    size_t size = element_size(tensor->element), end = (first_item + items) * tensor->width;
+    char *chunk = size_allocate(size_least(items * tensor->width, CHUNK_ELEMENTS) * size, reply);
+    bool ok = chunk != NULL;
+    for (size_t first = first_item * tensor->width; ok && first < end; first += CHUNK_ELEMENTS) {
+        size_t count = size_least(end - first, CHUNK_ELEMENTS);
+        generate(tensor, source, first, count, chunk);
+        ok = gpu_copy(gpu, tensor->data + first * size, chunk, count * size, cudaMemcpyHostToDevice,
+                      reply);
+    }
+    ok = ok && gpu_wait(gpu, reply);
+    free(chunk);
+    return ok;
+}
+
+bool tensor_blank(struct tensor *tensor, const struct gpu *gpu, struct pool *pool,
+                  struct reply *reply) {
+    return allocate(tensor, pool, reply) &&
+           gpu_fill(gpu, tensor->data, 0xFF, tensor_bytes(tensor), reply);
+}
+
+/* Between the first and the last position the items repeat, so the GPU copies most of them. */
+bool tensor_batch(struct tensor *tensor, struct stream stream, const struct gpu *gpu,
+                  struct pool *pool, struct reply *reply) {
+    struct source source = {.stream = stream};
+    size_t uploaded = size_least(tensor->items, 1 + GENERATOR_ITEMS);
+    if (!allocate(tensor, pool, reply) || !upload(tensor, &source, 0, uploaded, gpu, reply))
+        return false;
+    if (uploaded == tensor->items)
+        return true;
+    size_t item_bytes = tensor_item_bytes(tensor), middle = tensor->items - 2;
+    char *start = tensor->data + item_bytes;
+    for (size_t done = GENERATOR_ITEMS; done < middle; done *= 2)
+        if (!gpu_copy(gpu, start + done * item_bytes, start,
+                      size_least(done, middle - done) * item_bytes, cudaMemcpyDeviceToDevice,
+                      reply))
+            return false;
+    return upload(tensor, &source, tensor->items - 1, 1, gpu, reply);
+}
+
+bool tensor_block(struct tensor *tensor, struct stream stream, size_t first, size_t stride,
+                  const struct gpu *gpu, struct pool *pool, struct reply *reply) {
+    return allocate(tensor, pool, reply) &&
+           upload(tensor, &(struct source){stream, first, stride}, 0, tensor->items, gpu, reply);
+}
+
+bool tensor_read(const struct tensor *tensor, size_t first, size_t count, void *values,
+                 const struct gpu *gpu, struct reply *reply) {
+    size_t size = element_size(tensor->element);
+    return gpu_copy(gpu, values, tensor->data + first * size, count * size, cudaMemcpyDeviceToHost,
+                    reply) &&
+           gpu_wait(gpu, reply);
+}
+
+bool tensor_output(const struct tensor *tensor, size_t position, struct output *output,
+                   const struct gpu *gpu, struct reply *reply) {
+    void *chunk = size_allocate(
+        size_least(tensor->width, CHUNK_ELEMENTS) * element_size(tensor->element), reply);
+    bool ok = chunk != NULL;
+    output_start(output, tensor->width);
+    for (size_t first = 0; ok && first < tensor->width; first += CHUNK_ELEMENTS) {
+        size_t count = size_least(tensor->width - first, CHUNK_ELEMENTS);
+        ok = tensor_read(tensor, position * tensor->width + first, count, chunk, gpu, reply);
+        if (ok)
+            output_add(output, tensor->element, chunk, count);
+    }
+    free(chunk);
+    return ok;
+}
