@@ -6,7 +6,7 @@
 #include "coordinator/analysis/health_evidence.h"
 #include "coordinator/analysis/health_peers.h"
 
-const char *const health_verdict_names[] = {"ok", "slow", "failed", "untested"};
+const char *const health_verdict_names[] = {"ok", "slow", "failed", "untested", NULL};
 
 /* A device's verdict is the gravest of its tests'. */
 static const int gravity[] = {

@@ -11,7 +11,7 @@ enum health_verdict {
     HEALTH_UNTESTED
 };
 
-/* By verdict. */
+/* By verdict; ends in NULL. */
 extern const char *const health_verdict_names[];
 
 struct device_health {

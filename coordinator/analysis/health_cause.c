@@ -1,4 +1,3 @@
-#include <inttypes.h>
 #include <math.h>
 
 #include "common/json.h"
@@ -37,13 +36,6 @@ static void add_sensor_clues(struct text *clues, const struct point *own,
         add_clue(clues, "power %.0f W against %.0f", own->power_w, peer->power_w);
 }
 
-static const struct device *device_of(const struct results *results, const struct point *point) {
-    char *id = text_format("%s/%" PRId64, point->run, point->rank);
-    const struct device *device = results_find(results, &device_type, id);
-    free(id);
-    return device;
-}
-
 static void add_software_clues(struct text *clues, const struct device *own,
                                const struct device *peer) {
     if (!own || !peer)
@@ -67,7 +59,7 @@ char *health_cause(const struct results *results, const struct evidence *evidenc
     add_sensor_clues(&clues, own, peer);
     if (copies_with_host(evidence->curve))
         add_clue(&clues, "check its PCIe link and its NUMA node");
-    add_software_clues(&clues, device_of(results, own), device_of(results, peer));
+    add_software_clues(&clues, results_device_of(results, own), results_device_of(results, peer));
     if (!clues.length)
         add_clue(&clues, isnan(own->sm_clock_mhz) ? "no telemetry" : "its sensors look normal");
     char *label = curve_label(evidence->curve);

@@ -1,3 +1,5 @@
+#include <endian.h>
+
 #include "coordinator/store/disk.h"
 #include "coordinator/store/h5.h"
 #include "coordinator/store/h5_layout.h"
@@ -5,7 +7,8 @@
 enum {
     /* A column with a longer text has no fixed width, so that one long row does not widen all. */
     MAX_FIXED_WIDTH = 128,
-    IMAGE_GROWTH_BYTES = 4 << 20
+    IMAGE_GROWTH_BYTES = 1 << 20,
+    SUPERBLOCK_LENGTH_AT = 28 /* in superblocks of version 2, by the HDF5 format's specification */
 };
 
 struct table_writer {
@@ -191,7 +194,7 @@ static void *resize_image(void *block, size_t size, H5FD_file_image_op_t reason,
     struct text *image = owner;
     void *resized = realloc(block, size);
     if (resized)
-        *image = (struct text){.data = resized, .length = image->length, .capacity = size};
+        *image = (struct text){.data = resized, .capacity = size};
     return resized;
 }
 
@@ -228,12 +231,14 @@ static hid_t create_in_memory(struct text *image) {
     return file;
 }
 
-/* The buffer is longer than the file, whose length only an open file can tell. */
+/* The buffer is longer than the file, whose length stands in its superblock. */
 static bool finish_image(hid_t file, struct text *image) {
-    ssize_t length = H5Fflush(file, H5F_SCOPE_GLOBAL) < 0 ? -1 : H5Fget_file_image(file, NULL, 0);
-    bool closed = H5Fclose(file) >= 0;
-    image->length = length > 0 ? (size_t)length : 0;
-    return closed && image->length && image->length <= image->capacity;
+    uint64_t length;
+    if (H5Fclose(file) < 0 || image->capacity < SUPERBLOCK_LENGTH_AT + sizeof length)
+        return false;
+    memcpy(&length, image->data + SUPERBLOCK_LENGTH_AT, sizeof length);
+    image->length = le64toh(length);
+    return image->length <= image->capacity;
 }
 
 bool h5_build(const struct results *results, struct text *image, struct error *error) {

@@ -12,8 +12,7 @@
 #include "coordinator/store/lease.h"
 #include "coordinator/store/store.h"
 
-/* Fails on anything but a plain file or nothing, since reading a pipe or a device may never end. */
-static bool has_content(const char *path, bool *found, struct error *error) {
+bool load_has_content(const char *path, bool *found, struct error *error) {
     struct stat info;
     *found = false;
     if (stat(path, &info) != 0)
@@ -35,7 +34,7 @@ static bool has_journal(const char *path) {
 bool load_file(const char *path, struct results *results, struct error *error) {
     bool found;
     struct error cause = {0};
-    if (!has_content(path, &found, error))
+    if (!load_has_content(path, &found, error))
         return false;
     if (!found || h5_read(path, results, &cause))
         return true;
@@ -47,7 +46,7 @@ bool load_journal(const char *path, struct results *results, bool *damaged, stru
     char *journal = disk_beside(path, "journal");
     struct journal_damage damage = {0};
     bool found;
-    bool ok = has_content(journal, &found, error) &&
+    bool ok = load_has_content(journal, &found, error) &&
               (!found || journal_read(journal, results, &damage, error));
     *damaged = damage.lines > 0;
     if (ok && *damaged)
@@ -77,7 +76,7 @@ static bool is_owned(const char *path) {
 
 static bool check_present(const char *path, struct error *error) {
     bool found;
-    if (!has_content(path, &found, error))
+    if (!load_has_content(path, &found, error))
         return false;
     return found || has_journal(path) ||
            error_set(error, "%s: %s, and there is no journal in %s.d", path,

@@ -4,6 +4,9 @@
 
 #include "coordinator/store/results.h"
 
+/* Fails on anything but a plain file or nothing, since reading a pipe or a device may never end. */
+bool load_has_content(const char *path, bool *found, struct error *error);
+
 /* Reads the HDF5 file into empty results. It may be absent or empty, as may the journal. */
 bool load_file(const char *path, struct results *results, struct error *error);
 

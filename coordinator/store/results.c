@@ -1,5 +1,7 @@
 #include "coordinator/store/results.h"
 
+#include <inttypes.h>
+
 #include "common/text.h"
 
 #define LISTS(X)                                                                                   \
@@ -59,6 +61,17 @@ static void enter(struct results *results, const char *kind, const char *id, voi
 
 void *results_find(const struct results *results, const struct record_type *type, const char *id) {
     return look_up(results, type->name, id);
+}
+
+char *results_device_id(const char *run_id, int64_t rank) {
+    return text_format("%s/%" PRId64, run_id, rank);
+}
+
+struct device *results_device_of(const struct results *results, const struct point *point) {
+    char *id = results_device_id(point->run, point->rank);
+    struct device *device = results_find(results, &device_type, id);
+    free(id);
+    return device;
 }
 
 static struct points *points_of(struct results *results, const char *curve_id) {

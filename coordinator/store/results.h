@@ -25,6 +25,12 @@ void *results_put(struct results *results, const struct record_type *type, void 
 /* NULL if there is none. */
 void *results_find(const struct results *results, const struct record_type *type, const char *id);
 
+/* The id of a worker's record, which the caller frees. */
+char *results_device_id(const char *run_id, int64_t rank);
+
+/* The record of the worker that measured the point; NULL if there is none. */
+struct device *results_device_of(const struct results *results, const struct point *point);
+
 /* The lists by type, for code that treats all alike. The types end in NULL. */
 extern const struct record_type *const results_types[];
 size_t results_count(const struct results *results, const struct record_type *type);

@@ -35,7 +35,9 @@ static bool check_place(const char *path, struct error *error) {
     /* The slashes make anything but a folder fail. */
     char *parent = path_folder(path), *inside = path_join(parent, "");
     char *beside = disk_beside(path, ""), *inside_beside = path_join(beside, "");
-    bool ok = check_writable(path, inside, W_OK | X_OK, error) &&
+    bool found;
+    bool ok = load_has_content(path, &found, error) &&
+              check_writable(path, inside, W_OK | X_OK, error) &&
               (!file_exists(path) || check_writable(path, path, W_OK, error)) &&
               (!file_exists(beside) || check_writable(path, inside_beside, W_OK | X_OK, error));
     free(inside_beside);
@@ -80,7 +82,7 @@ static bool make_folder(const struct store *store, struct error *error) {
 
 /* Takes the lease and keeps it alive. NULL on failure. */
 static struct store *own(const char *path, struct error *error) {
-    if (!store_check_output(path, error))
+    if (!check_place(path, error))
         return NULL;
     struct store *store = memory_new(1, sizeof *store);
     store->path = text_copy(path);

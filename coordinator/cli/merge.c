@@ -1,0 +1,55 @@
+/* batchsweep merge */
+#include "coordinator/analysis/merge.h"
+
+#include "common/log.h"
+#include "coordinator/analysis/current.h"
+#include "coordinator/cli/command.h"
+#include "coordinator/store/store.h"
+
+static const struct flag merge_flags[] = {
+    {"output", 'o', "FILE", "the file to write; it may be one of the inputs"},
+    {0},
+};
+
+static void tell(const char *output, const struct results *results) {
+    for (size_t i = 0; i < results->runs.count; i++)
+        if (results->runs.at[i]->outcome == RUN_RUNNING)
+            log_warning("the run on %s is still running; merge again when it has ended",
+                        results->runs.at[i]->host);
+    log_info("%s: runs %zu, curves %zu, points %zu", output, results->runs.count,
+             results->curves.count, results->points.count);
+    struct curves replaced = {0};
+    current_replaced(results, &replaced);
+    if (replaced.count)
+        log_info("older curves that a newer one replaces: %zu; `report --all` shows them",
+                 replaced.count);
+    free(replaced.at);
+}
+
+static enum status run_merge(const struct arguments *arguments, struct error *error) {
+    const char *output = arguments_text(arguments, "output");
+    struct results results = {0};
+    if (!output)
+        error_record(error, STATUS_BAD_INPUT, "merge needs an output, as in -o all.h5");
+    else if (merge_read(&arguments->operands, &results, error) &&
+             store_write(output, &results, error))
+        tell(output, &results);
+    results_free(&results);
+    return error->status;
+}
+
+const struct command merge_command = {
+    .name = "merge",
+    .operands = "FILE... -o FILE",
+    .summary = "join result files into one",
+    .details = "Keeps every run, curve, point and sample, each once. It never overwrites a foreign\n"
+               "file, a live run's file, or results that are not among its inputs. Given one file\n"
+               "as input and output, it turns a killed run's journal into that HDF5 file.\n"
+               "\n"
+               "  batchsweep merge a100.h5 h100.h5 -o all.h5\n"
+               "  batchsweep merge results.h5 -o results.h5\n",
+    .flags = {merge_flags},
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .run = run_merge,
+};
