@@ -66,6 +66,18 @@ static bool is_unchecked(const struct decision *decision) {
     return has_flag(decision, FLAG_UNCHECKED);
 }
 
+static bool sags(const struct decision *decision) {
+    double burst = NAN, sustained = NAN;
+    for (size_t i = 0; decision->winner && i < decision->winner->curve->points.count; i++) {
+        const struct point *point = decision->winner->curve->points.at[i];
+        if (point->batch != chosen(decision)->batch || point->role == ROLE_SURPLUS)
+            continue;
+        double *slowest = point->flags & FLAG_SUSTAINED ? &sustained : &burst;
+        *slowest = fmin(*slowest, point->throughput);
+    }
+    return sustained < 0.95 * burst;
+}
+
 static bool is_mixed(const struct decision *decision) {
     const struct contender *first = &decision->contenders[0];
     for (size_t i = 1; i < decision->count; i++)
@@ -83,6 +95,7 @@ static const struct caveat caveats[] = {
      is_unverified},
     {"few samples", "the throughput rests on one or two samples", has_few_samples},
     {"near limit", "under a tenth of the memory is left", is_near_limit},
+    {"sags", "the sustained run was over 5% slower than the short ones", sags},
     {"unstable", "the latencies never settled", is_unstable},
     {"throttled", "the card slowed down for heat or a hardware alarm", is_throttled},
     {"disturbed", "another process used the card", is_disturbed},

@@ -5,6 +5,8 @@
 
 #include "coordinator/analysis/current.h"
 
+static const char out_of_memory[] = "out of memory";
+
 struct gathering {
     struct remarks *remarks;
     struct map by_cause;
@@ -51,7 +53,7 @@ static char *reason_in(const char *message, const struct curve *curve) {
 
 static char *failure_cause(const struct curve *curve, const struct point *point) {
     if (point->status == POINT_OOM)
-        return text_copy("out of memory");
+        return text_copy(out_of_memory);
     if (point->status == POINT_WRONG)
         return text_copy("wrong output");
     char *reason = reason_in(point->message, curve);
@@ -104,12 +106,25 @@ static void add_curve(struct gathering *gathering, const struct curve *curve) {
     }
 }
 
+/* Most climbs are meant to end so, and would bury the failures that need mending. */
+static void move_out_of_memory_last(struct remarks *remarks) {
+    struct remark_group **groups = remarks->groups.at;
+    for (size_t i = 0; i + 1 < remarks->groups.count; i++) {
+        struct remark_group *group = groups[i];
+        if (text_equal(group->cause, out_of_memory)) {
+            groups[i] = groups[i + 1];
+            groups[i + 1] = group;
+        }
+    }
+}
+
 void remarks_gather(const struct decisions *decisions, struct remarks *remarks) {
     *remarks = (struct remarks){0};
     struct gathering gathering = {.remarks = remarks};
     for (size_t i = 0; i < decisions->contenders.count; i++)
         add_curve(&gathering, decisions->contenders.at[i].curve);
     map_free(&gathering.by_cause);
+    move_out_of_memory_last(remarks);
 }
 
 void remarks_free(struct remarks *remarks) {

@@ -19,7 +19,7 @@ struct remark_group {
 };
 
 struct remarks {
-    VEC(struct remark_group *) groups; /* by first appearance */
+    VEC(struct remark_group *) groups; /* by first appearance, but out of memory last */
 };
 
 void remarks_gather(const struct decisions *decisions, struct remarks *remarks);

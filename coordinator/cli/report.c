@@ -3,12 +3,15 @@
 
 #include <math.h>
 
+#include "common/log.h"
 #include "coordinator/cli/results_flags.h"
+#include "coordinator/render/html/html.h"
 
 static const struct flag report_flags[] = {
     {"points", 0, NULL, "show batch sizes by backend"},
     {"latency-budget-ms", 0, "MS", "recommend within this p99, whatever the spec said"},
     {"price", 0, "CLASS=AMOUNT", "a device-hour's price; CLASS may be a pattern; repeatable"},
+    {"html", 0, "OUT", "also write a page with plots, which opens offline"},
     {"all", 0, NULL, "also show the older curves that newer ones replaced"},
     {0},
 };
@@ -58,6 +61,17 @@ static bool check_price(const struct price *price, const struct curves *curves,
     return applies;
 }
 
+static bool write_page(const struct arguments *arguments, const struct report *report,
+                       struct error *error) {
+    const char *path = arguments_text(arguments, "html");
+    if (!path)
+        return true;
+    if (!html_write(report, path, error))
+        return false;
+    log_info("wrote %s", path);
+    return true;
+}
+
 static enum status show(const struct arguments *arguments, const struct results *results,
                         const struct terms *terms, enum format format, struct error *error) {
     struct curves curves = {0}, replaced = {0};
@@ -72,7 +86,8 @@ static enum status show(const struct arguments *arguments, const struct results 
         results_flags_filter(arguments, &replaced, error)) {
         struct report report = report_make(results, curves.at, curves.count, terms);
         report_add_replaced(&report, &replaced, terms);
-        report_print(&report, arguments_has(arguments, "points"), format, stdout);
+        if (write_page(arguments, &report, error))
+            report_print(&report, arguments_has(arguments, "points"), format, stdout);
         status = report_status(&report);
         report_free(&report);
     }

@@ -17,7 +17,7 @@ static const struct sheet_column decision_columns[] = {
     {"batch", "batch", STYLE_PLAIN, HOIST_NEVER},
     {"throughput", "items/s", STYLE_PLAIN, HOIST_NEVER},
     {"p99_ms", "p99 ms", STYLE_PLAIN, HOIST_NEVER},
-    {"latency_budget_ms", "budget ms", STYLE_PLAIN, HOIST_IF_ALL},
+    {"budget", "budget", STYLE_PLAIN, HOIST_IF_ALL},
     {"memory_bytes", "memory", STYLE_BYTES, HOIST_NEVER},
     {"caveats", "note", STYLE_PLAIN, HOIST_NEVER},
     {"speedup", "speedup", STYLE_RATIO, HOIST_NEVER},
@@ -41,12 +41,12 @@ static const struct sheet_column curve_columns[] = {
     {"dtype", "dtype", STYLE_PLAIN, HOIST_IF_ALL},
     {"parallel", "parallel", STYLE_PLAIN, HOIST_IF_ALL},
     {"recommended_batch", "use batch", STYLE_PLAIN, HOIST_NEVER},
-    {"best_batch", "best batch", STYLE_PLAIN, HOIST_NEVER},
+    {"best_batch", "best", STYLE_PLAIN, HOIST_NEVER},
+    {"max_batch", "max", STYLE_PLAIN, HOIST_NEVER},
     {"best_throughput", "best items/s", STYLE_PLAIN, HOIST_NEVER},
     {"speedup", "speedup", STYLE_RATIO, HOIST_NEVER},
-    {"scaling_efficiency", "scaling", STYLE_PERCENT, HOIST_NEVER},
-    {"max_batch", "max batch", STYLE_PLAIN, HOIST_NEVER},
     {"ended", "ended", STYLE_PLAIN, HOIST_NEVER},
+    {"scaling_efficiency", "scaling", STYLE_PERCENT, HOIST_NEVER},
     {0},
 };
 
@@ -91,6 +91,13 @@ static void add_second(cJSON *decision) {
     }
     cJSON_AddStringToObject(decision, "second", text.data ? text.data : "");
     free(text.data);
+}
+
+static void add_budget(cJSON *decision) {
+    double budget = json_number(decision, "latency_budget_ms", NAN);
+    char *text = isnan(budget) ? text_copy("") : text_format("%g ms", budget);
+    cJSON_AddStringToObject(decision, "budget", text);
+    free(text);
 }
 
 void view_add_cells(const struct report *report, struct table *table,
@@ -141,6 +148,7 @@ void view_decisions(const struct report *report, const char *device_class, FILE 
             continue;
         cJSON *facts = facts_of_decision(decision);
         add_second(facts);
+        add_budget(facts);
         add_row(&table, decision_columns, facts, report, decision);
     }
     print_table("Recommendations", device_class, &table, decision_columns, VIEW_TASK_KEYS + 1, out);

@@ -11,7 +11,11 @@ struct metric {
     enum number_style style;
 };
 
-/* The first is the one that names a failure. */
+enum {
+    COMMON_METRICS = 2,   /* the rest are for models that move bytes */
+    MOST_SIDE_BY_SIDE = 2 /* with more backends, each metric gets a table of its own */
+};
+
 static const struct metric metrics[] = {
     {"mean_ms", "ms", STYLE_PLAIN},
     {"throughput", "items/s", STYLE_PLAIN},
@@ -21,9 +25,10 @@ static const struct metric metrics[] = {
 };
 
 static void add_outcome(struct table *table, const struct contender *contender,
-                        const struct outcome *outcome, const struct metric *metric) {
+                        const struct outcome *outcome, const struct metric *metric,
+                        bool names_failure) {
     cJSON *facts = outcome->size ? facts_of_size(contender, outcome->size) : NULL;
-    if (!facts && outcome->failure && metric == metrics)
+    if (!facts && outcome->failure && names_failure)
         table_add_text(table, outcome->failure);
     else
         table_add_number(table, json_number(facts, metric->key, NAN));
@@ -47,7 +52,7 @@ static char *entrant_label(const struct decision *decision, const struct contend
     return text_take(&label);
 }
 
-static char *task_title(const struct contender *contender) {
+static char *task_title(const struct contender *contender, const char *unit) {
     const struct curve *curve = contender->curve;
     struct text title = {0};
     text_addf(&title, "%s%s%s on ", curve->model, *contender->traits.dims ? " " : "",
@@ -55,6 +60,8 @@ static char *task_title(const struct contender *contender) {
     if (curve->gpus > 1)
         text_addf(&title, "%" PRId64 " x ", curve->gpus);
     text_addf(&title, "%s%s%s", curve->device_class, *curve->device ? ", " : "", curve->device);
+    if (unit)
+        text_addf(&title, ": %s", unit);
     return text_take(&title);
 }
 
@@ -70,6 +77,34 @@ static void add_recommenders(struct table *table, const struct decision *decisio
     free(names.data);
 }
 
+/* A table of `count` metrics. If that is one, its unit stands in the title. */
+static void print_metrics(const struct decision *decision, const struct grid *grid,
+                          const struct strings *labels, const struct metric *first, size_t count,
+                          FILE *out) {
+    struct table table = {0};
+    table_add_column(&table, "batch", STYLE_PLAIN);
+    for (const struct metric *metric = first; metric < first + count; metric++) {
+        for (size_t i = 0; i < labels->count; i++) {
+            char *name = text_format("%s %s", labels->at[i], metric->unit);
+            table_add_column(&table, count > 1 ? name : labels->at[i], metric->style);
+            free(name);
+        }
+    }
+    table_add_column(&table, "recommended for", STYLE_PLAIN);
+    for (size_t row = 0; row < grid->batches.count; row++) {
+        table_add_number(&table, (double)grid->batches.at[row]);
+        for (const struct metric *metric = first; metric < first + count; metric++)
+            for (size_t i = 0; i < decision->count; i++)
+                add_outcome(&table, &decision->contenders[i], grid_at(grid, i, row), metric,
+                            metric == first);
+        add_recommenders(&table, decision, labels, grid->batches.at[row]);
+    }
+    char *title = task_title(decision->contenders, count > 1 ? NULL : first->unit);
+    sheet_print(title, &table, &(struct sheet_column){0}, 1, out);
+    free(title);
+    table_free(&table);
+}
+
 static void print_sizes(const struct decision *decision, FILE *out) {
     struct grid grid = grid_of(decision);
     struct strings labels = {0};
@@ -78,27 +113,10 @@ static void print_sizes(const struct decision *decision, FILE *out) {
         strings_add(&labels, label);
         free(label);
     }
-    struct table table = {0};
-    table_add_column(&table, "batch", STYLE_PLAIN);
-    for (size_t m = 0; m < COUNT_OF(metrics); m++) {
-        for (size_t i = 0; i < labels.count; i++) {
-            char *name = text_format("%s %s", labels.at[i], metrics[m].unit);
-            table_add_column(&table, name, metrics[m].style);
-            free(name);
-        }
-    }
-    table_add_column(&table, "recommended for", STYLE_PLAIN);
-    for (size_t row = 0; row < grid.batches.count; row++) {
-        table_add_number(&table, (double)grid.batches.at[row]);
-        for (size_t m = 0; m < COUNT_OF(metrics); m++)
-            for (size_t i = 0; i < decision->count; i++)
-                add_outcome(&table, &decision->contenders[i], grid_at(&grid, i, row), &metrics[m]);
-        add_recommenders(&table, decision, &labels, grid.batches.at[row]);
-    }
-    char *title = task_title(decision->contenders);
-    sheet_print(title, &table, &(struct sheet_column){0}, 1, out);
-    free(title);
-    table_free(&table);
+    size_t count = decision->contenders->traits.moves_bytes ? COUNT_OF(metrics) : COMMON_METRICS;
+    size_t together = decision->count <= MOST_SIDE_BY_SIDE ? count : 1;
+    for (size_t first = 0; first < count; first += together)
+        print_metrics(decision, &grid, &labels, &metrics[first], together, out);
     strings_free(&labels);
     grid_free(&grid);
 }

@@ -1,0 +1,144 @@
+// The decision table, the classes side by side, and the failures.
+
+const classes = distinct(data.decisions.map((decision) => decision.device_class));
+const hasGangs = data.decisions.some((decision) => decision.gpus > 1);
+data.decisions.forEach((decision, index) => (decision.anchor = `model-${index}`));
+
+const taskName = (decision) => words(decision.model, decision.dims);
+const entrantName = (entrant) => words(entrant.backend, entrant.dtype, entrant.parallel);
+
+function searchText(decision) {
+  return words(taskName(decision), decision.device_class, decision.device,
+    distinct(decision.curves.map(entrantName)).join(" "), decision.caveats.join(" "));
+}
+
+function badges(decision) {
+  return decision.caveats.map((word) =>
+    withTip(html("span", { class: "badge" }, word), word, [["", data.about.caveats[word]]]));
+}
+
+function runnerUp(second, decision) {
+  const differences = ["backend", "dtype", "parallel"].filter((key) => second[key] !== (decision[key] ?? null));
+  const name = words(...differences.map((key) => second[key])) || `batch ${second.batch}`;
+  const margin = second.tie
+    ? html("span", { class: "badge calm" }, "tie")
+    : html("span", { class: "soft" }, ratio(second.ratio));
+  return withTip(html("span", {}, name, " ", margin), entrantName(second), [
+    ["batch", plain(second.batch)],
+    ["items/s", plain(second.throughput)],
+    ["p99", milliseconds(second.p99_ms)],
+  ]);
+}
+
+function sizeFacts(size) {
+  return [
+    ["items/s", plain(size.throughput)],
+    ["95% interval", size.interval?.map(plain).join(" to ")],
+    ["mean", milliseconds(size.mean_ms)],
+    ["p50", milliseconds(size.p50_ms)],
+    ["p99", milliseconds(size.p99_ms)],
+    ["samples", plain(size.samples)],
+    ["memory", bytes(size.memory_bytes)],
+    ["headroom", percent(size.headroom)],
+    ["TFLOP/s", plain(size.tflops)],
+    ["message", bytes(size.message_bytes)],
+    ["algbw GB/s", plain(size.algbw_gb_s)],
+    ["busbw GB/s", plain(size.busbw_gb_s)],
+    ["J/item", plain(size.joules_per_item)],
+    ["cost/million", plain(size.cost_per_million)],
+  ];
+}
+
+const taskColumns = [
+  {
+    name: "Model",
+    value: taskName,
+    show: (name, row) => [html("a", { class: "strong", href: `#${row.anchor}` }, row.model),
+      row.dims && html("span", { class: "soft" }, ` ${row.dims}`)],
+  },
+  { name: "GPUs", number: true, value: (row) => (hasGangs ? row.gpus : null) },
+];
+
+function decisionTable() {
+  const columns = [
+    ...taskColumns,
+    { name: "Class", value: (row) => (classes.length > 1 ? row.device_class : null) },
+    field("Device", "device"),
+    field("Backend", "backend", { class: "strong" }),
+    { name: "Precision", value: (row) => words(row.dtype, row.parallel) || null },
+    numberField("Batch", "batch", (batch, row) => withTip(html("span", {}, String(batch)), `batch ${batch}`,
+      [...sizeFacts(row), ["within the noise of", row.tied_batches.join(", ")]]), { class: "strong" }),
+    numberField("Items/s", "throughput", (value, row) =>
+      withTip(html("span", {}, plain(value)), `batch ${row.batch}`, sizeFacts(row))),
+    numberField("p99 ms", "p99_ms"),
+    { name: "Note", value: (row) => row.caveats.join() || null, show: (_, row) => badges(row) },
+    numberField("Memory", "memory_bytes", bytes),
+    {
+      name: "Speedup",
+      number: true,
+      value: (row) => (row.curves.length > 1 ? row.speedup : null),
+      show: (value, row) => withTip(html("span", {}, ratio(value)), `over ${row.baseline}`),
+    },
+    { name: "Runner-up", value: (row) => row.runner_up?.backend, show: (_, row) => runnerUp(row.runner_up, row) },
+    numberField("Budget ms", "latency_budget_ms"),
+    numberField("Headroom", "headroom", percent),
+    numberField("Scaling", "scaling_efficiency", percent),
+    numberField("TFLOP/s", "tflops"),
+    numberField("algbw GB/s", "algbw_gb_s"),
+    numberField("busbw GB/s", "busbw_gb_s"),
+    numberField("J/item", "joules_per_item"),
+    numberField("Cost/million", "cost_per_million"),
+  ];
+  return html("div", { class: "card scroll" }, table(columns, data.decisions, searchText));
+}
+
+function classColumn(name, index) {
+  return {
+    name,
+    number: true,
+    class: "bars",
+    value: (row) => row.byClass.get(name)?.throughput,
+    show: (value, row) => {
+      const decision = row.byClass.get(name);
+      return withTip(bar(value / row.fastest, lookAt(index).colour, plain(value)),
+        `${entrantName(decision)}, batch ${decision.batch}`,
+        [["against the fastest", ratio(value / row.fastest)], ...sizeFacts(decision)]);
+    },
+  };
+}
+
+function hardwareTable() {
+  const answered = data.decisions.filter((decision) => decision.throughput != null);
+  const tasks = groupBy(answered, (decision) => JSON.stringify([decision.model, decision.dims, decision.gpus]));
+  const rows = [...tasks.values()].map((decisions) => {
+    // Where each device has a decision of its own, the class's fastest comes last and stays.
+    const ascending = [...decisions].sort((a, b) => a.throughput - b.throughput);
+    const priced = decisions.filter((decision) => decision.cost_per_million != null);
+    priced.sort((a, b) => a.cost_per_million - b.cost_per_million);
+    return {
+      ...decisions[0],
+      byClass: new Map(ascending.map((decision) => [decision.device_class, decision])),
+      fastest: ascending.at(-1).throughput,
+      cheapest: priced.length > 1 ? priced[0].device_class : null,
+      text: decisions.map(searchText).join(" "),
+    };
+  });
+  const columns = [...taskColumns, ...classes.map(classColumn), field("Cheapest", "cheapest")];
+  return html("div", { class: "card scroll" }, table(columns, rows, (row) => row.text));
+}
+
+function remarkTable(groups) {
+  const rows = groups.flatMap((group) => group.curves.map((curve) => ({ ...curve, cause: group.cause })));
+  const wraps = { class: "wraps" };
+  const columns = [
+    field("Cause", "cause", wraps),
+    field("Curve", "curve", wraps),
+    { name: "Class", value: (row) => (classes.length > 1 ? row.device_class : null) },
+    { name: "Batch", value: (row) => row.batches.join(", ") || null, ...wraps },
+    field("Host", "host"),
+    field("Detail", "detail", wraps),
+    field("Log", "log", wraps),
+  ];
+  return html("div", { class: "card scroll" },
+    table(columns, rows, (row) => words(row.cause, row.curve, row.device_class, row.host)));
+}

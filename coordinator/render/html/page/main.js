@@ -1,0 +1,45 @@
+// Puts the sections together.
+
+function addSection(name, title, lead, content) {
+  const id = name.toLowerCase();
+  document.querySelector("nav").append(html("a", { href: `#${id}` }, name));
+  document.querySelector("main").append(
+    html("section", { id }, html("h2", {}, title), lead && html("p", { class: "lead" }, lead), content));
+}
+
+function addDecisions() {
+  const models = counted(distinct(data.decisions.map((decision) => decision.model)).length, "model");
+  const where = classes.length === 1 ? classes[0] : `${classes.length} classes of device`;
+  addSection("Decisions", "What to deploy", `${models} on ${where}. ${data.about.scope}`, decisionTable());
+  addSection("Models", "Models",
+    "Shading shows 95% intervals, a ring the recommendation, a hollow mark a p99 over the budget, " +
+    "and a cross a failed size.", modelCards());
+  addSection("Hardware", "Hardware side by side", words("Items per second at each recommendation.",
+    classes.length === 1 && "Give the report the files of other hardware too, to compare it."), hardwareTable());
+}
+
+function addFleet() {
+  if (data.health.length) {
+    addSection("Devices", "Devices by relative speed", "Each device's speed against the others of its class on the " +
+      "same points: orange is slower, blue is faster, and ? has too few peers to tell.", deviceMap());
+  }
+  const runs = timelines();
+  const { sustained_runs: sustained, sustained_seconds: seconds } = data.about;
+  if (runs.length) {
+    addSection("Timeline", "Timeline of the workers",
+      sustained > 0 && `${counted(sustained, "sustained run")} took ${duration(seconds)} of device time.`, runs);
+  }
+}
+
+function addRemarks(name, title, failure) {
+  const groups = data.remarks.filter((group) => group.failure === failure);
+  if (groups.length) addSection(name, title, null, remarkTable(groups));
+}
+
+if (data.decisions.length) addDecisions();
+else addSection("Decisions", "What to deploy", "There are no curves to report.");
+addFleet();
+addRemarks("Failures", "Failures, by cause", true);
+addRemarks("Remarks", "Remarks", false);
+document.querySelector("footer").append(`Made by batchsweep ${data.about.version}.`);
+document.getElementById("filter").addEventListener("input", (event) => applyFilter(event.target.value));
