@@ -1,0 +1,136 @@
+"""The report's page in headless Chromium, on result files with made-up figures."""
+
+import pytest
+from browser import PROGRAM, Browser
+from harness import batchsweep, need
+from made_up import Sweep
+
+MODELS = "#decisions tbody td:first-child"
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    need(PROGRAM, "Chromium is not installed")
+    running = Browser(tmp_path_factory.mktemp("profile"))
+    yield running
+    running.close()
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a sweep's page. Whatever a test then does, the page must stay quiet and offline."""
+    page = tmp_path / "page.html"
+
+    def run(sweep, *args, status=0):
+        batchsweep("report", sweep.write(tmp_path / "r.h5"), "--html", page, *args, status=status)
+        browser.open(page)
+
+    yield run
+    assert browser.complaints() == []
+    assert browser.requests() == [page.as_uri()]
+
+
+def latencies(per_item):
+    return {**{2**power: 1 + per_item * 2**power for power in range(6)}, 64: "oom"}
+
+
+def two_classes():
+    sweep = Sweep()
+    for name, factor in [("small", 2), ("big", 1)]:
+        for index in range(8):
+            device = sweep.device(name, f"{name}{index // 4}")
+            place = {"device_class": name, "device": device["device"]}
+            canary = sweep.curve("canary", "a", kind="canary", **place)
+            sweep.point(canary, 1, 1.25 if device["rank"] == 5 else 1.0, device)
+        for model, per_item in [("beta", 0.25), ("alpha", 2.0), ("gamma", 0.01)]:
+            for backend, slower in [("a", 2), ("b", 1)]:
+                points = latencies(per_item * factor * slower)
+                sweep.curve(model, backend, points, device_class=name, latency_budget_ms=6.0)
+    return sweep
+
+
+def test_charts_mark_and_hover(browser, show):
+    show(two_classes())
+    assert browser.texts("h2")[0] == "What to deploy"
+    browser.click("#decisions tbody a")
+    assert browser.texts("#model-0 .note") == [
+        "out of memory",
+        "batch 16",
+        "budget 6 ms",
+        "batch 16",
+    ]
+    assert len(browser.texts("#model-0 .interval")) == 4
+    for chart in (1, 2):
+        browser.hover(f"#model-0 .plot:nth-child({chart}) .recommended")
+        (tip,) = browser.texts("#tip")
+        assert tip.startswith("b, batch 16") and "3,168 to 3,232" in tip and "5.50 ms" in tip
+    browser.hover("h1")
+    assert browser.texts("#tip") == []
+
+
+def test_tables_sort_and_filter(browser, show):
+    show(two_classes(), "--filter-in", "device_class:big")
+    assert browser.texts(MODELS) == ["beta", "alpha", "gamma"]
+    throughput = f"#decisions th:nth-child({browser.texts('#decisions th').index('Items/s') + 1})"
+    browser.click(throughput)
+    assert browser.texts(MODELS) == ["gamma", "beta", "alpha"]
+    browser.click(throughput)
+    assert browser.texts(MODELS) == ["alpha", "beta", "gamma"]
+    browser.type("#filter", "big GAM")
+    assert browser.texts(MODELS) == ["gamma"]
+    assert browser.texts("article h3") == ["gammabig"]
+
+
+def test_hardware_devices_and_timeline(browser, show):
+    show(two_classes(), "--price", "big=9", "--price", "small=1")
+    assert browser.texts("#hardware tbody tr:first-child td") == ["beta", "3,200", "1,600", "small"]
+    assert len(browser.texts(".tile")) == 16
+    assert browser.texts(".tile.slow") == ["80%"]
+    browser.hover(".tile.slow")
+    assert "run-device-5" in browser.texts("#tip")[0]
+    browser.hover(".timeline .search", across=0.002, down=0.01)
+    assert browser.texts("#tip")[0].startswith("canary / a, batch 1workerrank 0")
+
+
+def test_names_stay_text(browser, show):
+    name = '</script><!--<img src=x onerror="console.log(1)">@SCRIPT@&amp;'
+    sweep = Sweep()
+    sweep.device(name, name)
+    curve = sweep.curve(name, name, latencies(1), {"dtype": name}, device_class=name, message=name)
+    sweep.point(curve, 128, "crashed", message=name, log=name)
+    sweep.curve("__proto__", "constructor", {1: 1.0}, device_class=name)
+    show(sweep)
+    assert browser.texts(MODELS) == [name, "__proto__"]
+    browser.hover(".recommended")
+    assert browser.texts("#tip b")[0].startswith(name)
+    assert browser.evaluate("document.querySelectorAll('img').length") == 0
+
+
+def test_curves_with_little_or_nothing(browser, show):
+    sweep = Sweep()
+    sweep.curve("failed", "a", {1: "failed"}, status="failed")
+    sweep.curve("waiting", "a", status="partial")
+    sweep.curve("single", "a", {8: 1.0})
+    sweep.curve("slow", "a", {3: 9.0, 5: 9.0}, latency_budget_ms=1.0)
+    show(sweep, status=3)
+    browser.hover("#model-3")
+    assert browser.texts("#decisions .badge") == ["failed", "partial", "over budget"]
+    assert browser.texts("#model-2 .bar") == ["8,000"]
+    assert "The lowest p99 is 9.90 ms" in browser.texts("#model-3 p")[0]
+    show(Sweep())
+    assert browser.texts(".lead") == ["There are no curves to report."]
+
+
+def test_200_models_are_drawn_as_they_come_into_view(browser, show):
+    sweep = Sweep()
+    for index in range(200):
+        for backend in "abc":
+            sweep.curve(f"model{index}", backend, latencies(0.1))
+    show(sweep)
+    assert len(browser.texts(MODELS)) == 200
+    assert len(browser.texts("article .plot")) < 20
+    browser.click("#decisions tbody tr:last-child a")
+    assert len(browser.texts("#model-199 .plot")) == 2
+    browser.type("#filter", "model150")
+    browser.hover("#model-150")
+    assert len(browser.texts("article .plot")) == 2
