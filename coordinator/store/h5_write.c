@@ -44,15 +44,15 @@ static size_t block_length(size_t count, size_t item_size) {
     return (count + blocks - 1) / blocks;
 }
 
-/* Chunked, so that the values have checksums. */
+/* Chunked, so that the values have checksums. Only a dataset that may grow can be smaller than its
+ * chunk, as an empty one is. */
 static hid_t create_dataset(hid_t file, const char *name, hid_t type, hsize_t count) {
-    hid_t space = H5Screate_simple(1, &count, NULL), creation = H5Pcreate(H5P_DATASET_CREATE);
+    hsize_t most = count ? count : H5S_UNLIMITED;
+    hsize_t chunk = count ? block_length(count, H5Tget_size(type)) : 1;
+    hid_t space = H5Screate_simple(1, &count, &most), creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_obj_track_times(creation, false);
-    if (count) {
-        hsize_t chunk = block_length(count, H5Tget_size(type));
-        H5Pset_chunk(creation, 1, &chunk);
-        H5Pset_fletcher32(creation);
-    }
+    H5Pset_chunk(creation, 1, &chunk);
+    H5Pset_fletcher32(creation);
     hid_t dataset = H5Dcreate2(file, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
     h5_close(creation);
     h5_close(space);

@@ -1,0 +1,106 @@
+"""`compare`, on result files with chosen figures."""
+
+import csv
+import json
+
+import pytest
+from harness import batchsweep
+from result_files import sweep
+
+CURVE = {1: 100, 2: 200, 4: 400, 8: 401}  # recommends batch 4
+
+
+def scaled(factor):
+    return {batch: throughput * factor for batch, throughput in CURVE.items()}
+
+
+def compare(tmp_path, base, new, *flags, **new_options):
+    done = batchsweep(
+        "compare",
+        sweep(tmp_path / "base.h5", base, driver="550"),
+        sweep(tmp_path / "new.h5", new, **{"driver": "550", **new_options}),
+        "--format=json",
+        *flags,
+        status=None,
+    )
+    assert done.stderr == ""
+    found = json.loads(done.stdout)
+    findings = any(c["verdict"] in ("slower", "broken", "missing") for c in found["changes"])
+    assert done.returncode == (3 if findings else 0)
+    return found
+
+
+@pytest.mark.parametrize(
+    ("new", "options", "verdict", "speedup"),
+    [
+        (scaled(0.96), {}, "same", 0.96),
+        (scaled(0.94), {}, "slower", 0.94),
+        (scaled(1.1), {}, "faster", 1.1),
+        (scaled(0.9), {"margin": 0.15}, "same", 0.9),
+        ({**CURVE, 4: 200, 8: 900}, {}, "slower", 0.5),
+        ({**CURVE, 8: "oom"}, {}, "broken", 1),
+        ({1: 100, 2: 200, 4: 400, 6: "oom"}, {}, "broken", 1),
+        ({1: 100, 2: "crashed"}, {}, "broken", None),
+        ({**CURVE, 16: "oom"}, {}, "same", 1),
+        ({}, {}, "broken", None),
+        ({1: 100, 2: 100}, {}, "slower", 0.5),
+        ({1: 100, 2: 200}, {"status": "partial"}, "missing", None),
+        ({3: 300}, {}, "missing", None),
+    ],
+)
+def test_verdicts(tmp_path, new, options, verdict, speedup):
+    (change,) = compare(tmp_path, {"m": CURVE}, {"m": new}, **options)["changes"]
+    assert (change["verdict"], change["speedup"]) == (verdict, pytest.approx(speedup))
+
+
+def test_curves_that_come_and_go(tmp_path):
+    base = {"gone": CURVE, "mended": {1: "failed"}, "hopeless": {1: "failed"}}
+    new = {"fresh": CURVE, "mended": CURVE, "hopeless": {1: "failed"}}
+    changes = compare(tmp_path, base, new)["changes"]
+    assert {change["model"]: change["verdict"] for change in changes} == {
+        "gone": "missing",
+        "mended": "added",
+        "hopeless": "same",
+        "fresh": "added",
+    }
+    identity = {"variant": {"dtype": "fp16"}, "backend": "b", "gpus": 1, "device": None}
+    assert identity.items() <= changes[0].items()
+    kept = compare(tmp_path, base, new, "--filter-in=backend:b", "--filter-out=model:gone;fresh")
+    assert [change["model"] for change in kept["changes"]] == ["mended", "hopeless"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "card", "verdict"),
+    [((), "GPU-0", "slower"), ((), "GPU-1", "same"), (("--spread=0",), "GPU-1", "slower")],
+)
+def test_another_card_widens_the_noise(tmp_path, flags, card, verdict):
+    found = compare(
+        tmp_path, {"m": CURVE}, {"m": scaled(0.967)}, "--threshold=1", *flags, card=card
+    )
+    assert found["changes"][0]["verdict"] == verdict
+
+
+def test_it_shows_what_differs(tmp_path):
+    models = {"m": CURVE}
+    assert compare(tmp_path, models, models)["differences"] == []
+    found = compare(tmp_path, models, models, driver="570", card="GPU-1", libraries='{"x":"2"}')
+    assert {d["what"]: (d["base"], d["new"]) for d in found["differences"]} == {
+        "driver": ("550", "570"),
+        "devices": ("GPU-0", "GPU-1"),
+        "x": (None, "2"),
+    }
+
+
+def test_the_same_run_is_warned_of_and_an_empty_comparison_refused(tmp_path):
+    file = sweep(tmp_path / "a.h5", {"m": CURVE})
+    assert "the same run" in batchsweep("compare", file, file).stderr
+    done = batchsweep("compare", file, file, "--filter-in", "model:typo", status=2)
+    assert "nothing to compare" in done.stderr
+
+
+def test_names_stay_text(tmp_path):
+    file = sweep(tmp_path / "a.h5", {"=cmd()\x1b[2J": CURVE})
+    assert "\x1b" not in batchsweep("compare", file, file).stdout
+    (row,) = csv.DictReader(batchsweep("compare", file, file, "--format=csv").stdout.splitlines())
+    assert row["model"].startswith("'=")
+    assert row["verdict"] == "same"
