@@ -1,0 +1,144 @@
+#include "coordinator/analysis/aggregate/read_results.h"
+
+#include "common/log.h"
+#include "coordinator/analysis/aggregate/date.h"
+#include "coordinator/analysis/aggregate/numeral.h"
+#include "coordinator/analysis/current.h"
+#include "coordinator/analysis/decision.h"
+#include "coordinator/analysis/settle.h"
+
+struct named_cells {
+    struct strings names, cells;
+};
+
+static void add_text(struct named_cells *row, const char *name, const char *text) {
+    strings_add(&row->names, name);
+    strings_add(&row->cells, text);
+}
+
+static void add_number(struct named_cells *row, const char *name, double number) {
+    char *text = isnan(number) ? text_copy("") : text_format("%.17g", number);
+    add_text(row, name, text);
+    free(text);
+}
+
+static void add_count(struct named_cells *row, const char *name, int64_t count) {
+    add_number(row, name, count > 0 ? (double)count : NAN);
+}
+
+static void add_identity(struct named_cells *row, const struct contender *contender) {
+    const struct curve *curve = contender->curve;
+    char *variant = variant_label(curve->variant), date[DATE_SIZE] = "";
+    if (curve->planned >= 1e8 && curve->planned < 1e10)
+        date_print(floor(curve->planned), date);
+    add_text(row, "model", curve->model);
+    add_text(row, "dims", contender->traits.dims);
+    add_text(row, "device_class", curve->device_class);
+    add_text(row, "device", curve->device);
+    add_count(row, "gpus", curve->gpus);
+    add_text(row, "parallel", contender->traits.parallel);
+    add_text(row, "dtype", contender->traits.dtype);
+    add_text(row, "backend", curve->backend);
+    add_text(row, "variant", variant);
+    add_text(row, "date", date);
+    add_text(row, "status", curve_status_names[curve->status]);
+    add_text(row, "stop_reason", curve->stop_reason);
+    free(variant);
+}
+
+/* Backends are recommended different batches, so it is the time of one item that compares. */
+static double seconds_an_item(const struct contender *contender) {
+    const struct pooled *size = contender ? contender->choice.recommended : NULL;
+    return size ? 1 / size->throughput : NAN;
+}
+
+static void add_answer(struct named_cells *row, const struct contender *contender) {
+    const struct choice *choice = &contender->choice;
+    const struct pooled none = {.throughput = NAN, .p99_ms = NAN};
+    const struct pooled *size = choice->recommended ? choice->recommended : &none;
+    add_text(row, "baseline", contender->baseline ? contender->baseline->curve->backend : "");
+    add_number(row, "speedup", contender->speedup);
+    add_number(row, "throughput", size->throughput);
+    add_number(row, "throughput_best", choice->best ? choice->best->throughput : NAN);
+    add_count(row, "batch_recommended", size->batch);
+    add_count(row, "batch_best", choice->best ? choice->best->batch : 0);
+    add_count(row, "batch_max", choice->max_batch);
+    add_number(row, "time_latency", seconds_an_item(contender));
+    add_number(row, "time_latency_eager", seconds_an_item(contender->baseline));
+    add_number(row, "time_p99", size->p99_ms / 1e3);
+    add_count(row, "memory_bytes", size->memory_bytes);
+}
+
+static const char *why_no_answer(const struct contender *contender) {
+    const struct curve *curve = contender->curve;
+    if (contender->choice.recommended)
+        return "";
+    if (contender->choice.best)
+        return "no batch size meets the latency budget";
+    for (size_t i = 0; i < curve->points.count; i++)
+        if (curve->points.at[i]->status == POINT_OOM)
+            return "out of memory";
+    if (*curve->message)
+        return curve->message;
+    return curve->status == CURVE_PARTIAL ? "not measured yet" : "no usable point";
+}
+
+static void add_checks(struct named_cells *row, const struct contender *contender) {
+    const struct points *points = &contender->curve->points;
+    double discrepancy = NAN, load_ms = NAN, elapsed_s = NAN;
+    bool ran = false, wrong = false;
+    for (size_t i = 0; i < points->count; i++) {
+        const struct point *point = points->at[i];
+        if (!isnan(point->elapsed_s))
+            elapsed_s = fmax(elapsed_s, 0) + point->elapsed_s;
+        if (point->role == ROLE_SURPLUS)
+            continue;
+        ran |= point_ran(point);
+        wrong |= point->status == POINT_WRONG;
+        discrepancy = fmax(discrepancy, point->discrepancy);
+        if (point_ran(point))
+            load_ms = fmin(load_ms, point->load_ms);
+    }
+    add_number(row, "output_ok", ran ? !wrong : NAN);
+    add_number(row, "discrepancies_abs", discrepancy);
+    add_number(row, "time_export_success", load_ms / 1e3);
+    add_number(row, "TIME_ITER", elapsed_s);
+    add_text(row, "ERR_run", why_no_answer(contender));
+}
+
+static bool take_curve(struct intake *intake, const char *name, const struct contender *contender,
+                       size_t index, struct error *error) {
+    struct named_cells row = {0};
+    add_identity(&row, contender);
+    add_answer(&row, contender);
+    add_checks(&row, contender);
+    bool ok = index > 0 ||
+              intake_begin(intake, name, (const char *const *)row.names.at, row.names.count, error);
+    intake->spelling.marks = MARK_POINT;
+    ok = ok &&
+         intake_row(intake, (const char *const *)row.cells.at, row.cells.count, index + 1, error);
+    strings_free(&row.names);
+    strings_free(&row.cells);
+    return ok;
+}
+
+bool read_results(struct intake *intake, const char *name, struct results *results,
+                  struct error *error) {
+    struct curves curves = {0}, replaced = {0};
+    struct decisions decisions = {0};
+    settle_results(results);
+    current_curves(results, &curves);
+    current_replaced(results, &replaced);
+    for (size_t i = 0; i < replaced.count; i++)
+        intake_drop(intake, DROP_OLDER);
+    if (!curves.count)
+        log_warning("%s: skipped: there is no curve of a sweep in it", name);
+    decisions_make(curves.at, curves.count, &(struct terms){.latency_budget_ms = NAN}, &decisions);
+    bool ok = true;
+    for (size_t i = 0; ok && i < decisions.contenders.count; i++)
+        ok = take_curve(intake, name, &decisions.contenders.at[i], i, error);
+    decisions_free(&decisions);
+    free(curves.at);
+    free(replaced.at);
+    return ok || error_wrap(error, "%s", name);
+}
