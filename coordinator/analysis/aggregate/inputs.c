@@ -156,7 +156,7 @@ static bool read_all(struct intake *intake, const struct sources *sources, struc
 }
 
 bool inputs_read(struct intake *intake, const struct strings *paths, const struct strings *exclude,
-                  struct error *error) {
+                 struct error *error) {
     struct sources sources = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < paths->count; i++)

@@ -6,6 +6,6 @@
 
 /* Reads them in the order of their names, less those that `exclude` gives by position or name. */
 bool inputs_read(struct intake *intake, const struct strings *paths, const struct strings *exclude,
-                  struct error *error);
+                 struct error *error);
 
 #endif
