@@ -38,9 +38,12 @@ def start_python(load: Load) -> tuple[Session, Json]:
 
         found = sample_file.apply(load.model["inputs"], found)
     engine = engine_class(load)(load, user.model, found, user.cast_to)
-    dtype = load.dtype or user.dtype or lowest_precision(engine)
     reply: Json = {"versions": {**load.backend.versions(), **user.versions()}}
-    return Session(engine, {}), {**reply, "dtype": dtype} if dtype else reply
+    if dtype := load.dtype or user.dtype or lowest_precision(engine):
+        reply["dtype"] = dtype
+    if user.ignores_dims:
+        reply["warning"] = f'"dims" changes nothing: {load.model["python"]} has no such parameter'
+    return Session(engine, {}), reply
 
 
 def start_bmm(load: Load) -> tuple[Session, Json]:

@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from . import startup, tree
-from .errors import Failed, Unsupported
+from .errors import Failed
 from .inputs import Inputs
 from .request import Json, Load
 
@@ -55,8 +55,6 @@ def find_function(reference: str) -> tuple[Callable[..., Any], ModuleType]:
 def arguments_for(function: Callable[..., Any], load: Load) -> Json:
     """Those that it names. What the spec leaves out takes the parameter's default, or else ours."""
     parameters = inspect.signature(function).parameters
-    if load.model.get("dims") and "dims" not in parameters:
-        raise Unsupported(f'"dims" is set, but {load.model["python"]} has no parameter "dims"')
     defaults: Json = {"dtype": "fp32", "dims": {}, "options": {}}
     return {
         name: load.model.get(name, default)
@@ -96,6 +94,7 @@ class UserModel:
         # The hash of a file that the spec names is in the curve's fingerprint already.
         self.source = None if reference.rpartition(":")[0].endswith(".py") else module.__file__
         arguments = arguments_for(function, load)
+        self.ignores_dims = bool(load.model.get("dims")) and "dims" not in arguments
         self.dtype: str | None = arguments.get("dtype")
         self.cast_to = None if self.dtype else load.element_type()
         if self.dtype == "fp64":

@@ -1,0 +1,53 @@
+# shellcheck shell=bash disable=SC2034
+# What the scripts share: where things are, and how the project is built. Sourced, not run.
+#   BATCHSWEEP_BUILD        the build folder (build/)
+#   BATCHSWEEP_DEPS         where downloads are installed (.deps/)
+#   BATCHSWEEP_TEST_PYTHON  an interpreter to use in place of the one in BATCHSWEEP_DEPS
+#   ONNXRUNTIME_ROOT        an installation of ONNX Runtime, likewise
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$(realpath -m "${BATCHSWEEP_BUILD:-$root/build}")
+deps=$(realpath -m "${BATCHSWEEP_DEPS:-$root/.deps}")
+python=${BATCHSWEEP_TEST_PYTHON:-$deps/python/bin/python}
+
+say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
+have() { command -v "$1" >/dev/null; }
+die() {
+    say "$*"
+    exit 1
+}
+
+configure() { # SOURCE-FOLDER BUILD-FOLDER [CMAKE-OPTION...]
+    local options=(-S "$1" -B "$2")
+    if [[ ! -e $2/CMakeCache.txt && -z ${CMAKE_GENERATOR:-} ]] && have ninja; then
+        options+=(-G Ninja)
+    fi
+    if [[ -n ${ONNXRUNTIME_ROOT:-} || -d $deps/onnxruntime ]]; then
+        options+=("-DONNXRUNTIME_ROOT=$(realpath -m "${ONNXRUNTIME_ROOT:-$deps/onnxruntime}")")
+    fi
+    cmake "${options[@]}" "${@:3}"
+}
+
+# The variables BATCHSWEEP_WERROR and BATCHSWEEP_REQUIRE_ALL set the CMake options of those names.
+configure_with_tests() { # BUILD-FOLDER [CMAKE-OPTION...]
+    configure "$root" "$@" -DBUILD_TESTING=ON "-DBATCHSWEEP_TEST_PYTHON=$python" \
+        "-DBATCHSWEEP_WERROR=${BATCHSWEEP_WERROR:-OFF}" \
+        "-DBATCHSWEEP_REQUIRE_ALL=${BATCHSWEEP_REQUIRE_ALL:-OFF}"
+}
+
+compile() { # BUILD-FOLDER [CMAKE-BUILD-OPTION...]
+    cmake --build "$@" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+}
+
+run_tests() { # BUILD-FOLDER [CTEST-OPTION...]
+    ctest --parallel 2 --output-on-failure --no-tests=error --test-dir "$@"
+}
+
+# step FUNCTION: runs it whatever became of the steps before. `finish` then gives the verdict.
+failed_steps=()
+step() {
+    local start=$SECONDS
+    "$1" || failed_steps+=("$1")
+    say "$1 took $((SECONDS - start)) s"
+}
+finish() { ((${#failed_steps[@]} == 0)) || die "failed: ${failed_steps[*]}"; }

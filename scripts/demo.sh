@@ -1,0 +1,45 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds batchsweep, and sweeps the bundled examples on two ranks.
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+batchsweep=$build/bin/batchsweep
+results=$build/demo
+
+"$root/scripts/install-deps.sh" build
+
+say "building in $build"
+options=()
+[[ -e $build/CMakeCache.txt ]] || options+=(-DBUILD_TESTING=OFF)
+configure "$root" "$build" "${options[@]}" >/dev/null
+compile "$build"
+
+# The PyTorch backends are left to a run by hand: their compilers alone would take minutes.
+available=$("$batchsweep" backends --format csv | grep -e ',available,' | grep -v '^torch' || true)
+backends_for() { # KIND
+    grep -E "^[^,]*,(\"[^\"]*)?$1" <<<"$available" | cut -d , -f 1 | paste -s -d ,
+}
+
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+sweep() { # NAME SPEC [OPTION...]
+    printf '\n== mpirun -n 2 batchsweep run %s\n' "${*:2}"
+    mpirun --oversubscribe -n 2 "$batchsweep" run "${@:2}" -o "$results/$1.h5" </dev/null
+}
+
+# With the last demo's results in place, batchsweep would have nothing left to measure.
+rm -f "$results"/*.h5
+rm -rf "$results"/*.h5.d
+mkdir -p "$results"
+cd "$root"
+for kind in bmm mlp onnx; do
+    if backends=$(backends_for "$kind"); then
+        sweep "$kind" "examples/$kind.json" --backends "$backends"
+    else
+        say "leaving out examples/$kind.json; '$batchsweep backends' says what it needs"
+    fi
+done
+sweep command examples/command/sweep.json
+
+printf '\nThe results are in %s. For plots:\n  %s report %s/*.h5 --html report.html\n' \
+    "$results" "$batchsweep" "$results"

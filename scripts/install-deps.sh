@@ -1,0 +1,152 @@
+#!/usr/bin/env bash
+# install-deps.sh PART...: installs what is missing, and only that. The parts:
+#   build    what batchsweep and its CPU probes are built with; ONNX Runtime goes to .deps/
+#   test     what the tests need besides
+#   lint     what lint.sh needs besides
+#   python   the tests' Python environment, in .deps/
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+PATH=$PATH:/usr/sbin:/sbin
+
+# PART NEED KIND NAME PACKAGE. Programs are looked for on the PATH (a|b: either will do), and
+# libraries by CMake, so that what a cluster's modules provide counts as installed.
+packages() {
+    cat <<'END'
+build required program cc|gcc|clang build-essential
+build required program make|ninja   make
+build required program cmake        cmake
+build required program mpirun       openmpi-bin
+build required library MPI          libopenmpi-dev
+build required library HDF5         libhdf5-dev
+build required library cjson        libcjson-dev
+build required library csv          libcsv-dev
+build required library xlsxwriter   libxlsxwriter-dev
+build required library xxhash       libxxhash-dev
+build required library zip          libzip-dev
+build optional library openblas     libopenblas-dev
+build optional library dnnl         libdnnl-dev
+build optional program python3      python3
+test  required library cmocka       libcmocka-dev
+test  optional program g++          g++
+test  optional program h5dump       hdf5-tools
+test  optional program ip           iproute2
+test  optional program munge        munge
+test  optional program sbatch       slurm-wlm
+test  optional program chromium|google-chrome chromium
+lint  required program clang-format clang-format
+lint  required program clang-tidy   clang-tidy
+lint  required program shellcheck   shellcheck
+END
+}
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+conda=$(type -P micromamba mamba conda | head -n 1 || true)
+
+is_missing() { # KIND NAME
+    local programs
+    if [[ $1 == program ]]; then
+        IFS='|' read -ra programs <<<"$2"
+        [[ -z $(type -P "${programs[@]}") ]]
+    else
+        grep -qx -e "-- missing $2" "$scratch/libraries"
+    fi
+}
+
+look_for_libraries() {
+    rm -rf "$scratch/cmake"
+    configure "$root/scripts/find-missing" "$scratch/cmake" >"$scratch/libraries" 2>&1 ||
+        die "CMake cannot build a C program here: $(cat "$scratch/libraries")"
+}
+
+missing() { # KIND NEED-PATTERN
+    local part need kind name package
+    packages | while read -r part need kind name package; do
+        if [[ " ${parts[*]} " == *" $part "* && $kind == "$1" && $need =~ $2 ]] &&
+            is_missing "$kind" "$name"; then
+            echo "$package"
+        fi
+    done | xargs
+}
+
+# A cluster's user who may not use sudo is never asked for a password.
+apt_install() {
+    local sudo=()
+    have apt-get || return 1
+    if ((EUID != 0)); then
+        have sudo || return 1
+        sudo -n true 2>/dev/null || { [[ $(id -nG) =~ (^| )(sudo|admin|wheel)( |$) ]] && sudo -v; } ||
+            return 1
+        sudo=(sudo)
+    fi
+    say "installing $*"
+    "${sudo[@]}" "$root/scripts/apt-install.sh" "$@"
+}
+
+install_system() { # KIND
+    local wanted
+    [[ $1 == program ]] || look_for_libraries
+    read -ra wanted <<<"$(missing "$1" .)"
+    ((${#wanted[@]})) || return 0
+    if apt_install "${wanted[@]}" && [[ $1 == library ]]; then
+        look_for_libraries
+    fi
+    wanted=("$(missing "$1" required)" "$(missing "$1" optional)")
+    [[ -z ${wanted[0]} ]] ||
+        die "missing: ${wanted[0]}. Run this as root or after 'sudo -v', or load the modules" \
+            "that provide them (libraries are found through CMAKE_PREFIX_PATH)."
+    [[ -z ${wanted[1]} ]] || say "going on without ${wanted[1]}"
+}
+
+conda_create() { # PREFIX SPEC...
+    rm -rf "$1"
+    MAMBA_COMPILE_PYC=false "$conda" create --yes --quiet --override-channels \
+        --channel conda-forge --prefix "$@" >&2
+}
+
+install_onnxruntime() {
+    is_missing library OnnxRuntime || return 0
+    if [[ -n ${ONNXRUNTIME_ROOT:-} ]]; then
+        die "ONNXRUNTIME_ROOT is $ONNXRUNTIME_ROOT, which lacks ONNX Runtime's C header or library"
+    elif [[ -z $conda ]]; then
+        say "going on without ONNX Runtime: set ONNXRUNTIME_ROOT to an installation of it," \
+            "or put micromamba, mamba or conda on the PATH"
+    else
+        say "installing ONNX Runtime in $deps/onnxruntime"
+        conda_create "$deps/onnxruntime" 'onnxruntime-cpp=*=*cpu' || {
+            rm -rf "$deps/onnxruntime"
+            say "going on without ONNX Runtime"
+        }
+    fi
+}
+
+# Debian leaves out pip's bootstrap, and the headers that torch.compile needs.
+python3_is_whole() {
+    python3 -c 'import ensurepip, os, sysconfig
+os.stat(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null
+}
+
+install_python() {
+    local prefix=$deps/python lists=$root/tests/requirements wanted
+    [[ -z ${BATCHSWEEP_TEST_PYTHON:-} ]] || return 0
+    wanted=$(cat "$lists"{-conda,-pip,}.txt | cksum)
+    [[ $(cat "$prefix/.complete" 2>/dev/null) != "$wanted" ]] || return 0
+    say "installing the tests' Python environment in $prefix (about 5 GB, once)"
+    if [[ -n $conda ]]; then
+        conda_create "$prefix" --file "$lists.txt" --file "$lists-conda.txt"
+    else
+        python3_is_whole || apt_install python3-venv python3-dev || true
+        python3 -m venv --clear "$prefix" &&
+            "$prefix/bin/pip" install --quiet --no-compile -r "$lists.txt" -r "$lists-pip.txt"
+    fi || die "could not install it; BATCHSWEEP_TEST_PYTHON can name an interpreter that has" \
+        "the packages of tests/requirements.txt"
+    echo "$wanted" >"$prefix/.complete"
+}
+
+parts=("$@")
+[[ "$* " =~ ^((build|test|lint|python)\ )+$ ]] || die "usage: $0 build|test|lint|python..."
+install_system program
+if [[ $* =~ build|test ]]; then install_system library; fi
+if [[ $* =~ build ]]; then install_onnxruntime; fi
+if [[ $* =~ python ]]; then install_python; fi

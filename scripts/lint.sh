@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# lint.sh [CHECK...]: runs the formatters' and linters' checks on all code, or the named ones.
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+cd "$root"
+
+checks=(clang_format shellcheck ruff mypy clang_tidy)
+
+sources() { # FIND-TEST...
+    find . \( -path './build*' -o -path './.deps' -o -name .git -o -name '.*_cache' \) -prune \
+        -o -type f \( "$@" \) -print0
+}
+
+check_clang_format() {
+    sources -name '*.[ch]' | xargs -0 clang-format --dry-run --Werror
+}
+
+check_shellcheck() {
+    # shellcheck disable=SC2016 # the dollar is awk's
+    sources ! -name '*.[ch]' | xargs -0 awk 'FILENAME ~ /\.(sh|bash|sbatch)$/ ||
+        /^(#!.*[\/ ](ba)?sh( |$)|# shellcheck shell=)/ { print FILENAME } { nextfile }' |
+        xargs -d '\n' shellcheck --external-sources
+}
+
+check_ruff() {
+    "$python" -m ruff check . && "$python" -m ruff format --check .
+}
+
+# Each program by itself, for two of them may have one name.
+check_mypy() {
+    "$python" -m mypy worker/probes/python &&
+        sources -name '*.py' ! -path './tests/*' ! -path './worker/probes/python/*' |
+        xargs -0 -r -n 1 "$python" -m mypy
+}
+
+# A probe whose runtime is not installed cannot be parsed, so this takes the files that are built.
+check_clang_tidy() {
+    grep -qs '^BUILD_TESTING:BOOL=ON' "$build/CMakeCache.txt" || configure_with_tests "$build" ||
+        return
+    {
+        sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' "$build/compile_commands.json" | grep -vF "$build/"
+        find "$root/examples" -name '*.c'
+    } | sort -u | xargs -d '\n' -n 4 -P "$(nproc)" clang-tidy --quiet -p "$build" 2>&1 |
+        sed '/^[0-9]* warnings\? generated\.$/d'
+}
+
+(($#)) || set -- "${checks[@]}"
+for check; do
+    [[ " ${checks[*]} " == *" $check "* ]] || die "no check '$check'; there are: ${checks[*]}"
+done
+"$root/scripts/install-deps.sh" build test lint python
+for check; do
+    step "check_$check"
+done
+finish

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# test.sh [CTEST-OPTION...]: installs what is missing, builds, and runs the tests.
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+"$root/scripts/install-deps.sh" build test
+
+# The frameworks download while the compiler works.
+"$root/scripts/install-deps.sh" python &
+installer=$!
+built=true
+{ configure_with_tests "$build" && compile "$build"; } || built=false
+wait "$installer"
+$built || die "the build failed"
+
+run_tests "$build" "$@"
