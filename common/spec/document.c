@@ -129,6 +129,8 @@ static int line_at(const char *text, const char *place) {
 static const char *syntax_cure(const char *place, char last, bool closed) {
     if (*place == '\'' || text_starts_with(place, "\u201C") || text_starts_with(place, "\u201D"))
         return "use straight double quotes";
+    if (*place == '`')
+        return "remove the Markdown fences";
     if (closed)
         return "it comes after the end of the outermost brackets; remove it, or a bracket before "
                "it";
@@ -136,7 +138,8 @@ static const char *syntax_cure(const char *place, char last, bool closed) {
         return "a value is missing, or the brackets do not match";
     if (!strchr("{[,:", last))
         return "a comma or a colon is missing before it";
-    return "keys and texts go in double quotes, and true, false and null in small letters";
+    return "keys and texts go in double quotes, numbers in digits, and true, false and null in "
+           "small letters";
 }
 
 /* cJSON points one byte into a key that lacks its quote, and may point into a number. */

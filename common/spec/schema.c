@@ -50,13 +50,14 @@ static void add_record(cJSON *schema, const struct shape *record,
     cJSON_AddFalseToObject(schema, "additionalProperties");
 }
 
-static void add_strategies(cJSON *schema, strategy_list *list) {
+static void add_strategies(cJSON *schema, strategy_list *list,
+                           const struct spec_strategies *strategies) {
     cJSON *names = cJSON_CreateObject();
     append(schema, "anyOf", names);
     for (size_t i = 0; list(i); i++) {
         struct strategy_shape shape;
         strategy_shape_init(&shape, list(i));
-        cJSON *object = from_shape(&shape.record, NULL);
+        cJSON *object = from_shape(&shape.record, strategies);
         for (size_t j = 0; shape.keys[1 + j].name; j++)
             cJSON_AddNumberToObject(
                 json_get(json_get(object, "properties"), shape.keys[1 + j].name), "default",
@@ -105,7 +106,8 @@ static cJSON *from_shape(const struct shape *shape, const struct spec_strategies
     case SHAPE_MEASURE:
     case SHAPE_SEARCH:
         add_strategies(schema,
-                       shape->kind == SHAPE_MEASURE ? strategies->measures : strategies->searches);
+                       shape->kind == SHAPE_MEASURE ? strategies->measures : strategies->searches,
+                       strategies);
         break;
     default:
         break;

@@ -136,7 +136,7 @@ static void unquote_number(cJSON *item) {
 
 /* Takes the quotes off a text where the shape wants another type that it spells. */
 static void unquote(const struct shape *shape, cJSON *item) {
-    if (!cJSON_IsString(item))
+    if (!item->valuestring)
         return;
     if (shape->kind == SHAPE_INTEGER || shape->kind == SHAPE_NUMBER)
         unquote_number(item);

@@ -75,6 +75,8 @@ UNIT_TEST(mistakes_are_named_with_their_line) {
     assert_refused("{\n\u201Ca\u201D:1}", 2, "use straight double quotes");
     assert_refused("{\n models:1}", 2, "at `models:1}`; keys and texts go in double quotes");
     assert_refused("{\"a\":\nTrue}", 2, "at `True}`; keys and texts");
+    assert_refused("```json\n{}\n```", 1, "Markdown fences");
+    assert_refused("[NaN]", 1, "numbers in digits");
     assert_refused("[1,,]", 1, "a value is missing");
     assert_refused("[,]", 1, "a value is missing");
     assert_refused("{\"a\":[1]\n\n", 1, "ends too early");
