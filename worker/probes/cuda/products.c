@@ -88,7 +88,8 @@ static bool prepare(void *state, size_t batch, struct reply *reply) {
         return false;
     int sharers = session->load->tensor_parallel ? session->load->gang_size : 1;
     reply_number(reply, "flops", product_flops(&self->product, batch) / sharers);
-    reply_number(reply, "bytes", product_bytes(&self->product, batch) / sharers);
+    if (sharers == 1)
+        reply_number(reply, "bytes", product_bytes(&self->product, batch));
     if (self->tune)
         plan_note_algorithms(&session->plan, reply);
     return true;

@@ -1,7 +1,8 @@
 #include "worker/probes/cuda/tensor.h"
 
 enum {
-    CHUNK_ELEMENTS = 1 << 20
+    CHUNK_ELEMENTS = 1 << 20,
+    SPAN_ELEMENTS = 1 << 14,
 };
 
 /* Where a tensor's values come from: a batch if stride is 0, else a block. */
@@ -87,18 +88,19 @@ bool tensor_read(const struct tensor *tensor, size_t first, size_t count, void *
            gpu_wait(gpu, reply);
 }
 
+/* Values that lie close together are fetched in one copy, and those far apart one by one. */
 bool tensor_output(const struct tensor *tensor, size_t position, struct output *output,
                    const struct gpu *gpu, struct reply *reply) {
-    void *chunk = size_allocate(
-        size_least(tensor->width, CHUNK_ELEMENTS) * element_size(tensor->element), reply);
-    bool ok = chunk != NULL;
+    double span[SPAN_ELEMENTS];
     output_start(output, tensor->width);
-    for (size_t first = 0; ok && first < tensor->width; first += CHUNK_ELEMENTS) {
-        size_t count = size_least(tensor->width - first, CHUNK_ELEMENTS);
-        ok = tensor_read(tensor, position * tensor->width + first, count, chunk, gpu, reply);
-        if (ok)
-            output_add(output, tensor->element, chunk, count);
+    size_t stride = output->stride, group = (SPAN_ELEMENTS - 1) / stride + 1;
+    for (size_t done = 0; done < output->count; done += group) {
+        size_t count = size_least(group, output->count - done);
+        if (!tensor_read(tensor, position * tensor->width + done * stride, (count - 1) * stride + 1,
+                         span, gpu, reply))
+            return false;
+        for (size_t i = 0; i < count; i++)
+            output->at[done + i] = element_get(tensor->element, span, i * stride);
     }
-    free(chunk);
-    return ok;
+    return true;
 }
