@@ -2,14 +2,27 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/text.h"
 
+bool log_is_terminal(void) {
+    if (isatty(STDERR_FILENO))
+        return true;
+    const char *rank = getenv("OMPI_COMM_WORLD_RANK");
+    struct stat info;
+    if (!rank || fstat(STDERR_FILENO, &info) != 0 || !S_ISFIFO(info.st_mode))
+        return false;
+    char link[64], target[64] = "";
+    snprintf(link, sizeof link, "/proc/%d/fd/2", (int)getppid());
+    return readlink(link, target, sizeof target - 1) > 0 && text_starts_with(target, "/dev/pts/");
+}
+
 static void print_line(const char *prefix, const char *line) {
     char *safe = text_printable(line);
     /* On a terminal, a progress bar may stand on the current line. */
-    fprintf(stderr, "%s%s%s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", prefix, safe);
+    fprintf(stderr, "%s%s%s\n", log_is_terminal() ? "\r\033[K" : "", prefix, safe);
     free(safe);
 }
 

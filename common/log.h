@@ -4,6 +4,9 @@
 
 #include "common/error.h"
 
+/* Whether a person is watching stderr, also where mpirun stands in between. */
+bool log_is_terminal(void);
+
 void log_info(const char *format, ...) PRINTF_LIKE(1);
 void log_warning(const char *format, ...) PRINTF_LIKE(1);
 

@@ -51,6 +51,14 @@ struct record_type {
     size_t field_count;
 };
 
+/* Defines RECORD_type from its fields, each written with FIELD_OF. */
+#define FIELD_OF(record, type, name, names, help)                                                  \
+    {#name, FIELD_##type, offsetof(struct record, name), names, help},
+#define RECORD_DEFINE(record, ...)                                                                 \
+    static const struct field record##_fields[] = {__VA_ARGS__};                                   \
+    const struct record_type record##_type = {#record, sizeof(struct record), record##_fields,     \
+                                              sizeof record##_fields / sizeof(struct field)}
+
 /* A record with every field not known. */
 void *record_new(const struct record_type *type);
 void *record_copy(const struct record_type *type, const void *record);

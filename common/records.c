@@ -18,26 +18,19 @@ const char *const point_flag_names[] = {"unsettled",  "fresh",     "at_load",   
                                         "superseded", "throttled", "disturbed", "unchecked",
                                         "sustained",  "fatal",     NULL};
 
-#define DESCRIBE(record, type, name, names, help)                                                  \
-    {#name, FIELD_##type, offsetof(struct record, name), names, help},
-#define OF_RUN(...) DESCRIBE(run, __VA_ARGS__)
-#define OF_DEVICE(...) DESCRIBE(device, __VA_ARGS__)
-#define OF_CURVE(...) DESCRIBE(curve, __VA_ARGS__)
-#define OF_POINT(...) DESCRIBE(point, __VA_ARGS__)
-#define OF_FLIGHT(...) DESCRIBE(flight, __VA_ARGS__)
-#define OF_PROGRESS(...) DESCRIBE(progress, __VA_ARGS__)
+#define OF_RUN(...) FIELD_OF(run, __VA_ARGS__)
+#define OF_DEVICE(...) FIELD_OF(device, __VA_ARGS__)
+#define OF_CURVE(...) FIELD_OF(curve, __VA_ARGS__)
+#define OF_POINT(...) FIELD_OF(point, __VA_ARGS__)
+#define OF_FLIGHT(...) FIELD_OF(flight, __VA_ARGS__)
+#define OF_PROGRESS(...) FIELD_OF(progress, __VA_ARGS__)
 
-#define DEFINE_TYPE(record, ...)                                                                   \
-    static const struct field record##_fields[] = {__VA_ARGS__};                                   \
-    const struct record_type record##_type = {#record, sizeof(struct record), record##_fields,     \
-                                              COUNT_OF(record##_fields)}
-
-DEFINE_TYPE(run, RUN_FIELDS(OF_RUN));
-DEFINE_TYPE(device, DEVICE_FIELDS(OF_DEVICE));
-DEFINE_TYPE(curve, CURVE_FIELDS(OF_CURVE));
-DEFINE_TYPE(point, POINT_FIELDS(OF_POINT));
-DEFINE_TYPE(flight, FLIGHT_FIELDS(OF_FLIGHT));
-DEFINE_TYPE(progress, PROGRESS_FIELDS(OF_PROGRESS));
+RECORD_DEFINE(run, RUN_FIELDS(OF_RUN));
+RECORD_DEFINE(device, DEVICE_FIELDS(OF_DEVICE));
+RECORD_DEFINE(curve, CURVE_FIELDS(OF_CURVE));
+RECORD_DEFINE(point, POINT_FIELDS(OF_POINT));
+RECORD_DEFINE(flight, FLIGHT_FIELDS(OF_FLIGHT));
+RECORD_DEFINE(progress, PROGRESS_FIELDS(OF_PROGRESS));
 
 char *curve_identity(const struct curve *curve) {
     return text_format("%d\x1f%s\x1f%s\x1f%s\x1f%s\x1f%" PRId64 "\x1f%s",

@@ -154,6 +154,22 @@ void strings_add(struct strings *strings, const char *string) {
     strings->at[strings->count] = NULL;
 }
 
+void strings_add_all(struct strings *strings, const struct strings *more) {
+    for (size_t i = 0; i < more->count; i++)
+        strings_add(strings, more->at[i]);
+}
+
+void strings_set_variable(struct strings *strings, const char *name, const char *value) {
+    char *variable = text_format("%s=%s", name, value);
+    size_t index = 0;
+    while (index < strings->count && strncmp(strings->at[index], variable, strlen(name) + 1) != 0)
+        index++;
+    if (index == strings->count)
+        strings_add(strings, "");
+    free(strings->at[index]);
+    strings->at[index] = variable;
+}
+
 bool strings_has(const struct strings *strings, const char *string) {
     for (size_t i = 0; i < strings->count; i++)
         if (text_equal(strings->at[i], string))

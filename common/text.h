@@ -51,6 +51,11 @@ struct strings {
 };
 
 void strings_add(struct strings *strings, const char *string);
+void strings_add_all(struct strings *strings, const struct strings *more);
+
+/* Sets NAME=VALUE in a list that is an environment. */
+void strings_set_variable(struct strings *strings, const char *name, const char *value);
+
 bool strings_has(const struct strings *strings, const char *string);
 void strings_free(struct strings *strings);
 

@@ -1,1 +1,2 @@
+batchsweep_layer(worker stop telemetry)
 batchsweep_add_subfolders()

@@ -1,0 +1,1 @@
+batchsweep_layer(post common MPI::MPI_C)

@@ -1,0 +1,1 @@
+batchsweep_libexec(probe-keeper keeper.c descendants.c log_tail.c)

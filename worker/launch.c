@@ -1,0 +1,100 @@
+#include "worker/launch.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "common/backend.h"
+#include "common/child.h"
+#include "common/file.h"
+
+enum {
+    PROTOCOL_VERSION = 1
+};
+
+int64_t launch_memory_limit(const struct task *task, const struct device *device) {
+    bool limited = device->kind == DEVICE_CPU && isfinite(task->memory_limit_mb);
+    return limited ? (int64_t)(task->memory_limit_mb * 0x1p20) : device->memory_bytes;
+}
+
+static void add_words(const char *json_list, struct strings *words) {
+    cJSON *list = cJSON_Parse(json_list);
+    json_read_strings(list, words);
+    cJSON_Delete(list);
+}
+
+static bool build_command(const struct task *task, struct strings *words, struct error *error) {
+    add_words(task->launcher, words);
+    if (*task->command) {
+        add_words(task->command, words);
+        return true;
+    }
+    const struct backend *backend = backend_find(task->backend);
+    return (backend && backend_command(backend, *task->python ? task->python : NULL, words)) ||
+           error_set(error, "its probe is not installed here; see `batchsweep backends`");
+}
+
+/* A probe sees its own GPU first, and the others only if it must reach them, as NCCL does. */
+static char *list_gpus(const struct task *task, const struct device *device,
+                       const struct strings *visible) {
+    struct text list = {0};
+    if (device->kind == DEVICE_GPU)
+        text_add(&list, device->device);
+    for (size_t i = 0; list.length && task->linked && i < visible->count; i++)
+        if (!text_equal(visible->at[i], device->device))
+            text_addf(&list, ",%s", visible->at[i]);
+    return text_take(&list);
+}
+
+bool launch_probe(const struct task *task, const struct device *device,
+                  const struct strings *visible_gpus, const char *log, struct process *process,
+                  struct error *error) {
+    struct strings command = {0}, environment = {0};
+    char *gpus = list_gpus(task, device, visible_gpus), *logs = path_folder(log), threads[24];
+    snprintf(threads, sizeof threads, "%" PRId64, device->threads);
+    child_environment(&environment);
+    strings_set_variable(&environment, "CUDA_VISIBLE_DEVICES", gpus);
+    strings_set_variable(&environment, "OMP_NUM_THREADS", threads);
+    /* Built-in probes limit themselves later, since some libraries hang if they start limited. */
+    bool limit_now = device->kind == DEVICE_CPU && *task->command;
+    struct process_options options = {.command = &command,
+                                      .environment = &environment,
+                                      .folder = task->folder,
+                                      .log = log,
+                                      .cpus = device->cpus,
+                                      .data_limit =
+                                          limit_now ? launch_memory_limit(task, device) : 0};
+    bool ok = build_command(task, &command, error) && file_make_folders(logs, error) &&
+              file_make_folders(task->cache_dir, error) && process_start(process, &options, error);
+    free(logs);
+    free(gpus);
+    strings_free(&environment);
+    strings_free(&command);
+    return ok;
+}
+
+cJSON *launch_load_request(const struct task *task, const struct device *device, size_t index,
+                           const char *gang_id) {
+    cJSON *request = cJSON_CreateObject();
+    cJSON_AddStringToObject(request, "op", "load");
+    cJSON_AddNumberToObject(request, "protocol", PROTOCOL_VERSION);
+    cJSON_AddRawToObject(request, "model", task->model);
+    cJSON_AddStringToObject(request, "backend", task->backend);
+
+    cJSON *where = cJSON_AddObjectToObject(request, "device");
+    cJSON_AddStringToObject(where, "kind", device_kind_names[device->kind]);
+    cJSON_AddStringToObject(where, "id", device->device);
+    cJSON_AddStringToObject(where, "class", device->device_class);
+    cJSON_AddNumberToObject(where, "threads", (double)device->threads);
+    if (device->kind == DEVICE_CPU)
+        cJSON_AddNumberToObject(where, "memory_limit_bytes",
+                                (double)launch_memory_limit(task, device));
+
+    cJSON *gang = cJSON_AddObjectToObject(request, "gang");
+    cJSON_AddNumberToObject(gang, "size", (double)task->members.count);
+    cJSON_AddNumberToObject(gang, "index", (double)index);
+    if (*gang_id)
+        cJSON_AddStringToObject(gang, "id", gang_id);
+    cJSON_AddStringToObject(request, "cache_dir", task->cache_dir);
+    return request;
+}

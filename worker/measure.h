@@ -1,0 +1,16 @@
+/* Measures one point on a team whose probes are loaded. */
+#ifndef BATCHSWEEP_WORKER_MEASURE_H
+#define BATCHSWEEP_WORKER_MEASURE_H
+
+#include "worker/team.h"
+
+/* Prepares point->batch, samples until the stop strategy has enough, and fetches the outputs.
+ * Returns NULL, or a failure as team_call does. A point that is cancelled between two blocks of
+ * samples leaves the probes loaded, and has no samples_kept. */
+const cJSON *measure_point(struct team *team, const struct strategy_choice *strategy,
+                           const struct goal *goal, struct point *point);
+
+/* Adds a reply's `notes` to the point's. */
+void measure_add_notes(struct point *point, const cJSON *reply);
+
+#endif
