@@ -1,1 +1,2 @@
+batchsweep_layer(coordinator schedule analysis spec post)
 batchsweep_add_subfolders()

@@ -1,0 +1,62 @@
+#include "coordinator/schedule/cost.h"
+
+#include <math.h>
+
+double cost_of_point(const struct point *point) {
+    double load_s = isnan(point->load_ms) ? 0 : point->load_ms / 1000;
+    return fmax(point->elapsed_s - load_s, 0);
+}
+
+void cost_learn(struct cost *cost, const struct point *point) {
+    struct cost_anchor anchor = {(double)point->batch, cost_of_point(point),
+                                 fmax(point->mean_ms / 1000, 0)};
+    cost->spent_s += anchor.seconds;
+    if (point->load_ms > 0)
+        cost->load_s = point->load_ms / 1000;
+    if (!point_ran(point) || point->role == ROLE_CONFIRM)
+        return;
+    /* Latencies that a probe reports need not be time that passes. */
+    if (point->samples_taken > 0)
+        anchor.latency_s = fmin(anchor.latency_s, anchor.seconds / (double)point->samples_taken);
+    if (!cost_is_known(cost) || anchor.batch < cost->smallest.batch)
+        cost->smallest = anchor;
+    if (anchor.batch > cost->largest.batch) {
+        cost->next_largest = cost->largest;
+        cost->largest = anchor;
+    } else if (anchor.batch < cost->largest.batch && anchor.batch > cost->next_largest.batch) {
+        cost->next_largest = anchor;
+    }
+}
+
+/* Along the line through two anchors; beyond them it neither falls nor outgrows the batch. */
+static double along(double from_batch, double from, double to_batch, double to, double batch) {
+    double value = from + (to - from) * (batch - from_batch) / (to_batch - from_batch);
+    if (batch > to_batch)
+        return fmin(fmax(value, to), to * batch / to_batch);
+    return batch < from_batch ? fmin(fmax(value, from * batch / from_batch), from) : value;
+}
+
+static double predict_step(const struct cost *cost, const struct job_step *step) {
+    double batch = (double)step->batch;
+    bool above =
+        batch >= cost->next_largest.batch || cost->next_largest.batch == cost->smallest.batch;
+    /* With one anchor, next_largest is the origin. */
+    const struct cost_anchor *from = above ? &cost->next_largest : &cost->smallest;
+    const struct cost_anchor *to = above ? &cost->largest : &cost->next_largest;
+    double seconds = along(from->batch, from->seconds, to->batch, to->seconds, batch);
+    double latency_s = along(from->batch, from->latency_s, to->batch, to->latency_s, batch);
+    double asked_s = fmax(step->goal.min_seconds, step->goal.min_samples * latency_s);
+    return fmax(fmax(seconds, latency_s), asked_s);
+}
+
+double cost_predict(const struct cost *cost, const struct job_step *steps, size_t count) {
+    double seconds = 0;
+    for (size_t i = 0; cost_is_known(cost) && i < count; i++)
+        seconds += predict_step(cost, &steps[i]);
+    return seconds;
+}
+
+double cost_at_least(const struct cost *cost, const struct job_step *steps, size_t count) {
+    double seconds = cost_predict(cost, steps, count);
+    return cost->next_largest.batch > 0 ? seconds : fmin(seconds, cost->largest.seconds);
+}

@@ -1,0 +1,34 @@
+/* How long a curve's jobs will take, judged by its points so far. */
+#ifndef BATCHSWEEP_SCHEDULE_COST_H
+#define BATCHSWEEP_SCHEDULE_COST_H
+
+#include "coordinator/search/search.h"
+
+struct cost_anchor {
+    double batch; /* 0 if there is none */
+    double seconds, latency_s;
+};
+
+/* Start from {0}. */
+struct cost {
+    struct cost_anchor smallest, next_largest, largest;
+    double load_s; /* the latest; 0 if not known */
+    double spent_s;
+};
+
+/* The time that a point took, less any loading. */
+double cost_of_point(const struct point *point);
+
+void cost_learn(struct cost *cost, const struct point *point);
+
+static inline bool cost_is_known(const struct cost *cost) {
+    return cost->largest.batch > 0;
+}
+
+/* Seconds for the steps, loading aside; 0 while nothing is known. */
+double cost_predict(const struct cost *cost, const struct job_step *steps, size_t count);
+
+/* As cost_predict, but it does not guess from a single point that larger sizes take longer. */
+double cost_at_least(const struct cost *cost, const struct job_step *steps, size_t count);
+
+#endif

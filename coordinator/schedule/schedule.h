@@ -1,0 +1,99 @@
+/* Which worker gets which job, and when. It takes results and times as numbers and answers through
+ * callbacks, so that it runs the same in a sweep and in a simulation.
+ *
+ * Workers and classes are numbered from 0. The schedule owns its tracks and bookings, and borrows
+ * the points, whose role it sets. */
+#ifndef BATCHSWEEP_SCHEDULE_SCHEDULE_H
+#define BATCHSWEEP_SCHEDULE_SCHEDULE_H
+
+#include "coordinator/search/search.h"
+
+struct schedule;
+
+/* A curve in the schedule. */
+struct track;
+
+enum {
+    ANY_WORKER = -1
+};
+
+struct track_settings {
+    struct search_settings search;
+    size_t device_class;
+    int worker;       /* the one that must lead its points, or ANY_WORKER */
+    size_t gang;      /* workers for each point */
+    bool large_first; /* its largest sizes are meant to run, so they may start first */
+    void *owner;      /* handed back in the callbacks */
+};
+
+struct ranks {
+    int *at;
+    size_t count, capacity;
+};
+
+/* A job, and the workers that it is given to. */
+struct assignment {
+    int64_t number;
+    void *owner;
+    struct job job;
+    struct job_step steps[JOB_MAX_STEPS];
+    struct ranks members; /* the first leads */
+    bool cancelled;
+};
+
+/* None of these may call back into the schedule. */
+struct schedule_hooks {
+    void *context;
+    void (*start)(void *context, const struct assignment *assignment);
+    void (*cancel)(void *context, const struct assignment *assignment);
+    void (*role_changed)(void *context, struct point *point);
+    /* The reason is the search's, or NULL if too few workers are left to go on. */
+    void (*ended)(void *context, void *owner, const char *stop_reason);
+    /* What fails on this worker works elsewhere. It gets nothing more. */
+    void (*retired)(void *context, int worker);
+};
+
+struct schedule *schedule_new(struct schedule_hooks hooks);
+void schedule_free(struct schedule *schedule);
+
+/* Adds the next worker. All come before the first track. */
+void schedule_add_worker(struct schedule *schedule, size_t device_class, size_t host);
+
+/* Takes a worker out for good. What it was doing is cancelled, and goes to others. */
+void schedule_remove_worker(struct schedule *schedule, int worker);
+
+/* No job is started that would end later, and every curve gets coarse points before fine ones. */
+void schedule_set_deadline(struct schedule *schedule, double now, double deadline);
+
+/* Adds a curve with the points that it has already. It may end at once. */
+struct track *schedule_add_track(struct schedule *schedule, const struct track_settings *settings,
+                                 const struct points *points);
+
+/* The job will run while nothing else does. */
+void schedule_isolate(struct track *track, int64_t stage, int64_t batch);
+
+/* The model turned out to take other sizes; call it before schedule_finish. */
+void schedule_change_search(struct track *track, const struct search_settings *search);
+
+/* Starts all that can be started. */
+void schedule_dispatch(struct schedule *schedule, double now);
+
+/* What the worker is running, as a leader or a member, or NULL. */
+const struct assignment *schedule_running(const struct schedule *schedule, int worker);
+
+/* Ends the assignment that the worker leads. `holds` says whether the model is still loaded.
+ * Returns whether the points stand: if not, because a failure is tried again or came too late to
+ * matter, they are the caller's to free. */
+bool schedule_finish(struct schedule *schedule, int leader, const struct points *points,
+                     bool holds);
+
+struct schedule_outlook {
+    size_t running;     /* assignments, but for cancelled ones */
+    size_t open_tracks; /* with none running, these are what the deadline left undone */
+    size_t points_left;
+    double seconds_left; /* NAN until there is something to judge by */
+};
+
+struct schedule_outlook schedule_outlook(const struct schedule *schedule);
+
+#endif
