@@ -10,7 +10,7 @@
 
 enum message_type {
     /* From the coordinator to a worker. */
-    MESSAGE_SURVEY, /* backends: describe your host and these */
+    MESSAGE_SURVEY, /* backends, gpu_backends: describe your host and these */
     MESSAGE_ASSIGN, /* device: the one that is yours */
     MESSAGE_TASK,   /* task */
     MESSAGE_CANCEL, /* number, at_once */

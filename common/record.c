@@ -32,6 +32,11 @@ void record_set_textf(const char **field, const char *format, ...) {
     take_text(field, text_take(&text));
 }
 
+void record_set_json(const char **field, cJSON *value) {
+    take_text(field, json_print_sorted(value));
+    cJSON_Delete(value);
+}
+
 void *record_new(const struct record_type *type) {
     void *record = memory_new(1, type->size);
     for (const struct field *field = type->fields; field < type->fields + type->field_count;

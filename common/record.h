@@ -71,6 +71,9 @@ void record_move(const struct record_type *type, void *to, void *from);
 void record_set_text(const char **field, const char *value);
 void record_set_textf(const char **field, const char *format, ...) PRINTF_LIKE(2);
 
+/* Sets a JSON field, and frees the value. */
+void record_set_json(const char **field, cJSON *value);
+
 static inline void *field_in(const struct field *field, const void *record) {
     return (char *)record + field->offset;
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/hash.h"
 #include "common/json.h"
 #include "common/text.h"
 
@@ -31,6 +32,11 @@ RECORD_DEFINE(curve, CURVE_FIELDS(OF_CURVE));
 RECORD_DEFINE(point, POINT_FIELDS(OF_POINT));
 RECORD_DEFINE(flight, FLIGHT_FIELDS(OF_FLIGHT));
 RECORD_DEFINE(progress, PROGRESS_FIELDS(OF_PROGRESS));
+
+void curve_set_versions(struct curve *curve, const char *versions) {
+    record_set_text(&curve->versions, versions);
+    record_set_text(&curve->fingerprint, hash_format("%s %s", curve->setup, versions).hex);
+}
 
 char *curve_identity(const struct curve *curve) {
     return text_format("%d\x1f%s\x1f%s\x1f%s\x1f%s\x1f%" PRId64 "\x1f%s",

@@ -253,6 +253,9 @@ static inline bool point_ran(const struct point *point) {
     return point_usable(point) || point->status == POINT_WRONG;
 }
 
+/* Sets the versions that its probe reported, and the fingerprint that follows from them. */
+void curve_set_versions(struct curve *curve, const char *versions);
+
 /* Text that is equal for curves of one identity. The caller frees it. */
 char *curve_identity(const struct curve *curve);
 

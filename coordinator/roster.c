@@ -48,10 +48,7 @@ static void describe_libraries(const struct seat *seat) {
             if (version->string)
                 json_set(libraries, version->string, cJSON_Duplicate(version, true));
     }
-    char *text = json_print_sorted(libraries);
-    record_set_text(&seat->device->libraries, text);
-    free(text);
-    cJSON_Delete(libraries);
+    record_set_json(&seat->device->libraries, libraries);
 }
 
 static void new_device(struct seat *seat, size_t rank, const char *run_id) {

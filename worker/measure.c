@@ -10,17 +10,15 @@
 /* A block is short enough for a cancelled point to end soon, and its reply fits the limit. */
 static const double BLOCK_S = 0.5, BLOCK_MOST_SAMPLES = 100000;
 
-void measure_add_notes(struct point *point, const cJSON *reply) {
+void measure_take_remarks(struct team *team, const cJSON *reply, struct point *point) {
+    team_take_warning(team, reply);
     const cJSON *added = json_get(reply, "notes"), *note;
     if (!added || !added->child)
         return;
     cJSON *notes = *point->notes ? cJSON_Parse(point->notes) : cJSON_CreateObject();
     cJSON_ArrayForEach (note, added)
         json_set(notes, note->string, cJSON_Duplicate(note, true));
-    char *text = json_print(notes);
-    record_set_text(&point->notes, text);
-    free(text);
-    cJSON_Delete(notes);
+    record_set_json(&point->notes, notes);
 }
 
 static void add_known(double *sum, double value) {
@@ -42,7 +40,7 @@ static const cJSON *prepare(struct team *team, struct point *point) {
         if (i == 0 || !team->task->linked)
             add_known(&point->bytes, json_number(reply, "bytes", NAN));
     }
-    measure_add_notes(point, team_reply(team, 0));
+    measure_take_remarks(team, team_reply(team, 0), point);
     return NULL;
 }
 
@@ -82,7 +80,7 @@ static const cJSON *run_block(struct team *team, size_t count, double seconds,
         int64_t bytes = json_integer(team_reply(team, i), "memory_bytes", 0);
         point->memory_bytes = bytes > point->memory_bytes ? bytes : point->memory_bytes;
     }
-    measure_add_notes(point, team_reply(team, 0));
+    measure_take_remarks(team, team_reply(team, 0), point);
     return NULL;
 }
 

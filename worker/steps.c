@@ -19,10 +19,8 @@ struct work {
 };
 
 static struct strategy_choice read_strategy(const struct task *task) {
-    struct strategy_choice choice = {stop_schema_at(0), {0}};
-    for (size_t i = 0; stop_schema_at(i); i++)
-        if (text_equal(stop_schema_at(i)->name, task->measure))
-            choice.schema = stop_schema_at(i);
+    const struct strategy_schema *schema = strategy_find(stop_schema_at, task->measure);
+    struct strategy_choice choice = {.schema = schema ? schema : stop_schema_at(0)};
     memcpy(choice.values, task->measure_values.at, sizeof choice.values);
     return choice;
 }
@@ -95,9 +93,10 @@ static struct point *attempt(struct work *work, int64_t batch, const struct goal
     const cJSON *failure = work->loaded ? NULL : load(work, point);
     if (!team->used)
         point->flags |= FLAG_FRESH;
-    if (!failure && !team->task->load_only && suits_the_model(team, batch)) {
-        measure_add_notes(point, team->loaded);
-        failure = measure_point(team, &work->strategy, goal, point);
+    if (!failure && !team->task->load_only) {
+        measure_take_remarks(team, team->loaded, point);
+        if (suits_the_model(team, batch))
+            failure = measure_point(team, &work->strategy, goal, point);
     }
     point->elapsed_s = clock_now() - started;
 
@@ -154,6 +153,8 @@ cJSON *steps_take(struct team *team) {
     cJSON_AddBoolToObject(work.result, "holds", work.loaded);
     if (team->loaded)
         json_set(work.result, "load", cJSON_Duplicate(team->loaded, true));
+    json_set(work.result, "warnings", json_from_strings(&team->warnings));
+    strings_free(&team->warnings);
     cJSON *points = cJSON_AddArrayToObject(work.result, "points");
     for (size_t i = 0; i < work.points.count; i++) {
         cJSON_AddItemToArray(points, record_to_json(&point_type, work.points.at[i]));

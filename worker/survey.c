@@ -141,8 +141,7 @@ static void add_gpus(cJSON *hello) {
     cJSON_Delete(list);
 }
 
-static void add_backends(cJSON *hello, const cJSON *names) {
-    cJSON *known = cJSON_CreateObject(), *backends = cJSON_AddObjectToObject(hello, "backends");
+static void add_backends(cJSON *backends, const cJSON *names, cJSON *known) {
     const cJSON *name;
     cJSON_ArrayForEach (name, names) {
         const struct backend *backend =
@@ -151,10 +150,9 @@ static void add_backends(cJSON *hello, const cJSON *names) {
             json_set(backends, backend->name,
                      cJSON_Duplicate(backend_describe(backend, known), true));
     }
-    cJSON_Delete(known);
 }
 
-cJSON *survey_host(const cJSON *backend_names) {
+cJSON *survey_host(const cJSON *survey) {
     char host[HOST_NAME_MAX + 1] = "", *cpu = find_cpu_name();
     gethostname(host, sizeof host - 1);
     const char *device_class = getenv("BATCHSWEEP_DEVICE_CLASS");
@@ -167,7 +165,11 @@ cJSON *survey_host(const cJSON *backend_names) {
     cJSON_AddNumberToObject(hello, "memory_bytes", find_memory());
     json_set(hello, "cores", find_cores());
     add_gpus(hello);
-    add_backends(hello, backend_names);
+    cJSON *known = cJSON_CreateObject(), *backends = cJSON_AddObjectToObject(hello, "backends");
+    add_backends(backends, json_get(survey, "backends"), known);
+    if (json_get(hello, "gpus")->child)
+        add_backends(backends, json_get(survey, "gpu_backends"), known);
+    cJSON_Delete(known);
     free(cpu);
     return hello;
 }

@@ -111,6 +111,13 @@ const cJSON *team_load(struct team *team) {
     return failure;
 }
 
+void team_take_warning(struct team *team, const cJSON *reply) {
+    enum { MOST_WARNINGS = 8 };
+    const char *warning = json_text(reply, "warning", "");
+    if (*warning && team->warnings.count < MOST_WARNINGS && !strings_has(&team->warnings, warning))
+        strings_add(&team->warnings, warning);
+}
+
 void team_end(struct team *team) {
     cJSON *call = team_new_call(CALL_END);
     inbox_expect_replies(team->self->inbox, 0);

@@ -10,6 +10,7 @@ struct team {
     const struct task *task; /* borrowed, while a task runs */
     cJSON *loaded;           /* the first member's reply to `load` */
     bool used;               /* whether the probes have prepared a point */
+    struct strings warnings; /* from the probes, during this task */
 };
 
 /* A call, which team_call takes over. */
@@ -32,6 +33,8 @@ bool team_is_loaded(struct team *team);
 
 /* Starts new probes and loads the model. */
 const cJSON *team_load(struct team *team);
+
+void team_take_warning(struct team *team, const cJSON *reply);
 
 /* Ends every probe, without waiting for the other members. */
 void team_end(struct team *team);

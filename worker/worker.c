@@ -7,7 +7,7 @@
 #include "worker/survey.h"
 
 static void answer_survey(struct member *member, const cJSON *body) {
-    cJSON *hello = survey_host(json_get(body, "backends"));
+    cJSON *hello = survey_host(body);
     const cJSON *gpus = json_get(hello, "gpus"), *gpu;
     cJSON_ArrayForEach (gpu, gpus)
         strings_add(&member->visible_gpus, json_text(gpu, "id", ""));

@@ -24,8 +24,7 @@ void booking_place(struct schedule *schedule, struct booking *booking) {
         vec_push(&schedule->workers.at[members->at[i]].queue, booking);
         worker_set_idle(schedule, members->at[i], false);
     }
-    if (!booking_try_start(schedule, booking))
-        worker_wake(schedule, members->at[0]);
+    worker_wake(schedule, members->at[0]);
 }
 
 static bool can_start(const struct schedule *schedule, const struct booking *booking) {

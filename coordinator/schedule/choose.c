@@ -134,7 +134,7 @@ struct track *choose_track(struct schedule *schedule, int number, struct ranks *
         if (own && !should_leave(&chooser, own) && can_serve(&chooser, own))
             return own;
         if ((track = from_lanes(&chooser, &worker->lanes, tier)) ||
-            (track = from_lanes(&chooser, &chooser.pool->lanes, tier)))
+            (!worker->kept_out && (track = from_lanes(&chooser, &chooser.pool->lanes, tier))))
             return track;
     }
     return NULL;

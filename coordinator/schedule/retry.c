@@ -81,10 +81,8 @@ void retry_note_success(struct schedule *schedule, const struct booking *booking
     for (size_t i = 0; i < booking->tries.count; i++) {
         const struct failed_try *failed = &booking->tries.at[i];
         struct worker *worker = &schedule->workers.at[failed->worker];
-        if (worker->removed || worker->successes != failed->successes ||
-            ++worker->strikes < STRIKES_TO_RETIRE)
-            continue;
-        schedule->hooks.retired(schedule->hooks.context, failed->worker);
-        schedule_remove_worker(schedule, failed->worker);
+        if (!worker->removed && worker->successes == failed->successes &&
+            ++worker->strikes == STRIKES_TO_RETIRE)
+            vec_push(&schedule->retiring, failed->worker);
     }
 }

@@ -70,12 +70,13 @@ static bool serve(struct schedule *schedule, int number) {
     struct track *track = choose_track(schedule, number, &members);
     if (!track) {
         free(members.at);
-        worker_set_idle(schedule, number, true);
+        worker_set_idle(schedule, number, !worker->kept_out);
         return false;
     }
     struct booking *booking = booking_new(track, track->next);
     booking->assignment.members = members;
     booking_place(schedule, booking);
+    booking_try_start(schedule, booking);
     track_offer(schedule, track);
     return true;
 }
@@ -129,7 +130,6 @@ static bool try_again(struct schedule *schedule, struct booking *booking,
         !gang_gather(schedule, booking->track, worker, true, &booking->assignment.members))
         return false;
     booking_place(schedule, booking);
-    track_offer(schedule, booking->track);
     return true;
 }
 
@@ -148,10 +148,8 @@ static void take_points(struct schedule *schedule, const struct booking *booking
     }
 }
 
-bool schedule_finish(struct schedule *schedule, int leader, const struct points *points,
-                     bool holds) {
+bool schedule_judge(struct schedule *schedule, int leader, const struct points *points, bool holds) {
     struct booking *booking = schedule->workers.at[leader].running;
-    struct track *track = booking->track;
     const struct point *last = points->count ? points->at[points->count - 1] : NULL;
     bool failed = last && !point_ran(last);
     bool stand = last && !(failed && booking->assignment.cancelled);
@@ -162,15 +160,23 @@ bool schedule_finish(struct schedule *schedule, int leader, const struct points 
         return false;
     if (stand)
         take_points(schedule, booking, points);
-    track_replan(schedule, track);
     if (stand && !failed)
         retry_note_success(schedule, booking);
     booking_free(booking);
     return stand;
 }
 
+void schedule_replan(struct schedule *schedule, struct track *track) {
+    track_replan(schedule, track);
+    while (schedule->retiring.count) {
+        int worker = schedule->retiring.at[--schedule->retiring.count];
+        schedule->hooks.retired(schedule->hooks.context, worker);
+        schedule_remove_worker(schedule, worker);
+    }
+}
+
 struct schedule_outlook schedule_outlook(const struct schedule *schedule) {
-    struct schedule_outlook outlook = {schedule->running - schedule->cancelled,
+    struct schedule_outlook outlook = {schedule->running - schedule->cancelled, schedule->cancelled,
                                        schedule->open_tracks, schedule->points_left, 0};
     for (size_t i = 0; i < schedule->pools.count; i++) {
         const struct pool *pool = &schedule->pools.at[i];
@@ -239,6 +245,7 @@ void schedule_free(struct schedule *schedule) {
     free(schedule->pools.at);
     free(schedule->tracks.at);
     free(schedule->ready.at);
+    free(schedule->retiring.at);
     free(schedule->alone.at);
     free(schedule);
 }

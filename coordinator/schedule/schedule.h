@@ -31,6 +31,13 @@ struct ranks {
     size_t count, capacity;
 };
 
+static inline bool ranks_have(const struct ranks *ranks, int rank) {
+    for (size_t i = 0; i < ranks->count; i++)
+        if (ranks->at[i] == rank)
+            return true;
+    return false;
+}
+
 /* A job, and the workers that it is given to. */
 struct assignment {
     int64_t number;
@@ -59,6 +66,9 @@ void schedule_free(struct schedule *schedule);
 /* Adds the next worker. All come before the first track. */
 void schedule_add_worker(struct schedule *schedule, size_t device_class, size_t host);
 
+/* Before the first track: the worker serves only the tracks that it must lead. */
+void schedule_keep_out(struct schedule *schedule, int worker);
+
 /* Takes a worker out for good. What it was doing is cancelled, and goes to others. */
 void schedule_remove_worker(struct schedule *schedule, int worker);
 
@@ -72,7 +82,7 @@ struct track *schedule_add_track(struct schedule *schedule, const struct track_s
 /* The job will run while nothing else does. */
 void schedule_isolate(struct track *track, int64_t stage, int64_t batch);
 
-/* The model turned out to take other sizes; call it before schedule_finish. */
+/* The model turned out to take other sizes; call it before schedule_replan. */
 void schedule_change_search(struct track *track, const struct search_settings *search);
 
 /* Starts all that can be started. */
@@ -84,11 +94,13 @@ const struct assignment *schedule_running(const struct schedule *schedule, int w
 /* Ends the assignment that the worker leads. `holds` says whether the model is still loaded.
  * Returns whether the points stand: if not, because a failure is tried again or came too late to
  * matter, they are the caller's to free. */
-bool schedule_finish(struct schedule *schedule, int leader, const struct points *points,
-                     bool holds);
+bool schedule_judge(struct schedule *schedule, int leader, const struct points *points, bool holds);
+
+/* Follows schedule_judge, once the caller has stored the points: the search sees them. */
+void schedule_replan(struct schedule *schedule, struct track *track);
 
 struct schedule_outlook {
-    size_t running;     /* assignments, but for cancelled ones */
+    size_t running, cancelled; /* assignments */
     size_t open_tracks; /* with none running, these are what the deadline left undone */
     size_t points_left;
     double seconds_left; /* NAN until there is something to judge by */

@@ -75,6 +75,7 @@ struct track {
 struct worker {
     size_t device_class, host;
     bool removed;
+    bool kept_out; /* of its pool, as a removed one is too */
     struct booking *running;
     struct bookings queue; /* in the order of booking, which rules out deadlock */
     struct track *holds;
@@ -115,6 +116,7 @@ struct schedule {
     VEC(struct track *) tracks;
     size_t offered_tracks; /* those that a dispatch has seen */
     struct ranks ready;    /* workers to look at, before the idle ones */
+    struct ranks retiring;
     struct bookings alone;
     int64_t last_number;
     size_t running, cancelled, open_tracks, points_left;

@@ -36,8 +36,11 @@ bool track_is_isolated(const struct track *track, const struct job *job) {
 
 bool track_has_workers(const struct schedule *schedule, const struct track *track) {
     int leader = track->settings.worker;
-    return pool_of(schedule, track)->alive >= track->settings.gang &&
-           (leader == ANY_WORKER || !schedule->workers.at[leader].removed);
+    size_t alive = pool_of(schedule, track)->alive;
+    if (leader == ANY_WORKER)
+        return alive >= track->settings.gang;
+    const struct worker *worker = &schedule->workers.at[leader];
+    return !worker->removed && alive + worker->kept_out >= track->settings.gang;
 }
 
 double track_load_s(const struct schedule *schedule, const struct track *track) {
@@ -141,7 +144,7 @@ static void announce(struct schedule *schedule, struct track *track) {
     struct pool *pool = pool_of(schedule, track);
     struct lane *lane = track->lane;
     bool unattended = track->tier == TIER_NEEDED && !track->bookings.count;
-    double score = track->path_s + track->work_s / (double)pool->alive;
+    double score = track->path_s + track->work_s / fmax((double)pool->alive, 1);
     if (track->tier == TIER_DEFERRED) /* coarse before fine, then the curve that has had least */
         score = !track->next->fine + 1 / (2 + track->cost.spent_s);
     else if (!cost_is_known(&track->cost)) /* new curves first; helpers spread evenly over them */

@@ -17,11 +17,17 @@ void schedule_add_worker(struct schedule *schedule, size_t device_class, size_t 
     worker_set_idle(schedule, number, true);
 }
 
-static void leave_pool(struct pool *pool, int number, size_t host) {
+void schedule_keep_out(struct schedule *schedule, int number) {
+    struct worker *worker = &schedule->workers.at[number];
+    struct pool *pool = &schedule->pools.at[worker->device_class];
+    if (worker->kept_out)
+        return;
+    worker->kept_out = true;
+    worker_set_idle(schedule, number, false);
     pool->alive--;
     pool->has_news = true;
     vec_drop(&pool->workers, number);
-    vec_drop(&pool->hosts.at[host], number);
+    vec_drop(&pool->hosts.at[worker->host], number);
     pool->fullest_host = 0;
     for (size_t i = 0; i < pool->hosts.count; i++)
         if (pool->hosts.at[i].count > pool->fullest_host)
@@ -36,11 +42,8 @@ static void reopen(struct schedule *schedule, struct booking *booking) {
 
 void schedule_remove_worker(struct schedule *schedule, int number) {
     struct worker *worker = &schedule->workers.at[number];
-    struct pool *pool = &schedule->pools.at[worker->device_class];
-    if (!worker->removed)
-        leave_pool(pool, number, worker->host);
+    schedule_keep_out(schedule, number);
     worker->removed = true;
-    worker_set_idle(schedule, number, false);
     worker_hold(schedule, number, NULL, NULL);
     while (worker->queue.count)
         reopen(schedule, worker->queue.at[0]);

@@ -1,0 +1,36 @@
+/* Rank 0's part in a run: it plans the sweep, hands out the points and stores the results. */
+#ifndef BATCHSWEEP_COORDINATOR_COORDINATOR_H
+#define BATCHSWEEP_COORDINATOR_COORDINATOR_H
+
+#include "common/spec/spec.h"
+#include "coordinator/analysis/current.h"
+#include "coordinator/crew.h"
+
+/* The pointers are borrowed. */
+struct sweep_options {
+    char *const *argv;
+    const char *output;    /* as the user gave it; NULL to store nothing */
+    const char *cache_dir; /* absolute, as is the next */
+    const char *log_dir;
+    double deadline;       /* on the monotonic clock, or INFINITY */
+    double rank_timeout_s; /* NAN to follow the spec's time-outs */
+    bool fresh, retry_failed, smoke;
+    struct strategy_choice smoke_measure;
+};
+
+/* Start from {0}. */
+struct sweep_outcome {
+    struct results results;
+    const struct run *run; /* in the results; NULL if the sweep never began */
+    struct curves curves;  /* in the results: those that this sweep asked for */
+};
+
+/* Returns the exit status. The error is filled if the run was refused, failed or stopped early; the
+ * outcome is settled and stored in every case in which the sweep began. */
+enum status coordinator_sweep(struct crew *crew, const struct spec *spec,
+                              const struct sweep_options *options, struct sweep_outcome *outcome,
+                              struct error *error);
+
+void sweep_outcome_free(struct sweep_outcome *outcome);
+
+#endif
