@@ -10,7 +10,8 @@ static void run_canaries(struct sweep *sweep, const struct ranks *ranks) {
     for (size_t i = 0; ok && i < plan.count; i++)
         resume_begin_curve(sweep, plan.at[i]);
     if (ok && plan.count)
-        log_info("Testing %zu device%s with the canary", ranks->count, ranks->count == 1 ? "" : "s");
+        log_info("Testing %zu device%s with the canary", ranks->count,
+                 ranks->count == 1 ? "" : "s");
     if (ok)
         pass_run(sweep, &plan, NEED_MEASURING);
     plan_free(&plan);
@@ -51,7 +52,8 @@ static struct ranks find_busy_classes(const struct sweep *sweep) {
     for (size_t each = 0; each < sweep->roster.classes.count; each++) {
         bool busy = !sweep->spec->models.count;
         for (size_t i = 0; !busy && i < sweep->plan.count; i++)
-            busy = sweep->plan.at[i]->device_class == each && sweep->plan.at[i]->need == NEED_MEASURING;
+            busy = sweep->plan.at[i]->device_class == each &&
+                   sweep->plan.at[i]->need == NEED_MEASURING;
         const struct device_class *members = &sweep->roster.classes.at[each];
         for (size_t i = 0; busy && i < members->ranks.count; i++)
             vec_push(&ranks, members->ranks.at[i]);

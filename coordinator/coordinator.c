@@ -50,7 +50,8 @@ static bool get_ready(struct sweep *sweep) {
     crew_excuse(sweep->crew);
     if (!plan_models(sweep, &sweep->plan))
         return false;
-    if (options->output && !(sweep->store = store_open(options->output, sweep->results, sweep->error)))
+    if (options->output &&
+        !(sweep->store = store_open(options->output, sweep->results, sweep->error)))
         return false;
     struct error error = {0};
     if (file_make_folders(options->cache_dir, &error))
@@ -90,7 +91,8 @@ static void measure(struct sweep *sweep) {
     pass_run(sweep, plan, NEED_MEASURING);
     for (size_t i = 0; i < plan->count; i++)
         if (plan->at[i]->need == NEED_MEASURING)
-            error_record(sweep->error, STATUS_STOPPED, "stopped since too few workers are left for %s",
+            error_record(sweep->error, STATUS_STOPPED,
+                         "stopped since too few workers are left for %s",
                          plan->at[i]->curve->model);
 }
 
@@ -99,7 +101,8 @@ static void restore_unfit(struct sweep *sweep) {
     const struct plan *plan = &sweep->plan;
     for (size_t first = 0, end; first < plan->count; first = end) {
         bool any_fits = false;
-        for (end = first; end < plan->count && plan->at[end]->rivals == plan->at[first]->rivals; end++)
+        for (end = first; end < plan->count && plan->at[end]->rivals == plan->at[first]->rivals;
+             end++)
             any_fits = any_fits || plan->at[end]->curve->kind != CURVE_LEFT_OUT;
         for (size_t i = first; !any_fits && i < end; i++) {
             plan->at[i]->curve->kind = CURVE_SWEEP;

@@ -36,5 +36,6 @@ double deadline_slurm_seconds(void) {
         left_s = strtod(end, NULL) - clock_wall();
     else if (job && getenv("SLURM_CLUSTER_NAME"))
         left_s = ask_squeue(job);
-    return isnan(left_s) ? INFINITY : left_s - fmin(fmax(left_s / 10, LEAST_MARGIN_S), MOST_MARGIN_S);
+    return isnan(left_s) ? INFINITY
+                         : left_s - fmin(fmax(left_s / 10, LEAST_MARGIN_S), MOST_MARGIN_S);
 }

@@ -5,7 +5,9 @@
 #include "coordinator/sweep.h"
 
 /* A point that was in flight at this many deaths runs alone, and at one more it is skipped. */
-enum { DEATHS_TO_ISOLATE = 2 };
+enum {
+    DEATHS_TO_ISOLATE = 2
+};
 
 static void give_up_on(struct sweep *sweep, struct flight *flight) {
     const struct curve *curve = results_find(sweep->results, &curve_type, flight->curve);
@@ -25,10 +27,11 @@ static void give_up_on(struct sweep *sweep, struct flight *flight) {
     point->flags = FLAG_FATAL;
     record_set_text(&point->host, device ? device->host : "");
     record_set_text(&point->device, device ? device->device : "");
-    record_set_textf(&point->message,
-                     "%s %s: %s / batch %" PRId64 ": the job died %d times while this ran, the last "
-                     "time with nothing else running, so it is skipped; --retry-failed tries it again",
-                     point->host, point->device, label, point->batch, DEATHS_TO_ISOLATE + 1);
+    record_set_textf(
+        &point->message,
+        "%s %s: %s / batch %" PRId64 ": the job died %d times while this ran, the last "
+        "time with nothing else running, so it is skipped; --retry-failed tries it again",
+        point->host, point->device, label, point->batch, DEATHS_TO_ISOLATE + 1);
     log_warning("%s", point->message);
     intake_store_point(sweep, curve, point);
     free(label);

@@ -37,7 +37,8 @@ static bool take_load(struct sweep *sweep, struct planned *planned, const cJSON 
     int64_t fixed = json_integer(load, "fixed_batch", 0);
     bool newly_fixed = fixed > 0 && !curve->fixed_batch;
     if (newly_fixed) {
-        curve->fixed_batch = (int64_t)fmin((double)fixed * (double)orders_min_batch(planned), 0x1p53);
+        curve->fixed_batch =
+            (int64_t)fmin((double)fixed * (double)orders_min_batch(planned), 0x1p53);
         record_set_textf(&curve->message, "it takes only batches of %" PRId64, curve->fixed_batch);
         struct track_settings settings = orders_track(sweep, planned);
         schedule_change_search(planned->track, &settings.search);
@@ -190,7 +191,8 @@ static void explain_failure(const struct planned *planned) {
     struct curve *curve = planned->curve;
     const struct point *failure = first_failure(curve);
     if (!failure) {
-        record_set_textf(&curve->message, "none of its batch sizes can be split over %" PRId64 " devices",
+        record_set_textf(&curve->message,
+                         "none of its batch sizes can be split over %" PRId64 " devices",
                          curve->gpus);
         return;
     }

@@ -13,7 +13,8 @@ static void send_surveys(struct sweep *sweep) {
     struct strings backends = {0}, canaries = {0};
     add_backends(spec->models.at, spec->models.count, &backends);
     /* The built-in canary's probe is slow to start, and of no use without a GPU. */
-    add_backends(spec->canaries.at, spec->canaries.count, spec->canary_named ? &backends : &canaries);
+    add_backends(spec->canaries.at, spec->canaries.count,
+                 spec->canary_named ? &backends : &canaries);
     for (int rank = 0; rank < sweep->crew->size; rank++) {
         cJSON *survey = message_new(MESSAGE_SURVEY);
         json_set(survey, "backends", json_from_strings(&backends));

@@ -2,11 +2,14 @@
 #include <math.h>
 
 #include "common/file.h"
+#include "common/strategy_find.h"
 #include "common/task.h"
 #include "coordinator/sweep.h"
 
 /* A limit above this says "as far as it goes", and not that the largest size is expected to run. */
-enum { MEANT_MAX_BATCH = 1 << 16 };
+enum {
+    MEANT_MAX_BATCH = 1 << 16
+};
 
 static bool is_linked(const struct planned *planned) {
     cJSON *variant = cJSON_Parse(planned->curve->variant);
@@ -47,13 +50,13 @@ struct track_settings orders_track(const struct sweep *sweep, struct planned *pl
         search.batch_size_count = 1;
         search.max_batch = planned->only_batch;
     }
-    return (struct track_settings){
-        .search = search,
-        .device_class = planned->device_class,
-        .worker = planned->worker,
-        .gang = (size_t)planned->curve->gpus,
-        .large_first = model->batch_sizes.count || model->max_batch_size <= MEANT_MAX_BATCH,
-        .owner = planned};
+    return (struct track_settings){.search = search,
+                                   .device_class = planned->device_class,
+                                   .worker = planned->worker,
+                                   .gang = (size_t)planned->curve->gpus,
+                                   .large_first = model->batch_sizes.count ||
+                                                  model->max_batch_size <= MEANT_MAX_BATCH,
+                                   .owner = planned};
 }
 
 static void add_for_file_name(struct text *path, const char *name) {

@@ -53,8 +53,8 @@ static void set_state(struct sweep *sweep, int rank, enum device_state state) {
 
 static void on_retired(void *context, int rank) {
     const struct device *device = sweep_device(context, rank);
-    log_warning("%s %s (rank %d) is retired: what fails there works on other devices",
-                device->host, device->device, rank);
+    log_warning("%s %s (rank %d) is retired: what fails there works on other devices", device->host,
+                device->device, rank);
     set_state(context, rank, DEVICE_RETIRED);
 }
 
@@ -85,8 +85,8 @@ static void open_schedule(struct sweep *sweep, const struct plan *plan, enum nee
             continue;
         struct track_settings settings = orders_track(sweep, planned);
         const struct points none = {0};
-        planned->track = schedule_add_track(schedule, &settings,
-                                            need == NEED_VERIFYING ? &none : &planned->curve->points);
+        planned->track = schedule_add_track(
+            schedule, &settings, need == NEED_VERIFYING ? &none : &planned->curve->points);
     }
     flights_isolate_suspects(sweep, plan);
 }

@@ -39,7 +39,8 @@ static const cJSON *runtime_of(const struct sweep *sweep, const struct slot *slo
 
 static void fingerprint(const struct sweep *sweep, const struct slot *slot, struct curve *curve) {
     char *identity = curve_identity(curve);
-    char *runtime = json_print_sorted(json_get(runtime_of(sweep, slot, curve->backend), "versions"));
+    char *runtime =
+        json_print_sorted(json_get(runtime_of(sweep, slot, curve->backend), "versions"));
     struct hash setup = hash_format("%s %s %s %s %s", identity, slot->content.hex,
                                     spec_hash_settings(slot->model, slot->variant).hex,
                                     roster_driver(&sweep->roster, slot->device_class), runtime);
@@ -111,7 +112,8 @@ static char *why_missing(const struct sweep *sweep, const struct slot *slot, con
     if (has_own_runtime(slot->model, backend) || json_flag(runtime, "available", false))
         return NULL;
     return text_format("%s is not installed (%s); %s", backend,
-                       json_text(runtime, "reason", "no reason given"), backend_find(backend)->install);
+                       json_text(runtime, "reason", "no reason given"),
+                       backend_find(backend)->install);
 }
 
 static bool fits_any_class(const struct sweep *sweep, const struct spec_model *model,

@@ -9,7 +9,10 @@
 
 static const double DRAWING_PERIOD_S = 0.2, ESTIMATE_PERIOD_S = 1;
 
-enum { MOST_LISTED_DEVICES = 64, BAR_WIDTH = 24 };
+enum {
+    MOST_LISTED_DEVICES = 64,
+    BAR_WIDTH = 24
+};
 
 static const char *plural(int64_t count) {
     return count == 1 ? "" : "s";

@@ -18,10 +18,10 @@ struct planned {
     struct curve *curve;
     const struct spec_model *model;
     size_t device_class;
-    int worker;  /* or ANY_WORKER */
+    int worker;    /* or ANY_WORKER */
     size_t rivals; /* shared by the curves that differ only in backend */
     enum need need;
-    bool stored; /* until then the curve is its own, and not the results' */
+    bool stored;         /* until then the curve is its own, and not the results' */
     struct track *track; /* while it is in the schedule */
     int64_t only_batch;  /* for a fixed batch axis, a smoke test or a verification */
 };
@@ -80,7 +80,8 @@ static inline struct device *sweep_device(const struct sweep *sweep, int rank) {
 /* muster.c: asks every rank what it has, and gives each its device. */
 bool muster_ranks(struct sweep *sweep);
 
-/* plan.c: the curves that the spec asks of this roster. Their records are not yet in the results. */
+/* plan.c: the curves that the spec asks of this roster. Their records are not yet in the results.
+ */
 bool plan_models(struct sweep *sweep, struct plan *plan);
 bool plan_canaries(struct sweep *sweep, int rank, struct plan *plan);
 void plan_free(struct plan *plan);

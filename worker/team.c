@@ -112,7 +112,9 @@ const cJSON *team_load(struct team *team) {
 }
 
 void team_take_warning(struct team *team, const cJSON *reply) {
-    enum { MOST_WARNINGS = 8 };
+    enum {
+        MOST_WARNINGS = 8
+    };
     const char *warning = json_text(reply, "warning", "");
     if (*warning && team->warnings.count < MOST_WARNINGS && !strings_has(&team->warnings, warning))
         strings_add(&team->warnings, warning);

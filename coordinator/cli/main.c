@@ -60,10 +60,18 @@ static enum status run_named(char **argv, struct error *error) {
     return STATUS_BAD_INPUT;
 }
 
-/* A launcher starts the same command line on every rank, and one message about it is enough. */
-static bool is_later_rank(void) {
-    const char *rank = getenv("PMIX_RANK");
+static bool is_later(const char *rank) {
     return rank && !text_equal(rank, "0");
+}
+
+/* A launcher starts the same command line on every rank, and one message about it is enough. Under
+ * mpirun the others must not fail either, or rank 0 would be killed before it has spoken. */
+static enum status report_error(const struct error *error) {
+    const char *mpi_rank = getenv("PMIX_RANK");
+    if (error->status != STATUS_BAD_INPUT ||
+        !is_later(mpi_rank ? mpi_rank : getenv("SLURM_PROCID")))
+        return log_error(error);
+    return mpi_rank ? STATUS_DONE : error->status;
 }
 
 int main(int argc, char **argv) {
@@ -84,7 +92,5 @@ int main(int argc, char **argv) {
     }
     if (fflush(stdout) != 0 || ferror(stdout))
         error_record(&error, STATUS_CANNOT_WRITE, "cannot write the output: %s", strerror(errno));
-    if (error.status == STATUS_BAD_INPUT && is_later_rank())
-        return STATUS_DONE;
-    return (int)(error.status ? log_error(&error) : status);
+    return (int)(error.status ? report_error(&error) : status);
 }

@@ -148,7 +148,8 @@ static void take_points(struct schedule *schedule, const struct booking *booking
     }
 }
 
-bool schedule_judge(struct schedule *schedule, int leader, const struct points *points, bool holds) {
+bool schedule_judge(struct schedule *schedule, int leader, const struct points *points,
+                    bool holds) {
     struct booking *booking = schedule->workers.at[leader].running;
     const struct point *last = points->count ? points->at[points->count - 1] : NULL;
     bool failed = last && !point_ran(last);

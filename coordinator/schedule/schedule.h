@@ -101,7 +101,7 @@ void schedule_replan(struct schedule *schedule, struct track *track);
 
 struct schedule_outlook {
     size_t running, cancelled; /* assignments */
-    size_t open_tracks; /* with none running, these are what the deadline left undone */
+    size_t open_tracks;        /* with none running, these are what the deadline left undone */
     size_t points_left;
     double seconds_left; /* NAN until there is something to judge by */
 };

@@ -1,0 +1,192 @@
+/* batchsweep run: every rank hosts a worker, and rank 0 the coordinator too. */
+#include <errno.h>
+#include <ftw.h>
+#include <math.h>
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/log.h"
+#include "common/post/relay.h"
+#include "common/strategy_find.h"
+#include "coordinator/cli/results_flags.h"
+#include "coordinator/cli/run_flags.h"
+#include "coordinator/cli/spec_flags.h"
+#include "coordinator/coordinator.h"
+#include "coordinator/render/fleet.h"
+#include "coordinator/render/report.h"
+#include "worker/stop/stop.h"
+#include "worker/worker.h"
+
+const struct flag run_flags[] = {
+    {"output", 'o', "FILE", "the result file (" RUN_DEFAULT_OUTPUT ")"},
+    {"time-limit", 0, "SECONDS|H:MM:SS", "stop in good order by then, with exit status 75"},
+    {"cache-dir", 0, "DIR", "for compile caches (FILE.d/cache)"},
+    {"fresh", 0, NULL, "measure everything again; the old curves are kept"},
+    {"retry-failed", 0, NULL, "try again the points that crashed, timed out or failed"},
+    {"rank-timeout", 0, "SECONDS", "give up on a silent rank (point_timeout_s, within 10 to 60)"},
+    {0},
+};
+
+static const struct flag own_flags[] = {
+    {"smoke", 0, NULL, "try one tiny point of each curve, and store nothing"},
+    {0},
+};
+
+/* FILE.d, or for a smoke test a temporary folder. NULL on failure. */
+static char *side_folder(const char *output, struct error *error) {
+    if (output) {
+        char *beside = text_format("%s.d", output), *absolute = path_absolute(beside);
+        free(beside);
+        return absolute;
+    }
+    char *folder = text_copy("/tmp/batchsweep-smoke-XXXXXX");
+    if (mkdtemp(folder))
+        return folder;
+    error_record(error, STATUS_CANNOT_WRITE, "%s: cannot be created: %s", folder, strerror(errno));
+    free(folder);
+    return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place) {
+    (void)info, (void)type, (void)place;
+    return remove(path);
+}
+
+static bool read_options(const struct arguments *arguments, double started,
+                         struct sweep_options *options, struct error *error) {
+    const char *output = arguments_text(arguments, "output");
+    double limit_s = INFINITY;
+    *options = (struct sweep_options){
+        .argv = arguments->argv,
+        .output = output ? output : RUN_DEFAULT_OUTPUT,
+        .rank_timeout_s = NAN,
+        .fresh = arguments_has(arguments, "fresh"),
+        .retry_failed = arguments_has(arguments, "retry-failed"),
+        .smoke = arguments_has(arguments, "smoke"),
+        .smoke_measure = {strategy_find(stop_schema_at, "num_steps"), {1, 1}},
+    };
+    if (options->smoke)
+        options->output = NULL;
+    bool ok = arguments_duration(arguments, "time-limit", &limit_s, error) &&
+              arguments_number(arguments, "rank-timeout", 1, 1e6, &options->rank_timeout_s, error);
+    options->deadline = started + limit_s;
+    return ok;
+}
+
+static void print_outcome(const struct spec *spec, const struct sweep_outcome *outcome,
+                          enum format format) {
+    if (spec->models.count) {
+        report_print_curves(&outcome->results, outcome->curves.at, outcome->curves.count, format,
+                            stdout);
+    } else {
+        struct health health = {0};
+        health_assess(&outcome->results, outcome->run->id, &health);
+        fleet_print_health(&health, format, stdout);
+        health_free(&health);
+    }
+    fflush(stdout);
+}
+
+static void say_where(const struct sweep_options *options, struct error *error) {
+    if (!options->output)
+        log_info("This was a smoke test: its timings mean little, and nothing was stored");
+    else if (!error->status)
+        log_info("The results are in %s", options->output);
+    else
+        snprintf(error->message + strlen(error->message),
+                 sizeof error->message - strlen(error->message),
+                 "; what was measured is kept, and the same command%s goes on from here",
+                 options->fresh ? " without --fresh" : "");
+}
+
+static enum status sweep_in(const char *folder, const struct arguments *arguments,
+                            struct crew *crew, const struct spec *spec,
+                            struct sweep_options options, struct error *error) {
+    enum format format;
+    if (!results_flags_format(arguments, &format, error))
+        return error->status;
+    const char *named_cache = arguments_text(arguments, "cache-dir");
+    char *cache_dir = named_cache ? path_absolute(named_cache) : path_join(folder, "cache");
+    char *log_dir = path_join(folder, "logs");
+    options.cache_dir = cache_dir;
+    options.log_dir = log_dir;
+    struct sweep_outcome outcome = {0};
+    enum status status = coordinator_sweep(crew, spec, &options, &outcome, error);
+    if (outcome.run) {
+        print_outcome(spec, &outcome, format);
+        say_where(&options, error);
+    }
+    sweep_outcome_free(&outcome);
+    free(log_dir);
+    free(cache_dir);
+    return status;
+}
+
+static enum status coordinate(const struct arguments *arguments, double started, struct crew *crew,
+                              struct error *error) {
+    struct sweep_options options;
+    struct spec spec = {0};
+    char *folder = read_options(arguments, started, &options, error) &&
+                           spec_from_arguments(arguments, &spec, error)
+                       ? side_folder(options.output, error)
+                       : NULL;
+    enum status status =
+        folder ? sweep_in(folder, arguments, crew, &spec, options, error) : error->status;
+    /* After a failure, the messages point to logs in there. */
+    if (folder && options.smoke && status != STATUS_FINDING)
+        nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    free(folder);
+    spec_free(&spec);
+    return status;
+}
+
+/* Returns whether every rank is there to finalize MPI. */
+static bool play_part(const struct arguments *arguments, double started, struct post *post,
+                      enum status *status) {
+    struct error error = {0};
+    if (comm_rank(post->comm) > 0) {
+        bool dismissed = relay_run(post, &error);
+        *status = dismissed ? STATUS_DONE : log_error(&error);
+        return dismissed;
+    }
+    struct crew crew = crew_make(post);
+    *status = coordinate(arguments, started, &crew, &error);
+    if (error.status)
+        log_error(&error);
+    bool dismissed = crew_dismiss(&crew);
+    crew_free(&crew);
+    return dismissed;
+}
+
+static enum status run_run(const struct arguments *arguments, struct error *error) {
+    double started = clock_now();
+    post_catch_signals();
+    struct mail mail;
+    struct post post = {.comm = comm_open(error), .mail = &mail};
+    if (!post.comm)
+        return error->status;
+    pthread_t worker;
+    if (!mail_open(&mail, error) || !worker_start(&mail, &worker, error))
+        comm_abort(post.comm, log_error(error));
+    enum status status;
+    if (!play_part(arguments, started, &post, &status))
+        comm_abort(post.comm, status);
+    worker_stop(&mail, worker);
+    mail_close(&mail);
+    comm_close(post.comm, status);
+    return status;
+}
+
+const struct command run_command = {
+    .name = "run",
+    .operands = "SPEC.json|MODEL.onnx...",
+    .summary = "sweep batch sizes and backends, alone or under mpirun or srun",
+    .details = "Each rank takes one GPU, or else its share of the cores. The same command resumes\n"
+               "a sweep that was stopped or killed, and measures only what is new or has changed.\n"
+               "\n"
+               "  mpirun -n 4 batchsweep run model.onnx\n"
+               "  batchsweep run sweep.json -o sweep.h5 --time-limit 2:00:00\n",
+    .flags = {run_flags, own_flags, spec_flags, format_flags},
+    .max_operands = SIZE_MAX,
+    .run = run_run,
+};

@@ -1,0 +1,11 @@
+/* The flags of `run` that `submit` takes too, and passes on. */
+#ifndef BATCHSWEEP_CLI_RUN_FLAGS_H
+#define BATCHSWEEP_CLI_RUN_FLAGS_H
+
+#include "coordinator/cli/command.h"
+
+#define RUN_DEFAULT_OUTPUT "results.h5"
+
+extern const struct flag run_flags[];
+
+#endif
