@@ -127,7 +127,7 @@ static void print_summary(const struct sweep_status *status, const char *owner, 
         print_duration("Time left:", "about ", status->seconds_left,
                        is_live(status) ? "" : ", on as many workers", out);
     else if (status->curves[CURVE_PARTIAL] || owner)
-        fputs("Time left: not known yet\n", out);
+        fputs("Time left: not known\n", out);
 }
 
 /* Of a run that is over, only the workers that something happened to. */

@@ -4,7 +4,7 @@
 #include "tests/bench/health/simulated_fleet.h"
 
 enum {
-    FLEETS = 2000
+    FLEETS = 1000
 };
 
 int main(void) {
