@@ -137,9 +137,8 @@ static struct lease *claim(const struct sighting *seen, struct error *error) {
     char *file = path_join(folder, name.hex);
     struct lease *lease = NULL;
     rmdir(seen->folder); /* only if empty; some file systems rename onto no folder at all */
-    if (mkdir(folder, 0777) != 0 || !write_holder(file, seen->self)) {
-        disk_failed(seen->folder, error);
-    } else if (rename(folder, seen->folder) == 0) {
+    if (mkdir(folder, 0777) == 0 && write_holder(file, seen->self) &&
+        rename(folder, seen->folder) == 0) {
         lease = memory_new(1, sizeof *lease);
         *lease = (struct lease){text_copy(seen->folder), path_join(seen->folder, name.hex)};
     } else if (errno != ENOTEMPTY && errno != EEXIST) {
