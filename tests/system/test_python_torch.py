@@ -128,6 +128,11 @@ def test_compiled_agrees_with_eager_and_is_cached(tmp_path):
         probe.ask("prepare", "oom", batch=1 << 25)
     assert list(cache.glob("python/*/inductor/**/*.so"))
 
+    # Here because the cache now holds Inductor's slow tests of the C++ compiler.
+    with python_probe("torch") as probe:
+        probe.load("torch-compile", tiny("torch_restless"), cache_dir=cache)
+        assert "compiled anew at every call" in probe.ask("prepare", "failed", batch=2)["message"]
+
 
 def test_compiled_never_means_eager():
     with python_probe("torch", env={"TORCHDYNAMO_DISABLE": "1"}) as probe:

@@ -46,6 +46,12 @@ def test_keras_has_the_same_weights_on_both_backends(tmp_path):
     assert list(cache.glob("python/*/tensorflow/*"))
 
 
+def test_a_jax_model_that_cannot_be_cast_is_refused():
+    with python_probe("jax") as probe:
+        reply = probe.load("jax", tiny("jax_scan", dtype="bf16"), error="unsupported")
+        assert '"dtype" parameter' in reply["message"]
+
+
 def test_jax_keeps_its_cache(tmp_path):
     with python_probe("jax") as probe:
         probe.load("jax", tiny("jax_dense"), cache_dir=tmp_path)

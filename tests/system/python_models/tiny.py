@@ -4,7 +4,7 @@ import numpy as np
 
 WEIGHTS = np.linspace(-1, 1, 12, dtype="float32").reshape(4, 3)
 SAMPLE = np.linspace(-2, 3, 20, dtype="float32").reshape(5, 4)
-HUNGRY_ELEMENTS = 1 << 22  # 16 MiB an item
+HUNGRY_ELEMENTS = 1 << 24  # 64 MiB an item
 
 
 def expected(item):
@@ -97,6 +97,25 @@ def torch_raises_from_4():
         return model(x) / 0
 
     return guarded, sample
+
+
+def torch_restless():
+    """Each call changes what the compiled code was specialised for."""
+    import torch
+
+    calls = []
+
+    def model(x):
+        calls.append(None)
+        return torch.mm(x, x.new_empty(4, len(calls)))
+
+    return model, torch.tensor(SAMPLE)
+
+
+def jax_scan():
+    import jax
+
+    return lambda x: jax.lax.scan(lambda carry, row: (carry, row), 0.0, x)[1], SAMPLE
 
 
 def torch_hungry():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 
 from . import inputs, memory, startup
@@ -20,7 +21,10 @@ def engine_class(load: Load) -> type[Engine]:
 
 def lowest_precision(engine: Engine) -> str | None:
     """A model's own precision, which sets the output check's tolerance."""
-    used = {*engine.weight_types(), *(each.element_type for each in engine.inputs.all)}
+    used = {each.element_type for each in engine.inputs.all}
+    # This may trace the model. If that fails, it is for a point to say so.
+    with contextlib.suppress(Exception):
+        used.update(engine.weight_types())
     return next((dtype for dtype, element in ELEMENT_TYPES.items() if element in used), None)
 
 

@@ -62,7 +62,7 @@ class Server:
             if not isinstance(exception, errors.Failed):
                 traceback.print_exc()
             reply = errors.reply_for(exception)
-        return json.dumps(reply, allow_nan=False).encode() + b"\n"
+        return json.dumps(reply, ensure_ascii=False).encode(errors="replace") + b"\n"
 
 
 def connect() -> socket.socket:

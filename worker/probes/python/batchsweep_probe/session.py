@@ -100,6 +100,8 @@ class Session:
     def find_output_axes(self) -> list[int | None] | None:
         try:
             shapes = {batch: self.engine.output_shapes(batch) for batch in outputs.TRIAL_BATCHES}
+        except Unsupported:
+            raise
         except Exception as exception:
             # Batch size 1 may still run, and a fault of the model's is reported from its point.
             print(f"while looking for the outputs' batch axes: {errors.last_line(exception)}")

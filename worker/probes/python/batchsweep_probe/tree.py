@@ -13,12 +13,13 @@ REAL_KINDS = {"float": "floating-point", "int": "integer", "bool": "boolean"}
 
 
 def is_tensor(value: object) -> bool:
-    # Classes and numpy's scalars have these attributes too.
+    # Classes, numpy's scalars and JAX's random keys have these attributes too.
     return (
         hasattr(value, "shape")
         and hasattr(value, "dtype")
         and not isinstance(value, type)
         and not any(base.__name__ == "generic" for base in type(value).__mro__)
+        and not element_type(value).startswith("key<")
     )
 
 

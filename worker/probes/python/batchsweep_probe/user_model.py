@@ -92,7 +92,8 @@ class UserModel:
         function, module = find_function(reference)
         unpack = find_function(load.model["unpack"])[0] if "unpack" in load.model else None
         # The hash of a file that the spec names is in the curve's fingerprint already.
-        self.source = None if reference.rpartition(":")[0].endswith(".py") else module.__file__
+        is_file = reference.rpartition(":")[0].endswith(".py")
+        self.modules = [] if is_file else [module, inspect.getmodule(function)]
         arguments = arguments_for(function, load)
         self.ignores_dims = bool(load.model.get("dims")) and "dims" not in arguments
         self.dtype: str | None = arguments.get("dtype")
@@ -110,9 +111,10 @@ class UserModel:
         self.sample = first_sample(made[1], unpack)
 
     def versions(self) -> dict[str, str]:
-        if not self.source or not os.path.isfile(self.source):
-            return {}
-        return {"source": hashlib.sha256(Path(self.source).read_bytes()).hexdigest()[:16]}
+        """A hash of the module that the spec names, and of the one that defines the function."""
+        paths = dict.fromkeys(Path(getattr(each, "__file__", None) or "") for each in self.modules)
+        source = b"".join(path.read_bytes() for path in paths if path.is_file())
+        return {"source": hashlib.sha256(source).hexdigest()[:16]} if source else {}
 
     def framework(self, inputs: Inputs) -> str | None:
         """A plain function with a numpy sample may have to be called to tell."""

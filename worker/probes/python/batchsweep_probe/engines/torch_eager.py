@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,23 +17,28 @@ from ..inputs import Shape
 from ..tree import Tensor
 
 
+def held_by(value: Any) -> Iterator[Any]:
+    if isinstance(value, (torch.nn.Module, torch.Tensor)):
+        yield value
+    elif isinstance(value, (tuple, list, dict)):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from held_by(member)
+
+
 def parts(model: Any) -> Iterator[Any]:
-    """The modules and tensors that a model is, or that it uses if it is a plain function."""
-    if isinstance(model, functools.partial):
-        for member in (model.func, *model.args, *model.keywords.values()):
-            yield from parts(member)
+    """The module that a model is, or the modules and tensors that it refers to."""
+    if isinstance(model, torch.nn.Module):
+        yield model
+    elif isinstance(model, functools.partial):
+        yield from parts(model.func)
+        yield from held_by([model.args, model.keywords])
     elif inspect.ismethod(model):
         yield from parts(model.__self__)
     elif inspect.isfunction(model):
         used = inspect.getclosurevars(model)
-        for value in (*used.nonlocals.values(), *used.globals.values()):
-            if not inspect.isroutine(value):
-                yield from parts(value)
-    elif isinstance(model, (tuple, list, dict)):
-        for member in model.values() if isinstance(model, dict) else model:
-            yield from parts(member)
-    elif isinstance(model, (torch.nn.Module, torch.Tensor)):
-        yield model
+        yield from held_by([used.nonlocals, used.globals, model.__defaults__])
+    else:
+        yield from held_by(getattr(model, "__dict__", None))
 
 
 class TorchEager(Engine):
@@ -59,7 +65,10 @@ class TorchEager(Engine):
     def adopt(self, part: Any) -> None:
         dtype = getattr(torch, self.cast_to) if self.cast_to else None
         if isinstance(part, torch.nn.Module):
-            part.to(device=self.device, dtype=dtype).eval()
+            part.to(device=self.device, dtype=dtype)
+            # A module from torch.export keeps the mode in which it was exported.
+            with contextlib.suppress(NotImplementedError):
+                part.eval()
         else:
             part.data = part.to(self.device, dtype if part.is_floating_point() else None)
 
