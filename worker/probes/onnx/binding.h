@@ -1,0 +1,50 @@
+/* One batch's inputs and outputs, bound in a GPU's memory, so that an inference copies nothing
+ * between host and device unless `transfers` asks for it. */
+#ifndef BATCHSWEEP_PROBES_ONNX_BINDING_H
+#define BATCHSWEEP_PROBES_ONNX_BINDING_H
+
+#include "worker/probes/onnx/card.h"
+#include "worker/probes/onnx/model.h"
+
+struct binding_buffer {
+    void *device; /* an input's is owned; an output's is ONNX Runtime's */
+    void *pinned; /* NULL without transfers */
+    size_t bytes;
+};
+
+struct binding_buffers {
+    struct binding_buffer *at;
+    size_t count, capacity;
+};
+
+/* Start from {0}; binding_close frees it however far it got. */
+struct binding {
+    struct model *model; /* both borrowed */
+    const struct card *card;
+    OrtMemoryInfo *on_device, *on_host;
+    OrtRunOptions *run_options;
+    char *staging; /* pinned */
+    OrtIoBinding *io;
+    struct binding_buffers inputs, outputs;
+};
+
+bool binding_open(struct binding *binding, struct model *model, const struct card *card,
+                  struct reply *reply);
+void binding_close(struct binding *binding);
+
+/* Builds the inputs of the model's current batch. Needs no session. */
+bool binding_build_inputs(struct binding *binding, struct reply *reply);
+
+/* Binds them, and runs once to get outputs, which later inferences write over. */
+bool binding_bind(struct binding *binding, struct reply *reply);
+
+/* Must come before the session closes. */
+void binding_release(struct binding *binding);
+
+/* Queues one inference, with its transfers. */
+bool binding_run(struct binding *binding, struct reply *reply);
+
+bool binding_output(struct binding *binding, size_t position, struct output *output,
+                    struct reply *reply);
+
+#endif

@@ -1,0 +1,93 @@
+/* onnx-cpu. */
+#include "worker/probes/kit/size.h"
+#include "worker/probes/onnx/backends.h"
+#include "worker/probes/onnx/options.h"
+#include "worker/probes/onnx/outputs.h"
+
+struct cpu {
+    struct model model;
+    OrtMemoryInfo *host;
+    VEC(void *) buffers;
+};
+
+static bool load(void *state, const struct probe_load *load, struct reply *reply) {
+    struct cpu *cpu = state;
+    struct model *model = &cpu->model;
+    OrtSessionOptions *options = NULL;
+    bool ok = model_read(model, reply) &&
+              (text_equal(model->dtype, model->own_dtype) || model_refuse_dtype(model, reply)) &&
+              ORT_CALL(&model->runtime, reply, CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &cpu->host)) &&
+              options_make(&model->runtime, load, &options, reply) &&
+              model_open_session(model, options, reply);
+    if (options)
+        model->runtime.api->ReleaseSessionOptions(options);
+    return ok;
+}
+
+static void release_batch(struct cpu *cpu) {
+    model_release_values(&cpu->model);
+    while (cpu->buffers.count)
+        free(cpu->buffers.at[--cpu->buffers.count]);
+}
+
+static bool prepare(void *state, size_t batch, struct reply *reply) {
+    struct cpu *cpu = state;
+    struct model *model = &cpu->model;
+    release_batch(cpu);
+    if (!model_begin_batch(model, batch, reply))
+        return false;
+    for (size_t i = 0; i < model->feed.count; i++) {
+        struct feed_tensor tensor = feed_tensor(&model->feed, i, batch);
+        void *buffer = size_allocate(tensor.bytes, reply);
+        if (!buffer)
+            return false;
+        vec_push(&cpu->buffers, buffer);
+        feed_fill(&tensor, 0, tensor.elements, buffer);
+        if (!model_wrap_input(model, &tensor, cpu->host, buffer, reply))
+            return false;
+    }
+    return true;
+}
+
+/* Outputs are allocated anew, as in a user's loop: their shapes may depend on the data. */
+static bool infer(void *state, struct reply *reply) {
+    struct model *model = state;
+    model_release_outputs(model);
+    OrtStatus *status = model->runtime.api->Run(
+        model->session, NULL, model->input_names, (const OrtValue *const *)model->inputs,
+        model->feed.count, model->output_names, model->file.outputs.count, model->outputs);
+    return !status || model_fail_run(model, status, reply);
+}
+
+static bool output(void *state, size_t position, struct output *output, struct reply *reply) {
+    struct output_place places[OUTPUT_MAX_VALUES];
+    if (!outputs_locate(state, position, output, places, reply))
+        return false;
+    for (size_t i = 0; i < output->count; i++)
+        output->at[i] = element_get(places[i].element, places[i].address, 0);
+    return true;
+}
+
+static void unload(void *state) {
+    struct cpu *cpu = state;
+    release_batch(cpu);
+    free(cpu->buffers.at);
+    if (cpu->host)
+        cpu->model.runtime.api->ReleaseMemoryInfo(cpu->host);
+    model_free(&cpu->model);
+}
+
+static const struct provider provider = {"CPUExecutionProvider", RUNTIME_OLDEST_RELEASE};
+
+const struct probe_backend onnx_cpu_backend = {
+    .name = "onnx-cpu",
+    .variant = &provider,
+    .state_size = sizeof(struct cpu),
+    .describe = runtime_describe,
+    .start = model_start,
+    .load = load,
+    .prepare = prepare,
+    .infer = infer,
+    .output = output,
+    .unload = unload,
+};

@@ -1,0 +1,111 @@
+#include "worker/probes/onnx/model.h"
+
+#include <inttypes.h>
+
+#include "worker/probes/onnx/options.h"
+#include "worker/probes/onnx/types.h"
+
+bool model_start(void *state, const struct probe_load *load, struct reply *reply) {
+    struct model *model = state;
+    model->load = load;
+    return runtime_start(&model->runtime, reply);
+}
+
+static const char **list_names(const struct onnx_values *values) {
+    const char **names = memory_new(values->count, sizeof *names);
+    for (size_t i = 0; i < values->count; i++)
+        names[i] = values->at[i].name;
+    return names;
+}
+
+bool model_read(struct model *model, struct reply *reply) {
+    const struct probe_load *load = model->load;
+    model->path = json_text(load->model, "onnx", NULL);
+    if (!model->path)
+        return reply_unsupported(reply, "this backend runs onnx models only");
+    if (load->tensor_parallel)
+        return reply_unsupported(reply, "an ONNX model cannot be sharded; use parallel: data");
+    if (!onnx_file_read(model->path, &model->file, &reply->error))
+        return false;
+    model->own_dtype = types_precision(&model->file);
+    model->dtype = json_text(load->model, "dtype", model->own_dtype);
+    reply_text(reply, "dtype", model->dtype);
+    model->input_names = list_names(&model->file.inputs);
+    model->output_names = list_names(&model->file.outputs);
+    model->inputs = memory_new(model->file.inputs.count, sizeof *model->inputs);
+    model->outputs = memory_new(model->file.outputs.count, sizeof *model->outputs);
+    options_warn_unknown(load->options, reply);
+    return feed_load(&model->feed, &model->file, load->model, reply);
+}
+
+bool model_refuse_dtype(const struct model *model, struct reply *reply) {
+    return reply_unsupported(reply, "%s cannot run this %s model in %s; convert the file to %s, or "
+                                    "leave dtype out",
+                             model->load->backend->name, model->own_dtype, model->dtype, model->dtype);
+}
+
+bool model_open_session(struct model *model, const OrtSessionOptions *options, struct reply *reply) {
+    return ORT_CALL(&model->runtime, reply,
+                    CreateSession(model->runtime.env, model->path, options, &model->session));
+}
+
+void model_close_session(struct model *model) {
+    if (model->session)
+        model->runtime.api->ReleaseSession(model->session);
+    model->session = NULL;
+}
+
+static void release(const struct model *model, OrtValue **values, size_t count) {
+    for (size_t i = 0; values && i < count; i++)
+        if (values[i]) {
+            model->runtime.api->ReleaseValue(values[i]);
+            values[i] = NULL;
+        }
+}
+
+void model_release_outputs(struct model *model) {
+    release(model, model->outputs, model->file.outputs.count);
+}
+
+void model_release_values(struct model *model) {
+    release(model, model->inputs, model->file.inputs.count);
+    model_release_outputs(model);
+}
+
+bool model_begin_batch(struct model *model, size_t batch, struct reply *reply) {
+    int64_t fixed = model->feed.fixed_batch;
+    if (fixed && batch != (size_t)fixed)
+        return reply_failed(reply, "the model's batch size is fixed at %" PRId64, fixed);
+    atomic_store(&model->runtime.logged_oom, false);
+    model->batch = batch;
+    return true;
+}
+
+bool model_wrap_input(struct model *model, const struct feed_tensor *tensor,
+                      const OrtMemoryInfo *where, void *data, struct reply *reply) {
+    const struct feed_input *input = tensor->input;
+    return ORT_CALL(&model->runtime, reply,
+                    CreateTensorWithDataAsOrtValue(where, data, tensor->bytes, tensor->dims, input->rank,
+                                                   (ONNXTensorElementDataType)input->value->type,
+                                                   &model->inputs[input - model->feed.inputs]));
+}
+
+bool model_fail_run(struct model *model, OrtStatus *status, struct reply *reply) {
+    runtime_fail(&model->runtime, status, reply);
+    if (reply->failure == REPLY_FAILED && !model->feed.samples.format)
+        error_prefix(&reply->error,
+                     "on generated inputs (check `dims` and `batch_dim`, or give samples in `inputs`)");
+    return false;
+}
+
+void model_free(struct model *model) {
+    model_release_values(model);
+    model_close_session(model);
+    runtime_stop(&model->runtime);
+    free(model->inputs);
+    free(model->outputs);
+    free(model->input_names);
+    free(model->output_names);
+    feed_free(&model->feed);
+    onnx_file_free(&model->file);
+}

@@ -1,0 +1,45 @@
+/* A loaded ONNX model with one batch's tensors: what the CPU and GPU backends share. */
+#ifndef BATCHSWEEP_PROBES_ONNX_MODEL_H
+#define BATCHSWEEP_PROBES_ONNX_MODEL_H
+
+#include "worker/probes/onnx/feed.h"
+#include "worker/probes/onnx/runtime.h"
+
+/* Start from {0}; model_free frees it however far it got. */
+struct model {
+    struct runtime runtime;
+    const struct probe_load *load;
+    const char *path;
+    struct onnx_file file;
+    const char *own_dtype, *dtype; /* the file's, and the one to run in */
+    struct feed feed;
+    const char **input_names, **output_names;
+    OrtSession *session;
+    size_t batch;
+    OrtValue **inputs;  /* over the backend's buffers */
+    OrtValue **outputs; /* of the last inference; NULL before it */
+};
+
+/* A backend's `start`, for a state that begins with its struct model. */
+bool model_start(void *state, const struct probe_load *load, struct reply *reply);
+
+/* Reads the file and plans its inputs. The backend then judges the dtype and opens the session. */
+bool model_read(struct model *model, struct reply *reply);
+bool model_refuse_dtype(const struct model *model, struct reply *reply);
+bool model_open_session(struct model *model, const OrtSessionOptions *options, struct reply *reply);
+void model_close_session(struct model *model);
+
+/* Releases the previous batch's values, after which the backend may free their buffers. */
+void model_release_values(struct model *model);
+void model_release_outputs(struct model *model);
+
+bool model_begin_batch(struct model *model, size_t batch, struct reply *reply);
+bool model_wrap_input(struct model *model, const struct feed_tensor *tensor,
+                      const OrtMemoryInfo *where, void *data, struct reply *reply);
+
+/* Takes over the status of an inference that failed, and yields false. */
+bool model_fail_run(struct model *model, OrtStatus *status, struct reply *reply);
+
+void model_free(struct model *model);
+
+#endif

@@ -1,0 +1,113 @@
+#include "worker/probes/onnx/outputs.h"
+
+#include "worker/probes/onnx/types.h"
+
+/* An output as [outer, batch, inner]; one that is left out has no item_elements. */
+struct part {
+    const char *data;
+    enum element element;
+    size_t inner, item_elements;
+};
+
+static bool read_shape(struct model *model, OrtValue *value, const OrtTensorTypeAndShapeInfo *info,
+                       struct output_tensor *tensor, struct reply *reply) {
+    struct runtime *runtime = &model->runtime;
+    ONNXTensorElementDataType type;
+    size_t rank, elements;
+    if (!ORT_CALL(runtime, reply, GetTensorElementType(info, &type)) ||
+        !ORT_CALL(runtime, reply, GetDimensionsCount(info, &rank)) ||
+        !ORT_CALL(runtime, reply, GetTensorShapeElementCount(info, &elements)))
+        return false;
+    if (!elements || rank > ONNX_MAX_RANK || !types_element((int)type, &tensor->element))
+        return true;
+    tensor->rank = rank;
+    tensor->bytes = elements * element_size(tensor->element);
+    return ORT_CALL(runtime, reply, GetDimensions(info, tensor->dims, rank)) &&
+           ORT_CALL(runtime, reply, GetTensorMutableData(value, (void **)&tensor->data));
+}
+
+bool outputs_tensor(struct model *model, size_t index, struct output_tensor *tensor,
+                    struct reply *reply) {
+    struct runtime *runtime = &model->runtime;
+    *tensor = (struct output_tensor){0};
+    OrtValue *value = model->outputs[index];
+    int present = 0, is_tensor = 0;
+    if (value && (!ORT_CALL(runtime, reply, HasValue(value, &present)) ||
+                  !ORT_CALL(runtime, reply, IsTensor(value, &is_tensor))))
+        return false;
+    if (!present || !is_tensor)
+        return true;
+    OrtTensorTypeAndShapeInfo *info;
+    if (!ORT_CALL(runtime, reply, GetTensorTypeAndShape(value, &info)))
+        return false;
+    bool ok = read_shape(model, value, info, tensor, reply);
+    runtime->api->ReleaseTensorTypeAndShapeInfo(info);
+    return ok;
+}
+
+/* An axis that merely happens to be as long as the batch must not count, or an item's outputs would
+ * differ between batch sizes. So what the file declares of the axis decides too. */
+static bool could_be_batch(const struct model *model, const struct onnx_value *declared,
+                           const struct output_tensor *tensor, int axis, bool by_name) {
+    if (axis < 0 || (size_t)axis >= tensor->rank || (size_t)tensor->dims[axis] != model->batch)
+        return false;
+    if (declared->axes.count != tensor->rank)
+        return !by_name;
+    if (declared->axes.at[axis].size >= 0)
+        return !by_name && model->feed.fixed_batch;
+    const struct feed_axis *named = map_get(&model->feed.axes_by_name, declared->axes.at[axis].name);
+    return named ? named->is_batch : !by_name;
+}
+
+static int batch_axis_of(const struct model *model, size_t index, const struct output_tensor *tensor) {
+    const struct onnx_value *declared = &model->file.outputs.at[index];
+    for (int axis = 0; axis < (int)tensor->rank; axis++)
+        if (could_be_batch(model, declared, tensor, axis, true))
+            return axis;
+    int usual = model->feed.batch_axis;
+    if (could_be_batch(model, declared, tensor, usual, false))
+        return usual;
+    return could_be_batch(model, declared, tensor, 0, false) ? 0 : FEED_NO_AXIS;
+}
+
+static bool read_part(struct model *model, size_t index, struct part *part, struct reply *reply) {
+    struct output_tensor tensor;
+    if (!outputs_tensor(model, index, &tensor, reply))
+        return false;
+    int axis = batch_axis_of(model, index, &tensor);
+    if (axis == FEED_NO_AXIS)
+        return true;
+    *part = (struct part){tensor.data, tensor.element, 1,
+                          tensor.bytes / element_size(tensor.element) / model->batch};
+    for (size_t i = (size_t)axis + 1; i < tensor.rank; i++)
+        part->inner *= (size_t)tensor.dims[i];
+    return true;
+}
+
+static void place_values(const struct part *part, size_t batch, size_t position,
+                         const struct output *output, struct output_place *places) {
+    for (size_t i = 0, index = 0; i < output->count; i++, index += output->stride) {
+        for (; index >= part->item_elements; part++)
+            index -= part->item_elements;
+        size_t offset = (index / part->inner * batch + position) * part->inner + index % part->inner;
+        places[i] = (struct output_place){part->data + offset * element_size(part->element), part->element};
+    }
+}
+
+bool outputs_locate(struct model *model, size_t position, struct output *output,
+                    struct output_place places[OUTPUT_MAX_VALUES], struct reply *reply) {
+    size_t count = model->file.outputs.count, total = 0;
+    struct part *parts = memory_new(count, sizeof *parts);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = read_part(model, i, &parts[i], reply);
+        total += parts[i].item_elements;
+    }
+    ok = ok && (total || reply_unsupported(reply, "no output of the model has the batch axis"));
+    if (ok) {
+        output_start(output, total);
+        place_values(parts, model->batch, position, output, places);
+    }
+    free(parts);
+    return ok;
+}

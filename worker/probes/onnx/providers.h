@@ -1,0 +1,25 @@
+/* ONNX Runtime's CUDA and TensorRT providers: the precisions that they have, and their options. */
+#ifndef BATCHSWEEP_PROBES_ONNX_PROVIDERS_H
+#define BATCHSWEEP_PROBES_ONNX_PROVIDERS_H
+
+#include "worker/probes/onnx/card.h"
+#include "worker/probes/onnx/model.h"
+
+extern const struct provider providers_cuda, providers_tensorrt;
+
+static inline bool providers_use_tensorrt(const struct model *model) {
+    return model->load->backend->variant == &providers_tensorrt;
+}
+
+/* Fails with `unsupported` unless the provider has the dtype. Comes before CUDA's libraries load. */
+bool providers_choose_precision(const struct model *model, struct reply *reply);
+
+/* The same for the card. */
+bool providers_check_card(const struct model *model, const struct card *card, struct reply *reply);
+
+/* Session options with the backend's providers, on the card's stream if it has one yet. TensorRT
+ * keeps its engines in `engines`. The caller releases *made, whether this succeeds or not. */
+bool providers_make_options(struct model *model, const struct card *card, const char *engines,
+                            OrtSessionOptions **made, struct reply *reply);
+
+#endif

@@ -1,0 +1,48 @@
+/* ONNX Runtime: finding the library, its environment, and what its errors and its log mean. */
+#ifndef BATCHSWEEP_PROBES_ONNX_RUNTIME_H
+#define BATCHSWEEP_PROBES_ONNX_RUNTIME_H
+
+#include <onnxruntime_c_api.h>
+#include <stdatomic.h>
+
+#include "worker/probes/kit/probe.h"
+#include "worker/probes/onnx/placement.h"
+
+enum {
+    RUNTIME_OLDEST_RELEASE = 15
+};
+
+/* A backend's `variant`. */
+struct provider {
+    const char *name;   /* as ONNX Runtime lists it */
+    int least_release; /* the N of the oldest 1.N that will do */
+};
+
+/* Start from {0}. It must not move once started. The library stays loaded. */
+struct runtime {
+    const OrtApi *api;
+    int release;
+    OrtEnv *env;
+    struct placement *placement; /* borrowed: hears the log while a session is being made */
+    atomic_bool logged_oom;
+};
+
+/* A backend's `describe`. */
+bool runtime_describe(const struct probe_backend *backend, struct reply *reply);
+
+bool runtime_start(struct runtime *runtime, struct reply *reply);
+void runtime_stop(struct runtime *runtime);
+
+/* Takes over a status that is not NULL, and puts it in the reply as `oom` or `failed`. */
+void runtime_fail(struct runtime *runtime, OrtStatus *status, struct reply *reply);
+
+static inline bool runtime_check(struct runtime *runtime, OrtStatus *status, struct reply *reply) {
+    if (status)
+        runtime_fail(runtime, status, reply);
+    return !status;
+}
+
+/* Calls a function of the API; false, with the reason in the reply, if it fails. */
+#define ORT_CALL(runtime, reply, call) runtime_check(runtime, (runtime)->api->call, reply)
+
+#endif
