@@ -12,12 +12,21 @@ bool binding_open(struct binding *binding, struct model *model, const struct car
     struct runtime *runtime = &model->runtime;
     binding->model = model;
     binding->card = card;
-    /* A run must not log as verbosely as its session, nor wait before the closing event is queued. */
-    return ORT_CALL(runtime, reply, CreateMemoryInfo("Cuda", OrtDeviceAllocator, card->ordinal, OrtMemTypeDefault, &binding->on_device)) &&
-           ORT_CALL(runtime, reply, CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &binding->on_host)) &&
+    /* A run must not log as verbosely as its session, nor wait before the closing event is queued.
+     */
+    return ORT_CALL(runtime, reply,
+                    CreateMemoryInfo("Cuda", OrtDeviceAllocator, card->ordinal, OrtMemTypeDefault,
+                                     &binding->on_device)) &&
+           ORT_CALL(
+               runtime, reply,
+               CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &binding->on_host)) &&
            ORT_CALL(runtime, reply, CreateRunOptions(&binding->run_options)) &&
-           ORT_CALL(runtime, reply, RunOptionsSetRunLogSeverityLevel(binding->run_options, ORT_LOGGING_LEVEL_WARNING)) &&
-           ORT_CALL(runtime, reply, AddRunConfigEntry(binding->run_options, "disable_synchronize_execution_providers", "1")) &&
+           ORT_CALL(
+               runtime, reply,
+               RunOptionsSetRunLogSeverityLevel(binding->run_options, ORT_LOGGING_LEVEL_WARNING)) &&
+           ORT_CALL(runtime, reply,
+                    AddRunConfigEntry(binding->run_options,
+                                      "disable_synchronize_execution_providers", "1")) &&
            card_allocate(card, true, STAGING_BYTES, (void **)&binding->staging, reply);
 }
 
@@ -48,7 +57,8 @@ void binding_close(struct binding *binding) {
     free(binding->outputs.at);
 }
 
-static struct binding_buffer *add_buffer(struct binding_buffers *buffers, void *device, size_t bytes) {
+static struct binding_buffer *add_buffer(struct binding_buffers *buffers, void *device,
+                                         size_t bytes) {
     vec_push(buffers, (struct binding_buffer){.device = device, .bytes = bytes});
     return &buffers->at[buffers->count - 1];
 }
@@ -60,14 +70,16 @@ static bool upload_in_chunks(const struct binding *binding, const struct feed_te
     for (size_t first = 0, count; first < tensor->elements; first += count) {
         count = size_least(STAGING_BYTES / size, tensor->elements - first);
         feed_fill(tensor, first, count, binding->staging);
-        if (!card_upload(binding->card, device + first * size, binding->staging, count * size, reply) ||
+        if (!card_upload(binding->card, device + first * size, binding->staging, count * size,
+                         reply) ||
             !card_wait(binding->card, reply))
             return false;
     }
     return true;
 }
 
-static bool build_input(struct binding *binding, const struct feed_tensor *tensor, struct reply *reply) {
+static bool build_input(struct binding *binding, const struct feed_tensor *tensor,
+                        struct reply *reply) {
     struct binding_buffer *buffer = add_buffer(&binding->inputs, NULL, tensor->bytes);
     if (!card_allocate(binding->card, false, tensor->bytes, &buffer->device, reply) ||
         !model_wrap_input(binding->model, tensor, binding->on_device, buffer->device, reply) ||
@@ -92,7 +104,8 @@ bool binding_build_inputs(struct binding *binding, struct reply *reply) {
 /* Strings, sequences and maps live on the host alone. */
 static bool is_on_device(const struct model *model, size_t output) {
     int type = model->file.outputs.at[output].type;
-    return type != ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED && type != ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING;
+    return type != ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED &&
+           type != ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING;
 }
 
 static bool bind_names(struct binding *binding, struct reply *reply) {
@@ -100,11 +113,13 @@ static bool bind_names(struct binding *binding, struct reply *reply) {
     struct runtime *runtime = &model->runtime;
     bool ok = ORT_CALL(runtime, reply, CreateIoBinding(model->session, &binding->io));
     for (size_t i = 0; ok && i < model->feed.count; i++)
-        ok = ORT_CALL(runtime, reply, BindInput(binding->io, model->input_names[i], model->inputs[i]));
-    for (size_t i = 0; ok && i < model->file.outputs.count; i++)
         ok = ORT_CALL(runtime, reply,
-                      BindOutputToDevice(binding->io, model->output_names[i],
-                                         is_on_device(model, i) ? binding->on_device : binding->on_host));
+                      BindInput(binding->io, model->input_names[i], model->inputs[i]));
+    for (size_t i = 0; ok && i < model->file.outputs.count; i++)
+        ok = ORT_CALL(
+            runtime, reply,
+            BindOutputToDevice(binding->io, model->output_names[i],
+                               is_on_device(model, i) ? binding->on_device : binding->on_host));
     return ok;
 }
 
@@ -157,7 +172,8 @@ bool binding_run(struct binding *binding, struct reply *reply) {
         if (!card_upload(binding->card, input->device, input->pinned, input->bytes, reply))
             return false;
     }
-    OrtStatus *status = model->runtime.api->RunWithBinding(model->session, binding->run_options, binding->io);
+    OrtStatus *status =
+        model->runtime.api->RunWithBinding(model->session, binding->run_options, binding->io);
     if (status)
         return model_fail_run(model, status, reply);
     for (size_t i = 0; transfers && i < binding->outputs.count; i++) {

@@ -19,8 +19,8 @@ static bool succeeded(const struct card *card, int code, const char *call, struc
     if (code == 0)
         return true;
     card->GetLastError(); /* or ONNX Runtime would find it, and take it for its own */
-    reply_record(reply, code == ERROR_MEMORY_ALLOCATION ? REPLY_OOM : REPLY_FAILED, "cuda%s: %s", call,
-                 card->GetErrorString(code));
+    reply_record(reply, code == ERROR_MEMORY_ALLOCATION ? REPLY_OOM : REPLY_FAILED, "cuda%s: %s",
+                 call, card->GetErrorString(code));
     return false;
 }
 
@@ -36,7 +36,8 @@ static bool bind(void *library, const char *name, void *function, struct reply *
 static bool is_id_of(const char *id, const unsigned char *uuid) {
     char text[2 * UUID_BYTES + 6], *end = text;
     for (int i = 0; i < UUID_BYTES; i++)
-        end += sprintf(end, i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-%02x" : "%02x", uuid[i]);
+        end +=
+            sprintf(end, i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-%02x" : "%02x", uuid[i]);
     return text_ends_with(id, text);
 }
 
@@ -55,7 +56,8 @@ bool card_find(struct card *card, const char *id, struct reply *reply) {
     for (card->ordinal = 0; get(&device, card->ordinal) == 0; card->ordinal++)
         if (get_uuid(uuid, device) == 0 && is_id_of(id, uuid))
             return true;
-    return reply_failed(reply, "the probe cannot see %s; check CUDA_VISIBLE_DEVICES and the launcher", id);
+    return reply_failed(reply,
+                        "the probe cannot see %s; check CUDA_VISIBLE_DEVICES and the launcher", id);
 }
 
 /* One that is loaded already is the provider's, and so suits the driver. */
@@ -63,11 +65,13 @@ static void *open_runtime(struct reply *reply) {
     static const char *const names[] = {"libcudart.so.13", "libcudart.so.12", "libcudart.so.11.0",
                                         "libcudart.so"};
     for (size_t i = 0; i < 2 * COUNT_OF(names); i++) {
-        void *library = dlopen(names[i % COUNT_OF(names)], RTLD_NOW | (i < COUNT_OF(names) ? RTLD_NOLOAD : 0));
+        void *library =
+            dlopen(names[i % COUNT_OF(names)], RTLD_NOW | (i < COUNT_OF(names) ? RTLD_NOLOAD : 0));
         if (library)
             return library;
     }
-    reply_record(reply, REPLY_FAILED, "libcudart.so was not found; put its folder in LD_LIBRARY_PATH");
+    reply_record(reply, REPLY_FAILED,
+                 "libcudart.so was not found; put its folder in LD_LIBRARY_PATH");
     return NULL;
 }
 
@@ -91,7 +95,8 @@ bool card_open(struct card *card, bool flush_l2, struct reply *reply) {
         !CALL(card, reply, RuntimeGetVersion, &version))
         return false;
     reply_version(reply, "cuda", "%d.%d", version / 1000, version % 1000 / 10);
-    return CALL(card, reply, DeviceGetAttribute, &card->capability, ATTRIBUTE_CAPABILITY_MAJOR, card->ordinal) &&
+    return CALL(card, reply, DeviceGetAttribute, &card->capability, ATTRIBUTE_CAPABILITY_MAJOR,
+                card->ordinal) &&
            CALL(card, reply, StreamCreate, &card->stream) &&
            CALL(card, reply, EventCreate, &card->started) &&
            CALL(card, reply, EventCreate, &card->ended) && (!flush_l2 || make_flusher(card, reply));
@@ -112,7 +117,8 @@ bool card_allocate(const struct card *card, bool pinned, size_t bytes, void **bl
     if (bytes > PTRDIFF_MAX)
         return reply_oom(reply, "the batch is larger than any memory");
     bytes += bytes == 0; /* an empty tensor needs an address too */
-    return pinned ? CALL(card, reply, MallocHost, block, bytes) : CALL(card, reply, Malloc, block, bytes);
+    return pinned ? CALL(card, reply, MallocHost, block, bytes)
+                  : CALL(card, reply, Malloc, block, bytes);
 }
 
 void card_free(const struct card *card, bool pinned, void *block) {

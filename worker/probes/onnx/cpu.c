@@ -16,7 +16,8 @@ static bool load(void *state, const struct probe_load *load, struct reply *reply
     OrtSessionOptions *options = NULL;
     bool ok = model_read(model, reply) &&
               (text_equal(model->dtype, model->own_dtype) || model_refuse_dtype(model, reply)) &&
-              ORT_CALL(&model->runtime, reply, CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &cpu->host)) &&
+              ORT_CALL(&model->runtime, reply,
+                       CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &cpu->host)) &&
               options_make(&model->runtime, load, &options, reply) &&
               model_open_session(model, options, reply);
     if (options)

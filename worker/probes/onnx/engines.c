@@ -16,7 +16,8 @@ enum {
 static struct hash engine_key(const struct model *model) {
     struct text key = {0};
     char *options = json_print_sorted(model->load->options);
-    text_addf(&key, "%s\n%s\n%s\n%s\n", model->path, model->dtype, model->load->device_class, options);
+    text_addf(&key, "%s\n%s\n%s\n%s\n", model->path, model->dtype, model->load->device_class,
+              options);
     for (size_t i = 0; i < model->feed.count; i++) {
         struct feed_tensor tensor = feed_tensor(&model->feed, i, model->batch);
         for (size_t axis = 0; axis < tensor.input->rank; axis++)

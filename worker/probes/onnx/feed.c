@@ -44,6 +44,7 @@ void feed_free(struct feed *feed) {
     free(feed->axes.at);
     map_free(&feed->axes_by_name);
     map_free(&feed->inputs_by_name);
+    cJSON_Delete(feed->default_dims);
     samples_close(&feed->samples);
 }
 

@@ -45,10 +45,11 @@ struct feed {
     const struct onnx_file *file; /* borrowed */
     struct feed_input *inputs;
     size_t count;
-    int batch_axis; /* of the input that leads; where an output is likeliest to have it */
+    int batch_axis;      /* of the input that leads; where an output is likeliest to have it */
     int64_t fixed_batch; /* 0 if the model takes any */
     size_t items;        /* to draw from */
     struct samples samples;
+    cJSON *default_dims; /* the sizes that were left to the probe; NULL if none was */
     VEC(struct feed_axis *) axes;
     struct map axes_by_name, inputs_by_name;
 };

@@ -24,7 +24,8 @@ static bool refuse_name(const struct feed *feed, const char *name, struct reply 
     for (size_t i = 0; i < feed->axes.count; i++)
         if (feed->axes.at[i]->is_other)
             text_addf(&names, "%s\"%s\"", names.length ? ", " : "", feed->axes.at[i]->name);
-    reply_record(reply, REPLY_FAILED, "dims: \"%s\" is %s; the axes that dims can size are: %s", name,
+    reply_record(reply, REPLY_FAILED, "dims: \"%s\" is %s; the axes that dims can size are: %s",
+                 name,
                  map_get(&feed->axes_by_name, name) ? "the batch axis, which the sweep sizes"
                                                     : "no dynamic axis of this model",
                  names.length ? names.data : "none");
@@ -63,7 +64,7 @@ static int64_t default_size(const struct feed *feed, const struct onnx_value *va
 }
 
 /* Sizes either the total lengths or the other axes, which those depend on. */
-static void choose_defaults(struct feed *feed, bool totals, cJSON *chosen) {
+static void choose_defaults(struct feed *feed, bool totals) {
     for (const struct feed_input *input = feed->inputs; input < feed->inputs + feed->count; input++)
         for (size_t i = 0; i < input->value->axes.count; i++) {
             struct feed_axis *axis = map_get(&feed->axes_by_name, input->value->axes.at[i].name);
@@ -71,41 +72,39 @@ static void choose_defaults(struct feed *feed, bool totals, cJSON *chosen) {
                 is_total_length(axis->name) != totals)
                 continue;
             axis->size = default_size(feed, input->value, i);
-            cJSON_AddNumberToObject(chosen, axis->name, (double)axis->size);
+            if (!feed->default_dims)
+ feed->default_dims = cJSON_CreateObject();
+ cJSON_AddNumberToObject(feed->default_dims, axis->name, (double)axis->size);
         }
 }
 
-/* Takes over `chosen`. */
-static void report_defaults(cJSON *chosen, struct reply *reply) {
-    if (!chosen->child) {
-        cJSON_Delete(chosen);
-        return;
-    }
+static void warn_of_defaults(const cJSON *chosen, struct reply *reply) {
     char *sizes = json_print(chosen);
-    reply_warn(reply, "the spec leaves axes unsized, so it ran with \"dims\": %s; set dims to your "
-                      "own sizes%s",
+    reply_warn(reply, "the spec leaves axes unsized, so they get \"dims\": %s; set dims to your own sizes%s",
                sizes, strcasestr(sizes, "batch") ? ", or batch_dim if one is the batch" : "");
     free(sizes);
-    reply_note(reply, "default_dims", chosen);
 }
 
 bool feed_size_axes(struct feed *feed, struct reply *reply) {
-    cJSON *chosen = cJSON_CreateObject();
-    choose_defaults(feed, false, chosen);
-    choose_defaults(feed, true, chosen);
-    report_defaults(chosen, reply);
+    choose_defaults(feed, false);
+    choose_defaults(feed, true);
+    if (feed->default_dims)
+        warn_of_defaults(feed->default_dims, reply);
     for (size_t i = 0; i < feed->axes.count; i++)
         if (feed->axes.at[i]->is_other && feed->axes.at[i]->size == FEED_BATCH)
-            reply_warn(reply, "other axes share the batch axis's name, \"%s\", and so its size; "
-                              "set that name in dims to fix them",
+            reply_warn(reply,
+                       "other axes share the batch axis's name, \"%s\", and so its size; "
+                       "set that name in dims to fix them",
                        feed->axes.at[i]->name);
     for (struct feed_input *input = feed->inputs; input < feed->inputs + feed->count; input++) {
         if (!input->value->ranked && !input->sample.data)
-            return reply_failed(reply, "the model gives no shape for input \"%s\"; export it with "
-                                       "one, or give samples in `inputs`",
+            return reply_failed(reply,
+                                "the model gives no shape for input \"%s\"; export it with "
+                                "one, or give samples in `inputs`",
                                 input->value->name);
         for (size_t i = 0; i < input->value->axes.count; i++) {
-            const struct feed_axis *axis = map_get(&feed->axes_by_name, input->value->axes.at[i].name);
+            const struct feed_axis *axis =
+                map_get(&feed->axes_by_name, input->value->axes.at[i].name);
             if (axis)
                 input->dims[i] = axis->size;
         }

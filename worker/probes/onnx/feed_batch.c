@@ -44,7 +44,8 @@ static int64_t declared_batch(const struct feed_input *input) {
  * with a dynamic one, else the first. */
 static const struct feed_input *leading_input(const struct feed *feed, const cJSON *batch_dim) {
     const struct feed_input *leader = NULL;
-    for (const struct feed_input *input = feed->inputs; input < feed->inputs + feed->count; input++) {
+    for (const struct feed_input *input = feed->inputs; input < feed->inputs + feed->count;
+         input++) {
         if (input->batch_axis == FEED_NO_AXIS || declared_batch(input) == 0)
             continue;
         bool dynamic = declared_batch(input) == FEED_BATCH;
@@ -59,7 +60,8 @@ static const struct feed_input *leading_input(const struct feed *feed, const cJS
 static void warn_fixed(const struct feed_input *leader, struct reply *reply) {
     const char *name = leader->value->name;
     reply_warn(reply,
-               "axis %d of input \"%s\" is fixed at %" PRId64 ", so that is the only batch size; to "
+               "axis %d of input \"%s\" is fixed at %" PRId64
+               ", so that is the only batch size; to "
                "sweep, export the model with a dynamic batch axis (in PyTorch: "
                "torch.onnx.export(..., dynamic_axes={\"%s\": {%d: \"batch\"}})), or name another "
                "axis in batch_dim",

@@ -12,14 +12,15 @@ static bool refuse_names(const struct feed *feed, const char *problem, const cha
     const struct strings *names = &feed->samples.names;
     struct text found = {0};
     for (size_t i = 0; i < names->count && i < LISTED_NAMES; i++)
-        text_addf(&found, *names->at[i] ? "%s\"%s\"" : "%sone array without a name%s", i ? ", " : "",
-                  names->at[i]);
+        text_addf(&found, *names->at[i] ? "%s\"%s\"" : "%sone array without a name%s",
+                  i ? ", " : "", names->at[i]);
     char *expected = feed_print_names(feed);
-    reply_record(reply, REPLY_FAILED,
-                 "%s \"%s\": expected %s, found %s%s; name the arrays after the inputs, or map them "
-                 "with \"inputs\": {\"file\": ..., \"names\": {\"ARRAY\": \"INPUT\"}}",
-                 problem, name, expected, found.length ? found.data : "no array",
-                 names->count > LISTED_NAMES ? " and more" : "");
+    reply_record(
+        reply, REPLY_FAILED,
+        "%s \"%s\": expected %s, found %s%s; name the arrays after the inputs, or map them "
+        "with \"inputs\": {\"file\": ..., \"names\": {\"ARRAY\": \"INPUT\"}}",
+        problem, name, expected, found.length ? found.data : "no array",
+        names->count > LISTED_NAMES ? " and more" : "");
     free(expected);
     free(found.data);
     return false;
@@ -38,7 +39,8 @@ static bool match_names(const struct feed *feed, const cJSON *mapping, struct ma
     cJSON_ArrayForEach (pair, mapping) {
         const char *target = cJSON_IsString(pair) ? pair->valuestring : "";
         const struct feed_input *input = map_get(&feed->inputs_by_name, target);
-        char **source = nameless ? nameless : map_get(arrays, pair->string + (*pair->string == '/'));
+        char **source =
+            nameless ? nameless : map_get(arrays, pair->string + (*pair->string == '/'));
         if (!input)
             return refuse_names(feed, "names: the model has no input", target, reply);
         if (!source)

@@ -42,7 +42,8 @@ static void choose_values(struct feed_input *input, uint64_t length) {
         choose(input, FEED_CONSTANT, integer_range(input, length + 1) - 1);
     else /* bytes that index nothing are pixels */
         choose(input, FEED_INTEGERS,
-               integer_range(input, element_size(input->element) == 1 ? UINT8_MAX + 1 : UNKNOWN_RANGE));
+               integer_range(input,
+                             element_size(input->element) == 1 ? UINT8_MAX + 1 : UNKNOWN_RANGE));
 }
 
 void feed_choose_values(struct feed *feed) {
@@ -90,7 +91,8 @@ static void copy_sample(const struct feed_tensor *tensor, size_t item, size_t fi
 static uint64_t integer_at(const struct feed_tensor *tensor, size_t item, size_t index) {
     const struct feed_input *input = tensor->input;
     if (input->values == FEED_INTEGERS)
-        return generator_integer(input->stream, item * tensor->item_elements + index, input->amount);
+        return generator_integer(input->stream, item * tensor->item_elements + index,
+                                 input->amount);
     if (input->values == FEED_CONSTANT)
         return input->amount;
     size_t last = input->rank - (input->batch_axis == (int)input->rank - 1 ? 2 : 1);
@@ -103,7 +105,8 @@ static void fill_item(const void *source, size_t item, size_t first, size_t coun
     if (input->values == FEED_SAMPLES)
         copy_sample(tensor, item, first, count, out);
     else if (input->values == FEED_REALS)
-        generator_fill(input->stream, input->element, item * tensor->item_elements + first, count, out);
+        generator_fill(input->stream, input->element, item * tensor->item_elements + first, count,
+                       out);
     else
         for (size_t i = 0; i < count; i++)
             element_set(input->element, out, i, (double)integer_at(tensor, item, first + i));

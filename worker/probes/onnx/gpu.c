@@ -33,7 +33,8 @@ static bool open_session(struct gpu *gpu, const char *engines, struct reply *rep
 /* Making options is what loads a provider's libraries, and shows that one is missing. */
 static bool load_providers(struct gpu *gpu, struct reply *reply) {
     OrtSessionOptions *options = NULL;
-    bool ok = providers_make_options(&gpu->model, &gpu->card, gpu->model.load->cache_dir, &options, reply);
+    bool ok = providers_make_options(&gpu->model, &gpu->card, gpu->model.load->cache_dir, &options,
+                                     reply);
     gpu->model.runtime.api->ReleaseSessionOptions(options);
     return ok;
 }
@@ -60,9 +61,9 @@ static bool load(void *state, const struct probe_load *load, struct reply *reply
 static bool compile(struct gpu *gpu, struct reply *reply) {
     double started = clock_now();
     struct engines engines = {0};
-    bool ok = (!providers_use_tensorrt(&gpu->model) || engines_open(&engines, &gpu->model, reply)) &&
-              open_session(gpu, engines_folder(&engines), reply) &&
-              binding_bind(&gpu->binding, reply);
+    bool ok =
+        (!providers_use_tensorrt(&gpu->model) || engines_open(&engines, &gpu->model, reply)) &&
+        open_session(gpu, engines_folder(&engines), reply) && binding_bind(&gpu->binding, reply);
     engines_close(&engines, ok);
     reply_number(reply, "compile_ms", (clock_now() - started) * 1e3);
     return ok;
@@ -81,12 +82,15 @@ static bool prepare(void *state, size_t batch, struct reply *reply) {
     binding_release(&gpu->binding);
     if (per_batch)
         model_close_session(&gpu->model);
-    if (!model_begin_batch(&gpu->model, batch, reply) || !binding_build_inputs(&gpu->binding, reply))
+    if (!model_begin_batch(&gpu->model, batch, reply) ||
+        !binding_build_inputs(&gpu->binding, reply))
         return false;
-    double bound = clock_now();
-    if (!(per_batch ? compile(gpu, reply) : binding_bind(&gpu->binding, reply)))
+    double started = clock_now();
+    if (per_batch ? !compile(gpu, reply)
+                  : !placement_report(&gpu->placement, reply) || !binding_bind(&gpu->binding, reply))
         return false;
-    bool idle = !gpu->last_busy || (per_batch ? clock_now() : bound) - gpu->last_busy > IDLE_SECONDS;
+    /* The card waits while an engine is built, but a slow first inference has warmed it itself. */
+    bool idle = !gpu->last_busy || (per_batch ? clock_now() : started) - gpu->last_busy > IDLE_SECONDS;
     bool ok = !idle || warm_clocks(gpu, reply);
     gpu->last_busy = clock_now();
     return ok;

@@ -39,12 +39,15 @@ bool model_read(struct model *model, struct reply *reply) {
 }
 
 bool model_refuse_dtype(const struct model *model, struct reply *reply) {
-    return reply_unsupported(reply, "%s cannot run this %s model in %s; convert the file to %s, or "
-                                    "leave dtype out",
-                             model->load->backend->name, model->own_dtype, model->dtype, model->dtype);
+    return reply_unsupported(reply,
+                             "%s cannot run this %s model in %s; convert the file to %s, or "
+                             "leave dtype out",
+                             model->load->backend->name, model->own_dtype, model->dtype,
+                             model->dtype);
 }
 
-bool model_open_session(struct model *model, const OrtSessionOptions *options, struct reply *reply) {
+bool model_open_session(struct model *model, const OrtSessionOptions *options,
+                        struct reply *reply) {
     return ORT_CALL(&model->runtime, reply,
                     CreateSession(model->runtime.env, model->path, options, &model->session));
 }
@@ -78,6 +81,8 @@ bool model_begin_batch(struct model *model, size_t batch, struct reply *reply) {
         return reply_failed(reply, "the model's batch size is fixed at %" PRId64, fixed);
     atomic_store(&model->runtime.logged_oom, false);
     model->batch = batch;
+    if (model->feed.default_dims)
+        reply_note(reply, "default_dims", cJSON_Duplicate(model->feed.default_dims, true));
     return true;
 }
 
@@ -85,7 +90,8 @@ bool model_wrap_input(struct model *model, const struct feed_tensor *tensor,
                       const OrtMemoryInfo *where, void *data, struct reply *reply) {
     const struct feed_input *input = tensor->input;
     return ORT_CALL(&model->runtime, reply,
-                    CreateTensorWithDataAsOrtValue(where, data, tensor->bytes, tensor->dims, input->rank,
+                    CreateTensorWithDataAsOrtValue(where, data, tensor->bytes, tensor->dims,
+                                                   input->rank,
                                                    (ONNXTensorElementDataType)input->value->type,
                                                    &model->inputs[input - model->feed.inputs]));
 }
@@ -93,8 +99,9 @@ bool model_wrap_input(struct model *model, const struct feed_tensor *tensor,
 bool model_fail_run(struct model *model, OrtStatus *status, struct reply *reply) {
     runtime_fail(&model->runtime, status, reply);
     if (reply->failure == REPLY_FAILED && !model->feed.samples.format)
-        error_prefix(&reply->error,
-                     "on generated inputs (check `dims` and `batch_dim`, or give samples in `inputs`)");
+        error_prefix(
+            &reply->error,
+            "on generated inputs (check `dims` and `batch_dim`, or give samples in `inputs`)");
     return false;
 }
 

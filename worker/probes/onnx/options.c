@@ -72,8 +72,9 @@ static bool set_mode(const struct change *change) {
     bool parallel = is_word(change, "parallel");
     if (!parallel && !is_word(change, "sequential"))
         return refuse(change, "\"sequential\" or \"parallel\"");
-    return ORT_CALL(change->runtime, change->reply,
-                    SetSessionExecutionMode(change->session, parallel ? ORT_PARALLEL : ORT_SEQUENTIAL));
+    return ORT_CALL(
+        change->runtime, change->reply,
+        SetSessionExecutionMode(change->session, parallel ? ORT_PARALLEL : ORT_SEQUENTIAL));
 }
 
 static bool set_threads(const struct change *change, OrtStatus *(*set)(OrtSessionOptions *, int)) {
@@ -112,7 +113,8 @@ static bool set_custom_ops(const struct change *change) {
         return refuse(change, "the path of a shared library");
     const char *path = change->value->valuestring;
     char *explicit = text_format("%s%s", strchr(path, '/') ? "" : "./", path);
-    bool ok = ORT_CALL(change->runtime, change->reply, RegisterCustomOpsLibrary_V2(change->session, explicit));
+    bool ok = ORT_CALL(change->runtime, change->reply,
+                       RegisterCustomOpsLibrary_V2(change->session, explicit));
     free(explicit);
     return ok;
 }
@@ -121,8 +123,9 @@ static bool set_entries(const struct change *change) {
     struct settings entries = {0};
     bool ok = settings_read(&entries, change->options, change->value->string, change->reply);
     for (size_t i = 0; ok && i < entries.keys.count; i++)
-        ok = ORT_CALL(change->runtime, change->reply,
-                      AddSessionConfigEntry(change->session, entries.keys.at[i], entries.values.at[i]));
+        ok = ORT_CALL(
+            change->runtime, change->reply,
+            AddSessionConfigEntry(change->session, entries.keys.at[i], entries.values.at[i]));
     settings_free(&entries);
     return ok;
 }
@@ -157,7 +160,8 @@ void options_warn_unknown(const cJSON *options, struct reply *reply) {
         if (!closest)
             reply_warn(reply, "ONNX backends ignore options.%s", key);
         else if (!text_equal(closest, key))
-            reply_warn(reply, "ONNX backends ignore options.%s; did you mean \"%s\"?", key, closest);
+            reply_warn(reply, "ONNX backends ignore options.%s; did you mean \"%s\"?", key,
+                       closest);
     }
 }
 
@@ -169,7 +173,8 @@ bool options_make(struct runtime *runtime, const struct probe_load *load, OrtSes
         !ORT_CALL(runtime, reply, SetInterOpNumThreads(*made, load->threads)))
         return false;
     for (size_t i = 0; i < COUNT_OF(known); i++) {
-        struct change change = {runtime, *made, load->options, json_get(load->options, known[i].key), reply};
+        struct change change = {runtime, *made, load->options,
+                                json_get(load->options, known[i].key), reply};
         if (change.value && known[i].set && !known[i].set(&change))
             return false;
     }

@@ -55,11 +55,13 @@ static bool could_be_batch(const struct model *model, const struct onnx_value *d
         return !by_name;
     if (declared->axes.at[axis].size >= 0)
         return !by_name && model->feed.fixed_batch;
-    const struct feed_axis *named = map_get(&model->feed.axes_by_name, declared->axes.at[axis].name);
+    const struct feed_axis *named =
+        map_get(&model->feed.axes_by_name, declared->axes.at[axis].name);
     return named ? named->is_batch : !by_name;
 }
 
-static int batch_axis_of(const struct model *model, size_t index, const struct output_tensor *tensor) {
+static int batch_axis_of(const struct model *model, size_t index,
+                         const struct output_tensor *tensor) {
     const struct onnx_value *declared = &model->file.outputs.at[index];
     for (int axis = 0; axis < (int)tensor->rank; axis++)
         if (could_be_batch(model, declared, tensor, axis, true))
@@ -89,8 +91,10 @@ static void place_values(const struct part *part, size_t batch, size_t position,
     for (size_t i = 0, index = 0; i < output->count; i++, index += output->stride) {
         for (; index >= part->item_elements; part++)
             index -= part->item_elements;
-        size_t offset = (index / part->inner * batch + position) * part->inner + index % part->inner;
-        places[i] = (struct output_place){part->data + offset * element_size(part->element), part->element};
+        size_t offset =
+            (index / part->inner * batch + position) * part->inner + index % part->inner;
+        places[i] =
+            (struct output_place){part->data + offset * element_size(part->element), part->element};
     }
 }
 

@@ -22,7 +22,8 @@ static void hear_provider(struct placement *placement, const char *name) {
 
 static void hear_node(cJSON *listing, const char *node) {
     char *operator_name = text_format("%.*s", (int)strcspn(node, " "), node);
-    json_set(listing, operator_name, cJSON_CreateNumber(json_number(listing, operator_name, 0) + 1));
+    json_set(listing, operator_name,
+             cJSON_CreateNumber(json_number(listing, operator_name, 0) + 1));
     free(operator_name);
 }
 

@@ -43,7 +43,8 @@ bool providers_choose_precision(const struct model *model, struct reply *reply) 
 
 bool providers_check_card(const struct model *model, const struct card *card, struct reply *reply) {
     if ((runs_in(model, "tf32") || runs_in(model, "bf16")) && card->capability < CAPABILITY_AMPERE)
-        return reply_unsupported(reply, "%s needs a GPU of compute capability 8 or above", model->dtype);
+        return reply_unsupported(reply, "%s needs a GPU of compute capability 8 or above",
+                                 model->dtype);
     return true;
 }
 
@@ -66,14 +67,17 @@ static bool append_cuda(struct model *model, const struct card *card, OrtSession
     if (runtime->release >= RELEASE_TF32_OPTION)
         add_flag(&settings, "use_tf32", !runs_in(model, "fp32"));
     OrtCUDAProviderOptionsV2 *options = NULL;
-    bool ok = settings_read(&settings, model->load->options, "cuda", reply) &&
-              ORT_CALL(runtime, reply, CreateCUDAProviderOptions(&options)) &&
-              ORT_CALL(runtime, reply,
-                       UpdateCUDAProviderOptions(options, (const char *const *)settings.keys.at,
-                                                 (const char *const *)settings.values.at, settings.keys.count)) &&
-              (!card->stream || ORT_CALL(runtime, reply,
-                       UpdateCUDAProviderOptionsWithValue(options, "user_compute_stream", card->stream))) &&
-              ORT_CALL(runtime, reply, SessionOptionsAppendExecutionProvider_CUDA_V2(session, options));
+    bool ok =
+        settings_read(&settings, model->load->options, "cuda", reply) &&
+        ORT_CALL(runtime, reply, CreateCUDAProviderOptions(&options)) &&
+        ORT_CALL(runtime, reply,
+                 UpdateCUDAProviderOptions(options, (const char *const *)settings.keys.at,
+                                           (const char *const *)settings.values.at,
+                                           settings.keys.count)) &&
+        (!card->stream || ORT_CALL(runtime, reply,
+                                   UpdateCUDAProviderOptionsWithValue(
+                                       options, "user_compute_stream", card->stream))) &&
+        ORT_CALL(runtime, reply, SessionOptionsAppendExecutionProvider_CUDA_V2(session, options));
     if (options)
         runtime->api->ReleaseCUDAProviderOptions(options);
     settings_free(&settings);
@@ -96,10 +100,13 @@ static bool append_tensorrt(struct model *model, const struct card *card, const 
               ORT_CALL(runtime, reply, CreateTensorRTProviderOptions(&options)) &&
               ORT_CALL(runtime, reply,
                        UpdateTensorRTProviderOptions(options, (const char *const *)settings.keys.at,
-                                                     (const char *const *)settings.values.at, settings.keys.count)) &&
+                                                     (const char *const *)settings.values.at,
+                                                     settings.keys.count)) &&
               (!card->stream || ORT_CALL(runtime, reply,
-                       UpdateTensorRTProviderOptionsWithValue(options, "user_compute_stream", card->stream))) &&
-              ORT_CALL(runtime, reply, SessionOptionsAppendExecutionProvider_TensorRT_V2(session, options));
+                                         UpdateTensorRTProviderOptionsWithValue(
+                                             options, "user_compute_stream", card->stream))) &&
+              ORT_CALL(runtime, reply,
+                       SessionOptionsAppendExecutionProvider_TensorRT_V2(session, options));
     if (options)
         runtime->api->ReleaseTensorRTProviderOptions(options);
     settings_free(&settings);
@@ -112,6 +119,7 @@ bool providers_make_options(struct model *model, const struct card *card, const 
     struct runtime *runtime = &model->runtime;
     return options_make(runtime, model->load, made, reply) &&
            ORT_CALL(runtime, reply, SetSessionLogSeverityLevel(*made, ORT_LOGGING_LEVEL_VERBOSE)) &&
-           (!providers_use_tensorrt(model) || append_tensorrt(model, card, engines, *made, reply)) &&
+           (!providers_use_tensorrt(model) ||
+            append_tensorrt(model, card, engines, *made, reply)) &&
            append_cuda(model, card, *made, reply);
 }

@@ -11,7 +11,8 @@ static inline bool providers_use_tensorrt(const struct model *model) {
     return model->load->backend->variant == &providers_tensorrt;
 }
 
-/* Fails with `unsupported` unless the provider has the dtype. Comes before CUDA's libraries load. */
+/* Fails with `unsupported` unless the provider has the dtype. Comes before CUDA's libraries load.
+ */
 bool providers_choose_precision(const struct model *model, struct reply *reply);
 
 /* The same for the card. */

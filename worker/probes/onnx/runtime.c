@@ -23,10 +23,10 @@ static void *open_library(struct reply *reply) {
     else if (!(library = dlopen("libonnxruntime.so", RTLD_NOW | RTLD_LOCAL)))
         library = dlopen("libonnxruntime.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library)
-        reply_record(reply, REPLY_FAILED,
-                     "ONNX Runtime does not load (%s); %s the path of a libonnxruntime.so",
-                     dlerror(),
-                     is_chosen ? "BATCHSWEEP_ONNXRUNTIME must be" : "set BATCHSWEEP_ONNXRUNTIME to");
+        reply_record(
+            reply, REPLY_FAILED,
+            "ONNX Runtime does not load (%s); %s the path of a libonnxruntime.so", dlerror(),
+            is_chosen ? "BATCHSWEEP_ONNXRUNTIME must be" : "set BATCHSWEEP_ONNXRUNTIME to");
     return library;
 }
 
@@ -41,12 +41,13 @@ static bool open_api(struct runtime *runtime, int least_release, struct reply *r
         return reply_failed(reply, "that library is not ONNX Runtime: %s", dlerror());
     const char *version = get_base()->GetVersionString();
     reply_version(reply, "onnxruntime", "%s", version);
-    runtime->release = text_starts_with(version, "1.") ? (int)strtol(version + 2, NULL, 10) : INT16_MAX;
+    runtime->release =
+        text_starts_with(version, "1.") ? (int)strtol(version + 2, NULL, 10) : INT16_MAX;
     if (runtime->release >= least_release)
-        runtime->api =
-            get_base()->GetApi(runtime->release < NEWEST_API_USED ? runtime->release : NEWEST_API_USED);
-    return runtime->api ||
-           reply_failed(reply, "ONNX Runtime %s is too old; install 1.%d or later", version, least_release);
+        runtime->api = get_base()->GetApi(runtime->release < NEWEST_API_USED ? runtime->release
+                                                                             : NEWEST_API_USED);
+    return runtime->api || reply_failed(reply, "ONNX Runtime %s is too old; install 1.%d or later",
+                                        version, least_release);
 }
 
 bool runtime_describe(const struct probe_backend *backend, struct reply *reply) {
@@ -70,9 +71,15 @@ bool runtime_describe(const struct probe_backend *backend, struct reply *reply) 
 /* Running out of memory has no error code of its own. */
 static bool tells_of_oom(const char *message) {
     static const char *const signs[] = {
-        "failed to allocate memory", "bad_alloc",    "smaller than requested bytes",
-        "out of memory",             "outofmemory",  "_alloc_failed",
-        "_allocation_failed",        "size overflow", "integer overflow",
+        "failed to allocate memory",
+        "bad_alloc",
+        "smaller than requested bytes",
+        "out of memory",
+        "outofmemory",
+        "_alloc_failed",
+        "_allocation_failed",
+        "size overflow",
+        "integer overflow",
         "pthread_create failed",
     };
     for (size_t i = 0; i < COUNT_OF(signs); i++)

@@ -14,7 +14,7 @@ enum {
 
 /* A backend's `variant`. */
 struct provider {
-    const char *name;   /* as ONNX Runtime lists it */
+    const char *name;  /* as ONNX Runtime lists it */
     int least_release; /* the N of the oldest 1.N that will do */
 };
 

@@ -34,8 +34,13 @@ static const char *precision_of(int type) {
     static const char *const narrow[] = {
         [ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8] = "int8",
         [ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8] = "int8",
-        [17] = "fp8", [18] = "fp8", [19] = "fp8", [20] = "fp8",
-        [21] = "int4", [22] = "int4", [23] = "fp4",
+        [17] = "fp8",
+        [18] = "fp8",
+        [19] = "fp8",
+        [20] = "fp8",
+        [21] = "int4",
+        [22] = "int4",
+        [23] = "fp4",
     };
     enum element element;
     if (types_element(type, &element) && element_is_real(element))

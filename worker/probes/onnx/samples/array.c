@@ -7,9 +7,9 @@ bool array_set_element(struct array *array, char kind, size_t size, struct reply
     static const struct {
         char kind;
         enum element element;
-    } known[] = {{'f', ELEMENT_FP16},  {'f', ELEMENT_FP32},   {'f', ELEMENT_FP64},
-                 {'i', ELEMENT_INT8},  {'i', ELEMENT_INT16},  {'i', ELEMENT_INT32},
-                 {'i', ELEMENT_INT64}, {'u', ELEMENT_UINT8},  {'u', ELEMENT_UINT16},
+    } known[] = {{'f', ELEMENT_FP16},   {'f', ELEMENT_FP32},   {'f', ELEMENT_FP64},
+                 {'i', ELEMENT_INT8},   {'i', ELEMENT_INT16},  {'i', ELEMENT_INT32},
+                 {'i', ELEMENT_INT64},  {'u', ELEMENT_UINT8},  {'u', ELEMENT_UINT16},
                  {'u', ELEMENT_UINT32}, {'u', ELEMENT_UINT64}, {'b', ELEMENT_BOOL}};
     for (size_t i = 0; i < COUNT_OF(known); i++)
         if (known[i].kind == kind && element_size(known[i].element) == size) {

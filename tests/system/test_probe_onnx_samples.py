@@ -1,0 +1,118 @@
+"""The user's own samples, fed to an ONNX model that returns its inputs."""
+
+import zipfile
+
+import h5py
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from onnx_models import echo, node, onnx_probe, save, value
+from probe_client import item_order, thinned
+
+X = np.arange(30, dtype=np.float32).reshape(5, 2, 3)
+IDS = np.arange(20).reshape(5, 4)
+
+
+def write(path, **arrays):
+    if path.suffix == ".npy":
+        np.save(path, *arrays.values())
+    elif path.suffix == ".npz":
+        np.savez_compressed(path, **arrays)
+    else:
+        with h5py.File(path, "w") as file:
+            for name, array in arrays.items():
+                file.create_dataset(name, data=array, compression="gzip")
+    return str(path)
+
+
+def outputs(model, batch=8):
+    with onnx_probe() as probe:
+        assert "warning" not in probe.load("onnx-cpu", model)
+        return probe.outputs(batch)
+
+
+def refusal(model):
+    with onnx_probe() as probe:
+        return probe.load("onnx-cpu", model, error="failed")["message"]
+
+
+@pytest.fixture
+def pair(tmp_path):
+    return echo(tmp_path, value("x", ["n", 2, 3]), value("ids", ["n", "seq"], "int64"))
+
+
+@pytest.mark.parametrize("name", ["s.npy", "s.npz", "s.h5"])
+@pytest.mark.parametrize("array", [np.asfortranarray(X), X.astype(">f2"), X.astype("u1"), X > 8])
+def test_every_format_layout_and_type(tmp_path, name, array):
+    model = echo(tmp_path, value("x", ["n", 2, 3], array.dtype.name))
+    first, last = outputs({**model, "inputs": write(tmp_path / name, x=array)})
+    assert_array_equal([first, last], array[:2].reshape(2, -1))
+
+
+@pytest.mark.parametrize("name", ["s.npz", "s.h5"])
+def test_names_are_mapped_and_the_file_sizes_the_axes(tmp_path, pair, name):
+    file = write(tmp_path / name, **{"val/pixels": X, "ids": IDS, "labels": np.array([b"a"])})
+    _, last = outputs({**pair, "inputs": {"file": file, "names": {"val/pixels": "x"}}})
+    assert_array_equal(last, thinned(X[1], IDS[1]))
+
+
+@pytest.mark.parametrize("batch", [3, 23])
+def test_items_are_cut_or_repeated_along_the_batch_axis(tmp_path, batch):
+    shape = [2, "n", 3]
+    nodes = [node("ReduceSum", ["x", "axis"], ["sum"]), node("Sub", ["sum", "x"], ["y"])]
+    model = save(tmp_path, nodes, [value("x", shape)], [value("y", shape)], {"axis": np.array([1])})
+    file = write(tmp_path / "s.npy", x=X.swapaxes(0, 1).copy())
+    first, _ = outputs({**model, "batch_dim": 1, "inputs": file}, batch)
+    assert_array_equal(first, X[item_order(batch, 5)[1:]].sum(0).ravel())
+
+
+def test_an_array_without_the_batch_axis_is_one_item(tmp_path, pair):
+    first, last = outputs({**pair, "inputs": write(tmp_path / "s.npz", x=X[2], ids=IDS[2])})
+    assert_array_equal([first, last], [thinned(X[2], IDS[2])] * 2)
+
+
+def test_samples_give_the_shape_that_the_model_lacks(tmp_path):
+    model = echo(tmp_path, value("x", None))
+    assert "no shape" in refusal(model)
+    assert_array_equal(outputs({**model, "inputs": write(tmp_path / "s.npy", x=X)})[1], X[1].ravel())
+
+
+@pytest.mark.parametrize(
+    ("arrays", "settings", "words"),
+    [
+        ({"x": X, "tokens": IDS}, {}, 'expected "x", "ids", found "x", "tokens"'),
+        ({"x": X[:, :1], "ids": IDS}, {}, "expected fp32 [items, 2, 3], found fp32 [5, 1, 3]"),
+        ({"x": X.astype(float), "ids": IDS}, {}, "expected fp32 [items, 2, 3], found fp64"),
+        ({"x": X, "ids": IDS}, {"dims": {"seq": 9}}, "[items, seq=9], found int64 [5, 4]"),
+        ({"x": X, "ids": IDS[:3]}, {}, "expected 5 items, as the inputs before it have, found 3"),
+        ({"x": X[:0], "ids": IDS}, {}, "found none"),
+        ({"x": np.array([{}]), "ids": IDS}, {}, "expected floats, integers or booleans"),
+    ],
+)
+def test_a_mismatch_shows_what_was_expected_and_found(tmp_path, pair, arrays, settings, words):
+    message = refusal({**pair, **settings, "inputs": write(tmp_path / "s.npz", **arrays)})
+    assert words in message and "s.npz" in message
+
+
+def test_a_bad_mapping_is_named(tmp_path, pair):
+    file = write(tmp_path / "s.npz", x=X, ids=IDS)
+    assert 'no array "y"' in refusal({**pair, "inputs": {"file": file, "names": {"y": "x"}}})
+    assert 'no input "y"' in refusal({**pair, "inputs": {"file": file, "names": {"x": "y"}}})
+
+
+@pytest.mark.parametrize("name", ["s.npy", "s.npz", "s.h5"])
+def test_a_file_that_is_cut_short_is_refused(tmp_path, name):
+    model = {**echo(tmp_path, value("x", ["n", 2, 3])), "inputs": write(tmp_path / name, x=X)}
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-40])
+    assert name in refusal(model)
+
+
+def test_expansion_is_limited(tmp_path):
+    model = echo(tmp_path, value("x", ["n", 2, 3]))
+    with h5py.File(tmp_path / "s.h5", "w") as file:
+        file.create_dataset("x", (2**30, 2, 3), "f4", chunks=True)
+    with zipfile.ZipFile(tmp_path / "s.npz", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("x.npy", bytes(100))
+        archive.getinfo("x.npy").file_size = 2**33
+    for name in ("s.h5", "s.npz"):
+        assert "more than 4 GiB" in refusal({**model, "inputs": str(tmp_path / name)})
