@@ -86,7 +86,11 @@ def test_tokens_are_in_range_and_masks_are_ones(tmp_path):
         ([["n", "tokens"]], {}, {"tokens": 128}),
         ([["n", None, "h", "w"]], {"w": 2}, {"x0:1": 3, "h": 224}),
         (
-            [["n", "total_sequence_length"], ["n", "sequence_length"], ["n", "past_sequence_length"]],
+            [
+                ["n", "total_sequence_length"],
+                ["n", "sequence_length"],
+                ["n", "past_sequence_length"],
+            ],
             {"sequence_length": 5},
             {"past_sequence_length": 0, "total_sequence_length": 5},
         ),

@@ -71,10 +71,18 @@ def test_an_array_without_the_batch_axis_is_one_item(tmp_path, pair):
     assert_array_equal([first, last], [thinned(X[2], IDS[2])] * 2)
 
 
+def test_fp32_is_rounded_for_fp16_and_a_parameter_may_be_left_out(tmp_path):
+    model = echo(tmp_path, value("gain", []), value("x", ["n", 2, 3], "float16"))
+    _, last = outputs({**model, "inputs": write(tmp_path / "s.npy", x=X / 7)})
+    assert_array_equal(last, (X[1] / 7).astype(np.float16).ravel())
+
+
 def test_samples_give_the_shape_that_the_model_lacks(tmp_path):
     model = echo(tmp_path, value("x", None))
     assert "no shape" in refusal(model)
-    assert_array_equal(outputs({**model, "inputs": write(tmp_path / "s.npy", x=X)})[1], X[1].ravel())
+    assert_array_equal(
+        outputs({**model, "inputs": write(tmp_path / "s.npy", x=X)})[1], X[1].ravel()
+    )
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,8 @@ void pretend_log(OrtLoggingLevel severity, const char *message) {
     pretend.log(pretend.log_context, severity, "onnxruntime", "", "double", message);
 }
 
-/* The real library's line on placement, whose wording the probe relies on, with another provider. */
+/* The real library's line on placement, whose wording the probe relies on, with another provider.
+ */
 static void relay_log(void *context, OrtLoggingLevel severity, const char *category,
                       const char *log_id, const char *location, const char *message) {
     static const char cpu[] = "CPUExecutionProvider";

@@ -58,7 +58,8 @@ static void require_device(const OrtMemoryInfo *where) {
     REAL(MemoryInfoGetName(where, &name));
     REAL(MemoryInfoGetId(where, &ordinal));
     CUDA(cudaGetDevice(&current));
-    require(text_equal(name, "Cuda") && ordinal == current, "a tensor is not on the current device");
+    require(text_equal(name, "Cuda") && ordinal == current,
+            "a tensor is not on the current device");
 }
 
 static OrtStatus *create_binding(OrtSession *session, OrtIoBinding **binding) {
@@ -107,8 +108,9 @@ static OrtStatus *get_outputs(const OrtIoBinding *binding, OrtAllocator *allocat
     *values = allocator->Alloc(allocator, *count * sizeof **values);
     for (size_t i = 0; i < *count; i++) {
         const struct tensor *output = &binding->outputs[i];
-        REAL(CreateTensorWithDataAsOrtValue(binding->device, output->data, output->bytes, output->dims,
-                                            output->rank, output->type, &(*values)[i]));
+        REAL(CreateTensorWithDataAsOrtValue(binding->device, output->data, output->bytes,
+                                            output->dims, output->rank, output->type,
+                                            &(*values)[i]));
     }
     return NULL;
 }
@@ -151,9 +153,9 @@ static OrtStatus *run_with_binding(OrtSession *session, const OrtRunOptions *opt
     for (size_t i = 0; i < binding->input_count; i++)
         inputs[i] = fetch(&binding->inputs[i]);
     if (!status)
-        status = pretend.real->Run(session, options, binding->input_names, (const OrtValue **)inputs,
-                                   binding->input_count, binding->output_names, binding->output_count,
-                                   outputs);
+        status = pretend.real->Run(session, options, binding->input_names,
+                                   (const OrtValue **)inputs, binding->input_count,
+                                   binding->output_names, binding->output_count, outputs);
     for (size_t i = 0; !status && i < binding->output_count; i++)
         status = put_back(&binding->outputs[i], outputs[i]);
     for (size_t i = 0; i < MAX_BOUND; i++) {

@@ -1,6 +1,6 @@
 /* A double of ONNX Runtime's CUDA and TensorRT providers. The real CPU library computes, on tensors
- * that are fetched from and put back in the CUDA double's device memory. It says what it is asked on
- * stderr, in lines that begin with "double:". ORT_DOUBLE_TROUBLE may be:
+ * that are fetched from and put back in the CUDA double's device memory. It says what it is asked
+ * on stderr, in lines that begin with "double:". ORT_DOUBLE_TROUBLE may be:
  *
  *   missing      the providers' libraries do not load
  *   some_on_cpu  three nodes fall back

@@ -17,7 +17,8 @@ struct OrtTensorRTProviderOptionsV2 {
     struct options options;
 };
 
-static char *names[] = {"TensorrtExecutionProvider", "CUDAExecutionProvider", "CPUExecutionProvider"};
+static char *names[] = {"TensorrtExecutionProvider", "CUDAExecutionProvider",
+                        "CPUExecutionProvider"};
 
 static OrtStatus *failure(const char *message) {
     return pretend.real->CreateStatus(ORT_FAIL, message);
@@ -99,9 +100,10 @@ static OrtStatus *append(const struct options *options, const char *name) {
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
-DEFINE_PROVIDER(tensorrt, OrtTensorRTProviderOptionsV2, names[0],
-                " device_id trt_fp16_enable trt_bf16_enable trt_int8_enable trt_engine_cache_enable "
-                "trt_engine_cache_path trt_max_workspace_size ")
+DEFINE_PROVIDER(
+    tensorrt, OrtTensorRTProviderOptionsV2, names[0],
+    " device_id trt_fp16_enable trt_bf16_enable trt_int8_enable trt_engine_cache_enable "
+    "trt_engine_cache_path trt_max_workspace_size ")
 DEFINE_PROVIDER(cuda, OrtCUDAProviderOptionsV2, names[1],
                 " device_id use_tf32 cudnn_conv_algo_search enable_cuda_graph ")
 

@@ -18,7 +18,6 @@ enum {
 static bool succeeded(const struct card *card, int code, const char *call, struct reply *reply) {
     if (code == 0)
         return true;
-    card->GetLastError(); /* or ONNX Runtime would find it, and take it for its own */
     reply_record(reply, code == ERROR_MEMORY_ALLOCATION ? REPLY_OOM : REPLY_FAILED, "cuda%s: %s",
                  call, card->GetErrorString(code));
     return false;

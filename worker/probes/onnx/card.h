@@ -23,8 +23,7 @@
     F(EventCreate, void **)                                                                        \
     F(EventDestroy, void *)                                                                        \
     F(EventRecord, void *, void *)                                                                 \
-    F(EventElapsedTime, float *, void *, void *)                                                   \
-    F(GetLastError, void)
+    F(EventElapsedTime, float *, void *, void *)
 
 #define CARD_MEMBER(name, ...) int (*name)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
 

@@ -73,15 +73,17 @@ static void choose_defaults(struct feed *feed, bool totals) {
                 continue;
             axis->size = default_size(feed, input->value, i);
             if (!feed->default_dims)
- feed->default_dims = cJSON_CreateObject();
- cJSON_AddNumberToObject(feed->default_dims, axis->name, (double)axis->size);
+                feed->default_dims = cJSON_CreateObject();
+            cJSON_AddNumberToObject(feed->default_dims, axis->name, (double)axis->size);
         }
 }
 
 static void warn_of_defaults(const cJSON *chosen, struct reply *reply) {
     char *sizes = json_print(chosen);
-    reply_warn(reply, "the spec leaves axes unsized, so they get \"dims\": %s; set dims to your own sizes%s",
-               sizes, strcasestr(sizes, "batch") ? ", or batch_dim if one is the batch" : "");
+    reply_warn(
+        reply,
+        "the spec leaves axes unsized, so they get \"dims\": %s; set dims to your own sizes%s",
+        sizes, strcasestr(sizes, "batch") ? ", or batch_dim if one is the batch" : "");
     free(sizes);
 }
 

@@ -26,15 +26,27 @@ static bool refuse_names(const struct feed *feed, const char *problem, const cha
     return false;
 }
 
-/* Sets each input's source, which points at a name of the file's: its own unless it is mapped. */
+static size_t count_batched(const struct feed *feed) {
+    size_t count = 0;
+    for (size_t i = 0; i < feed->count; i++)
+        count += feed->inputs[i].batch_axis != FEED_NO_AXIS;
+    return count;
+}
+
+/* Sets each input's source, which points at a name of the file's: its own unless it is mapped. An
+ * input without a batch axis needs none, and is then generated. */
 static bool match_names(const struct feed *feed, const cJSON *mapping, struct map *arrays,
                         char ***sources, struct reply *reply) {
     const struct strings *names = &feed->samples.names;
     for (size_t i = 0; i < names->count; i++)
         map_put(arrays, names->at[i], &names->at[i]);
-    char **nameless = feed->count == 1 ? map_get(arrays, "") : NULL;
+    char **nameless = map_get(arrays, "");
+    size_t batched = count_batched(feed);
+    bool takes_nameless = nameless && batched == 1;
     for (size_t i = 0; i < feed->count; i++)
-        sources[i] = nameless ? nameless : map_get(arrays, feed->inputs[i].value->name);
+        sources[i] = takes_nameless && feed->inputs[i].batch_axis != FEED_NO_AXIS
+                         ? nameless
+                         : map_get(arrays, feed->inputs[i].value->name);
     const cJSON *pair;
     cJSON_ArrayForEach (pair, mapping) {
         const char *target = cJSON_IsString(pair) ? pair->valuestring : "";
@@ -48,7 +60,7 @@ static bool match_names(const struct feed *feed, const cJSON *mapping, struct ma
         sources[input - feed->inputs] = source;
     }
     for (size_t i = 0; i < feed->count; i++)
-        if (!sources[i])
+        if (!sources[i] && (feed->inputs[i].batch_axis != FEED_NO_AXIS || !batched))
             return refuse_names(feed, "no array for input", feed->inputs[i].value->name, reply);
     return true;
 }
@@ -84,10 +96,10 @@ static bool shape_fits(struct feed *feed, struct feed_input *input) {
     return true;
 }
 
-/* NumPy has no bf16, so fp32 stands in for it. */
+/* One file of fp32 serves a model's 16-bit conversions too; NumPy has no bf16 anyway. */
 static bool element_fits(const struct feed_input *input) {
-    return input->sample.element == input->element ||
-           (input->element == ELEMENT_BF16 && input->sample.element == ELEMENT_FP32);
+    bool half = input->element == ELEMENT_FP16 || input->element == ELEMENT_BF16;
+    return input->sample.element == input->element || (half && input->sample.element == ELEMENT_FP32);
 }
 
 static bool check_array(struct feed *feed, struct feed_input *input, struct reply *reply) {
@@ -122,6 +134,8 @@ static bool read_arrays(struct feed *feed, char ***sources, struct reply *reply)
     feed->items = 0;
     for (size_t i = 0; i < feed->count; i++) {
         struct feed_input *input = &feed->inputs[i];
+        if (!sources[i])
+            continue;
         size_t index = (size_t)(sources[i] - feed->samples.names.at);
         if (!samples_read(&feed->samples, index, &input->sample, reply) ||
             !check_array(feed, input, reply) || !count_items(feed, input, reply))

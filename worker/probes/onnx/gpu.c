@@ -86,11 +86,13 @@ static bool prepare(void *state, size_t batch, struct reply *reply) {
         !binding_build_inputs(&gpu->binding, reply))
         return false;
     double started = clock_now();
-    if (per_batch ? !compile(gpu, reply)
-                  : !placement_report(&gpu->placement, reply) || !binding_bind(&gpu->binding, reply))
+    if (per_batch
+            ? !compile(gpu, reply)
+            : !placement_report(&gpu->placement, reply) || !binding_bind(&gpu->binding, reply))
         return false;
     /* The card waits while an engine is built, but a slow first inference has warmed it itself. */
-    bool idle = !gpu->last_busy || (per_batch ? clock_now() : started) - gpu->last_busy > IDLE_SECONDS;
+    bool idle =
+        !gpu->last_busy || (per_batch ? clock_now() : started) - gpu->last_busy > IDLE_SECONDS;
     bool ok = !idle || warm_clocks(gpu, reply);
     gpu->last_busy = clock_now();
     return ok;
