@@ -99,7 +99,8 @@ static bool shape_fits(struct feed *feed, struct feed_input *input) {
 /* One file of fp32 serves a model's 16-bit conversions too; NumPy has no bf16 anyway. */
 static bool element_fits(const struct feed_input *input) {
     bool half = input->element == ELEMENT_FP16 || input->element == ELEMENT_BF16;
-    return input->sample.element == input->element || (half && input->sample.element == ELEMENT_FP32);
+    return input->sample.element == input->element ||
+           (half && input->sample.element == ELEMENT_FP32);
 }
 
 static bool check_array(struct feed *feed, struct feed_input *input, struct reply *reply) {

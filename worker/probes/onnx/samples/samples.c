@@ -12,7 +12,8 @@ static bool starts_with(const struct samples *samples, const char *magic) {
 static const struct samples_format *load_hdf5(struct reply *reply) {
     setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0); /* some cluster file systems have no locks */
     char *program = realpath("/proc/self/exe", NULL);
-    char *folder = path_folder(program ? program : "."), *path = path_join(folder, "samples-hdf5.so");
+    char *folder = path_folder(program ? program : "."),
+         *path = path_join(folder, "samples-hdf5.so");
     void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     free(program);
     free(folder);
