@@ -125,28 +125,34 @@ static void rank(struct decision *decision) {
     }
 }
 
-/* The baseline backend in the contender's own precision if it has that, else in its highest. One
- * that the spec names stays the baseline even if it failed: then there is no speedup. */
-static const struct contender *find_baseline(const struct decision *decision,
-                                             const struct contender *contender) {
-    const char *named = contender->curve->baseline, *backend = NULL;
-    enum baseline_claim best_claim = CLAIM_BY_ORDER;
+/* One that the spec names stays the baseline even if it failed: then there is no speedup. */
+static const char *baseline_backend(const struct decision *decision, const char *named) {
+    const struct curve *best = NULL;
     for (size_t i = 0; i < decision->count; i++) {
         const struct contender *rival = &decision->contenders[i];
         enum baseline_claim claim = traits_baseline_claim(rival->curve, named);
-        if ((rival->choice.best || claim == CLAIM_NAMED) && (!backend || claim < best_claim)) {
-            backend = rival->curve->backend;
-            best_claim = claim;
-        }
+        if ((rival->choice.best || claim == CLAIM_NAMED) &&
+            (!best || claim < traits_baseline_claim(best, named)))
+            best = rival->curve;
     }
+    return best ? best->backend : "";
+}
+
+static int likeness(const struct contender *a, const struct contender *b) {
+    return 2 * text_equal(a->traits.dtype, b->traits.dtype) +
+           text_equal(a->traits.parallel, b->traits.parallel);
+}
+
+/* The baseline backend in the contender's own precision if it has that, else in its highest, which
+ * comes first. */
+static const struct contender *find_baseline(const struct decision *decision,
+                                             const struct contender *contender) {
+    const char *backend = baseline_backend(decision, contender->curve->baseline);
     const struct contender *baseline = NULL;
-    for (size_t i = 0; backend && i < decision->count; i++) {
+    for (size_t i = 0; i < decision->count; i++) {
         const struct contender *rival = &decision->contenders[i];
-        if (!text_equal(rival->curve->backend, backend) || !rival->choice.recommended)
-            continue;
-        if (!baseline || text_equal(rival->curve->variant, contender->curve->variant) ||
-            (text_equal(rival->traits.dtype, contender->traits.dtype) &&
-             !text_equal(baseline->traits.dtype, contender->traits.dtype)))
+        if (text_equal(rival->curve->backend, backend) && rival->choice.recommended &&
+            (!baseline || likeness(rival, contender) > likeness(baseline, contender)))
             baseline = rival;
     }
     return baseline;

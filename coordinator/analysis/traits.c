@@ -65,7 +65,7 @@ double traits_tolerance(const struct traits *traits) {
     static const struct {
         const char *prefix;
         double tolerance;
-    } precisions[] = {{"fp64", 1e-6}, {"tf32", 0.02}, {"fp16", 0.03}, {"bf16", 0.2}, {"fp8", 0.5},
+    } precisions[] = {{"fp64", 1e-6}, {"tf32", 0.02}, {"fp16", 0.03}, {"bf16", 0.15}, {"fp8", 0.5},
                       {"int8", 0.5},  {"int4", 0.5},  {"uint8", 0.5}, {"uint4", 0.5}};
     for (size_t i = 0; i < COUNT_OF(precisions); i++)
         if (text_starts_with(traits->dtype, precisions[i].prefix))
