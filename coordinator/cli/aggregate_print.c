@@ -3,6 +3,7 @@
 #include "coordinator/cli/aggregate_output.h"
 
 enum {
+    LINE_WIDTH = 100,
     LONGEST_SHOWN = 100 /* a cell may hold a whole log */
 };
 
@@ -36,12 +37,35 @@ static void show(const char *title, struct table *table) {
     table_free(table);
 }
 
+/* A report has dozens, so they share lines. */
+static void show_constants(const struct dataset *dataset) {
+    struct table table = {0};
+    summary_constants(dataset, &table);
+    shorten(&table);
+    size_t used = LINE_WIDTH;
+    for (size_t row = 0; row < table_rows(&table); row++) {
+        const struct cell *cell = table_cell(&table, row, 1);
+        const char *name = table_cell(&table, row, 0)->text;
+        char *pair = cell->text ? text_format("%s=%s", name, cell->text)
+                                : text_format("%s=%.15g", name, cell->number);
+        char *shown = text_printable(pair);
+        size_t width = format_width(shown) + 2;
+        bool wraps = used + width > LINE_WIDTH;
+        printf("%s%s%s", row ? "" : "The same in every row", wraps ? "\n" : "  ", shown);
+        used = (wraps ? 0 : used) + width;
+        free(shown);
+        free(pair);
+    }
+    if (table_rows(&table))
+        puts("\n");
+    table_free(&table);
+}
+
 static void show_summary(const struct aggregation *aggregation) {
     const struct dataset *dataset = aggregation->dataset;
     const struct partition *groups = groups_of(aggregation);
     struct table table = {0};
-    summary_constants(dataset, &table);
-    show("The same in every row", &table);
+    show_constants(dataset);
     summary_wide(dataset, groups, aggregation->figures, &table);
     show("Summary (common: the models that every exporter or backend ran)", &table);
     if (dataset->suite.count && groups != &dataset->experiments) {

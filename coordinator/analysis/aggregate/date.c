@@ -106,8 +106,3 @@ double date_parse(const char *text, enum date_order order) {
             seconds = parse_as(text, days[i].format);
     return seconds;
 }
-
-unsigned date_orders(const char *text) {
-    return (isnan(date_parse(text, DATE_DAY_FIRST)) ? 0 : DATE_DAY_FIRST) |
-           (isnan(date_parse(text, DATE_MONTH_FIRST)) ? 0 : DATE_MONTH_FIRST);
-}

@@ -21,7 +21,4 @@ void date_print(double seconds, char out[DATE_SIZE]);
 /* Unix seconds, or NAN if the text is no date in that order. A time without a zone is UTC. */
 double date_parse(const char *text, enum date_order order);
 
-/* The orders in which the text is a date. */
-unsigned date_orders(const char *text);
-
 #endif

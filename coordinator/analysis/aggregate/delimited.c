@@ -17,6 +17,8 @@ void delimited_start(struct delimited *reader, char delimiter, char line_end, si
                                  .line_end = line_end,
                                  .line = line,
                                  .record_line = line};
+    reader->starts = memory_resize(NULL, DELIMITED_MAX_FIELDS, sizeof *reader->starts);
+    reader->fields = memory_resize(NULL, DELIMITED_MAX_FIELDS, sizeof *reader->fields);
     csv_init(&reader->parser, STRICT);
     csv_set_delim(&reader->parser, (unsigned char)delimiter);
     csv_set_blk_size(&reader->parser, BUFFER_STEP);
@@ -38,49 +40,64 @@ static bool refuse_size(const struct delimited *reader, const char *what, int li
         reader->record_line, what, limit >> 20);
 }
 
-/* The length of the space, tab or no-break space at the start of the bytes. */
-static size_t space_at(const char *bytes, size_t length) {
-    if (length >= 2 && bytes[0] == '\xC2' && bytes[1] == '\xA0')
-        return 2;
-    return length && (bytes[0] == ' ' || bytes[0] == '\t');
+/* libcsv trims only what is outside quotes, and knows no no-break space. */
+static void trim(const char **bytes, size_t *length) {
+    static const char *const spaces[] = {" ", "\t", "\u00A0"};
+    for (size_t i = 0; i < COUNT_OF(spaces);) {
+        size_t size = strlen(spaces[i]);
+        bool starts = *length >= size && memcmp(*bytes, spaces[i], size) == 0;
+        bool ends = *length >= size && memcmp(*bytes + *length - size, spaces[i], size) == 0;
+        *bytes += starts ? size : 0;
+        *length -= starts || ends ? size : 0;
+        i = starts || ends ? 0 : i + 1;
+    }
 }
 
+static bool is_visible_ascii(char byte) {
+    return byte > ' ' && byte <= '~';
+}
+
+static bool make_room(struct delimited *reader, size_t length) {
+    struct text *record = &reader->record;
+    if (length > DELIMITED_MAX_FIELD)
+        return refuse_size(reader, "field", DELIMITED_MAX_FIELD);
+    if (record->length + length > DELIMITED_MAX_RECORD)
+        return refuse_size(reader, "row", DELIMITED_MAX_RECORD);
+    if (reader->field_count == DELIMITED_MAX_FIELDS)
+        return error_set(reader->error, "line %zu: more than the limit of %d fields",
+                         reader->record_line, DELIMITED_MAX_FIELDS);
+    if (record->length + length >= record->capacity)
+        record->data = memory_grow(record->data, &record->capacity, record->length + length + 1, 1);
+    return true;
+}
+
+/* Runs for every cell of every file, so it calls nothing that it need not. */
 static void take_field(void *field, size_t length, void *context) {
     struct delimited *reader = context;
-    if (length > DELIMITED_MAX_FIELD)
-        refuse_size(reader, "field", DELIMITED_MAX_FIELD);
-    else if (reader->record.length + length > DELIMITED_MAX_RECORD)
-        refuse_size(reader, "row", DELIMITED_MAX_RECORD);
-    else if (reader->starts.count == DELIMITED_MAX_FIELDS)
-        error_record(reader->error, STATUS_BAD_INPUT, "line %zu: more than the limit of %d fields",
-                     reader->record_line, DELIMITED_MAX_FIELDS);
-    if (failed(reader))
-        return;
+    struct text *record = &reader->record;
     const char *bytes = field;
-    for (size_t space; (space = space_at(bytes, length)); length -= space)
-        bytes += space;
-    while (length && space_at(bytes + length - 1, 1))
-        length--;
-    while (length >= 2 && space_at(bytes + length - 2, 2) == 2)
-        length -= 2;
-    vec_push(&reader->starts, reader->record.length);
-    text_add_bytes(&reader->record, bytes, length);
-    reader->record.length++; /* keeps the NUL */
+    if (!make_room(reader, length))
+        return;
+    if (length && !(is_visible_ascii(bytes[0]) && is_visible_ascii(bytes[length - 1])))
+        trim(&bytes, &length);
+    reader->starts[reader->field_count++] = record->length;
+    if (length)
+        memcpy(record->data + record->length, bytes, length);
+    record->length += length;
+    record->data[record->length++] = '\0';
 }
 
 static void take_record(int terminator, void *context) {
     struct delimited *reader = context;
-    size_t count = reader->starts.count;
+    size_t count = reader->field_count;
     if (count && !failed(reader)) {
-        reader->fields.at = memory_grow(reader->fields.at, &reader->fields.capacity, count,
-                                        sizeof *reader->fields.at);
         for (size_t i = 0; i < count; i++)
-            reader->fields.at[i] = reader->record.data + reader->starts.at[i];
-        if (!reader->sink(reader->context, reader->fields.at, count, reader->record_line,
+            reader->fields[i] = reader->record.data + reader->starts[i];
+        if (!reader->sink(reader->context, reader->fields, count, reader->record_line,
                           reader->error))
             error_prefix(reader->error, "line %zu", reader->record_line);
     }
-    reader->starts.count = reader->record.length = 0;
+    reader->field_count = reader->record.length = 0;
     reader->record_line = reader->line + (terminator == reader->line_end);
 }
 
@@ -126,6 +143,6 @@ bool delimited_finish(struct delimited *reader) {
 void delimited_free(struct delimited *reader) {
     csv_free(&reader->parser);
     free(reader->record.data);
-    free(reader->starts.at);
-    free(reader->fields.at);
+    free(reader->starts);
+    free(reader->fields);
 }

@@ -26,8 +26,8 @@ struct delimited {
     char line_end;
     size_t line, record_line;
     struct text record;
-    VEC(size_t) starts;
-    VEC(const char *) fields;
+    size_t field_count, *starts; /* in the record */
+    const char **fields;
 };
 
 /* `line` is the number of the first line, and `line_end` the character that counts lines. */

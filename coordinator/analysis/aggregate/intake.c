@@ -49,6 +49,14 @@ static void bind_filter(struct intake *intake) {
     }
 }
 
+static void forget_recent(struct intake *intake) {
+    for (size_t i = 0; i < intake->recent.count; i++) {
+        free(intake->recent.at[i].written.data);
+        free(intake->recent.at[i].tidied.data);
+    }
+    intake->recent.count = 0;
+}
+
 bool intake_begin(struct intake *intake, const char *source, const char *const *names, size_t count,
                   struct error *error) {
     struct frame *frame = intake->frame;
@@ -60,8 +68,10 @@ bool intake_begin(struct intake *intake, const char *source, const char *const *
         return false;
     for (size_t i = known; i < frame->columns.count; i++)
         intake->held_columns += frame->columns.at[i]->held;
+    forget_recent(intake);
     for (size_t i = 0; i < count; i++) {
         const struct frame_column *column = intake->columns.at[i];
+        vec_push(&intake->recent, (struct recent_cell){0});
         /* Most models have no dims. */
         if (column->traits.role == COLUMN_MODEL && !text_equal(column->name, "dims"))
             vec_push(&intake->model_places, i);
@@ -83,9 +93,17 @@ static bool tidy(struct intake *intake, struct row row, size_t place, const char
     *cell = cell_at(row, place);
     if (!**cell)
         return true;
-    const struct frame_column *column = intake->columns.at[place];
-    return spelling_tidy(&intake->spelling, &column->traits, cell, &intake->scratch, error) ||
-           error_wrap(error, "%s", column->name);
+    struct recent_cell *recent = &intake->recent.at[place];
+    if (!recent->written.length || !text_equal(recent->written.data, *cell)) {
+        const struct frame_column *column = intake->columns.at[place];
+        if (!spelling_tidy(&intake->spelling, &column->traits, cell, &intake->scratch, error))
+            return error_wrap(error, "%s", column->name);
+        recent->written.length = recent->tidied.length = 0;
+        text_add(&recent->written, row.cells[place]);
+        text_add(&recent->tidied, *cell);
+    }
+    *cell = recent->tidied.data;
+    return true;
 }
 
 static bool apply_filter(struct intake *intake, struct row row, bool *keeps, struct error *error) {
@@ -215,6 +233,8 @@ bool intake_finish(struct intake *intake, struct error *error) {
 }
 
 void intake_free(struct intake *intake) {
+    forget_recent(intake);
+    free(intake->recent.at);
     free(intake->columns.at);
     free(intake->model_places.at);
     free(intake->filter_places.at);

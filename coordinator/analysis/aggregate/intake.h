@@ -7,6 +7,11 @@
 #include "coordinator/analysis/aggregate/spelling.h"
 #include "coordinator/analysis/aggregate/tally.h"
 
+/* A column's last cell, as written and as tidied. Most cells repeat the one above. */
+struct recent_cell {
+    struct text written, tidied;
+};
+
 /* Set the first three members, and the rest to zero. */
 struct intake {
     struct aggregate_options *options;
@@ -21,6 +26,7 @@ struct intake {
     VEC(size_t) model_places;
     VEC(size_t) filter_places;
     size_t step_place, export_error_place;
+    VEC(struct recent_cell) recent; /* by place */
     struct text scratch;
 };
 

@@ -1,11 +1,14 @@
 #include "coordinator/analysis/aggregate/layout.h"
 
+#include <math.h>
+
 #include "coordinator/analysis/aggregate/date.h"
 #include "coordinator/analysis/aggregate/delimited.h"
 #include "coordinator/analysis/aggregate/numeral.h"
 
 enum {
-    MOST_TITLE_LINES = 100
+    MOST_TITLE_LINES = 100,
+    LEAST_SURVEYED_LINES = 100
 };
 
 struct candidate {
@@ -69,11 +72,19 @@ struct survey {
     const struct aggregate_options *options;
     VEC(struct column_traits) columns;
     unsigned measure_marks, other_marks, orders;
+    bool saw_ambiguous_date;
 };
+
+static void survey_date(struct survey *survey, const char *text) {
+    double day_first = date_parse(text, DATE_DAY_FIRST);
+    double month_first = date_parse(text, DATE_MONTH_FIRST);
+    if (isnan(day_first) != isnan(month_first))
+        survey->orders |= isnan(month_first) ? DATE_DAY_FIRST : DATE_MONTH_FIRST;
+    survey->saw_ambiguous_date |= islessgreater(day_first, month_first);
+}
 
 static bool gather_evidence(void *context, const char *const *fields, size_t count, size_t line,
                             struct error *error) {
-    (void)line, (void)error;
     struct survey *survey = context;
     if (!survey->columns.count) {
         for (size_t i = 0; i < count; i++)
@@ -84,13 +95,14 @@ static bool gather_evidence(void *context, const char *const *fields, size_t cou
     for (size_t i = 0; i < count && i < survey->columns.count; i++) {
         enum column_kind kind = survey->columns.at[i].kind;
         if (kind == KIND_DATE)
-            survey->orders |= date_orders(fields[i]) % DATE_EITHER;
+            survey_date(survey, fields[i]);
         else if (kind == KIND_NUMBER || kind == KIND_MEASURE)
             survey->measure_marks |= numeral_marks(fields[i]) % MARK_EITHER;
         else if (kind == KIND_ANY)
             survey->other_marks |= numeral_marks(fields[i]) % MARK_EITHER;
     }
-    return true;
+    bool settled = survey->measure_marks && (survey->orders || !survey->saw_ambiguous_date);
+    return !settled || line < LEAST_SURVEYED_LINES || error_set(error, "seen enough");
 }
 
 bool layout_find(const struct aggregate_options *options, const struct text *head, bool whole,

@@ -6,7 +6,8 @@
 #include "coordinator/analysis/aggregate/layout.h"
 
 enum {
-    BLOCK_SIZE = 1 << 20 /* the first is the head, which shows the layout */
+    BLOCK_SIZE = 1 << 16,
+    HEAD_SIZE = 1 << 20 /* what the layout is judged by */
 };
 
 struct reading {
@@ -83,7 +84,7 @@ static bool next_block(struct reading *reading, const char **bytes, size_t *leng
 }
 
 static bool read_head(struct reading *reading, struct text *head, struct error *error) {
-    while (!reading->ended && head->length < BLOCK_SIZE / 2) {
+    while (!reading->ended && head->length < HEAD_SIZE) {
         const char *bytes;
         size_t length;
         if (!next_block(reading, &bytes, &length, error))
