@@ -123,6 +123,9 @@ static void write_page(struct xlsx *xlsx, const struct table *table, const struc
                        xlsx->styles[table->columns.at[column].style]);
         }
     }
+    /* The library does not notice when the temporary folder fills up. */
+    if (ferror(page->sheet->optimize_tmpfile))
+        note(xlsx, LXW_ERROR_CREATING_TMPFILE);
     worksheet_freeze_panes(page->sheet, 1, page->named <= MOST_FROZEN ? page->named : 0);
     note(xlsx, worksheet_autofilter(page->sheet, 0, 0, page->rows, columns - 1));
 }

@@ -81,7 +81,7 @@ static bool read_rows(struct dataset *dataset, struct aggregate_options *options
     struct intake intake = {.options = options, .frame = &dataset->frame, .tally = &dataset->tally};
     bool ok = inputs_read(&intake, paths, exclude, error);
     if (ok && !frame->sources.count)
-        ok = error_set(error, "none of the files holds a report");
+        ok = error_set(error, "every file was skipped or excluded, for the reasons above");
     ok = ok && intake_finish(&intake, error) &&
          check_names(frame, "--model-columns", &options->model_columns, error) &&
          check_names(frame, "--keys", &options->keys, error) &&

@@ -1,6 +1,7 @@
 #include "coordinator/analysis/aggregate/header.h"
 
 #include "coordinator/analysis/aggregate/encoding.h"
+#include "coordinator/analysis/aggregate/spelling.h"
 
 enum {
     MAX_COLUMNS = 50000
@@ -47,9 +48,10 @@ static struct frame_column *bind_name(struct frame *frame, const struct aggregat
 /* The name, made unique in its file. `in_file` maps each folded name to its first place. */
 static char *unique_name(const struct aggregate_options *options, const char *const *names,
                          size_t index, struct map *in_file, struct error *error) {
-    char *name = encoding_repair(names[index]);
+    const char *written = spelling_unguard(names[index]);
+    char *name = encoding_repair(written);
     if (!name)
-        name = *names[index] ? text_copy(names[index]) : text_format("column_%zu", index + 1);
+        name = *written ? text_copy(written) : text_format("column_%zu", index + 1);
     char *folded = columns_fold(name);
     const char *const *first = map_get(in_file, folded);
     if (!first) {

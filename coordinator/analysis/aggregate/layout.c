@@ -75,6 +75,12 @@ struct survey {
     bool saw_ambiguous_date;
 };
 
+/* A spreadsheet that writes decimal commas may leave 1.5e-05 as it found it. */
+static unsigned mark_shown(const char *text) {
+    unsigned marks = strpbrk(text, "eE") && strchr(text, '.') ? 0 : numeral_marks(text);
+    return marks == MARK_EITHER ? 0 : marks;
+}
+
 static void survey_date(struct survey *survey, const char *text) {
     double day_first = date_parse(text, DATE_DAY_FIRST);
     double month_first = date_parse(text, DATE_MONTH_FIRST);
@@ -91,15 +97,14 @@ static bool gather_evidence(void *context, const char *const *fields, size_t cou
             vec_push(&survey->columns, columns_traits(survey->options, fields[i]));
         return true;
     }
-    /* What reads both ways, with both bits, shows nothing. */
     for (size_t i = 0; i < count && i < survey->columns.count; i++) {
         enum column_kind kind = survey->columns.at[i].kind;
         if (kind == KIND_DATE)
             survey_date(survey, fields[i]);
         else if (kind == KIND_NUMBER || kind == KIND_MEASURE)
-            survey->measure_marks |= numeral_marks(fields[i]) % MARK_EITHER;
+            survey->measure_marks |= mark_shown(fields[i]);
         else if (kind == KIND_ANY)
-            survey->other_marks |= numeral_marks(fields[i]) % MARK_EITHER;
+            survey->other_marks |= mark_shown(fields[i]);
     }
     bool settled = survey->measure_marks && (survey->orders || !survey->saw_ambiguous_date);
     return !settled || line < LEAST_SURVEYED_LINES || error_set(error, "seen enough");

@@ -13,6 +13,10 @@ static const char *hold(struct text *scratch, const char *text) {
     return scratch->data;
 }
 
+const char *spelling_unguard(const char *text) {
+    return text + (text[0] == '\'' && text[1] && strchr("=+-@", text[1]));
+}
+
 const char *spelling_switch(const char *text) {
     static const char *const words[][2] = {
         {"false", "true"}, {"no", "yes"},      {"n", "y"},       {"f", "t"},
@@ -94,9 +98,7 @@ static bool tidy_number(const struct spelling *spelling, const struct column_tra
 
 bool spelling_tidy(struct spelling *spelling, const struct column_traits *traits, const char **cell,
                    struct text *scratch, struct error *error) {
-    /* Our own CSVs put an apostrophe before what a spreadsheet would take for a formula. */
-    if (**cell == '\'' && (*cell)[1] && strchr("=+-@", (*cell)[1]))
-        ++*cell;
+    *cell = spelling_unguard(*cell);
     if (!**cell || text_equal(*cell, "-")) {
         *cell = "";
         return true;

@@ -16,6 +16,9 @@ struct spelling {
 bool spelling_tidy(struct spelling *spelling, const struct column_traits *traits, const char **cell,
                    struct text *scratch, struct error *error);
 
+/* The text less the apostrophe that our own CSVs put before what looks like a formula. */
+const char *spelling_unguard(const char *text);
+
 /* "1" or "0" for a word such as True or no; any other text as it is. */
 const char *spelling_switch(const char *text);
 

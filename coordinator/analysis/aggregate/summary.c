@@ -1,34 +1,37 @@
 #include "coordinator/analysis/aggregate/summary.h"
 
+#include <strings.h>
+
 #include "coordinator/analysis/aggregate/cells.h"
 #include "coordinator/analysis/aggregate/duplicates.h"
 
-/* In the reports that have an `exporter`, these are what a run without the option has. */
-static const struct {
-    const char *key;
-    double value;
-} implied[] = {{"dynamic", 0}, {"rtopt", 1}};
+static int by_name(const void *left, const void *right) {
+    struct frame_column *const *a = left, *const *b = right;
+    return strcasecmp((*a)->name, (*b)->name);
+}
 
 void summary_constants(const struct dataset *dataset, struct table *table) {
     const struct frame *frame = &dataset->frame;
     const struct frame_column *exporter = frame_find(frame, "exporter");
+    struct frame_column **sorted =
+        memory_copy(frame->columns.at, frame->columns.count, sizeof *sorted);
+    qsort(sorted, frame->columns.count, sizeof *sorted, by_name);
     table_add_column(table, "column", STYLE_PLAIN);
     table_add_column(table, "value", STYLE_PLAIN);
     for (size_t i = 0; i < frame->columns.count; i++) {
-        const struct frame_column *column = frame->columns.at[i];
+        const struct frame_column *column = sorted[i];
         const char *value = dataset_constant(dataset, column);
-        bool stays_key = column == exporter && column->traits.role == COLUMN_KEY;
-        if (!value || stays_key || (!*value && column->traits.role != COLUMN_KEY))
+        bool is_key = column->traits.role == COLUMN_KEY;
+        if (!value || (is_key ? column == exporter : !*value))
             continue;
         table_add_text(table, column->name);
         cells_add_text(table, &column->traits, value);
     }
-    for (size_t i = 0; i < COUNT_OF(implied); i++) {
-        if (exporter && text_equal(exporter->name, "exporter") &&
-            !frame_find(frame, implied[i].key)) {
-            table_add_text(table, implied[i].key);
-            table_add_number(table, implied[i].value);
-        }
+    free(sorted);
+    /* Reports from before the option `rtopt` were all run with the runtime's optimisations on. */
+    if (frame_find(frame, "dynamic") && !frame_find(frame, "rtopt")) {
+        table_add_text(table, "rtopt");
+        table_add_number(table, 1);
     }
 }
 

@@ -1,4 +1,4 @@
-"""`aggregate` on 200,000 made-up rows of 95 columns, beside one bare pass of Python's csv.reader."""
+"""`aggregate` on 200,000 made-up rows of 95 columns, beside a bare pass of Python's csv.reader."""
 
 import json
 import os

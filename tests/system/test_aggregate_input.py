@@ -1,0 +1,116 @@
+"""`aggregate` on files as people save them, and at its limits."""
+
+import struct
+import subprocess
+import zipfile
+
+import pytest
+from harness import BATCHSWEEP, batchsweep
+from reports import EXAMPLE, aggregate, refusal, row, write_report
+
+CLEAN = (
+    EXAMPLE.read_text().replace('"CUDA out of memory, tried', "CUDA out of memory").replace('"', "")
+)
+HEADER, BODY = CLEAN.split("\n", 1)
+
+SAVED = {
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "utf-16 without a mark": CLEAN.encode("utf-16-be"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "title": f'Nightly "run"\nModel,all of them\n\n{CLEAN}',
+    "blank rows": CLEAN.replace("\n", "\n\n,,,\n"),
+    "words": f"{HEADER.replace('_', ' ').title()}\n{BODY}",
+    "spaces": CLEAN.replace(",", " , "),
+    "quoted line break": CLEAN.replace(
+        "CUDA out of memory to allocate 2 GiB", '"out of memory\n,"'
+    ),
+    "us dates": CLEAN.replace("2025-03-14", "3/14/25"),
+    "trailing commas": CLEAN.replace("\n", ",,\n"),
+}
+
+
+def save(path, content):
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_saved_forms_give_the_clean_result(tmp_path, name):
+    path = save(tmp_path / "a.csv", SAVED[name])
+    assert aggregate(path, "--all-figures") == aggregate(EXAMPLE, "--all-figures")
+
+
+def test_what_is_ambiguous_needs_an_option(tmp_path):
+    path = save(tmp_path / "a.csv", "model;date;speedup\nm;01/02/2025;1,250\n")
+    assert 'line 2: date: the date "01/02/2025" is ambiguous' in refusal(path)
+    assert 'speedup: the number "1,250" is ambiguous' in refusal(path, "--date-order=dmy")
+    constants = aggregate(path, "--date-order=mdy", "--decimal=comma")["constants"]
+    assert (constants["date"], constants["speedup"]) == ("2025-01-02", 1.25)
+
+
+def test_a_later_row_settles_an_ambiguous_one(tmp_path):
+    rows = "".join(f"m{i};01/02/2025;1,250\n" for i in range(300))
+    path = save(tmp_path / "a.csv", f"model;date;speedup\n{rows}last;13/02/2025;0,5\n")
+    constants = aggregate(path, "--filter-in=date:2025-02-01")["constants"]
+    assert constants["speedup"] == 1.25
+
+
+def test_odd_rows_are_accounted_for(tmp_path):
+    path = save(tmp_path / "a.csv", f"{CLEAN}{HEADER}\n# the end\n2025-03-14,toy-text,cut,dyn")
+    assert aggregate(path)["rows_dropped"] == {"repeated_header": 1, "note": 1}
+    assert "first on line 12" in batchsweep("aggregate", path).stderr
+
+
+def test_zips_exclusion_and_skipped_files(tmp_path):
+    path = tmp_path / "all.zip"
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("x/b.CSV", "model,speedup\nm,2\n")
+        archive.writestr("y/a.csv", "model,speedup\nm,4\n")
+        archive.writestr("help.csv", "usage: bench\n")
+        archive.writestr("notes.txt", "hello")
+    empty = save(tmp_path / "z.csv", "")
+    messages = batchsweep("aggregate", path, empty).stderr
+    for name in ("help.csv", "notes.txt", "z.csv"):
+        assert f"{name}: skipped" in messages
+    assert aggregate(path)["groups"][0]["geomean_speedup"] == 2
+    for word in ("1", "b.CSV", "*/x/*"):
+        assert aggregate(path, "--exclude", word)["groups"][0]["geomean_speedup"] == 4
+    assert "from 0 to 2" in refusal(path, "--exclude", "3")
+    assert "it is empty" in refusal(empty)
+    assert "as a zip" in refusal(save(tmp_path / "cut.zip", path.read_bytes()[:-30]))
+    assert "No such file" in refusal(tmp_path / "absent.csv")
+    assert "foreign.h5" in refusal(save(tmp_path / "foreign.h5", "model\nm\n"))
+
+
+def test_a_pipe_is_read():
+    done = subprocess.run(
+        [BATCHSWEEP, "aggregate", "/dev/stdin"], input=CLEAN, capture_output=True, text=True
+    )
+    assert "8 rows read, 8 kept" in done.stderr
+
+
+def refusal_in_little_memory(path):
+    """A sanitized program reserves too much to start under a cap, and is run without one."""
+    cap = [] if b"__asan_init" in BATCHSWEEP.read_bytes() else ["prlimit", f"--data={96 << 20}"]
+    done = subprocess.run([*cap, BATCHSWEEP, "aggregate", path], capture_output=True, text=True)
+    assert done.returncode == 2, done.stderr
+    return done.stderr
+
+
+def test_a_field_has_a_limit(tmp_path):
+    path = save(tmp_path / "a.csv", 'model,log\nm,"' + "x" * (17 << 20))
+    assert "line 2: a field is larger than the limit of 16 MiB" in refusal_in_little_memory(path)
+    assert aggregate(write_report(path, [row("m", log="x" * (2 << 20))]))["rows_kept"] == 1
+
+
+def test_a_zips_expansion_has_a_limit(tmp_path):
+    path = tmp_path / "a.zip"
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.csv", b"model\n" + b"m\n" * (33 << 20))
+    assert "past the limit of 200 times its size" in refusal_in_little_memory(path)
+    understated = bytearray(path.read_bytes())
+    struct.pack_into("<I", understated, understated.rindex(b"PK\1\2") + 24, 1000)
+    assert "the zip is damaged" in refusal_in_little_memory(save(path, bytes(understated)))
