@@ -55,12 +55,7 @@ copy_launcher() {
 }
 
 elf_files() {
-    local file
-    while IFS= read -r -d '' file; do
-        if [[ $(head -c 4 "$file" | tr -d '\0') == $'\x7fELF' ]]; then
-            printf '%s\0' "$file"
-        fi
-    done < <(find "$bundle" -type f -print0)
+    LC_ALL=C grep -rlZ $'^\x7fELF' "$bundle"
 }
 
 # Each file finds the libraries relative to itself. LD_LIBRARY_PATH would reach the user's probes.
@@ -74,10 +69,10 @@ copy_libraries() {
         fi
     done < <(libraries_of "${files[@]}")
     chmod -R u+w "$bundle"
+    elf_files | xargs -0 strip --strip-unneeded
     while IFS= read -r -d '' file; do
-        strip --strip-unneeded "$file"
-        patchelf --set-rpath \
-            "\$ORIGIN/$(realpath --relative-to "${file%/*}" "$bundle/lib"):/usr/local/cuda/lib64" "$file"
+        library=$(realpath --relative-to "${file%/*}" "$bundle/lib")
+        patchelf --set-rpath "\$ORIGIN/$library:/usr/local/cuda/lib64" "$file"
     done < <(elf_files)
 }
 
