@@ -1,5 +1,6 @@
 """The environment in which the unchanged programs run on the GPU doubles, in tests/doubles/cuda.
 
+The default canary is too large for them, so give a sweep `"canary": false` or a small one.
 Each keyword of `environment` sets GPU_DOUBLE_<KEYWORD>:
 
 count               cards on the host (1)

@@ -181,8 +181,10 @@ void telemetry_end(struct telemetry *telemetry, struct point *point) {
 }
 
 void telemetry_merge(struct point *point, const struct point *member) {
+    bool first = isnan(point->power_w) && isnan(point->sm_clock_mhz) && isnan(point->temperature_c);
+    /* A gang's power is not known unless every member's is. */
+    point->power_w = first ? member->power_w : point->power_w + member->power_w;
     point->memory_bytes = larger(point->memory_bytes, member->memory_bytes);
-    point->power_w += member->power_w; /* not known unless every member's is */
     point->sm_clock_mhz = fmin(point->sm_clock_mhz, member->sm_clock_mhz);
     point->memory_clock_mhz = fmin(point->memory_clock_mhz, member->memory_clock_mhz);
     point->temperature_c = fmax(point->temperature_c, member->temperature_c);

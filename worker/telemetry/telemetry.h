@@ -22,8 +22,8 @@ void telemetry_poll(struct telemetry *telemetry);
  * and its flags `throttled` and `disturbed`. */
 void telemetry_end(struct telemetry *telemetry, struct point *point);
 
-/* Folds another gang member's readings into the point: power adds up, and of the rest the worst
- * stands. */
+/* Folds a gang member's readings into the point, which may have none yet: power adds up, and of the
+ * rest the worst stands. */
 void telemetry_merge(struct point *point, const struct point *member);
 
 #endif

@@ -57,6 +57,15 @@ UNIT_TEST(a_gang_adds_its_power_and_keeps_the_worst_of_the_rest) {
     record_free(&point_type, member);
 }
 
+UNIT_TEST(a_point_without_readings_takes_the_first_members) {
+    struct point *gang = record_new(&point_type), *member = record_new(&point_type);
+    member->power_w = 200;
+    telemetry_merge(gang, member);
+    assert_near(gang->power_w, 200, 0);
+    record_free(&point_type, gang);
+    record_free(&point_type, member);
+}
+
 UNIT_TEST(without_a_gpu_the_point_stays_as_it_is) {
     struct telemetry *telemetry = telemetry_open("host/cpu-0");
     struct point *point = record_new(&point_type);
@@ -75,6 +84,7 @@ int main(void) {
         cmocka_unit_test(descendants_of_the_keeper_are_ours),
         cmocka_unit_test(in_another_pid_namespace_one_process_is_the_probe),
         cmocka_unit_test(a_gang_adds_its_power_and_keeps_the_worst_of_the_rest),
+        cmocka_unit_test(a_point_without_readings_takes_the_first_members),
         cmocka_unit_test(without_a_gpu_the_point_stays_as_it_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
