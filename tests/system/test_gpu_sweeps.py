@@ -1,0 +1,188 @@
+"""Whole sweeps under mpirun, on the GPU doubles. None of this is a run on a GPU."""
+
+import json
+import socket
+import subprocess
+
+import gpu_doubles
+import h5py
+import numpy as np
+import pytest
+from harness import BATCHSWEEP, LIBEXEC, batchsweep, environment, need
+
+BMM = {"name": "bmm", "bmm": {"m": 5, "k": 7, "n": 3}}
+SUM = {"name": "sum", "allreduce": {"bytes_per_item": 4096}, "backends": ["nccl"], "gpus": 2}
+DEFAULTS = {
+    "canary": False,
+    "backends": ["cublas"],
+    "search": "all",
+    "batch_sizes": [1, 4],
+    "measure": {"num_steps": 3, "warmup_samples": 1},
+}
+
+
+class Sweep:
+    def __init__(self, folder):
+        self.folder = folder
+        self.spec, self.output = folder / "spec.json", folder / "results.h5"
+
+    def write(self, *models, **settings):
+        spec = {**DEFAULTS, "models": models, **settings}
+        self.spec.write_text(json.dumps({k: v for k, v in spec.items() if v is not None}))
+
+    def run(self, gpus=1, ranks=None, status=0, **doubles):
+        self.env = gpu_doubles.environment(self.folder, gpus, **doubles)
+        ranks = ranks or (gpus if gpus > 1 else None)
+        words = "run", self.spec, "-o", self.output
+        return batchsweep(*words, ranks=ranks, env=self.env, status=status, timeout=120)
+
+    def curves(self):
+        printed = batchsweep("report", self.output, "--format", "json", status=None).stdout
+        return json.loads(printed)["curves"]
+
+    def table(self, name):
+        with h5py.File(self.output) as file:
+            rows = file[name][:]
+        return [
+            {k: v.decode() if isinstance(v, bytes) else v for k, v in zip(rows.dtype.names, row)}
+            for row in rows
+        ]
+
+    def workers(self):
+        """Each rank's GPU and state."""
+        rows = sorted(self.table("devices"), key=lambda row: row["rank"])
+        return [(row["device"], row["state"]) for row in rows]
+
+
+@pytest.fixture
+def sweep(tmp_path):
+    need((LIBEXEC / "probe-cuda").exists(), "probe-cuda needs the CUDA Toolkit to build")
+    return Sweep(tmp_path)
+
+
+def statuses(curve):
+    return {p["batch"]: p["status"] for p in curve["points"] if p["role"] == "search"}
+
+
+def test_ranks_that_see_all_gpus_take_one_each_and_the_extra_one_idles(sweep):
+    sweep.write(BMM, placement="per_device")
+    sweep.run(gpus=2, ranks=3)
+    first, second = gpu_doubles.ids(sweep.env)
+    workers = sweep.workers()
+    assert workers[:2] == [(first, "working"), (second, "working")] and workers[2][1] == "spare"
+    assert {curve["device"] for curve in sweep.curves()} == {first, second}
+    assert all(statuses(curve) == {1: "ok", 4: "ok"} for curve in sweep.curves())
+
+
+def test_ranks_that_are_bound_to_a_gpu_keep_it(sweep):
+    sweep.write(BMM, placement="per_device")
+    env = gpu_doubles.environment(sweep.folder, 3)
+    bind = 'CUDA_VISIBLE_DEVICES=$((2 - OMPI_COMM_WORLD_RANK)) exec "$@"'
+    words = ["sh", "-c", bind, "sh", BATCHSWEEP, "run", sweep.spec, "-o", sweep.output]
+    launcher = ["mpirun", "--oversubscribe", "-n", "2"]
+    subprocess.run([*launcher, *words], env=environment(env), check=True, timeout=120)
+    _, second, third = gpu_doubles.ids(env)
+    assert sweep.workers() == [(third, "working"), (second, "working")]
+    assert {curve["device"] for curve in sweep.curves()} == {second, third}
+
+
+def test_a_job_whose_gpus_do_not_work_is_no_cpu_sweep(sweep):
+    sweep.write(BMM, backends=None)
+    assert "error 803" in sweep.run(status=2, fault="cuInit:fail").stderr
+    assert not sweep.output.exists()
+
+
+def test_the_largest_batch_that_fits_is_found(sweep):
+    sweep.write({"bmm": {"m": 512, "k": 1, "n": 512}}, search="till_oom", batch_sizes=None)
+    sweep.run(gpus=2, memory_mb=44)
+    (curve,) = sweep.curves()
+    assert curve["max_batch"] == 11 and statuses(curve)[12] == "oom"
+
+
+def test_gangs_give_the_result_of_one_gpu(sweep):
+    mlp = {"mlp": {"layers": [9, 37, 21, 6]}, "gpus": [1, 3], "parallel": ["data", "tensor"]}
+    sweep.write(mlp, batch_sizes=[7])
+    sweep.run(gpus=3)
+    shapes = {(curve["variant"].get("parallel"), curve["gpus"]) for curve in sweep.curves()}
+    assert {("data", 3), ("tensor", 3)} < shapes
+    for curve in sweep.curves():
+        (point,) = curve["points"]
+        assert point["status"] == "ok" and "unchecked" not in point["flags"]
+        assert (point["discrepancy"] or 0) < 1e-5
+    flops = [point["flops"] for point in sweep.table("points")]
+    np.testing.assert_allclose(flops, 2 * 7 * (9 * 37 + 37 * 21 + 21 * 6))
+
+
+def test_allreduce_gives_its_bandwidths_and_transport(sweep):
+    sweep.write({**SUM, "gpus": [2, 3]})
+    sweep.run(gpus=3)
+    assert [statuses(curve) for curve in sweep.curves()] == [{1: "ok", 4: "ok"}] * 2
+    for curve in sweep.curves():
+        point, n = curve["points"][-1], curve["gpus"]
+        assert point["notes"]["transport"] == "SOCKET/double"
+        assert point["algbw_gb_s"] == pytest.approx(4 * 4096 / point["mean_ms"] / 1e6)
+        assert point["busbw_gb_s"] == pytest.approx(point["algbw_gb_s"] * 2 * (n - 1) / n)
+
+
+@pytest.mark.parametrize(
+    "fault, card, status",
+    [
+        ("ncclAllReduce:crash", 0, "crashed"),
+        ("ncclAllReduce:crash", 1, "crashed"),
+        ("ncclAllReduce:hang", 1, "timeout"),
+        ("ncclCommInitRank:fail", 1, "oom"),
+    ],
+)
+def test_a_member_that_fails_ends_its_gang_and_the_sweep_goes_on(sweep, fault, card, status):
+    sweep.write({**SUM, "batch_sizes": [1], "point_timeout_s": 1}, BMM)
+    after = 3 if fault.startswith("ncclAllReduce") else 0
+    sweep.run(gpus=2, status=3, fault=fault, fault_after=after, on=card)
+    curves = {curve["model"]: curve for curve in sweep.curves()}
+    assert statuses(curves["sum"]) == {1: status}
+    assert statuses(curves["bmm"]) == {1: "ok", 4: "ok"}
+    message = curves["sum"]["points"][0]["message"]
+    assert socket.gethostname() in message
+    # In a hang all members wait, so the one at fault cannot be told.
+    assert status == "timeout" or gpu_doubles.ids(sweep.env)[card] in message
+
+
+@pytest.mark.parametrize(
+    "doubles, flag, column, value",
+    [
+        ({"throttle": gpu_doubles.SW_THERMAL}, "throttled", "throttle", "sw_thermal"),
+        ({"foreign": 2}, "disturbed", "other_processes", 2),
+        ({"foreign": 1, "pid_namespace": 1, "mig": 1}, "disturbed", "other_processes", 1),
+    ],
+)
+def test_a_doubtful_point_is_flagged_and_measured_once_more(sweep, doubles, flag, column, value):
+    sweep.write(BMM, batch_sizes=[4])
+    sweep.run(**doubles)
+    points = sweep.table("points")
+    assert sorted(point["role"] for point in points) == ["search", "surplus"]
+    assert all(flag in point["flags"] and point[column] == value for point in points)
+
+
+def test_the_power_cap_and_our_own_probe_raise_no_flag(sweep):
+    sweep.write(BMM, batch_sizes=[4])
+    sweep.run(throttle=gpu_doubles.SW_POWER_CAP, pid_namespace=1)
+    (point,) = sweep.table("points")
+    assert "throttled" not in point["flags"] and "disturbed" not in point["flags"]
+    assert point["throttle"] == "sw_power_cap" and point["memory_bytes"] > 32 << 20
+    sensors = [point[key] for key in ("sm_clock_mhz", "memory_clock_mhz", "temperature_c")]
+    assert sensors == [750, 2000, 50] and np.isnan(point["power_w"])
+
+
+@pytest.mark.parametrize("fault", ["", "nvmlDeviceGetTotalEnergyConsumption:fail"])
+def test_a_long_run_has_power_by_the_counter_or_the_gauge(sweep, fault):
+    sweep.write({"mlp": {"layers": [4, 4]}}, batch_sizes=[4], measure={"num_steps": 80})
+    sweep.run(fault=fault, algorithm_delay_us=10000)
+    (point,) = sweep.table("points")
+    assert point["power_w"] == pytest.approx(250, rel=0.25)
+    assert point["joules_per_item"] == pytest.approx(point["power_w"] / point["throughput"])
+
+
+def test_a_sweep_needs_no_nvml(sweep):
+    sweep.write(BMM, batch_sizes=[4])
+    sweep.run(fault="nvmlInit_v2:fail")
+    assert statuses(sweep.curves()[0]) == {4: "ok"}
+    assert all(np.isnan(point["temperature_c"]) for point in sweep.table("points"))
