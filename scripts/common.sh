@@ -17,15 +17,27 @@ die() {
     exit 1
 }
 
+# CMake looks for libraries beside each folder of the PATH. A conda environment's HDF5 does not link
+# with the system's MPI, so such a folder is left out unless the MPI is its own too.
+path_for_cmake() {
+    local folder folders
+    IFS=: read -ra folders <<<"$PATH"
+    for folder in "${folders[@]}"; do
+        [[ -d $folder/../conda-meta && ! -x $folder/mpirun ]] || echo "$folder"
+    done | paste -s -d :
+}
+
 configure() { # SOURCE-FOLDER BUILD-FOLDER [CMAKE-OPTION...]
-    local options=(-S "$1" -B "$2")
-    if [[ ! -e $2/CMakeCache.txt && -z ${CMAKE_GENERATOR:-} ]] && have ninja; then
+    local options=(-S "$1" -B "$2") cmake path
+    cmake=$(command -v cmake)
+    path=$(path_for_cmake)
+    if [[ ! -e $2/CMakeCache.txt && -z ${CMAKE_GENERATOR:-} ]] && PATH=$path have ninja; then
         options+=(-G Ninja)
     fi
     if [[ -n ${ONNXRUNTIME_ROOT:-} || -d $deps/onnxruntime ]]; then
         options+=("-DONNXRUNTIME_ROOT=$(realpath -m "${ONNXRUNTIME_ROOT:-$deps/onnxruntime}")")
     fi
-    cmake "${options[@]}" "${@:3}"
+    PATH=$path "$cmake" "${options[@]}" "${@:3}"
 }
 
 # The variables BATCHSWEEP_WERROR and BATCHSWEEP_REQUIRE_ALL set the CMake options of those names.
