@@ -39,7 +39,7 @@ for kind in bmm mlp onnx; do
         say "leaving out examples/$kind.json; '$batchsweep backends' says what it needs"
     fi
 done
-sweep command examples/command/sweep.json
+sweep command examples/command/spec.json
 
 printf '\nThe results are in %s. For plots:\n  %s report %s/*.h5 --html report.html\n' \
     "$results" "$batchsweep" "$results"
