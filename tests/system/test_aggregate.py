@@ -240,3 +240,13 @@ def test_result_files_give_a_row_for_each_curve(tmp_path):
     assert aggregate(*paths, "--filter-in", "model:gpt/backend:fast")["rows_kept"] == 2
     mixed = aggregate(*paths, EXAMPLE, "--filter-in", "backend:fast;dynamo", "--overall")
     assert sorted(group["key"]["exporter"] for group in mixed["groups"]) == ["dynamo", "fast"]
+
+
+def test_a_curve_that_never_loaded_stays_in_its_backends_group(tmp_path):
+    sweep = Sweep()
+    for backend in ("plain", "fast"):
+        sweep.curve("bert", backend, {1: 10}, dtype="fp16")
+    sweep.curve("gpt", "plain", {1: 10}, dtype="fp16")
+    sweep.curve("gpt", "fast", {1: "crashed"})
+    fast, _ = aggregate(sweep.write(tmp_path / "a.h5"))["groups"]
+    assert (fast["key"], fast["rows"], fast["ran"]) == ({"backend": "fast"}, 2, 1)

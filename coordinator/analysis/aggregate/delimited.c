@@ -17,8 +17,6 @@ void delimited_start(struct delimited *reader, char delimiter, char line_end, si
                                  .line_end = line_end,
                                  .line = line,
                                  .record_line = line};
-    reader->starts = memory_resize(NULL, DELIMITED_MAX_FIELDS, sizeof *reader->starts);
-    reader->fields = memory_resize(NULL, DELIMITED_MAX_FIELDS, sizeof *reader->fields);
     csv_init(&reader->parser, STRICT);
     csv_set_delim(&reader->parser, (unsigned char)delimiter);
     csv_set_blk_size(&reader->parser, BUFFER_STEP);
@@ -68,6 +66,12 @@ static bool make_room(struct delimited *reader, size_t length) {
                          reader->record_line, DELIMITED_MAX_FIELDS);
     if (record->length + length >= record->capacity)
         record->data = memory_grow(record->data, &record->capacity, record->length + length + 1, 1);
+    if (reader->field_count == reader->field_capacity) {
+        reader->starts = memory_grow(reader->starts, &reader->field_capacity,
+                                     reader->field_count + 1, sizeof *reader->starts);
+        reader->fields =
+            memory_resize(reader->fields, reader->field_capacity, sizeof *reader->fields);
+    }
     return true;
 }
 

@@ -26,7 +26,8 @@ struct delimited {
     char line_end;
     size_t line, record_line;
     struct text record;
-    size_t field_count, *starts; /* in the record */
+    size_t field_count, field_capacity;
+    size_t *starts; /* in the record */
     const char **fields;
 };
 

@@ -26,7 +26,18 @@ static void add_count(struct named_cells *row, const char *name, int64_t count) 
     add_number(row, name, count > 0 ? (double)count : NAN);
 }
 
-static void add_identity(struct named_cells *row, const struct contender *contender) {
+/* A curve that failed to load never learnt its model's own precision. Left blank, it would form a
+ * group apart, and its backend would seem not to have failed. */
+static const char *dtype_of(const struct decision *decision, const struct contender *contender) {
+    const char *dtype = contender->traits.dtype;
+    for (size_t i = 0; !*dtype && i < decision->count; i++)
+        if (text_equal(decision->contenders[i].curve->variant, contender->curve->variant))
+            dtype = decision->contenders[i].traits.dtype;
+    return dtype;
+}
+
+static void add_identity(struct named_cells *row, const struct decision *decision,
+                         const struct contender *contender) {
     const struct curve *curve = contender->curve;
     char *variant = variant_label(curve->variant), date[DATE_SIZE] = "";
     if (curve->planned >= 1e8 && curve->planned < 1e10)
@@ -37,7 +48,7 @@ static void add_identity(struct named_cells *row, const struct contender *conten
     add_text(row, "device", curve->device);
     add_count(row, "gpus", curve->gpus);
     add_text(row, "parallel", contender->traits.parallel);
-    add_text(row, "dtype", contender->traits.dtype);
+    add_text(row, "dtype", dtype_of(decision, contender));
     add_text(row, "backend", curve->backend);
     add_text(row, "variant", variant);
     add_text(row, "date", date);
@@ -75,9 +86,13 @@ static const char *why_no_answer(const struct contender *contender) {
         return "";
     if (contender->choice.best)
         return "no batch size meets the latency budget";
-    for (size_t i = 0; i < curve->points.count; i++)
-        if (curve->points.at[i]->status == POINT_OOM)
+    for (size_t i = 0; i < curve->points.count; i++) {
+        const struct point *point = curve->points.at[i];
+        if (point->role != ROLE_SURPLUS && point->status == POINT_OOM)
             return "out of memory";
+        if (point->role != ROLE_SURPLUS && *point->message)
+            return point->message;
+    }
     if (*curve->message)
         return curve->message;
     return curve->status == CURVE_PARTIAL ? "not measured yet" : "no usable point";
@@ -106,10 +121,10 @@ static void add_checks(struct named_cells *row, const struct contender *contende
     add_text(row, "ERR_run", why_no_answer(contender));
 }
 
-static bool take_curve(struct intake *intake, const char *name, const struct contender *contender,
-                       size_t index, struct error *error) {
+static bool take_curve(struct intake *intake, const char *name, const struct decision *decision,
+                       const struct contender *contender, size_t index, struct error *error) {
     struct named_cells row = {0};
-    add_identity(&row, contender);
+    add_identity(&row, decision, contender);
     add_answer(&row, contender);
     add_checks(&row, contender);
     bool ok = index > 0 ||
@@ -135,8 +150,11 @@ bool read_results(struct intake *intake, const char *name, struct results *resul
         log_warning("%s: skipped: there is no curve of a sweep in it", name);
     decisions_make(curves.at, curves.count, &(struct terms){.latency_budget_ms = NAN}, &decisions);
     bool ok = true;
-    for (size_t i = 0; ok && i < decisions.contenders.count; i++)
-        ok = take_curve(intake, name, &decisions.contenders.at[i], i, error);
+    for (size_t i = 0, index = 0; i < decisions.list.count; i++) {
+        const struct decision *decision = &decisions.list.at[i];
+        for (size_t j = 0; ok && j < decision->count; j++)
+            ok = take_curve(intake, name, decision, &decision->contenders[j], index++, error);
+    }
     decisions_free(&decisions);
     free(curves.at);
     free(replaced.at);
