@@ -80,8 +80,9 @@ void booking_release(struct schedule *schedule, struct booking *booking) {
         vec_drop(&member->queue, booking);
         worker_wake(schedule, members->at[i]);
     }
-    /* A gang's members may be what an idle worker lacked for a gang of its own. */
-    pool_of(schedule, booking->track)->has_news |= members->count > 1;
+    /* These workers may be what an idle one lacked for a gang of its own. */
+    struct pool *pool = pool_of(schedule, booking->track);
+    pool->has_news |= pool->has_gangs;
     if (booking->alone) {
         vec_drop(&schedule->alone, booking);
         for (size_t i = 0; i < schedule->workers.count; i++)

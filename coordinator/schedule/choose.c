@@ -11,6 +11,11 @@ static const double URGENT_PART = 0.5;
 /* A model is unloaded to learn what other curves cost if reloading is this part of its work. */
 static const double CHEAP_LOAD_PART = 0.05;
 
+/* Further guesses are too often wasted to come before needed work. */
+enum {
+    URGENT_GUESSES = 3
+};
+
 struct chooser {
     struct schedule *schedule;
     int number;
@@ -19,18 +24,16 @@ struct chooser {
     struct ranks *members;
 };
 
-static bool ends_in_time(const struct chooser *chooser, const struct track *track) {
-    const struct job *job = track->next;
+static bool ends_in_time(const struct chooser *chooser, const struct track *track,
+                         const struct job *job) {
     const struct job_step *steps = track->plan.steps.at + job->first_step;
     double load_s = chooser->worker->holds == track && !job->fresh ? 0 : track->cost.load_s;
     double left_s = chooser->schedule->deadline - chooser->schedule->now;
     return isinf(left_s) || load_s + cost_at_least(&track->cost, steps, job->step_count) < left_s;
 }
 
-static bool is_worth_loading(const struct chooser *chooser, const struct track *track) {
-    if (!track->bookings.count || chooser->worker->holds == track)
-        return true;
-    /* How long the job would wait for the workers that have the model. */
+/* A job that would wait for the workers that are on the curve for longer than loading takes. */
+static const struct job *job_for_helper(const struct chooser *chooser, const struct track *track) {
     double busy_s = 0, longest_s = 0;
     for (size_t i = 0; i < track->bookings.count; i++) {
         const struct booking *booking = track->bookings.at[i];
@@ -39,19 +42,27 @@ static bool is_worth_loading(const struct chooser *chooser, const struct track *
         busy_s += left_s;
         longest_s = fmax(longest_s, left_s);
     }
+    double load_s = track_load_s(chooser->schedule, track);
+    if (track->tier == TIER_GUESS)
+        return track_guess_after(track, load_s - longest_s);
     double others_s = cost_is_known(&track->cost)
                           ? track->open_s - track->next_s
                           : (double)track->points_left * tally_mean(&chooser->pool->point_s, 0);
-    double wait_s = track->tier == TIER_GUESS ? longest_s + track->next_s
-                                              : (busy_s + others_s) / (double)track->bookings.count;
-    return track_load_s(chooser->schedule, track) <= wait_s;
+    return load_s <= (busy_s + others_s) / (double)track->bookings.count ? track->next : NULL;
+}
+
+/* NULL if the track has none that is worth this worker's while. */
+static const struct job *job_for(const struct chooser *chooser, const struct track *track) {
+    bool helps = track->bookings.count && chooser->worker->holds != track;
+    const struct job *job = helps ? job_for_helper(chooser, track) : track->next;
+    return job && ends_in_time(chooser, track, job) ? job : NULL;
 }
 
 /* The best track of a heap. One that is not worth starting leaves it until its next result. */
 static struct track *best_of(const struct chooser *chooser, struct heap *heap) {
     while (heap->count) {
         struct track *track = (struct track *)heap->at[0];
-        if (ends_in_time(chooser, track) && is_worth_loading(chooser, track))
+        if (job_for(chooser, track))
             return track;
         heap_remove(&track->entry);
     }
@@ -70,10 +81,17 @@ static struct track *longer(struct track *a, struct track *b) {
     return !a || (b && b->entry.score > a->entry.score) ? b : a;
 }
 
+/* Curves that no worker is on come first, unless another is urgent: then even running ahead on it
+ * shortens the sweep more. */
 static struct track *best_needed(const struct chooser *chooser, struct lane *lane) {
     struct track *unattended = best_of(chooser, &lane->unattended);
     struct track *attended = best_of(chooser, &lane->offers[TIER_NEEDED]);
-    return !unattended || is_urgent(chooser, attended) ? longer(unattended, attended) : unattended;
+    struct track *best =
+        !unattended || is_urgent(chooser, attended) ? longer(unattended, attended) : unattended;
+    struct track *ahead = best ? best_of(chooser, &lane->offers[TIER_GUESS]) : NULL;
+    return is_urgent(chooser, ahead) && ahead->bookings.count <= URGENT_GUESSES
+               ? longer(best, ahead)
+               : best;
 }
 
 static bool should_leave(const struct chooser *chooser, const struct track *own) {
@@ -122,20 +140,33 @@ static struct track *own_track(const struct chooser *chooser, enum tier tier) {
     struct track *own = chooser->worker->holds;
     bool may_lead = own && own->tier == tier &&
                     (own->settings.worker == ANY_WORKER || own->settings.worker == chooser->number);
-    return may_lead && ends_in_time(chooser, own) ? own : NULL;
+    return may_lead && job_for(chooser, own) ? own : NULL;
 }
 
-struct track *choose_track(struct schedule *schedule, int number, struct ranks *members) {
-    struct worker *worker = &schedule->workers.at[number];
-    struct chooser chooser = {schedule, number, worker, &schedule->pools.at[worker->device_class],
-                              members};
+static struct track *choose_track(const struct chooser *chooser) {
+    const struct worker *worker = chooser->worker;
     for (enum tier tier = TIER_NEEDED; tier < TIER_NONE; tier++) {
-        struct track *own = own_track(&chooser, tier), *track;
-        if (own && !should_leave(&chooser, own) && can_serve(&chooser, own))
+        struct track *own = own_track(chooser, tier), *track;
+        if (own && !should_leave(chooser, own) && can_serve(chooser, own))
             return own;
-        if ((track = from_lanes(&chooser, &worker->lanes, tier)) ||
-            (!worker->kept_out && (track = from_lanes(&chooser, &chooser.pool->lanes, tier))))
+        if ((track = from_lanes(chooser, &worker->lanes, tier)) ||
+            (!worker->kept_out && (track = from_lanes(chooser, &chooser->pool->lanes, tier))))
             return track;
     }
     return NULL;
+}
+
+struct booking *choose_booking(struct schedule *schedule, int number) {
+    struct worker *worker = &schedule->workers.at[number];
+    struct ranks members = {0};
+    struct chooser chooser = {schedule, number, worker, &schedule->pools.at[worker->device_class],
+                              &members};
+    struct track *track = choose_track(&chooser);
+    if (!track) {
+        free(members.at);
+        return NULL;
+    }
+    struct booking *booking = booking_new(track, job_for(&chooser, track));
+    booking->assignment.members = members;
+    return booking;
 }

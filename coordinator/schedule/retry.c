@@ -53,23 +53,37 @@ static int culprit_of(const struct booking *booking, const struct point *failure
     return members->at[0];
 }
 
+/* A sound worker that has tried the job, if the last try may only show that its worker is not. */
+static int sounder_worker(const struct schedule *schedule, const struct booking *booking) {
+    const struct failed_try *last = &booking->tries.at[booking->tries.count - 1];
+    for (const struct failed_try *earlier = booking->tries.at; !last->trusted && earlier < last;
+         earlier++) {
+        const struct worker *worker = &schedule->workers.at[earlier->worker];
+        if (!worker->removed && is_trusted(worker) &&
+            booking->track->settings.worker == ANY_WORKER &&
+            (earlier->status != last->status || schedule->workers.at[last->worker].strikes))
+            return earlier->worker;
+    }
+    return ANY_WORKER;
+}
+
 int retry_choose(struct schedule *schedule, struct booking *booking, const struct point *failure) {
     int number = culprit_of(booking, failure);
     const struct worker *culprit = &schedule->workers.at[number];
-    vec_push(&booking->tries, (struct failed_try){number, culprit->successes, is_trusted(culprit)});
+    vec_push(&booking->tries,
+             (struct failed_try){number, culprit->successes, is_trusted(culprit), failure->status});
     size_t tries = booking->tries.count;
+    if (failure->flags & FLAG_UNSUPPORTED || tries >= MOST_TRIES)
+        return ANY_WORKER;
     bool believed = false;
     for (size_t i = 0; i < tries; i++)
         believed = believed || booking->tries.at[i].trusted;
-
-    bool final = failure->flags & FLAG_UNSUPPORTED || tries >= MOST_TRIES ||
-                 (believed && (tries > 1 || failure->status == POINT_OOM));
-    if (final)
-        return ANY_WORKER;
+    int sounder = sounder_worker(schedule, booking);
+    if (sounder != ANY_WORKER || (believed && (tries > 1 || failure->status == POINT_OOM)))
+        return sounder;
     int other = other_worker(schedule, booking), leader = booking->assignment.members.at[0];
     bool may_be_chance = failure->status == POINT_CRASHED || failure->status == POINT_TIMEOUT;
-    bool again_here = tries == 1 && may_be_chance && !schedule->workers.at[leader].removed;
-    return other == ANY_WORKER && again_here ? leader : other;
+    return other == ANY_WORKER && tries == 1 && may_be_chance ? leader : other;
 }
 
 void retry_note_success(struct schedule *schedule, const struct booking *booking) {

@@ -37,6 +37,7 @@ struct track *schedule_add_track(struct schedule *schedule, const struct track_s
     vec_push(&schedule->tracks, track);
     schedule->open_tracks++;
     pool->tracks++;
+    pool->has_gangs |= settings->gang > 1;
     for (size_t i = 0; i < points->count; i++)
         track_learn(schedule, track, points->at[i]);
     track_replan(schedule, track);
@@ -66,18 +67,14 @@ static bool serve(struct schedule *schedule, int number) {
         booking_try_start(schedule, worker->queue.at[0]);
         return true;
     }
-    struct ranks members = {0};
-    struct track *track = choose_track(schedule, number, &members);
-    if (!track) {
-        free(members.at);
+    struct booking *booking = choose_booking(schedule, number);
+    if (!booking) {
         worker_set_idle(schedule, number, !worker->kept_out);
         return false;
     }
-    struct booking *booking = booking_new(track, track->next);
-    booking->assignment.members = members;
     booking_place(schedule, booking);
     booking_try_start(schedule, booking);
-    track_offer(schedule, track);
+    track_offer(schedule, booking->track);
     return true;
 }
 
@@ -94,13 +91,11 @@ static void serve_ready(struct schedule *schedule) {
 
 static void serve_idle(struct schedule *schedule, struct pool *pool) {
     /* But for gangs, what one idle worker finds not worth loading, none does. */
-    bool all_alike =
-        pool->lanes.count == 0 || (pool->lanes.count == 1 && pool->lanes.at[0]->gang == 1);
     for (int number = pool->first_idle; number != ANY_WORKER && !schedule->alone.count;) {
         if (serve(schedule, number))
             number = pool->first_idle;
         else
-            number = all_alike ? ANY_WORKER : schedule->workers.at[number].idle_after;
+            number = pool->has_gangs ? schedule->workers.at[number].idle_after : ANY_WORKER;
     }
     pool->has_news = false;
 }

@@ -32,6 +32,7 @@ struct failed_try {
     int worker;
     size_t successes;
     bool trusted;
+    enum point_status status;
 };
 
 struct booking {
@@ -103,6 +104,7 @@ struct pool {
     struct lanes lanes;
     int first_idle, last_idle;
     bool has_news; /* for its idle workers */
+    bool has_gangs;
     size_t tracks, unknown_tracks;
     double work_s;
     struct tally load_s, point_s, track_s;
@@ -152,10 +154,12 @@ void track_learn(struct schedule *schedule, struct track *track, struct point *p
 void track_end(struct schedule *schedule, struct track *track, const char *stop_reason);
 bool track_has_workers(const struct schedule *schedule, const struct track *track);
 bool track_is_isolated(const struct track *track, const struct job *job);
+/* The first open guess that one worker would reach after so many seconds of the guesses before. */
+const struct job *track_guess_after(const struct track *track, double seconds);
 double track_load_s(const struct schedule *schedule, const struct track *track);
 
-/* choose.c: the track that a free worker should serve next, and the members for it; or NULL. */
-struct track *choose_track(struct schedule *schedule, int worker, struct ranks *members);
+/* choose.c: what a free worker should do next, not yet placed; or NULL. */
+struct booking *choose_booking(struct schedule *schedule, int worker);
 
 /* gang.c: the members for a job that the worker would lead. Unless `insist`, it takes none that
  * another gang has, and fails if the worker is on a host that is too small. */

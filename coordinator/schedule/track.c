@@ -48,6 +48,19 @@ double track_load_s(const struct schedule *schedule, const struct track *track) 
                                   : tally_mean(&pool_of(schedule, track)->load_s, 0);
 }
 
+const struct job *track_guess_after(const struct track *track, double seconds) {
+    for (const struct job *job = track->next; job < track->plan.jobs.at + track->plan.jobs.count;
+         job++) {
+        if (is_booked(track, job) || track_is_isolated(track, job))
+            continue;
+        if (seconds <= 0)
+            return job;
+        seconds -=
+            cost_predict(&track->cost, track->plan.steps.at + job->first_step, job->step_count);
+    }
+    return NULL;
+}
+
 static void tally_add(struct tally *tally, double value) {
     tally->sum += value;
     tally->count++;

@@ -1,0 +1,5 @@
+foreach(name makespan scale)
+  add_executable(bench_${name} bench_${name}.c)
+  target_link_libraries(bench_${name} cluster_double)
+  set_target_properties(bench_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+endforeach()

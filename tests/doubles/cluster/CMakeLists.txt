@@ -1,0 +1,2 @@
+add_library(cluster_double STATIC cluster.c)
+target_link_libraries(cluster_double PUBLIC schedule)

@@ -1,0 +1,53 @@
+/* A double of a cluster: the real scheduler and searches drive simulated workers in simulated time.
+ */
+#ifndef BATCHSWEEP_TESTS_CLUSTER_H
+#define BATCHSWEEP_TESTS_CLUSTER_H
+
+#include "coordinator/schedule/schedule.h"
+
+struct cluster_curve {
+    struct track_settings settings; /* the cluster sets the owner */
+    double load_s, fixed_s, item_s; /* an inference takes fixed_s + item_s * batch */
+    int64_t fails_from;             /* 0, or the batch from which it always fails, */
+    enum point_status failure;      /* and how */
+    /* Filled in by cluster_run: */
+    struct track *track;
+    struct points points;
+    const char *stop_reason;
+    size_t endings, loads;
+    double ended_at;
+};
+
+struct cluster {
+    size_t workers, host_size, classes; /* hosts take turns among the classes */
+    struct cluster_curve *curves;       /* borrowed */
+    size_t curve_count;
+    double deadline;  /* 0 for none */
+    uint64_t random;  /* the state of cluster_random */
+    double jitter;    /* durations vary by up to this factor, which shuffles the arrivals */
+    size_t broken;    /* everything fails on this many of the last workers */
+    size_t losses;    /* this many others vanish at random moments */
+    double flakiness; /* the chance that a job's first try crashes */
+    /* Optional: sees each assignment as it starts. */
+    void (*observe)(const struct cluster *cluster, const struct assignment *assignment);
+    void *context;
+    /* Filled in by cluster_run: */
+    struct schedule *schedule;
+    double now;
+    size_t decisions, retired, clashes; /* a clash is a worker given two jobs at once */
+};
+
+/* Uniform in [0, 1). */
+double cluster_random(uint64_t *state);
+
+/* A search with its default parameters, over the powers of two up to the limit. */
+struct track_settings cluster_track(const char *search, int64_t max_batch);
+
+/* What one point costs once the model is loaded. */
+double cluster_point_s(const struct cluster_curve *curve, int64_t batch);
+
+/* Runs until every curve has ended, or nothing more can be started. */
+void cluster_run(struct cluster *cluster);
+void cluster_free_points(struct cluster *cluster);
+
+#endif

@@ -1,0 +1,2 @@
+batchsweep_unit_test(test_policy.c cluster_double)
+batchsweep_unit_test(test_properties.c cluster_double)
