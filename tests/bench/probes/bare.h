@@ -1,0 +1,20 @@
+/* A bare loop around a library's call: `bare_LIBRARY WAY BATCH M K N`. For each count on its input,
+ * it makes that many calls between two clock reads, and prints their mean in ms. */
+#ifndef BATCHSWEEP_BENCH_PROBES_BARE_H
+#define BATCHSWEEP_BENCH_PROBES_BARE_H
+
+#include <stdbool.h>
+
+/* [batch,m,k] x [batch,k,n], in fp32. */
+struct problem {
+    const char *way;
+    int batch, m, k, n;
+    float *a, *b, *c;
+    void *library; /* what bare_start set up; it lasts as long as the process */
+};
+
+/* Each library's file defines these. */
+bool bare_start(struct problem *problem);
+bool bare_call(const struct problem *problem);
+
+#endif
