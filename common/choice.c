@@ -34,7 +34,7 @@ static double pooled_margin(const struct point *const *points, size_t count, dou
         concentration += share * share;
     }
     double between = fmax(seen - expected, 0) / (1 - concentration) * concentration;
-    double factor = stats_t95(count - 1.0);
+    double factor = stats_t95(count);
     return sqrt(within + factor * factor * between);
 }
 
@@ -60,7 +60,7 @@ static int64_t tail_of(const struct point *point) {
     return raw_tail(point) ? raw_tail(point) : point->samples_kept;
 }
 
-struct pooled choice_pool(const struct point *const *points, size_t count) {
+static struct pooled pool(const struct point *const *points, size_t count) {
     const struct point *first = points[0];
     struct pooled size = {.batch = first->batch,
                           .throughput = first->throughput,
@@ -101,7 +101,7 @@ static void percentiles_from_summaries(const struct point *const *points, size_t
         size->p99_ms = fmax(size->p99_ms, points[i]->p99_ms);
 }
 
-void choice_pool_percentiles(const struct point *const *points, size_t count, struct pooled *size) {
+static void pool_percentiles(const struct point *const *points, size_t count, struct pooled *size) {
     bool from_samples = count > 1 || isnan(points[0]->p99_ms);
     for (size_t i = 0; i < count; i++)
         from_samples = from_samples && raw_tail(points[i]) > 0;
@@ -126,9 +126,8 @@ static bool within_budget(const struct pooled *size, double latency_budget_ms) {
     return isnan(latency_budget_ms) || size->p99_ms <= latency_budget_ms;
 }
 
-void choice_pick(struct choice *choice, double latency_budget_ms) {
+static void pick(struct choice *choice, double latency_budget_ms) {
     const struct pooled *fastest_within = NULL;
-    choice->best = choice->recommended = NULL;
     for (size_t i = 0; i < choice->sizes.count; i++) {
         const struct pooled *size = &choice->sizes.at[i];
         if (!choice->best || size->throughput > choice->best->throughput)
@@ -158,27 +157,51 @@ static int by_size(const void *left, const void *right) {
     return (a->throughput > b->throughput) - (a->throughput < b->throughput);
 }
 
-void choice_make(const struct points *points, double latency_budget_ms, struct choice *choice) {
+bool choice_heeds(const struct point *point) {
+    return point_ran(point) || (point->status == POINT_OOM && !(point->flags & FLAG_AT_LOAD));
+}
+
+static void add_size(struct choice *choice, const struct point *const *points, size_t count,
+                     bool percentiles) {
+    bool usable = true;
+    for (size_t i = 0; i < count; i++) {
+        usable = usable && point_usable(points[i]);
+        if (point_ran(points[i]))
+            choice->max_batch = points[i]->batch;
+    }
+    if (!usable)
+        return;
+    struct pooled size = pool(points, count);
+    if (percentiles)
+        pool_percentiles(points, count, &size);
+    vec_push(&choice->sizes, size);
+}
+
+void choice_make_sorted(const struct point **points, size_t count, double latency_budget_ms,
+                        bool percentiles, struct choice *choice) {
     *choice = (struct choice){0};
-    const struct point **ran = memory_new(points->count, sizeof *ran);
+    size_t heeded = 0;
+    for (size_t i = 0; i < count; i++)
+        if (choice_heeds(points[i]))
+            points[heeded++] = points[i];
+    choice->sizes.at = memory_grow(NULL, &choice->sizes.capacity, heeded, sizeof(struct pooled));
+    for (size_t first = 0, end = 0; first < heeded; first = end) {
+        while (end < heeded && points[end]->batch == points[first]->batch)
+            end++;
+        add_size(choice, points + first, end - first, percentiles);
+    }
+    pick(choice, latency_budget_ms);
+}
+
+void choice_make(const struct points *points, double latency_budget_ms, struct choice *choice) {
+    const struct point **counted = memory_new(points->count, sizeof *counted);
     size_t count = 0;
     for (size_t i = 0; i < points->count; i++)
-        if (points->at[i]->role != ROLE_SURPLUS && point_ran(points->at[i]))
-            ran[count++] = points->at[i];
-    qsort(ran, count, sizeof *ran, by_size);
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        bool usable = true;
-        for (; end < count && ran[end]->batch == ran[first]->batch; end++)
-            usable = usable && point_usable(ran[end]);
-        choice->max_batch = ran[first]->batch;
-        if (!usable)
-            continue;
-        struct pooled size = choice_pool(ran + first, end - first);
-        choice_pool_percentiles(ran + first, end - first, &size);
-        vec_push(&choice->sizes, size);
-    }
-    free(ran);
-    choice_pick(choice, latency_budget_ms);
+        if (points->at[i]->role != ROLE_SURPLUS)
+            counted[count++] = points->at[i];
+    qsort(counted, count, sizeof *counted, by_size);
+    choice_make_sorted(counted, count, latency_budget_ms, true, choice);
+    free(counted);
 }
 
 void choice_free(struct choice *choice) {

@@ -24,7 +24,7 @@ struct pooled {
 };
 
 struct choice {
-    VEC(struct pooled) sizes; /* ascending; a size with a `wrong` point is not among them */
+    VEC(struct pooled) sizes; /* ascending; none that has a `wrong` or an `oom` point */
     const struct pooled *best, *recommended; /* in sizes; NULL if there is none */
     bool budget_verified;
     int64_t max_batch; /* 0 if none ran */
@@ -34,12 +34,14 @@ struct choice {
 void choice_make(const struct points *points, double latency_budget_ms, struct choice *choice);
 void choice_free(struct choice *choice);
 
-/* The steps of choice_make, for a search, which knows its points' order. The first pools one or
- * more usable points of one size, but for the percentiles, which cost a pass over every sample and
- * are NAN until the second. The third sets best, recommended and budget_verified from the sizes. */
-struct pooled choice_pool(const struct point *const *points, size_t count);
-void choice_pool_percentiles(const struct point *const *points, size_t count, struct pooled *size);
-void choice_pick(struct choice *choice, double latency_budget_ms);
+/* The same for a search, which decides often: from points in ascending order, whatever their roles.
+ * It overwrites that array. Percentiles cost a pass over the samples, and are NAN unless asked for.
+ */
+void choice_make_sorted(const struct point **points, size_t count, double latency_budget_ms,
+                        bool percentiles, struct choice *choice);
+
+/* Whether a point says something about its size: it is usable, or it rules the size out. */
+bool choice_heeds(const struct point *point);
 
 /* Whether two sizes, perhaps of different curves, are within the noise of each other. */
 bool choice_tied(const struct pooled *a, const struct pooled *b);

@@ -15,12 +15,22 @@ double stats_quantile(double *values, size_t count, double fraction);
 /* The same for the median, leaving the values as they are. */
 double stats_median(const double *values, size_t count);
 
+/* The middle value, or the lower of two: disturbances only ever slow a sample. Reorders them. */
+double stats_lower_median(double *values, size_t count);
+
 /* The factor of a two-sided 95% interval in Student's distribution; `freedom` counts as 1 at
  * least. */
 double stats_t95(double freedom);
 
 /* Half the width of the 95% confidence interval for the mean of a series, in which neighbours may
- * be correlated. NAN for one value. */
-double stats_margin(const double *values, size_t count);
+ * be correlated. `known_stdev` is as below; without it, one value gives NAN. */
+double stats_margin(const double *values, size_t count, double known_stdev);
+
+/* How many independent values would give as good a mean, by the correlation of neighbours. */
+double stats_independent_count(const double *values, size_t count);
+
+/* The standard deviation of a series, drawn towards that of similar series for as long as this one
+ * is short. `known_stdev` is 0 if there are none. */
+double stats_blended_stdev(const double *values, size_t count, double known_stdev);
 
 #endif

@@ -8,7 +8,8 @@
 #include <stdint.h>
 
 enum {
-    STRATEGY_MAX_PARAMS = 6
+    STRATEGY_MAX_PARAMS = 6,
+    GOAL_COLD_SAMPLES = 8
 };
 
 struct strategy_param {
@@ -38,10 +39,18 @@ typedef const struct strategy_schema *strategy_list(size_t index);
  * ordinary estimate. It travels from the coordinator to the worker as a list of doubles, so it
  * holds nothing else. */
 struct goal {
-    double rival_throughput; /* to beat: a clear loser may stop early */
-    double precision;        /* wanted relative half-width of the interval */
-    double min_samples;      /* kept samples, at least */
-    double min_seconds;      /* of samples, at least */
+    /* What is asked. Under any stop strategy, a point with either minimum is taken by `auto`. */
+    double min_samples; /* kept samples, at least */
+    double min_seconds; /* of kept samples, at least */
+    double budget_ms;   /* give up on the minimums once p99 cannot be within this */
+    double precision;   /* the mean's relative standard error that is enough */
+    double rival_throughput;
+    double worthwhile_gain; /* over the rival: a point that clearly gains less may stop */
+
+    /* What the curve's other points have shown, so that this one need not find it out again. */
+    double noise;  /* a sample's relative standard deviation; 0 if nothing is known */
+    double warmup; /* samples to leave out, at least */
+    double coldness[GOAL_COLD_SAMPLES]; /* the first samples over the settled mean; 0 if unknown */
 };
 
 #endif

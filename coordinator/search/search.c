@@ -2,8 +2,8 @@
 
 #include "coordinator/search/strategy.h"
 
-static const struct search_strategy *const strategies[] = {&search_saturation, &search_all,
-                                                           &search_till_oom};
+static const struct search_strategy *const strategies[] = {&search_auto, &search_saturation,
+                                                           &search_all, &search_till_oom};
 
 enum {
     /* Up to this many points, sorting by insertion beats qsort's calls. */
@@ -72,11 +72,29 @@ const struct point *search_take(struct search *search, int64_t stage, int64_t ba
     return search->points->at[entry->point];
 }
 
+const struct point *search_counted_above(const struct search *search, int64_t batch) {
+    const struct point *above = NULL;
+    for (size_t i = 0; i < search->plan->index.count; i++) {
+        const struct search_entry *entry = &search->plan->index.at[i];
+        const struct point *point = search->points->at[entry->point];
+        if (entry->batch <= batch || !search->plan->counted.at[entry->point])
+            continue;
+        if (!above || (point->batch == above->batch && point->status > above->status))
+            above = point;
+    }
+    return above;
+}
+
 void search_ask(struct search *search, struct job job, struct job_step step) {
     struct search_plan *plan = search->plan;
     job.first_step = plan->steps.count;
-    job.step_count = 1;
     vec_push(&plan->jobs, job);
+    search_add_step(search, step);
+}
+
+void search_add_step(struct search *search, struct job_step step) {
+    struct search_plan *plan = search->plan;
+    plan->jobs.at[plan->jobs.count - 1].step_count++;
     vec_push(&plan->steps, step);
     plan->points_left++;
 }

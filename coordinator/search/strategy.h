@@ -26,14 +26,20 @@ struct search_strategy {
     const char *(*plan)(struct search *search);
 };
 
-extern const struct search_strategy search_all, search_saturation, search_till_oom;
+extern const struct search_strategy search_auto, search_all, search_saturation, search_till_oom;
 
 /* The point of a stage and size, or NULL. Taking it counts it. */
 const struct point *search_peek(const struct search *search, int64_t stage, int64_t batch);
 const struct point *search_take(struct search *search, int64_t stage, int64_t batch);
 
+/* Of the next larger size that has counted points, the one that fared worst; else NULL. */
+const struct point *search_counted_above(const struct search *search, int64_t batch);
+
 /* Adds a job with its first step. */
 void search_ask(struct search *search, struct job job, struct job_step step);
+
+/* Adds a step to the latest job. */
+void search_add_step(struct search *search, struct job_step step);
 
 /* The next size of the climb after `batch`, which is 0 for the first; 0 past the last. */
 int64_t sizes_after(const struct search_settings *settings, int64_t batch);

@@ -12,13 +12,14 @@ static size_t gather_kept(const struct point *point, const struct series *series
     return count;
 }
 
-static void describe_kept(struct point *point, const double *kept, size_t count) {
+static void describe_kept(struct point *point, const double *kept, size_t count, double noise) {
     point->samples_kept = count;
     point->mean_ms = stats_mean(kept, count);
     point->stdev_ms = stats_stdev(kept, count);
     point->throughput = 1000.0 * point->batch / point->mean_ms;
     /* One sample says nothing of the noise, so it is trusted to within a factor of two. */
-    double widening = count > 1 ? 1 + stats_margin(kept, count) / point->mean_ms : 2;
+    double margin = stats_margin(kept, count, noise * point->mean_ms);
+    double widening = isnan(margin) ? 2 : 1 + margin / point->mean_ms;
     point->interval_low = point->throughput / widening;
     point->interval_high = point->throughput * widening;
 }
@@ -36,7 +37,7 @@ size_t stop_conclude(struct point *point, struct verdict verdict) {
     double *scratch = memory_copy(point->samples.at + verdict.kept_first, count, sizeof *scratch);
     point->p50_ms = stats_quantile(scratch, count, 0.5);
     point->p99_ms = stats_quantile(scratch, count, 0.99);
-    describe_kept(point, scratch, gather_kept(point, &point->samples, scratch));
+    describe_kept(point, scratch, gather_kept(point, &point->samples, scratch), verdict.noise);
     if (point->device_samples.count == point->samples.count)
         point->device_ms = stats_mean(scratch, gather_kept(point, &point->device_samples, scratch));
     free(scratch);

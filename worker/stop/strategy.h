@@ -14,13 +14,14 @@ struct stop_strategy {
     size_t (*decide)(const double *values, const struct goal *goal, struct point *point);
 };
 
-extern const struct stop_strategy stop_num_steps, stop_stable_window;
+extern const struct stop_strategy stop_auto, stop_num_steps, stop_stable_window;
 
 struct verdict {
     const char *reason;
     bool unsettled;
     size_t kept_first;
     double spike_ms; /* NAN to keep every sample from kept_first on */
+    double noise;    /* as in the goal */
 };
 
 /* Fills in the point from its samples, and returns 0: no more are wanted. */

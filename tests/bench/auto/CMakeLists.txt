@@ -1,0 +1,7 @@
+add_executable(bench_auto_sweeps bench_auto_sweeps.c population.c)
+add_executable(bench_auto_intervals bench_auto_intervals.c)
+add_executable(bench_auto_decisions bench_auto_decisions.c)
+foreach(program bench_auto_sweeps bench_auto_intervals bench_auto_decisions)
+  target_link_libraries(${program} model_double)
+  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+endforeach()

@@ -1,0 +1,66 @@
+#include "tests/doubles/model/sweep.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "worker/stop/stop.h"
+
+struct sweep sweep_new(struct model model, const char *measure, const char *search) {
+    return (struct sweep){.model = model,
+                          .measure = strategy_named(stop_schema_at, measure),
+                          .settings = {.choice = strategy_named(search_schema_at, search),
+                                       .min_batch = 1,
+                                       .max_batch = 1 << 20,
+                                       .latency_budget_ms = NAN,
+                                       .follows_goals = strcmp(measure, "auto") == 0}};
+}
+
+void sweep_free(struct sweep *sweep) {
+    for (size_t i = 0; i < sweep->points.count; i++)
+        record_free(&point_type, sweep->points.at[i]);
+    free(sweep->points.at);
+    search_plan_free(&sweep->plan);
+    choice_free(&sweep->choice);
+}
+
+bool sweep_plan(struct sweep *sweep) {
+    search_plan(&sweep->settings, &sweep->points, &sweep->plan);
+    if (!sweep->plan.stop_reason)
+        return true;
+    for (size_t i = 0; i < sweep->points.count; i++)
+        if (!sweep->plan.counted.at[i])
+            sweep->points.at[i]->role = ROLE_SURPLUS;
+    choice_free(&sweep->choice);
+    choice_make(&sweep->points, sweep->settings.latency_budget_ms, &sweep->choice);
+    return false;
+}
+
+void sweep_take(struct sweep *sweep, const struct job *job, const char *device, double slowdown,
+                struct points *results) {
+    for (size_t i = 0; i < job->step_count; i++) {
+        const struct job_step *step = &sweep->plan.steps.at[job->first_step + i];
+        struct point *point =
+            model_measure(&sweep->model, &sweep->measure, step->batch, &step->goal, slowdown);
+        point->stage = job->stage;
+        point->role = job->role;
+        if (job->fresh && i == 0)
+            point->flags |= FLAG_FRESH;
+        record_set_text(&point->device, device);
+        vec_push(results, point);
+        if (!point_ran(point))
+            break;
+    }
+}
+
+void sweep_run(struct sweep *sweep) {
+    while (sweep_plan(sweep))
+        sweep_take(sweep, &sweep->plan.jobs.at[0], "only", 1, &sweep->points);
+}
+
+double sweep_seconds(const struct sweep *sweep, bool sustained) {
+    double seconds = 0;
+    for (size_t i = 0; i < sweep->points.count; i++)
+        if (((sweep->points.at[i]->flags & FLAG_SUSTAINED) != 0) == sustained)
+            seconds += sweep->points.at[i]->elapsed_s;
+    return seconds;
+}

@@ -1,0 +1,36 @@
+/* One curve of a model double, swept by the real searches and stop strategies. */
+#ifndef BATCHSWEEP_DOUBLES_SWEEP_H
+#define BATCHSWEEP_DOUBLES_SWEEP_H
+
+#include "common/choice.h"
+#include "coordinator/search/search.h"
+#include "tests/doubles/model/model.h"
+
+/* It owns its points, its plan and its choice. */
+struct sweep {
+    struct model model;
+    struct search_settings settings;
+    struct strategy_choice measure;
+    struct points points;
+    struct search_plan plan;
+    struct choice choice;
+};
+
+/* With the strategies' defaults, on a CPU and without a budget. */
+struct sweep sweep_new(struct model model, const char *measure, const char *search);
+void sweep_free(struct sweep *sweep);
+
+/* Plans, and returns whether there is more to do. If not, it sets the roles and the choice. */
+bool sweep_plan(struct sweep *sweep);
+
+/* Takes a job of the plan on the named device, and appends its points to `results`. */
+void sweep_take(struct sweep *sweep, const struct job *job, const char *device, double slowdown,
+                struct points *results);
+
+/* The whole sweep, on one worker. */
+void sweep_run(struct sweep *sweep);
+
+/* The time in the samples of the sustained points, or of all the others. */
+double sweep_seconds(const struct sweep *sweep, bool sustained);
+
+#endif

@@ -1,0 +1,150 @@
+/* The searches whose points are those of a one-worker run: all, saturation and till_oom. */
+#include "tests/doubles/model/sweep.h"
+#include "tests/unit/vectors.h"
+
+static void add_point(struct sweep *sweep, int64_t batch, double throughput, int64_t status) {
+    struct point *point = record_new(&point_type);
+    point->batch = batch;
+    point->throughput = throughput;
+    point->status = status;
+    vec_push(&sweep->points, point);
+}
+
+static int64_t batch_of(const struct sweep *sweep, size_t job) {
+    assert_true(job < sweep->plan.jobs.count);
+    return sweep->plan.steps.at[sweep->plan.jobs.at[job].first_step].batch;
+}
+
+static void expect_jobs(struct sweep *sweep, const int64_t *batches, size_t count, size_t needed) {
+    assert_true(sweep_plan(sweep));
+    assert_int_equal(sweep->plan.jobs.count, count);
+    for (size_t i = 0; i < count; i++) {
+        assert_int_equal(batch_of(sweep, i), batches[i]);
+        assert_int_equal(sweep->plan.jobs.at[i].needed, i < needed);
+    }
+}
+
+/* With seed 0 only needed jobs are taken; with any other, a random one of those listed. */
+static void check_case(const cJSON *vector, uint64_t seed) {
+    struct sweep sweep = sweep_new((struct model){0}, "num_steps", "saturation");
+    vectors_apply(json_get(vector, "params"), &sweep.settings.choice);
+    const cJSON *curve = json_get(vector, "curve"), *expect = json_get(vector, "expect");
+    sweep.settings.max_batch = INT64_C(1) << (cJSON_GetArraySize(curve) - 1);
+    while (sweep_plan(&sweep)) {
+        size_t job = seed ? (size_t)draw_between(&seed, 0, sweep.plan.jobs.count) : 0;
+        int64_t batch = batch_of(&sweep, job);
+        const cJSON *pair = cJSON_GetArrayItem(curve, (int)log2(batch))->child;
+        assert_int_equal(pair->valueint, batch);
+        add_point(&sweep, batch, pair->next->valuedouble, POINT_OK);
+    }
+    assert_int_equal(sweep.choice.max_batch, json_integer(expect, "last_batch_profiled", -1));
+    assert_int_equal(sweep.choice.best->batch, json_integer(expect, "best_batch", -1));
+    sweep_free(&sweep);
+}
+
+UNIT_TEST(saturation_agrees_with_the_reference_in_any_order) {
+    cJSON *vectors = vectors_read(TESTS_DIR "/vectors/saturation.json");
+    const cJSON *vector;
+    cJSON_ArrayForEach (vector, vectors)
+        for (uint64_t seed = 0; seed < 20; seed++)
+            check_case(vector, seed);
+    cJSON_Delete(vectors);
+}
+
+UNIT_TEST(saturation_guesses_no_further_than_is_useful) {
+    struct sweep sweep = sweep_new((struct model){0}, "num_steps", "saturation");
+    expect_jobs(&sweep, (int64_t[]){1, 2, 4, 8, 16}, 5, 1);
+    add_point(&sweep, 1, 100, POINT_OK);
+    add_point(&sweep, 2, 100, POINT_OK);
+    expect_jobs(&sweep, (int64_t[]){4, 8}, 2, 1);
+    sweep.points.at[1]->throughput = 200;
+    add_point(&sweep, 16, NAN, POINT_OOM);
+    expect_jobs(&sweep, (int64_t[]){4, 8}, 2, 1);
+    sweep.points.at[0]->throughput = 0.1;
+    sweep.points.at[1]->throughput = 0.2;
+    expect_jobs(&sweep, (int64_t[]){4}, 1, 1);
+    sweep_free(&sweep);
+}
+
+UNIT_TEST(all_lists_every_size_below_a_failure) {
+    struct sweep sweep = sweep_new((struct model){0}, "num_steps", "all");
+    sweep.settings.max_batch = 100;
+    expect_jobs(&sweep, (int64_t[]){1, 2, 4, 8, 16, 32, 64, 100}, 8, 8);
+    const bool fine[] = {false, true, false, true, false, true, true, false};
+    for (size_t i = 0; i < COUNT_OF(fine); i++)
+        assert_int_equal(sweep.plan.jobs.at[i].fine, fine[i]);
+    add_point(&sweep, 64, 5, POINT_OK);
+    add_point(&sweep, 16, NAN, POINT_OOM);
+    add_point(&sweep, 4, NAN, POINT_CRASHED);
+    expect_jobs(&sweep, (int64_t[]){1, 2}, 2, 2);
+    add_point(&sweep, 1, 1, POINT_OK);
+    add_point(&sweep, 2, 2, POINT_WRONG);
+    assert_false(sweep_plan(&sweep));
+    assert_string_equal(sweep.plan.stop_reason, "crashed");
+    assert_memory_equal(sweep.plan.counted.at, ((bool[]){false, false, true, true, true}), 5);
+    sweep_free(&sweep);
+}
+
+UNIT_TEST(till_oom_finds_the_exact_capacity) {
+    for (int64_t capacity = 1; capacity <= 310; capacity++) {
+        struct sweep sweep =
+            sweep_new((struct model){.base_ms = 1, .capacity = capacity}, "num_steps", "till_oom");
+        sweep.settings.max_batch = 300;
+        sweep_run(&sweep);
+        assert_int_equal(sweep.choice.max_batch, capacity < 300 ? capacity : 300);
+        assert_string_equal(sweep.plan.stop_reason, capacity < 300 ? "oom" : "exhausted");
+        assert_true(sweep.points.count <= 2 * log2(capacity) + 2);
+        sweep_free(&sweep);
+    }
+}
+
+UNIT_TEST(till_oom_bisects_among_the_listed_sizes) {
+    int64_t sizes[4096];
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        sizes[i] = 3 * (i + 1);
+    struct sweep sweep =
+        sweep_new((struct model){.base_ms = 1, .capacity = 1000}, "num_steps", "till_oom");
+    sweep.settings.batch_sizes = sizes;
+    sweep.settings.batch_size_count = COUNT_OF(sizes);
+    sweep_run(&sweep);
+    assert_int_equal(sweep.choice.max_batch, 999);
+    assert_in_range(sweep.points.count, 10, 20);
+    sweep_free(&sweep);
+}
+
+UNIT_TEST(till_oom_guesses_the_bisection_and_bisects_only_for_memory) {
+    struct sweep sweep = sweep_new((struct model){0}, "num_steps", "till_oom");
+    sweep.settings.min_batch = 64;
+    add_point(&sweep, 64, 1000, POINT_OK);
+    add_point(&sweep, 128, NAN, POINT_OOM);
+    expect_jobs(&sweep, (int64_t[]){96, 80, 112, 72, 88, 104, 120}, 7, 1);
+    sweep.points.at[1]->status = POINT_TIMEOUT;
+    assert_false(sweep_plan(&sweep));
+    assert_string_equal(sweep.plan.stop_reason, "timeout");
+    sweep_free(&sweep);
+}
+
+UNIT_TEST(a_gang_may_leave_no_size_to_try) {
+    for (size_t i = 0; search_schema_at(i); i++) {
+        struct sweep sweep = sweep_new((struct model){0}, "auto", search_schema_at(i)->name);
+        sweep.settings.batch_sizes = (int64_t[]){1, 2};
+        sweep.settings.batch_size_count = 2;
+        sweep.settings.min_batch = 4;
+        assert_false(sweep_plan(&sweep));
+        assert_string_equal(sweep.plan.stop_reason, "no_sizes");
+        sweep_free(&sweep);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(saturation_agrees_with_the_reference_in_any_order),
+        cmocka_unit_test(saturation_guesses_no_further_than_is_useful),
+        cmocka_unit_test(all_lists_every_size_below_a_failure),
+        cmocka_unit_test(till_oom_finds_the_exact_capacity),
+        cmocka_unit_test(till_oom_bisects_among_the_listed_sizes),
+        cmocka_unit_test(till_oom_guesses_the_bisection_and_bisects_only_for_memory),
+        cmocka_unit_test(a_gang_may_leave_no_size_to_try),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

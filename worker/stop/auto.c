@@ -1,0 +1,241 @@
+/* Samples until the estimate is good enough for the goal, or more would not help. */
+#include <math.h>
+
+#include "common/choice.h"
+#include "common/stats.h"
+#include "worker/stop/steady.h"
+#include "worker/stop/strategy.h"
+
+enum {
+    PRECISION,
+    MAX_SAMPLES,
+    MAX_SECONDS
+};
+
+enum {
+    /* No point rests on one call. */
+    LEAST_SAMPLES = 2,
+    /* What it takes to see the noise and a warm-up, where no other point has shown them. */
+    LEARNING_SAMPLES = 10,
+    /* The same for a point that no confirmation will follow. */
+    STANDALONE_SAMPLES = 20,
+    /* Kept samples, at least and at most, of a size that gains steeply and of any in a climb. */
+    WINNING_SAMPLES = 3,
+    CONTEST_SAMPLES = 20,
+    /* Samples are as good as free until they add up to this time, or to this number. */
+    CHEAP_MS = 10,
+    CHEAP_SAMPLES = 500,
+    /* Two seconds of the shortest call that a GPU makes. */
+    LONGEST_RUN = 400000,
+    /* With this many of 300 samples over the budget, so is their p99. */
+    BUDGET_BREACHES = CHOICE_VERIFYING_SAMPLES / 100 + 1
+};
+
+/* Standard errors that make a difference clear. */
+#define CLEAR 1.8
+/* The same during a warm-up, whose course is itself a noisy figure. */
+#define CLEAR_WHILE_COLD 2.5
+/* A size that gains this much on its rival is still on the slope, where precision is wasted. */
+#define STEEP_GAIN 0.3
+/* A loss of this much, and this many times the noise more, is out of line. */
+#define OUT_OF_LINE 0.03
+#define OUT_OF_LINE_NOISES 3
+/* A point whose interval is still wider than this at the end has not settled. */
+#define UNSTABLE_MARGIN 0.05
+/* Learning samples must be worth this share of as many independent ones, unless the interval is as
+ * narrow as this. */
+#define INDEPENDENT_SHARE 0.9
+#define NEGLIGIBLE_MARGIN 0.001
+
+/* Either how many more samples are wanted, or why none is. */
+struct wish {
+    size_t more;
+    const char *reason;
+    bool unsettled;
+};
+
+struct estimate {
+    double mean_ms;
+    double noise, error; /* relative: of a sample, and of the mean */
+};
+
+static struct estimate estimate_of(const double *samples, size_t count, const struct goal *goal) {
+    double mean_ms = stats_mean(samples, count);
+    double noise = stats_blended_stdev(samples, count, goal->noise * mean_ms) / mean_ms;
+    return (struct estimate){mean_ms, noise, noise / sqrt(count)};
+}
+
+static double gain_of(const struct point *point, const struct goal *goal, double mean_ms) {
+    return 1000.0 * point->batch / mean_ms / goal->rival_throughput - 1;
+}
+
+static double total_ms(const struct series *series) {
+    return stats_mean(series->at, series->count) * series->count;
+}
+
+/* Single samples at first, then blocks, so that a long point is judged only now and then. */
+static size_t next_block(size_t count) {
+    return 1 + count / 16;
+}
+
+/* A long warm-up need not be sat out by a size that, call for call, does no better than the sizes
+ * before it did. Returns the highest throughput that such a size could settle at, else 0. */
+static double hopeless_while_cold(const struct point *point, const struct goal *goal) {
+    size_t count = point->samples.count;
+    if (goal->worthwhile_gain <= 0 || count > GOAL_COLD_SAMPLES || goal->coldness[count - 1] <= 0)
+        return 0;
+    double warmed[GOAL_COLD_SAMPLES];
+    for (size_t i = 0; i < count; i++)
+        warmed[i] = point->samples.at[i] / goal->coldness[i];
+    struct estimate estimate = estimate_of(warmed, count, goal);
+    double highest = gain_of(point, goal, estimate.mean_ms) + CLEAR_WHILE_COLD * estimate.error;
+    bool runs_true = estimate.noise < (OUT_OF_LINE + OUT_OF_LINE_NOISES * goal->noise) / 2;
+    bool hopeless = highest < goal->worthwhile_gain && runs_true;
+    return hopeless ? goal->rival_throughput * (1 + highest) : 0;
+}
+
+static bool is_late(const double *values, const struct point *point) {
+    return total_ms(&point->samples) >= 1000 * values[MAX_SECONDS];
+}
+
+/* While the samples are those that the goal says to leave out. */
+static size_t warm_up(const double *values, const struct goal *goal, struct point *point) {
+    size_t count = point->samples.count;
+    /* One call before its end, the warm-up may as well be finished. */
+    double highest = count < goal->warmup ? hopeless_while_cold(point, goal) : 0;
+    bool late = is_late(values, point) && goal->precision > 0;
+    if (highest <= 0 && !late)
+        return (size_t)fmin(next_block(count), goal->warmup + 1 - count);
+    stop_conclude(point, (struct verdict){late ? "max_seconds" : "left_cold", true, count - 1, NAN,
+                                          goal->noise});
+    point->interval_high = fmax(point->interval_high, highest);
+    return 0;
+}
+
+static bool breaks_budget(const struct point *point, const struct goal *goal, size_t first) {
+    size_t breaches = 0;
+    for (size_t i = first; goal->budget_ms > 0 && i < point->samples.count; i++)
+        breaches += point->samples.at[i] > goal->budget_ms;
+    return breaches >= BUDGET_BREACHES;
+}
+
+/* Samples that are missing from the goal's minimums. */
+static size_t owed(const struct goal *goal, const struct steady *steady, size_t taken) {
+    double mean_ms = stats_mean(steady->kept.at, steady->kept.count);
+    double by_time = ceil((1000 * goal->min_seconds - total_ms(&steady->kept)) / mean_ms);
+    double missing = fmax(goal->min_samples - steady->kept.count, by_time);
+    /* An early mean may be far off, and a broken budget ends the run: look again before long. */
+    double block = goal->budget_ms > 0 ? next_block(4 * taken) : 4.0 * taken;
+    return (size_t)fmax(fmin(fmin(missing, block), (double)LONGEST_RUN - taken), 0);
+}
+
+static size_t cheap_samples(const struct steady *steady, size_t taken) {
+    double mean_ms = stats_mean(steady->kept.at, steady->kept.count);
+    double affordable = floor(CHEAP_MS / mean_ms) - steady->kept.count;
+    return (size_t)fmax(fmin(affordable, (double)CHEAP_SAMPLES - taken), 0);
+}
+
+/* Why the steady samples are enough to compare this size with its rival, or NULL. */
+static const char *enough_for_rival(const struct point *point, const struct goal *goal,
+                                    const struct series *kept) {
+    struct estimate estimate = estimate_of(kept->at, kept->count, goal);
+    double gain = gain_of(point, goal, estimate.mean_ms), doubt = CLEAR * estimate.error;
+    if (gain + doubt < 0)
+        return "loser";
+    if (estimate.error <= goal->precision)
+        return "precise";
+    if (gain + doubt < goal->worthwhile_gain)
+        return "no_gain";
+    return gain - doubt > STEEP_GAIN && kept->count >= WINNING_SAMPLES ? "winner" : NULL;
+}
+
+static double margin_of(const struct goal *goal, const struct series *kept) {
+    double mean_ms = stats_mean(kept->at, kept->count);
+    return stats_margin(kept->at, kept->count, goal->noise * mean_ms) / mean_ms;
+}
+
+/* Correlated samples look quieter than they are, so more are needed, unless the noise is far too
+ * small to matter. */
+static bool shows_noise(const struct goal *goal, const struct series *kept) {
+    size_t least = goal->precision > 0 ? LEARNING_SAMPLES : STANDALONE_SAMPLES;
+    if (kept->count >= LEARNING_SAMPLES && margin_of(goal, kept) < NEGLIGIBLE_MARGIN)
+        return true;
+    return kept->count >= least &&
+           stats_independent_count(kept->at, kept->count) >= INDEPENDENT_SHARE * least;
+}
+
+/* One sample that is out of line needs a second. Where the search has asked for a minimum it
+ * expects no loser, and even two that agree need a third. */
+static bool may_be_spikes(const struct point *point, const struct goal *goal,
+                          const struct series *kept) {
+    if (goal->rival_throughput <= 0 || kept->count > (goal->min_samples > 0 ? 2 : 1))
+        return false;
+    double gain = gain_of(point, goal, stats_mean(kept->at, kept->count));
+    return gain < -(OUT_OF_LINE + OUT_OF_LINE_NOISES * goal->noise);
+}
+
+static const char *enough(const double *values, const struct point *point, const struct goal *goal,
+                          const struct series *kept) {
+    if (may_be_spikes(point, goal, kept))
+        return NULL;
+    if (goal->precision <= 0 && (goal->min_samples > 0 || goal->min_seconds > 0))
+        return "enough";
+    if (goal->noise <= 0 && !shows_noise(goal, kept))
+        return NULL;
+    if (goal->rival_throughput > 0)
+        return enough_for_rival(point, goal, kept);
+    bool precise = goal->precision > 0
+                       ? estimate_of(kept->at, kept->count, goal).error <= goal->precision
+                       : margin_of(goal, kept) <= values[PRECISION];
+    return precise ? "precise" : NULL;
+}
+
+static struct wish judge(const double *values, const struct point *point, const struct goal *goal,
+                         const struct steady *steady) {
+    size_t taken = point->samples.count, more = owed(goal, steady, taken);
+    if (steady->settled && breaks_budget(point, goal, steady->first))
+        return (struct wish){.reason = "over_budget"};
+    if (more || (more = cheap_samples(steady, taken)))
+        return (struct wish){.more = more};
+    const char *reason = steady->settled ? enough(values, point, goal, &steady->kept) : NULL;
+    if (reason)
+        return (struct wish){.reason = reason};
+
+    double allowed = goal->warmup + values[MAX_SAMPLES] - taken;
+    if (goal->precision > 0 && steady->settled)
+        allowed = fmin(allowed, CONTEST_SAMPLES - steady->kept.count);
+    bool late = is_late(values, point);
+    if (allowed > 0 && !late)
+        return (struct wish){.more = (size_t)fmin(next_block(taken), allowed)};
+    return (struct wish){.reason = late ? "max_seconds" : "max_samples",
+                         .unsettled = !steady->settled ||
+                                      !(margin_of(goal, &steady->kept) <= UNSTABLE_MARGIN)};
+}
+
+static size_t decide(const double *values, const struct goal *goal, struct point *point) {
+    size_t count = point->samples.count;
+    if (count < LEAST_SAMPLES)
+        return LEAST_SAMPLES - count;
+    if (count <= goal->warmup)
+        return warm_up(values, goal, point);
+    struct steady steady = steady_find(&point->samples, (size_t)goal->warmup, goal->noise);
+    struct wish wish = judge(values, point, goal, &steady);
+    free(steady.kept.at);
+    if (wish.more)
+        return wish.more;
+    return stop_conclude(point, (struct verdict){wish.reason, wish.unsettled, steady.first,
+                                                 steady.spike_ms, goal->noise});
+}
+
+const struct stop_strategy stop_auto = {
+    .schema = {.name = "auto",
+               .help = "until the estimate is good enough for the decision at hand",
+               .params = {[PRECISION] = {"precision", false, 0, 1, 0.02,
+                                         "the interval's relative half-width that is enough, "
+                                         "unless the search is auto too"},
+                          [MAX_SAMPLES] = {"max_samples", true, LEAST_SAMPLES, STOP_MAX_COUNT, 200,
+                                           "samples at which to give up on a precise estimate"},
+                          [MAX_SECONDS] = {"max_seconds", false, 0, 1e6, 120,
+                                           "time in samples at which to give up on it"}}},
+    .decide = decide,
+};

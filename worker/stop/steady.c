@@ -1,0 +1,89 @@
+#include "worker/stop/steady.h"
+
+#include <math.h>
+
+#include "common/memory.h"
+#include "common/stats.h"
+
+/* Changes of less than this share of the latency are not worth waiting for. */
+#define LEAST_SPREAD 0.004
+/* In units of the spread: what a sample may exceed the level by and not count as slow, the most
+ * that one sample counts for, and the total from which slow samples are a warm-up. */
+#define SLOW_ALLOWANCE 0.75
+#define SLOW_CLIP 4.5
+#define SLOW_EVIDENCE 3.0
+/* A spike is this many spreads above the level, and this share of it. */
+#define SPIKE_SPREADS 6.0
+#define SPIKE_EXCESS 0.25
+/* Slow samples that are this many and this common are how the model behaves, and are kept. */
+#define HABIT_COUNT 4
+#define HABIT_SHARE 0.2
+
+enum {
+    /* Fewer samples than this cannot overrule a known noise. */
+    TELLING_SAMPLES = 8
+};
+
+struct level {
+    double ms, spread; /* the spread is relative */
+};
+
+/* The median and the scaled median deviation, which spikes do not move. */
+static struct level level_of(const double *samples, size_t count, double noise) {
+    double *scratch = memory_copy(samples, count, sizeof *samples);
+    struct level level = {stats_lower_median(scratch, count), fmax(noise, LEAST_SPREAD)};
+    if (noise <= 0 || count >= TELLING_SAMPLES) {
+        for (size_t i = 0; i < count; i++)
+            scratch[i] = fabs(scratch[i] / level.ms - 1);
+        level.spread = fmax(level.spread, 1.4826 * stats_quantile(scratch, count, 0.5));
+    }
+    free(scratch);
+    return level;
+}
+
+static double slowness_of(double sample, struct level level) {
+    return fmin((sample / level.ms - 1) / level.spread, SLOW_CLIP);
+}
+
+/* The warm-up ends where the running total of slowness, against the later half, is greatest. That
+ * finds one slow call and a long decay alike. */
+static size_t count_slow_start(const double *samples, size_t count, double noise) {
+    size_t middle = count / 2;
+    struct level level = level_of(samples + middle, count - middle, noise);
+    double usual = 0, total = 0, greatest = SLOW_EVIDENCE;
+    size_t slow = 0;
+    /* Correlated noise makes slow stretches of its own. */
+    if (count - middle >= TELLING_SAMPLES)
+        greatest *= (count - middle) / stats_independent_count(samples + middle, count - middle);
+    for (size_t i = middle; count >= TELLING_SAMPLES && i < count; i++)
+        usual += slowness_of(samples[i], level) / (count - middle);
+    for (size_t i = 0; i + 1 < count; i++) {
+        total += slowness_of(samples[i], level) - fmax(usual, 0) - SLOW_ALLOWANCE;
+        if (total > greatest) {
+            greatest = total;
+            slow = i + 1;
+        }
+    }
+    return slow;
+}
+
+static double spike_limit(const double *samples, size_t count, double noise) {
+    struct level level = level_of(samples, count, noise);
+    double limit = level.ms * (1 + fmax(SPIKE_SPREADS * level.spread, SPIKE_EXCESS));
+    size_t spikes = 0;
+    for (size_t i = 0; i < count; i++)
+        spikes += samples[i] > limit;
+    return spikes == 0 || (spikes >= HABIT_COUNT && spikes > HABIT_SHARE * count) ? NAN : limit;
+}
+
+struct steady steady_find(const struct series *samples, size_t warmup, double noise) {
+    size_t slow = count_slow_start(samples->at + warmup, samples->count - warmup, noise);
+    size_t first = warmup + slow, count = samples->count - first;
+    struct steady steady = {.first = first,
+                            .settled = count >= slow,
+                            .spike_ms = spike_limit(samples->at + first, count, noise)};
+    for (size_t i = first; i < samples->count; i++)
+        if (!(samples->at[i] > steady.spike_ms))
+            vec_push(&steady.kept, samples->at[i]);
+    return steady;
+}
