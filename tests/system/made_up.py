@@ -1,27 +1,10 @@
 """Result files with made-up figures, for testing what reads them. Nothing here was measured."""
 
 import json
-import math
 
-import h5py
-import numpy as np
+import result_files
 
 STARTED = 1.7e9
-
-
-def write_table(file, name, rows):
-    keys = dict.fromkeys(["id", *(key for row in rows for key in row)])
-    types, blanks = [], {}
-    for key in keys:
-        values = [row[key] for row in rows if key in row]
-        if all(isinstance(value, str) for value in values):
-            kind, blanks[key] = h5py.string_dtype(), ""
-        elif all(isinstance(value, int) for value in values):
-            kind, blanks[key] = "i8", 0
-        else:
-            kind, blanks[key] = "f8", math.nan
-        types.append((key, kind))
-    file[name] = np.array([tuple({**blanks, **row}.values()) for row in rows], dtype=types)
 
 
 class Sweep:
@@ -107,9 +90,5 @@ class Sweep:
         )
 
     def write(self, path):
-        with h5py.File(path, "w") as file:
-            file.attrs.update(format="batchsweep", format_version=1)
-            write_table(file, "runs", [{"id": self.run, "started": STARTED, "outcome": "done"}])
-            for name in ("devices", "curves", "points"):
-                write_table(file, name, getattr(self, name))
-        return path
+        runs = [{"id": self.run, "started": STARTED, "outcome": "done"}]
+        return result_files.write(path, runs, self.devices, self.curves, self.points)
