@@ -43,7 +43,7 @@ struct change {
     int64_t batch; /* at which they were compared; 0 if they were not, and the rest is then NAN */
     double throughputs[SIDE_COUNT];
     double speedup;
-    double noise; /* the ratio by which equal curves differ at most, 19 times in 20 */
+    double noise; /* by how much one of two equal curves leads at most, 19 times in 20 */
     struct text note;
 };
 

@@ -60,7 +60,7 @@ static int64_t nearest_shared(const struct choice *base, const struct choice *no
 }
 
 static double margin_of(const struct pooled *size) {
-    double margin = (size->interval_high - size->interval_low) / 2 / size->throughput;
+    double margin = log(size->interval_high / size->interval_low) / 2;
     return margin > 0 ? margin : 0;
 }
 
@@ -68,7 +68,7 @@ static bool on_same_devices(const struct point *a, const struct point *b) {
     return text_equal(a->device, b->device) && text_equal(a->members, b->members);
 }
 
-/* An interval knows only the samples of its own process on its own card. */
+/* As a logarithm. An interval knows only the samples of its own process on its own card. */
 static double noise_between(const struct pooled *base, const struct pooled *now, double spread,
                             double card_spread) {
     double each_side = hypot(spread, on_same_devices(base->point, now->point) ? 0 : card_spread);
@@ -83,11 +83,11 @@ static void judge_speed(struct change *change, const struct pooled *base, const 
     change->throughputs[SIDE_BASE] = base->throughput;
     change->throughputs[SIDE_NEW] = now->throughput;
     change->speedup = now->throughput / base->throughput;
-    change->noise = noise_between(base, now, settings->spread, card_spread);
+    change->noise = expm1(noise_between(base, now, settings->spread, card_spread));
     change->verdict = COMPARE_SAME;
     if (!(fabs(change->speedup - 1) > settings->threshold))
         return;
-    if (fabs(log(change->speedup)) > change->noise)
+    if (fmax(change->speedup, 1 / change->speedup) > 1 + change->noise)
         change->verdict = change->speedup < 1 ? COMPARE_SLOWER : COMPARE_FASTER;
     else
         compare_note(change, "within the noise");

@@ -16,6 +16,15 @@ static const struct run *last_run(const struct results *results) {
     return last;
 }
 
+static void list_canaries(const struct results *results, const struct run *run,
+                          struct curves *curves) {
+    for (size_t i = 0; i < results->curves.count; i++) {
+        struct curve *curve = results->curves.at[i];
+        if (curve->kind == CURVE_CANARY && text_equal(curve->run, run->id))
+            vec_push(curves, curve);
+    }
+}
+
 static void count_curve(const struct curve *curve, struct sweep_status *status) {
     size_t failures_before = status->failures.count;
     bool failed = curve->status == CURVE_FAILED;
@@ -85,6 +94,8 @@ void status_assess(const struct results *results, double now, struct sweep_statu
         .run = last_run(results), .elapsed_s = NAN, .points_left = NAN, .seconds_left = NAN};
     struct curves curves = {0};
     current_curves(results, &curves);
+    if (!curves.count && status->run)
+        list_canaries(results, status->run, &curves);
     for (size_t i = 0; i < curves.count; i++)
         count_curve(curves.at[i], status);
     free(curves.at);

@@ -16,8 +16,8 @@ struct status_failure {
     const struct point *point;
 };
 
-/* The pointers are borrowed from the results. Counts are of the curves that count, and leave out
- * surplus points. */
+/* The pointers are borrowed from the results. Counts are of the curves that count, or after
+ * `run --health` of its canaries, and leave out surplus points. */
 struct sweep_status {
     const struct run *run; /* the live one, else the last; NULL if there is none yet */
     double elapsed_s;      /* of that run, up to its last sign of life if it was killed */

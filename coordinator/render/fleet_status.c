@@ -10,7 +10,7 @@ enum {
 
 static const char *const endings[] = {
     [RUN_DONE] = "done",
-    [RUN_FINDING] = "done, with a finding; `batchsweep report` shows it",
+    [RUN_FINDING] = "done, with a finding; `batchsweep report` or `batchsweep health` shows it",
     [RUN_STOPPED] = "stopped early; the same `run` command resumes it",
     [RUN_FAILED] = "failed",
     [RUN_KILLED] = "killed; the same `run` command resumes it",

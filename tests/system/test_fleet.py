@@ -90,6 +90,14 @@ def test_health_names_the_slow_device_from_shared_points(tmp_path):
     assert "Devices: 3 ok, 1 slow" in batchsweep("health", sweep.output, status=3).stdout
 
 
+def test_status_counts_the_points_of_a_health_run(tmp_path):
+    batchsweep("run", "--health", cwd=tmp_path, status=3)
+    with h5py.File(tmp_path / "results.h5") as file:
+        assert as_json("status", file.filename)["points_done"] == len(file["points"]) > 0
+    (device,) = as_json("health", tmp_path / "results.h5", status=3)["devices"]
+    assert (device["verdict"], device["slowdown"]) == ("untested", None)
+
+
 def test_compare_finds_a_regression_and_a_wrong_answer(tmp_path):
     versions = {"load": {"versions": {"runtime": "2"}}}
     base = Sweep(tmp_path / "base", model("a"), model("b", outputs=True), batch_sizes=[1, 2, 4])
