@@ -51,6 +51,7 @@ struct ladder {
     size_t knee;      /* of the last rise */
     size_t fall;      /* of the last fall */
     double last_size; /* of the plateau that starts at the knee */
+    bool has_bent;    /* gently, at any knee so far */
 };
 
 static double gain_of(const struct rung *rung, const struct rung *from) {
@@ -76,6 +77,15 @@ static struct rung rung_of(struct survey *survey, const struct point *point) {
     return rung;
 }
 
+/* Whether the rises up to the knee dwindled, as they do where a fixed cost is being shared. */
+static bool bends_gently(const struct ladder *ladder) {
+    const struct rung *knee = &ladder->rungs.at[ladder->knee];
+    if (ladder->knee < 2)
+        return false;
+    double earlier = gain_of(knee - 1, knee - 2);
+    return earlier < GENTLE_GAIN && gain_of(knee, knee - 1) < earlier;
+}
+
 static void step_up(struct ladder *ladder, struct rung next) {
     vec_push(&ladder->rungs, next);
     size_t place = ladder->rungs.count - 1;
@@ -90,15 +100,22 @@ static void step_up(struct ladder *ladder, struct rung next) {
             rung->batch >= 4 * at[ladder->knee].batch && !has_fallen(ladder, rung - 1, behind);
         ladder->last_size = rung->batch * (from_plateau ? SECOND_PLATEAU_SPAN : PLATEAU_SPAN);
         ladder->knee = place;
+        ladder->has_bent = ladder->has_bent || bends_gently(ladder);
     }
     if (place && has_fallen(ladder, rung, rung - 1))
         ladder->fall = place;
 }
 
+/* Throughputs on a fitted line. */
+struct trend {
+    double here;  /* at the latest size */
+    double limit; /* of an endless batch */
+    double error; /* of their ratio */
+};
+
 /* An item's time is a constant plus a fixed cost shared by the batch: a straight line in 1 / batch.
- * This fits one to the rungs from `first` on, but for a dip, and returns the throughput that an
- * endless batch would reach. `here` gets the line's throughput at the latest size. */
-static double extrapolate(const struct ladder *ladder, size_t first, size_t dip, double *here) {
+ * This fits one to the rungs from `first` on, but for a dip. */
+static struct trend fit_trend(const struct ladder *ladder, size_t first, size_t dip) {
     const struct rung *at = ladder->rungs.at, *last = &at[ladder->rungs.count - 1];
     double weights = 0, sum_x = 0, sum_y = 0, sum_xx = 0, sum_xy = 0;
     size_t stride = 1 + (ladder->rungs.count - first) / FITTED_RUNGS;
@@ -112,26 +129,20 @@ static double extrapolate(const struct ladder *ladder, size_t first, size_t dip,
         sum_xy += weight * x * y;
     }
     double spread = weights * sum_xx - sum_x * sum_x;
-    double slope = spread > 1e-9 * sum_xx ? (weights * sum_xy - sum_x * sum_y) / spread : 0;
+    if (!(spread > 1e-9 * sum_xx))
+        return (struct trend){last->throughput, last->throughput, 0};
+    double slope = (weights * sum_xy - sum_x * sum_y) / spread;
     double constant = (sum_y - slope * sum_x) / weights;
-    *here = 1 / (constant + slope);
-    return constant > 0 ? 1 / constant : INFINITY;
-}
-
-/* Whether the rises up to the knee dwindled, as they do where a fixed cost is being shared. The
- * size before the knee then lies on the plateau's line, and steadies it. */
-static bool bends_gently(const struct ladder *ladder) {
-    const struct rung *knee = &ladder->rungs.at[ladder->knee];
-    if (ladder->knee < 2)
-        return false;
-    double earlier = gain_of(knee - 1, knee - 2);
-    return earlier < GENTLE_GAIN && gain_of(knee, knee - 1) < earlier;
+    return (struct trend){.here = 1 / (constant + slope),
+                          .limit = constant > 0 ? 1 / constant : INFINITY,
+                          .error = ladder->noise * sqrt(weights / spread)};
 }
 
 /* What larger sizes may yet gain, by the trend since the knee or since a later cliff. */
 static double gain_left(const struct ladder *ladder) {
     const struct rung *at = ladder->rungs.at;
     size_t last = ladder->rungs.count - 1, first = ladder->knee, dip = SIZE_MAX;
+    /* The size before a gentle knee lies on the plateau's line, and steadies it. */
     if (bends_gently(ladder))
         first--;
     if (ladder->fall > ladder->knee) {
@@ -144,15 +155,18 @@ static double gain_left(const struct ladder *ladder) {
         else
             dip = ladder->fall;
     }
-    double here, limit = extrapolate(ladder, first, dip, &here);
+    struct trend trend = fit_trend(ladder, first, dip);
+    /* After a sharp bend a flat line is expected, and a slope must show above the noise. */
+    bool sharp = !ladder->has_bent && first == ladder->knee;
+    double gain = trend.limit / trend.here - 1 - (sharp ? trend.error : 0);
     bool past_a_fall =
         first > ladder->knee || has_fallen(ladder, &at[last - 1], &at[ladder->behind]);
     if (!past_a_fall)
-        return limit / here - 1;
+        return gain;
     /* The trend must lead above the best again; but losers have few samples, and get the benefit of
      * the doubt. */
     double doubt = FALL_ERRORS * error_of(ladder, &at[last], &at[last - 1]);
-    return fmin(limit / here - 1, limit / ladder->best - 1 + doubt);
+    return fmin(gain, trend.limit / ladder->best - 1 + doubt);
 }
 
 static bool has_levelled(struct survey *survey, const struct ladder *ladder) {
