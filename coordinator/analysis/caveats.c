@@ -40,6 +40,11 @@ static bool has_few_samples(const struct decision *decision) {
     return decision->winner && chosen(decision)->samples_kept < 3;
 }
 
+static bool is_noisy(const struct decision *decision) {
+    const struct pooled *size = chosen(decision);
+    return size && size->interval_high - size->interval_low > 0.2 * size->throughput;
+}
+
 static bool is_near_limit(const struct decision *decision) {
     const struct pooled *size = chosen(decision);
     return size && size->memory_limit_bytes > 0 &&
@@ -94,6 +99,7 @@ static const struct caveat caveats[] = {
     {"unverified", "the p99 rests on under 300 samples, too few to verify the budget",
      is_unverified},
     {"few samples", "the throughput rests on one or two samples", has_few_samples},
+    {"noisy", "the throughput's 95% interval is wider than 10% either way", is_noisy},
     {"near limit", "under a tenth of the memory is left", is_near_limit},
     {"sags", "the sustained run was over 5% slower than the short ones", sags},
     {"unstable", "the latencies never settled", is_unstable},

@@ -200,7 +200,7 @@ def test_flags_partial_curves_and_sustained_runs(sweep, report):
     curve = sweep.curve("m", "a", {1: 1.0, 2: 1.0}, status="partial")
     sweep.point(curve, 2, 1.2, flags="sustained,throttled", elapsed_s=3.0, samples_kept=99)
     sweep.point(curve, 1, 9.0, flags="disturbed,superseded", role="surplus")
-    assert parsed(report)[0]["caveats"] == ["partial", "sags", "throttled"]
+    assert parsed(report)[0]["caveats"] == ["partial", "noisy", "sags", "throttled"]
     text = report().stdout
     assert "disturbed, and measured again\n    m / a, batch 1" in text
     assert "1, for 3.0 s of device time" in text

@@ -14,8 +14,10 @@ function addDecisions() {
   addSection("Models", "Models",
     "Shading shows 95% intervals, a ring the recommendation, a hollow mark a p99 over the budget, " +
     "and a cross a failed size.", modelCards());
-  addSection("Hardware", "Hardware side by side", words("Items per second at each recommendation.",
-    classes.length === 1 && "Give the report the files of other hardware too, to compare it."), hardwareTable());
+  const [lead, bars] = classes.length > 1
+    ? ["Items per second at each recommendation.", hardwareTable()]
+    : [`Everything ran on ${where}. To compare hardware, give the report the files of other classes too.`];
+  addSection("Hardware", "Hardware side by side", lead, bars);
 }
 
 function addFleet() {

@@ -37,7 +37,7 @@ function drawRecommendation(plot, decision, place, rise) {
   if (decision.batch == null) return;
   const [x, y] = place(decision);
   plot.add("circle", { class: "recommended", cx: x, cy: y, r: 9.5, fill: "none", stroke: "#1b2430", "stroke-width": 2 });
-  plot.note(x, y - rise, `batch ${decision.batch}`);
+  plot.note(x, y - rise < plot.bottom ? y - rise : y - 16, `batch ${decision.batch}`);
 }
 
 function drawFailures(plot, all) {
@@ -101,7 +101,6 @@ function latencyChart(decision, all) {
     const y = plot.y(budget);
     plot.add("path", { d: `M${plot.left} ${plot.top}H${plot.right}V${y}H${plot.left}z`, fill: "#1b24300a" });
     plot.add("path", { class: "limit budget", stroke: "#1b2430", d: `M${plot.left} ${y}H${plot.right}` });
-    plot.note(plot.left + 6, y - 7, `budget ${milliseconds(budget)}`, "start");
   }
   for (const series of all) {
     const bars = timed(series).map((size) =>
@@ -109,6 +108,7 @@ function latencyChart(decision, all) {
     plot.add("path", { class: "interval", d: bars.join(""), stroke: series.colour, "stroke-width": 4, opacity: 0.3 });
   }
   for (const series of all) drawSeries(plot, series, timed(series), place);
+  if (budget > 0) plot.note(plot.left + 6, plot.y(budget) - 7, `budget ${milliseconds(budget)}`, "start");
   if (decision.p99_ms > 0) drawRecommendation(plot, decision, place, -25);
   return plot.node;
 }
