@@ -50,14 +50,16 @@ is_missing() { # KIND NAME
         IFS='|' read -ra programs <<<"$2"
         [[ -z $(type -P "${programs[@]}") ]]
     else
-        grep -qx -e "-- missing $2" "$scratch/libraries"
+        ! grep -qx -e "-- found $2" "$scratch/libraries"
     fi
 }
 
 look_for_libraries() {
     rm -rf "$scratch/cmake"
-    configure "$root/scripts/find-missing" "$scratch/cmake" >"$scratch/libraries" 2>&1 ||
+    configure "$root/scripts/find-libraries" "$scratch/cmake" &>"$scratch/libraries" || true
+    if is_missing library compiler; then
         die "CMake cannot build a C program here: $(cat "$scratch/libraries")"
+    fi
 }
 
 missing() { # KIND NEED-PATTERN
