@@ -72,7 +72,7 @@ static inline void fleet_measure(struct point *point, double true_ms, unsigned s
     for (int i = 0; i < SIMULATED_SAMPLES; i++)
         samples[i] = true_ms * (1 + 0.02 * fleet_normal(seed));
     point->mean_ms = stats_mean(samples, SIMULATED_SAMPLES);
-    double margin = stats_margin(samples, SIMULATED_SAMPLES);
+    double margin = stats_margin(samples, SIMULATED_SAMPLES, 0);
     point->interval_low = 1000 / (point->mean_ms + margin);
     point->interval_high = 1000 / (point->mean_ms - margin);
 }
