@@ -45,13 +45,14 @@ trap 'rm -rf "$scratch"' EXIT
 conda=$(type -P micromamba mamba conda | head -n 1 || true)
 
 is_missing() { # KIND NAME
-    local programs
+    local programs found
     if [[ $1 == program ]]; then
         IFS='|' read -ra programs <<<"$2"
-        [[ -z $(type -P "${programs[@]}") ]]
+        found=$(type -P "${programs[@]}")
     else
-        ! grep -qx -e "-- found $2" "$scratch/libraries"
+        found=$(grep -x -e "-- found $2" "$scratch/libraries")
     fi
+    [[ -z $found ]]
 }
 
 look_for_libraries() {
