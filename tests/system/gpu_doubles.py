@@ -15,6 +15,7 @@ pid_namespace       1: NVML gives process ids of another namespace
 transport           what NCCL says that it uses ("SOCKET/double")
 algorithm_delay_us  how much cuBLASLt's algorithms differ in speed (0)
 throttle            NVML's bits of reasons for lower clocks: SW_THERMAL, SW_POWER_CAP (0)
+rests               1: the card is idle at every other reading, from the first
 foreign             other users' processes on a card (0)
 fault               "CALL:fail", "CALL:crash" or "CALL:hang", for a name that the doubles pass to
                     machine_fault, such as cuInit, cudaStreamSynchronize or ncclAllReduce

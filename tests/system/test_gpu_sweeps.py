@@ -175,8 +175,9 @@ def test_the_power_cap_and_our_own_probe_raise_no_flag(sweep):
 @pytest.mark.parametrize("fault", ["", "nvmlDeviceGetTotalEnergyConsumption:fail"])
 def test_a_long_run_has_power_by_the_counter_or_the_gauge(sweep, fault):
     sweep.write({"mlp": {"layers": [4, 4]}}, batch_sizes=[4], measure={"num_steps": 80})
-    sweep.run(fault=fault, algorithm_delay_us=10000)
+    sweep.run(fault=fault, algorithm_delay_us=10000, rests=1)
     (point,) = sweep.table("points")
+    assert point["sm_clock_mhz"] == 1500
     assert point["power_w"] == pytest.approx(250, rel=0.25)
     assert point["joules_per_item"] == pytest.approx(point["power_w"] / point["throughput"])
 

@@ -36,6 +36,7 @@ struct watch {
     double began, next_reading;
     int64_t memory_bytes, other_processes;
     double sm_clock_mhz, memory_clock_mhz, temperature_c;
+    bool seen_working;
     unsigned long long reasons;
     struct power power;
 };
@@ -102,10 +103,13 @@ static void read_clocks(const struct nvml *nvml, void *card, struct watch *watch
         watch->reasons |= active;
     if (nvml->temperature && nvml->temperature(card, NVML_DIE_SENSOR, &value) == 0)
         watch->temperature_c = fmax(watch->temperature_c, value);
-    /* A card that rests between two blocks says nothing of the clocks that the samples had. */
+    /* The clocks of a card that rests between two blocks stand only until it is seen at work. */
     bool resting = active & NVML_IDLE;
-    if (resting && !isnan(watch->sm_clock_mhz))
+    if (resting && watch->seen_working)
         return;
+    if (!watch->seen_working)
+        watch->sm_clock_mhz = watch->memory_clock_mhz = NAN;
+    watch->seen_working = !resting;
     if (nvml->clock(card, NVML_SM_CLOCK, &value) == 0)
         watch->sm_clock_mhz = fmin(watch->sm_clock_mhz, value);
     if (nvml->clock(card, NVML_MEMORY_CLOCK, &value) == 0)

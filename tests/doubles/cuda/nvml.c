@@ -33,6 +33,7 @@ struct handle {
 
 static struct handle handles[MACHINE_MAX_CARDS][2];
 static int starts;
+static long long readings;
 
 /* The sensors belong to the card: a MIG instance has none. */
 static int check_card(const struct handle *device) {
@@ -120,15 +121,21 @@ int nvmlDeviceGetMemoryInfo(const struct handle *device, struct nvml_memory *mem
     return result;
 }
 
+static bool resting(void) {
+    return machine_number("RESTS", 0) && readings % 2;
+}
+
 int nvmlDeviceGetCurrentClocksEventReasons(const struct handle *device,
                                            unsigned long long *reasons) {
+    readings++;
     *reasons = (unsigned long long)machine_trouble("THROTTLE", device->card);
+    *reasons |= resting() ? NVML_IDLE : 0;
     return check_card(device);
 }
 
 int nvmlDeviceGetClockInfo(const struct handle *device, int which, unsigned *mhz) {
     bool slowed = machine_trouble("THROTTLE", device->card);
-    *mhz = which == NVML_MEMORY_CLOCK ? 2000 : slowed ? 750 : 1500;
+    *mhz = which == NVML_MEMORY_CLOCK ? 2000 : resting() ? 200 : slowed ? 750 : 1500;
     return check_card(device);
 }
 

@@ -1,0 +1,72 @@
+"""Shows that the GPU check and its bundle work, on the GPU doubles. It is not a run on a GPU."""
+
+import shutil
+import subprocess
+import sys
+
+import gpu_doubles
+import pytest
+from harness import BUILD, ROOT, environment, need
+
+CHECK = [sys.executable, "-B", ROOT / "tests" / "gpu" / "check.py"]
+ONNX_DOUBLE = gpu_doubles.DOUBLES / "libdouble_onnxruntime.so"
+
+
+@pytest.fixture(autouse=True)
+def built():
+    need((BUILD / "gpu-check" / "bare-loop").exists(), "the check needs the CUDA Toolkit to build")
+
+
+def run(*words, env, status=0):
+    done = subprocess.run(words, env=env, capture_output=True, text=True, timeout=600)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout
+
+
+def variables(folder, count, **doubles):
+    extra = gpu_doubles.environment(folder, count, memory_mb=96, **doubles)
+    return environment({**extra, "BATCHSWEEP_BUILD": BUILD, "TMPDIR": folder})
+
+
+def verdicts(printed):
+    return {line.split()[1]: line.split()[0] for line in printed.splitlines()[1:-1]}
+
+
+def test_the_check_passes_and_says_that_it_was_no_gpu_run(tmp_path):
+    env, optional = variables(tmp_path, 2), {"against_torch"}
+    if ONNX_DOUBLE.exists():
+        env["BATCHSWEEP_ONNXRUNTIME"] = str(ONNX_DOUBLE)
+    else:
+        optional.add("onnx")
+    printed = run(*CHECK, "--doubles", env=env)
+    skipped = {name for name, verdict in verdicts(printed).items() if verdict != "passed"}
+    assert skipped - optional == {"huge_tensors", "pytorch"}
+    assert printed.splitlines()[-1].startswith("Not a GPU run")
+
+
+def test_a_wrong_product_fails_it(tmp_path):
+    env = variables(tmp_path, 1, fault="gemm_result:fail")
+    assert "reference product" in run(*CHECK, "--doubles", "options", env=env, status=1)
+
+
+def test_doubles_are_not_taken_for_gpus_and_no_gpu_is_a_skip(tmp_path):
+    assert "test doubles" in run(*CHECK, env=variables(tmp_path, 1), status=1)
+    assert "no GPU here" in run(*CHECK, env=variables(tmp_path, 0), status=77)
+
+
+def test_the_bundle_runs_when_moved_and_loads_its_own_libraries(tmp_path):
+    need(shutil.which("patchelf"), "the bundle needs patchelf")
+    if not shutil.which("orted"):
+        pytest.skip("only Open MPI 4 can be bundled")
+    run(ROOT / "scripts" / "bundle.sh", BUILD, tmp_path / "made", env=environment())
+    bundle = (tmp_path / "made").rename(tmp_path / "moved")
+    assert not [
+        path for path in bundle.rglob("lib*") if path.name.startswith(("libcuda", "libnccl"))
+    ]
+    libraries = run("ldd", bundle / "bin" / "batchsweep", env={"PATH": "/usr/bin:/bin"})
+    for line in libraries.splitlines():
+        assert str(bundle) in line or not any(name in line for name in ("mpi", "hdf5", "cjson"))
+    env = {**gpu_doubles.environment(tmp_path, 2), "PATH": "/usr/bin:/bin"}
+    env["BATCHSWEEP_PYTHON"] = sys.executable
+    printed = run(bundle / "check", "--doubles", "allreduce", "against_bare_loop", env=env)
+    assert verdicts(printed) == {"allreduce": "passed", "against_bare_loop": "passed"}
