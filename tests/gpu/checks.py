@@ -129,12 +129,20 @@ def telemetry(host):
     return f"{watts:.0f} W, flags {', '.join(long[-1]['flags'])}"
 
 
+def expect_compared(curves):
+    for curve in curves:
+        checked = all("unchecked" not in point["flags"] for point in counted(curve))
+        expect(checked, f"{label(curve)} gave no output to compare")
+
+
 def pytorch(host):
     if host.doubles:
         raise Skip("PyTorch does not run on the doubles")
     backends = host.available("torch-eager", "torch-compile", "torch-compile-triton")
     spec = {"models": [BMM], "backends": ["cublas", *backends], "baseline": "cublas"}
-    expect_good(host.sweep({**spec, "dtype": "fp16", "batch_sizes": SIZES}), 1 + len(backends))
+    curves = host.sweep({**spec, "dtype": "fp16", "batch_sizes": SIZES})
+    expect_good(curves, 1 + len(backends))
+    expect_compared(curves)
     return f"{', '.join(backends)} agree with cublas"
 
 
@@ -158,14 +166,12 @@ def onnx_square():
 def onnx(host):
     backends = host.available("onnx-cuda", "onnx-tensorrt")
     (host.folder / "square.onnx").write_bytes(onnx_square())
-    spec = {"models": [{"onnx": "square.onnx"}], "batch_sizes": SIZES}
+    spec = {"models": [{"onnx": "square.onnx"}], "batch_sizes": SIZES, "baseline": "onnx-cpu"}
     on_cpu = host.run({**spec, "backends": ["onnx-cpu"]}, env={"CUDA_VISIBLE_DEVICES": ""})
     curves = host.report(on_cpu, host.run({**spec, "backends": backends}))
     on_gpu = [curve for curve in curves if curve["backend"] != "onnx-cpu"]
     expect_good(on_gpu, len(backends))
-    for curve in curves:
-        wrong = [point for point in curve["points"] if point["status"] == "wrong"]
-        expect(not wrong, f"{label(curve)} differs from the other backends")
+    expect_compared(on_gpu)
     return f"{', '.join(backends)} agree with onnx-cpu"
 
 

@@ -6,7 +6,7 @@ import gpu_doubles
 import numpy as np
 import pytest
 from harness import LIBEXEC, need
-from probe_client import Probe, describe, product_output
+from probe_client import Probe, describe, product_output, reals, thinned
 
 PROBE = LIBEXEC / "probe-cuda"
 BACKENDS = ["cublas", "cublaslt", "cublas-graph"]
@@ -221,16 +221,17 @@ def test_what_cannot_be_sharded_is_refused_by_all_members(start, model):
     assert "sharded" in reply["message"]
 
 
-@pytest.mark.parametrize("size, dtype", [(2, "fp32"), (3, "fp16"), (4, "bf16")])
-def test_allreduce_and_its_output_for_any_gang(start, size, dtype):
-    outputs = []
-    for gang in start(1), start(size, transport="NET/IB/3(1)/GDRDMA"):
-        gang.load("nccl", {**SUM, "dtype": dtype})
-        assert gang.ask("prepare", batch=300)["bytes"] == 300 * 4096
-        ran = gang.ask("run", count=2)
-        outputs.append(gang.ask("output")["last"])
-    assert ran["notes"]["transport"] == "NET/IB/GDRDMA"
-    np.testing.assert_allclose(*outputs, atol=0.01)
+@pytest.mark.parametrize("size, dtype", [(1, "fp64"), (2, "fp32"), (3, "fp16"), (4, "bf16")])
+def test_allreduce_gives_every_member_the_sums(start, size, dtype):
+    gang = start(size, transport="NET/IB/3(1)/GDRDMA")
+    gang.load("nccl", {**SUM, "dtype": dtype})
+    assert gang.ask("prepare", batch=300)["bytes"] == 300 * 4096
+    notes = gang.ask("run", count=2).get("notes")
+    assert notes == ({"transport": "NET/IB/GDRDMA"} if size > 1 else None)
+    width = 4096 * 8 // int(dtype[2:])
+    expected = thinned(sum(reals(f"member{i}", [width], item=1) for i in range(size)))
+    for reply in gang.ask_all("output"):
+        np.testing.assert_allclose(reply["last"], expected, atol=0.02 if dtype == "bf16" else 0)
 
 
 def test_wrong_sums_fail(start):

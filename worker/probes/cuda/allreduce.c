@@ -109,22 +109,6 @@ static bool after_run(void *state, struct reply *reply) {
     return self->validated && session_after_run(state, reply);
 }
 
-/* Outputs are compared between gangs of different sizes, whose sums differ. So this gives the first
- * member's values, off by each member's share of the sum's error. */
-static bool output(void *state, size_t position, struct output *found, struct reply *reply) {
-    const struct allreduce *self = state;
-    const struct tensor *sums = &self->session.result;
-    if (!session_output(state, position, found, reply))
-        return false;
-    for (size_t i = 0; i < found->count; i++) {
-        uint64_t index = index_of(sums, position * sums->width + i * found->stride);
-        double error = found->at[i] - exact_sum(self, index);
-        found->at[i] =
-            generator_real(self->streams[0], index) + error / self->session.load->gang_size;
-    }
-    return true;
-}
-
 static void unload(void *state) {
     struct allreduce *self = state;
     session_close(&self->session);
@@ -140,6 +124,6 @@ const struct probe_backend allreduce_backend = {
     .prepare = prepare,
     SESSION_SAMPLING,
     .after_run = after_run,
-    .output = output,
+    .output = session_output,
     .unload = unload,
 };
