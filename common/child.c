@@ -44,16 +44,13 @@ char *child_describe_end(int wait_status) {
 
 /* Returns 0 or an errno value. */
 static int spawn(char *const *argv, int out, int err, pid_t *pid) {
-    struct strings variables = {0};
-    child_environment(&variables);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, err, STDERR_FILENO);
-    int failure = posix_spawnp(pid, argv[0], &actions, NULL, argv, variables.at);
+    int failure = posix_spawnp(pid, argv[0], &actions, NULL, argv, environ);
     posix_spawn_file_actions_destroy(&actions);
-    strings_free(&variables);
     return failure;
 }
 

@@ -1,4 +1,4 @@
-/* Short-lived child processes, and the environment that any child of a rank should get. */
+/* Short-lived child processes, and the environment that a probe should get. */
 #ifndef BATCHSWEEP_COMMON_CHILD_H
 #define BATCHSWEEP_COMMON_CHILD_H
 

@@ -171,6 +171,12 @@ static enum status finish(struct sweep *sweep, struct sweep_outcome *outcome) {
     return error->status ? error->status : finding ? STATUS_FINDING : STATUS_DONE;
 }
 
+static const char *cause_of_stop(const struct sweep *sweep) {
+    if (sweep->out_of_time)
+        return sweep->deadline < sweep->options->deadline ? "job_end" : "time_limit";
+    return sweep->crew->signal == SIGUSR1 ? "warned" : "lost";
+}
+
 enum status coordinator_sweep(struct crew *crew, const struct spec *spec,
                               const struct sweep_options *options, struct sweep_outcome *outcome,
                               struct error *error) {
@@ -195,6 +201,8 @@ enum status coordinator_sweep(struct crew *crew, const struct spec *spec,
         for (size_t i = 0; i < sweep.roster.seats.count; i++)
             record_free(&device_type, sweep.roster.seats.at[i].device);
     }
+    if (status == STATUS_STOPPED)
+        outcome->cause = cause_of_stop(&sweep);
     for (size_t i = 0; i < sweep.unsent.count; i++)
         cJSON_Delete(sweep.unsent.at[i].body);
     free(sweep.unsent.at);

@@ -14,7 +14,8 @@ struct sweep_options {
     const char *log_dir;
     double deadline;       /* on the monotonic clock, or INFINITY */
     double rank_timeout_s; /* NAN to follow the spec's time-outs */
-    bool fresh, retry_failed, smoke;
+    bool smoke, fresh, retry_failed;
+    bool restarted; /* then the two before spare what this Slurm job has measured already */
     struct strategy_choice smoke_measure;
 };
 
@@ -23,6 +24,7 @@ struct sweep_outcome {
     struct results results;
     const struct run *run; /* in the results; NULL if the sweep never began */
     struct curves curves;  /* in the results: those that this sweep asked for */
+    const char *cause;     /* static; why it stopped early: warned, time_limit, job_end or lost */
 };
 
 /* Returns the exit status. The error is filled if the run was refused, failed or stopped early; the

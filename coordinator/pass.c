@@ -141,6 +141,7 @@ static bool is_over(struct sweep *sweep, double *end) {
     bool waits = outlook.running || (outlook.cancelled && !signal);
     if (waits && now < *end)
         return false;
+    sweep->out_of_time = !signal;
     if (signal)
         error_record(sweep->error, STATUS_STOPPED, "stopped by %s", signal_name(signal));
     else

@@ -22,6 +22,13 @@ static struct map index_earlier(const struct results *results) {
     return by_setup;
 }
 
+/* Whether an earlier start of this very job made the record. */
+static bool is_this_jobs(const struct sweep *sweep, const char *run_id) {
+    const struct run *run = results_find(sweep->results, &run_type, run_id);
+    return sweep->options->restarted && run && *run->slurm_job &&
+           text_equal(run->slurm_job, sweep->run->slurm_job);
+}
+
 static void reopen(struct curve *curve) {
     curve->status = CURVE_PARTIAL;
     curve->kind = CURVE_SWEEP;
@@ -32,7 +39,8 @@ static void reopen(struct curve *curve) {
 static void forget_failures(struct sweep *sweep, struct curve *curve) {
     for (size_t i = 0; i < curve->points.count; i++) {
         struct point *point = curve->points.at[i];
-        if (point_ran(point) || point->status == POINT_OOM || point->flags & FLAG_SUPERSEDED)
+        if (point_ran(point) || point->status == POINT_OOM || point->flags & FLAG_SUPERSEDED ||
+            is_this_jobs(sweep, point->run))
             continue;
         if (point->role != ROLE_SURPLUS)
             reopen(curve);
@@ -104,9 +112,10 @@ void resume_plan(struct sweep *sweep) {
     for (size_t i = 0; i < sweep->plan.count; i++) {
         struct planned *planned = sweep->plan.at[i];
         struct curve *earlier = map_get(&by_setup, planned->curve->setup);
-        if (earlier && sweep->options->fresh)
+        bool discarded = earlier && sweep->options->fresh && !is_this_jobs(sweep, earlier->run);
+        if (discarded)
             record_set_text(&planned->curve->cache, planned->curve->id);
-        if (earlier && !sweep->options->fresh)
+        if (earlier && !discarded)
             take_over(sweep, planned, earlier);
         else
             resume_begin_curve(sweep, planned);

@@ -43,6 +43,7 @@ struct sweep {
     struct plan plan;
     struct error *error; /* once it is filled, nothing more is started */
     double started, deadline;
+    bool out_of_time;
 
     /* The pass under way: over the canaries, the curves to verify, or those to measure. */
     struct schedule *schedule;

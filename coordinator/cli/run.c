@@ -1,6 +1,7 @@
 /* batchsweep run: every rank hosts a worker, and rank 0 the coordinator too. */
 #include <errno.h>
 #include <ftw.h>
+#include <inttypes.h>
 #include <math.h>
 
 #include "common/clock.h"
@@ -17,18 +18,9 @@
 #include "worker/stop/stop.h"
 #include "worker/worker.h"
 
-const struct flag run_flags[] = {
-    {"output", 'o', "FILE", "the result file (" RUN_DEFAULT_OUTPUT ")"},
-    {"time-limit", 0, "SECONDS|H:MM:SS", "stop in good order by then, with exit status 75"},
-    {"cache-dir", 0, "DIR", "for compile caches (FILE.d/cache)"},
-    {"fresh", 0, NULL, "measure everything again; the old curves are kept"},
-    {"retry-failed", 0, NULL, "try again the points that crashed, timed out or failed"},
-    {"rank-timeout", 0, "SECONDS", "give up on a silent rank (point_timeout_s, within 10 to 60)"},
-    {0},
-};
-
 static const struct flag own_flags[] = {
     {"smoke", 0, NULL, "try one tiny point of each curve, and store nothing"},
+    {"exit-file", 0, "FILE", "for batch scripts: gets the line STATUS CAUSE POINTS-MEASURED"},
     {0},
 };
 
@@ -52,6 +44,16 @@ static int remove_entry(const char *path, const struct stat *info, int type, str
     return remove(path);
 }
 
+static bool is_restart(void) {
+    static const char *const counts[] = {"SLURM_RESTART_COUNT", "BATCHSWEEP_RESTART_COUNT"};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        const char *count = getenv(counts[i]);
+        if (count && strtol(count, NULL, 10) > 0)
+            return true;
+    }
+    return false;
+}
+
 static bool read_options(const struct arguments *arguments, double started,
                          struct sweep_options *options, struct error *error) {
     const char *output = arguments_text(arguments, "output");
@@ -62,13 +64,13 @@ static bool read_options(const struct arguments *arguments, double started,
         .rank_timeout_s = NAN,
         .fresh = arguments_has(arguments, "fresh"),
         .retry_failed = arguments_has(arguments, "retry-failed"),
+        .restarted = is_restart(),
         .smoke = arguments_has(arguments, "smoke"),
         .smoke_measure = {strategy_find(stop_schema_at, "num_steps"), {1, 1}},
     };
     if (options->smoke)
         options->output = NULL;
-    bool ok = arguments_duration(arguments, "time-limit", &limit_s, error) &&
-              arguments_number(arguments, "rank-timeout", 1, 1e6, &options->rank_timeout_s, error);
+    bool ok = run_flags_times(arguments, &limit_s, &options->rank_timeout_s, error);
     options->deadline = started + limit_s;
     return ok;
 }
@@ -101,7 +103,8 @@ static void say_where(const struct sweep_options *options, struct error *error) 
 
 static enum status sweep_in(const char *folder, const struct arguments *arguments,
                             struct crew *crew, const struct spec *spec,
-                            struct sweep_options options, struct error *error) {
+                            struct sweep_options options, struct sweep_outcome *outcome,
+                            struct error *error) {
     enum format format;
     if (!results_flags_format(arguments, &format, error))
         return error->status;
@@ -110,32 +113,45 @@ static enum status sweep_in(const char *folder, const struct arguments *argument
     char *log_dir = path_join(folder, "logs");
     options.cache_dir = cache_dir;
     options.log_dir = log_dir;
-    struct sweep_outcome outcome = {0};
-    enum status status = coordinator_sweep(crew, spec, &options, &outcome, error);
-    if (outcome.run) {
-        print_outcome(spec, &outcome, format);
+    enum status status = coordinator_sweep(crew, spec, &options, outcome, error);
+    if (outcome->run) {
+        print_outcome(spec, outcome, format);
         say_where(&options, error);
     }
-    sweep_outcome_free(&outcome);
     free(log_dir);
     free(cache_dir);
     return status;
+}
+
+static void write_exit_file(const char *path, enum status status,
+                            const struct sweep_outcome *outcome) {
+    char *line =
+        text_format("%d %s %" PRId64 "\n", status, outcome->cause ? outcome->cause : "none",
+                    outcome->run ? outcome->run->points_measured : 0);
+    struct error error = {0};
+    if (!file_replace(path, line, strlen(line), &error))
+        log_warning("%s", error.message);
+    free(line);
 }
 
 static enum status coordinate(const struct arguments *arguments, double started, struct crew *crew,
                               struct error *error) {
     struct sweep_options options;
     struct spec spec = {0};
+    struct sweep_outcome outcome = {0};
     char *folder = read_options(arguments, started, &options, error) &&
                            spec_from_arguments(arguments, &spec, error)
                        ? side_folder(options.output, error)
                        : NULL;
     enum status status =
-        folder ? sweep_in(folder, arguments, crew, &spec, options, error) : error->status;
+        folder ? sweep_in(folder, arguments, crew, &spec, options, &outcome, error) : error->status;
+    if (arguments_has(arguments, "exit-file"))
+        write_exit_file(arguments_text(arguments, "exit-file"), status, &outcome);
     /* After a failure, the messages point to logs in there. */
     if (folder && options.smoke && status != STATUS_FINDING)
         nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     free(folder);
+    sweep_outcome_free(&outcome);
     spec_free(&spec);
     return status;
 }

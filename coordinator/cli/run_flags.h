@@ -8,4 +8,8 @@
 
 extern const struct flag run_flags[];
 
+/* Each time is left alone if its flag was not given. */
+bool run_flags_times(const struct arguments *arguments, double *limit_s, double *rank_timeout_s,
+                     struct error *error);
+
 #endif

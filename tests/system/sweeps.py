@@ -39,11 +39,11 @@ def essence(curves):
     }
 
 
-def wait_until(condition, what, timeout=120):
+def wait_until(condition, what, timeout=120, period=0.02):
     end = time.monotonic() + timeout
     while not (result := condition()):
         assert time.monotonic() < end, f"timed out waiting for {what}"
-        time.sleep(0.02)
+        time.sleep(period)
     return result
 
 
