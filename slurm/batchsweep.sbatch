@@ -84,7 +84,13 @@ requeue() {
     else
         say "the time limit is near: requeueing job $SLURM_JOB_ID"
         rm -f -- "$exit_file"
-        scontrol requeue "$SLURM_JOB_ID" || say "the requeue was refused; submit it again to go on"
+        if scontrol requeue "$SLURM_JOB_ID"; then
+            # Slurm ends the script. An exit before that could be taken for the job's own.
+            sleep 60 &
+            wait
+        else
+            say "the requeue was refused; submit it again to go on"
+        fi
     fi
     exit 75
 }

@@ -3,6 +3,7 @@
 #include <ftw.h>
 #include <inttypes.h>
 #include <math.h>
+#include <signal.h>
 
 #include "common/clock.h"
 #include "common/file.h"
@@ -115,7 +116,8 @@ static enum status sweep_in(const char *folder, const struct arguments *argument
     options.log_dir = log_dir;
     enum status status = coordinator_sweep(crew, spec, &options, outcome, error);
     if (outcome->run) {
-        print_outcome(spec, outcome, format);
+        if (crew->signal != SIGTERM) /* SIGKILL follows it within a second */
+            print_outcome(spec, outcome, format);
         say_where(&options, error);
     }
     free(log_dir);

@@ -120,6 +120,9 @@ class Cluster:
         assert status is None or done.returncode == status, done.stdout + done.stderr
         return done
 
+    def logs(self):
+        return "".join(path.read_text() for path in sorted(self.folder.glob("*.log")))
+
     def job(self, job):
         """The fields of `scontrol show job`."""
         words = self.call("scontrol", "show", "job", job).stdout.split()
