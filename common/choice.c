@@ -128,20 +128,20 @@ static bool within_budget(const struct pooled *size, double latency_budget_ms) {
 
 static void pick(struct choice *choice, double latency_budget_ms) {
     const struct pooled *fastest_within = NULL;
-    for (size_t i = 0; i < choice->sizes.count; i++) {
-        const struct pooled *size = &choice->sizes.at[i];
-        if (!choice->best || size->throughput > choice->best->throughput)
+    const struct pooled *first = choice->sizes.at, *end = first + choice->sizes.count;
+    choice->best = first;
+    for (const struct pooled *size = first; size < end; size++) {
+        if (size->throughput > choice->best->throughput)
             choice->best = size;
         if (within_budget(size, latency_budget_ms) &&
             (!fastest_within || size->throughput > fastest_within->throughput))
             fastest_within = size;
     }
-    for (size_t i = 0; fastest_within && i < choice->sizes.count && !choice->recommended; i++) {
-        const struct pooled *size = &choice->sizes.at[i];
+    for (const struct pooled *size = first; fastest_within && size < end && !choice->recommended;
+         size++)
         if (within_budget(size, latency_budget_ms) &&
             size->throughput >= (1 - CHOICE_TOLERANCE) * fastest_within->throughput)
             choice->recommended = size;
-    }
     choice->budget_verified = !isnan(latency_budget_ms) && choice->recommended &&
                               choice->recommended->tail_samples >= CHOICE_VERIFYING_SAMPLES;
 }
@@ -190,7 +190,8 @@ void choice_make_sorted(const struct point **points, size_t count, double latenc
             end++;
         add_size(choice, points + first, end - first, percentiles);
     }
-    pick(choice, latency_budget_ms);
+    if (choice->sizes.count)
+        pick(choice, latency_budget_ms);
 }
 
 void choice_make(const struct points *points, double latency_budget_ms, struct choice *choice) {

@@ -94,7 +94,8 @@ double stats_t95(double freedom) {
     static const double exact[] = {12.706, 4.303, 3.182, 2.776, 2.571};
     if (!(freedom > 1))
         return exact[0];
-    if (freedom < COUNT_OF(exact)) {
+    const size_t listed = COUNT_OF(exact);
+    if (freedom < listed) {
         size_t whole = (size_t)freedom;
         return exact[whole - 1] * pow(exact[whole] / exact[whole - 1], freedom - whole);
     }

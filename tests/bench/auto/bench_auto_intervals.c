@@ -12,7 +12,8 @@ enum {
 static double cover(const char *measure, const char *search, double correlation) {
     static const double noises[] = {0.003, 0.01, 0.03, 0.06};
     double sum = 0;
-    for (size_t i = 0; i < COUNT_OF(noises); i++) {
+    const size_t count = COUNT_OF(noises);
+    for (size_t i = 0; i < count; i++) {
         struct model model = {.base_ms = 10, .knee = 4, .sharpness = 2, .seed = i};
         model.noise = noises[i];
         model.correlation = correlation;
@@ -22,7 +23,7 @@ static double cover(const char *measure, const char *search, double correlation)
                 100 * coverage.half_width);
         sum += coverage.share;
     }
-    return sum / COUNT_OF(noises);
+    return sum / count;
 }
 
 int main(void) {
