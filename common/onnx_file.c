@@ -5,10 +5,12 @@
 
 enum {
     DATA_TYPES = 64,
+    DATA_TYPE_FLOAT = 1,
     DATA_TYPE_INT32 = 6,
     DATA_TYPE_INT64 = 7,
     DATA_TYPE_BOOL = 9,
     LOCATION_EXTERNAL = 1,
+    FLOAT_DISCOUNT = 10,
 };
 
 struct reader {
@@ -157,6 +159,16 @@ static bool read_values(struct reader *reader, struct protobuf graph, struct err
     return true;
 }
 
+/* A quantised model often keeps its embeddings, which may be most of it, in fp32. */
+static int main_type(double *weights) {
+    weights[DATA_TYPE_FLOAT] /= FLOAT_DISCOUNT;
+    int heaviest = 0;
+    for (int type = 1; type < DATA_TYPES; type++)
+        if (weights[type] > weights[heaviest])
+            heaviest = type;
+    return heaviest;
+}
+
 static bool read_model(struct reader *reader, struct protobuf file, struct error *error) {
     struct protobuf_field graph = protobuf_find(file, MODEL_GRAPH), field;
     read_graph(reader, graph.bytes, 0);
@@ -170,9 +182,7 @@ static bool read_model(struct reader *reader, struct protobuf file, struct error
         return error_set(error, "not an ONNX model, or cut short; export or fetch it again");
     if (reader->too_deep)
         return error_set(error, "graphs are nested more than %d deep", ONNX_MAX_NESTING);
-    for (int type = 1; type < DATA_TYPES; type++)
-        if (reader->weights[type] > reader->weights[reader->model->weight_type])
-            reader->model->weight_type = type;
+    reader->model->weight_type = main_type(reader->weights);
     return true;
 }
 

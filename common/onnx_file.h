@@ -37,7 +37,7 @@ struct onnx_file {
     struct onnx_values inputs; /* those that must be fed: none has an initializer */
     struct onnx_values outputs;
     struct strings external_files; /* each once, as written: relative to the model's folder */
-    int weight_type; /* the TensorProto.DataType with the most weights, indices aside; 0 if none */
+    int weight_type; /* the TensorProto.DataType that it computes in, by its weights; 0 if none */
 };
 
 /* Each fills `model`, which must be freed whether they succeed or not. */

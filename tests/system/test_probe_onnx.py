@@ -154,6 +154,18 @@ def test_a_dtype_is_the_models_own_or_unsupported(tmp_path):
     assert "tf32" in refusal({**linear(tmp_path), "dtype": "tf32"}, "unsupported")
 
 
+def test_a_quantised_model_is_int8_despite_its_embeddings(tmp_path):
+    nodes = [
+        node("Gather", ["table", "ids"], ["x"]),
+        node("DequantizeLinear", ["packed", "scale"], ["w"]),
+        node("MatMul", ["x", "w"], ["y"]),
+    ]
+    weights = {"table": np.ones((20, 4), "f4"), "packed": np.ones((4, 4), "i1")}
+    weights["scale"] = np.array(1, "f4")
+    model = save(tmp_path, nodes, [value("ids", ["n"], "int64")], [value("y", ["n", 4])], weights)
+    assert outputs(model)[2]["dtype"] == "int8"
+
+
 def test_strings_are_unsupported_inputs_and_sequences_are_skipped_outputs(tmp_path):
     text = helper.make_tensor_value_info("text", TensorProto.STRING, ["n"])
     assert '"text"' in refusal(echo(tmp_path, text), "unsupported")

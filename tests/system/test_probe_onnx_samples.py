@@ -119,8 +119,9 @@ def test_expansion_is_limited(tmp_path):
     model = echo(tmp_path, value("x", ["n", 2, 3]))
     with h5py.File(tmp_path / "s.h5", "w") as file:
         file.create_dataset("x", (2**30, 2, 3), "f4", chunks=True)
-    with zipfile.ZipFile(tmp_path / "s.npz", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("x.npy", bytes(100))
-        archive.getinfo("x.npy").file_size = 2**33
-    for name in ("s.h5", "s.npz"):
-        assert "more than 4 GiB" in refusal({**model, "inputs": str(tmp_path / name)})
+    assert "more than 4 GiB" in refusal({**model, "inputs": str(tmp_path / "s.h5")})
+    for size, words in ((2**33, "more than 4 GiB"), (2**30, "far larger"), (99, "checksum")):
+        with zipfile.ZipFile(tmp_path / "s.npz", "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("x.npy", bytes(100))
+            archive.getinfo("x.npy").file_size = size
+        assert words in refusal({**model, "inputs": str(tmp_path / "s.npz")})

@@ -4,6 +4,10 @@
 
 #include "worker/probes/onnx/samples/samples.h"
 
+enum {
+    MAX_DEFLATION = 1100 /* deflate cannot shrink data by more than 1032 to 1 */
+};
+
 static bool open_archive(struct samples *samples, struct reply *reply) {
     zip_error_t error;
     zip_error_init(&error);
@@ -50,9 +54,13 @@ static bool read_npz(struct samples *samples, size_t index, struct array *array,
     if (zip_stat_index(archive, index, 0, &status) != 0 ||
         !(member = zip_fopen_index(archive, index, 0)))
         return reply_failed(reply, "cannot be read: %s", zip_strerror(archive));
-    bool ok = array_allocate(array, status.size, reply) &&
-              read_whole(member, array->owned, status.size, reply) &&
-              npy_parse(array->owned, status.size, array, reply);
+    bool plausible =
+        status.size > ARRAY_MAX_BYTES || status.size / MAX_DEFLATION <= samples->length;
+    bool ok =
+        (plausible || reply_failed(reply, "it claims to be far larger than the file can hold")) &&
+        array_allocate(array, status.size, reply) &&
+        read_whole(member, array->owned, status.size, reply) &&
+        npy_parse(array->owned, status.size, array, reply);
     zip_fclose(member);
     return ok;
 }
