@@ -74,6 +74,23 @@ static void begin(struct sweep *sweep) {
     resume_plan(sweep);
 }
 
+/* Curves that the pass left open lacked workers. Another run may well have the lost ones, but would
+ * keep a slow device out again. */
+static void explain_unfinished(struct sweep *sweep) {
+    bool lost = false;
+    for (int rank = 0; rank < sweep->crew->size; rank++)
+        lost = lost || sweep_device(sweep, rank)->state >= DEVICE_RETIRED;
+    for (size_t i = 0; i < sweep->plan.count; i++) {
+        if (sweep->plan.at[i]->need != NEED_MEASURING)
+            continue;
+        char *label = curve_label(sweep->plan.at[i]->curve);
+        log_warning("%s is unfinished: too few workers are left for it", label);
+        free(label);
+        if (lost)
+            error_record(sweep->error, STATUS_STOPPED, "stopped for want of workers");
+    }
+}
+
 static void measure(struct sweep *sweep) {
     const struct plan *plan = &sweep->plan;
     pass_run(sweep, plan, NEED_VERIFYING);
@@ -89,11 +106,8 @@ static void measure(struct sweep *sweep) {
     if (open)
         log_info("Sweeping %zu curve%s", open, open == 1 ? "" : "s");
     pass_run(sweep, plan, NEED_MEASURING);
-    for (size_t i = 0; i < plan->count; i++)
-        if (plan->at[i]->need == NEED_MEASURING)
-            error_record(sweep->error, STATUS_STOPPED,
-                         "stopped since too few workers are left for %s",
-                         plan->at[i]->curve->model);
+    if (!sweep->error->status)
+        explain_unfinished(sweep);
 }
 
 /* A model that every backend left out is a failure after all. */
@@ -208,6 +222,7 @@ enum status coordinator_sweep(struct crew *crew, const struct spec *spec,
     free(sweep.unsent.at);
     free(sweep.unstored.at);
     map_free(&sweep.warned);
+    strings_free(&sweep.not_installed);
     plan_free(&sweep.plan);
     roster_free(&sweep.roster);
     return status;

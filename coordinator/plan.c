@@ -140,6 +140,8 @@ static void plan_backend(struct sweep *sweep, const struct slot *slot, size_t in
     }
     char *missing = why_missing(sweep, slot, backend);
     if (missing && !insist) {
+        if (slot->kind == CURVE_SWEEP && !strings_has(&sweep->not_installed, backend))
+            strings_add(&sweep->not_installed, backend);
         free(missing);
         return;
     }
@@ -152,16 +154,23 @@ static void plan_backend(struct sweep *sweep, const struct slot *slot, size_t in
                              slot->gpus, members->name, members->ranks.count));
 }
 
+static size_t likeliest_backend(const struct sweep *sweep, const struct slot *slot) {
+    const struct strings *backends = &slot->model->backends;
+    for (size_t i = 0; i < backends->count; i++)
+        if (fits_device(sweep, slot->model, backends->at[i], slot->device_class))
+            return i;
+    return 0;
+}
+
+/* A model that no backend can run must not vanish from the report, so its likeliest one fails. */
 static void plan_slot(struct sweep *sweep, const struct slot *slot, struct plan *plan) {
     const struct spec_model *model = slot->model;
     size_t rivals = plan->count;
     bool named = model->backends_named && slot->kind == CURVE_SWEEP;
     for (size_t i = 0; i < model->backends.count; i++)
         plan_backend(sweep, slot, i, rivals, named, plan);
-    /* A model that no backend can run must not vanish from the report. */
-    for (size_t i = 0; slot->kind == CURVE_SWEEP && i < model->backends.count; i++)
-        if (plan->count == rivals && !named)
-            plan_backend(sweep, slot, i, rivals, true, plan);
+    if (plan->count == rivals && !named && slot->kind == CURVE_SWEEP)
+        plan_backend(sweep, slot, likeliest_backend(sweep, slot), rivals, true, plan);
 }
 
 static void plan_variants(struct sweep *sweep, struct slot *slot, struct plan *plan) {

@@ -37,6 +37,12 @@ void progress_roster(const struct sweep *sweep) {
         if (members->ranks.count > MOST_LISTED_DEVICES)
             log_info("    and %zu more", members->ranks.count - MOST_LISTED_DEVICES);
     }
+    struct text missing = {0};
+    for (size_t i = 0; i < sweep->not_installed.count; i++)
+        text_addf(&missing, "%s%s", i ? ", " : "", sweep->not_installed.at[i]);
+    if (missing.length)
+        log_info("Left out, since not installed: %s (see `batchsweep backends`)", missing.data);
+    free(missing.data);
     for (size_t i = 0; i < roster->warnings.count; i++)
         log_warning("%s", roster->warnings.at[i]);
 }

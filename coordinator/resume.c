@@ -78,12 +78,25 @@ static bool is_whole(const struct sweep *sweep, struct planned *planned) {
     return whole;
 }
 
+static void warn_of_other_threads(struct sweep *sweep, const struct planned *planned) {
+    const struct device_class *members = &sweep->roster.classes.at[planned->device_class];
+    const struct points *points = &planned->curve->points;
+    int64_t now = sweep_device(sweep, members->ranks.at[0])->threads;
+    int64_t before = points->count ? points->at[0]->threads : 0;
+    if (members->kind == DEVICE_CPU && before && before != now)
+        progress_warn_once(sweep,
+                           "stored points were measured with %d thread(s) a worker, and this run "
+                           "has %d; --fresh measures them again",
+                           (int)before, (int)now);
+}
+
 static void take_over(struct sweep *sweep, struct planned *planned, struct curve *earlier) {
     struct curve *asked = planned->curve;
     bool can_run = planned->need == NEED_MEASURING;
     planned->curve = earlier;
     planned->stored = true;
     refresh(earlier, asked);
+    warn_of_other_threads(sweep, planned);
     if (can_run && sweep->options->retry_failed)
         forget_failures(sweep, earlier);
     bool named_now = earlier->kind == CURVE_LEFT_OUT && planned->model->backends_named;

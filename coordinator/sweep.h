@@ -52,6 +52,7 @@ struct sweep {
     struct points unstored;            /* what verifications gave */
 
     struct map warned;
+    struct strings not_installed; /* default backends that were left out */
     size_t curves_done, curves_total, points_done;
     double next_drawing, next_estimate;
     bool on_terminal, estimate_is_current;
