@@ -68,7 +68,7 @@ bool feed_load(struct feed *feed, const struct onnx_file *file, const cJSON *ent
                struct reply *reply);
 void feed_free(struct feed *feed);
 
-struct feed_tensor feed_tensor(const struct feed *feed, size_t input, size_t batch);
+struct feed_tensor feed_tensor(const struct feed *feed, size_t index, size_t batch);
 
 /* Writes `count` of the tensor's elements, from `first` on, so that it can be built in chunks. */
 void feed_fill(const struct feed_tensor *tensor, size_t first, size_t count, void *out);

@@ -95,7 +95,7 @@ bool feed_find_batch_axes(struct feed *feed, const cJSON *batch_dim, struct repl
         if (!set_named_axis(feed, choice, reply))
             return false;
     const struct feed_input *leader = leading_input(feed, by_name);
-    if (!leader && cJSON_IsNumber(common) && common->valuedouble != 0)
+    if (!leader && common && common->valuedouble != 0)
         return reply_failed(reply, "batch_dim: no input has an axis %g", common->valuedouble);
     int64_t batch = leader ? declared_batch(leader) : 1;
     feed->batch_axis = leader ? leader->batch_axis : FEED_NO_AXIS;
