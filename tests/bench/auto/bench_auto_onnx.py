@@ -58,7 +58,7 @@ def build_convnet(path):
 def list_models(folder):
     def minilm(name, file):
         path = hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{file}")
-        return {"name": name, "onnx": path, "dims": {"sequence_length": 16}}
+        return {"name": name, "onnx": path, "dims": {"sequence_length": 8}}
 
     return [
         minilm("all-MiniLM-L6-v2", "model.onnx"),
