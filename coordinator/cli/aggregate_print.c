@@ -184,23 +184,25 @@ static void print_json(const struct aggregation *aggregation, const struct table
 bool aggregate_print(const struct aggregation *aggregation, enum format format,
                      struct error *error) {
     /* All are built first, so that an error follows no half of an answer. */
-    VEC(struct table) tables = {0};
+    size_t count = 0;
+    while (section_at(count))
+        count++;
+    struct table *tables = memory_new(count, sizeof *tables);
     bool ok = true;
-    for (size_t i = 0; ok && section_at(i); i++) {
+    for (size_t i = 0; ok && i < count; i++) {
         const struct section *section = section_at(i);
         size_t name_columns;
-        vec_push(&tables, (struct table){0});
         ok = !section_wanted(section, aggregation->arguments) ||
-             section->fill(section, aggregation, &tables.at[i], &name_columns, error);
+             section->fill(section, aggregation, &tables[i], &name_columns, error);
     }
     if (ok && format == FORMAT_JSON)
-        print_json(aggregation, tables.at);
+        print_json(aggregation, tables);
     else if (ok && format == FORMAT_CSV)
-        print_csv(aggregation, tables.at);
+        print_csv(aggregation, tables);
     else if (ok)
-        print_tables(aggregation, tables.at);
-    for (size_t i = 0; i < tables.count; i++)
-        table_free(&tables.at[i]);
-    free(tables.at);
+        print_tables(aggregation, tables);
+    for (size_t i = 0; i < count; i++)
+        table_free(&tables[i]);
+    free(tables);
     return ok;
 }

@@ -250,3 +250,9 @@ def test_a_curve_that_never_loaded_stays_in_its_backends_group(tmp_path):
     sweep.curve("gpt", "fast", {1: "crashed"})
     fast, _ = aggregate(sweep.write(tmp_path / "a.h5"))["groups"]
     assert (fast["key"], fast["rows"], fast["ran"]) == ({"backend": "fast"}, 2, 1)
+
+
+def test_without_timings_only_an_error_marks_a_row_broken(tmp_path):
+    rows = [{"model": "fine", "ERR_load": ""}, {"model": "bad", "ERR_load": "boom"}]
+    broken = aggregate(write_report(tmp_path / "a.csv", rows), "--broken")["broken"]
+    assert column(broken, "model") == ["bad"]

@@ -39,7 +39,7 @@ static const struct frame_column *either_column(const struct side sides[SIDES], 
 static void add_pair(const struct side sides[SIDES], const struct part parts[SIDES],
                      struct table *table) {
     size_t named = parts[NOW].count ? NOW : BASE;
-    for (size_t i = 0; i < sides[NOW].figures.count; i++) {
+    for (size_t i = 0; parts[named].count && i < sides[NOW].figures.count; i++) {
         double value = figure_of(&sides[NOW].figures.at[i], parts[NOW]);
         double base = figure_of(&sides[BASE].figures.at[i], parts[BASE]);
         if (isnan(value) && isnan(base))

@@ -50,7 +50,8 @@ void listing_broken(const struct dataset *dataset, struct table *table) {
     table_add_column(table, "error", STYLE_PLAIN);
     for (size_t i = 0; i < frame->rows.count; i++) {
         size_t row = dataset->experiments.rows[i];
-        if (frame_number(ran, row) == 1)
+        /* Files without latencies and speedups show a failure only by its message. */
+        if (ran ? ran[row] == 1 : !*failures[row].message)
             continue;
         cells_add_row(table, &columns, row);
         table_add_text(table, failures[row].kind);
