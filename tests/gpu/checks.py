@@ -114,7 +114,7 @@ def sharded_mlp(host):
 def telemetry(host):
     """The `auto` search ends with a run that is long enough for the power sensor."""
     spec = {"models": [BMM], "backends": ["cublas"], "search": "auto", "measure": "auto"}
-    curves = host.sweep({**spec, "max_batch_size": 2})
+    curves = host.sweep({**spec, "batch_sizes": [64]})
     expect_good(curves, 1)
     points = curves[0]["points"]
     long = [point for point in points if "sustained" in point["flags"]]

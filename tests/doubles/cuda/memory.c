@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -35,18 +36,20 @@ size_t place_used(enum place place) {
     return used;
 }
 
-/* Tells the NVML double, which runs in another process, through the size of a file ID.PID. */
+/* Tells the NVML double, which runs in another process, through the size of a file ID.PID that
+ * stays locked while this process lives. */
 static void publish_use(void) {
+    static int file = -1;
     const char *folder = machine_text("STATE", NULL);
     char id[MACHINE_ID_SIZE], path[4096];
     if (!folder)
         return;
     machine_id(machine_card(machine_ordinal()), false, id);
     snprintf(path, sizeof path, "%s/%s.%d", folder, id, (int)getpid());
-    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (file < 0 || ftruncate(file, (off_t)place_used(PLACE_DEVICE)) != 0)
+    if (file < 0)
+        file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (file < 0 || flock(file, LOCK_EX) || ftruncate(file, (off_t)place_used(PLACE_DEVICE)))
         machine_misuse("GPU_DOUBLE_STATE cannot be written");
-    close(file);
 }
 
 void *place_allocate(enum place place, size_t bytes) {

@@ -1,12 +1,14 @@
 /* A double of libnvidia-ml. It sees every card, whatever CUDA_VISIBLE_DEVICES says, and the
  * processes that the CUDA double has published in GPU_DOUBLE_STATE. */
 #include <dirent.h>
+#include <fcntl.h>
 #include <math.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "tests/doubles/cuda/machine.h"
 #include "worker/gpus/nvml.h"
@@ -86,6 +88,15 @@ static void add_process(struct nvml_process process, struct nvml_process *list, 
     ++*count;
 }
 
+static bool is_held(DIR *folder, const char *name, struct stat *status) {
+    int file = openat(dirfd(folder), name, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    bool held = flock(file, LOCK_SH | LOCK_NB) != 0 && fstat(file, status) == 0;
+    close(file);
+    return held;
+}
+
 int nvmlDeviceGetComputeRunningProcesses_v3(const struct handle *device, unsigned *count,
                                             struct nvml_process *list) {
     char id[MACHINE_ID_SIZE];
@@ -101,7 +112,7 @@ int nvmlDeviceGetComputeRunningProcesses_v3(const struct handle *device, unsigne
         if (strncmp(entry->d_name, id, strlen(id)) != 0)
             continue;
         int pid = (int)strtol(entry->d_name + strlen(id) + 1, NULL, 10);
-        if (kill(pid, 0) == 0 && fstatat(dirfd(folder), entry->d_name, &file, 0) == 0)
+        if (is_held(folder, entry->d_name, &file))
             add_process((struct nvml_process){pid + shift, file.st_size, -1U, -1U}, list, room,
                         count);
     }
