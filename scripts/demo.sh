@@ -27,18 +27,24 @@ sweep() { # NAME SPEC [OPTION...]
     mpirun --oversubscribe -n 2 "$batchsweep" run "${@:2}" -o "$results/$1.h5" </dev/null
 }
 
+sweep_built_in() { # KIND [OPTION...]
+    local backends
+    if backends=$(backends_for "$1"); then
+        sweep "$1" "examples/$1.json" --backends "$backends" "${@:2}"
+    else
+        say "leaving out examples/$1.json; '$batchsweep backends' says what it needs"
+    fi
+}
+
 # With the last demo's results in place, batchsweep would have nothing left to measure.
 rm -f "$results"/*.h5
 rm -rf "$results"/*.h5.d
 mkdir -p "$results"
 cd "$root"
-for kind in bmm mlp onnx; do
-    if backends=$(backends_for "$kind"); then
-        sweep "$kind" "examples/$kind.json" --backends "$backends"
-    else
-        say "leaving out examples/$kind.json; '$batchsweep backends' says what it needs"
-    fi
-done
+# On a busy machine, the default would sample the largest products for a minute or more.
+sweep_built_in bmm --measure num_steps
+sweep_built_in mlp
+sweep_built_in onnx
 sweep command examples/command/spec.json
 
 printf '\nThe results are in %s. For plots:\n  %s report %s/*.h5 --html report.html\n' \
