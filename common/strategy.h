@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <strings.h>
 
 enum {
     STRATEGY_MAX_PARAMS = 6,
@@ -34,6 +35,14 @@ struct strategy_choice {
 
 /* A family of strategies, the default first; NULL past the last. */
 typedef const struct strategy_schema *strategy_list(size_t index);
+
+/* In any letter case; NULL if there is none. */
+static inline const struct strategy_schema *strategy_find(strategy_list *list, const char *name) {
+    size_t index = 0;
+    while (list(index) && strcasecmp(list(index)->name, name) != 0)
+        index++;
+    return list(index);
+}
 
 /* What a search wants from one point, which the stop strategy `auto` follows. {0} asks for an
  * ordinary estimate. It travels from the coordinator to the worker as a list of doubles, so it

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "common/file.h"
-#include "common/strategy_find.h"
 #include "common/task.h"
 #include "coordinator/sweep.h"
 

@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #include "common/clock.h"
-#include "common/strategy_find.h"
 #include "worker/launch.h"
 #include "worker/measure.h"
 #include "worker/reply.h"

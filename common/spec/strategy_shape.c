@@ -24,18 +24,11 @@ void strategy_shape_init(struct strategy_shape *shape, const struct strategy_sch
     }
 }
 
-static const struct strategy_schema *find(strategy_list *list, const char *name) {
-    for (size_t i = 0; list(i); i++)
-        if (strcasecmp(list(i)->name, name) == 0)
-            return list(i);
-    return NULL;
-}
-
 static const struct strategy_schema *pick_named(strategy_list *list, const cJSON *name,
                                                 struct fault *fault) {
     const char *text = cJSON_IsString(name) ? name->valuestring : "";
-    if (find(list, text))
-        return find(list, text);
+    if (strategy_find(list, text))
+        return strategy_find(list, text);
     VEC(const char *) names = {0};
     while (list(names.count))
         vec_push(&names, list(names.count)->name);
@@ -93,7 +86,7 @@ const struct strategy_schema *strategy_shape_pick(strategy_list *list, const cJS
 }
 
 struct strategy_choice strategy_shape_read(strategy_list *list, const cJSON *object) {
-    const struct strategy_schema *named = find(list, json_text(object, "strategy", ""));
+    const struct strategy_schema *named = strategy_find(list, json_text(object, "strategy", ""));
     struct strategy_choice choice = {.schema = named ? named : list(0)};
     for (size_t i = 0; i < param_count(choice.schema); i++) {
         const struct strategy_param *param = &choice.schema->params[i];

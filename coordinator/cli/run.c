@@ -9,7 +9,6 @@
 #include "common/file.h"
 #include "common/log.h"
 #include "common/post/relay.h"
-#include "common/strategy_find.h"
 #include "coordinator/cli/results_flags.h"
 #include "coordinator/cli/run_flags.h"
 #include "coordinator/cli/spec_flags.h"

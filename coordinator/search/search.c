@@ -8,10 +8,8 @@ static const struct search_strategy *const strategies[] = {&search_auto, &search
 enum {
     /* Up to this many points, sorting by insertion beats qsort's calls. */
     SHORT_INDEX = 64,
-    /* No guess is more than this many times the needed size, */
-    MAX_GUESS_RATIO = 16,
-    /* nor expected to take longer than this for one inference, which cannot be cancelled. */
-    MAX_GUESS_MS = 10000
+    /* No guess is more than this many times the needed size. */
+    MAX_GUESS_RATIO = 16
 };
 
 const struct strategy_schema *search_schema_at(size_t index) {
@@ -101,11 +99,10 @@ void search_add_step(struct search *search, struct job_step step) {
 
 void search_ask_climb(struct search *search, const struct climb *climb, int64_t batch) {
     search_ask(search, (struct job){.needed = true}, (struct job_step){batch, climb->goal});
-    double item_ms = climb->last ? 1000 / climb->last->throughput : 0;
     int64_t guess = batch;
     for (size_t i = 0; i < climb->reach && i < SEARCH_MAX_GUESSES; i++) {
         guess = climb->next(search->settings, guess);
-        if (!guess || guess > (double)batch * MAX_GUESS_RATIO || item_ms * guess > MAX_GUESS_MS)
+        if (!guess || guess > (double)batch * MAX_GUESS_RATIO)
             break;
         const struct point *point = search_peek(search, STAGE_CLIMB, guess);
         if (!point)

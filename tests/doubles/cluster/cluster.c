@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "common/map.h"
-#include "common/strategy_find.h"
 #include "common/text.h"
 #include "coordinator/schedule/heap.h"
 

@@ -62,7 +62,7 @@ UNIT_TEST(saturation_guesses_no_further_than_is_useful) {
     expect_jobs(&sweep, (int64_t[]){4, 8}, 2, 1);
     sweep.points.at[0]->throughput = 0.1;
     sweep.points.at[1]->throughput = 0.2;
-    expect_jobs(&sweep, (int64_t[]){4}, 1, 1);
+    expect_jobs(&sweep, (int64_t[]){4, 8}, 2, 1); /* slow ones gain most from running ahead */
     sweep_free(&sweep);
 }
 
