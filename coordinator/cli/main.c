@@ -3,11 +3,11 @@
 #include <signal.h>
 
 #include "common/log.h"
-#include "coordinator/cli/command.h"
+#include "coordinator/cli/manual.h"
 
-extern __attribute__((weak)) const struct command run_command, check_command, init_command,
-    backends_command, submit_command, status_command, report_command, merge_command,
-    aggregate_command, compare_command, health_command, manual_command;
+extern const struct command run_command, check_command, init_command, backends_command,
+    submit_command, status_command, report_command, merge_command, aggregate_command,
+    compare_command, health_command, manual_command;
 
 static const struct command *const commands[] = {
     &run_command,       &check_command,   &init_command,   &backends_command,
@@ -16,15 +16,12 @@ static const struct command *const commands[] = {
 };
 
 const struct command *command_at(size_t index) {
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (commands[i] && index-- == 0)
-            return commands[i];
-    return NULL;
+    return index < COUNT_OF(commands) ? commands[index] : NULL;
 }
 
 static void print_overview(FILE *out) {
     fputs("Usage: batchsweep COMMAND [OPTIONS]\n\n"
-          "Finds the batch size and backend at which a model runs best on each kind of device.\n\n"
+          "Finds " MANUAL_PURPOSE ".\n\n"
           "Commands:\n",
           out);
     for (size_t i = 0; command_at(i); i++)

@@ -1,0 +1,17 @@
+/* The man page and the bash completion, written from the tables of commands and flags. */
+#ifndef BATCHSWEEP_CLI_MANUAL_H
+#define BATCHSWEEP_CLI_MANUAL_H
+
+#include "coordinator/cli/command.h"
+
+/* Follows "Finds" in the help, and "find" in the man page. */
+#define MANUAL_PURPOSE                                                                             \
+    "the batch size and backend at which a model runs best on each kind of device"
+
+/* A command's flags in the order of its help, less --help; NULL past the last. */
+const struct flag *manual_flag_at(const struct command *command, size_t index);
+
+void manual_print_man(FILE *out);
+void manual_print_completion(FILE *out);
+
+#endif
