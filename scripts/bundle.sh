@@ -94,6 +94,7 @@ main() {
     bundle=$(realpath "$2")
 
     cmake --install "$build" --prefix "$bundle" >/dev/null
+    rm -rf "$bundle/libexec/batchsweep/onnxruntime"
     mkdir "$bundle/gpu-check"
     cp "$build/gpu-check/bare-loop" "$source_folder"/tests/gpu/*.py "$bundle/gpu-check/"
     cp "$source_folder"/scripts/bundle/* "$bundle/"

@@ -10,16 +10,22 @@ enum {
     NEWEST_API_USED = 16 /* release 1.N has the API's versions up to N */
 };
 
+/* The installation's own, or NULL. A link is followed, for the library finds others beside it.
+ * For a probe, path_installed starts from libexec/. */
+static char *own_library(void) {
+    char *path = path_installed("batchsweep/onnxruntime/libonnxruntime.so");
+    char *real = realpath(path, NULL);
+    free(path);
+    return real;
+}
+
 static void *open_library(struct reply *reply) {
     const char *chosen = getenv("BATCHSWEEP_ONNXRUNTIME");
     bool is_chosen = chosen && *chosen;
-#ifdef ONNXRUNTIME_LIBRARY
-    if (!is_chosen && file_exists(ONNXRUNTIME_LIBRARY))
-        chosen = ONNXRUNTIME_LIBRARY;
-#endif
+    char *own = own_library();
     void *library = NULL;
-    if (chosen && *chosen)
-        library = dlopen(chosen, RTLD_NOW | RTLD_LOCAL);
+    if (is_chosen || own)
+        library = dlopen(is_chosen ? chosen : own, RTLD_NOW | RTLD_LOCAL);
     else if (!(library = dlopen("libonnxruntime.so", RTLD_NOW | RTLD_LOCAL)))
         library = dlopen("libonnxruntime.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library)
@@ -27,6 +33,7 @@ static void *open_library(struct reply *reply) {
             reply, REPLY_FAILED,
             "ONNX Runtime does not load (%s); %s the path of a libonnxruntime.so", dlerror(),
             is_chosen ? "BATCHSWEEP_ONNXRUNTIME must be" : "set BATCHSWEEP_ONNXRUNTIME to");
+    free(own);
     return library;
 }
 

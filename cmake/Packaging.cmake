@@ -1,0 +1,59 @@
+# What an installation holds besides the programs, and the .tar.gz and .deb packages.
+
+# batchsweep_manual(FLAG FOLDER FILE): what `batchsweep manual FLAG` prints, as FOLDER/FILE.
+function(batchsweep_manual flag folder name)
+  set(file ${PROJECT_BINARY_DIR}/${folder}/${name})
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  add_custom_command(OUTPUT ${file} DEPENDS batchsweep VERBATIM
+                     COMMAND batchsweep manual --${flag} > ${file})
+  add_custom_target(manual-${flag} ALL DEPENDS ${file})
+  install(FILES ${file} DESTINATION ${folder})
+endfunction()
+
+batchsweep_manual(man share/man/man1 batchsweep.1)
+batchsweep_manual(completion share/bash-completion/completions batchsweep)
+
+# These keep the checkout's shape, so that the manual's links hold. The patterns leave out what
+# trying the examples in place leaves behind.
+file(GLOB pages CONFIGURE_DEPENDS *.md)
+install(FILES ${pages} LICENSE DESTINATION ${BATCHSWEEP_DATA})
+install(DIRECTORY docs examples DESTINATION ${BATCHSWEEP_DATA} USE_SOURCE_PERMISSIONS
+        PATTERN __pycache__ EXCLUDE PATTERN "results.h5*" EXCLUDE)
+install(FILES LICENSE DESTINATION share/doc/batchsweep RENAME copyright)
+
+# A GPU build of ONNX Runtime needs the CUDA libraries around it, so it is linked and not copied.
+if(TARGET probe-onnx AND OnnxRuntime_LIBRARY)
+  option(BATCHSWEEP_COPY_ONNXRUNTIME "Install a copy of a CPU build of ONNX Runtime, not a link" ON)
+  get_filename_component(folder ${OnnxRuntime_LIBRARY} DIRECTORY)
+  if(BATCHSWEEP_COPY_ONNXRUNTIME AND NOT EXISTS ${folder}/libonnxruntime_providers_cuda.so
+     AND NOT folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+    configure_file(cmake/CopyOnnxRuntime.cmake.in CopyOnnxRuntime.cmake @ONLY)
+    install(SCRIPT ${PROJECT_BINARY_DIR}/CopyOnnxRuntime.cmake)
+  else()
+    install(DIRECTORY ${PROJECT_BINARY_DIR}/${BATCHSWEEP_ONNXRUNTIME_FOLDER}
+            DESTINATION ${BATCHSWEEP_LIBEXEC})
+  endif()
+endif()
+
+set(CPACK_GENERATOR TGZ)
+find_program(CPACK_BATCHSWEEP_SHLIBDEPS dpkg-shlibdeps)
+if(CPACK_BATCHSWEEP_SHLIBDEPS)
+  list(APPEND CPACK_GENERATOR DEB)
+endif()
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_FILE_NAME batchsweep-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_CONTACT "The batchsweep authors" CACHE STRING "The packages' maintainer")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "finds the best batch size and backend for ML models")
+set(CPACK_PACKAGE_DESCRIPTION
+    "Sweeps batch sizes, precisions and backends on one machine or a cluster,
+and says which to use on each kind of GPU or CPU.")
+set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
+set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/cmake/DebianDepends.cmake)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS python3)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, hdf5-tools, slurm-client")
+set(CPACK_SOURCE_GENERATOR TGZ)
+set(CPACK_SOURCE_IGNORE_FILES /\\.git/ /\\.deps/ /build[^/]*/ /__pycache__/ /\\.[a-z]+_cache/)
+include(CPack)
