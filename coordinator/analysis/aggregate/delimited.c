@@ -107,10 +107,8 @@ static void take_record(int terminator, void *context) {
 
 /* Strict parsing finds a quote that would swallow the rows after it. It also stops at a quote
  * within a bare field, as in 5" disk, which does no harm and is let through. */
-static bool feed_line(struct delimited *reader, const char *bytes, size_t length) {
+static bool parse(struct delimited *reader, const char *bytes, size_t length) {
     struct csv_parser *parser = &reader->parser;
-    if (memchr(bytes, '\0', length))
-        return refuse(reader, "holds a NUL byte; the file is damaged, or is not text");
     size_t done = 0;
     while ((done += csv_parse(parser, bytes + done, length - done, take_field, take_record,
                               reader)) < length) {
@@ -124,6 +122,41 @@ static bool feed_line(struct delimited *reader, const char *bytes, size_t length
         csv_set_opts(parser, STRICT);
     }
     return !failed(reader);
+}
+
+/* Takes the fields before the next quote, and returns where it stopped. libcsv must get the start
+ * of one field more, or it would see an empty line. */
+static const char *take_bare_fields(struct delimited *reader, const char *at, const char *end) {
+    const char *quote = memchr(at, '"', (size_t)(end - at)), *stop = quote ? quote : end;
+    int delimiter = csv_get_delim(&reader->parser);
+    for (const char *next; (next = memchr(at, delimiter, (size_t)(stop - at))) && next + 1 < end &&
+                           (next[1] == delimiter || is_visible_ascii(next[1]));
+         at = next + 1)
+        take_field((void *)at, (size_t)(next - at), reader);
+    return at;
+}
+
+static bool feed_line(struct delimited *reader, const char *bytes, size_t length) {
+    if (memchr(bytes, '\0', length))
+        return refuse(reader, "holds a NUL byte; the file is damaged, or is not text");
+    const char *end = bytes + length, *carriage_return = memchr(bytes, '\r', length);
+    bool one_record = reader->line_end == '\n' && (!carriage_return || end - carriage_return <= 2);
+    bool between_fields = !reader->mid_line && reader->record_line == reader->line;
+    reader->mid_line = end[-1] != reader->line_end;
+    if (!one_record || reader->mid_line)
+        return parse(reader, bytes, length);
+    while (bytes < end) {
+        if (between_fields)
+            bytes = take_bare_fields(reader, bytes, end);
+        const char *next = memchr(bytes, csv_get_delim(&reader->parser), (size_t)(end - bytes));
+        next = next ? next + 1 : end;
+        size_t before = reader->field_count;
+        if (!parse(reader, bytes, (size_t)(next - bytes)))
+            return false;
+        between_fields = reader->field_count > before;
+        bytes = next;
+    }
+    return true;
 }
 
 bool delimited_feed(struct delimited *reader, const char *bytes, size_t length) {

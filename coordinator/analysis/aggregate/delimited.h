@@ -1,4 +1,7 @@
-/* Splits delimited text into records with libcsv, counting lines and bounding sizes. */
+/* Splits delimited text into records with libcsv, counting lines and bounding sizes.
+ *
+ * Fields without a quote are cut out with memchr instead: libcsv looks at one byte at a time, and
+ * with it alone a large report took as long as a pass of Python's csv.reader. */
 #ifndef BATCHSWEEP_AGGREGATE_DELIMITED_H
 #define BATCHSWEEP_AGGREGATE_DELIMITED_H
 
@@ -24,6 +27,7 @@ struct delimited {
     void *context;
     struct error *error; /* borrowed */
     char line_end;
+    bool mid_line; /* the last bytes that were fed did not end their line */
     size_t line, record_line;
     struct text record;
     size_t field_count, field_capacity;
