@@ -47,8 +47,7 @@ bool file_write_all(int fd, const void *bytes, size_t length) {
     return true;
 }
 
-/* Makes a rename last. Some file systems cannot sync a folder, so failure is not an error. */
-static void sync_folder_of(const char *path) {
+void file_sync_folder_of(const char *path) {
     char *folder = path_folder(path);
     int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd >= 0) {
@@ -76,7 +75,7 @@ bool file_replace(const char *path, const void *bytes, size_t length, struct err
     bool ok = special ? write_synced(path, bytes, length) || errno == EINVAL
                       : write_synced(beside, bytes, length) && rename(beside, target) == 0;
     if (ok) {
-        sync_folder_of(target);
+        file_sync_folder_of(target);
     } else {
         error_record(error, STATUS_CANNOT_WRITE, "%s: cannot be written: %s", path,
                      strerror(errno));

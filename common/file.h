@@ -14,6 +14,9 @@ bool file_write_all(int fd, const void *bytes, size_t length);
 /* Writes beside the path, syncs and renames, so that the path is only ever absent or whole. */
 bool file_replace(const char *path, const void *bytes, size_t length, struct error *error);
 
+/* Makes a rename last. Some file systems cannot sync a folder, so failure is not an error. */
+void file_sync_folder_of(const char *path);
+
 /* Like mkdir -p. */
 bool file_make_folders(const char *path, struct error *error);
 

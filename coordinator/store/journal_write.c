@@ -67,16 +67,6 @@ static bool write_all(struct journal *journal, const struct results *results) {
     return ok;
 }
 
-static void sync_folder_of(const char *path) {
-    char *folder = path_folder(path);
-    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd >= 0) {
-        fsync(fd); /* some file systems cannot, which is no reason to stop */
-        close(fd);
-    }
-    free(folder);
-}
-
 struct journal *journal_create(const char *path, const struct results *results,
                                struct error *error) {
     struct journal *journal = memory_new(1, sizeof *journal);
@@ -87,7 +77,7 @@ struct journal *journal_create(const char *path, const struct results *results,
     journal->fd = open(beside, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (journal->fd >= 0 && write_all(journal, results) && fsync(journal->fd) == 0 &&
         rename(beside, path) == 0) {
-        sync_folder_of(path);
+        file_sync_folder_of(path);
     } else {
         disk_failed(path, error);
         unlink(beside);
