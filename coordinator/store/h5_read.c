@@ -1,9 +1,8 @@
-#include <errno.h>
-#include <stdio.h>
-
+#include "common/mapping.h"
 #include "coordinator/store/disk.h"
 #include "coordinator/store/h5.h"
 #include "coordinator/store/h5_table_read.h"
+#include "coordinator/store/seal.h"
 
 static const char signature[] = "\x89HDF\r\n\x1a\n";
 
@@ -71,13 +70,23 @@ static bool read_through(const char *name, hid_t access, struct results *results
     return ok;
 }
 
-static bool check_signature(const void *bytes, size_t length, struct error *error) {
+/* Before the library sees them, since some damage crashes it. */
+static bool check_bytes(const void *bytes, size_t length, struct error *error) {
+    if (seal_is_broken(bytes, length))
+        return error_set(error, "is damaged: its checksum does not match");
     return (length >= SIGNATURE_LENGTH && memcmp(bytes, signature, SIGNATURE_LENGTH) == 0) ||
            error_set(error, "is not a batchsweep result file: it is not HDF5");
 }
 
+static bool check_file(const char *path, struct error *error) {
+    struct mapping file;
+    bool ok = mapping_open(path, &file, error) && check_bytes(file.bytes, file.length, error);
+    mapping_close(&file);
+    return ok;
+}
+
 bool h5_parse(const void *bytes, size_t length, struct results *results, struct error *error) {
-    if (!check_signature(bytes, length, error))
+    if (!check_bytes(bytes, length, error))
         return false;
     h5_start();
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
@@ -87,13 +96,7 @@ bool h5_parse(const void *bytes, size_t length, struct results *results, struct 
 }
 
 bool h5_read(const char *path, struct results *results, struct error *error) {
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return error_set(error, "%s: cannot be read: %s", path, strerror(errno));
-    char start[SIGNATURE_LENGTH];
-    size_t length = fread(start, 1, sizeof start, file);
-    fclose(file);
-    if (!check_signature(start, length, error))
+    if (!check_file(path, error))
         return error_wrap(error, "%s", path);
     h5_start();
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);

@@ -3,6 +3,7 @@
 #include "coordinator/store/disk.h"
 #include "coordinator/store/h5.h"
 #include "coordinator/store/h5_layout.h"
+#include "coordinator/store/seal.h"
 
 enum {
     /* A column with a longer text has no fixed width, so that one long row does not widen all. */
@@ -251,5 +252,7 @@ bool h5_build(const struct results *results, struct text *image, struct error *e
     for (const struct h5_table *table = h5_tables; ok && table->name; table++)
         ok = write_table(file, table, results);
     ok = finish_image(file, image) && ok;
+    if (ok)
+        seal_add(image);
     return ok || error_set_write(error, "HDF5 could not build the file; is memory short?");
 }

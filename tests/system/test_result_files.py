@@ -93,6 +93,25 @@ def test_hdf5s_own_tools_read_it_and_it_reads_their_copy(tmp_path, pair):
     assert packed.read_bytes() == merged.read_bytes()
 
 
+EDITS = {
+    "a note": lambda file: file.attrs.create("note", "mine"),
+    "a dataset": lambda file: file.create_dataset("mine", data=range(1000)),
+    "in place": lambda file: file["samples"].__setitem__(0, 7.0),
+    "nothing": lambda file: None,
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_a_damaged_file_is_refused_and_an_edited_one_is_not(tmp_path, pair, edit):
+    merged, damaged = tmp_path / "all.h5", tmp_path / "damaged.h5"
+    merge(*pair, output=merged)
+    damaged.write_bytes(merged.read_bytes().replace(b"batch size", b"botch size"))
+    assert "checksum does not match" in batchsweep("report", damaged, status=2).stderr
+    with h5py.File(merged, "r+") as file:
+        EDITS[edit](file)
+    assert "only-late" in batchsweep("report", merged).stdout
+
+
 def edited(change):
     def make(path):
         with h5py.File(sweep(path, {"m": CURVE}), "r+") as file:

@@ -1,5 +1,6 @@
 #include "coordinator/store/h5.h"
 #include "coordinator/store/h5_layout.h"
+#include "coordinator/store/seal.h"
 #include "tests/unit/store/fixture.h"
 
 static void fill_field(const struct field *field, void *value, int seed) {
@@ -78,7 +79,7 @@ UNIT_TEST(tables_and_series_of_many_blocks_come_back) {
 UNIT_TEST(a_truncated_file_is_refused) {
     struct results results = full_results(3);
     struct text image = build(&results);
-    for (size_t cut = 0; cut < image.length; cut += 1 + cut / 4) {
+    for (size_t cut = 0; cut < image.length - SEAL_LENGTH; cut += 1 + cut / 4) {
         struct results found = {0};
         struct error error = {0};
         assert_false(h5_parse(image.data, cut, &found, &error));
@@ -89,7 +90,22 @@ UNIT_TEST(a_truncated_file_is_refused) {
     free(image.data);
 }
 
-UNIT_TEST(a_changed_measurement_is_noticed) {
+UNIT_TEST(a_change_to_any_byte_is_noticed) {
+    struct results results = full_results(3);
+    struct text image = build(&results);
+    for (size_t at = 0; at < image.length - SEAL_LENGTH; at += 7) {
+        struct results found = {0};
+        struct error error = {0};
+        image.data[at] ^= 1;
+        assert_false(h5_parse(image.data, image.length, &found, &error));
+        assert_string_equal(error.message, "is damaged: its checksum does not match");
+        image.data[at] ^= 1;
+    }
+    results_free(&results);
+    free(image.data);
+}
+
+UNIT_TEST(a_changed_measurement_is_noticed_without_the_seal) {
     struct results results = {0};
     put_point(&results, "c", 1)->throughput = 1234.5;
     struct text image = build(&results);
@@ -100,7 +116,7 @@ UNIT_TEST(a_changed_measurement_is_noticed) {
         *byte ^= 1;
         struct results found = {0};
         struct error error = {0};
-        assert_false(h5_parse(image.data, image.length, &found, &error));
+        assert_false(h5_parse(image.data, image.length - SEAL_LENGTH, &found, &error));
         assert_contains(error.message, "is damaged: /points");
         *byte ^= 1;
         results_free(&found);
@@ -138,7 +154,8 @@ int main(void) {
         cmocka_unit_test(every_field_comes_back),
         cmocka_unit_test(tables_and_series_of_many_blocks_come_back),
         cmocka_unit_test(a_truncated_file_is_refused),
-        cmocka_unit_test(a_changed_measurement_is_noticed),
+        cmocka_unit_test(a_change_to_any_byte_is_noticed),
+        cmocka_unit_test(a_changed_measurement_is_noticed_without_the_seal),
         cmocka_unit_test(the_manual_describes_every_column),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
