@@ -124,7 +124,8 @@ static size_t edit_distance(const char *a, const char *b) {
 
 const char *text_closest(const char *word, const char *const *candidates, size_t count) {
     const char *closest = NULL;
-    size_t length = strlen(word), allowed = length < 4 ? 1 : 2 + length / 8, least = allowed + 1;
+    size_t length = strnlen(word, LONGEST_WORD);
+    size_t allowed = length < 4 ? 1 : 2 + length / 8, least = allowed + 1;
     for (size_t i = 0; i < count; i++) {
         size_t distance = edit_distance(word, candidates[i]);
         if (distance > allowed && length >= 3 && strcasestr(candidates[i], word))
