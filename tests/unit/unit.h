@@ -7,6 +7,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <cmocka.h>
@@ -21,6 +22,12 @@ static inline void assert_near(double found, double expected, double tolerance) 
 static inline void assert_contains(const char *text, const char *part) {
     if (!strstr(text, part))
         fail_msg("\"%s\" lacks \"%s\"", text, part);
+}
+
+/* Frees the text. */
+static inline void assert_made(char *text, const char *expected) {
+    assert_string_equal(text, expected);
+    free(text);
 }
 
 #endif
