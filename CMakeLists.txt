@@ -3,6 +3,7 @@ project(batchsweep VERSION 0.1.0 LANGUAGES C)
 
 option(BATCHSWEEP_WERROR "Treat compiler warnings as errors" OFF)
 option(BATCHSWEEP_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(BATCHSWEEP_FUZZ "Build tests/fuzz with libFuzzer and the sanitizers; needs clang" OFF)
 option(BATCHSWEEP_REQUIRE_ALL "Fail where an optional runtime or test tool is missing" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -19,7 +19,10 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmiss
 if(BATCHSWEEP_WERROR)
   add_compile_options(-Werror)
 endif()
-if(BATCHSWEEP_SANITIZE)
+if(BATCHSWEEP_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+if(BATCHSWEEP_SANITIZE OR BATCHSWEEP_FUZZ)
   add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)

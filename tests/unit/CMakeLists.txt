@@ -16,7 +16,6 @@ function(batchsweep_unit_test source)
   add_dependencies(unit_tests ${program})
 endfunction()
 
-add_custom_target(unit_tests)
 file(GLOB sources CONFIGURE_DEPENDS */test_*.c)
 foreach(source IN LISTS sources)
   get_filename_component(folder ${source} DIRECTORY)

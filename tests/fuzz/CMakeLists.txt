@@ -1,0 +1,25 @@
+# fuzz_NAME.c feeds bytes to one reader, and inputs/NAME holds its seeds and past findings. With
+# BATCHSWEEP_FUZZ libFuzzer drives it (see scripts/fuzz.sh); otherwise it replays those inputs.
+
+function(batchsweep_fuzzer name)
+  add_executable(fuzz_${name} fuzz_${name}.c)
+  target_link_libraries(fuzz_${name} ${ARGN})
+  target_compile_definitions(fuzz_${name} PRIVATE TESTS_DIR="${PROJECT_SOURCE_DIR}/tests")
+  if(BATCHSWEEP_FUZZ)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    return()
+  endif()
+  target_sources(fuzz_${name} PRIVATE replay.c)
+  add_test(NAME unit.fuzz.${name} COMMAND fuzz_${name} ${CMAKE_CURRENT_SOURCE_DIR}/inputs/${name})
+  set_tests_properties(unit.fuzz.${name} PROPERTIES LABELS unit TIMEOUT 300)
+  add_dependencies(unit_tests fuzz_${name})
+endfunction()
+
+batchsweep_fuzzer(csv aggregate)
+batchsweep_fuzzer(filter common)
+batchsweep_fuzzer(journal html)
+batchsweep_fuzzer(message coordinator)
+batchsweep_fuzzer(npy probe_samples)
+batchsweep_fuzzer(onnx common)
+batchsweep_fuzzer(reply worker)
+batchsweep_fuzzer(spec spec search stop)

@@ -1,0 +1,82 @@
+/* A journal, and what `report`, `status` and `health` make of its records. */
+#include <math.h>
+
+#include "common/hash.h"
+#include "coordinator/analysis/settle.h"
+#include "coordinator/render/fleet.h"
+#include "coordinator/render/html/data.h"
+#include "coordinator/store/journal.h"
+#include "tests/fuzz/fuzz.h"
+
+/* No fuzzer guesses a checksum, so a line that starts with a bracket is given the right one. */
+static struct text add_checksums(const char *at, size_t length) {
+    struct text journal = {0};
+    for (const char *end = at + length, *next; at < end; at = next) {
+        const char *line_break = memchr(at, '\n', (size_t)(end - at));
+        next = line_break ? line_break + 1 : end;
+        if (line_break && *at == '[')
+            text_addf(&journal, "%s ", hash_bytes(at, (size_t)(line_break - at)).hex);
+        text_add_bytes(&journal, at, (size_t)(next - at));
+    }
+    return journal;
+}
+
+static void print_report(const struct results *results, enum format format, FILE *out) {
+    const struct terms terms = {.latency_budget_ms = NAN};
+    struct curves curves = {0}, replaced = {0};
+    struct text page = {0};
+    current_curves(results, &curves);
+    current_replaced(results, &replaced);
+    struct report report = report_make(results, curves.at, curves.count, &terms);
+    report_add_replaced(&report, &replaced, &terms);
+    report_print(&report, false, format, out);
+    if (format == FORMAT_JSON)
+        data_add(&report, &page);
+    else
+        report_print(&report, true, format, out);
+    fuzz_require(!page.data || !strchr(page.data, '<'), "the page's data ends no element");
+    free(page.data);
+    report_free(&report);
+    free(replaced.at);
+    free(curves.at);
+}
+
+static void print_fleet(const struct results *results, enum format format, FILE *out) {
+    struct sweep_status status = {0};
+    status_assess(results, 2e9, &status);
+    fleet_print_status(&status, NULL, format, out);
+    status_free(&status);
+    struct health health = {0};
+    health_assess(results, NULL, &health);
+    fleet_print_health(&health, format, out);
+    health_free(&health);
+}
+
+static void print_all(const struct results *results) {
+    for (enum format format = FORMAT_TABLE; format <= FORMAT_JSON; format++) {
+        char *printed = NULL;
+        size_t length = 0;
+        FILE *out = open_memstream(&printed, &length);
+        print_report(results, format, out);
+        print_fleet(results, format, out);
+        fclose(out);
+        fuzz_require(!memchr(printed, '\x1b', length), "no escape reaches the terminal");
+        free(printed);
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
+    struct text journal = add_checksums((const char *)bytes, length);
+    struct results results = {0};
+    struct journal_damage damage;
+    struct error error = {0};
+    bool ok = journal_parse(journal.data, journal.length, &results, &damage, &error);
+    fuzz_require_reason(ok, &error);
+    if (ok) {
+        settle_results(&results);
+        print_all(&results);
+    }
+    results_free(&results);
+    free(journal.data);
+    return 0;
+}
