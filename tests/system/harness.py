@@ -40,10 +40,10 @@ def environment(extra=None):
     }
 
 
-def batchsweep(*args, ranks=None, cwd=None, env=None, status=0, timeout=300):
+def batchsweep(*args, ranks=None, cwd=None, env=None, status=0, timeout=300, prefix=()):
     """Runs batchsweep, under mpirun when ranks is given, and checks its exit status."""
     done = subprocess.run(
-        command(*args, ranks=ranks),
+        [*prefix, *command(*args, ranks=ranks)],
         cwd=cwd,
         env=environment(env),
         stdin=subprocess.DEVNULL,
@@ -53,3 +53,9 @@ def batchsweep(*args, ranks=None, cwd=None, env=None, status=0, timeout=300):
     )
     assert status is None or done.returncode == status, done.stdout + done.stderr
     return done
+
+
+def in_little_memory(*args, mib, cwd=None, status=2):
+    """A sanitized program reserves too much to start under a cap, and is run without one."""
+    cap = [] if b"__asan_init" in BATCHSWEEP.read_bytes() else ["prlimit", f"--data={mib << 20}:"]
+    return batchsweep(*args, cwd=cwd, status=status, timeout=60, prefix=cap)
