@@ -11,7 +11,9 @@ from urllib.parse import unquote
 import pytest
 from harness import BATCHSWEEP, LIBEXEC, ROOT, environment, need
 
-PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
+PAGES = sorted(
+    str(page.relative_to(ROOT)) for at in ("*.md", "docs/*.md") for page in ROOT.glob(at)
+)
 FENCED = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 
@@ -74,4 +76,4 @@ def test_relative_links_lead_somewhere(page):
 
 def test_the_readme_links_to_every_page():
     readme = prose(ROOT / "README.md")
-    assert not [page for page in PAGES[1:] if f"]({page}" not in readme]
+    assert not [page for page in PAGES if page.startswith("docs/") and f"]({page}" not in readme]
