@@ -1,1 +1,1 @@
-batchsweep_layer(spec common)
+batchsweep_layer(spec common iconv_of_headers)
