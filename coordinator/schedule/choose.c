@@ -61,7 +61,7 @@ static const struct job *job_for(const struct chooser *chooser, const struct tra
 /* The best track of a heap. One that is not worth starting leaves it until its next result. */
 static struct track *best_of(const struct chooser *chooser, struct heap *heap) {
     while (heap->count) {
-        struct track *track = (struct track *)heap->at[0];
+        struct track *track = (struct track *)heap_first(heap);
         if (job_for(chooser, track))
             return track;
         heap_remove(&track->entry);

@@ -4,36 +4,45 @@
 
 #include "common/memory.h"
 
-static bool precedes(const struct heap_entry *a, const struct heap_entry *b) {
-    return a->score != b->score ? a->score > b->score : a->order < b->order;
+/* Four slots fill a cache line. */
+enum {
+    CHILDREN = 4
+};
+
+static bool precedes(struct heap_slot a, struct heap_slot b) {
+    return a.score != b.score ? a.score > b.score : a.entry->order < b.entry->order;
 }
 
-static void set(struct heap *heap, size_t place, struct heap_entry *entry) {
-    heap->at[place] = entry;
-    entry->place = place;
+static void set(struct heap *heap, size_t place, struct heap_slot slot) {
+    heap->at[place] = slot;
+    slot.entry->place = place;
 }
 
-static void settle(struct heap *heap, size_t place, struct heap_entry *entry) {
-    for (; place > 0 && precedes(entry, heap->at[(place - 1) / 2]); place = (place - 1) / 2)
-        set(heap, place, heap->at[(place - 1) / 2]);
-    for (size_t child; (child = 2 * place + 1) < heap->count; place = child) {
-        child += child + 1 < heap->count && precedes(heap->at[child + 1], heap->at[child]);
-        if (!precedes(heap->at[child], entry))
+static void settle(struct heap *heap, size_t place, struct heap_slot slot) {
+    for (size_t parent; place > 0 && precedes(slot, heap->at[parent = (place - 1) / CHILDREN]);
+         place = parent)
+        set(heap, place, heap->at[parent]);
+    for (size_t first, best; (first = CHILDREN * place + 1) < heap->count; place = best) {
+        best = first;
+        for (size_t child = first + 1; child < first + CHILDREN && child < heap->count; child++)
+            best = precedes(heap->at[child], heap->at[best]) ? child : best;
+        if (!precedes(heap->at[best], slot))
             break;
-        set(heap, place, heap->at[child]);
+        set(heap, place, heap->at[best]);
     }
-    set(heap, place, entry);
+    set(heap, place, slot);
 }
 
 void heap_put(struct heap *heap, struct heap_entry *entry, double score) {
+    struct heap_slot slot = {score, entry};
     if (entry->heap != heap) {
         heap_remove(entry);
         entry->heap = heap;
         entry->place = heap->count;
-        vec_push(heap, entry);
+        vec_push(heap, slot);
     }
     entry->score = score;
-    settle(heap, entry->place, entry);
+    settle(heap, entry->place, slot);
 }
 
 void heap_remove(struct heap_entry *entry) {
@@ -41,7 +50,7 @@ void heap_remove(struct heap_entry *entry) {
     if (!heap)
         return;
     entry->heap = NULL;
-    struct heap_entry *last = heap->at[--heap->count];
-    if (last != entry)
+    struct heap_slot last = heap->at[--heap->count];
+    if (last.entry != entry)
         settle(heap, entry->place, last);
 }

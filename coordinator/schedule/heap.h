@@ -12,11 +12,22 @@ struct heap_entry {
     size_t place;
 };
 
-/* Start from {0}, and free(heap.at) at the end. The first is at[0]. */
+/* The score is repeated here, since following each entry's pointer would miss the cache. */
+struct heap_slot {
+    double score;
+    struct heap_entry *entry;
+};
+
+/* Start from {0}, and free(heap.at) at the end. */
 struct heap {
-    struct heap_entry **at;
+    struct heap_slot *at;
     size_t count, capacity;
 };
+
+/* NULL if it is empty. */
+static inline struct heap_entry *heap_first(const struct heap *heap) {
+    return heap->count ? heap->at[0].entry : NULL;
+}
 
 /* Takes the entry from wherever it is. */
 void heap_put(struct heap *heap, struct heap_entry *entry, double score);

@@ -13,6 +13,7 @@ enum {
     ROUNDS = 3
 };
 
+/* The points are left to the end of the process. */
 static bool simulate(size_t workers, size_t points) {
     size_t count = points / POINTS_A_CURVE;
     struct cluster_curve *curves = memory_new(count, sizeof *curves);
@@ -28,7 +29,6 @@ static bool simulate(size_t workers, size_t points) {
     struct cluster cluster = {
         .workers = workers, .host_size = 8, .classes = 1, .curves = curves, .curve_count = count};
     cluster_run(&cluster);
-    cluster_free_points(&cluster);
     free(curves);
     return cluster.decisions == points;
 }

@@ -234,7 +234,7 @@ void cluster_run(struct cluster *cluster) {
     open_schedule(&simulation);
     schedule_dispatch(cluster->schedule, 0);
     while (simulation.events.count && schedule_outlook(cluster->schedule).open_tracks) {
-        struct heap_entry *event = simulation.events.at[0];
+        struct heap_entry *event = heap_first(&simulation.events);
         cluster->now = -event->score;
         finish(&simulation, (int)event->order, &points);
         maybe_lose_a_worker(&simulation);
