@@ -64,7 +64,10 @@ static void limit_memory(const char *bytes) {
         limit.rlim_cur = wanted;
         setrlimit(RLIMIT_DATA, &limit);
     }
-    /* If the node runs out of memory, the kernel should take the probe and spare the rank. */
+}
+
+/* If the node runs out of memory, the kernel should take the probe and spare the rank. */
+static void offer_to_oom_killer(void) {
     FILE *score = fopen("/proc/self/oom_score_adj", "we");
     if (score) {
         fputs("1000", score);
@@ -86,6 +89,8 @@ _Noreturn static void become_probe(char **argv, int output) {
     /* Probes are driven until they crash, and a core of each would fill the disk. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     pin(argv[ARG_CPUS]);
+    offer_to_oom_killer();
+    /* Last, since this process may be over the limit already, as under a sanitizer. */
     limit_memory(argv[ARG_DATA_LIMIT]);
     bool entered = chdir(argv[ARG_FOLDER]) == 0;
     if (entered)
