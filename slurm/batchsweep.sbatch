@@ -71,8 +71,11 @@ run_once() {
     while kill -0 "$child" 2>/dev/null; do
         wait "$child" # returns early when a signal comes
     done
+    wait "$child"
+    # A command line that is refused leaves no file, and would be refused again.
+    local fallback=$(($? == 2 ? 2 : 75))
     child=
-    read -r status cause measured <"$exit_file" || status=75 cause=lost measured=unknown
+    read -r status cause measured <"$exit_file" || status=$fallback cause=lost measured=unknown
 }
 
 requeue() {

@@ -69,6 +69,15 @@ def test_plain_sbatch_with_mpirun_passes_the_exit_status_on(cluster, tmp_path):
     assert sweep.curve()["status"] == "complete"
 
 
+@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
+def test_a_refused_command_line_is_not_started_again(cluster, tmp_path, launcher):
+    script = [ROOT / "slurm" / "batchsweep.sbatch", "--batchsweep", BATCHSWEEP]
+    sbatch = ["sbatch", "--parsable", "--ntasks=2", "--output=log", *script]
+    job = cluster.call(*sbatch, "--launcher", launcher, "--bogus", cwd=tmp_path).stdout.strip()
+    assert cluster.wait_for_end(job)["ExitCode"] == "2:0"
+    assert (tmp_path / "log").read_text().count("unknown option") == 1
+
+
 def test_the_run_knows_when_its_job_ends(cluster, tmp_path):
     sweep = Sweep(tmp_path, model(latency=[0, 50], sleep=1), batch_sizes=[1, 2, 10000])
     run = [BATCHSWEEP, "run", "spec.json", "--exit-file", "exit"]
