@@ -10,8 +10,10 @@
 /* A block is short enough for a cancelled point to end soon, and its reply fits the limit. */
 static const double BLOCK_S = 0.5, BLOCK_MOST_SAMPLES = 100000;
 
-void measure_take_remarks(struct team *team, const cJSON *reply, struct point *point) {
-    team_take_warning(team, reply);
+/* A climb asks for a sample or two; refining and verifying a tail ask for this many or more. */
+static const double LONG_RUN_SAMPLES = 30;
+
+void measure_take_notes(const cJSON *reply, struct point *point) {
     const cJSON *added = json_get(reply, "notes"), *note;
     if (!added || !added->child)
         return;
@@ -40,7 +42,7 @@ static const cJSON *prepare(struct team *team, struct point *point) {
         if (i == 0 || !team->task->linked)
             add_known(&point->bytes, json_number(reply, "bytes", NAN));
     }
-    measure_take_remarks(team, team_reply(team, 0), point);
+    measure_take_notes(team_reply(team, 0), point);
     return NULL;
 }
 
@@ -80,7 +82,7 @@ static const cJSON *run_block(struct team *team, size_t count, double seconds,
         int64_t bytes = json_integer(team_reply(team, i), "memory_bytes", 0);
         point->memory_bytes = bytes > point->memory_bytes ? bytes : point->memory_bytes;
     }
-    measure_take_remarks(team, team_reply(team, 0), point);
+    measure_take_notes(team_reply(team, 0), point);
     return NULL;
 }
 
@@ -96,7 +98,7 @@ static size_t next_block_size(const struct point *point, size_t count, double to
 static const cJSON *sample(struct team *team, const struct strategy_choice *strategy,
                            const struct goal *goal, struct point *point) {
     /* A run that the search wants long is not a hang, so there each block has the whole time. */
-    bool long_by_design = goal->min_samples > 0 || goal->min_seconds > 0;
+    bool long_by_design = goal->min_samples >= LONG_RUN_SAMPLES || goal->min_seconds > 0;
     double started = clock_now();
     size_t block = 1, wanted = stop_decide(strategy, goal, point);
     while (wanted && team->self->inbox->cancelled_at == 0) {

@@ -10,7 +10,7 @@
 const cJSON *measure_point(struct team *team, const struct strategy_choice *strategy,
                            const struct goal *goal, struct point *point);
 
-/* Adds a reply's `notes` to the point's, and its `warning` to the team's. */
-void measure_take_remarks(struct team *team, const cJSON *reply, struct point *point);
+/* Adds a reply's `notes` to the point's. */
+void measure_take_notes(const cJSON *reply, struct point *point);
 
 #endif

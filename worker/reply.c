@@ -60,14 +60,18 @@ static bool thin_output(cJSON *list) {
     return !list || cJSON_IsArray(list);
 }
 
-/* Remarks are optional, so one of the wrong type or of absurd size is only dropped. */
-static void drop_unfit_remark(cJSON *reply, const char *key, cJSON_bool (*fits)(const cJSON *)) {
+/* Remarks are optional, so one of the wrong type or of absurd size is only dropped. The rest
+ * become valid UTF-8, which the result file's strings are declared to be. */
+static void vet_remark(cJSON *reply, const char *key, cJSON_bool (*fits)(const cJSON *)) {
     const cJSON *remark = json_get(reply, key);
     if (!remark)
         return;
-    char *text = json_print(remark);
-    if (!fits(remark) || strlen(text) > REMARK_LIMIT)
+    char *text = json_print(remark), *printable = text_printable(text);
+    if (fits(remark) && strlen(printable) <= REMARK_LIMIT)
+        json_set(reply, key, cJSON_Parse(printable));
+    else
         cJSON_DeleteItemFromObjectCaseSensitive(reply, key);
+    free(printable);
     free(text);
 }
 
@@ -87,19 +91,22 @@ static char *find_fault(const cJSON *request, cJSON *reply) {
         return text_copy("fixed_batch must be a whole number");
     if (!holds_times(json_get(reply, "device_ms"), count, 0))
         cJSON_DeleteItemFromObjectCaseSensitive(reply, "device_ms");
-    drop_unfit_remark(reply, "versions", cJSON_IsObject);
-    drop_unfit_remark(reply, "notes", cJSON_IsObject);
-    drop_unfit_remark(reply, "warning", cJSON_IsString);
-    drop_unfit_remark(reply, "dtype", cJSON_IsString);
+    vet_remark(reply, "versions", cJSON_IsObject);
+    vet_remark(reply, "notes", cJSON_IsObject);
+    vet_remark(reply, "warning", cJSON_IsString);
+    vet_remark(reply, "dtype", cJSON_IsString);
     return NULL;
 }
 
-static cJSON *refusal(const cJSON *reply) {
+static cJSON *refusal(const char *op, const cJSON *reply) {
     const char *kind = json_text(reply, "error", "failed");
     bool known = text_equal(kind, "oom") || text_equal(kind, "unsupported");
-    return reply_failure(
-        known ? kind : "failed", "%.1500s",
-        json_text(reply, "message", text_equal(kind, "oom") ? "out of memory" : kind));
+    const char *message =
+        json_text(reply, "message", text_equal(kind, "oom") ? "out of memory" : kind);
+    if (!known && (text_equal(op, "output") || text_equal(op, "gang_id")))
+        return reply_failure(
+            "failed", "%.1500s (in %s, to which a probe may answer \"unsupported\")", message, op);
+    return reply_failure(known ? kind : "failed", "%.1500s", message);
 }
 
 static cJSON *parse_whole(const char *line, size_t length) {
@@ -120,7 +127,7 @@ cJSON *reply_parse(const cJSON *request, const char *line, size_t length) {
     if (!cJSON_IsBool(json_get(reply, "ok")))
         fault = text_copy("expected one JSON object with \"ok\"");
     else if (!reply_is_ok(reply))
-        failure = refusal(reply);
+        failure = refusal(json_text(request, "op", ""), reply);
     else
         fault = find_fault(request, reply);
     if (fault)
@@ -132,6 +139,37 @@ cJSON *reply_parse(const cJSON *request, const char *line, size_t length) {
         return reply;
     cJSON_Delete(reply);
     return failure;
+}
+
+/* `list` with those parts of `more` that it lacks, as far as they fit the limit. */
+static cJSON *join_parts(const char *list, const char *more) {
+    struct text joined = {0};
+    text_addf(&joined, ",%s%s", list, *list ? "," : "");
+    for (size_t length; *more; more += length + (more[length] == ',')) {
+        length = strcspn(more, ",");
+        char *part = text_format(",%.*s,", (int)length, more);
+        if (length && !strstr(joined.data, part) && joined.length + length <= REMARK_LIMIT)
+            text_add(&joined, part + 1);
+        free(part);
+    }
+    joined.data[joined.length > 1 ? joined.length - 1 : 1] = '\0';
+    cJSON *string = cJSON_CreateString(joined.data + 1);
+    free(joined.data);
+    return string;
+}
+
+void reply_merge_notes(cJSON *reply, const cJSON *other) {
+    const cJSON *added = json_get(other, "notes"), *note;
+    if (added && !json_get(reply, "notes"))
+        cJSON_AddObjectToObject(reply, "notes");
+    cJSON *notes = json_get(reply, "notes");
+    cJSON_ArrayForEach (note, added) {
+        const cJSON *own = json_get(notes, note->string);
+        if (!own)
+            json_set(notes, note->string, cJSON_Duplicate(note, true));
+        else if (cJSON_IsString(own) && cJSON_IsString(note))
+            json_set(notes, note->string, join_parts(own->valuestring, note->valuestring));
+    }
 }
 
 /* The last few lines of the text. */

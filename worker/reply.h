@@ -27,4 +27,8 @@ static inline bool reply_is_error(const cJSON *reply, const char *kind) {
     return !reply_is_ok(reply) && text_equal(json_text(reply, "error", ""), kind);
 }
 
+/* Adds another member's `notes` to the reply's. Strings that differ are joined as a list with
+ * commas, each part once; of other values the reply's own stands. */
+void reply_merge_notes(cJSON *reply, const cJSON *other);
+
 #endif

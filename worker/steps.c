@@ -94,7 +94,7 @@ static struct point *attempt(struct work *work, int64_t batch, const struct goal
     if (!team->used)
         point->flags |= FLAG_FRESH;
     if (!failure && !team->task->load_only) {
-        measure_take_remarks(team, team->loaded, point);
+        measure_take_notes(team->loaded, point);
         if (suits_the_model(team, batch))
             failure = measure_point(team, &work->strategy, goal, point);
     }

@@ -5,6 +5,10 @@
 
 #include "worker/reply.h"
 
+enum {
+    MOST_WARNINGS = 8
+};
+
 cJSON *team_new_call(enum call_op op) {
     cJSON *call = message_new(MESSAGE_CALL);
     cJSON_AddNumberToObject(call, "op", op);
@@ -28,6 +32,18 @@ static void send_call(const struct team *team, const cJSON *call, size_t index) 
     inbox_send(inbox, (int)team->task->members.at[index], THREAD_WORKER, copy);
 }
 
+static void gather_remarks(struct team *team) {
+    const struct inbox *inbox = team->self->inbox;
+    for (size_t i = 0; i < inbox->replies.count; i++) {
+        const char *warning = json_text(team_reply(team, i), "warning", "");
+        if (*warning && team->warnings.count < MOST_WARNINGS &&
+            !strings_has(&team->warnings, warning))
+            strings_add(&team->warnings, warning);
+        if (i > 0)
+            reply_merge_notes(inbox->replies.at[0], team_reply(team, i));
+    }
+}
+
 /* Serves the first member's own part, and waits for the others. Each has a watchdog of its own, and
  * the coordinator cancels the task if one's whole rank falls silent. */
 static const cJSON *finish_call(struct team *team, cJSON *call) {
@@ -42,6 +58,8 @@ static const cJSON *finish_call(struct team *team, cJSON *call) {
                 poll(&(struct pollfd){inbox->mail->in.fd, POLLIN, 0}, 1, 50);
         }
     }
+    if (!inbox->failure)
+        gather_remarks(team);
     return inbox->failure;
 }
 
@@ -109,15 +127,6 @@ const cJSON *team_load(struct team *team) {
     if (!failure)
         team->loaded = cJSON_Duplicate(team_reply(team, 0), true);
     return failure;
-}
-
-void team_take_warning(struct team *team, const cJSON *reply) {
-    enum {
-        MOST_WARNINGS = 8
-    };
-    const char *warning = json_text(reply, "warning", "");
-    if (*warning && team->warnings.count < MOST_WARNINGS && !strings_has(&team->warnings, warning))
-        strings_add(&team->warnings, warning);
 }
 
 void team_end(struct team *team) {

@@ -20,7 +20,8 @@ cJSON *team_new_call(enum call_op op);
 cJSON *team_new_question(const char *op, double seconds);
 
 /* Makes the call of every member at once and waits for all. Returns NULL if all succeeded, else the
- * first failure. That and the replies last until the next call. */
+ * first failure. That and the replies last until the next call. After a success the first member's
+ * reply holds the notes of all, and their warnings are the team's. */
 const cJSON *team_call(struct team *team, cJSON *call);
 const cJSON *team_reply(const struct team *team, size_t index);
 
@@ -33,8 +34,6 @@ bool team_is_loaded(struct team *team);
 
 /* Starts new probes and loads the model. */
 const cJSON *team_load(struct team *team);
-
-void team_take_warning(struct team *team, const cJSON *reply);
 
 /* Ends every probe, without waiting for the other members. */
 void team_end(struct team *team);

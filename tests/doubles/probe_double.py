@@ -9,6 +9,7 @@ The model's `options`:
   faults       [{"do", "op" (run), "batch", "rank", "index", "times"}]; see Probe.misbehave
   events       a file to which every request is appended, as a line of JSON
   load         more fields for the reply to `load`; `versions_file` holds its versions
+  remarks      for each member of a gang, more fields for its replies to `run`
   outputs      whether it answers `output`; from batch `wrong_from` on they are wrong
 """
 
@@ -91,6 +92,8 @@ class Probe:
             os.kill(os.getpid(), signal.SIGSEGV)
         elif action == "exit":
             sys.exit(fault["text"])
+        elif action == "dawdle":
+            time.sleep(fault["seconds"])
         elif action == "noise":
             print('{"ok":false}\n' * 1000 + "x" * fault.get("bytes", 0), flush=True)
         elif action == "spawn":
@@ -133,7 +136,9 @@ class Probe:
         self.taken += len(latencies)
         if "sleep" in self.options:
             time.sleep(self.options["sleep"] * sum(latencies) / 1000)
-        return {"latencies_ms": latencies}
+        remarks = self.options.get("remarks")
+        remark = remarks[self.request["gang"]["index"]] if remarks else {}
+        return {"latencies_ms": latencies, **remark}
 
     def output(self, _):
         if not self.options.get("outputs"):

@@ -5,6 +5,7 @@ import signal
 import sys
 from pathlib import Path
 
+import h5py
 import pytest
 from sweeps import Sweep, counted, is_running, model, statuses, wait_until
 
@@ -17,6 +18,7 @@ FAULTS = {
     "hang": ({"do": "hang"}, "timeout", "point_timeout_s"),
     "oom": ({"do": "oom", "op": "prepare"}, "oom", "double says oom"),
     "failed": ({"do": "failed"}, "failed", "double says failed"),
+    "no-output": ({"do": "failed", "op": "output"}, "failed", "in output"),
     "text": ({"do": "say", "text": "hello\x1b[31m"}, "failed", "nonsense"),
     "too-few": ({"do": "say", "text": '{"ok":true,"latencies_ms":[]}'}, "failed", "nonsense"),
     "negative": ({"do": "say", "text": '{"ok":true,"latencies_ms":[-1]}'}, "failed", "nonsense"),
@@ -42,6 +44,24 @@ def test_a_fault_costs_that_point_alone(tmp_path, ranks):
         for part in point["host"], f"{name} / command / batch 4", cause:
             assert part in point["message"]
         assert Path(point["message"].rpartition("log: ")[2]).is_file()
+
+
+def test_under_auto_a_point_that_is_slow_in_all_times_out(tmp_path):
+    slow = model(faults=[{"do": "dawdle", "seconds": 2, "batch": 4}])
+    sweep = Sweep(tmp_path, slow, measure=None, search=None, max_batch_size=4, point_timeout_s=3)
+    sweep.run()
+    assert statuses(sweep.curve()) == {1: "ok", 2: "ok", 4: "timeout"}
+
+
+def test_remarks_are_stored_as_valid_text(tmp_path):
+    reply = b'{"ok":true,"notes":{"n":"a\xff"},"versions":{"v":"b\xfe"},"dtype":"c\xfd"}\n'
+    script = f"import os; os.read(3, 65536); os.write(3, {reply}); os.read(3, 65536)"
+    sweep = Sweep(tmp_path, {"name": "m", "command": [sys.executable, "-c", script]})
+    sweep.run(status=3)
+    with h5py.File(sweep.output) as file:
+        assert file["points"]["notes"][0].decode() == '{"n":"a\ufffd"}'
+        assert file["curves"]["versions"][0].decode() == '{"v":"b\ufffd"}'
+        assert file["curves"]["dtype"][0].decode() == "c\ufffd"
 
 
 def test_a_crash_is_tried_once_more_on_another_device(tmp_path):

@@ -17,6 +17,18 @@ def test_a_batch_is_split_and_the_slowest_member_sets_the_time(tmp_path):
     assert [e["gang"] for e in loads] == [{"size": 3, "index": i, "id": gang_id} for i in range(3)]
 
 
+def test_the_remarks_of_every_member_are_kept(tmp_path):
+    remarks = [
+        {"notes": {"transport": "P2P", "rings": 2}},
+        {"notes": {"transport": "NET/IB,P2P", "rings": 4}, "warning": "a link is slow"},
+        {"notes": {"transport": "NET", "nic": "mlx5_0"}},
+    ]
+    sweep = Sweep(tmp_path, model(remarks=remarks), gpus=[3], batch_sizes=[3])
+    assert sweep.run(ranks=3).stderr.count("a link is slow") == 1
+    (point,) = sweep.curve()["points"]
+    assert point["notes"] == {"transport": "P2P,NET/IB,NET", "rings": 2, "nic": "mlx5_0"}
+
+
 def test_gangs_of_every_size_share_the_workers_with_single_points(tmp_path):
     models = [model(name, {"gpus": [1, 2, 3, 4]}) for name in "ab"]
     sweep = Sweep(tmp_path, *models, model("big", {"gpus": [8]}), batch_sizes=[12, 24])
