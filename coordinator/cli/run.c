@@ -15,6 +15,7 @@
 #include "coordinator/coordinator.h"
 #include "coordinator/render/fleet.h"
 #include "coordinator/render/report.h"
+#include "coordinator/store/disk.h"
 #include "worker/stop/stop.h"
 #include "worker/worker.h"
 
@@ -27,7 +28,7 @@ static const struct flag own_flags[] = {
 /* FILE.d, or for a smoke test a temporary folder. NULL on failure. */
 static char *side_folder(const char *output, struct error *error) {
     if (output) {
-        char *beside = text_format("%s.d", output), *absolute = path_absolute(beside);
+        char *beside = disk_beside(output, ""), *absolute = path_absolute(beside);
         free(beside);
         return absolute;
     }

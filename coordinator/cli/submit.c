@@ -6,6 +6,7 @@
 #include "common/log.h"
 #include "coordinator/cli/run_flags.h"
 #include "coordinator/cli/spec_flags.h"
+#include "coordinator/store/disk.h"
 #include "coordinator/store/store.h"
 
 static const double SLURM_TIMEOUT_S = 120;
@@ -186,7 +187,7 @@ static bool call_sbatch(const struct strings *words, const char *output, const c
 static enum status run_submit(const struct arguments *arguments, struct error *error) {
     const char *named = arguments_text(arguments, "output");
     named = named ? named : RUN_DEFAULT_OUTPUT;
-    char *output = path_absolute(named), *job_file = text_format("%s.d/job", output);
+    char *output = path_absolute(named), *job_file = disk_beside(output, "job");
     struct strings words = {0};
     strings_add(&words, "sbatch");
     strings_add(&words, "--parsable");

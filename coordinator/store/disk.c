@@ -1,11 +1,17 @@
 #include "coordinator/store/disk.h"
 
 #include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 
 #include "common/text.h"
 
 char *disk_beside(const char *path, const char *name) {
-    return text_format("%s.d%s%s", path, *name ? "/" : "", name);
+    struct stat info;
+    char *target = lstat(path, &info) == 0 && S_ISLNK(info.st_mode) ? realpath(path, NULL) : NULL;
+    char *beside = text_format("%s.d%s%s", target ? target : path, *name ? "/" : "", name);
+    free(target);
+    return beside;
 }
 
 bool disk_failed(const char *path, struct error *error) {

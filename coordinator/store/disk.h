@@ -9,7 +9,8 @@ enum {
     STORE_FORMAT_VERSION = 1
 };
 
-/* FILE.d/NAME, or with "" the folder itself. The caller frees it. */
+/* FILE.d/NAME, or with "" the folder itself. For a link it lies beside the target, so that a file
+ * has one journal and one lease under all its names. The caller frees it. */
 char *disk_beside(const char *path, const char *name);
 
 /* Records that a write to the path failed with errno, and yields false. */

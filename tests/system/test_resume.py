@@ -121,6 +121,22 @@ def test_a_second_run_is_refused_and_status_shows_the_first(tmp_path):
     assert "Measured 2 points and reused 2" in sweep.run().stderr
 
 
+def test_a_link_to_the_output_shares_its_lease_and_its_journal(tmp_path):
+    sweep = Sweep(tmp_path, model("a"), batch_sizes=[1])
+    sweep.run()
+    (tmp_path / "latest.h5").symlink_to("results.h5")
+    sweep.write(model(faults=[{"do": "hang", "batch": 4, "times": 1}]), batch_sizes=SIZES)
+    run = sweep.start()
+    try:
+        wait_until(lambda: any(e["batch"] == 4 for e in sweep.events("run")), "the hang")
+        assert str(run.pid) in sweep.run("-o", "latest.h5", status=2).stderr
+    finally:
+        run.kill()
+        run.wait()
+    assert "Measured 2 points and reused 2" in sweep.run("-o", "latest.h5").stderr
+    assert not (tmp_path / "latest.h5.d").exists()
+
+
 @pytest.mark.parametrize(
     "how", ["SIGUSR1 to mpirun", "SIGUSR1 to rank 1", "SIGINT", "limit", "job"]
 )
