@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# fuzz.sh [SECONDS [READER...]]: fuzzes each reader of tests/fuzz in turn; needs clang and libFuzzer.
+# fuzz.sh [SECONDS [READER...]]: fuzzes each reader of tests/fuzz in turn; needs clang and libFuzzer
+# (on Debian, the packages clang and libclang-rt-dev).
 # A finding is saved among the reader's inputs, where it is a failing unit test until it is mended.
 set -euo pipefail
 # shellcheck source=scripts/common.sh

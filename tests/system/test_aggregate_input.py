@@ -5,7 +5,7 @@ import subprocess
 import zipfile
 
 import pytest
-from harness import BATCHSWEEP, batchsweep
+from harness import BATCHSWEEP, batchsweep, in_little_memory
 from reports import EXAMPLE, aggregate, refusal, row, write_report
 
 CLEAN = (
@@ -93,11 +93,7 @@ def test_a_pipe_is_read():
 
 
 def refusal_in_little_memory(path):
-    """A sanitized program reserves too much to start under a cap, and is run without one."""
-    cap = [] if b"__asan_init" in BATCHSWEEP.read_bytes() else ["prlimit", f"--data={96 << 20}"]
-    done = subprocess.run([*cap, BATCHSWEEP, "aggregate", path], capture_output=True, text=True)
-    assert done.returncode == 2, done.stderr
-    return done.stderr
+    return in_little_memory("aggregate", path, mib=96).stderr
 
 
 def test_a_field_has_a_limit(tmp_path):
