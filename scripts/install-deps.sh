@@ -28,9 +28,12 @@ build optional library openblas     libopenblas-dev
 build optional library dnnl         libdnnl-dev
 build optional program python3      python3
 test  required library cmocka       libcmocka-dev
+test  optional program dpkg-shlibdeps dpkg-dev
 test  optional program g++          g++
 test  optional program h5dump       hdf5-tools
 test  optional program ip           iproute2
+test  optional program man          man-db
+test  optional program patchelf     patchelf
 test  optional program munge        munge
 test  optional program sbatch       slurm-wlm
 test  optional program chromium|google-chrome chromium
@@ -98,7 +101,7 @@ install_system() { # KIND
     wanted=("$(missing "$1" required)" "$(missing "$1" optional)")
     [[ -z ${wanted[0]} ]] ||
         die "missing: ${wanted[0]}. Run this as root or after 'sudo -v', or load the modules" \
-            "that provide them (libraries are found through CMAKE_PREFIX_PATH)."
+            "that provide them. docs/install.md shows how to build without root."
     [[ -z ${wanted[1]} ]] || say "going on without ${wanted[1]}"
 }
 
