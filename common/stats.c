@@ -78,13 +78,6 @@ double stats_quantile(double *values, size_t count, double fraction) {
     return values[rank] + (place - rank) * (next - values[rank]);
 }
 
-double stats_median(const double *values, size_t count) {
-    double *copy = memory_copy(values, count, sizeof *values);
-    double median = stats_quantile(copy, count, 0.5);
-    free(copy);
-    return median;
-}
-
 double stats_lower_median(double *values, size_t count) {
     select_rank(values, count, (count - 1) / 2);
     return values[(count - 1) / 2];

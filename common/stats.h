@@ -12,9 +12,6 @@ double stats_stdev(const double *values, size_t count);
 /* The quantile at a fraction from 0 to 1, interpolated as NumPy does. Reorders the values. */
 double stats_quantile(double *values, size_t count, double fraction);
 
-/* The same for the median, leaving the values as they are. */
-double stats_median(const double *values, size_t count);
-
 /* The middle value, or the lower of two: disturbances only ever slow a sample. Reorders them. */
 double stats_lower_median(double *values, size_t count);
 

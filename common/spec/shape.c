@@ -88,7 +88,7 @@ char *shape_suggest(const char *word, const char *const *choices, size_t count) 
     return text_take(&text);
 }
 
-const struct key *shape_key_at(const struct shape *record, size_t index) {
+static const struct key *shape_key_at(const struct shape *record, size_t index) {
     for (const struct key *key = record->keys; key->name; key++)
         if (index-- == 0)
             return key;

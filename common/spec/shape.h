@@ -55,8 +55,7 @@ struct shape_check {
 bool shape_tidy(const struct shape *shape, cJSON *item, const char *name,
                 const struct shape_check *check);
 
-/* A record's keys in order, and the one with a name in any letter case; NULL for none. */
-const struct key *shape_key_at(const struct shape *record, size_t index);
+/* The record's key of that name, in any letter case; NULL for none. */
 const struct key *shape_find_key(const struct shape *record, const char *name);
 
 /* "did you mean …?", or else the choices. The caller frees it. */

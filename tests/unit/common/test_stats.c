@@ -20,14 +20,13 @@ UNIT_TEST(quantiles_interpolate_in_any_order) {
         double values[101];
         for (size_t i = 0; i < COUNT_OF(values); i++)
             values[i] = i * stride % 101;
-        assert_near(stats_median(values, 101), 50, 0);
         assert_near(stats_lower_median(values, 101), 50, 0);
         assert_near(stats_quantile(values, 101, 0.995), 99.5, 1e-9);
         assert_near(stats_quantile(values, 101, 0), 0, 0);
         assert_near(stats_quantile(values, 101, 1), 100, 0);
     }
     double repeated[] = {3, 1, 3, 1};
-    assert_near(stats_median(repeated, 4), 2, 0);
+    assert_near(stats_quantile(repeated, 4, 0.5), 2, 0);
     assert_near(stats_lower_median(repeated, 4), 1, 0);
 }
 
