@@ -8,11 +8,14 @@ const cJSON *availability_describe(struct availability *host, const struct backe
     return backend_describe(backend, host->described);
 }
 
+const char *availability_reason(struct availability *host, const struct backend *backend) {
+    return json_text(availability_describe(host, backend), "reason", "not installed");
+}
+
 char *availability_missing(struct availability *host, const struct backend *backend) {
-    const cJSON *entry = availability_describe(host, backend);
-    if (json_flag(entry, "available", false))
+    if (json_flag(availability_describe(host, backend), "available", false))
         return NULL;
-    return text_format("%s; %s", json_text(entry, "reason", "not installed"), backend->install);
+    return text_format("%s; %s", availability_reason(host, backend), backend->install);
 }
 
 static const cJSON *listed_gpus(struct availability *host) {

@@ -16,6 +16,9 @@ const cJSON *availability_describe(struct availability *host, const struct backe
 /* NULL if the backend is installed; else why not and how to get it, which the caller frees. */
 char *availability_missing(struct availability *host, const struct backend *backend);
 
+/* Of a missing backend, only why. */
+const char *availability_reason(struct availability *host, const struct backend *backend);
+
 bool availability_has_gpu(struct availability *host);
 
 /* Why the host has none; borrowed. */

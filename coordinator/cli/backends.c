@@ -3,6 +3,7 @@
 #include "common/spec/keys.h"
 #include "coordinator/cli/availability.h"
 #include "coordinator/cli/results_flags.h"
+#include "coordinator/render/sheet.h"
 
 static void add_kinds(struct table *table, const struct backend *backend) {
     struct text text = {0};
@@ -23,16 +24,39 @@ static char *list_versions(const cJSON *entry) {
     return text_take(&text);
 }
 
-static void add_row(struct table *table, const struct backend *backend, struct availability *host) {
+/* For people, why a backend is missing is too long for a cell, and follows the table. */
+static void add_row(struct table *table, const struct backend *backend, struct availability *host,
+                    bool for_people) {
     char *missing = availability_missing(host, backend);
-    char *detail = missing ? missing : list_versions(availability_describe(host, backend));
+    char *versions = list_versions(availability_describe(host, backend));
     bool has_device = backend_runs_on(backend, DEVICE_CPU) || availability_has_gpu(host);
     table_add_text(table, backend->name);
     add_kinds(table, backend);
     table_add_text(table, availability_devices(backend));
     table_add_text(table, missing ? "not installed" : has_device ? "available" : "no GPU here");
-    table_add_text(table, detail);
-    free(detail);
+    table_add_text(table, !missing ? versions : for_people ? "" : missing);
+    free(versions);
+    free(missing);
+}
+
+static void print_missing(struct availability *host) {
+    struct text names = {0};
+    for (size_t i = 0; backend_at(i); i++) {
+        char *missing = availability_missing(host, backend_at(i));
+        if (!missing)
+            continue;
+        char *next = backend_at(i + 1) ? availability_missing(host, backend_at(i + 1)) : NULL;
+        text_addf(&names, "%s%s", names.length ? ", " : "", backend_at(i)->name);
+        if (!next || !text_equal(next, missing)) {
+            putchar('\n');
+            sheet_print_line(stdout, "%s:", names.data);
+            sheet_print_line(stdout, "  %s", availability_reason(host, backend_at(i)));
+            sheet_print_line(stdout, "  %s", backend_at(i)->install);
+            free(text_take(&names));
+        }
+        free(next);
+        free(missing);
+    }
 }
 
 static enum status run(const struct arguments *arguments, struct error *error) {
@@ -45,9 +69,12 @@ static enum status run(const struct arguments *arguments, struct error *error) {
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         table_add_column(&table, columns[i], STYLE_PLAIN);
     for (size_t i = 0; backend_at(i); i++)
-        add_row(&table, backend_at(i), &host);
+        add_row(&table, backend_at(i), &host, format == FORMAT_TABLE);
     format_print(&table, format, "backends", stdout);
+    if (format == FORMAT_TABLE)
+        print_missing(&host);
     if (format == FORMAT_TABLE && !availability_has_gpu(&host)) {
+        putchar('\n');
         fflush(stdout);
         log_info("No GPU here: %s", availability_no_gpu_reason(&host));
     }

@@ -2,6 +2,7 @@
 #include "coordinator/cli/availability.h"
 #include "coordinator/cli/results_flags.h"
 #include "coordinator/cli/spec_flags.h"
+#include "coordinator/render/sheet.h"
 
 enum {
     SHOWN_NUMBERS = 8
@@ -13,12 +14,26 @@ enum outlook {
     FAILS
 };
 
+static const struct sheet_column plan_columns[] = {
+    {"model", NULL, STYLE_PLAIN, HOIST_NEVER},
+    {"variant", NULL, STYLE_PLAIN, HOIST_NEVER},
+    {"backend", NULL, STYLE_PLAIN, HOIST_NEVER},
+    {"gpus", NULL, STYLE_PLAIN, HOIST_IF_ALL},
+    {"batch_sizes", NULL, STYLE_PLAIN, HOIST_NEVER},
+    {"search", NULL, STYLE_PLAIN, HOIST_IF_ALL},
+    {"measure", NULL, STYLE_PLAIN, HOIST_IF_ALL},
+    {"placement", NULL, STYLE_PLAIN, HOIST_IF_ALL},
+    {"latency_budget_ms", NULL, STYLE_PLAIN, HOIST_IF_ALL},
+    {0},
+};
+
 struct plan {
     struct availability host;
     bool for_people; /* then a row holds all of a model's planned backends */
     struct table table;
     struct table left_out; /* for people: each backend and reason once */
     struct map told;
+    bool on_canary; /* whether the model being added is one */
     size_t curves;
 };
 
@@ -69,27 +84,10 @@ static char *show_strategy(const struct strategy_choice *choice) {
     return text_take(&text);
 }
 
-static char *show_variant(const char *variant) {
-    struct text text = {0};
-    cJSON *values = cJSON_Parse(variant);
-    const cJSON *value, *size;
-    cJSON_ArrayForEach (value, values) {
-        if (cJSON_IsString(value))
-            text_addf(&text, "%s%s", text.length ? " " : "", value->valuestring);
-        cJSON_ArrayForEach (size, value)
-            text_addf(&text, "%s%s=%.0f", text.length ? " " : "", size->string, size->valuedouble);
-    }
-    cJSON_Delete(values);
-    return text_take(&text);
-}
-
 static void add_columns(struct plan *plan) {
-    static const char *const names[] = {"model",   "variant",     "backend",
-                                        "gpus",    "batch_sizes", "search",
-                                        "measure", "placement",   "latency_budget_ms"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        table_add_column(&plan->table, names[i], STYLE_PLAIN);
+    sheet_add_columns(&plan->table, plan_columns);
     if (!plan->for_people) {
+        table_add_column(&plan->table, "kind", STYLE_PLAIN);
         table_add_column(&plan->table, "status", STYLE_PLAIN);
         table_add_column(&plan->table, "reason", STYLE_PLAIN);
     }
@@ -100,8 +98,9 @@ static void add_columns(struct plan *plan) {
 static void add_cells(struct plan *plan, const struct spec_model *model, const char *variant,
                       const char *backend) {
     struct table *table = &plan->table;
-    table_add_text(table, model->name);
-    add_and_free(table, show_variant(variant));
+    table_add_textf(table, "%s%s", model->name,
+                    plan->on_canary && plan->for_people ? " (canary)" : "");
+    add_and_free(table, variant_label(variant));
     table_add_text(table, backend);
     add_and_free(table, show_numbers(model->gpus.at, model->gpus.count, plan->for_people));
     if (model->batch_sizes.count)
@@ -142,6 +141,8 @@ static void add_model(struct plan *plan, const struct spec_model *model) {
         }
         for (size_t j = 0; !plan->for_people && j < model->variants.count; j++) {
             add_cells(plan, model, model->variants.at[j], backend);
+            table_add_text(&plan->table,
+                           curve_kind_names[plan->on_canary ? CURVE_CANARY : CURVE_SWEEP]);
             table_add_text(&plan->table, statuses[outlook]);
             table_add_text(&plan->table, reason ? reason : "");
         }
@@ -167,11 +168,19 @@ static void print_summary(const struct spec *spec, size_t curves) {
 static void print_plan(const struct spec *spec, enum format format) {
     struct plan plan = {.for_people = format == FORMAT_TABLE};
     add_columns(&plan);
+    plan.on_canary = true;
     for (size_t i = 0; spec->canary_named && i < spec->canaries.count; i++)
         add_model(&plan, &spec->canaries.at[i]);
+    plan.on_canary = false;
+    /* As in `run`, a sweep's count leaves out its canary. */
+    if (spec->models.count)
+        plan.curves = 0;
     for (size_t i = 0; i < spec->models.count; i++)
         add_model(&plan, &spec->models.at[i]);
-    format_print(&plan.table, format, "plan", stdout);
+    if (plan.for_people)
+        sheet_print("The plan", &plan.table, plan_columns, plan.table.columns.count, stdout);
+    else
+        format_print(&plan.table, format, "plan", stdout);
     if (plan.for_people && table_rows(&plan.left_out)) {
         putchar('\n');
         format_print(&plan.left_out, format, "", stdout);

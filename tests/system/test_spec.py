@@ -161,8 +161,8 @@ def test_flags_override_the_spec(program, tmp_path):
     rows = plan(program, "s.json", *flags.split())
     assert [(row["backend"], row["variant"]) for row in rows] == [
         ("openblas", "fp32"),
-        ("mine", "a=1 b=3 fp32"),
-        ("mine", "a=1 b=4 fp32"),
+        ("mine", "fp32 a=1 b=3"),
+        ("mine", "fp32 a=1 b=4"),
     ]
     common = {
         "batch_sizes": "2, 4",
@@ -214,6 +214,14 @@ def test_check_says_what_it_leaves_out(program, tmp_path):
     assert "has 2 curves" in table and "\x1b" not in table
 
 
+def test_check_tells_the_canary_from_the_models(program, tmp_path):
+    spec = {"canary": {**COMMAND, "name": "bird"}, "models": [COMMAND]}
+    (tmp_path / "s.json").write_text(json.dumps(spec))
+    assert [row["kind"] for row in plan(program, "s.json")] == ["canary", "sweep"]
+    table = program("check", "s.json").stdout
+    assert "bird (canary)" in table and "has 1 curve." in table
+
+
 def test_health_needs_no_spec(program):
     rows = plan(program, "--health")
     assert {row["backend"] for row in rows} == {"cublas", "cuda-copy", "openblas", "memcpy"}
@@ -227,6 +235,7 @@ def test_backends_tells_not_installed_from_no_gpu(program):
     assert rows["cublas"][0] == "no GPU here"
     assert rows["onednn"][0] == rows["nccl"][0] == rows["onnx-cpu"][0] == "not installed"
     assert "ONNXRUNTIME_ROOT" in rows["onnx-cpu"][1]
+    assert "onednn:\n  built without it\n  install libdnnl-dev" in program("backends").stdout
 
 
 def test_init_writes_the_axes_that_it_finds(program, tmp_path):
