@@ -67,7 +67,7 @@ static bool is_disturbed(const struct decision *decision) {
     return has_flag(decision, FLAG_DISTURBED);
 }
 
-static bool is_unchecked(const struct decision *decision) {
+bool caveat_is_unchecked(const struct decision *decision) {
     return has_flag(decision, FLAG_UNCHECKED);
 }
 
@@ -105,7 +105,7 @@ static const struct caveat caveats[] = {
     {"unstable", "the latencies never settled", is_unstable},
     {"throttled", "the card slowed down for heat or a hardware alarm", is_throttled},
     {"disturbed", "another process used the card", is_disturbed},
-    {"unchecked", "the probe gave no output to check", is_unchecked},
+    {"unchecked", "the probe gave no output to check", caveat_is_unchecked},
     {"mixed", "the backends ran different versions of the model", is_mixed},
 };
 

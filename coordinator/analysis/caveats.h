@@ -12,6 +12,8 @@ struct caveat {
 /* NULL past the last. */
 const struct caveat *caveat_at(size_t index);
 
+bool caveat_is_unchecked(const struct decision *decision);
+
 /* What every report says of its figures. */
 extern const char caveat_of_scope[];
 

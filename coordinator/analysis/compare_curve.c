@@ -6,6 +6,12 @@
 #include "common/choice.h"
 #include "common/stats.h"
 
+static const char *const breaks[] = {
+    [POINT_OOM] = "is now out of memory",       [POINT_CRASHED] = "now crashes",
+    [POINT_TIMEOUT] = "now times out",          [POINT_FAILED] = "now fails",
+    [POINT_WRONG] = "now gives a wrong output",
+};
+
 void compare_note(struct change *change, const char *format, ...) {
     text_add(&change->note, change->note.length ? "; " : "");
     va_list args;
@@ -36,8 +42,8 @@ static const struct point *find_break(const struct curve *curve, const struct ch
         const struct point *point = curve->points.at[i];
         if (point->role == ROLE_SURPLUS || point_usable(point) || size_at(now, point->batch))
             continue;
-        bool lost = point_ran(point) ? size_at(base, point->batch) != NULL
-                                     : point->batch <= base_largest;
+        bool lost =
+            point_ran(point) ? size_at(base, point->batch) != NULL : point->batch <= base_largest;
         if (lost && (!smallest || point->batch < smallest->batch))
             smallest = point;
     }
@@ -107,8 +113,7 @@ static void judge_sizes(struct change *change, const struct choice *base, const 
         judge_speed(change, size_at(base, batch), size_at(now, batch), settings, card_spread);
     if (broken) {
         change->verdict = COMPARE_BROKEN;
-        compare_note(change, "batch %" PRId64 " is now %s", broken->batch,
-                     point_status_names[broken->status]);
+        compare_note(change, "batch %" PRId64 " %s", broken->batch, breaks[broken->status]);
     } else if (curve->status == CURVE_FAILED) {
         change->verdict = COMPARE_BROKEN;
         compare_note(change, "it now fails%s%s", *curve->message ? ": " : "", curve->message);

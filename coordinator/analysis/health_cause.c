@@ -61,7 +61,8 @@ char *health_cause(const struct results *results, const struct evidence *evidenc
         add_clue(&clues, "check its PCIe link and its NUMA node");
     add_software_clues(&clues, results_device_of(results, own), results_device_of(results, peer));
     if (!clues.length)
-        add_clue(&clues, isnan(own->sm_clock_mhz) ? "no telemetry" : "its sensors look normal");
+        add_clue(&clues,
+                 isnan(own->sm_clock_mhz) ? "no telemetry to say why" : "its sensors look normal");
     char *label = curve_label(evidence->curve);
     char *cause = text_format("%s: %s", label, clues.data);
     free(label);

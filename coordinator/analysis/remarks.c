@@ -3,13 +3,13 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "coordinator/analysis/caveats.h"
 #include "coordinator/analysis/current.h"
-
-static const char out_of_memory[] = "out of memory";
 
 struct gathering {
     struct remarks *remarks;
     struct map by_cause;
+    bool noted_unchecked; /* the present curve's decision says so already */
 };
 
 /* Causes that differ only in their numbers, such as sizes and addresses, are one. */
@@ -41,8 +41,7 @@ static void add(struct gathering *gathering, const char *cause, bool failure,
         vec_push(&remark->batches, point->batch);
 }
 
-/* A message less what says where it happened, as in "HOST: CURVE / batch 8: WHY; log: PATH". */
-static char *reason_in(const char *message, const struct curve *curve) {
+char *remarks_reason(const char *message, const struct curve *curve) {
     char *label = curve_label(curve);
     const char *place = strstr(message, label);
     const char *colon = place ? strstr(place + strlen(label), ": ") : NULL;
@@ -53,10 +52,10 @@ static char *reason_in(const char *message, const struct curve *curve) {
 
 static char *failure_cause(const struct curve *curve, const struct point *point) {
     if (point->status == POINT_OOM)
-        return text_copy(out_of_memory);
+        return text_copy("out of memory");
     if (point->status == POINT_WRONG)
         return text_copy("wrong output");
-    char *reason = reason_in(point->message, curve);
+    char *reason = remarks_reason(point->message, curve);
     char *cause =
         text_format("%s%s%s", point_status_names[point->status], *reason ? ": " : "", reason);
     free(reason);
@@ -79,52 +78,55 @@ static void add_flags(struct gathering *gathering, const struct curve *curve,
                 point);
     if (counted && point->status == POINT_UNSTABLE)
         add(gathering, "unstable: the latencies never settled", false, curve, point);
-    if (counted && point_ran(point) && (point->flags & FLAG_UNCHECKED))
+    if (counted && point_ran(point) && (point->flags & FLAG_UNCHECKED) &&
+        !gathering->noted_unchecked)
         add(gathering, "unchecked: the probe gave no output to check", false, curve, NULL);
 }
 
-static void add_curve(struct gathering *gathering, const struct curve *curve) {
+/* A search is meant to end so, once a smaller batch has run. */
+static bool is_wall(const struct point *point, const struct choice *choice) {
+    return point->status == POINT_OOM && choice->max_batch && point->batch > choice->max_batch;
+}
+
+static void add_curve(struct gathering *gathering, const struct contender *contender) {
+    const struct curve *curve = contender->curve;
     struct points points = current_sorted_points(curve);
-    bool any_failure = false;
+    bool any_failure = false, any_wall = false;
     for (size_t i = 0; i < points.count; i++) {
         const struct point *point = points.at[i];
         add_flags(gathering, curve, point);
         if (point->role == ROLE_SURPLUS || point_usable(point))
             continue;
+        if (is_wall(point, &contender->choice)) {
+            any_wall = true;
+            continue;
+        }
         char *cause = failure_cause(curve, point);
         add(gathering, cause, true, curve, point);
         free(cause);
         any_failure = true;
     }
     free(points.at);
+    gathering->remarks->walls += any_wall;
     /* A failed curve's message repeats its failed point's, if it has one. */
     bool failed = curve->status == CURVE_FAILED;
     if (failed ? !any_failure : *curve->message != '\0') {
-        char *reason = reason_in(*curve->message ? curve->message : "no usable point", curve);
+        char *reason = remarks_reason(*curve->message ? curve->message : "no usable point", curve);
         add(gathering, reason, failed, curve, NULL);
         free(reason);
-    }
-}
-
-/* Most climbs are meant to end so, and would bury the failures that need mending. */
-static void move_out_of_memory_last(struct remarks *remarks) {
-    struct remark_group **groups = remarks->groups.at;
-    for (size_t i = 0; i + 1 < remarks->groups.count; i++) {
-        struct remark_group *group = groups[i];
-        if (text_equal(group->cause, out_of_memory)) {
-            groups[i] = groups[i + 1];
-            groups[i + 1] = group;
-        }
     }
 }
 
 void remarks_gather(const struct decisions *decisions, struct remarks *remarks) {
     *remarks = (struct remarks){0};
     struct gathering gathering = {.remarks = remarks};
-    for (size_t i = 0; i < decisions->contenders.count; i++)
-        add_curve(&gathering, decisions->contenders.at[i].curve);
+    for (size_t i = 0; i < decisions->list.count; i++) {
+        const struct decision *decision = &decisions->list.at[i];
+        gathering.noted_unchecked = caveat_is_unchecked(decision);
+        for (size_t j = 0; j < decision->count; j++)
+            add_curve(&gathering, &decision->contenders[j]);
+    }
     map_free(&gathering.by_cause);
-    move_out_of_memory_last(remarks);
 }
 
 void remarks_free(struct remarks *remarks) {

@@ -19,11 +19,15 @@ struct remark_group {
 };
 
 struct remarks {
-    VEC(struct remark_group *) groups; /* by first appearance, but out of memory last */
+    VEC(struct remark_group *) groups; /* by first appearance */
+    size_t walls; /* curves that ran until the memory was full, which is no failure */
 };
 
 void remarks_gather(const struct decisions *decisions, struct remarks *remarks);
 void remarks_free(struct remarks *remarks);
+
+/* The WHY of a message such as "HOST: CURVE / batch 8: WHY; log: PATH". The caller frees it. */
+char *remarks_reason(const char *message, const struct curve *curve);
 
 /* The cost of the sustained runs, which check that power and heat limits do not bite. */
 struct sustained {

@@ -5,7 +5,7 @@
 #include "coordinator/cli/aggregate_output.h"
 #include "coordinator/render/xlsx.h"
 
-/* A metric goes on the first sheet whose pattern it matches. */
+/* A metric goes on the first sheet whose pattern it matches. A sheet's patterns are adjacent. */
 static const struct {
     const char *pattern, *sheet;
 } families[] = {
@@ -14,7 +14,11 @@ static const struct {
     {"discrepancies_*", "Discrepancies"},
     {"time_*", "Time"},
     {"throughput*", "Throughput"},
+    {"best_throughput", "Throughput"},
     {"batch_*", "Batch"},
+    {"recommended_batch", "Batch"},
+    {"best_batch", "Batch"},
+    {"max_batch", "Batch"},
     {"mem*", "Memory"},
     {"onnx_*", "ONNX"},
     {"op_*", "Operators"},
@@ -96,6 +100,8 @@ static size_t family_of(const struct frame_column *metric) {
     size_t family = 0;
     while (!columns_match(families[family].pattern, metric->name))
         family++;
+    while (family && text_equal(families[family - 1].sheet, families[family].sheet))
+        family--;
     return family;
 }
 

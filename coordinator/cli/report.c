@@ -72,6 +72,18 @@ static bool write_page(const struct arguments *arguments, const struct report *r
     return true;
 }
 
+/* A mistyped value must not pass for a sweep with nothing wrong. */
+static bool filter_both(const struct arguments *arguments, struct curves *curves,
+                        struct curves *replaced, struct error *error) {
+    size_t before = curves->count;
+    if (!results_flags_filter(arguments, curves, error) ||
+        !results_flags_filter(arguments, replaced, error))
+        return false;
+    if (before && !curves->count && !replaced->count)
+        return error_set(error, "the filters keep no curve; their values must match exactly");
+    return true;
+}
+
 static enum status show(const struct arguments *arguments, const struct results *results,
                         const struct terms *terms, enum format format, struct error *error) {
     struct curves curves = {0}, replaced = {0};
@@ -82,8 +94,7 @@ static enum status show(const struct arguments *arguments, const struct results 
     bool ok = true;
     for (size_t i = 0; ok && i < terms->prices.count; i++)
         ok = check_price(&terms->prices.at[i], &curves, error);
-    if (ok && results_flags_filter(arguments, &curves, error) &&
-        results_flags_filter(arguments, &replaced, error)) {
+    if (ok && filter_both(arguments, &curves, &replaced, error)) {
         struct report report = report_make(results, curves.at, curves.count, terms);
         report_add_replaced(&report, &replaced, terms);
         if (write_page(arguments, &report, error))

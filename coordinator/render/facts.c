@@ -200,6 +200,16 @@ cJSON *facts_of_curve(const struct contender *contender) {
     return object;
 }
 
+static void put_telemetry(cJSON *object, const struct point *point) {
+    put(object, "power_w", number(point->power_w));
+    put(object, "joules_per_item", number(point->joules_per_item));
+    put(object, "sm_clock_mhz", number(point->sm_clock_mhz));
+    put(object, "memory_clock_mhz", number(point->memory_clock_mhz));
+    put(object, "temperature_c", number(point->temperature_c));
+    put(object, "throttle", text(point->throttle));
+    put(object, "other_processes", number((double)point->other_processes));
+}
+
 cJSON *facts_of_point(const struct contender *contender, const struct point *point) {
     cJSON *object = cJSON_CreateObject();
     put(object, "batch", number((double)point->batch));
@@ -217,14 +227,14 @@ cJSON *facts_of_point(const struct contender *contender, const struct point *poi
     put(object, "device_ms", number(point->device_ms));
     put(object, "compile_ms", number(point->compile_ms));
     put(object, "memory_bytes", positive(point->memory_bytes));
-    put(object, "power_w", number(point->power_w));
-    put(object, "joules_per_item", number(point->joules_per_item));
+    put_telemetry(object, point);
     put_rates(object, contender, point, point->mean_ms);
     put(object, "discrepancy", number(point->discrepancy));
     put(object, "flags", flag_list(point->flags));
     put(object, "rank", number((double)point->rank));
     put(object, "host", text(point->host));
     put(object, "device", text(point->device));
+    put(object, "members", text(point->members));
     put(object, "notes", cJSON_Parse(point->notes));
     put(object, "message", text(point->message));
     put(object, "log", text(point->log));

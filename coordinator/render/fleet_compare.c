@@ -60,8 +60,14 @@ void fleet_print_comparison(const struct comparison *comparison, enum format for
     cJSON *document = cJSON_CreateObject();
     cJSON *changes = cJSON_AddArrayToObject(document, "changes");
     cJSON *differences = cJSON_AddArrayToObject(document, "differences");
-    for (size_t i = 0; i < comparison->changes.count; i++)
-        add_change(changes, &comparison->changes.at[i]);
+    /* For people the findings come last, where a long list leaves them in sight. */
+    for (int last = 0; last < 2; last++) {
+        for (size_t i = 0; i < comparison->changes.count; i++) {
+            const struct change *change = &comparison->changes.at[i];
+            if ((format == FORMAT_TABLE && compare_is_finding(change->verdict)) == last)
+                add_change(changes, change);
+        }
+    }
     for (size_t i = 0; i < comparison->differences.count; i++)
         add_difference(differences, &comparison->differences.at[i]);
     if (format == FORMAT_JSON)

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "coordinator/analysis/remarks.h"
 #include "coordinator/render/fleet.h"
 #include "coordinator/render/fleet_parts.h"
 
@@ -27,7 +28,9 @@ static const struct sheet_column failure_columns[] = {
     {"label", "curve", STYLE_PLAIN, HOIST_NEVER},
     {"batch", NULL, STYLE_PLAIN, HOIST_NEVER},
     {"status", NULL, STYLE_PLAIN, HOIST_NEVER},
-    {"message", NULL, STYLE_PLAIN, HOIST_NEVER},
+    {"host", NULL, STYLE_PLAIN, HOIST_NEVER},
+    {"reason", NULL, STYLE_PLAIN, HOIST_NEVER},
+    {"log", NULL, STYLE_PLAIN, HOIST_NEVER},
     {0},
 };
 
@@ -68,13 +71,17 @@ static void add_worker(cJSON *rows, const struct sweep_status *status,
 static void add_failure(cJSON *rows, const struct status_failure *failure) {
     cJSON *row = fleet_add_row(rows);
     const struct point *point = failure->point;
+    const char *message = point ? point->message : failure->curve->message;
+    char *reason = remarks_reason(message, failure->curve);
     fleet_add_identity(row, failure->curve);
     fleet_add_nonzero(row, "batch", point ? point->batch : 0);
     cJSON_AddStringToObject(row, "status",
                             point_status_names[point ? point->status : POINT_FAILED]);
     fleet_add_text(row, "host", point ? point->host : NULL);
-    fleet_add_text(row, "message", point ? point->message : failure->curve->message);
+    fleet_add_text(row, "message", message);
+    fleet_add_text(row, "reason", reason);
     fleet_add_text(row, "log", point ? point->log : NULL);
+    free(reason);
 }
 
 static void add_summary(cJSON *facts, const struct sweep_status *status, const char *owner) {

@@ -35,6 +35,8 @@ static void print_for_people(const struct report *report, bool points, FILE *out
     }
     for (size_t i = 0; !points && i < classes->count; i++)
         view_decisions(report, classes->at[i], out);
+    if (!points)
+        view_legend(report, out);
     if (!points && classes->count > 1)
         view_classes(report, out);
     for (size_t i = 0; i < classes->count; i++) {

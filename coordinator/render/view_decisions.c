@@ -7,6 +7,8 @@
 #include "coordinator/render/facts.h"
 #include "coordinator/render/views.h"
 
+static const double ample_headroom = 0.5;
+
 /* In the order of importance, since what does not fit the width goes to a second table. */
 static const struct sheet_column decision_columns[] = {
     VIEW_TASK_COLUMNS,
@@ -22,6 +24,7 @@ static const struct sheet_column decision_columns[] = {
     {"caveats", "note", STYLE_PLAIN, HOIST_NEVER},
     {"speedup", "speedup", STYLE_RATIO, HOIST_NEVER},
     {"second", "runner-up", STYLE_PLAIN, HOIST_NEVER},
+    {"cost_per_million", "cost/million", STYLE_PLAIN, HOIST_NEVER},
     {"baseline", "baseline", STYLE_PLAIN, HOIST_IF_ALIKE},
     {"tied_batches", "tied batches", STYLE_PLAIN, HOIST_NEVER},
     {"headroom", "headroom", STYLE_PERCENT, HOIST_NEVER},
@@ -30,7 +33,6 @@ static const struct sheet_column decision_columns[] = {
     {"algbw_gb_s", "algbw GB/s", STYLE_PLAIN, HOIST_NEVER},
     {"busbw_gb_s", "busbw GB/s", STYLE_PLAIN, HOIST_NEVER},
     {"joules_per_item", "J/item", STYLE_PLAIN, HOIST_NEVER},
-    {"cost_per_million", "cost/million", STYLE_PLAIN, HOIST_NEVER},
     {0},
 };
 
@@ -41,12 +43,14 @@ static const struct sheet_column curve_columns[] = {
     {"dtype", "dtype", STYLE_PLAIN, HOIST_IF_ALL},
     {"parallel", "parallel", STYLE_PLAIN, HOIST_IF_ALL},
     {"recommended_batch", "use batch", STYLE_PLAIN, HOIST_NEVER},
-    {"best_batch", "best", STYLE_PLAIN, HOIST_NEVER},
-    {"max_batch", "max", STYLE_PLAIN, HOIST_NEVER},
-    {"best_throughput", "best items/s", STYLE_PLAIN, HOIST_NEVER},
+    {"recommended.throughput", "items/s", STYLE_PLAIN, HOIST_NEVER},
     {"speedup", "speedup", STYLE_RATIO, HOIST_NEVER},
-    {"ended", "ended", STYLE_PLAIN, HOIST_NEVER},
     {"scaling_efficiency", "scaling", STYLE_PERCENT, HOIST_NEVER},
+    {"recommended.tflops", "TFLOP/s", STYLE_PLAIN, HOIST_NEVER},
+    {"best_batch", "best", STYLE_PLAIN, HOIST_NEVER},
+    {"best_throughput", "best items/s", STYLE_PLAIN, HOIST_NEVER},
+    {"max_batch", "max", STYLE_PLAIN, HOIST_NEVER},
+    {"ended", "ended", STYLE_PLAIN, HOIST_NEVER},
     {0},
 };
 
@@ -76,7 +80,7 @@ static void describe(struct text *text, const cJSON *other, const cJSON *decisio
 }
 
 static void add_second(cJSON *decision) {
-    const cJSON *second = json_get(decision, "runner_up"), *closest = json_get(decision, "closest");
+    const cJSON *second = json_get(decision, "runner_up");
     struct text text = {0};
     if (cJSON_IsObject(second)) {
         describe(&text, second, decision);
@@ -84,13 +88,21 @@ static void add_second(cJSON *decision) {
             text_add(&text, " (tie)");
         else
             text_addf(&text, " (%.2fx)", json_number(second, "ratio", NAN));
-    } else if (cJSON_IsObject(closest)) {
-        char *p99 = format_number(json_number(closest, "p99_ms", NAN), STYLE_PLAIN);
-        text_addf(&text, "at best %s ms", p99);
-        free(p99);
     }
     cJSON_AddStringToObject(decision, "second", text.data ? text.data : "");
     free(text.data);
+}
+
+/* Where nothing meets the budget, the lowest p99 that was seen. */
+static void add_closest(cJSON *decision) {
+    const cJSON *closest = json_get(decision, "closest");
+    if (!cJSON_IsObject(closest))
+        return;
+    char *p99 = format_number(json_number(closest, "p99_ms", NAN), STYLE_PLAIN);
+    char *text = text_format(">= %s", p99);
+    json_set(decision, "p99_ms", cJSON_CreateString(text));
+    free(text);
+    free(p99);
 }
 
 static void add_budget(cJSON *decision) {
@@ -126,17 +138,28 @@ static void print_table(const char *title, const char *device_class, struct tabl
     table_free(table);
 }
 
-static void explain_caveats(const struct decisions *decisions, const char *device_class,
-                            FILE *out) {
+void view_legend(const struct report *report, FILE *out) {
+    const struct decisions *decisions = &report->decisions;
+    bool set_apart = decisions->classes.count > 1; /* or it would seem the last class's alone */
     for (size_t i = 0; caveat_at(i); i++) {
         const struct caveat *caveat = caveat_at(i);
         bool used = false;
         for (size_t j = 0; j < decisions->list.count && !used; j++)
-            used = view_is_on(&decisions->list.at[j], device_class) &&
-                   caveat->applies(&decisions->list.at[j]);
-        if (used)
-            fprintf(out, "  %s: %s\n", caveat->word, caveat->meaning);
+            used = caveat->applies(&decisions->list.at[j]);
+        if (!used)
+            continue;
+        fprintf(out, "%s  %s: %s\n", set_apart ? "\n" : "", caveat->word, caveat->meaning);
+        set_apart = false;
     }
+}
+
+/* Leaves out what would only widen the table: ample headroom, and a rate that the table of every
+ * backend has. */
+static void drop_minor(cJSON *facts, const struct decision *decision) {
+    if (json_number(facts, "headroom", 1) >= ample_headroom)
+        cJSON_DeleteItemFromObject(facts, "headroom");
+    if (!grid_has_single_size(decision))
+        cJSON_DeleteItemFromObject(facts, "tflops");
 }
 
 void view_decisions(const struct report *report, const char *device_class, FILE *out) {
@@ -148,11 +171,12 @@ void view_decisions(const struct report *report, const char *device_class, FILE 
             continue;
         cJSON *facts = facts_of_decision(decision);
         add_second(facts);
+        add_closest(facts);
         add_budget(facts);
+        drop_minor(facts, decision);
         add_row(&table, decision_columns, facts, report, decision);
     }
     print_table("Recommendations", device_class, &table, decision_columns, VIEW_TASK_KEYS + 1, out);
-    explain_caveats(&report->decisions, device_class, out);
 }
 
 void view_curves(const struct report *report, const char *device_class, FILE *out) {
@@ -169,10 +193,14 @@ void view_curves(const struct report *report, const char *device_class, FILE *ou
                                     curve->status == CURVE_COMPLETE
                                         ? curve->stop_reason
                                         : curve_status_names[curve->status]);
+            /* Without a budget it is within 2% of the recommended batch's. */
+            if (isnan(decision->contenders[j].latency_budget_ms))
+                cJSON_DeleteItemFromObject(facts, "best_throughput");
             add_row(&table, curve_columns, facts, report, decision);
         }
     }
-    print_table("Every backend", device_class, &table, curve_columns, VIEW_TASK_KEYS + 4, out);
+    /* With every column a key, a long row stays on its line. */
+    print_table("Every backend", device_class, &table, curve_columns, table.columns.count, out);
 }
 
 static void add_date(cJSON *facts, double seconds) {

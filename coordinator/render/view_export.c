@@ -73,9 +73,10 @@ static const char *const curve_keys[] = {
 static const char *const point_keys[] = {
     "batch", "status", "role", "stage", "samples_taken", "samples_kept", "mean_ms", "p50_ms",
     "p99_ms", "throughput", "interval.low", "interval.high", "device_ms", "compile_ms",
-    "memory_bytes", "power_w", "joules_per_item", "tflops", "message_bytes", "algbw_gb_s",
-    "busbw_gb_s", "cost_per_million", "discrepancy", "flags", "rank", "host", "device", "message",
-    "log"};
+    "memory_bytes", "power_w", "joules_per_item", "sm_clock_mhz", "memory_clock_mhz",
+    "temperature_c", "throttle", "other_processes", "tflops", "message_bytes", "algbw_gb_s",
+    "busbw_gb_s", "cost_per_million", "discrepancy", "flags", "rank", "host", "device", "members",
+    "message", "log"};
 // clang-format on
 
 void view_decisions_csv(const struct report *report, FILE *out) {

@@ -60,6 +60,9 @@ void view_remarks(const struct report *report, FILE *out) {
     remarks_gather(&report->decisions, &remarks);
     print_groups(report, &remarks, false, out);
     print_groups(report, &remarks, true, out);
+    if (remarks.walls)
+        fprintf(out, "\n%zu curve%s ran until the memory was full, a normal end for a search.\n",
+                remarks.walls, remarks.walls == 1 ? "" : "s");
     remarks_free(&remarks);
     struct sustained sustained = remarks_sustained(&report->decisions);
     if (sustained.runs) {

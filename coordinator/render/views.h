@@ -23,6 +23,7 @@ void view_points_csv(const struct report *report, FILE *out);
 
 /* view_decisions.c */
 void view_decisions(const struct report *report, const char *device_class, FILE *out);
+void view_legend(const struct report *report, FILE *out);
 void view_curves(const struct report *report, const char *device_class, FILE *out);
 void view_replaced(const struct report *report, FILE *out);
 

@@ -236,6 +236,7 @@ def test_result_files_give_a_row_for_each_curve(tmp_path):
     assert fast["geomean_speedup"] == approx(math.sqrt(4 * 2))
     assert column(found["broken"], "error_kind") == ["oom"]
     assert column(found["pairs"], "wins") == [2, 0]
+    assert column(aggregate(*paths, "--models")["models"], "recommended_batch (plain)") == [1, 1, 1]
     assert aggregate(tmp_path / "clean.csv")["groups"] == found["groups"]
     assert aggregate(*paths, "--filter-in", "model:gpt/backend:fast")["rows_kept"] == 2
     mixed = aggregate(*paths, EXAMPLE, "--filter-in", "backend:fast;dynamo", "--overall")

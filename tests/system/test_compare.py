@@ -5,6 +5,7 @@ import json
 
 import pytest
 from harness import batchsweep
+from made_up import Sweep
 from result_files import sweep
 
 CURVE = {1: 100, 2: 200, 4: 400, 8: 401}  # recommends batch 4
@@ -51,6 +52,17 @@ def compare(tmp_path, base, new, *flags, **new_options):
 def test_verdicts(tmp_path, new, options, verdict, speedup):
     (change,) = compare(tmp_path, {"m": CURVE}, {"m": new}, **options)["changes"]
     assert (change["verdict"], change["speedup"]) == (verdict, pytest.approx(speedup))
+
+
+def test_the_table_ends_with_the_findings(tmp_path):
+    files = []
+    for name, latency in [("base", 1.0), ("new", 2.0)]:
+        side = Sweep(name)
+        side.curve("worse", "a", {1: latency})
+        side.curve("steady", "a", {1: 1.0})
+        files.append(side.write(tmp_path / f"{name}.h5"))
+    table = batchsweep("compare", *files, status=3).stdout
+    assert table.index("steady") < table.index("worse")
 
 
 def test_curves_that_come_and_go(tmp_path):

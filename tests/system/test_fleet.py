@@ -114,4 +114,5 @@ def test_compare_finds_a_regression_and_a_wrong_answer(tmp_path):
         ("slower", pytest.approx(0.8)),
         ("broken", None),
     ]
+    assert found["changes"][1]["note"].startswith("batch 4 now gives a wrong output")
     assert [(each["what"], each["new"]) for each in found["differences"]] == [("runtime", "2")]

@@ -95,7 +95,7 @@ def test_precisions_compete_and_dims_do_not(sweep, report):
     text = report().stdout
     assert "Recommendations on toy (dtype fp16, baseline a)" in text
     assert "m n=8 b 4 2000 2.200 2.00x a (0.50x) 8" in rows(text)
-    assert "m n=16 a fp32 4 8 16 505 1.00x saturated" in rows(text)
+    assert "m n=16 a fp32 4 500 1.00x 8 16 saturated" in rows(text)
     assert "without a server's queueing" in text
 
 
@@ -126,7 +126,7 @@ def test_a_budget_after_the_fact(sweep, report):
         assert (decision["batch"], decision["caveats"]) == (batch, caveats)
         assert (found["recommended_batch"], found["budget_verified"]) == (batch, not caveats)
     assert "too few to verify" in report().stdout
-    assert "at best 1.100 ms" in report("--latency-budget-ms", 1).stdout
+    assert "m >= 1.100 over budget" in rows(report("--latency-budget-ms", 1).stdout)
 
 
 def test_gangs_bandwidths_and_operations(sweep, report):
@@ -179,6 +179,7 @@ def test_failures_are_grouped_by_cause(sweep, report):
         curve = sweep.curve(model, "a", status="failed", message=message)
         sweep.point(curve, 1, "failed", message=message, log=f"{model}.log")
     sweep.curve("idle", "a", status="failed", message="needs 8 devices; the job has 1")
+    sweep.point(sweep.curve("huge", "a", status="failed"), 1, "oom", log="huge.log")
     text = report(status=3).stdout
     assert (
         "Remarks\n"
@@ -191,9 +192,44 @@ def test_failures_are_grouped_by_cause(sweep, report):
         "  needs 8 devices; the job has 1\n"
         "    idle / a\n"
         "  out of memory\n"
-        "    fits / a, batch 2 (node0)\n"
+        "    huge / a, batch 1 (node0); log: huge.log\n\n"
+        "1 curve ran until the memory was full, a normal end for a search.\n"
     ) in text
     report("--filter-in", "model:fits")
+
+
+def test_a_note_is_explained_once(sweep, report):
+    for device_class in ("toy", "big toy"):
+        sweep.point(sweep.curve("m", "a", device_class=device_class), 1, 1.0, flags="unchecked")
+    assert report().stdout.count("no output to check") == 1
+    sweep.curve("m", "checked", {1: 0.5})
+    assert "no output to check\n    m / a on toy\n" in report().stdout
+
+
+def test_minor_figures_do_not_widen_the_recommendations(sweep, report):
+    curve = sweep.curve("m", "a")
+    for batch in (1, 2):
+        sweep.point(curve, batch, 1.0, flops=5e9, memory_bytes=1 << 20, memory_limit_bytes=1 << 30)
+    recommendations, backends = report().stdout.split("Every backend")
+    assert "headroom" not in recommendations and "TFLOP/s" not in recommendations
+    assert "m a 2 2000 5 2 2 saturated" in rows(backends)
+    tight = {"flops": 5e9, "memory_bytes": 3 << 28, "memory_limit_bytes": 1 << 30}
+    sweep.point(sweep.curve("tight", "a"), 1, 1.0, **tight)
+    assert "tight a 1 1000 1.100 768 MiB 25.0% 5" in rows(report().stdout)
+
+
+def test_points_carry_their_telemetry(sweep, report):
+    readings = {
+        "sm_clock_mhz": 1200,
+        "memory_clock_mhz": 2600,
+        "temperature_c": 88,
+        "throttle": "thermal",
+        "other_processes": 2,
+    }
+    sweep.point(sweep.curve("m", "a"), 1, 1.0, **readings)
+    assert readings.items() <= parsed(report, key="curves")[0]["points"][0].items()
+    (row,) = csv.DictReader(io.StringIO(report("--points", "--format", "csv").stdout))
+    assert all(row[key] == str(value) for key, value in readings.items())
 
 
 def test_flags_partial_curves_and_sustained_runs(sweep, report):
@@ -257,6 +293,7 @@ def test_names_stay_text(sweep, report):
         (["--price", "toy=cheap"], "CLASS=AMOUNT"),
         (["--latency-budget-ms", "0"], "must be a number"),
         (["--filter-in", "modle:m"], "modle"),
+        (["--filter-in", "model:n"], "the filters keep no curve"),
         (["--format", "xml"], "table, csv or json"),
         (["absent.h5"], "absent.h5"),
         (["--html", "absent/page.html"], "folder is missing"),

@@ -13,8 +13,9 @@ static const char *const default_keys[] = {
 static const char *const default_pivoted[] = {
     "exporter", "opt_patterns", "dtype", "dynamic", "rtopt", NULL};
 static const char *const default_reported[] = {
-    "speedup*", "status_*", "discrepancies_*", "time_*", "throughput*", "batch_*", "memory_*",
-    "mem_*", "onnx_*", "op_*", "config_*", "ERR_*", NULL};
+    "speedup*", "status_*", "discrepancies_*", "time_*", "throughput*", "best_throughput",
+    "batch_*", "recommended_batch", "best_batch", "max_batch", "memory_*", "mem_*", "onnx_*",
+    "op_*", "config_*", "ERR_*", NULL};
 // clang-format on
 
 /* The first that matches counts. */
@@ -40,7 +41,7 @@ static const struct {
     {"mema_*", KIND_MEASURE, DEPTH_METRICS},
     {"onnx_weight_size_*", KIND_MEASURE, DEPTH_METRICS},
     {"throughput", KIND_MEASURE, DEPTH_METRICS},
-    {"batch_recommended", KIND_MEASURE, DEPTH_METRICS},
+    {"recommended_batch", KIND_MEASURE, DEPTH_METRICS},
     {"ERR_export", KIND_LABEL, DEPTH_METRICS},
     {"ERR_*", KIND_LABEL, DEPTH_METRICS},
     {"STEP", KIND_LABEL, DEPTH_ALL},

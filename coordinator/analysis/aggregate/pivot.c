@@ -17,7 +17,7 @@ void pivot_reported(const struct dataset *dataset, struct frame_columns *metrics
 }
 
 void pivot_headline(const struct dataset *dataset, struct frame_columns *metrics) {
-    static const char *const headline[] = {"speedup", "batch_recommended", "status_pass", NULL};
+    static const char *const headline[] = {"speedup", "recommended_batch", "status_pass", NULL};
     list_metrics(dataset, headline, metrics);
 }
 

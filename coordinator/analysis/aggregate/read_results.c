@@ -5,6 +5,7 @@
 #include "coordinator/analysis/aggregate/numeral.h"
 #include "coordinator/analysis/current.h"
 #include "coordinator/analysis/decision.h"
+#include "coordinator/analysis/remarks.h"
 #include "coordinator/analysis/settle.h"
 
 struct named_cells {
@@ -70,17 +71,17 @@ static void add_answer(struct named_cells *row, const struct contender *contende
     add_text(row, "baseline", contender->baseline ? contender->baseline->curve->backend : "");
     add_number(row, "speedup", contender->speedup);
     add_number(row, "throughput", size->throughput);
-    add_number(row, "throughput_best", choice->best ? choice->best->throughput : NAN);
-    add_count(row, "batch_recommended", size->batch);
-    add_count(row, "batch_best", choice->best ? choice->best->batch : 0);
-    add_count(row, "batch_max", choice->max_batch);
+    add_number(row, "best_throughput", choice->best ? choice->best->throughput : NAN);
+    add_count(row, "recommended_batch", size->batch);
+    add_count(row, "best_batch", choice->best ? choice->best->batch : 0);
+    add_count(row, "max_batch", choice->max_batch);
     add_number(row, "time_latency", seconds_an_item(contender));
     add_number(row, "time_latency_eager", seconds_an_item(contender->baseline));
     add_number(row, "time_p99", size->p99_ms / 1e3);
     add_count(row, "memory_bytes", size->memory_bytes);
 }
 
-static const char *why_no_answer(const struct contender *contender) {
+static const char *message_of_no_answer(const struct contender *contender) {
     const struct curve *curve = contender->curve;
     if (contender->choice.recommended)
         return "";
@@ -96,6 +97,12 @@ static const char *why_no_answer(const struct contender *contender) {
     if (*curve->message)
         return curve->message;
     return curve->status == CURVE_PARTIAL ? "not measured yet" : "no usable point";
+}
+
+static void add_error(struct named_cells *row, const struct contender *contender) {
+    char *reason = remarks_reason(message_of_no_answer(contender), contender->curve);
+    add_text(row, "ERR_run", reason);
+    free(reason);
 }
 
 static void add_checks(struct named_cells *row, const struct contender *contender) {
@@ -118,7 +125,6 @@ static void add_checks(struct named_cells *row, const struct contender *contende
     add_number(row, "discrepancies_abs", discrepancy);
     add_number(row, "time_export_success", load_ms / 1e3);
     add_number(row, "TIME_ITER", elapsed_s);
-    add_text(row, "ERR_run", why_no_answer(contender));
 }
 
 static bool take_curve(struct intake *intake, const char *name, const struct decision *decision,
@@ -127,6 +133,7 @@ static bool take_curve(struct intake *intake, const char *name, const struct dec
     add_identity(&row, decision, contender);
     add_answer(&row, contender);
     add_checks(&row, contender);
+    add_error(&row, contender);
     bool ok = index > 0 ||
               intake_begin(intake, name, (const char *const *)row.names.at, row.names.count, error);
     intake->spelling.marks = MARK_POINT;

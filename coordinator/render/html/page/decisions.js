@@ -59,7 +59,14 @@ const taskColumns = [
   { name: "GPUs", number: true, value: (row) => (hasGangs ? row.gpus : null) },
 ];
 
+// The budget that every decision has, if there is one.
+function sharedBudget() {
+  const budgets = distinct(data.decisions.map((decision) => decision.latency_budget_ms));
+  return budgets.length === 1 ? budgets[0] : null;
+}
+
 function decisionTable() {
+  const budgetsDiffer = !sharedBudget();
   const columns = [
     ...taskColumns,
     { name: "Class", value: (row) => (classes.length > 1 ? row.device_class : null) },
@@ -73,6 +80,7 @@ function decisionTable() {
     numberField("p99 ms", "p99_ms"),
     { name: "Note", value: (row) => row.caveats.join() || null, show: (_, row) => badges(row) },
     numberField("Memory", "memory_bytes", bytes),
+    numberField("Cost/million", "cost_per_million"),
     {
       name: "Speedup",
       number: true,
@@ -80,14 +88,11 @@ function decisionTable() {
       show: (value, row) => withTip(html("span", {}, ratio(value)), `over ${row.baseline}`),
     },
     { name: "Runner-up", value: (row) => row.runner_up?.backend, show: (_, row) => runnerUp(row.runner_up, row) },
-    numberField("Budget ms", "latency_budget_ms"),
-    numberField("Headroom", "headroom", percent),
+    { name: "Budget ms", number: true, value: (row) => (budgetsDiffer ? row.latency_budget_ms : null), show: plain },
     numberField("Scaling", "scaling_efficiency", percent),
-    numberField("TFLOP/s", "tflops"),
     numberField("algbw GB/s", "algbw_gb_s"),
     numberField("busbw GB/s", "busbw_gb_s"),
     numberField("J/item", "joules_per_item"),
-    numberField("Cost/million", "cost_per_million"),
   ];
   return html("div", { class: "card scroll" }, table(columns, data.decisions, searchText));
 }

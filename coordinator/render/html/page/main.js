@@ -10,7 +10,8 @@ function addSection(name, title, lead, content) {
 function addDecisions() {
   const models = counted(distinct(data.decisions.map((decision) => decision.model)).length, "model");
   const where = classes.length === 1 ? classes[0] : `${classes.length} classes of device`;
-  addSection("Decisions", "What to deploy", `${models} on ${where}. ${data.about.scope}`, decisionTable());
+  const budget = sharedBudget() ? `, for a p99 within ${sharedBudget()} ms` : "";
+  addSection("Decisions", "What to deploy", `${models} on ${where}${budget}. ${data.about.scope}`, decisionTable());
   addSection("Models", "Models",
     "Shading shows 95% intervals, a ring the recommendation, a hollow mark a p99 over the budget, " +
     "and a cross a failed size.", modelCards());
