@@ -33,6 +33,17 @@ static void remove_socket(const char *path) {
     free(folder);
 }
 
+/* The keeper would remove the path too, but a batch system may kill it along with the rank. */
+static void stop_listening(struct process *process) {
+    struct sockaddr_un address = {0};
+    socklen_t size = sizeof address;
+    if (process->listener >= 0 &&
+        getsockname(process->listener, (struct sockaddr *)&address, &size) == 0 &&
+        *address.sun_path)
+        remove_socket(address.sun_path);
+    close_fd(&process->listener);
+}
+
 static bool listen_in(const char *parent, int listener, struct sockaddr_un *address) {
     char *folder = path_join(parent, "batchsweep-XXXXXX");
     bool ok = parent[0] == '/' && strlen(folder) + sizeof "/probe" <= sizeof address->sun_path &&
@@ -105,7 +116,7 @@ static int spawn_keeper(const struct process_options *options, const char *socke
 static void release(struct process *process) {
     close_fd(&process->lifeline);
     close_fd(&process->socket);
-    close_fd(&process->listener);
+    stop_listening(process);
     free(process->request.data);
     free(process->input.data);
     *process = (struct process){0};
@@ -124,10 +135,8 @@ bool process_start(struct process *process, const struct process_options *option
     int failure =
         ok ? spawn_keeper(options, address.sun_path, their_socket, their_lifeline, &process->keeper)
            : 0;
-    if (failure) {
-        remove_socket(address.sun_path);
+    if (failure)
         ok = error_set(error, "cannot start probe-keeper: %s", strerror(failure));
-    }
     close_fd(&their_socket);
     close_fd(&their_lifeline);
     if (!ok)
@@ -159,7 +168,7 @@ static void receive_some(struct process *process) {
     ssize_t got = recv(process->socket, block, sizeof block, MSG_DONTWAIT);
     if (got > 0) {
         text_add_bytes(&process->input, block, (size_t)got);
-        close_fd(&process->listener);
+        stop_listening(process);
     } else if (got == 0 || (errno != EAGAIN && errno != EINTR)) {
         close_fd(&process->socket);
     }
@@ -170,7 +179,7 @@ static void accept_probe(struct process *process) {
     if (socket < 0)
         return;
     close_fd(&process->socket);
-    close_fd(&process->listener);
+    stop_listening(process);
     process->socket = socket;
     process->sent = 0;
 }

@@ -98,7 +98,8 @@ static void say_where(const struct sweep_options *options, struct error *error) 
     else
         snprintf(error->message + strlen(error->message),
                  sizeof error->message - strlen(error->message),
-                 "; what was measured is kept, and the same command%s goes on from here",
+                 "; %s is kept, and the same command%s goes on from here",
+                 error->status == STATUS_CANNOT_WRITE ? "whatever is on disk" : "what was measured",
                  options->fresh ? " without --fresh" : "");
 }
 

@@ -90,6 +90,8 @@ class Probe:
         action = fault["do"]
         if action == "crash":
             os.kill(os.getpid(), signal.SIGSEGV)
+        elif action == "kill_group":
+            os.killpg(0, signal.SIGKILL)
         elif action == "exit":
             sys.exit(fault["text"])
         elif action == "dawdle":

@@ -107,6 +107,26 @@ def test_memory_limit_holds_for_a_command(tmp_path):
     assert statuses(sweep.curve()) == {1: "oom"}
 
 
+def test_a_probe_that_kills_its_process_group_leaves_no_child(tmp_path):
+    sweep = Sweep(tmp_path, model(faults=[{"do": "spawn"}, {"do": "kill_group"}]))
+    sweep.run(status=3)
+    left = [event["child"] for event in sweep.events("child") if is_running(event["child"])]
+    for child in left:
+        os.kill(child, signal.SIGKILL)
+    assert sweep.events("child") and not left
+
+
+def test_the_spare_socket_is_gone_once_the_probe_has_spoken(tmp_path):
+    sweep = Sweep(tmp_path, model(faults=[{"do": "hang"}]))
+    run = sweep.start()
+    try:
+        wait_until(lambda: sweep.events("run"), "the hang")
+        assert not Path(sweep.events("load")[0]["environment"]["BATCHSWEEP_SOCKET"]).parent.exists()
+    finally:
+        run.kill()
+        run.wait()
+
+
 @pytest.mark.parametrize("ending", ["finishes", "is killed"])
 def test_no_probe_outlives_its_rank_nor_do_its_children(tmp_path, ending):
     faults = [{"do": "spawn", "op": "load"}] + [{"do": "hang"}] * (ending == "is killed")

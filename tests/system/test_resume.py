@@ -121,6 +121,18 @@ def test_a_second_run_is_refused_and_status_shows_the_first(tmp_path):
     assert "Measured 2 points and reused 2" in sweep.run().stderr
 
 
+def test_a_run_whose_journal_is_removed_stops_and_claims_no_more_than_is_there(tmp_path):
+    sweep = Sweep(tmp_path, model(faults=[{"do": "hang"}]))
+    run = sweep.start()
+    try:
+        wait_until(lambda: sweep.events("run"), "the hang")
+        shutil.rmtree(sweep.journal.parent)
+        assert run.wait(60) == 74
+    finally:
+        run.kill()
+    assert "was removed" in sweep.log() and "what was measured is kept" not in sweep.log()
+
+
 def test_a_link_to_the_output_shares_its_lease_and_its_journal(tmp_path):
     sweep = Sweep(tmp_path, model("a"), batch_sizes=[1])
     sweep.run()

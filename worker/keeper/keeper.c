@@ -77,6 +77,7 @@ static void offer_to_oom_killer(void) {
 
 _Noreturn static void become_probe(char **argv, int output) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setpgid(0, 0); /* a probe that kills its process group must spare its keeper */
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
     close(KEEPER_LIFELINE_FD);
