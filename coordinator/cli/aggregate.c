@@ -110,9 +110,16 @@ static enum status run_aggregate(const struct arguments *arguments, struct error
     enum format format;
     read_list(arguments, "exclude", &exclude);
     arguments_all(arguments, "baseline", &baseline_paths);
+    struct aggregation aggregation = {
+        .dataset = &dataset,
+        .baseline = baseline_paths.count ? &baseline : NULL,
+        .figures = FIGURES_MAIN | (arguments_has(arguments, "all-figures") ? FIGURES_MORE : 0),
+        .overall = arguments_has(arguments, "overall"),
+    };
     bool ok = results_flags_format(arguments, &format, error) &&
               read_options(arguments, &options, error) &&
-              sections_check(arguments, format, error) && aggregate_check_files(arguments, error) &&
+              aggregate_read_sections(arguments, format, &aggregation, error) &&
+              aggregate_check_files(arguments, error) &&
               dataset_load(&dataset, &options, &arguments->operands, &exclude, error) &&
               dataset_check_metrics(&dataset, error);
     if (ok)
@@ -123,10 +130,7 @@ static enum status run_aggregate(const struct arguments *arguments, struct error
         if (ok)
             log_tally("baseline: ", &baseline);
     }
-    struct aggregation aggregation = {
-        arguments, &dataset, baseline_paths.count ? &baseline : NULL,
-        FIGURES_MAIN | (arguments_has(arguments, "all-figures") ? FIGURES_MORE : 0)};
-    ok = ok && aggregate_write_files(&aggregation, error) &&
+    ok = ok && aggregate_write_files(arguments, &aggregation, error) &&
          aggregate_print(&aggregation, format, error);
     dataset_free(&baseline);
     dataset_free(&dataset);

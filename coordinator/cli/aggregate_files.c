@@ -98,9 +98,10 @@ bool aggregate_check_files(const struct arguments *arguments, struct error *erro
     return ok;
 }
 
-bool aggregate_write_files(const struct aggregation *aggregation, struct error *error) {
+bool aggregate_write_files(const struct arguments *arguments, const struct aggregation *aggregation,
+                           struct error *error) {
     for (size_t i = 0; i < COUNT_OF(files); i++) {
-        const char *path = arguments_text(aggregation->arguments, files[i].flag);
+        const char *path = arguments_text(arguments, files[i].flag);
         if (path && !files[i].write(aggregation, path, error))
             return false;
         if (path)

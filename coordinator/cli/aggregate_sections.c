@@ -1,114 +1,30 @@
-/* The tables of `aggregate` that flags ask for. */
-#include "coordinator/analysis/aggregate/changes.h"
-#include "coordinator/analysis/aggregate/listing.h"
-#include "coordinator/analysis/aggregate/pairs.h"
-#include "coordinator/analysis/aggregate/pivot.h"
+/* Which of its tables `aggregate` prints. */
+#include <math.h>
+
 #include "coordinator/cli/aggregate_output.h"
 
-static bool read_threshold(const struct section *section, const struct arguments *arguments,
-                           double *threshold, struct error *error) {
-    return arguments_number(arguments, section->flag, 0, 1e12, threshold, error);
-}
-
-static size_t row_names(const struct dataset *dataset) {
-    return dataset->experiments.columns.count + dataset->model.count;
-}
-
-static bool fill_models(const struct section *section, const struct aggregation *aggregation,
-                        struct table *table, size_t *name_columns, struct error *error) {
-    (void)section;
-    struct frame_columns metrics = {0};
-    if (aggregation->dataset->options->report_on.count)
-        pivot_reported(aggregation->dataset, &metrics);
-    else
-        pivot_headline(aggregation->dataset, &metrics);
-    bool ok = pivot_table(aggregation->dataset, &metrics, table, name_columns, error);
-    free(metrics.at);
-    return ok;
-}
-
-static bool fill_pairs(const struct section *section, const struct aggregation *aggregation,
-                       struct table *table, size_t *name_columns, struct error *error) {
-    (void)section;
-    const struct dataset *dataset = aggregation->dataset;
-    *name_columns = dataset->experiments.columns.count + dataset->rival.count;
-    return pairs_table(dataset, table, error);
-}
-
-static bool fill_broken(const struct section *section, const struct aggregation *aggregation,
-                        struct table *table, size_t *name_columns, struct error *error) {
-    (void)section, (void)error;
-    *name_columns = row_names(aggregation->dataset);
-    listing_broken(aggregation->dataset, table);
-    return true;
-}
-
-static bool fill_beyond(const struct section *section, const struct aggregation *aggregation,
-                        struct table *table, size_t *name_columns, struct error *error) {
-    double threshold = NAN;
-    if (!read_threshold(section, aggregation->arguments, &threshold, error))
-        return false;
-    if (!frame_numbers(&aggregation->dataset->frame, section->column))
-        return error_set(error, "--%s: the files have no %s", section->flag,
-                         text_ends_with(section->column, "script") ? "speedup of torch_script"
-                                                                   : section->column);
-    *name_columns = row_names(aggregation->dataset);
-    listing_beyond(aggregation->dataset, section->column, section->above, threshold, table);
-    return true;
-}
-
-static bool fill_changes(const struct section *section, const struct aggregation *aggregation,
-                         struct table *table, size_t *name_columns, struct error *error) {
-    (void)error;
-    if (text_equal(section->key, "model_changes"))
-        changes_of_models(aggregation->dataset, aggregation->baseline, table);
-    else
-        changes_of_groups(aggregation->dataset, aggregation->baseline, aggregation->figures, table);
-    *name_columns = table->columns.count - CHANGES_NUMBERS;
-    return true;
-}
-
-// clang-format off
-static const struct section sections[] = {
-    {"models", "models", "Models", "By model", fill_models, NULL, false, false},
-    {"pairs", "pairs", "Pairs", "Pairs, on the models that both ran", fill_pairs, NULL, false, false},
-    {"broken", "broken", "Broken", "Did not run", fill_broken, NULL, false, false},
-    {"slow", "slow", "Slow", "Speedup below ", fill_beyond, "speedup_over_eager", false, false},
-    {"fast", "fast", "Fast", "Speedup above ", fill_beyond, "speedup_over_eager", true, false},
-    {"slow-script", "slow_script", "Slow against script", "Speedup over torch_script below ",
-     fill_beyond, "speedup_over_script", false, false},
-    {"fast-script", "fast_script", "Fast against script", "Speedup over torch_script above ",
-     fill_beyond, "speedup_over_script", true, false},
-    {"discrepancy", "discrepancy", "Discrepancy", "Discrepancy above ",
-     fill_beyond, "discrepancies_abs", true, false},
-    {"changes", "changes", "Changes", "Changes from the baseline", fill_changes, NULL, false, true},
-    {"model-changes", "model_changes", "Model changes", "Changes by model",
-     fill_changes, NULL, false, true},
-};
-// clang-format on
-
-const struct section *section_at(size_t index) {
-    return index < COUNT_OF(sections) ? &sections[index] : NULL;
-}
-
-bool section_wanted(const struct section *section, const struct arguments *arguments) {
-    for (size_t i = 0; i < COUNT_OF(sections); i++)
-        if (arguments_has(arguments, sections[i].flag))
+/* One that other flags only imply gives way to any that is asked for. */
+static bool is_wanted(const struct section *section, const struct arguments *arguments) {
+    for (size_t i = 0; section_at(i); i++)
+        if (arguments_has(arguments, section_at(i)->flag))
             return arguments_has(arguments, section->flag);
     if (arguments_has(arguments, "baseline"))
         return text_equal(section->flag, "changes");
     bool shaped = arguments_has(arguments, "report-on") || arguments_has(arguments, "column-keys");
-    return section->fill == fill_models && shaped && !arguments_has(arguments, "xlsx");
+    return text_equal(section->flag, "models") && shaped && !arguments_has(arguments, "xlsx");
 }
 
-bool sections_check(const struct arguments *arguments, enum format format, struct error *error) {
+bool aggregate_read_sections(const struct arguments *arguments, enum format format,
+                             struct aggregation *aggregation, struct error *error) {
     const struct section *first = NULL;
-    for (const struct section *section = sections; section < sections + COUNT_OF(sections);
-         section++) {
-        double threshold;
-        if (!section_wanted(section, arguments))
+    for (size_t i = 0; section_at(i); i++) {
+        const struct section *section = section_at(i);
+        struct section_request *request = &aggregation->requests[i];
+        *request = (struct section_request){is_wanted(section, arguments), NAN};
+        if (!request->printed)
             continue;
-        if (section->column && !read_threshold(section, arguments, &threshold, error))
+        if (section->column &&
+            !arguments_number(arguments, section->flag, 0, 1e12, &request->threshold, error))
             return false;
         if (section->needs_baseline && !arguments_has(arguments, "baseline"))
             return error_set(error, "--%s needs --baseline FILE", section->flag);

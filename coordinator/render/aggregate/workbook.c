@@ -2,7 +2,7 @@
 #include "coordinator/analysis/aggregate/listing.h"
 #include "coordinator/analysis/aggregate/pivot.h"
 #include "coordinator/analysis/aggregate/summary.h"
-#include "coordinator/cli/aggregate_output.h"
+#include "coordinator/render/aggregate/aggregation.h"
 #include "coordinator/render/xlsx.h"
 
 /* A metric goes on the first sheet whose pattern it matches. A sheet's patterns are adjacent. */
@@ -84,7 +84,7 @@ static bool add_sections(struct xlsx *xlsx, const struct aggregation *aggregatio
     bool ok = true;
     for (size_t i = 0; ok && section_at(i); i++) {
         const struct section *section = section_at(i);
-        if ((section->column && !arguments_has(aggregation->arguments, section->flag)) ||
+        if ((section->column && isnan(aggregation->requests[i].threshold)) ||
             (section->needs_baseline && !aggregation->baseline))
             continue;
         struct table table = {0};

@@ -1,6 +1,6 @@
 /* What `aggregate` prints, in each format. */
 #include "coordinator/analysis/aggregate/summary.h"
-#include "coordinator/cli/aggregate_output.h"
+#include "coordinator/render/aggregate/aggregation.h"
 
 enum {
     LINE_WIDTH = 100,
@@ -9,8 +9,7 @@ enum {
 
 static const struct partition *groups_of(const struct aggregation *aggregation) {
     const struct dataset *dataset = aggregation->dataset;
-    return arguments_has(aggregation->arguments, "overall") ? &dataset->experiments
-                                                            : &dataset->groups;
+    return aggregation->overall ? &dataset->experiments : &dataset->groups;
 }
 
 static void shorten(struct table *table) {
@@ -82,8 +81,8 @@ static void print_tables(const struct aggregation *aggregation, struct table *ta
         const struct section *section = section_at(i);
         if (!tables[i].columns.count)
             continue;
-        const char *threshold = arguments_text(aggregation->arguments, section->flag);
-        char *title = section->column ? text_format("%s%g", section->title, strtod(threshold, NULL))
+        double threshold = aggregation->requests[i].threshold;
+        char *title = section->column ? text_format("%s%g", section->title, threshold)
                                       : text_copy(section->title);
         show(title, &tables[i]);
         free(title);
@@ -184,15 +183,12 @@ static void print_json(const struct aggregation *aggregation, const struct table
 bool aggregate_print(const struct aggregation *aggregation, enum format format,
                      struct error *error) {
     /* All are built first, so that an error follows no half of an answer. */
-    size_t count = 0;
-    while (section_at(count))
-        count++;
-    struct table *tables = memory_new(count, sizeof *tables);
+    struct table tables[SECTION_COUNT] = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
+    for (size_t i = 0; ok && i < SECTION_COUNT; i++) {
         const struct section *section = section_at(i);
         size_t name_columns;
-        ok = !section_wanted(section, aggregation->arguments) ||
+        ok = !aggregation->requests[i].printed ||
              section->fill(section, aggregation, &tables[i], &name_columns, error);
     }
     if (ok && format == FORMAT_JSON)
@@ -201,8 +197,7 @@ bool aggregate_print(const struct aggregation *aggregation, enum format format,
         print_csv(aggregation, tables);
     else if (ok)
         print_tables(aggregation, tables);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < SECTION_COUNT; i++)
         table_free(&tables[i]);
-    free(tables);
     return ok;
 }

@@ -1,0 +1,1 @@
+batchsweep_layer(aggregate_render render aggregate)
