@@ -33,7 +33,7 @@ function latencyScale(values) {
   return logScale(least(values), most(values), steps.map((factors) => powers(10, -7, 9, factors)));
 }
 
-const tickLabel = (value) => (value >= 1e4 ? shortFormat.format(value) : String(+value.toPrecision(4)));
+const tickLabel = (value) => (value >= 1e3 ? shortFormat.format(value) : String(+value.toPrecision(4)));
 const batchLabel = (value) => (value > 8192 && value % 1024 === 0 ? `${value / 1024}Ki` : String(value));
 
 // The pointer's place in an SVG's own coordinates.
