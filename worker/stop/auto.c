@@ -40,6 +40,9 @@ enum {
 /* A loss of this much, and this many times the noise more, is out of line. */
 #define OUT_OF_LINE 0.03
 #define OUT_OF_LINE_NOISES 3
+/* The same for a mean that lies above the fastest of its own samples. */
+#define SPLIT 0.15
+#define SPLIT_NOISES 4
 /* A point whose interval is still wider than this at the end has not settled. */
 #define UNSTABLE_MARGIN 0.05
 /* Learning samples must be worth this share of as many independent ones, unless the interval is as
@@ -174,9 +177,20 @@ static bool may_be_spikes(const struct point *point, const struct goal *goal,
     return gain < -(OUT_OF_LINE + OUT_OF_LINE_NOISES * goal->noise);
 }
 
+/* Where two of three samples are spikes, the median is one too. Kept, they would pass for this
+ * size's latency, and for the noise of all the sizes after it. */
+static bool is_mostly_spikes(const struct goal *goal, const struct series *kept) {
+    if (goal->noise <= 0 || kept->count >= LEARNING_SAMPLES)
+        return false;
+    double fastest = INFINITY;
+    for (size_t i = 0; i < kept->count; i++)
+        fastest = fmin(fastest, kept->at[i]);
+    return stats_mean(kept->at, kept->count) / fastest - 1 > SPLIT + SPLIT_NOISES * goal->noise;
+}
+
 static const char *enough(const double *values, const struct point *point, const struct goal *goal,
                           const struct series *kept) {
-    if (may_be_spikes(point, goal, kept))
+    if (may_be_spikes(point, goal, kept) || is_mostly_spikes(goal, kept))
         return NULL;
     if (goal->precision <= 0 && (goal->min_samples > 0 || goal->min_seconds > 0))
         return "enough";

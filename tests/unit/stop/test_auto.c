@@ -70,6 +70,17 @@ UNIT_TEST(a_spike_counts_in_the_tail_but_not_in_the_mean) {
     expect(point, "precise", 11, 11);
 }
 
+static double spiked_twice(size_t call) {
+    return call == 1 || call == 2 ? 40 : 9.5;
+}
+
+UNIT_TEST(two_spikes_in_three_samples_make_no_loser) {
+    struct point *point = measure_trace(spiked_twice, contest);
+    assert_near(point->mean_ms, 9.5, 0);
+    assert_near(point->stdev_ms, 0, 0);
+    expect(point, "precise", 4, 10);
+}
+
 static double slow_every_third(size_t call) {
     return call % 3 == 2 ? 40 : 10;
 }
@@ -178,6 +189,7 @@ int main(void) {
         cmocka_unit_test(noise_decides_the_number_of_samples),
         cmocka_unit_test(finds_the_end_of_any_warm_up),
         cmocka_unit_test(a_spike_counts_in_the_tail_but_not_in_the_mean),
+        cmocka_unit_test(two_spikes_in_three_samples_make_no_loser),
         cmocka_unit_test(frequent_slow_calls_are_no_spikes),
         cmocka_unit_test(gives_up_on_a_model_that_never_settles),
         cmocka_unit_test(a_slow_model_ends_before_the_watchdog_would_end_it),
