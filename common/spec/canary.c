@@ -5,18 +5,20 @@
 
 // clang-format off
 
-/* Large enough that the card, not the launch, sets its time on today's fastest GPUs. */
+/* Large enough that the card, not the launch, sets its time on today's fastest GPUs. It is 16 TFLOP
+ * in all, and nobody asked for it, so a sweep does not wait long for one that hangs. */
 static const char default_canary[] = JSON([
     {"bmm": {"m": 2048, "k": 2048, "n": 2048}, "dtype": "fp16", "backends": "cublas",
-     "batch_sizes": 8, "measure": {"num_steps": 100, "warmup_samples": 20}}
+     "batch_sizes": 8, "measure": {"num_steps": 100, "warmup_samples": 20},
+     "load_timeout_s": 30, "point_timeout_s": 10}
 ]);
 
 /* gpu-compute is 1,300 TFLOP: some two seconds on a fast card, so that power and heat tell. */
 static const char health_canaries[] = JSON([
     {"name": "gpu-compute", "bmm": {"m": 4096, "k": 4096, "n": 4096}, "dtype": "fp16",
-     "backends": "cublas", "batch_sizes": 16, "measure": {"num_steps": 500, "warmup_samples": 100}},
+     "backends": "cublas", "batch_sizes": 4, "measure": {"num_steps": 2000, "warmup_samples": 400}},
     {"name": "gpu-memory", "copy": {"bytes_per_item": 4194304},
-     "backends": "cuda-copy", "batch_sizes": 256, "measure": {"num_steps": 100}},
+     "backends": "cuda-copy", "batch_sizes": 128, "measure": {"num_steps": 100}},
     {"name": "host-to-gpu", "copy": {"bytes_per_item": 4194304, "direction": "to_device"},
      "backends": "cuda-copy", "batch_sizes": 32},
     {"name": "gpu-to-host", "copy": {"bytes_per_item": 4194304, "direction": "to_host"},

@@ -1,6 +1,6 @@
 """The environment in which the unchanged programs run on the GPU doubles, in tests/doubles/cuda.
 
-The default canary is too large for them, so give a sweep `"canary": false` or a small one.
+The built-in canaries need `large_us`; without it, give a sweep `"canary": false`.
 Each keyword of `environment` sets GPU_DOUBLE_<KEYWORD>:
 
 count               cards on the host (1)
@@ -14,6 +14,9 @@ mig                 1: each card holds one MIG instance
 pid_namespace       1: NVML gives process ids of another namespace
 transport           what NCCL says that it uses ("SOCKET/double")
 algorithm_delay_us  how much cuBLASLt's algorithms differ in speed (0)
+large_us            how long a large bmm or copy takes. Such a product is then worked out only where
+                    `output` looks, and is NaN elsewhere (0: all the work is done)
+large_extra_us      how much longer that takes on the card `on` (0)
 throttle            NVML's bits of reasons for lower clocks: SW_THERMAL, SW_POWER_CAP (0)
 rests               1: the card is idle at every other reading, from the first
 foreign             other users' processes on a card (0)

@@ -187,3 +187,38 @@ def test_a_sweep_needs_no_nvml(sweep):
     sweep.run(fault="nvmlInit_v2:fail")
     assert statuses(sweep.curves()[0]) == {4: "ok"}
     assert all(np.isnan(point["temperature_c"]) for point in sweep.table("points"))
+
+
+def canary_statuses(sweep):
+    canaries = {row["id"] for row in sweep.table("curves") if row["kind"] == "canary"}
+    return [row["status"] for row in sweep.table("points") if row["curve"] in canaries]
+
+
+def test_the_built_in_canary_keeps_a_slow_gpu_out(sweep):
+    sweep.write(BMM, canary=None)
+    done = sweep.run(gpus=3, status=None, large_us=4000, large_extra_us=16000, on=1)
+    slow = gpu_doubles.ids(sweep.env)[1]
+    assert sweep.workers()[1] == (slow, "slow") and slow in done.stderr
+    assert set(canary_statuses(sweep)) == {"ok"}
+    (curve,) = sweep.curves()
+    assert statuses(curve) == {1: "ok", 4: "ok"}
+    assert slow not in {point["device"] for point in curve["points"]}
+
+
+@pytest.mark.parametrize(
+    "doubles, status", [({"memory_mb": 64}, "oom"), ({"large_us": 10**9}, "timeout")]
+)
+def test_a_canary_that_works_nowhere_costs_no_answer(sweep, doubles, status):
+    sweep.write(BMM, canary=None)
+    sweep.run(gpus=2, **doubles)
+    assert canary_statuses(sweep) == [status] * 2
+    assert [state for _, state in sweep.workers()] == ["working"] * 2
+    assert statuses(sweep.curves()[0]) == {1: "ok", 4: "ok"}
+
+
+def test_run_health_measures_compute_memory_and_links(sweep):
+    env = gpu_doubles.environment(sweep.folder, memory_mb=1100, large_us=1)
+    batchsweep("run", "--health", "-o", sweep.output, env=env, status=None)
+    models = {row["model"] for row in sweep.table("curves")}
+    assert models == {"gpu-compute", "gpu-memory", "host-to-gpu", "gpu-to-host"}
+    assert canary_statuses(sweep) == ["ok"] * 4

@@ -172,9 +172,10 @@ def test_a_load_that_cannot_work_says_why(start, settings, model, error, words):
     assert words in start(**settings).load("cublas", model, error)["message"]
 
 
-def test_a_wrong_product_fails(start):
-    gpu = start(fault="gemm_result:fail")
-    gpu.load("cublas", BMM)
+@pytest.mark.parametrize("model", [BMM, {"bmm": {"m": 512, "k": 512, "n": 512}}])
+def test_a_wrong_product_fails(start, model):
+    gpu = start(fault="gemm_result:fail", large_us=1)
+    gpu.load("cublas", model)
     gpu.ask("prepare", batch=2)
     assert "reference product" in gpu.ask("run", "failed", count=1)["message"]
 

@@ -29,7 +29,7 @@ function(toolkit_double name)
 endfunction()
 
 link_libraries(m)
-gpu_double(pretend 1 machine.c memory.c queue.c numbers.c gemm.c)
+gpu_double(pretend 1 machine.c memory.c queue.c numbers.c gemm.c shortcut.c)
 link_libraries(double_pretend)
 
 gpu_double(cuda 1 driver.c)

@@ -1,14 +1,17 @@
 #include "tests/doubles/cuda/gemm.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "tests/doubles/cuda/machine.h"
 #include "tests/doubles/cuda/memory.h"
 #include "tests/doubles/cuda/numbers.h"
 #include "tests/doubles/cuda/queue.h"
+#include "tests/doubles/cuda/shortcut.h"
 
 enum {
     TF32_BITS = 11,
+    THINNED_VALUES = 256, /* as in docs/probes.md */
     /* Some kernels put the batch on a grid axis, which ends here. */
     MAX_COUNT = 65535
 };
@@ -80,6 +83,45 @@ static void multiply(const struct gemm *g, const struct operands *at, int64_t it
     }
 }
 
+static void multiply_all(const struct gemm *g, const struct operands *at) {
+    double *left = machine_new(g->m * g->k * sizeof *left);
+    double *sums = machine_new(g->m * sizeof *sums);
+    shortcut_forget();
+    for (int64_t item = 0; item < g->count; item++)
+        multiply(g, at, item, left, sums);
+    free(left);
+    free(sums);
+}
+
+static double one_value(const struct gemm *g, const struct operands *at, int64_t item, int64_t i,
+                        int64_t j) {
+    double sum = 0;
+    for (int64_t l = 0; l < g->k; l++)
+        sum += factor(g, at->a, item * g->a.stride + l * g->a.leading + i) *
+               factor(g, at->b, item * g->b.stride + j * g->b.leading + l);
+    return sum;
+}
+
+/* Works out only the values that a probe's `output` has. The rest are NaN, and pass no check. */
+static void multiply_thinned(const struct gemm *g, const struct operands *at) {
+    if (shortcut_repeats((struct shortcut_key){
+            {(uintptr_t)at->a, (uintptr_t)at->b, (uintptr_t)at->d, g->m, g->n, g->k, g->count,
+             g->type, g->compute, g->a.leading, g->a.stride, g->b.leading, g->b.stride}}))
+        return;
+    int64_t total = g->m * g->n, stride = (total + THINNED_VALUES - 1) / THINNED_VALUES | 1;
+    memset(at->d, 0xFF, g->count * total * number_size(g->type));
+    const int64_t ends[] = {0, g->count - 1};
+    for (int end = 0; end < 2; end++)
+        for (int64_t e = 0; e < total; e += stride)
+            number_set(g->type, at->d, ends[end] * total + e,
+                       one_value(g, at, ends[end], e % g->m, e / g->m));
+}
+
+static bool is_plain(const struct gemm *g) {
+    return g->alpha == 1 && g->beta == 0 && !g->bias && !g->relu && g->d.leading == g->m &&
+           g->d.stride == g->m * g->n;
+}
+
 static bool run(const void *arguments) {
     const struct gemm *g = arguments;
     struct operands at = {bytes_of(g, g->a, g->m, g->k), bytes_of(g, g->b, g->k, g->n),
@@ -87,14 +129,12 @@ static bool run(const void *arguments) {
                           bytes_of(g, (struct gemm_matrix){.address = g->bias}, g->m, 1)};
     if (!at.a || !at.b || !at.d || (g->beta != 0 && !at.c) || (g->bias && !at.bias))
         return false;
-    double *left = machine_new(g->m * g->k * sizeof *left);
-    double *sums = machine_new(g->m * sizeof *sums);
-    for (int64_t item = 0; item < g->count; item++)
-        multiply(g, &at, item, left, sums);
+    if (is_plain(g) && shortcut_take((double)(g->m * g->n) * (double)(g->k * g->count)))
+        multiply_thinned(g, &at);
+    else
+        multiply_all(g, &at);
     if (machine_fault("gemm_result"))
         number_set(g->type, at.d, 0, number_get(g->type, at.d, 0) + 100);
-    free(left);
-    free(sums);
     return true;
 }
 

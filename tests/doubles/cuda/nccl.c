@@ -15,6 +15,7 @@
 #include "tests/doubles/cuda/memory.h"
 #include "tests/doubles/cuda/numbers.h"
 #include "tests/doubles/cuda/queue.h"
+#include "tests/doubles/cuda/shortcut.h"
 
 struct ncclComm {
     int size, rank, ordinal;
@@ -183,6 +184,7 @@ static bool reduce(const void *arguments) {
     size_t bytes = r->count * number_size(r->type);
     const char *from = place_bytes(PLACE_DEVICE, r->from, bytes);
     char *to = place_bytes(PLACE_DEVICE, r->to, bytes);
+    shortcut_forget();
     if (!from || !to)
         return false;
     memmove(to, from, bytes);

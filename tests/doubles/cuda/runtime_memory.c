@@ -5,6 +5,7 @@
 #include "tests/doubles/cuda/machine.h"
 #include "tests/doubles/cuda/memory.h"
 #include "tests/doubles/cuda/queue.h"
+#include "tests/doubles/cuda/shortcut.h"
 
 static cudaError_t allocate(enum place place, void **address, size_t size) {
     cudaError_t error = queue_may_block();
@@ -16,6 +17,7 @@ static cudaError_t allocate(enum place place, void **address, size_t size) {
 
 static cudaError_t release(enum place place, void *address) {
     cudaError_t error = queue_wait_all();
+    shortcut_forget();
     if (address && !place_free(place, address))
         machine_misuse("freeing what is not allocated");
     return error;
@@ -60,6 +62,12 @@ static bool run_copy(const void *arguments) {
         return false;
     if (from && from < to + copy->size && to < from + copy->size)
         machine_misuse("a copy's ends overlap");
+    /* The host may write its own memory at any time, so only the device's is known to stand. */
+    bool on_device = copy->to_place == PLACE_DEVICE && copy->from_place == PLACE_DEVICE;
+    if (!from || !on_device || !shortcut_take((double)copy->size))
+        shortcut_forget();
+    else if (shortcut_repeats((struct shortcut_key){{(uintptr_t)to, (uintptr_t)from, copy->size}}))
+        return true;
     if (from)
         memcpy(to, from, copy->size);
     else
