@@ -77,6 +77,31 @@ def test_fp32_is_rounded_for_fp16_and_a_parameter_may_be_left_out(tmp_path):
     assert_array_equal(last, (X[1] / 7).astype(np.float16).ravel())
 
 
+@pytest.mark.parametrize(
+    ("name", "found", "expected"),
+    [("s.npz", "f8", "float32"), ("s.h5", "i4", "int64"), ("s.npz", "i8", "uint8")],
+)
+def test_a_lone_array_of_any_name_is_converted_within_its_kind(tmp_path, name, found, expected):
+    model = echo(tmp_path, value("x", ["n", 2, 3], expected))
+    file = write(tmp_path / name, arr_0=X.astype(found))
+    assert_array_equal(outputs({**model, "inputs": file}), X[:2].reshape(2, -1))
+
+
+def test_an_array_named_for_another_input_is_not_lone(tmp_path):
+    model = echo(tmp_path, value("gain", []), value("x", ["n", 2, 3]))
+    file = write(tmp_path / "s.npz", gain=X)
+    assert 'no array for input "x"' in refusal({**model, "inputs": file})
+
+
+@pytest.mark.parametrize(
+    ("number", "found", "expected"), [(256, "i8", "uint8"), (-1, "i1", "uint32")]
+)
+def test_integers_never_wrap_round(tmp_path, number, found, expected):
+    model = echo(tmp_path, value("x", ["n", 1], expected))
+    file = write(tmp_path / "s.npy", x=np.array([[0], [number]], found))
+    assert f"that {expected} holds, found {number}" in refusal({**model, "inputs": file})
+
+
 def test_samples_give_the_shape_that_the_model_lacks(tmp_path):
     model = echo(tmp_path, value("x", None))
     assert "no shape" in refusal(model)
@@ -90,7 +115,10 @@ def test_samples_give_the_shape_that_the_model_lacks(tmp_path):
     [
         ({"x": X, "tokens": IDS}, {}, 'expected "x", "ids", found "x", "tokens"'),
         ({"x": X[:, :1], "ids": IDS}, {}, "expected fp32 [items, 2, 3], found fp32 [5, 1, 3]"),
-        ({"x": X.astype(float), "ids": IDS}, {}, "expected fp32 [items, 2, 3], found fp64"),
+        ({"x": X.astype("i4"), "ids": IDS}, {}, "expected fp32 [items, 2, 3], found int32"),
+        ({"x": X, "ids": IDS / 2}, {}, "expected int64 [items, seq], found fp64 [5, 4]"),
+        ({"x": X, "ids": IDS > 2}, {}, "expected int64 [items, seq], found bool [5, 4]"),
+        ({"pixels": X}, {}, 'expected "x", "ids", found "pixels"'),
         ({"x": X, "ids": IDS}, {"dims": {"seq": 9}}, "[items, seq=9], found int64 [5, 4]"),
         ({"x": X, "ids": IDS[:3]}, {}, "expected 5 items, as the inputs before it have, found 3"),
         ({"x": X[:0], "ids": IDS}, {}, "found none"),

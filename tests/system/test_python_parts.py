@@ -65,6 +65,7 @@ def test_a_sample_file_with_other_names(suffix, tmp_path):
         ({"ids": IDS}, {"ids": "x"}, 'the inputs are "ids", "pixels"'),
         ({"ids": IDS.T, "pixels": PIXELS}, {}, "expected shape [items, 4], found [4, 3]"),
         ({"ids": IDS / 2, "pixels": PIXELS}, {}, "int32 or another integer type, found float64"),
+        ({"ids": IDS[0, :3], "pixels": PIXELS}, {}, "expected shape [items, 4], found [3]"),
         ({"ids": IDS[:2], "pixels": PIXELS}, {}, '"ids" has 2, "pixels" has 3'),
         ({"ids": IDS[:0], "pixels": PIXELS[:, :0]}, {}, "at least one"),
         ({"ids": np.array([{}])}, {}, "cannot read it"),
@@ -75,6 +76,21 @@ def test_a_sample_file_that_does_not_fit(arrays, names, message, tmp_path):
     with pytest.raises(errors.Failed) as failure:
         sample_file.apply({"file": str(tmp_path / "bad.npz"), "names": names}, two_inputs())
     assert message in str(failure.value) and "bad.npz" in str(failure.value)
+
+
+def test_a_npy_file_fits_under_any_name_and_may_be_a_single_item(tmp_path):
+    np.save(tmp_path / "s.npy", IDS[1])
+    lone = inputs.from_sample(np.zeros((2, 4), "int8"), 0)
+    for names in {}, {"tokens": "0"}:
+        found = sample_file.apply({"file": str(tmp_path / "s.npy"), "names": names}, lone)
+        assert found.all[0].first_items(9).tolist() == [IDS[1].tolist()]
+
+
+def test_integers_never_wrap_round(tmp_path):
+    np.save(tmp_path / "s.npy", IDS - 1)
+    lone = inputs.from_sample(np.zeros((2, 4), "uint8"), 0)
+    with pytest.raises(errors.Failed, match="that uint8 holds, found -1"):
+        sample_file.apply(str(tmp_path / "s.npy"), lone).all[0].first_items(2)
 
 
 @pytest.mark.parametrize("content", [b"", b"a,b\n1,2\n", b"\x93NUMPY\x01\x00\xff", b"PK\x03\x04"])

@@ -40,6 +40,7 @@ def test_describe_says_what_is_not_installed():
         ("torch-eager", {**BMM, "dtype": "int8"}, "unsupported", "casts to"),
         ("jax", BMM, "unsupported", "kind of model"),
         ("torch-eager", tiny("no_framework"), "unsupported", "no torch model"),
+        ("torch-eager", tiny("torch_dense", dims={"n": 1}), "unsupported", 'no "dims" parameter'),
         ("torch-eager", tiny("torch_dnse"), "failed", "torch_dense"),
         ("torch-eager", tiny("no_sample"), "failed", "must return a callable model and a sample"),
         ("torch-eager", tiny("exits"), "failed", "SystemExit: usage: train.py"),
@@ -99,8 +100,7 @@ def test_nested_inputs_with_their_own_axes():
 
 def test_an_exception_is_a_line_and_its_traceback_is_logged():
     with python_probe("torch") as probe:
-        reply = probe.load("torch-eager", tiny("torch_raises_from_4", dims={"steps": 1}))
-        assert reply["dtype"] == "fp32" and '"dims" changes nothing' in reply["warning"]
+        assert probe.load("torch-eager", tiny("torch_raises_from_4", dims={}))["dtype"] == "fp32"
         probe.ask("prepare", batch=4)
         assert probe.ask("run", "failed", count=1)["message"] == "ValueError: too many items"
         assert "in guarded" in probe.log()

@@ -33,6 +33,14 @@ static size_t count_batched(const struct feed *feed) {
     return count;
 }
 
+/* A file's only array fits a lone input, unless it is named or mapped as some input's. */
+static char **lone_array(const struct feed *feed, const cJSON *mapping) {
+    const struct strings *names = &feed->samples.names;
+    bool unclaimed = names->count == 1 && !cJSON_GetArraySize(mapping) &&
+                     !map_get(&feed->inputs_by_name, names->at[0]);
+    return unclaimed && count_batched(feed) == 1 ? names->at : NULL;
+}
+
 /* Sets each input's source, which points at a name of the file's: its own unless it is mapped. An
  * input without a batch axis needs none, and is then generated. */
 static bool match_names(const struct feed *feed, const cJSON *mapping, struct map *arrays,
@@ -40,12 +48,11 @@ static bool match_names(const struct feed *feed, const cJSON *mapping, struct ma
     const struct strings *names = &feed->samples.names;
     for (size_t i = 0; i < names->count; i++)
         map_put(arrays, names->at[i], &names->at[i]);
-    char **nameless = map_get(arrays, "");
+    char **nameless = map_get(arrays, ""), **lone = lone_array(feed, mapping);
     size_t batched = count_batched(feed);
-    bool takes_nameless = nameless && batched == 1;
     for (size_t i = 0; i < feed->count; i++)
-        sources[i] = takes_nameless && feed->inputs[i].batch_axis != FEED_NO_AXIS
-                         ? nameless
+        sources[i] = lone && feed->inputs[i].batch_axis != FEED_NO_AXIS
+                         ? lone
                          : map_get(arrays, feed->inputs[i].value->name);
     const cJSON *pair;
     cJSON_ArrayForEach (pair, mapping) {
@@ -96,11 +103,29 @@ static bool shape_fits(struct feed *feed, struct feed_input *input) {
     return true;
 }
 
-/* One file of fp32 serves a model's 16-bit conversions too; NumPy has no bf16 anyway. */
-static bool element_fits(const struct feed_input *input) {
-    bool half = input->element == ELEMENT_FP16 || input->element == ELEMENT_BF16;
-    return input->sample.element == input->element ||
-           (half && input->sample.element == ELEMENT_FP32);
+static bool kind_fits(const struct feed_input *input) {
+    enum element found = input->sample.element, expected = input->element;
+    return element_is_real(found) == element_is_real(expected) &&
+           (found == ELEMENT_BOOL) == (expected == ELEMENT_BOOL);
+}
+
+/* An integer that wrapped round would be another token, or pixel. A mapped file may be huge, so it
+ * is read only where the input's type is the narrower. */
+static bool check_range(const struct feed_input *input, struct reply *reply) {
+    const struct array *array = &input->sample;
+    enum element from = array->element, to = input->element;
+    bool widens = element_size(from) < element_size(to) &&
+                  (element_holds(to, -1) || !element_holds(from, -1));
+    if (from == to || element_is_real(to) || widens)
+        return true;
+    size_t count = array_bytes(array) / element_size(from);
+    for (size_t i = 0; i < count; i++) {
+        double value = element_get(from, array->data, i);
+        if (!element_holds(to, value))
+            return reply_failed(reply, "expected values that %s holds, found %.0f",
+                                element_name(to), value);
+    }
+    return true;
 }
 
 static bool check_array(struct feed *feed, struct feed_input *input, struct reply *reply) {
@@ -110,12 +135,12 @@ static bool check_array(struct feed *feed, struct feed_input *input, struct repl
         text_addf(&found, "%s%" PRId64, i ? ", " : "", input->sample.dims[i]);
     char *expected = feed_print_shape(feed, input);
     add_batch_axis(&input->sample, input);
-    bool ok = (element_fits(input) && shape_fits(feed, input)) ||
+    bool ok = (kind_fits(input) && shape_fits(feed, input)) ||
               reply_failed(reply, "expected %s %s, found %s %s]", element_name(input->element),
                            expected, element_name(input->sample.element), found.data);
     free(expected);
     free(found.data);
-    return ok;
+    return ok && check_range(input, reply);
 }
 
 static bool count_items(struct feed *feed, const struct feed_input *input, struct reply *reply) {

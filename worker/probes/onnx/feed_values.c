@@ -80,7 +80,9 @@ static void copy_sample(const struct feed_tensor *tensor, size_t item, size_t fi
     const struct array *sample = &tensor->input->sample;
     size_t inner = tensor->inner, size = element_size(sample->element);
     size_t start = (first / inner * tensor->items + item) * inner + first % inner;
-    if (sample->element == tensor->input->element)
+    /* Integers in range have the same bits signed as unsigned, and a double would round them. */
+    if (sample->element == tensor->input->element ||
+        (!element_is_real(sample->element) && size == element_size(tensor->input->element)))
         memcpy(out, (const char *)sample->data + start * size, count * size);
     else
         for (size_t i = 0; i < count; i++)

@@ -45,8 +45,6 @@ def start_python(load: Load) -> tuple[Session, Json]:
     reply: Json = {"versions": {**load.backend.versions(), **user.versions()}}
     if dtype := load.dtype or user.dtype or lowest_precision(engine):
         reply["dtype"] = dtype
-    if user.ignores_dims:
-        reply["warning"] = f'"dims" changes nothing: {load.model["python"]} has no such parameter'
     return Session(engine, {}), reply
 
 

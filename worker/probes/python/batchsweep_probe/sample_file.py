@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import functools
 import importlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,8 @@ from . import errors, tree
 from .errors import Failed
 from .inputs import Input, Inputs, quoted
 from .tree import Tensor
+
+NAMELESS = ""  # the array of a .npy file
 
 
 def open_hdf5(path: str) -> dict[str, Tensor]:
@@ -37,7 +38,7 @@ def open_arrays(path: str) -> dict[str, Tensor]:
         if not is_numpy:
             return open_hdf5(path)
         loaded = np.load(path, mmap_mode="r", allow_pickle=False)
-        return {Path(path).stem: loaded} if tree.is_tensor(loaded) else dict(loaded)
+        return {NAMELESS: loaded} if tree.is_tensor(loaded) else dict(loaded)
     except MemoryError:
         raise
     except Exception as exception:
@@ -47,7 +48,12 @@ def open_arrays(path: str) -> dict[str, Tensor]:
 
 def match(arrays: dict[str, Tensor], names: dict[str, str], inputs: Inputs) -> dict[str, Tensor]:
     """The arrays by the names of the inputs."""
-    found = ", ".join(f'"{name}"' for name in arrays) or "no array"
+    found = ", ".join(f'"{name}"' if name else "one array without a name" for name in arrays)
+    found = found or "no array"
+    names = {
+        NAMELESS if NAMELESS in arrays else ours.removeprefix("/"): theirs
+        for ours, theirs in names.items()
+    }
     expected = [each.name for each in inputs.all]
     for ours, theirs in names.items():
         if ours not in arrays:
@@ -67,14 +73,27 @@ def match(arrays: dict[str, Tensor], names: dict[str, str], inputs: Inputs) -> d
     return matched
 
 
-def read(array: Tensor, index: Any) -> Tensor:
+def read(array: Tensor, target: Input, index: Any) -> Tensor:
     """A copy that every framework takes: writable, row-major and in this machine's byte order."""
-    return np.array(array[index], dtype=array.dtype.newbyteorder("="), order="C")
+    values = np.array(array[index], dtype=array.dtype.newbyteorder("="), order="C")
+    if values.dtype.kind in "iu" and values.size:
+        limits = np.iinfo(target.element_type)
+        for value in int(values.min()), int(values.max()):
+            if not limits.min <= value <= limits.max:
+                raise Failed(
+                    f'input "{target.name}": expected values that {target.element_type} holds, '
+                    f'found {value} in the "inputs" file'
+                )
+    return values
 
 
 def substitute(original: Input, array: Tensor) -> Input:
     shape = tuple(array.shape or ())
-    found = dataclasses.replace(original, shape=shape, read=functools.partial(read, array))
+    if original.axis is not None and len(shape) + 1 == len(original.shape):  # a single item
+        array = np.expand_dims(array[()], original.axis)
+    found = dataclasses.replace(
+        original, shape=tuple(array.shape or ()), read=functools.partial(read, array, original)
+    )
     if found.shape_for(1) != original.shape_for(1):
         expected = str(list(original.shape_for(-1))).replace("-1", "items")
         raise Failed(f'input "{original.name}": expected shape {expected}, found {list(shape)}')

@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from . import startup, tree
-from .errors import Failed
+from .errors import Failed, Unsupported
 from .inputs import Inputs
 from .request import Json, Load
 
@@ -95,7 +95,10 @@ class UserModel:
         is_file = reference.rpartition(":")[0].endswith(".py")
         self.modules = [] if is_file else [module, inspect.getmodule(function)]
         arguments = arguments_for(function, load)
-        self.ignores_dims = bool(load.model.get("dims")) and "dims" not in arguments
+        if load.model.get("dims") and "dims" not in arguments:
+            raise Unsupported(
+                f'{reference} has no "dims" parameter; add one, or give this model "dims": {{}}'
+            )
         self.dtype: str | None = arguments.get("dtype")
         self.cast_to = None if self.dtype else load.element_type()
         if self.dtype == "fp64":
