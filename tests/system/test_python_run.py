@@ -7,16 +7,14 @@ import onnx
 import pytest
 from harness import LIBEXEC, batchsweep, need
 from onnx import helper, numpy_helper
-from python_models.tiny import HUNGRY_ELEMENTS
-from python_probe import MODELS, need_frameworks
+from python_probe import BYTECODE, MODELS, need_frameworks
 
-LIMIT_MB = 512
-ITEM_MB = HUNGRY_ELEMENTS * 4 >> 20
+HUNGRY_ELEMENTS = 1 << 24  # 64 MiB an item
 
 
-def sweep(folder, spec, ranks=None):
+def sweep(folder, spec):
     (folder / "spec.json").write_text(json.dumps(spec))
-    batchsweep("run", "spec.json", cwd=folder, ranks=ranks, timeout=800)
+    batchsweep("run", "spec.json", cwd=folder, env=BYTECODE, timeout=800)
     report = batchsweep("report", "results.h5", "--format", "json", cwd=folder)
     return json.loads(report.stdout)["curves"]
 
@@ -30,7 +28,7 @@ def test_a_model_that_goes_wrong_from_batch_8(tmp_path):
         "search": "all",
         "measure": "num_steps",
     }
-    (curve,) = sweep(tmp_path, spec, ranks=2)
+    (curve,) = sweep(tmp_path, spec)
     statuses = {point["batch"]: point["status"] for point in curve["points"]}
     assert statuses == {1: "ok", 4: "ok", 8: "wrong", 16: "wrong"}
     assert curve["recommended_batch"] < 8
@@ -57,17 +55,22 @@ def hungry_onnx(folder):
     return {"onnx": "hungry.onnx"}
 
 
-@pytest.mark.parametrize("backend", ["torch-eager", "jax", "tensorflow", "onnx-cpu"])
-def test_till_oom(backend, tmp_path):
-    framework = backend.partition("-")[0]
-    if framework == "onnx":
-        model = hungry_onnx(tmp_path)
-    else:
-        need_frameworks(framework)
-        model = {"python": f"{MODELS}/tiny.py:{framework}_hungry"}
-    spec = {"models": [model], "backends": [backend], "search": "till_oom"}
-    (curve,) = sweep(tmp_path, {**spec, "memory_limit_mb": LIMIT_MB})
+def largest_batch(folder, model, limit_mb):
+    spec = {"models": [model], "search": "till_oom", "memory_limit_mb": limit_mb}
+    (curve,) = sweep(folder, spec)
     statuses = {point["batch"]: point["status"] for point in curve["points"]}
     assert set(statuses.values()) == {"ok", "oom"}
     assert statuses[curve["max_batch"] + 1] == "oom"
-    assert 1 <= curve["max_batch"] < LIMIT_MB / ITEM_MB
+    return curve["max_batch"]
+
+
+@pytest.mark.parametrize("backend", ["torch-eager", "jax", "tensorflow"])
+def test_till_oom(backend, tmp_path):
+    framework = backend.partition("-")[0]
+    need_frameworks(framework)
+    model = {"python": f"{MODELS}/tiny.py:{framework}_hungry", "backends": [backend]}
+    assert largest_batch(tmp_path, model, 1024) == 3
+
+
+def test_till_oom_with_onnx(tmp_path):
+    assert 1 <= largest_batch(tmp_path, hungry_onnx(tmp_path), 512) < 512 / 64

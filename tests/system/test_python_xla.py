@@ -16,13 +16,17 @@ from python_probe import python_probe, tiny
         ("tensorflow", "fp16", 0.005),
     ],
 )
-def test_outputs_in_each_precision(backend, dtype, atol, tmp_path):
+def test_outputs_in_each_precision_and_jaxs_cache(backend, dtype, atol, tmp_path):
     items = SAMPLE[::-1].astype("float64")
     np.save(tmp_path / "items.npy", items)
     model = tiny(f"{backend}_dense", inputs=tmp_path / "items.npy")
     with python_probe(backend) as probe:
-        reply = probe.load(backend, {**model, "dtype": dtype} if dtype else model)
-        assert reply["dtype"] == (dtype or "fp32")
+        entry = {**model, "dtype": dtype} if dtype else model
+        assert probe.load(backend, entry, cache_dir=tmp_path)["dtype"] == (dtype or "fp32")
+        if backend == "jax":
+            cached = set(tmp_path.glob("python/*/jax/*"))
+            assert probe.ask("prepare", batch=2)["compile_ms"] > 0
+            assert set(tmp_path.glob("python/*/jax/*")) > cached
         for batch in (2, 9):
             outputs = np.array(probe.outputs(batch))
             assert_allclose(outputs, expected(items[:2]), atol=atol)
@@ -50,14 +54,6 @@ def test_a_jax_model_that_cannot_be_cast_is_refused():
     with python_probe("jax") as probe:
         reply = probe.load("jax", tiny("jax_scan", dtype="bf16"), error="unsupported")
         assert '"dtype" parameter' in reply["message"]
-
-
-def test_jax_keeps_its_cache(tmp_path):
-    with python_probe("jax") as probe:
-        probe.load("jax", tiny("jax_dense"), cache_dir=tmp_path)
-        before = set(tmp_path.glob("python/*/jax/*"))
-        assert probe.ask("prepare", batch=2)["compile_ms"] > 0
-    assert set(tmp_path.glob("python/*/jax/*")) > before
 
 
 @pytest.mark.parametrize("backend", ["torch-compile", "tensorflow"])

@@ -4,7 +4,6 @@ import numpy as np
 
 WEIGHTS = np.linspace(-1, 1, 12, dtype="float32").reshape(4, 3)
 SAMPLE = np.linspace(-2, 3, 20, dtype="float32").reshape(5, 4)
-HUNGRY_ELEMENTS = 1 << 24  # 64 MiB an item
 
 
 def expected(item):
@@ -118,22 +117,28 @@ def jax_scan():
     return lambda x: jax.lax.scan(lambda carry, row: (carry, row), 0.0, x)[1], SAMPLE
 
 
+def hunger(x):
+    """How often to repeat the batch: 12 MB at batch 3, and 1.6 GB at 4. Each `oom` costs a
+    framework's start, so the search is kept short."""
+    return 100 ** x.shape[0]
+
+
 def torch_hungry():
     import torch
 
-    return lambda x: x.repeat(1, HUNGRY_ELEMENTS), torch.ones(1, 1)
+    return lambda x: (x, x.flatten().repeat(hunger(x))), torch.ones(1, 1)
 
 
 def jax_hungry():
     import jax.numpy as jnp
 
-    return lambda x: jnp.tile(x, (1, HUNGRY_ELEMENTS)), jnp.ones((1, 1))
+    return lambda x: (x, jnp.tile(x[:, 0], hunger(x))), jnp.ones((1, 1))
 
 
 def tensorflow_hungry():
     import tensorflow as tf
 
-    return lambda x: tf.tile(x, (1, HUNGRY_ELEMENTS)), tf.ones((1, 1))
+    return lambda x: (x, tf.tile(x[:, 0], [hunger(x)])), tf.ones((1, 1))
 
 
 def no_framework():
