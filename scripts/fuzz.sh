@@ -19,8 +19,8 @@ failed=()
 for reader in "${readers[@]}"; do
     corpus=$folder/corpus/$reader
     mkdir -p "$corpus"
-    "$folder/tests/fuzz/fuzz_$reader" -max_total_time="$seconds" -timeout=20 -close_fd_mask=2 \
-        -dict="$root/tests/fuzz/words.dict" -artifact_prefix="$inputs/$reader/" \
+    "$folder/tests/fuzz/fuzz_$reader" -max_total_time="$seconds" -timeout=20 -len_control=0 \
+        -close_fd_mask=2 -dict="$root/tests/fuzz/words.dict" -artifact_prefix="$inputs/$reader/" \
         "$corpus" "$inputs/$reader" || failed+=("$reader")
 done
 ((${#failed[@]} == 0)) || die "findings in: ${failed[*]}; see git status"
