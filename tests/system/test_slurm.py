@@ -1,6 +1,7 @@
 """`submit` and the batch script, on a real Slurm."""
 
 import shlex
+import time
 
 import gpu_doubles
 import h5py
@@ -44,6 +45,7 @@ def test_a_sweep_loses_a_rank_is_warned_requeues_and_finishes(cluster, tmp_path)
     wait_until(lambda: cluster.job(job)["JobState"] == "PENDING", "the requeue", period=0.3)
     assert "stopped by SIGUSR1" in log()
     (sweep.folder / f"{AWKWARD}.fault-0-1").mkdir(exist_ok=True)
+    time.sleep(2)  # Slurm refuses a start in the very second in which it revoked the last one
     cluster.call("scontrol", "update", f"JobId={job}", "TimeLimit=10", "StartTime=now")
     ended = cluster.wait_for_end(job)
     assert (ended["JobState"], ended["Restarts"]) == ("COMPLETED", "1"), log() + cluster.logs()
