@@ -1,6 +1,7 @@
 #include "common/records.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "common/hash.h"
 #include "common/json.h"
@@ -36,6 +37,13 @@ RECORD_DEFINE(progress, PROGRESS_FIELDS(OF_PROGRESS));
 void curve_set_versions(struct curve *curve, const char *versions) {
     record_set_text(&curve->versions, versions);
     record_set_text(&curve->fingerprint, hash_format("%s %s", curve->setup, versions).hex);
+}
+
+struct place place_of(const char *host, const char *device) {
+    struct place place;
+    bool named = text_starts_with(device, host) && device[strlen(host)] == '/';
+    snprintf(place.text, sizeof place.text, "%s%s%s", named ? "" : host, named ? "" : " ", device);
+    return place;
 }
 
 char *curve_identity(const struct curve *curve) {

@@ -256,6 +256,13 @@ static inline bool point_ran(const struct point *point) {
 /* Sets the versions that its probe reported, and the fingerprint that follows from them. */
 void curve_set_versions(struct curve *curve, const char *versions);
 
+/* A device for people: its host, unless its id holds that already, and its id. */
+struct place {
+    char text[256];
+};
+
+struct place place_of(const char *host, const char *device);
+
 /* Text that is equal for curves of one identity. The caller frees it. */
 char *curve_identity(const struct curve *curve);
 

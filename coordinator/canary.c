@@ -2,7 +2,7 @@
 #include "coordinator/analysis/health.h"
 #include "coordinator/sweep.h"
 
-static void run_canaries(struct sweep *sweep, const struct ranks *ranks) {
+static void run_canaries(struct sweep *sweep, const struct ranks *ranks, bool again) {
     struct plan plan = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < ranks->count; i++)
@@ -10,8 +10,8 @@ static void run_canaries(struct sweep *sweep, const struct ranks *ranks) {
     for (size_t i = 0; ok && i < plan.count; i++)
         resume_begin_curve(sweep, plan.at[i]);
     if (ok && plan.count)
-        log_info("Testing %zu device%s with the canary", ranks->count,
-                 ranks->count == 1 ? "" : "s");
+        log_info("Testing %zu device%s with the canary%s", ranks->count,
+                 ranks->count == 1 ? "" : "s", again ? " again" : "");
     if (ok)
         pass_run(sweep, &plan, NEED_MEASURING);
     plan_free(&plan);
@@ -39,9 +39,10 @@ static void keep_out(struct sweep *sweep, const struct device_health *judged) {
     char *fault = judged->verdict == HEALTH_SLOW
                       ? text_format("is %.0f%% slower than its peers", 100 * (judged->slowdown - 1))
                       : text_copy("fails the canary");
-    log_warning("%s %s (rank %d) %s, twice over%s%s%s; it is kept out of the curves of %s",
-                device->host, device->device, (int)device->rank, fault, *judged->cause ? " (" : "",
-                judged->cause, *judged->cause ? ")" : "", device->device_class);
+    log_warning("%s (rank %d) %s, twice over%s%s%s; it is kept out of the curves of %s",
+                place_of(device->host, device->device).text, (int)device->rank, fault,
+                *judged->cause ? " (" : "", judged->cause, *judged->cause ? ")" : "",
+                device->device_class);
     pass_drop_worker(sweep, (int)device->rank,
                      judged->verdict == HEALTH_SLOW ? DEVICE_SLOW : DEVICE_RETIRED);
     free(fault);
@@ -70,7 +71,7 @@ void canary_test_devices(struct sweep *sweep) {
     }
     struct ranks ranks = find_busy_classes(sweep);
     for (int round = 0; round < 2 && ranks.count && !sweep->error->status; round++) {
-        run_canaries(sweep, &ranks);
+        run_canaries(sweep, &ranks, round > 0);
         struct health health = {0};
         health_assess(sweep->results, sweep->run->id, &health);
         struct ranks tested = ranks;

@@ -29,9 +29,9 @@ static void give_up_on(struct sweep *sweep, struct flight *flight) {
     record_set_text(&point->device, device ? device->device : "");
     record_set_textf(
         &point->message,
-        "%s %s: %s / batch %" PRId64 ": the job died %d times while this ran, the last "
+        "%s: %s / batch %" PRId64 ": the job died %d times while this ran, the last "
         "time with nothing else running, so it is skipped; --retry-failed tries it again",
-        point->host, point->device, label, point->batch, DEATHS_TO_ISOLATE + 1);
+        place_of(point->host, point->device).text, label, point->batch, DEATHS_TO_ISOLATE + 1);
     log_warning("%s", point->message);
     intake_store_point(sweep, curve, point);
     free(label);

@@ -65,7 +65,7 @@ static void name_members(const struct sweep *sweep, const struct assignment *ass
     for (size_t i = 0; i < assignment->members.count; i++) {
         const struct device *device = sweep_device(sweep, assignment->members.at[i]);
         text_addf(&devices, "%s%s", i ? "," : "", device->device);
-        text_addf(&hosts, "%s%s %s", i ? ", " : "", device->host, device->device);
+        text_addf(&hosts, "%s%s", i ? ", " : "", place_of(device->host, device->device).text);
     }
     record_set_text(&point->members, devices.data);
     /* Members wait for each other, so the first to time out need not be the one that hung. */
@@ -105,8 +105,8 @@ static struct point *unexplained_failure(const struct sweep *sweep,
     record_set_text(&point->host, device->host);
     record_set_text(&point->device, device->device);
     record_set_textf(&point->message,
-                     "%s %s: %s / batch %" PRId64 ": its probes disagree on fixed_batch",
-                     device->host, device->device, label, point->batch);
+                     "%s: %s / batch %" PRId64 ": its probes disagree on fixed_batch",
+                     place_of(device->host, device->device).text, label, point->batch);
     free(label);
     return point;
 }
@@ -117,7 +117,8 @@ static void take_unwritable(struct sweep *sweep, int rank, const char *message) 
     if (text_equal(device->host, sweep->run->host)) {
         error_record(sweep->error, STATUS_CANNOT_WRITE, "%s", message);
     } else {
-        log_warning("%s %s (rank %d) is retired: %s", device->host, device->device, rank, message);
+        log_warning("%s (rank %d) is retired: %s", place_of(device->host, device->device).text,
+                    rank, message);
         pass_drop_worker(sweep, rank, DEVICE_RETIRED);
     }
 }
@@ -136,8 +137,10 @@ static void keep_points(struct sweep *sweep, struct planned *planned, const stru
 
 static void drop_points(const struct points *points, bool is_retried) {
     for (size_t i = 0; i < points->count; i++) {
-        if (is_retried && !point_ran(points->at[i]) && points->at[i]->status != POINT_OOM)
-            log_warning("%s; trying again", points->at[i]->message);
+        const struct point *point = points->at[i];
+        bool expected = point->status == POINT_OOM || point->flags & FLAG_UNSUPPORTED;
+        if (is_retried && !point_ran(point) && !expected)
+            log_warning("%s; trying again", point->message);
         record_free(&point_type, points->at[i]);
     }
 }

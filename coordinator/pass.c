@@ -53,8 +53,8 @@ static void set_state(struct sweep *sweep, int rank, enum device_state state) {
 
 static void on_retired(void *context, int rank) {
     const struct device *device = sweep_device(context, rank);
-    log_warning("%s %s (rank %d) is retired: what fails there works on other devices", device->host,
-                device->device, rank);
+    log_warning("%s (rank %d) is retired: what fails there works on other devices",
+                place_of(device->host, device->device).text, rank);
     set_state(context, rank, DEVICE_RETIRED);
 }
 
@@ -118,8 +118,8 @@ static void act(struct sweep *sweep) {
 static void drop_frozen(struct sweep *sweep) {
     for (int rank; (rank = crew_take_frozen(sweep->crew)) >= 0;) {
         const struct device *device = sweep_device(sweep, rank);
-        log_warning("%s %s (rank %d) has been silent for %.0f s; its work goes to others",
-                    device->host, device->device, rank, sweep->crew->timeout_s);
+        log_warning("%s (rank %d) has been silent for %.0f s; its work goes to others",
+                    place_of(device->host, device->device).text, rank, sweep->crew->timeout_s);
         pass_drop_worker(sweep, rank, DEVICE_FROZEN);
     }
 }

@@ -80,7 +80,8 @@ void progress_point(struct sweep *sweep, const struct planned *planned, const st
     } else if (!sweep->on_terminal && planned->curve->kind == CURVE_SWEEP) {
         char *label = curve_label(planned->curve);
         char *result = describe(point);
-        log_info("  %s / batch %" PRId64 ": %s (%s)", label, point->batch, result, point->device);
+        log_info("  %s / batch %" PRId64 "%s: %s (%s)", label, point->batch,
+                 point->role == ROLE_CONFIRM ? " again" : "", result, point->device);
         free(result);
         free(label);
     }

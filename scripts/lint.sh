@@ -35,13 +35,18 @@ check_mypy() {
 }
 
 # A probe whose runtime is not installed cannot be parsed, so this takes the files that are built.
+# Each gets a process, since clang-tidy 14 loses track of va_list from the second file on. With the
+# analyzer's default budget of 225,000 states a function, this step alone would take half of CI's time.
 check_clang_tidy() {
+    local budget=(--extra-arg=-Xclang --extra-arg=-analyzer-config --extra-arg=-Xclang
+        --extra-arg=max-nodes=20000)
     grep -qs '^BUILD_TESTING:BOOL=ON' "$build/CMakeCache.txt" || configure_with_tests "$build" ||
         return
     {
         sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' "$build/compile_commands.json" | grep -vF "$build/"
         find "$root/examples" -name '*.c'
-    } | sort -u | xargs -d '\n' -n 4 -P "$(nproc)" clang-tidy --quiet -p "$build" 2>&1 |
+    } | sort -u | xargs -d '\n' -n 1 -P "$(nproc)" \
+        clang-tidy --quiet -p "$build" "${budget[@]}" 2>&1 |
         sed '/^[0-9]* warnings\? generated\.$/d'
 }
 

@@ -62,8 +62,8 @@ static void record_failure(const struct task *task, const cJSON *failure, struct
     record_set_text(&point->host, json_text(failure, "host", point->host));
     record_set_text(&point->device, json_text(failure, "device", point->device));
     record_set_text(&point->log, json_text(failure, "log", ""));
-    record_set_textf(&point->message, "%s %s: %s / batch %" PRId64 ": %s%s; log: %s", point->host,
-                     point->device, task->label, point->batch,
+    record_set_textf(&point->message, "%s: %s / batch %" PRId64 ": %s%s; log: %s",
+                     place_of(point->host, point->device).text, task->label, point->batch,
                      point->flags & FLAG_AT_LOAD ? "cannot load: " : "",
                      json_text(failure, "message", ""), point->log);
     add_to_log(point->log, point->message);

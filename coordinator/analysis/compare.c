@@ -6,8 +6,8 @@
 #include "coordinator/analysis/compare_setup.h"
 #include "coordinator/analysis/health.h"
 
-const char *const compare_verdict_names[] = {"same",   "faster", "slower",
-                                             "broken", "added",  "missing", NULL};
+const char *const compare_verdict_names[] = {"same",  "faster",  "slower", "broken",
+                                             "added", "missing", NULL};
 
 /* How far the healthy devices of a class lie from their peers. */
 struct scatter {

@@ -23,8 +23,8 @@ struct sweep_status {
     double elapsed_s;      /* of that run, up to its last sign of life if it was killed */
     size_t curves[CURVE_FAILED + 1];
     size_t points_done;
-    double points_left, seconds_left;  /* estimates; NAN if there is none */
-    VEC(struct status_worker) workers; /* of that run */
+    double points_left, seconds_left;    /* estimates; NAN if there is none */
+    VEC(struct status_worker) workers;   /* of that run */
     VEC(struct status_failure) failures; /* running out of memory only where nothing fitted */
 };
 

@@ -12,11 +12,18 @@ struct flags {
     size_t count, capacity;
 };
 
-static struct flags all_flags(const struct command *command) {
-    struct flags flags = {0};
+const struct flag *command_flag_at(const struct command *command, size_t index) {
     for (size_t i = 0; i < COMMAND_MAX_FLAG_LISTS; i++)
         for (const struct flag *flag = command->flags[i]; flag && flag->name; flag++)
-            vec_push(&flags, flag);
+            if (index-- == 0)
+                return flag;
+    return NULL;
+}
+
+static struct flags all_flags(const struct command *command) {
+    struct flags flags = {0};
+    for (const struct flag *flag; (flag = command_flag_at(command, flags.count));)
+        vec_push(&flags, flag);
     vec_push(&flags, &help_flag);
     return flags;
 }

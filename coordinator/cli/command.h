@@ -48,6 +48,9 @@ struct command {
 /* The commands in the order of the help; NULL past the last. */
 const struct command *command_at(size_t index);
 
+/* A command's own flags; NULL past the last. */
+const struct flag *command_flag_at(const struct command *command, size_t index);
+
 /* `--help`, which every command takes. */
 extern const struct flag help_flag;
 

@@ -7,14 +7,6 @@ static const struct flag flags[] = {
     {0},
 };
 
-const struct flag *manual_flag_at(const struct command *command, size_t index) {
-    for (size_t i = 0; i < COMMAND_MAX_FLAG_LISTS; i++)
-        for (const struct flag *flag = command->flags[i]; flag && flag->name; flag++)
-            if (index-- == 0)
-                return flag;
-    return NULL;
-}
-
 static enum status run(const struct arguments *arguments, struct error *error) {
     bool man = arguments_has(arguments, "man");
     if (man == arguments_has(arguments, "completion"))

@@ -8,9 +8,6 @@
 #define MANUAL_PURPOSE                                                                             \
     "the batch size and backend at which a model runs best on each kind of device"
 
-/* A command's flags in the order of its help, less --help; NULL past the last. */
-const struct flag *manual_flag_at(const struct command *command, size_t index);
-
 void manual_print_man(FILE *out);
 void manual_print_completion(FILE *out);
 

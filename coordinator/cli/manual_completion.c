@@ -39,14 +39,14 @@ static void print_value(const struct flag *flag, FILE *out) {
 
 static void print_command(const struct command *command, FILE *out) {
     fprintf(out, "    *:%s)\n        flags='", command->name);
-    for (size_t i = 0; manual_flag_at(command, i); i++)
-        fprintf(out, "--%s ", manual_flag_at(command, i)->name);
+    for (size_t i = 0; command_flag_at(command, i); i++)
+        fprintf(out, "--%s ", command_flag_at(command, i)->name);
     fprintf(out, "--%s'\n", help_flag.name);
     if (!command->max_operands)
         fputs("        words=$flags paths=''\n", out);
     fputs("        case $before in\n", out);
-    for (size_t i = 0; manual_flag_at(command, i); i++)
-        print_value(manual_flag_at(command, i), out);
+    for (size_t i = 0; command_flag_at(command, i); i++)
+        print_value(command_flag_at(command, i), out);
     fputs("        esac\n        ;;\n", out);
 }
 

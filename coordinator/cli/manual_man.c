@@ -83,8 +83,8 @@ static void print_command(const struct command *command, FILE *out) {
     fputc(toupper((unsigned char)command->summary[0]), out);
     print_text("", command->summary + 1, ".\n", out);
     print_details(command->details, out);
-    for (size_t i = 0; manual_flag_at(command, i); i++)
-        print_flag(manual_flag_at(command, i), out);
+    for (size_t i = 0; command_flag_at(command, i); i++)
+        print_flag(command_flag_at(command, i), out);
 }
 
 static void print_entries(const struct entry *entries, size_t count, FILE *out) {

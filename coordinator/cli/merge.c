@@ -42,12 +42,13 @@ const struct command merge_command = {
     .name = "merge",
     .operands = "FILE... -o FILE",
     .summary = "join result files into one",
-    .details = "Keeps every run, curve, point and sample, each once. It never overwrites a foreign\n"
-               "file, a live run's file, or results that are not among its inputs. Given one file\n"
-               "as input and output, it turns a killed run's journal into that HDF5 file.\n"
-               "\n"
-               "  batchsweep merge a100.h5 h100.h5 -o all.h5\n"
-               "  batchsweep merge results.h5 -o results.h5\n",
+    .details =
+        "Keeps every run, curve, point and sample, each once. It never overwrites a foreign\n"
+        "file, a live run's file, or results that are not among its inputs. Given one file\n"
+        "as input and output, it turns a killed run's journal into that HDF5 file.\n"
+        "\n"
+        "  batchsweep merge a100.h5 h100.h5 -o all.h5\n"
+        "  batchsweep merge results.h5 -o results.h5\n",
     .flags = {merge_flags},
     .min_operands = 1,
     .max_operands = SIZE_MAX,

@@ -4,7 +4,7 @@
 #include "coordinator/store/store.h"
 
 const struct flag format_flags[] = {
-    {"format", 0, "FORMAT", "table (the default), csv or json"},
+    {"format", 0, "table|csv|json", "how to print the results (table)"},
     {0},
 };
 

@@ -73,7 +73,11 @@ int retry_choose(struct schedule *schedule, struct booking *booking, const struc
     vec_push(&booking->tries,
              (struct failed_try){number, culprit->successes, is_trusted(culprit), failure->status});
     size_t tries = booking->tries.count;
-    if (failure->flags & FLAG_UNSUPPORTED || tries >= MOST_TRIES)
+    /* A backend that does not fit its model is common, and a second opinion costs a load. */
+    bool loaded_elsewhere = failure->flags & FLAG_AT_LOAD && cost_is_known(&booking->track->cost);
+    bool does_not_fit = failure->flags & FLAG_UNSUPPORTED && !loaded_elsewhere &&
+                        (is_trusted(culprit) || tries > 1);
+    if (does_not_fit || tries >= MOST_TRIES)
         return ANY_WORKER;
     bool believed = false;
     for (size_t i = 0; i < tries; i++)

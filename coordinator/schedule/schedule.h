@@ -67,10 +67,10 @@ void schedule_free(struct schedule *schedule);
 void schedule_add_worker(struct schedule *schedule, size_t device_class, size_t host);
 
 /* Before the first track: the worker serves only the tracks that it must lead. */
-void schedule_keep_out(struct schedule *schedule, int worker);
+void schedule_keep_out(struct schedule *schedule, int number);
 
 /* Takes a worker out for good. What it was doing is cancelled, and goes to others. */
-void schedule_remove_worker(struct schedule *schedule, int worker);
+void schedule_remove_worker(struct schedule *schedule, int number);
 
 /* No job is started that would end later, and every curve gets coarse points before fine ones. */
 void schedule_set_deadline(struct schedule *schedule, double now, double deadline);

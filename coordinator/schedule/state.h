@@ -159,11 +159,11 @@ const struct job *track_guess_after(const struct track *track, double seconds);
 double track_load_s(const struct schedule *schedule, const struct track *track);
 
 /* choose.c: what a free worker should do next, not yet placed; or NULL. */
-struct booking *choose_booking(struct schedule *schedule, int worker);
+struct booking *choose_booking(struct schedule *schedule, int number);
 
 /* gang.c: the members for a job that the worker would lead. Unless `insist`, it takes none that
  * another gang has, and fails if the worker is on a host that is too small. */
-bool gang_gather(const struct schedule *schedule, const struct track *track, int worker,
+bool gang_gather(const struct schedule *schedule, const struct track *track, int number,
                  bool insist, struct ranks *members);
 
 /* retry.c: where a failed job should be tried again, or ANY_WORKER if the failure stands. */
@@ -179,9 +179,9 @@ void booking_release(struct schedule *schedule, struct booking *booking);
 void booking_free(struct booking *booking);
 
 /* workers.c: who is free, and who holds which model. */
-void worker_wake(struct schedule *schedule, int worker);
-void worker_set_idle(struct schedule *schedule, int worker, bool idle);
-void worker_hold(struct schedule *schedule, int worker, struct track *track,
+void worker_wake(struct schedule *schedule, int number);
+void worker_set_idle(struct schedule *schedule, int number, bool idle);
+void worker_hold(struct schedule *schedule, int number, struct track *track,
                  const struct ranks *members);
 
 #endif

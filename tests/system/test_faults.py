@@ -154,7 +154,15 @@ def test_a_launcher_may_fork_and_close_descriptors(tmp_path, waits):
     assert statuses(sweep.curve()) == dict.fromkeys(SIZES, "ok")
 
 
-@pytest.mark.parametrize("fault", [{"do": "failed", "op": "load"}, {"do": "crash"}, {"do": "oom"}])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"do": "failed", "op": "load"},
+        {"do": "unsupported", "op": "load"},
+        {"do": "crash"},
+        {"do": "oom"},
+    ],
+)
 def test_a_worker_on_which_everything_fails_is_retired(tmp_path, fault):
     models = [model(name, faults=[{**fault, "rank": 1}], point_s=0.05) for name in "abcd"]
     sweep = Sweep(tmp_path, *models, batch_sizes=SIZES)

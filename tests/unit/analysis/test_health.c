@@ -12,7 +12,8 @@ static struct results fleet_of(const double *latencies, size_t count) {
     return results;
 }
 
-#define FLEET(...) fleet_of((double[]){__VA_ARGS__}, sizeof((double[]){__VA_ARGS__}) / sizeof(double))
+#define FLEET(...)                                                                                 \
+    fleet_of((double[]){__VA_ARGS__}, sizeof((double[]){__VA_ARGS__}) / sizeof(double))
 
 /* Checks each verdict's first letter, and a part of the first device's cause. */
 static void assert_verdicts(const struct results *results, const char *run_id, const char *letters,
@@ -109,7 +110,8 @@ UNIT_TEST(shared_points_of_sweeps_count_together) {
     struct results results = FLEET(1.2, 1.5, 1, 1, 1);
     for (int test = 1; test < 4; test++) {
         for (size_t i = 0; i < results.devices.count; i++) {
-            struct point *point = fleet_add_canary(&results, results.devices.at[i], test, i ? 1 : 1.2);
+            struct point *point =
+                fleet_add_canary(&results, results.devices.at[i], test, i ? 1 : 1.2);
             point->status = test == 3 ? POINT_OOM : POINT_OK;
         }
     }
