@@ -22,7 +22,7 @@ endif()
 
 batchsweep_find(dnnl oneapi/dnnl/dnnl.h dnnl)
 if(TARGET dnnl::dnnl)
-  target_sources(probe-cpu PRIVATE onednn.c onednn_api.c)
+  target_sources(probe-cpu PRIVATE onednn.c onednn_api.c onednn_sgemm.c)
   target_link_libraries(probe-cpu dnnl::dnnl)
   target_compile_definitions(probe-cpu PRIVATE HAVE_ONEDNN)
 else()

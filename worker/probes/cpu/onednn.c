@@ -1,17 +1,24 @@
 /* bmm and mlp on oneDNN: a matmul primitive a step, made for the very shape, with the bias and ReLU
- * fused, and an mlp's weights packed beforehand in the layout that the primitive prefers. */
+ * fused, and an mlp's weights packed beforehand in the layout that the primitive prefers. An fp32
+ * bmm uses sgemm instead where a short trial finds that faster. */
 #include <dlfcn.h>
 #include <oneapi/dnnl/dnnl_debug.h>
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "common/stats.h"
 #include "worker/probes/cpu/backends.h"
 #include "worker/probes/cpu/onednn_api.h"
+#include "worker/probes/cpu/onednn_sgemm.h"
 #include "worker/probes/cpu/operands.h"
+#include "worker/probes/kit/size.h"
 
 enum {
     MAX_ARGUMENTS = 5,
-    WARM_UP_SIDE = 256
+    WARM_UP_SIDE = 256,
+    /* A trial takes as many products as come to this many multiplications a thread. */
+    TRIAL_WORK = 1 << 28,
+    TRIAL_ROUNDS = 5
 };
 
 /* A primitive with its arguments, all of which it owns. */
@@ -27,6 +34,9 @@ struct onednn {
     dnnl_engine_t engine;
     dnnl_stream_t stream;
     struct call *calls; /* one a step */
+    int threads;
+    size_t tried_groups; /* in the latest trial */
+    bool uses_sgemm;
 };
 
 static const dnnl_data_type_t data_types[] = {
@@ -53,6 +63,7 @@ static bool describe(const struct probe_backend *backend, struct reply *reply) {
 /* A first product starts the threads, whose stacks could not be had at the memory limit. */
 static bool start(void *state, const struct probe_load *load, struct reply *reply) {
     struct onednn *dnn = state;
+    dnn->threads = load->threads;
     openblas_settle(1);
     /* These would let it compute fp32 products in a lower precision. */
     unsetenv("ONEDNN_DEFAULT_FPMATH_MODE");
@@ -208,20 +219,51 @@ static void free_calls(struct onednn *dnn) {
         call_free(&dnn->calls[i]);
 }
 
+/* Times the two ways in turn, after a round to warm up. */
+static bool race(struct onednn *dnn, const struct step *step, struct reply *reply) {
+    struct call call = {0};
+    double ratios[1 + TRIAL_ROUNDS];
+    bool ok = build_call(dnn, step, &call, reply), runs = true;
+    for (size_t i = 0; ok && i < COUNT_OF(ratios); i++) {
+        double started = clock_now();
+        ok = call_execute(dnn, &call, reply) && succeeded(dnnl_stream_wait(dnn->stream), reply);
+        double between = clock_now();
+        runs = runs && onednn_sgemm(step, dnn->threads) == dnnl_success;
+        ratios[i] = (clock_now() - between) / (between - started);
+    }
+    call_free(&call);
+    dnn->uses_sgemm = ok && runs && stats_lower_median(ratios + 1, TRIAL_ROUNDS) < 1;
+    dnn->tried_groups = ok ? step->groups : 0;
+    operands_spoil_results(&dnn->operands);
+    return ok;
+}
+
+/* All large batches share one trial, on their first products. */
+static bool choose_way(struct onednn *dnn, struct reply *reply) {
+    struct step step = dnn->operands.steps[0];
+    if (step.bias || dnn->operands.product.element != ELEMENT_FP32)
+        return true;
+    size_t each = 1 + TRIAL_WORK / size_times(step.m, size_times(step.k, step.n));
+    step.groups = size_least(step.groups, each * (size_t)dnn->threads);
+    return step.groups == dnn->tried_groups || race(dnn, &step, reply);
+}
+
 static bool prepare(void *state, size_t batch, struct reply *reply) {
     struct onednn *dnn = state;
     free_calls(dnn);
     if (!operands_prepare(&dnn->operands, batch, reply))
         return false;
     double started = clock_now();
-    for (size_t i = 0; i < dnn->operands.step_count; i++)
+    if (!choose_way(dnn, reply))
+        return false;
+    for (size_t i = 0; !dnn->uses_sgemm && i < dnn->operands.step_count; i++)
         if (!build_call(dnn, &dnn->operands.steps[i], &dnn->calls[i], reply))
             return false;
     reply_number(reply, "compile_ms", (clock_now() - started) * 1e3);
-    const char *kernel;
-    if (!succeeded(
-            dnnl_primitive_desc_query(dnn->calls->plan, dnnl_query_impl_info_str, 0, &kernel),
-            reply))
+    const char *kernel = "sgemm";
+    if (!dnn->uses_sgemm && !succeeded(dnnl_primitive_desc_query(
+                                           dnn->calls->plan, dnnl_query_impl_info_str, 0, &kernel),
+                                       reply))
         return false;
     reply_note(reply, "kernel", cJSON_CreateString(kernel));
     if (text_starts_with(kernel, "ref"))
@@ -231,6 +273,8 @@ static bool prepare(void *state, size_t batch, struct reply *reply) {
 
 static bool infer(void *state, struct reply *reply) {
     const struct onednn *dnn = state;
+    if (dnn->uses_sgemm)
+        return succeeded(onednn_sgemm(dnn->operands.steps, dnn->threads), reply);
     for (size_t i = 0; i < dnn->operands.step_count; i++)
         if (!call_execute(dnn, &dnn->calls[i], reply))
             return false;

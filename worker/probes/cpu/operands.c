@@ -82,6 +82,13 @@ static void fill_items(const struct operands *operands, const char *stream, size
                          0, batch * item_elements, out);
 }
 
+void operands_spoil_results(const struct operands *operands) {
+    for (size_t i = 0; i < operands->step_count; i++) {
+        const struct step *step = &operands->steps[i];
+        memset(step->y, 0xFF, bytes_of(operands, step->groups, step->m, step->n));
+    }
+}
+
 bool operands_prepare(struct operands *operands, size_t batch, struct reply *reply) {
     release_batch(operands);
     if (!allocate_batch(operands, batch, reply))
@@ -93,9 +100,7 @@ bool operands_prepare(struct operands *operands, size_t batch, struct reply *rep
     } else {
         fill_items(operands, "x", batch, step->k, step->x);
     }
-    /* All ones is NaN, so a result that is never written fails the check. */
-    for (; step < operands->steps + operands->step_count; step++)
-        memset(step->y, 0xFF, bytes_of(operands, step->groups, step->m, step->n));
+    operands_spoil_results(operands);
     reply_number(reply, "flops", product_flops(&operands->product, batch));
     reply_number(reply, "bytes", product_bytes(&operands->product, batch));
     return true;

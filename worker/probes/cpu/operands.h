@@ -27,6 +27,9 @@ struct operands {
 bool operands_load(struct operands *operands, const struct probe_load *load, unsigned element_mask,
                    struct reply *reply);
 bool operands_prepare(struct operands *operands, size_t batch, struct reply *reply);
+
+/* Fills the results with NaN, so that one which is never written fails the check. */
+void operands_spoil_results(const struct operands *operands);
 void operands_free(struct operands *operands);
 
 /* A backend's `output` and `check`, for a state that begins with its struct operands. */
