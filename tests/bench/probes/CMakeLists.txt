@@ -1,8 +1,10 @@
 # bare_LIBRARY calls one library directly, for the scripts here to compare the probes with.
 
+find_package(OpenMP QUIET COMPONENTS C)
+
 function(bare_program name)
   add_executable(bare_${name} bare.c bare_${name}.c ${ARGN})
-  target_link_libraries(bare_${name} common)
+  target_link_libraries(bare_${name} common $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_C>)
   set_target_properties(bare_${name} PROPERTIES
                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench/bare)
 endfunction()
@@ -10,10 +12,6 @@ endfunction()
 if(TARGET openblas::openblas)
   bare_program(openblas)
   target_link_libraries(bare_openblas openblas::openblas)
-  find_package(OpenMP QUIET COMPONENTS C)
-  if(TARGET OpenMP::OpenMP_C)
-    target_link_libraries(bare_openblas OpenMP::OpenMP_C)
-  endif()
 endif()
 
 if(TARGET dnnl::dnnl)

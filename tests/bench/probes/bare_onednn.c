@@ -1,4 +1,5 @@
-/* Ways: "matmul", one batched primitive made beforehand; "sgemm", a loop of the BLAS-like call. */
+/* Ways: "matmul", one batched primitive made beforehand; "loop", the BLAS-like call on all the
+ * library's threads; "split", those calls shared among the program's threads. */
 #include "common/memory.h"
 #include "tests/bench/probes/bare.h"
 #include "worker/probes/cpu/onednn_api.h"
@@ -13,7 +14,7 @@ struct matmul {
 };
 
 bool bare_start(struct problem *p) {
-    if (p->way[0] == 's')
+    if (p->way[0] != 'm')
         return true;
     struct matmul *m = p->library = memory_new(1, sizeof *m);
     const dnnl_dims_t dims[] = {
@@ -34,14 +35,15 @@ bool bare_start(struct problem *p) {
            !dnnl_primitive_create(&m->primitive, m->plan);
 }
 
+static bool multiply(const struct problem *p, size_t i) {
+    return !dnnl_sgemm('N', 'N', p->m, p->n, p->k, 1, p->a + i * p->m * p->k, p->k,
+                       p->b + i * p->k * p->n, p->n, 0, p->c + i * p->m * p->n, p->n);
+}
+
 bool bare_call(const struct problem *p) {
     const struct matmul *m = p->library;
     if (m)
         return !dnnl_primitive_execute(m->primitive, m->stream, 3, m->arguments) &&
                !dnnl_stream_wait(m->stream);
-    for (size_t i = 0; i < (size_t)p->batch; i++)
-        if (dnnl_sgemm('N', 'N', p->m, p->n, p->k, 1, p->a + i * p->m * p->k, p->k,
-                       p->b + i * p->k * p->n, p->n, 0, p->c + i * p->m * p->n, p->n))
-            return false;
-    return true;
+    return bare_each(p, multiply);
 }

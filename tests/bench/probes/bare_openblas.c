@@ -5,32 +5,19 @@
 
 #include "tests/bench/probes/bare.h"
 
-static bool splits(const struct problem *problem) {
-    return problem->way[0] == 's';
-}
-
 bool bare_start(struct problem *problem) {
-    if (splits(problem))
+    if (bare_splits(problem))
         openblas_set_num_threads(1);
     return true;
 }
 
-static void multiply(const struct problem *p, size_t i) {
+static bool multiply(const struct problem *p, size_t i) {
     cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, p->m, p->n, p->k, 1,
                 p->a + i * p->m * p->k, p->k, p->b + i * p->k * p->n, p->n, 0,
                 p->c + i * p->m * p->n, p->n);
+    return true;
 }
 
 bool bare_call(const struct problem *problem) {
-    if (!splits(problem)) {
-        for (int i = 0; i < problem->batch; i++)
-            multiply(problem, (size_t)i);
-        return true;
-    }
-#ifdef _OPENMP
-#pragma omp parallel for
-#endif
-    for (int i = 0; i < problem->batch; i++)
-        multiply(problem, (size_t)i);
-    return true;
+    return bare_each(problem, multiply);
 }

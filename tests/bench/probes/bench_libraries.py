@@ -1,31 +1,27 @@
 """The openblas and onednn probes against each library called directly, on the reference shapes.
 
-The sides take turns, so that the machine's drift cancels. A shape's figure is the median ratio to
-the fastest direct way, and the one printed is the worst shape's.
+The sides take turns in random order, so that the machine's drift cancels, and in several processes,
+since where the operands lie in the caches moves a latency by some percent. A shape's figure is the
+median ratio to the fastest direct way, and the one printed is the worst shape's.
 """
 
+import json
 import os
+import random
 import sys
-import time
 from contextlib import ExitStack
 from statistics import mean, median
 
 import bare
 
-SHAPES = [
-    (192, 128, 64, 128),
-    (192, 128, 128, 64),
-    (12, 1024, 1024, 64),
-    (12, 1024, 64, 1024),
-    (12, 512, 64, 512),
-    (12, 512, 512, 64),
-]
-WAYS = {"openblas": ["loop", "split"], "onednn": ["matmul", "sgemm"]}
-ROUNDS, CALLS = 11, 3
-SPIN_S = 0.06  # a library's threads spin for a while after a call, and would slow the next side
+REFERENCE = json.loads((bare.harness.ROOT / "examples" / "bmm.json").read_text())["models"]
+SHAPES = [(*model["batch_sizes"], *map(model["bmm"].get, "mkn")) for model in REFERENCE]
+WAYS = {"openblas": ["loop", "split"], "onednn": ["matmul", "loop", "split"]}
+PROCESSES, ROUNDS = 10, 10
 
 
-def ratio_for(library, shape, threads):
+def take_turns(library, shape, threads):
+    """Yields each side's ms, round by round, from one new process for each."""
     with ExitStack() as stack:
         program = bare.harness.LIBEXEC / "probe-cpu"
         probe = stack.enter_context(
@@ -33,17 +29,26 @@ def ratio_for(library, shape, threads):
         )
         probe.load(library, {"bmm": dict(zip("mkn", shape[1:]))}, {"threads": threads})
         probe.ask("prepare", batch=shape[0])
+        processes = {"probe": probe.process}
         sides = {"probe": lambda count: mean(probe.ask("run", count=count)["latencies_ms"])}
         for way in WAYS[library]:
-            sides[way] = stack.enter_context(bare.loop(library, way, shape, threads))
-        times = {name: [] for name in sides}
-        for turn in range(ROUNDS):
-            for name in sorted(sides, reverse=turn % 2):
-                time.sleep(SPIN_S if threads > 1 else 0)
-                sides[name](1)
-                times[name].append(sides[name](CALLS))
-    ratio = max(median(a / b for a, b in zip(times["probe"], times[way])) for way in WAYS[library])
-    details = ", ".join(f"{name} {median(ms):.2f} ms" for name, ms in times.items())
+            processes[way] = stack.enter_context(bare.Loop(library, way, shape, threads))
+            sides[way] = processes[way].mean_ms
+        for _ in range(ROUNDS):
+            times = {}
+            for name in random.sample(list(sides), len(sides)):
+                with bare.awake(processes[name], processes.values()):
+                    sides[name](1)
+                    times[name] = sides[name](1)
+            yield times
+
+
+def ratio_for(library, shape, threads):
+    rounds = [times for _ in range(PROCESSES) for times in take_turns(library, shape, threads)]
+    ratio = max(median(times["probe"] / times[way] for times in rounds) for way in WAYS[library])
+    details = ", ".join(
+        f"{name} {median(times[name] for times in rounds):.2f} ms" for name in sorted(rounds[0])
+    )
     print(f"{library} x{threads} {shape}: {details}: {ratio:.3f}x", file=sys.stderr)
     return ratio
 
@@ -55,7 +60,7 @@ def main():
             os.sched_setaffinity(0, cores[-threads:])
             worst = max(ratio_for(library, shape, threads) for shape in SHAPES)
             what = f"{library} probe over the library's fastest way, worst shape, threads={threads}"
-            bare.report(what, worst, "<= 1.05x", worst <= 1.05)
+            bare.report(what, f"{worst:.3f}x", "at most 1.05x", worst <= 1.05)
 
 
 if __name__ == "__main__":
