@@ -12,8 +12,8 @@ enum {
 /* Of neighbours: the most that is believed, the guess for a short series, and how many values that
  * guess counts for. */
 #define MOST_CORRELATION 0.98
-#define GUESSED_CORRELATION 0.7
-#define GUESS_WEIGHT 10
+#define GUESSED_CORRELATION 0.8
+#define GUESS_WEIGHT 14
 
 double stats_mean(const double *values, size_t count) {
     /* Summing differences makes the mean of equal values exact, whatever their number. */
