@@ -22,6 +22,7 @@ enum {
     /* Kept samples, at least and at most, of a size that gains steeply and of any in a climb. */
     WINNING_SAMPLES = 3,
     CONTEST_SAMPLES = 20,
+    DISTURBED_SAMPLES = 6,
     /* Samples are as good as free until they add up to this time, or to this number. */
     CHEAP_MS = 10,
     CHEAP_SAMPLES = 500,
@@ -37,6 +38,9 @@ enum {
 #define CLEAR_WHILE_COLD 2.5
 /* A size that gains this much on its rival is still on the slope, where precision is wasted. */
 #define STEEP_GAIN 0.3
+/* Noise beyond this is mostly a shared host's drift. Staying at one size does not average that out,
+ * and lets it move further before the next, so a climb keeps DISTURBED_SAMPLES and moves on. */
+#define DISTURBED_NOISE 0.07
 /* A loss of this much, and this many times the noise more, is out of line. */
 #define OUT_OF_LINE 0.03
 #define OUT_OF_LINE_NOISES 3
@@ -216,8 +220,9 @@ static struct wish judge(const double *values, const struct point *point, const 
         return (struct wish){.reason = reason};
 
     double allowed = goal->warmup + values[MAX_SAMPLES] - taken;
+    double most_kept = goal->noise > DISTURBED_NOISE ? DISTURBED_SAMPLES : CONTEST_SAMPLES;
     if (goal->precision > 0 && steady->settled)
-        allowed = fmin(allowed, CONTEST_SAMPLES - steady->kept.count);
+        allowed = fmin(allowed, most_kept - steady->kept.count);
     bool late = is_late(values, point);
     if (allowed > 0 && !late)
         return (struct wish){.more = (size_t)fmin(next_block(taken), allowed)};

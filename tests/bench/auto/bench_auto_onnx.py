@@ -22,8 +22,8 @@ from onnx import TensorProto, helper, numpy_helper
 BUILD = Path(os.environ.get("BATCHSWEEP_BUILD", Path(__file__).resolve().parents[3] / "build"))
 BATCHSWEEP = BUILD / "bin" / "batchsweep"
 REFERENCE = {"measure": {"strategy": "num_steps"}, "search": {"strategy": "saturation"}}
-ROUNDS = 3
-JUDGE_ROUNDS, JUDGE_SAMPLES = 4, 12
+ROUNDS = 6
+JUDGE_ROUNDS, JUDGE_SAMPLES = 30, 2
 # Every sweep has this limit, which keeps the benchmark within minutes.
 MAX_BATCH = 256
 
@@ -87,16 +87,19 @@ def batchsweep(*args):
 
 
 def judge(model, largest):
-    """Each size's loss against the best in each of several sweeps, so that drift shows as noise."""
+    """Each size's loss in each of many short sweeps. A host's speed drifts over seconds, so a size
+    counts by its ratio to the others of its own sweep."""
     settings = {
         "search": {"strategy": "all"},
-        "measure": {"strategy": "num_steps", "num_steps": JUDGE_SAMPLES, "warmup_samples": 2},
+        "measure": {"strategy": "num_steps", "num_steps": JUDGE_SAMPLES, "warmup_samples": 1},
         "max_batch_size": largest,
     }
     rates = {}
     for _ in range(JUDGE_ROUNDS):
-        for point in sweep(model, settings)[1]["points"]:
-            rates.setdefault(point["batch"], []).append(point["throughput"])
+        points = sweep(model, settings)[1]["points"]
+        level = statistics.geometric_mean(point["throughput"] for point in points)
+        for point in points:
+            rates.setdefault(point["batch"], []).append(point["throughput"] / level)
     best = max(map(statistics.mean, rates.values()))
     return {batch: [1 - rate / best for rate in found] for batch, found in rates.items()}
 

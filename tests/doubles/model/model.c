@@ -59,6 +59,12 @@ static double draw_sample(struct model *model, double true_ms, size_t call, doub
     double ms =
         true_ms + model->cold_excess * coldness * (model->cold_is_fixed ? model->base_ms : true_ms);
     ms *= fmax(1 + model->noise * *deviation, 0.1);
+    if (model->drift > 0) {
+        double stays = exp(-ms / 1000 / model->drift_s);
+        model->wandered =
+            stays * model->wandered + sqrt(1 - stays * stays) * draw_normal(&model->seed);
+        ms *= exp(model->drift * model->wandered);
+    }
     if (draw_between(&model->seed, 0, 1) < model->spike_rate)
         ms *= draw_scale(&model->seed, model->spike_least, model->spike_most);
     return ms;

@@ -41,6 +41,25 @@ UNIT_TEST(ends_three_doublings_past_a_corner_for_a_fraction_of_the_time) {
     sweep_free(&reference);
 }
 
+UNIT_TEST(a_drifting_host_gets_a_quick_answer_that_is_no_worse) {
+    static const char *const strategies[][2] = {{"auto", "auto"}, {"num_steps", "saturation"}};
+    struct model model = {.base_ms = 3, .knee = 4, .sharpness = 1, .noise = 0.1};
+    model.step_from = 64, model.step_factor = 1.2;
+    model.drift = 0.12, model.drift_s = 1;
+    double seconds[2] = {0}, throughput[2] = {0};
+    for (model.seed = 0; model.seed < 1000; model.seed++) {
+        for (size_t side = 0; side < 2; side++) {
+            struct sweep sweep = sweep_new(model, strategies[side][0], strategies[side][1]);
+            sweep_run(&sweep);
+            seconds[side] += sweep_seconds(&sweep, false);
+            throughput[side] += model_throughput(&model, sweep.choice.best->batch);
+            sweep_free(&sweep);
+        }
+    }
+    assert_true(seconds[0] < seconds[1] / 4);
+    assert_true(throughput[0] >= throughput[1]);
+}
+
 UNIT_TEST(follows_a_slow_bend_until_little_is_left) {
     expect_near_best(line, 1 << 20, 0.006);
 }
@@ -194,6 +213,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(is_the_default),
         cmocka_unit_test(ends_three_doublings_past_a_corner_for_a_fraction_of_the_time),
+        cmocka_unit_test(a_drifting_host_gets_a_quick_answer_that_is_no_worse),
         cmocka_unit_test(follows_a_slow_bend_until_little_is_left),
         cmocka_unit_test(outlasts_a_dip_anywhere),
         cmocka_unit_test(finds_a_faster_kernel_however_the_model_starts),
