@@ -6,6 +6,11 @@
 
 #include "common/error.h"
 
+enum {
+    /* A list starts with a cache line's worth, which spares small ones several reallocations. */
+    FIRST_BYTES = 64
+};
+
 static void *checked(void *block) {
     if (!block) {
         fputs("batchsweep: out of memory\n", stderr);
@@ -32,6 +37,7 @@ void *memory_copy(const void *block, size_t count, size_t size) {
 void *memory_grow(void *block, size_t *capacity, size_t needed, size_t size) {
     if (block && needed <= *capacity)
         return block;
-    *capacity = needed > 2 * *capacity ? needed : 2 * *capacity;
+    size_t doubled = *capacity ? 2 * *capacity : FIRST_BYTES / size;
+    *capacity = needed > doubled ? needed : doubled;
     return memory_resize(block, *capacity, size);
 }

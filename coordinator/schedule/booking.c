@@ -1,15 +1,14 @@
-#include <string.h>
-
 #include "coordinator/schedule/state.h"
 
 struct booking *booking_new(struct track *track, const struct job *job) {
-    struct booking *booking = memory_new(1, sizeof *booking);
-    booking->track = track;
-    booking->alone = track_is_isolated(track, job);
-    booking->assignment.owner = track->settings.owner;
-    booking->assignment.job = *job;
-    memcpy(booking->assignment.steps, track->plan.steps.at + job->first_step,
-           job->step_count * sizeof(struct job_step));
+    struct booking *booking =
+        memory_resize(NULL, 1, sizeof *booking + job->step_count * sizeof *booking->steps);
+    *booking = (struct booking){
+        .assignment = {.owner = track->settings.owner, .job = *job, .steps = booking->steps},
+        .track = track,
+        .alone = track_is_isolated(track, job)};
+    for (size_t i = 0; i < job->step_count; i++)
+        booking->steps[i] = search_plan_step(&track->plan, job, i);
     return booking;
 }
 
@@ -57,10 +56,11 @@ bool booking_try_start(struct schedule *schedule, struct booking *booking) {
     booking->started = true;
     booking->started_at = schedule->now;
     booking->expected_s = loads ? track_load_s(schedule, track) : 0;
-    booking->expected_s +=
-        cost_is_known(&track->cost)
-            ? cost_predict(&track->cost, assignment->steps, assignment->job.step_count)
-            : tally_mean(&pool_of(schedule, track)->point_s, 0);
+    for (size_t i = 0; i < assignment->job.step_count; i++)
+        booking->expected_s +=
+            cost_of_step(&track->cost, booking->steps[i].batch, &booking->steps[i].goal);
+    if (!cost_is_known(&track->cost))
+        booking->expected_s += tally_mean(&pool_of(schedule, track)->point_s, 0);
     assignment->number = ++schedule->last_number;
     schedule->running++;
     schedule->hooks.start(schedule->hooks.context, assignment);

@@ -26,10 +26,9 @@ struct chooser {
 
 static bool ends_in_time(const struct chooser *chooser, const struct track *track,
                          const struct job *job) {
-    const struct job_step *steps = track->plan.steps.at + job->first_step;
     double load_s = chooser->worker->holds == track && !job->fresh ? 0 : track->cost.load_s;
     double left_s = chooser->schedule->deadline - chooser->schedule->now;
-    return isinf(left_s) || load_s + cost_at_least(&track->cost, steps, job->step_count) < left_s;
+    return isinf(left_s) || load_s + cost_at_least(&track->cost, &track->plan, job) < left_s;
 }
 
 /* A job that would wait for the workers that are on the curve for longer than loading takes. */

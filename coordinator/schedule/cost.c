@@ -36,8 +36,10 @@ static double along(double from_batch, double from, double to_batch, double to, 
     return batch < from_batch ? fmin(fmax(value, from * batch / from_batch), from) : value;
 }
 
-static double predict_step(const struct cost *cost, const struct job_step *step) {
-    double batch = (double)step->batch;
+double cost_of_step(const struct cost *cost, int64_t size, const struct goal *goal) {
+    if (!cost_is_known(cost))
+        return 0;
+    double batch = (double)size;
     bool above =
         batch >= cost->next_largest.batch || cost->next_largest.batch == cost->smallest.batch;
     /* With one anchor, next_largest is the origin. */
@@ -45,18 +47,21 @@ static double predict_step(const struct cost *cost, const struct job_step *step)
     const struct cost_anchor *to = above ? &cost->largest : &cost->next_largest;
     double seconds = along(from->batch, from->seconds, to->batch, to->seconds, batch);
     double latency_s = along(from->batch, from->latency_s, to->batch, to->latency_s, batch);
-    double asked_s = fmax(step->goal.min_seconds, step->goal.min_samples * latency_s);
+    double asked_s = fmax(goal->min_seconds, goal->min_samples * latency_s);
     return fmax(fmax(seconds, latency_s), asked_s);
 }
 
-double cost_predict(const struct cost *cost, const struct job_step *steps, size_t count) {
+double cost_predict(const struct cost *cost, const struct search_plan *plan,
+                    const struct job *job) {
+    const struct planned_step *steps = plan->steps.at + job->first_step;
     double seconds = 0;
-    for (size_t i = 0; cost_is_known(cost) && i < count; i++)
-        seconds += predict_step(cost, &steps[i]);
+    for (size_t i = 0; i < job->step_count; i++)
+        seconds += cost_of_step(cost, steps[i].batch, &plan->goals.at[steps[i].goal]);
     return seconds;
 }
 
-double cost_at_least(const struct cost *cost, const struct job_step *steps, size_t count) {
-    double seconds = cost_predict(cost, steps, count);
+double cost_at_least(const struct cost *cost, const struct search_plan *plan,
+                     const struct job *job) {
+    double seconds = cost_predict(cost, plan, job);
     return cost->next_largest.batch > 0 ? seconds : fmin(seconds, cost->largest.seconds);
 }

@@ -25,10 +25,12 @@ static inline bool cost_is_known(const struct cost *cost) {
     return cost->largest.batch > 0;
 }
 
-/* Seconds for the steps, loading aside; 0 while nothing is known. */
-double cost_predict(const struct cost *cost, const struct job_step *steps, size_t count);
+/* Seconds for a step, and for all those of a job, loading aside; 0 while nothing is known. */
+double cost_of_step(const struct cost *cost, int64_t size, const struct goal *goal);
+double cost_predict(const struct cost *cost, const struct search_plan *plan, const struct job *job);
 
 /* As cost_predict, but it does not guess from a single point that larger sizes take longer. */
-double cost_at_least(const struct cost *cost, const struct job_step *steps, size_t count);
+double cost_at_least(const struct cost *cost, const struct search_plan *plan,
+                     const struct job *job);
 
 #endif

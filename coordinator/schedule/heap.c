@@ -4,13 +4,13 @@
 
 #include "common/memory.h"
 
-/* Four slots fill a cache line. */
+/* A shallow tree misses the cache less often. */
 enum {
     CHILDREN = 4
 };
 
 static bool precedes(struct heap_slot a, struct heap_slot b) {
-    return a.score != b.score ? a.score > b.score : a.entry->order < b.entry->order;
+    return a.score != b.score ? a.score > b.score : a.order < b.order;
 }
 
 static void set(struct heap *heap, size_t place, struct heap_slot slot) {
@@ -34,7 +34,7 @@ static void settle(struct heap *heap, size_t place, struct heap_slot slot) {
 }
 
 void heap_put(struct heap *heap, struct heap_entry *entry, double score) {
-    struct heap_slot slot = {score, entry};
+    struct heap_slot slot = {score, entry->order, entry};
     if (entry->heap != heap) {
         heap_remove(entry);
         entry->heap = heap;

@@ -12,9 +12,10 @@ struct heap_entry {
     size_t place;
 };
 
-/* The score is repeated here, since following each entry's pointer would miss the cache. */
+/* The keys are repeated here, since following each entry's pointer would miss the cache. */
 struct heap_slot {
     double score;
+    size_t order;
     struct heap_entry *entry;
 };
 

@@ -43,8 +43,8 @@ struct assignment {
     int64_t number;
     void *owner;
     struct job job;
-    struct job_step steps[JOB_MAX_STEPS];
-    struct ranks members; /* the first leads */
+    const struct job_step *steps; /* as many as the job has */
+    struct ranks members;         /* the first leads */
     bool cancelled;
 };
 

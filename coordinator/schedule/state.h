@@ -41,6 +41,7 @@ struct booking {
     VEC(struct failed_try) tries;
     bool started, alone;
     double started_at, expected_s;
+    struct job_step steps[];
 };
 
 struct bookings {

@@ -55,8 +55,7 @@ const struct job *track_guess_after(const struct track *track, double seconds) {
             continue;
         if (seconds <= 0)
             return job;
-        seconds -=
-            cost_predict(&track->cost, track->plan.steps.at + job->first_step, job->step_count);
+        seconds -= cost_predict(&track->cost, &track->plan, job);
     }
     return NULL;
 }
@@ -110,8 +109,7 @@ static double survey_jobs(const struct schedule *schedule, struct track *track) 
     track->open_s = track->path_s = 0;
     for (size_t i = 0; i < track->plan.jobs.count; i++) {
         const struct job *job = &track->plan.jobs.at[i];
-        double seconds =
-            cost_predict(&track->cost, track->plan.steps.at + job->first_step, job->step_count);
+        double seconds = cost_predict(&track->cost, &track->plan, job);
         needed_s += job->needed ? seconds : 0;
         if (is_booked(track, job))
             continue;
@@ -135,7 +133,7 @@ static double climb_ahead_s(const struct schedule *schedule, const struct track 
     const struct search_plan *plan = &track->plan;
     double guessed_s = 0;
     for (size_t i = plan->jobs.count; i-- > 0 && !plan->jobs.at[i].needed;)
-        guessed_s += cost_predict(&track->cost, plan->steps.at + plan->jobs.at[i].first_step, 1);
+        guessed_s += cost_predict(&track->cost, plan, &plan->jobs.at[i]);
     double ratio = tally_mean(&pool_of(schedule, track)->climb_ratio, USUAL_CLIMB_RATIO);
     double usual_s = ratio * track->cost.smallest.seconds - track->cost.spent_s - needed_s;
     return guessed_s > 0 ? fmax(guessed_s, usual_s) : 0;

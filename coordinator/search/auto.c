@@ -38,13 +38,13 @@ static void take_follow_ups(struct survey *survey) {
 
 /* As choice_make, from the counted points, and without percentiles unless a budget needs them. */
 static void pool_sizes(struct survey *survey) {
-    const struct search_plan *plan = survey->search->plan;
-    double budget_ms = survey->search->settings->latency_budget_ms;
-    const struct point **counted = memory_resize(NULL, plan->index.count, sizeof *counted);
+    const struct search *search = survey->search;
+    double budget_ms = search->settings->latency_budget_ms;
+    const struct point **counted = memory_resize(NULL, search->points->count, sizeof *counted);
     size_t count = 0;
-    for (size_t i = 0; i < plan->index.count; i++)
-        if (plan->counted.at[plan->index.at[i].point])
-            counted[count++] = survey->search->points->at[plan->index.at[i].point];
+    for (size_t i = 0; i < search->points->count; i++)
+        if (search->plan->counted.at[search->index[i].point])
+            counted[count++] = search->points->at[search->index[i].point];
     choice_make_sorted(counted, count, budget_ms, !isnan(budget_ms), &survey->choice);
     free(counted);
 }

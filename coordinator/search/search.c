@@ -6,7 +6,7 @@ static const struct search_strategy *const strategies[] = {&search_auto, &search
                                                            &search_all, &search_till_oom};
 
 enum {
-    /* Up to this many points, sorting by insertion beats qsort's calls. */
+    /* Up to this many points, an index is on the stack, and sorting by insertion beats qsort. */
     SHORT_INDEX = 64,
     /* No guess is more than this many times the needed size. */
     MAX_GUESS_RATIO = 16
@@ -25,10 +25,8 @@ static int by_key(const void *left, const void *right) {
     return (a->point > b->point) - (a->point < b->point);
 }
 
-static void build_index(const struct points *points, struct search_plan *plan) {
+static void build_index(const struct points *points, struct search_entry *index) {
     size_t count = points->count;
-    struct search_entry *index =
-        memory_grow(plan->index.at, &plan->index.capacity, count, sizeof *index);
     for (size_t i = 0; i < count; i++) {
         struct search_entry entry = {points->at[i]->stage, points->at[i]->batch, i};
         size_t place = i;
@@ -38,14 +36,11 @@ static void build_index(const struct points *points, struct search_plan *plan) {
     }
     if (count > SHORT_INDEX)
         qsort(index, count, sizeof *index, by_key);
-    plan->index.at = index;
-    plan->index.count = count;
 }
 
-static const struct search_entry *find(const struct search_plan *plan, int64_t stage,
-                                       int64_t batch) {
-    const struct search_entry key = {stage, batch, 0}, *index = plan->index.at;
-    size_t low = 0, high = plan->index.count;
+static const struct search_entry *find(const struct search *search, int64_t stage, int64_t batch) {
+    const struct search_entry key = {stage, batch, 0}, *index = search->index;
+    size_t count = search->points->count, low = 0, high = count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         if (by_key(&index[middle], &key) < 0)
@@ -53,17 +48,17 @@ static const struct search_entry *find(const struct search_plan *plan, int64_t s
         else
             high = middle;
     }
-    bool found = low < plan->index.count && index[low].stage == stage && index[low].batch == batch;
+    bool found = low < count && index[low].stage == stage && index[low].batch == batch;
     return found ? &index[low] : NULL;
 }
 
 const struct point *search_peek(const struct search *search, int64_t stage, int64_t batch) {
-    const struct search_entry *entry = find(search->plan, stage, batch);
+    const struct search_entry *entry = find(search, stage, batch);
     return entry ? search->points->at[entry->point] : NULL;
 }
 
 const struct point *search_take(struct search *search, int64_t stage, int64_t batch) {
-    const struct search_entry *entry = find(search->plan, stage, batch);
+    const struct search_entry *entry = find(search, stage, batch);
     if (!entry)
         return NULL;
     search->plan->counted.at[entry->point] = true;
@@ -72,8 +67,8 @@ const struct point *search_take(struct search *search, int64_t stage, int64_t ba
 
 const struct point *search_counted_above(const struct search *search, int64_t batch) {
     const struct point *above = NULL;
-    for (size_t i = 0; i < search->plan->index.count; i++) {
-        const struct search_entry *entry = &search->plan->index.at[i];
+    for (size_t i = 0; i < search->points->count; i++) {
+        const struct search_entry *entry = &search->index[i];
         const struct point *point = search->points->at[entry->point];
         if (entry->batch <= batch || !search->plan->counted.at[entry->point])
             continue;
@@ -90,10 +85,16 @@ void search_ask(struct search *search, struct job job, struct job_step step) {
     search_add_step(search, step);
 }
 
+static bool is_same_goal(const void *a, const void *b) {
+    return memcmp(a, b, sizeof(struct goal)) == 0;
+}
+
 void search_add_step(struct search *search, struct job_step step) {
     struct search_plan *plan = search->plan;
     plan->jobs.at[plan->jobs.count - 1].step_count++;
-    vec_push(&plan->steps, step);
+    if (!plan->goals.count || !is_same_goal(&plan->goals.at[plan->goals.count - 1], &step.goal))
+        vec_push(&plan->goals, step.goal);
+    vec_push(&plan->steps, (struct planned_step){step.batch, plan->goals.count - 1});
     plan->points_left++;
 }
 
@@ -114,24 +115,29 @@ void search_ask_climb(struct search *search, const struct climb *climb, int64_t 
 
 void search_plan(const struct search_settings *settings, const struct points *points,
                  struct search_plan *plan) {
-    plan->jobs.count = plan->steps.count = plan->points_left = 0;
+    plan->jobs.count = plan->steps.count = plan->goals.count = plan->points_left = 0;
     plan->counted.at =
         memory_grow(plan->counted.at, &plan->counted.capacity, points->count, sizeof(bool));
     plan->counted.count = points->count;
     memset(plan->counted.at, 0, points->count * sizeof(bool));
-    build_index(points, plan);
+    struct search_entry short_index[SHORT_INDEX], *index = short_index;
+    if (points->count > SHORT_INDEX)
+        index = memory_resize(NULL, points->count, sizeof *index);
+    build_index(points, index);
 
     /* A schema is its strategy's first member. */
     const struct search_strategy *strategy =
         (const struct search_strategy *)settings->choice.schema;
-    struct search search = {settings, points, plan};
+    struct search search = {settings, points, plan, index};
     plan->stop_reason = sizes_after(settings, 0) ? strategy->plan(&search) : "no_sizes";
+    if (index != short_index)
+        free(index);
 }
 
 void search_plan_free(struct search_plan *plan) {
     free(plan->jobs.at);
     free(plan->steps.at);
+    free(plan->goals.at);
     free(plan->counted.at);
-    free(plan->index.at);
     *plan = (struct search_plan){0};
 }

@@ -42,19 +42,20 @@ struct job {
     size_t first_step, step_count; /* in the plan's steps */
 };
 
-struct search_entry {
-    int64_t stage, batch;
-    size_t point;
+/* A plan's steps mostly share one goal, which is large, and a sweep holds a plan for each curve. */
+struct planned_step {
+    int64_t batch;
+    size_t goal; /* in the plan's goals */
 };
 
 /* Start from {0}; it may be used for one call after another. */
 struct search_plan {
     VEC(struct job) jobs; /* the needed ones, then the guesses with the likeliest first */
-    VEC(struct job_step) steps;
+    VEC(struct planned_step) steps;
+    VEC(struct goal) goals;
     VEC(bool) counted; /* for each point, whether the search has used it; else it is surplus */
-    const char *stop_reason;        /* static; NULL while any job is needed */
-    size_t points_left;             /* a guess, for progress and for ordering curves */
-    VEC(struct search_entry) index; /* the search's own working space */
+    const char *stop_reason; /* static; NULL while any job is needed */
+    size_t points_left;      /* a guess, for progress and for ordering curves */
 };
 
 /* `points` are in any order, with none superseded. Their roles say only whether they were asked
@@ -63,5 +64,11 @@ struct search_plan {
 void search_plan(const struct search_settings *settings, const struct points *points,
                  struct search_plan *plan);
 void search_plan_free(struct search_plan *plan);
+
+static inline struct job_step search_plan_step(const struct search_plan *plan,
+                                               const struct job *job, size_t index) {
+    const struct planned_step *step = &plan->steps.at[job->first_step + index];
+    return (struct job_step){step->batch, plan->goals.at[step->goal]};
+}
 
 #endif

@@ -13,11 +13,17 @@ enum {
     SEARCH_MAX_GUESSES = 6
 };
 
+struct search_entry {
+    int64_t stage, batch;
+    size_t point;
+};
+
 /* One call's arguments, borrowed. */
 struct search {
     const struct search_settings *settings;
     const struct points *points;
     struct search_plan *plan;
+    const struct search_entry *index; /* of the points, by batch and then stage */
 };
 
 struct search_strategy {

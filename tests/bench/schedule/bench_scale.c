@@ -1,5 +1,6 @@
 /* The real scheduler on 10,000 simulated workers and 1,000,000 points, against a tenth of each. The
- * times and memory include the simulation's own. */
+ * times and memory include the simulation's own. The small size runs ten times as often, so that
+ * both meet as much of the machine's drift. */
 #include <math.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -10,7 +11,8 @@
 
 enum {
     POINTS_A_CURVE = 20,
-    ROUNDS = 3
+    ROUNDS = 5,
+    SCALE = 10
 };
 
 /* The points are left to the end of the process. */
@@ -38,7 +40,7 @@ struct usage {
 };
 
 /* In a child, so that each size has a peak of its own. */
-static bool measure(size_t workers, size_t points, struct usage *least) {
+static bool measure(size_t workers, size_t points, struct usage *total) {
     pid_t child = fork();
     if (child == 0)
         _exit(!simulate(workers, points));
@@ -47,19 +49,22 @@ static bool measure(size_t workers, size_t points, struct usage *least) {
     wait4(child, &status, 0, &used);
     double seconds = (double)(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
                      1e-6 * (double)(used.ru_utime.tv_usec + used.ru_stime.tv_usec);
-    *least =
-        (struct usage){fmin(least->seconds, seconds), fmin(least->kib, (double)used.ru_maxrss)};
+    total->seconds += seconds;
+    total->kib = fmax(total->kib, (double)used.ru_maxrss);
     return status == 0;
 }
 
 int main(void) {
-    struct usage small = {INFINITY, INFINITY}, large = small;
-    for (int round = 0; round < ROUNDS; round++) {
-        if (!measure(1000, 100000, &small) || !measure(10000, 1000000, &large)) {
+    struct usage small = {0}, large = {0};
+    for (int turn = 0; turn < ROUNDS * SCALE; turn++) {
+        if (!measure(1000, 100000, &small) ||
+            (turn % SCALE == SCALE / 2 && !measure(10000, 1000000, &large))) {
             fputs("the simulation did not measure each point once\n", stderr);
             return 1;
         }
     }
+    small.seconds /= ROUNDS * SCALE;
+    large.seconds /= ROUNDS;
     fprintf(stderr, "%.2f s and %.0f MiB, against %.2f s and %.0f MiB\n", large.seconds,
             large.kib / 1024, small.seconds, small.kib / 1024);
     double time = large.seconds / small.seconds, memory = large.kib / small.kib;

@@ -38,9 +38,9 @@ bool sweep_plan(struct sweep *sweep) {
 void sweep_take(struct sweep *sweep, const struct job *job, const char *device, double slowdown,
                 struct points *results) {
     for (size_t i = 0; i < job->step_count; i++) {
-        const struct job_step *step = &sweep->plan.steps.at[job->first_step + i];
+        struct job_step step = search_plan_step(&sweep->plan, job, i);
         struct point *point =
-            model_measure(&sweep->model, &sweep->measure, step->batch, &step->goal, slowdown);
+            model_measure(&sweep->model, &sweep->measure, step.batch, &step.goal, slowdown);
         point->stage = job->stage;
         point->role = job->role;
         if (job->fresh && i == 0)
