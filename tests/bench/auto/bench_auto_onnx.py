@@ -62,7 +62,8 @@ def list_models(folder):
 
     return [
         minilm("all-MiniLM-L6-v2", "model.onnx"),
-        minilm("all-MiniLM-L6-v2 int8", "model_quantized.onnx"),
+        # Dynamic quantisation makes outputs depend on the batch, which would rule out large sizes.
+        minilm("all-MiniLM-L6-v2 int8", "model_quantized.onnx") | {"tolerance": False},
         {"name": "convnet (built here)", "onnx": build_convnet(folder / "convnet.onnx")},
     ]
 

@@ -70,7 +70,7 @@ def one_curve(folder, ranks):
     sweep.run(ranks=ranks)
     seconds = time.monotonic() - started
     logs = (folder / "results.h5.d" / "logs").iterdir()
-    return seconds, [1000 * float(gap) for log in logs for gap in log.read_text().split()]
+    return seconds, makespan(sweep), [1000 * float(gap) for log in logs for gap in log.read_text().split()]
 
 
 def idle_share(folder):
@@ -117,9 +117,11 @@ def main(folder):
         "at most 1.3",
         max(ratios) <= 1.3,
     )
-    (one_s, _), (four_s, gaps) = one_curve(folder / "one", 1), one_curve(folder / "four", 4)
+    one_s, one_busy_s, _ = one_curve(folder / "one", 1)
+    four_s, four_busy_s, gaps = one_curve(folder / "four", 4)
     speedup, gap = one_s / four_s, statistics.median(gaps)
-    figure("One curve of 32 points, 4 ranks over 1", f"{speedup:.2f}x", "3.3x", speedup >= 3.3)
+    measured = f"{speedup:.2f}x ({one_busy_s / four_busy_s:.2f}x without MPI's start)"
+    figure("One curve of 32 points, 4 ranks over 1", measured, "3.3x", speedup >= 3.3)
     figure("A device's wait between points, median", f"{gap:.2f} ms", "under 3 ms", gap < 3)
     idle = idle_share(folder / "idle")
     figure("An idle rank's use of a core", f"{idle:.1%}", "under 5%", idle < 0.05)
