@@ -62,4 +62,10 @@ struct goal {
     double coldness[GOAL_COLD_SAMPLES]; /* the first samples over the settled mean; 0 if unknown */
 };
 
+/* Noise this high is mostly a shared host's drift. Staying at one size does not average that out,
+ * and lets it move further before the next. */
+static inline bool goal_is_disturbed(const struct goal *goal) {
+    return goal->noise > 0.07;
+}
+
 #endif

@@ -11,9 +11,13 @@
 #define FALL_ERRORS 2.0
 /* A doubling that gains less is no longer on the steep part of a curve. */
 #define GENTLE_GAIN 0.4
-/* The climb goes on for a gain of this much, plus this much for each call of a size's warm-up. */
+/* The climb goes on for a gain of this much, plus this much for each call of a size's warm-up, and
+ * this much more on a disturbed host. */
 #define GAIN_LEFT 0.005
 #define GAIN_LEFT_PER_COLD_CALL 0.0005
+#define GAIN_LEFT_DISTURBED 0.02
+/* While a call and the compiling for it take less than this, a larger size is as good as free. */
+#define CHEAP_SIZE_MS 3
 
 /* What is asked of a point. On a slope small gains are expected, and worth telling apart; on a
  * plateau only a faster kernel is looked for. */
@@ -173,9 +177,14 @@ static bool has_levelled(struct survey *survey, const struct ladder *ladder) {
     size_t last = ladder->rungs.count - 1;
     if (last - ladder->knee < PLATEAU_SIZES || ladder->rungs.at[last].batch < ladder->last_size)
         return false;
+    const struct point *point = survey->climbed.at[last];
+    if (point->mean_ms + fmax(point->compile_ms, 0) < CHEAP_SIZE_MS)
+        return false;
     auto_note_warmup(survey);
     double cold_calls = fmin(survey->habits.warmup, MOST_COLD_CALLS);
-    return gain_left(ladder) < GAIN_LEFT + GAIN_LEFT_PER_COLD_CALL * cold_calls;
+    double worthwhile = GAIN_LEFT + GAIN_LEFT_PER_COLD_CALL * cold_calls +
+                        (goal_is_disturbed(&survey->habits) ? GAIN_LEFT_DISTURBED : 0);
+    return gain_left(ladder) < worthwhile;
 }
 
 static bool is_rising(const struct ladder *ladder) {

@@ -19,7 +19,8 @@ enum {
     LEARNING_SAMPLES = 10,
     /* The same for a point that no confirmation will follow. */
     STANDALONE_SAMPLES = 20,
-    /* Kept samples, at least and at most, of a size that gains steeply and of any in a climb. */
+    /* Kept samples, at least and at most, of a size that gains steeply and of any in a climb;
+     * and at most on a disturbed host. */
     WINNING_SAMPLES = 3,
     CONTEST_SAMPLES = 20,
     DISTURBED_SAMPLES = 6,
@@ -38,9 +39,6 @@ enum {
 #define CLEAR_WHILE_COLD 2.5
 /* A size that gains this much on its rival is still on the slope, where precision is wasted. */
 #define STEEP_GAIN 0.3
-/* Noise beyond this is mostly a shared host's drift. Staying at one size does not average that out,
- * and lets it move further before the next, so a climb keeps DISTURBED_SAMPLES and moves on. */
-#define DISTURBED_NOISE 0.07
 /* A loss of this much, and this many times the noise more, is out of line. */
 #define OUT_OF_LINE 0.03
 #define OUT_OF_LINE_NOISES 3
@@ -85,11 +83,13 @@ static size_t next_block(size_t count) {
     return 1 + count / 16;
 }
 
-/* A long warm-up need not be sat out by a size that, call for call, does no better than the sizes
+/* A costly warm-up need not be sat out by a size that, call for call, does no better than the sizes
  * before it did. Returns the highest throughput that such a size could settle at, else 0. */
 static double hopeless_while_cold(const struct point *point, const struct goal *goal) {
     size_t count = point->samples.count;
     if (goal->worthwhile_gain <= 0 || count > GOAL_COLD_SAMPLES || goal->coldness[count - 1] <= 0)
+        return 0;
+    if (point->samples.at[count - 1] * (goal->warmup - count) < CHEAP_MS)
         return 0;
     double warmed[GOAL_COLD_SAMPLES];
     for (size_t i = 0; i < count; i++)
@@ -220,7 +220,7 @@ static struct wish judge(const double *values, const struct point *point, const 
         return (struct wish){.reason = reason};
 
     double allowed = goal->warmup + values[MAX_SAMPLES] - taken;
-    double most_kept = goal->noise > DISTURBED_NOISE ? DISTURBED_SAMPLES : CONTEST_SAMPLES;
+    double most_kept = goal_is_disturbed(goal) ? DISTURBED_SAMPLES : CONTEST_SAMPLES;
     if (goal->precision > 0 && steady->settled)
         allowed = fmin(allowed, most_kept - steady->kept.count);
     bool late = is_late(values, point);

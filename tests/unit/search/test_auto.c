@@ -56,7 +56,7 @@ UNIT_TEST(a_drifting_host_gets_a_quick_answer_that_is_no_worse) {
             sweep_free(&sweep);
         }
     }
-    assert_true(seconds[0] < seconds[1] / 4);
+    assert_true(seconds[0] < seconds[1] / 7);
     assert_true(throughput[0] >= throughput[1]);
 }
 
@@ -96,6 +96,19 @@ UNIT_TEST(climbs_out_of_a_cliff_only_if_that_leads_higher) {
     assert_int_equal(sweep.choice.best->batch, 128);
     assert_int_equal(sweep.choice.max_batch, 1024);
     sweep_free(&sweep);
+}
+
+/* As OpenBLAS does on a small mlp: past batch 2 it packs the weights, which only large sizes repay.
+ */
+UNIT_TEST(cheap_sizes_are_tried_even_where_drift_hides_the_way_out_of_a_cliff) {
+    struct model model = {.base_ms = 0.03, .knee = 4, .sharpness = 1, .noise = 0.1};
+    model.step_from = 4, model.step_factor = 2;
+    model.drift = 0.2, model.drift_s = 0.05;
+    for (model.seed = 0; model.seed < 100; model.seed++) {
+        struct sweep sweep = swept(model);
+        assert_true(sweep.choice.max_batch >= 128);
+        sweep_free(&sweep);
+    }
 }
 
 UNIT_TEST(close_sizes_take_turns_in_one_job) {
@@ -218,6 +231,7 @@ int main(void) {
         cmocka_unit_test(outlasts_a_dip_anywhere),
         cmocka_unit_test(finds_a_faster_kernel_however_the_model_starts),
         cmocka_unit_test(climbs_out_of_a_cliff_only_if_that_leads_higher),
+        cmocka_unit_test(cheap_sizes_are_tried_even_where_drift_hides_the_way_out_of_a_cliff),
         cmocka_unit_test(close_sizes_take_turns_in_one_job),
         cmocka_unit_test(a_faster_device_does_not_pick_the_winner),
         cmocka_unit_test(refines_to_the_budget_and_verifies_it),

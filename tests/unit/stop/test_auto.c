@@ -153,6 +153,12 @@ UNIT_TEST(a_long_warm_up_is_sat_out_only_for_a_gain) {
     point = measure(model, goal);
     assert_near(point->mean_ms, 9, 0.15);
     record_free(&point_type, point);
+    /* Or where it costs next to nothing. */
+    model.base_ms = 0.11;
+    goal.rival_throughput *= 100;
+    point = measure(model, goal);
+    assert_near(point->mean_ms, 0.11, 0.002);
+    record_free(&point_type, point);
 }
 
 UNIT_TEST(minimums_hold_under_every_strategy) {
