@@ -104,11 +104,10 @@ static void print_other(const struct population *population, const struct contes
     double mean_loss = tally->best_loss / tally->models;
     bool met = time_ratio(total) <= 0.2 && mean_loss <= 0.005 && tally->worst_best_loss <= 0.05 &&
                tally->worst_recommended_loss <= 0.07;
-    printf("auto: %s%s: time, mean loss, worst losses\t1/%.1f, %.2f%%, %.1f%%, %.1f%%\t"
+    printf("auto: %s: time, mean loss, worst losses\t1/%.1f, %.2f%%, %.1f%%, %.1f%%\t"
            "1/5, 0.5%%, 5%%, 7%%\t%s\n",
-           population->name, population->held_out ? " (held out)" : "", 1 / time_ratio(total),
-           100 * mean_loss, 100 * tally->worst_best_loss, 100 * tally->worst_recommended_loss,
-           met ? "met" : "missed");
+           population->name, 1 / time_ratio(total), 100 * mean_loss, 100 * tally->worst_best_loss,
+           100 * tally->worst_recommended_loss, met ? "met" : "missed");
 }
 
 static void run_population(size_t index) {

@@ -23,7 +23,6 @@ struct range {
 /* Ranges are drawn from evenly in the logarithm, unless it says otherwise. */
 struct population {
     const char *name;
-    bool held_out; /* `auto`'s constants were not chosen on it */
     struct range knee, sharpness, kernel_gain, loss;
     bool even_noise; /* evenly from 0.3% to 6%, so mostly high */
     double correlation;

@@ -9,11 +9,12 @@ static int number(const char *text) {
     return (int)strtol(text, NULL, 10);
 }
 
+/* Random in every bit, as a probe's operands are. */
 static float *filled(int batch, int rows, int columns) {
     size_t count = (size_t)batch * rows * columns;
     float *values = aligned_alloc(64, (count / 16 + 1) * 64);
     for (size_t i = 0; values && i < count; i++)
-        values[i] = (float)(i * 2654435761U >> 16 & 0xFF) / 128 - 1;
+        values[i] = (float)drand48() * 2 - 1;
     return values;
 }
 
