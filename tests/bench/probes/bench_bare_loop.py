@@ -7,7 +7,6 @@ On a shared host one ratio scatters by a tenth, hence the many rounds.
 
 import json
 import os
-import sys
 import tempfile
 from pathlib import Path
 from statistics import median

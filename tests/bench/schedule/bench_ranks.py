@@ -70,7 +70,8 @@ def one_curve(folder, ranks):
     sweep.run(ranks=ranks)
     seconds = time.monotonic() - started
     logs = (folder / "results.h5.d" / "logs").iterdir()
-    return seconds, makespan(sweep), [1000 * float(gap) for log in logs for gap in log.read_text().split()]
+    gaps = [1000 * float(gap) for log in logs for gap in log.read_text().split()]
+    return seconds, makespan(sweep), gaps
 
 
 def idle_share(folder):
