@@ -144,9 +144,11 @@ static bool is_biased(const struct round *round) {
 }
 
 /* Every contender gets the same share of its samples from the new device, which therefore favours
- * none; and that share grows until the earlier devices no longer matter. */
+ * none. If a bias is left, a second round thins the climb's devices to an eighth; what looks like
+ * one after that is drift, which no number of rounds would end. */
 static void settle_devices(struct round *round) {
-    bool first = !round->survey->last_round, wanted = first || is_biased(round);
+    bool first = !round->survey->last_round, second = round->survey->last_round == STAGE_CONFIRM;
+    bool wanted = first || (second && is_biased(round));
     double share = first || !wanted ? 1 : 3;
     for (size_t i = 0; i < round->count; i++)
         wanted = wanted || round->at[i].samples > 0;

@@ -150,6 +150,22 @@ static void expect_budget_met(struct model model, const char *measure, double bu
     sweep_free(&sweep);
 }
 
+UNIT_TEST(drift_between_devices_does_not_multiply_the_samples_without_end) {
+    struct model model = {.base_ms = 40, .noise = 0.02, .drift = 0.15, .drift_s = 10};
+    for (model.seed = 0; model.seed < 100; model.seed++) {
+        struct sweep sweep = sweep_new(model, "auto", "auto");
+        for (size_t job = 0; sweep_plan(&sweep); job++)
+            sweep_take(&sweep, &sweep.plan.jobs.at[0], job % 2 ? "odd" : "even", 1, &sweep.points);
+        int64_t climbing = 0, confirming = 0;
+        for (size_t i = 0; i < sweep.points.count; i++) {
+            const struct point *point = sweep.points.at[i];
+            *(point->role == ROLE_CONFIRM ? &confirming : &climbing) += point->samples_kept;
+        }
+        assert_in_range(confirming, 0, 16 * climbing);
+        sweep_free(&sweep);
+    }
+}
+
 UNIT_TEST(refines_to_the_budget_and_verifies_it) {
     for (int budget_ms = 14; budget_ms < 34; budget_ms++) {
         expect_budget_met(line, "auto", budget_ms + 0.03);
@@ -234,6 +250,7 @@ int main(void) {
         cmocka_unit_test(cheap_sizes_are_tried_even_where_drift_hides_the_way_out_of_a_cliff),
         cmocka_unit_test(close_sizes_take_turns_in_one_job),
         cmocka_unit_test(a_faster_device_does_not_pick_the_winner),
+        cmocka_unit_test(drift_between_devices_does_not_multiply_the_samples_without_end),
         cmocka_unit_test(refines_to_the_budget_and_verifies_it),
         cmocka_unit_test(moves_down_when_the_tail_breaks_the_budget),
         cmocka_unit_test(recommends_nothing_when_no_size_meets_the_budget),
