@@ -1,2 +1,1 @@
-batchsweep_layer(coordinator schedule analysis spec post)
 batchsweep_add_subfolders()

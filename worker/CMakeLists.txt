@@ -1,2 +1,2 @@
-batchsweep_layer(worker stop telemetry)
+batchsweep_layer(worker stop telemetry mpi)
 batchsweep_add_subfolders()

@@ -2,7 +2,7 @@
 
 #include <poll.h>
 
-#include "common/clock.h"
+#include "common/util/clock.h"
 #include "worker/reply.h"
 
 static bool is_work(const cJSON *body) {

@@ -3,8 +3,8 @@
 #ifndef BATCHSWEEP_WORKER_INBOX_H
 #define BATCHSWEEP_WORKER_INBOX_H
 
-#include "common/memory.h"
-#include "common/message.h"
+#include "common/mpi/message.h"
+#include "common/util/memory.h"
 
 /* Start with the borrowed mail alone. */
 struct inbox {

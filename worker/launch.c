@@ -4,9 +4,9 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "common/backend.h"
-#include "common/child.h"
-#include "common/file.h"
+#include "common/records/backend.h"
+#include "common/util/child.h"
+#include "common/util/file.h"
 
 enum {
     PROTOCOL_VERSION = 1

@@ -2,7 +2,7 @@
 #ifndef BATCHSWEEP_WORKER_LAUNCH_H
 #define BATCHSWEEP_WORKER_LAUNCH_H
 
-#include "common/task.h"
+#include "common/mpi/task.h"
 #include "worker/process.h"
 
 /* `visible_gpus` are the ids of all that the rank sees. */

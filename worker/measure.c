@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/clock.h"
+#include "common/util/clock.h"
 #include "worker/reply.h"
 #include "worker/stop/stop.h"
 #include "worker/telemetry/telemetry.h"

@@ -2,7 +2,7 @@
 #ifndef BATCHSWEEP_WORKER_MEASURE_H
 #define BATCHSWEEP_WORKER_MEASURE_H
 
-#include "worker/team.h"
+#include "worker/gang.h"
 
 /* Prepares point->batch, samples until the stop strategy has enough, and fetches the outputs.
  * Returns NULL, or a failure as team_call does. A point that is cancelled between two blocks of

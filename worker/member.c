@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "common/clock.h"
+#include "common/util/clock.h"
 #include "worker/launch.h"
 #include "worker/reply.h"
 #include "worker/telemetry/telemetry.h"

@@ -3,7 +3,7 @@
 #ifndef BATCHSWEEP_WORKER_MEMBER_H
 #define BATCHSWEEP_WORKER_MEMBER_H
 
-#include "common/task.h"
+#include "common/mpi/task.h"
 #include "worker/inbox.h"
 #include "worker/process.h"
 

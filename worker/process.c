@@ -13,9 +13,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/clock.h"
-#include "common/file.h"
-#include "common/memory.h"
+#include "common/util/clock.h"
+#include "common/util/file.h"
+#include "common/util/memory.h"
 
 /* A probe that is stuck in a driver cannot be killed, and must not hold up its worker for ever. */
 static const double KILL_TIMEOUT_S = 20;

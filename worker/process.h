@@ -6,8 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "common/text.h"
-#include "worker/keeper/keeper.h"
+#include "common/util/text.h"
+#include "worker/reaper/reaper.h"
 
 enum {
     PROCESS_REPLY_LIMIT = 16 << 20

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "common/child.h"
-#include "common/memory.h"
+#include "common/util/child.h"
+#include "common/util/memory.h"
 
 /* From a picosecond to some thirty years, so that no statistic overflows. */
 static const double LEAST_MS = 1e-9, MOST_MS = 1e12;

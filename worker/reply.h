@@ -4,7 +4,7 @@
 #ifndef BATCHSWEEP_WORKER_REPLY_H
 #define BATCHSWEEP_WORKER_REPLY_H
 
-#include "common/json.h"
+#include "common/util/json.h"
 
 /* Longer outputs are thinned to this many values, so that no probe can bloat the results. */
 enum {

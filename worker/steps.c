@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "common/clock.h"
+#include "common/util/clock.h"
 #include "worker/launch.h"
 #include "worker/measure.h"
 #include "worker/reply.h"

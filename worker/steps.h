@@ -2,7 +2,7 @@
 #ifndef BATCHSWEEP_WORKER_STEPS_H
 #define BATCHSWEEP_WORKER_STEPS_H
 
-#include "worker/team.h"
+#include "worker/gang.h"
 
 /* Returns the result message, which the caller owns:
  *   number, points   no points if the task was cancelled, or asked for other than a fixed batch

@@ -2,9 +2,9 @@
 
 #include <signal.h>
 
-#include "common/log.h"
+#include "common/util/log.h"
+#include "worker/host_info.h"
 #include "worker/steps.h"
-#include "worker/survey.h"
 
 static void answer_survey(struct member *member, const cJSON *body) {
     cJSON *hello = survey_host(body);

@@ -2,7 +2,7 @@
 #ifndef BATCHSWEEP_WORKER_WORKER_H
 #define BATCHSWEEP_WORKER_WORKER_H
 
-#include "common/message.h"
+#include "common/mpi/message.h"
 
 /* The mail is borrowed until worker_stop returns. */
 bool worker_start(struct mail *mail, pthread_t *thread, struct error *error);

@@ -4,7 +4,7 @@
 #include <iconv.h>
 #include <stdint.h>
 
-#include "common/memory.h"
+#include "common/util/memory.h"
 
 /* A spec starts with a byte order mark or an ASCII character, so its first bytes tell. */
 static const char *wide_encoding(const unsigned char *bytes, size_t length) {

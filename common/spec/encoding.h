@@ -2,7 +2,7 @@
 #ifndef BATCHSWEEP_SPEC_ENCODING_H
 #define BATCHSWEEP_SPEC_ENCODING_H
 
-#include "common/text.h"
+#include "common/util/text.h"
 
 /* Appends UTF-16 and UTF-32 converted, and anything else as it is. Every line then ends in a lone
  * line feed. A byte order mark stays, as U+FEFF. */

@@ -3,7 +3,7 @@
 #ifndef BATCHSWEEP_SPEC_FAULT_H
 #define BATCHSWEEP_SPEC_FAULT_H
 
-#include "common/json.h"
+#include "common/util/json.h"
 
 /* An error, which is borrowed, and its line. */
 struct fault {

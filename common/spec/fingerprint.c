@@ -1,7 +1,7 @@
 /* What a curve's fingerprint takes from the spec: the model's content and its settings. */
-#include "common/file.h"
-#include "common/onnx_file.h"
+#include "common/onnx/onnx_file.h"
 #include "common/spec/reader.h"
+#include "common/util/file.h"
 
 static void add_strategy(struct text *text, const struct strategy_choice *choice) {
     text_addf(text, "\n%s", choice->schema->name);

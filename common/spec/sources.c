@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/file.h"
 #include "common/spec/reader.h"
+#include "common/util/file.h"
 
 bool sources_is_regular(const char *path) {
     struct stat info;

@@ -4,9 +4,9 @@
 
 #include <strings.h>
 
-#include "common/file.h"
 #include "common/spec/document.h"
 #include "common/spec/reader.h"
+#include "common/util/file.h"
 
 enum role {
     ROLE_MODEL,

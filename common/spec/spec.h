@@ -3,10 +3,10 @@
 #ifndef BATCHSWEEP_SPEC_SPEC_H
 #define BATCHSWEEP_SPEC_SPEC_H
 
-#include "common/backend.h"
-#include "common/hash.h"
-#include "common/map.h"
-#include "common/strategy.h"
+#include "common/records/backend.h"
+#include "common/records/strategy.h"
+#include "common/util/hash.h"
+#include "common/util/map.h"
 
 enum {
     SPEC_MAX_BYTES = 16 << 20,

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "coordinator/analysis/traits.h"
+#include "coordinator/analysis/attributes.h"
 
 /* The ids settle a draw, so that the order of the files never matters. */
 static bool replaces(const struct curve *a, const struct curve *b) {

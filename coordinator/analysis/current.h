@@ -2,7 +2,7 @@
 #ifndef BATCHSWEEP_ANALYSIS_CURRENT_H
 #define BATCHSWEEP_ANALYSIS_CURRENT_H
 
-#include "common/filter.h"
+#include "coordinator/analysis/filter.h"
 #include "coordinator/store/results.h"
 
 /* Borrowed from the results. Start from {0}, and free(at) at the end. */

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <math.h>
 
-#include "common/map.h"
+#include "common/util/map.h"
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 

@@ -3,9 +3,9 @@
 #ifndef BATCHSWEEP_ANALYSIS_DECISION_H
 #define BATCHSWEEP_ANALYSIS_DECISION_H
 
-#include "common/choice.h"
-#include "common/text.h"
-#include "coordinator/analysis/traits.h"
+#include "common/records/recommend.h"
+#include "common/util/text.h"
+#include "coordinator/analysis/attributes.h"
 
 struct price {
     char *pattern; /* a class's name, or a shell pattern */

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 
 static const char *const item_names[] = {"first", "last"};
 

@@ -2,7 +2,7 @@
 #ifndef BATCHSWEEP_ANALYSIS_OUTPUTS_H
 #define BATCHSWEEP_ANALYSIS_OUTPUTS_H
 
-#include "coordinator/analysis/traits.h"
+#include "coordinator/analysis/attributes.h"
 
 enum item {
     ITEM_FIRST,

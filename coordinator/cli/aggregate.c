@@ -1,10 +1,10 @@
 /* `batchsweep aggregate`: its flags, and the order of its work. */
 #include <strings.h>
 
-#include "common/log.h"
-#include "coordinator/analysis/aggregate/date.h"
-#include "coordinator/analysis/aggregate/figures.h"
-#include "coordinator/analysis/aggregate/numeral.h"
+#include "common/util/log.h"
+#include "coordinator/aggregate/date.h"
+#include "coordinator/aggregate/figures.h"
+#include "coordinator/aggregate/numeral.h"
 #include "coordinator/cli/aggregate_output.h"
 #include "coordinator/cli/results_flags.h"
 

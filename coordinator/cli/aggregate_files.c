@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/file.h"
-#include "common/log.h"
-#include "coordinator/analysis/aggregate/listing.h"
-#include "coordinator/analysis/aggregate/summary.h"
+#include "common/util/file.h"
+#include "common/util/log.h"
+#include "coordinator/aggregate/listing.h"
+#include "coordinator/aggregate/summary.h"
 #include "coordinator/cli/aggregate_output.h"
 
 static bool write_csv(const struct table *table, const char *path, struct error *error) {

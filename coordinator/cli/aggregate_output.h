@@ -2,8 +2,8 @@
 #ifndef BATCHSWEEP_CLI_AGGREGATE_OUTPUT_H
 #define BATCHSWEEP_CLI_AGGREGATE_OUTPUT_H
 
+#include "coordinator/aggregate/aggregation.h"
 #include "coordinator/cli/command.h"
-#include "coordinator/render/aggregate/aggregation.h"
 
 /* Fills the requests. Refuses bad thresholds, and more tables than the format can hold. */
 bool aggregate_read_sections(const struct arguments *arguments, enum format format,

@@ -1,6 +1,6 @@
 #include "coordinator/cli/availability.h"
 
-#include "common/gpus.h"
+#include "worker/gpus/gpu_list.h"
 
 const cJSON *availability_describe(struct availability *host, const struct backend *backend) {
     if (!host->described)

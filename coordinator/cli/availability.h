@@ -3,7 +3,7 @@
 #ifndef BATCHSWEEP_CLI_AVAILABILITY_H
 #define BATCHSWEEP_CLI_AVAILABILITY_H
 
-#include "common/backend.h"
+#include "common/records/backend.h"
 
 /* Start from {0}. */
 struct availability {

@@ -1,9 +1,9 @@
 /* `batchsweep backends`: what can run on this host. */
-#include "common/log.h"
 #include "common/spec/keys.h"
+#include "common/util/log.h"
 #include "coordinator/cli/availability.h"
 #include "coordinator/cli/results_flags.h"
-#include "coordinator/render/sheet.h"
+#include "coordinator/output/text_table.h"
 
 static void add_kinds(struct table *table, const struct backend *backend) {
     struct text text = {0};

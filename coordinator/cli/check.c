@@ -2,7 +2,7 @@
 #include "coordinator/cli/availability.h"
 #include "coordinator/cli/results_flags.h"
 #include "coordinator/cli/spec_flags.h"
-#include "coordinator/render/sheet.h"
+#include "coordinator/output/text_table.h"
 
 enum {
     SHOWN_NUMBERS = 8

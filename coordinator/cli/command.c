@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "common/clock.h"
+#include "common/util/clock.h"
 
 const struct flag help_flag = {"help", 'h', NULL, "show this help"};
 

@@ -4,9 +4,9 @@
 
 #include <stdio.h>
 
-#include "common/error.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/util/error.h"
+#include "common/util/memory.h"
+#include "common/util/text.h"
 
 struct flag {
     const char *name;  /* without the dashes; NULL ends a list */

@@ -1,7 +1,7 @@
 /* batchsweep compare */
-#include "common/log.h"
+#include "common/util/log.h"
 #include "coordinator/cli/results_flags.h"
-#include "coordinator/render/fleet.h"
+#include "coordinator/compare/compare_view.h"
 
 static const struct flag compare_flags[] = {
     {"threshold", 0, "PERCENT", "a smaller change in throughput is `same` (5)"},

@@ -2,7 +2,7 @@
 #ifndef BATCHSWEEP_CLI_FILTER_FLAGS_H
 #define BATCHSWEEP_CLI_FILTER_FLAGS_H
 
-#include "common/filter.h"
+#include "coordinator/analysis/filter.h"
 #include "coordinator/cli/command.h"
 
 extern const struct flag filter_flags[];

@@ -1,6 +1,6 @@
 /* batchsweep health */
 #include "coordinator/cli/results_flags.h"
-#include "coordinator/render/fleet.h"
+#include "coordinator/health/health_view.h"
 
 static enum status show(const struct results *results, enum format format) {
     struct health health;

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "common/file.h"
-#include "common/log.h"
-#include "common/onnx_file.h"
+#include "common/onnx/onnx_file.h"
+#include "common/util/file.h"
+#include "common/util/log.h"
 #include "coordinator/cli/spec_flags.h"
 
 enum {

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "common/log.h"
+#include "common/util/log.h"
 #include "coordinator/cli/manual.h"
 
 extern const struct command run_command, check_command, init_command, backends_command,

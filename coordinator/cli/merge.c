@@ -1,7 +1,7 @@
 /* batchsweep merge */
-#include "coordinator/analysis/merge.h"
+#include "coordinator/merge/merge.h"
 
-#include "common/log.h"
+#include "common/util/log.h"
 #include "coordinator/analysis/current.h"
 #include "coordinator/cli/command.h"
 #include "coordinator/store/store.h"

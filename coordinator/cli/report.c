@@ -1,11 +1,11 @@
 /* batchsweep report */
-#include "coordinator/render/report.h"
+#include "coordinator/report/report.h"
 
 #include <math.h>
 
-#include "common/log.h"
+#include "common/util/log.h"
 #include "coordinator/cli/results_flags.h"
-#include "coordinator/render/html/html.h"
+#include "coordinator/report/html/html.h"
 
 static const struct flag report_flags[] = {
     {"points", 0, NULL, "show batch sizes by backend"},

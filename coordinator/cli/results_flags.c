@@ -1,6 +1,6 @@
 #include "coordinator/cli/results_flags.h"
 
-#include "coordinator/analysis/settle.h"
+#include "coordinator/analysis/finalize.h"
 #include "coordinator/store/store.h"
 
 const struct flag format_flags[] = {

@@ -5,17 +5,17 @@
 #include <math.h>
 #include <signal.h>
 
-#include "common/clock.h"
-#include "common/file.h"
-#include "common/log.h"
-#include "common/post/relay.h"
+#include "common/mpi/worker_loop.h"
+#include "common/util/clock.h"
+#include "common/util/file.h"
+#include "common/util/log.h"
 #include "coordinator/cli/results_flags.h"
 #include "coordinator/cli/run_flags.h"
 #include "coordinator/cli/spec_flags.h"
-#include "coordinator/coordinator.h"
-#include "coordinator/render/fleet.h"
-#include "coordinator/render/report.h"
+#include "coordinator/health/health_view.h"
+#include "coordinator/report/report.h"
 #include "coordinator/store/disk.h"
+#include "coordinator/sweep/sweep.h"
 #include "worker/stop/stop.h"
 #include "worker/worker.h"
 

@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "common/file.h"
+#include "common/util/file.h"
 #include "coordinator/search/search.h"
 #include "worker/stop/stop.h"
 

@@ -1,7 +1,7 @@
 /* batchsweep status */
-#include "common/clock.h"
+#include "common/util/clock.h"
 #include "coordinator/cli/results_flags.h"
-#include "coordinator/render/fleet.h"
+#include "coordinator/status/status_view.h"
 #include "coordinator/store/store.h"
 
 static enum status run_status(const struct arguments *arguments, struct error *error) {

@@ -1,9 +1,9 @@
 /* batchsweep submit: checks a sweep, and hands the batch script to sbatch. */
 #include <math.h>
 
-#include "common/child.h"
-#include "common/file.h"
-#include "common/log.h"
+#include "common/util/child.h"
+#include "common/util/file.h"
+#include "common/util/log.h"
 #include "coordinator/cli/run_flags.h"
 #include "coordinator/cli/spec_flags.h"
 #include "coordinator/store/disk.h"

@@ -2,7 +2,7 @@
 
 #include <stdbool.h>
 
-#include "common/memory.h"
+#include "common/util/memory.h"
 
 /* A shallow tree misses the cache less often. */
 enum {

@@ -1,1 +1,1 @@
-batchsweep_layer(search common)
+batchsweep_layer(search records)

@@ -4,7 +4,7 @@
 #ifndef BATCHSWEEP_SEARCH_AUTO_H
 #define BATCHSWEEP_SEARCH_AUTO_H
 
-#include "common/choice.h"
+#include "common/records/recommend.h"
 #include "coordinator/search/strategy.h"
 
 /* Stored with each point. A size has at most one job in each stage. */

@@ -3,8 +3,8 @@
 #ifndef BATCHSWEEP_SEARCH_SEARCH_H
 #define BATCHSWEEP_SEARCH_SEARCH_H
 
-#include "common/records.h"
-#include "common/strategy.h"
+#include "common/records/records.h"
+#include "common/records/strategy.h"
 
 /* The searches, as a strategy_list. */
 const struct strategy_schema *search_schema_at(size_t index);

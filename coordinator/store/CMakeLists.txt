@@ -1,1 +1,1 @@
-batchsweep_layer(store common HDF5::HDF5)
+batchsweep_layer(store records HDF5::HDF5)

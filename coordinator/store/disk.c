@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 
 char *disk_beside(const char *path, const char *name) {
     struct stat info;

@@ -2,7 +2,7 @@
 #ifndef BATCHSWEEP_STORE_DISK_H
 #define BATCHSWEEP_STORE_DISK_H
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 /* Of both the HDF5 file and the journal. */
 enum {

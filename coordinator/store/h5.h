@@ -3,7 +3,7 @@
 #ifndef BATCHSWEEP_STORE_H5_H
 #define BATCHSWEEP_STORE_H5_H
 
-#include "common/text.h"
+#include "common/util/text.h"
 #include "coordinator/store/results.h"
 
 /* Makes the file's bytes in memory, since HDF5 does not recover from a failed write. Equal results

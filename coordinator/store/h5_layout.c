@@ -1,6 +1,6 @@
 #include "coordinator/store/h5_layout.h"
 
-#include "common/text.h"
+#include "common/util/text.h"
 
 const struct h5_table h5_tables[] = {{"runs", &run_type},
                                      {"devices", &device_type},

@@ -4,7 +4,7 @@
 
 #include <hdf5.h>
 
-#include "common/records.h"
+#include "common/records/records.h"
 
 #define H5_FORMAT_NAME "batchsweep"
 

@@ -1,8 +1,8 @@
-#include "common/mapping.h"
+#include "common/util/mapping.h"
+#include "coordinator/store/checksum.h"
 #include "coordinator/store/disk.h"
 #include "coordinator/store/h5.h"
 #include "coordinator/store/h5_table_read.h"
-#include "coordinator/store/seal.h"
 
 static const char signature[] = "\x89HDF\r\n\x1a\n";
 

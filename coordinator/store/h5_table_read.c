@@ -1,6 +1,6 @@
 #include "coordinator/store/h5_table_read.h"
 
-#include "common/text.h"
+#include "common/util/text.h"
 
 /* A flat dataset, and how many of its values the rows have claimed. */
 struct flat {

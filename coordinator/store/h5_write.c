@@ -1,9 +1,9 @@
 #include <endian.h>
 
+#include "coordinator/store/checksum.h"
 #include "coordinator/store/disk.h"
 #include "coordinator/store/h5.h"
 #include "coordinator/store/h5_layout.h"
-#include "coordinator/store/seal.h"
 
 enum {
     /* A column with a longer text has no fixed width, so that one long row does not widen all. */

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/json.h"
+#include "common/util/json.h"
 
 /* Records carry no revision, but each only moves one way. These are the marks of how far a copy has
  * come, the weightiest first; NAN is the least. */

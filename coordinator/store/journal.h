@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 #include "coordinator/store/results.h"
 
 #define JOURNAL_HEADER "batchsweep journal "

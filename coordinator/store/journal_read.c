@@ -1,8 +1,8 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "common/hash.h"
-#include "common/json.h"
+#include "common/util/hash.h"
+#include "common/util/json.h"
 #include "coordinator/store/disk.h"
 #include "coordinator/store/journal.h"
 

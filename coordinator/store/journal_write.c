@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "common/file.h"
-#include "common/hash.h"
-#include "common/json.h"
+#include "common/util/file.h"
+#include "common/util/hash.h"
+#include "common/util/json.h"
 #include "coordinator/store/disk.h"
 #include "coordinator/store/journal.h"
 

@@ -8,14 +8,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/clock.h"
-#include "common/file.h"
-#include "common/hash.h"
-#include "common/json.h"
-#include "common/log.h"
-#include "common/memory.h"
+#include "common/util/clock.h"
+#include "common/util/file.h"
+#include "common/util/hash.h"
+#include "common/util/json.h"
+#include "common/util/log.h"
+#include "common/util/memory.h"
 #include "coordinator/store/disk.h"
-#include "coordinator/store/holder.h"
+#include "coordinator/store/lease_owner.h"
 
 enum {
     MAX_HOLDER_BYTES = 1 << 16,

@@ -7,7 +7,7 @@
 #ifndef BATCHSWEEP_STORE_LEASE_H
 #define BATCHSWEEP_STORE_LEASE_H
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 enum {
     LEASE_BEAT_S = 1,

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "common/file.h"
-#include "common/log.h"
+#include "common/util/file.h"
+#include "common/util/log.h"
 #include "coordinator/store/disk.h"
 #include "coordinator/store/h5.h"
 #include "coordinator/store/join.h"

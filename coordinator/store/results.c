@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 
 #define LISTS(X)                                                                                   \
     X(run_type, runs)                                                                              \

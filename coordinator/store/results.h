@@ -2,8 +2,8 @@
 #ifndef BATCHSWEEP_STORE_RESULTS_H
 #define BATCHSWEEP_STORE_RESULTS_H
 
-#include "common/map.h"
-#include "common/records.h"
+#include "common/records/records.h"
+#include "common/util/map.h"
 
 /* Start from {0}. Each list is in the order of arrival. After damage to a journal, a record may
  * name a run or a curve that is not here. */

@@ -5,15 +5,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/file.h"
-#include "common/hash.h"
-#include "common/log.h"
+#include "common/util/file.h"
+#include "common/util/hash.h"
+#include "common/util/log.h"
 #include "coordinator/store/disk.h"
 #include "coordinator/store/h5.h"
 #include "coordinator/store/join.h"
 #include "coordinator/store/journal.h"
 #include "coordinator/store/load.h"
-#include "coordinator/store/pulse.h"
+#include "coordinator/store/sync_thread.h"
 
 struct store {
     char *path, *folder, *journal_path;

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 
 /* The bytes are borrowed, and no NUL follows them. Returns 0. */
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);

@@ -1,5 +1,5 @@
 /* A benchmark CSV, as `aggregate` reads it. */
-#include "coordinator/analysis/aggregate/read_csv.h"
+#include "coordinator/aggregate/read_csv.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {

@@ -1,5 +1,5 @@
 /* The value of --filter-in and --filter-out. */
-#include "common/filter.h"
+#include "coordinator/analysis/filter.h"
 #include "tests/fuzz/fuzz.h"
 
 static const char *const columns[] = {"model", "backend", "gpus"};

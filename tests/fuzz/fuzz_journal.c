@@ -1,10 +1,11 @@
 /* A journal, and what `report`, `status` and `health` make of its records. */
 #include <math.h>
 
-#include "common/hash.h"
-#include "coordinator/analysis/settle.h"
-#include "coordinator/render/fleet.h"
-#include "coordinator/render/html/data.h"
+#include "common/util/hash.h"
+#include "coordinator/analysis/finalize.h"
+#include "coordinator/health/health_view.h"
+#include "coordinator/report/html/data.h"
+#include "coordinator/status/status_view.h"
 #include "coordinator/store/journal.h"
 #include "tests/fuzz/fuzz.h"
 

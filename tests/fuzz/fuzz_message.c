@@ -1,7 +1,7 @@
 /* A message between ranks, and the task, points or hello that it carries. */
-#include "common/message.h"
-#include "common/task.h"
-#include "coordinator/roster.h"
+#include "common/mpi/message.h"
+#include "common/mpi/task.h"
+#include "coordinator/sweep/assignment.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* A .npy file of samples, with every element read. */
 #include "tests/fuzz/fuzz.h"
-#include "worker/probes/onnx/samples/samples.h"
+#include "worker/probes/inputs/samples/samples.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     struct array array = {0};

@@ -1,5 +1,5 @@
 /* An ONNX file, as `init` and the fingerprint scan it. */
-#include "common/onnx_file.h"
+#include "common/onnx/onnx_file.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_input(const struct onnx_value *input) {

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <signal.h>
 
-#include "common/memory.h"
+#include "common/util/memory.h"
 #include "tests/fuzz/fuzz.h"
 #include "worker/reply.h"
 

@@ -2,9 +2,9 @@
 #include <glob.h>
 #include <unistd.h>
 
-#include "common/file.h"
-#include "common/log.h"
-#include "common/memory.h"
+#include "common/util/file.h"
+#include "common/util/log.h"
+#include "common/util/memory.h"
 #include "tests/fuzz/fuzz.h"
 
 static bool replay(const char *path, struct error *error) {

@@ -7,7 +7,7 @@ set_tests_properties(gpu.check PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RUN_SER
 if(TARGET probe-cuda)
   find_package(CUDAToolkit REQUIRED QUIET)
   add_executable(bare-loop bare_loop.c)
-  target_link_libraries(bare-loop probe_kit CUDA::cublas CUDA::cudart)
+  target_link_libraries(bare-loop probe_inputs CUDA::cublas CUDA::cudart)
   target_link_options(bare-loop PRIVATE LINKER:--enable-new-dtags)
   set_target_properties(bare-loop PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/gpu-check)
 endif()

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/clock.h"
-#include "worker/probes/kit/generator.h"
+#include "common/util/clock.h"
+#include "worker/probes/inputs/generator.h"
 
 enum {
     HALF = 2,

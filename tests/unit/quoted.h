@@ -2,7 +2,7 @@
 #ifndef BATCHSWEEP_TESTS_QUOTED_H
 #define BATCHSWEEP_TESTS_QUOTED_H
 
-#include "common/json.h"
+#include "common/util/json.h"
 #include "tests/unit/unit.h"
 
 static inline char *quoted_text(const char *text) {

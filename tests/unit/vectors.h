@@ -2,9 +2,9 @@
 #ifndef BATCHSWEEP_TESTS_VECTORS_H
 #define BATCHSWEEP_TESTS_VECTORS_H
 
-#include "common/file.h"
-#include "common/json.h"
-#include "common/strategy.h"
+#include "common/records/strategy.h"
+#include "common/util/file.h"
+#include "common/util/json.h"
 #include "tests/unit/unit.h"
 
 /* The caller deletes the list. */

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 #include "worker/gpus/library.h"
 
 enum {

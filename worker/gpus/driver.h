@@ -5,8 +5,8 @@
 
 #include <stdint.h>
 
-#include "common/error.h"
-#include "common/memory.h"
+#include "common/util/error.h"
+#include "common/util/memory.h"
 
 struct driver_gpu {
     char id[48]; /* GPU-UUID, or MIG-UUID for a MIG instance */

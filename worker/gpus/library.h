@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 struct library_call {
     const char *symbol;

@@ -1,6 +1,6 @@
 #include "worker/gpus/nvml.h"
 
-#include "common/memory.h"
+#include "common/util/memory.h"
 #include "worker/gpus/library.h"
 
 /* Of two names for one call, the newer stands second and so wins. */

@@ -1,1 +1,1 @@
-batchsweep_layer(stop common)
+batchsweep_layer(stop records)

@@ -1,8 +1,8 @@
 /* Samples until the estimate is good enough for the goal, or more would not help. */
 #include <math.h>
 
-#include "common/choice.h"
-#include "common/stats.h"
+#include "common/records/recommend.h"
+#include "common/records/stats.h"
 #include "worker/stop/steady.h"
 #include "worker/stop/strategy.h"
 

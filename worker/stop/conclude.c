@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "common/stats.h"
+#include "common/records/stats.h"
 #include "worker/stop/strategy.h"
 
 /* Copies those values of a series, which runs beside the samples, whose sample is kept. */

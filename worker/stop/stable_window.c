@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "common/stats.h"
+#include "common/records/stats.h"
 #include "worker/stop/strategy.h"
 
 enum {

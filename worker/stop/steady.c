@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "common/memory.h"
-#include "common/stats.h"
+#include "common/records/stats.h"
+#include "common/util/memory.h"
 
 /* Changes of less than this share of the latency are not worth waiting for. */
 #define LEAST_SPREAD 0.004

@@ -2,7 +2,7 @@
 #ifndef BATCHSWEEP_STOP_STEADY_H
 #define BATCHSWEEP_STOP_STEADY_H
 
-#include "common/record.h"
+#include "common/records/record.h"
 
 struct steady {
     size_t first;       /* of the samples after the warm-up */

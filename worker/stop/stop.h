@@ -3,8 +3,8 @@
 #ifndef BATCHSWEEP_STOP_STOP_H
 #define BATCHSWEEP_STOP_STOP_H
 
-#include "common/records.h"
-#include "common/strategy.h"
+#include "common/records/records.h"
+#include "common/records/strategy.h"
 
 /* The strategies, as a strategy_list. */
 const struct strategy_schema *stop_schema_at(size_t index);

@@ -1,1 +1,1 @@
-batchsweep_layer(telemetry gpus common)
+batchsweep_layer(telemetry gpus records)

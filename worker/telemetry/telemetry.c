@@ -2,11 +2,11 @@
 
 #include <math.h>
 
-#include "common/clock.h"
-#include "common/text.h"
+#include "common/util/clock.h"
+#include "common/util/text.h"
 #include "worker/gpus/nvml.h"
+#include "worker/telemetry/gpu_processes.h"
 #include "worker/telemetry/power.h"
-#include "worker/telemetry/tenants.h"
 
 static const double READING_PERIOD_S = 0.05;
 

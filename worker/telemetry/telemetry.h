@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "common/records.h"
+#include "common/records/records.h"
 
 struct telemetry;
 

@@ -4,9 +4,9 @@
 
 #include <math.h>
 
-#include "common/stats.h"
-#include "common/text.h"
-#include "coordinator/analysis/health.h"
+#include "common/records/stats.h"
+#include "common/util/text.h"
+#include "coordinator/health/health.h"
 
 enum {
     SIMULATED_SAMPLES = 20

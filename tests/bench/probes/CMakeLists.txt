@@ -4,7 +4,7 @@ find_package(OpenMP QUIET COMPONENTS C)
 
 function(bare_program name)
   add_executable(bare_${name} bare.c bare_${name}.c ${ARGN})
-  target_link_libraries(bare_${name} common $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_C>)
+  target_link_libraries(bare_${name} util $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_C>)
   set_target_properties(bare_${name} PROPERTIES
                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench/bare)
 endfunction()

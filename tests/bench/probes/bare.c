@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/clock.h"
+#include "common/util/clock.h"
 
 static int number(const char *text) {
     return (int)strtol(text, NULL, 10);

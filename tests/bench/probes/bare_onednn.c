@@ -1,6 +1,6 @@
 /* Ways: "matmul", one batched primitive made beforehand; "loop", the BLAS-like call on all the
  * library's threads; "split", those calls shared among the program's threads. */
-#include "common/memory.h"
+#include "common/util/memory.h"
 #include "tests/bench/probes/bare.h"
 #include "worker/probes/cpu/onednn_api.h"
 

@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 #include <onnxruntime_c_api.h>
 
-#include "common/memory.h"
+#include "common/util/memory.h"
 #include "tests/bench/probes/bare.h"
 
 struct onnx {

@@ -5,5 +5,5 @@ foreach(name makespan scale)
 endforeach()
 
 add_executable(sleeper sleeper.c)
-target_link_libraries(sleeper common)
+target_link_libraries(sleeper util)
 set_target_properties(sleeper PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/doubles)

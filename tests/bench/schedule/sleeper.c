@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/clock.h"
-#include "common/json.h"
+#include "common/util/clock.h"
+#include "common/util/json.h"
 
 enum {
     PROBE_FD = 3

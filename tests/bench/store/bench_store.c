@@ -3,8 +3,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/hash.h"
-#include "common/log.h"
+#include "common/util/hash.h"
+#include "common/util/log.h"
 #include "coordinator/store/store.h"
 
 enum {

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "common/map.h"
-#include "common/text.h"
+#include "common/util/map.h"
+#include "common/util/text.h"
 #include "coordinator/schedule/heap.h"
 
 enum {

@@ -3,8 +3,8 @@
 #ifndef BATCHSWEEP_DOUBLES_MODEL_H
 #define BATCHSWEEP_DOUBLES_MODEL_H
 
-#include "common/records.h"
-#include "common/strategy.h"
+#include "common/records/records.h"
+#include "common/records/strategy.h"
 
 struct model {
     double base_ms;   /* at batch 1 */

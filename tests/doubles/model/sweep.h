@@ -2,7 +2,7 @@
 #ifndef BATCHSWEEP_DOUBLES_SWEEP_H
 #define BATCHSWEEP_DOUBLES_SWEEP_H
 
-#include "common/choice.h"
+#include "common/records/recommend.h"
 #include "coordinator/search/search.h"
 #include "tests/doubles/model/model.h"
 

@@ -12,5 +12,5 @@ set_target_properties(double_onnxruntime PROPERTIES
 target_include_directories(double_onnxruntime SYSTEM PRIVATE ${OnnxRuntime_INCLUDE_DIR}
                            ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_definitions(double_onnxruntime PRIVATE REAL_LIBRARY="${OnnxRuntime_LIBRARY}")
-target_link_libraries(double_onnxruntime common double_cudart ${CMAKE_DL_LIBS})
+target_link_libraries(double_onnxruntime util double_cudart ${CMAKE_DL_LIBS})
 add_dependencies(gpu_doubles double_onnxruntime)

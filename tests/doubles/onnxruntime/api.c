@@ -1,7 +1,7 @@
 #include <dlfcn.h>
 
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/util/memory.h"
+#include "common/util/text.h"
 #include "tests/doubles/onnxruntime/double.h"
 
 struct pretend pretend;

@@ -1,8 +1,8 @@
 /* I/O binding, for tensors of numbers on the device. */
 #include <stdio.h>
 
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/util/memory.h"
+#include "common/util/text.h"
 #include "tests/doubles/onnxruntime/double.h"
 
 enum {

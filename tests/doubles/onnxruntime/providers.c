@@ -1,7 +1,7 @@
 #include <stdio.h>
 
-#include "common/file.h"
-#include "common/memory.h"
+#include "common/util/file.h"
+#include "common/util/memory.h"
 #include "tests/doubles/onnxruntime/double.h"
 
 struct options {

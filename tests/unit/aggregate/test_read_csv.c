@@ -1,4 +1,4 @@
-#include "coordinator/analysis/aggregate/read_csv.h"
+#include "coordinator/aggregate/read_csv.h"
 #include "tests/unit/unit.h"
 
 struct outcome {

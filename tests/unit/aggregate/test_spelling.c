@@ -1,6 +1,6 @@
-#include "coordinator/analysis/aggregate/date.h"
-#include "coordinator/analysis/aggregate/numeral.h"
-#include "coordinator/analysis/aggregate/spelling.h"
+#include "coordinator/aggregate/date.h"
+#include "coordinator/aggregate/numeral.h"
+#include "coordinator/aggregate/spelling.h"
 #include "tests/unit/unit.h"
 
 /* An expected text that starts with ! is part of an error's message. */

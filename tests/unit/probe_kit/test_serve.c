@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "worker/probes/kit/product.h"
+#include "worker/probes/inputs/product.h"
 #include "worker/probes/kit/serve.h"
 
 struct scalar {

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "common/memory.h"
-#include "worker/probes/onnx/samples/samples.h"
+#include "common/util/memory.h"
+#include "worker/probes/inputs/samples/samples.h"
 
 /* A column-major, big-endian [[1, 2, 3], [4, 5, 6]]. */
 static const char file[] = NPY_MAGIC "\1\0\x3A\0"

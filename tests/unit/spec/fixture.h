@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/file.h"
 #include "common/spec/spec.h"
+#include "common/util/file.h"
 #include "tests/unit/unit.h"
 
 static inline const char *fixture_check_window(const double *values) {

@@ -8,8 +8,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "common/file.h"
-#include "common/json.h"
+#include "common/util/file.h"
+#include "common/util/json.h"
 #include "coordinator/store/store.h"
 #include "tests/unit/unit.h"
 

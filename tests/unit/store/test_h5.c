@@ -1,6 +1,6 @@
+#include "coordinator/store/checksum.h"
 #include "coordinator/store/h5.h"
 #include "coordinator/store/h5_layout.h"
-#include "coordinator/store/seal.h"
 #include "tests/unit/store/fixture.h"
 
 static void fill_field(const struct field *field, void *value, int seed) {

@@ -1,4 +1,4 @@
-#include "common/hash.h"
+#include "common/util/hash.h"
 #include "coordinator/store/journal.h"
 #include "tests/unit/store/fixture.h"
 

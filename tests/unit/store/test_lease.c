@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#include "common/clock.h"
+#include "common/util/clock.h"
 #include "coordinator/store/lease.h"
 #include "tests/unit/store/fixture.h"
 

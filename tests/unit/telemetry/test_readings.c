@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
+#include "worker/telemetry/gpu_processes.h"
 #include "worker/telemetry/telemetry.h"
-#include "worker/telemetry/tenants.h"
 
 enum {
     UNSEEN = 1 << 23 /* beyond Linux's largest process id */

@@ -1,7 +1,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "common/memory.h"
+#include "common/util/memory.h"
 #include "tests/unit/quoted.h"
 #include "worker/reply.h"
 

@@ -1,7 +1,7 @@
 /* list-gpus: prints the object that common/gpus.h describes. */
 #include <stdio.h>
 
-#include "common/json.h"
+#include "common/util/json.h"
 #include "worker/gpus/driver.h"
 #include "worker/gpus/nvml.h"
 

@@ -1,5 +1,5 @@
 batchsweep_libexec(probe-cpu main.c memcpy.c operands.c parallel.c)
-target_link_libraries(probe-cpu probe_kit ${CMAKE_DL_LIBS})
+target_link_libraries(probe-cpu probe_inputs records ${CMAKE_DL_LIBS})
 # The loops between the library's calls are timed too, and -O2 does not vectorise them.
 set_source_files_properties(openblas.c PROPERTIES COMPILE_OPTIONS -O3)
 

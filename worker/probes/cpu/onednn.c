@@ -4,9 +4,9 @@
 #include <dlfcn.h>
 #include <oneapi/dnnl/dnnl_debug.h>
 
-#include "common/clock.h"
-#include "common/memory.h"
-#include "common/stats.h"
+#include "common/records/stats.h"
+#include "common/util/clock.h"
+#include "common/util/memory.h"
 #include "worker/probes/cpu/backends.h"
 #include "worker/probes/cpu/onednn_api.h"
 #include "worker/probes/cpu/onednn_sgemm.h"

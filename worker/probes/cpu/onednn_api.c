@@ -1,6 +1,6 @@
 #include "worker/probes/cpu/onednn_api.h"
 
-#include "common/memory.h"
+#include "common/util/memory.h"
 
 #if DNNL_VERSION_MAJOR >= 3
 

@@ -2,7 +2,7 @@
 #include <cblas.h>
 #include <limits.h>
 
-#include "common/memory.h"
+#include "common/util/memory.h"
 #include "worker/probes/cpu/backends.h"
 #include "worker/probes/cpu/operands.h"
 #include "worker/probes/cpu/parallel.h"

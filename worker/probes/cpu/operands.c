@@ -1,6 +1,6 @@
 #include "worker/probes/cpu/operands.h"
 
-#include "common/memory.h"
+#include "common/util/memory.h"
 #include "worker/probes/kit/size.h"
 
 static size_t bytes_of(const struct operands *operands, size_t groups, size_t rows,

@@ -4,8 +4,8 @@
 #ifndef BATCHSWEEP_PROBES_CPU_OPERANDS_H
 #define BATCHSWEEP_PROBES_CPU_OPERANDS_H
 
+#include "worker/probes/inputs/product.h"
 #include "worker/probes/kit/probe.h"
-#include "worker/probes/kit/product.h"
 
 /* x [groups,m,k] w [groups,k,n] y [groups,m,n]. A step owns all but x, the y of the one before. */
 struct step {

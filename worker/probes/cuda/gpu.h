@@ -6,7 +6,7 @@
 #include <cublas_v2.h>
 #include <cuda_runtime_api.h>
 
-#include "common/memory.h"
+#include "common/util/memory.h"
 #include "worker/probes/kit/reply.h"
 
 enum {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/clock.h"
+#include "common/util/clock.h"
 
 enum {
     MAX_CANDIDATES = 16,

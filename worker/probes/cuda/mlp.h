@@ -7,7 +7,7 @@
 #define BATCHSWEEP_PROBES_CUDA_MLP_H
 
 #include "worker/probes/cuda/session.h"
-#include "worker/probes/kit/product.h"
+#include "worker/probes/inputs/product.h"
 
 /* Start from {0}. It borrows the product; the session owns the device's memory. */
 struct mlp {

@@ -1,6 +1,6 @@
 #include "worker/probes/cuda/nccl.h"
 
-#include "common/memory.h"
+#include "common/util/memory.h"
 #include "worker/gpus/library.h"
 
 static const struct library_call calls[] = {

@@ -5,7 +5,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 enum {
     NCCL_SUM = 0,

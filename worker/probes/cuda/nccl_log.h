@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 
 /* Start from {0}. It owns its texts. */
 struct nccl_log {

@@ -1,6 +1,6 @@
 #include "worker/probes/cuda/plan.h"
 
-#include "common/clock.h"
+#include "common/util/clock.h"
 #include "worker/probes/cuda/lt.h"
 
 struct step {

@@ -1,6 +1,6 @@
 #include "worker/probes/cuda/session.h"
 
-#include "common/clock.h"
+#include "common/util/clock.h"
 #include "worker/probes/cuda/transfer.h"
 #include "worker/probes/cuda/wake.h"
 

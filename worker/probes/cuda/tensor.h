@@ -4,7 +4,7 @@
 #define BATCHSWEEP_PROBES_CUDA_TENSOR_H
 
 #include "worker/probes/cuda/gpu.h"
-#include "worker/probes/kit/generator.h"
+#include "worker/probes/inputs/generator.h"
 #include "worker/probes/kit/output.h"
 #include "worker/probes/kit/size.h"
 

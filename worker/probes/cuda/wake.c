@@ -1,6 +1,6 @@
 #include "worker/probes/cuda/wake.h"
 
-#include "common/clock.h"
+#include "common/util/clock.h"
 #include "worker/probes/cuda/matmul.h"
 
 enum {

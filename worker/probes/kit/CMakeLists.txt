@@ -1,1 +1,1 @@
-batchsweep_layer(probe_kit common)
+batchsweep_layer(probe_kit util)

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdint.h>
 
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/util/memory.h"
+#include "common/util/text.h"
 
 /* A 16-bit floating-point format. */
 struct half_format {

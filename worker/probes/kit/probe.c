@@ -9,7 +9,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "common/file.h"
+#include "common/util/file.h"
 #include "worker/probes/kit/serve.h"
 
 enum {

@@ -2,8 +2,8 @@
 #ifndef BATCHSWEEP_PROBES_KIT_REPLY_H
 #define BATCHSWEEP_PROBES_KIT_REPLY_H
 
-#include "common/error.h"
-#include "common/json.h"
+#include "common/util/error.h"
+#include "common/util/json.h"
 
 enum reply_failure {
     REPLY_FAILED,

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <time.h>
 
-#include "common/memory.h"
+#include "common/util/memory.h"
 #include "worker/probes/kit/host_memory.h"
 #include "worker/probes/kit/size.h"
 

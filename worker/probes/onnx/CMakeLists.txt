@@ -1,5 +1,3 @@
-add_subdirectory(samples)
-
 find_package(OnnxRuntime 1.16)
 if(NOT OnnxRuntime_FOUND)
   batchsweep_missing("The ONNX probe is left out: set ONNXRUNTIME_ROOT to ONNX Runtime's prefix")
@@ -8,7 +6,7 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 batchsweep_libexec(probe-onnx ${sources})
-target_link_libraries(probe-onnx probe_samples)
+target_link_libraries(probe-onnx probe_inputs probe_gpu)
 add_dependencies(probe-onnx samples-hdf5)
 target_include_directories(probe-onnx SYSTEM PRIVATE ${OnnxRuntime_INCLUDE_DIR})
 if(OnnxRuntime_LIBRARY)

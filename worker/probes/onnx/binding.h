@@ -3,7 +3,7 @@
 #ifndef BATCHSWEEP_PROBES_ONNX_BINDING_H
 #define BATCHSWEEP_PROBES_ONNX_BINDING_H
 
-#include "worker/probes/onnx/card.h"
+#include "worker/probes/gpu/card.h"
 #include "worker/probes/onnx/model.h"
 
 struct binding_buffer {

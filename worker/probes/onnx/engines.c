@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "common/file.h"
-#include "common/hash.h"
+#include "common/util/file.h"
+#include "common/util/hash.h"
 
 enum {
     OPEN_FOLDERS = 8

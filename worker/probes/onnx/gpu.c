@@ -1,5 +1,5 @@
 /* onnx-cuda and onnx-tensorrt. */
-#include "common/clock.h"
+#include "common/util/clock.h"
 #include "worker/probes/onnx/backends.h"
 #include "worker/probes/onnx/binding.h"
 #include "worker/probes/onnx/engines.h"

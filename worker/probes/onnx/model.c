@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "worker/probes/inputs/types.h"
 #include "worker/probes/onnx/options.h"
-#include "worker/probes/onnx/types.h"
 
 bool model_start(void *state, const struct probe_load *load, struct reply *reply) {
     struct model *model = state;

@@ -2,7 +2,7 @@
 #ifndef BATCHSWEEP_PROBES_ONNX_MODEL_H
 #define BATCHSWEEP_PROBES_ONNX_MODEL_H
 
-#include "worker/probes/onnx/feed.h"
+#include "worker/probes/inputs/feed.h"
 #include "worker/probes/onnx/runtime.h"
 
 /* Start from {0}; model_free frees it however far it got. */

@@ -1,6 +1,6 @@
 #include "worker/probes/onnx/options.h"
 
-#include "common/memory.h"
+#include "common/util/memory.h"
 
 enum {
     MAX_THREADS = 4096

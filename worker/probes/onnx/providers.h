@@ -2,7 +2,7 @@
 #ifndef BATCHSWEEP_PROBES_ONNX_PROVIDERS_H
 #define BATCHSWEEP_PROBES_ONNX_PROVIDERS_H
 
-#include "worker/probes/onnx/card.h"
+#include "worker/probes/gpu/card.h"
 #include "worker/probes/onnx/model.h"
 
 extern const struct provider providers_cuda, providers_tensorrt;

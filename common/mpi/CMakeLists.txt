@@ -1,0 +1,1 @@
+batchsweep_layer(mpi records MPI::MPI_C)

@@ -1,0 +1,197 @@
+#include "common/mpi/comm.h"
+
+#include <mpi.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "common/util/clock.h"
+#include "common/util/memory.h"
+
+static const double ENDING_TIMEOUT_S = 30;
+
+/* A message on its way. Even a receive is not waited for, since a large message needs its sender
+ * to go on running. */
+struct transfer {
+    MPI_Request request;
+    char *bytes;
+    int length, rank, tag;
+};
+
+struct transfers {
+    struct transfer *at;
+    size_t count, capacity;
+};
+
+struct comm {
+    bool launched;
+    int rank, size;
+    struct transfers sending, receiving;
+};
+
+static long environment_number(const char *name) {
+    const char *value = getenv(name);
+    return value ? strtol(value, NULL, 10) : 0;
+}
+
+/* The tasks of the srun that started this process, if one did. */
+static long slurm_tasks(void) {
+    if (getenv("OMPI_COMM_WORLD_SIZE"))
+        return 0; /* any step is that of mpirun's daemons */
+    if (getenv("SLURM_STEP_NUM_TASKS"))
+        return environment_number("SLURM_STEP_NUM_TASKS");
+    bool in_step = getenv("SLURM_STEP_ID") || getenv("SLURM_STEPID");
+    return in_step ? environment_number("SLURM_NTASKS") : 0;
+}
+
+struct comm *comm_open(struct error *error) {
+    struct comm *comm = memory_new(1, sizeof *comm);
+    comm->size = 1;
+    comm->launched = getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK");
+    if (comm->launched) {
+        int provided;
+        MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+        MPI_Comm_rank(MPI_COMM_WORLD, &comm->rank);
+        MPI_Comm_size(MPI_COMM_WORLD, &comm->size);
+    }
+    if (comm->size == 1 && slurm_tasks() > 1) {
+        error_record(error, STATUS_BAD_INPUT,
+                     "Slurm started %ld tasks, but MPI sees only one: use `srun --mpi=pmix` "
+                     "(`srun --mpi=list` shows what this cluster has), or mpirun",
+                     slurm_tasks());
+        comm_close(comm, STATUS_BAD_INPUT);
+        return NULL;
+    }
+    return comm;
+}
+
+int comm_rank(const struct comm *comm) {
+    return comm->rank;
+}
+
+int comm_size(const struct comm *comm) {
+    return comm->size;
+}
+
+char *comm_library(void) {
+    char version[MPI_MAX_LIBRARY_VERSION_STRING] = "";
+    int length;
+    MPI_Get_library_version(version, &length);
+    return text_format("%.*s", (int)strcspn(version, ",\n"), version);
+}
+
+static bool is_done(struct transfer *transfer) {
+    int done;
+    MPI_Test(&transfer->request, &done, MPI_STATUS_IGNORE);
+    return done;
+}
+
+static void forget_sent(struct transfers *sending) {
+    size_t kept = 0;
+    for (size_t i = 0; i < sending->count; i++) {
+        if (is_done(&sending->at[i]))
+            free(sending->at[i].bytes);
+        else
+            sending->at[kept++] = sending->at[i];
+    }
+    sending->count = kept;
+}
+
+void comm_send(struct comm *comm, struct message message) {
+    struct transfer transfer = {.bytes = json_print(message.body)};
+    cJSON_Delete(message.body);
+    MPI_Isend(transfer.bytes, (int)strlen(transfer.bytes), MPI_CHAR, message.rank,
+              (int)message.thread, MPI_COMM_WORLD, &transfer.request);
+    vec_push(&comm->sending, transfer);
+}
+
+static bool start_receiving(struct transfers *receiving) {
+    int found;
+    MPI_Message handle;
+    MPI_Status status;
+    MPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, &handle, &status);
+    if (!found)
+        return false;
+    struct transfer transfer = {.rank = status.MPI_SOURCE, .tag = status.MPI_TAG};
+    MPI_Get_count(&status, MPI_CHAR, &transfer.length);
+    transfer.bytes = memory_resize(NULL, (size_t)transfer.length, 1);
+    MPI_Imrecv(transfer.bytes, transfer.length, MPI_CHAR, &handle, &transfer.request);
+    vec_push(receiving, transfer);
+    return true;
+}
+
+static bool is_first_from_its_rank(const struct transfers *receiving, size_t index) {
+    for (size_t i = 0; i < index; i++)
+        if (receiving->at[i].rank == receiving->at[index].rank)
+            return false;
+    return true;
+}
+
+static bool take_received(struct transfers *receiving, struct message *message) {
+    for (size_t i = 0; i < receiving->count; i++) {
+        struct transfer *transfer = &receiving->at[i];
+        if (!is_first_from_its_rank(receiving, i) || !is_done(transfer))
+            continue;
+        *message = (struct message){transfer->rank,
+                                    transfer->tag == THREAD_WORKER ? THREAD_WORKER : THREAD_MAIN,
+                                    message_decode(transfer->bytes, (size_t)transfer->length)};
+        free(transfer->bytes);
+        memmove(transfer, transfer + 1, (--receiving->count - i) * sizeof *transfer);
+        return true;
+    }
+    return false;
+}
+
+bool comm_receive(struct comm *comm, struct message *message) {
+    if (comm->size == 1)
+        return false;
+    forget_sent(&comm->sending);
+    /* A probe that finds nothing fetches from the network, so it takes a second to see that. */
+    for (int misses = 0; misses < 2; misses += !start_receiving(&comm->receiving))
+        if (take_received(&comm->receiving, message))
+            return true;
+    return false;
+}
+
+static void *end_after_timeout(void *status) {
+    for (double end = clock_now() + ENDING_TIMEOUT_S; clock_now() < end;)
+        clock_sleep(1);
+    _exit(*(enum status *)status);
+}
+
+static void bound_the_ending(enum status status) {
+    pthread_t thread;
+    fflush(NULL);
+    if (pthread_create(&thread, NULL, end_after_timeout, memory_copy(&status, 1, sizeof status)) ==
+        0)
+        pthread_detach(thread);
+}
+
+static void free_transfers(struct transfers *transfers) {
+    for (size_t i = 0; i < transfers->count; i++)
+        free(transfers->at[i].bytes);
+    free(transfers->at);
+}
+
+void comm_close(struct comm *comm, enum status status) {
+    if (comm->launched) {
+        bound_the_ending(status);
+        /* Last words must leave, but a beat to a rank that is already finalizing may never. */
+        for (double end = clock_now() + 2; comm->sending.count && clock_now() < end;) {
+            forget_sent(&comm->sending);
+            clock_sleep(1e-4);
+        }
+        MPI_Finalize();
+    }
+    free_transfers(&comm->sending);
+    free_transfers(&comm->receiving);
+    free(comm);
+}
+
+_Noreturn void comm_abort(struct comm *comm, enum status status) {
+    bound_the_ending(status);
+    if (comm->launched) {
+        clock_sleep(0.2); /* lets the launcher forward what was printed */
+        MPI_Abort(MPI_COMM_WORLD, (int)status);
+    }
+    _exit((int)status);
+}

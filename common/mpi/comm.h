@@ -1,0 +1,32 @@
+/* MPI, reduced to what a sweep needs: texts between ranks, with no call that waits on a peer. Only
+ * the main thread may use it. */
+#ifndef BATCHSWEEP_MPI_COMM_H
+#define BATCHSWEEP_MPI_COMM_H
+
+#include "common/mpi/message.h"
+
+struct comm;
+
+/* Without a launcher it is a job of one rank, and MPI is not started. NULL on failure. */
+struct comm *comm_open(struct error *error);
+
+int comm_rank(const struct comm *comm);
+int comm_size(const struct comm *comm);
+
+/* The MPI library's name and version. The caller frees it. */
+char *comm_library(void);
+
+/* Takes over the message's body. */
+void comm_send(struct comm *comm, struct message message);
+
+/* Gives the next message that has arrived whole; those of one rank keep their order. */
+bool comm_receive(struct comm *comm, struct message *message);
+
+/* Finalizes MPI, which needs every rank to do the same. If that hangs, the process ends with the
+ * status. */
+void comm_close(struct comm *comm, enum status status);
+
+/* Ends every rank, frozen ones too, with the status. */
+_Noreturn void comm_abort(struct comm *comm, enum status status);
+
+#endif

@@ -1,0 +1,88 @@
+#include "common/mpi/transport.h"
+
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "common/util/clock.h"
+
+/* MPI can only be polled, and a spinning rank disturbs the measurement beside it. So the pause
+ * grows with the time since the last message, up to these. */
+static const double SHORTEST_PAUSE_S = 1e-4, LONGEST_PAUSE_S = 2e-3, ABSORBED_PAUSE_S = 1e-2,
+                    LONE_PAUSE_S = 0.05;
+
+static atomic_int caught_signal;
+
+static void note_signal(int number) {
+    atomic_store(&caught_signal, number);
+}
+
+void post_catch_signals(void) {
+    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
+    sigaction(SIGUSR1, &action, NULL);
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    signal(SIGPIPE, SIG_IGN);
+}
+
+int post_take_signal(void) {
+    return atomic_exchange(&caught_signal, 0);
+}
+
+static void note_traffic(struct post *post, const cJSON *body) {
+    if (message_type(body) != MESSAGE_BEAT)
+        post->last_busy = clock_now();
+}
+
+void post_send(struct post *post, int rank, enum thread thread, cJSON *body) {
+    struct message message = {rank, thread, body};
+    note_traffic(post, body);
+    if (rank == comm_rank(post->comm))
+        mailbox_put(thread == THREAD_WORKER ? &post->mail->in : &post->mail->out, message);
+    else
+        comm_send(post->comm, message);
+}
+
+/* Rank 0's own results pass through text like any other rank's, and so are rounded alike. */
+static void pass_through_text(struct message *message) {
+    char *text = json_print(message->body);
+    cJSON_Delete(message->body);
+    message->body = message_decode(text, strlen(text));
+    free(text);
+}
+
+bool post_receive(struct post *post, struct message *message) {
+    while (mailbox_take(&post->mail->out, message)) {
+        if (message->rank == comm_rank(post->comm) && message->thread == THREAD_MAIN) {
+            pass_through_text(message);
+            return true;
+        }
+        post_send(post, message->rank, message->thread, message->body);
+    }
+    while (comm_receive(post->comm, message)) {
+        note_traffic(post, message->body);
+        if (message->thread == THREAD_MAIN)
+            return true;
+        mailbox_put(&post->mail->in, *message);
+    }
+    return false;
+}
+
+void post_wait(const struct post *post) {
+    bool absorbed = comm_rank(post->comm) > 0 && atomic_load(&post->mail->absorbed);
+    double pause = fmax(SHORTEST_PAUSE_S, (clock_now() - post->last_busy) / 4);
+    pause = absorbed ? ABSORBED_PAUSE_S : fmin(pause, LONGEST_PAUSE_S);
+    if (comm_size(post->comm) == 1)
+        pause = LONE_PAUSE_S;
+    struct pollfd polled = {post->mail->out.fd, POLLIN, 0};
+    ppoll(&polled, 1, &(struct timespec){.tv_nsec = (long)(pause * 1e9)}, NULL);
+}
+
+double listening_update(struct listening *listening) {
+    double now = clock_now();
+    if (listening->last > 0)
+        listening->seconds += fmin(now - listening->last, 0.5);
+    listening->last = now;
+    return listening->seconds;
+}

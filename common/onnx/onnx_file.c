@@ -1,0 +1,249 @@
+#include "common/onnx/onnx_file.h"
+
+#include "common/onnx/onnx_flow.h"
+#include "common/util/mapping.h"
+
+enum {
+    DATA_TYPES = 64,
+    DATA_TYPE_FLOAT = 1,
+    DATA_TYPE_INT32 = 6,
+    DATA_TYPE_INT64 = 7,
+    DATA_TYPE_BOOL = 9,
+    LOCATION_EXTERNAL = 1,
+    FLOAT_DISCOUNT = 10,
+};
+
+struct reader {
+    struct onnx_file *model;
+    struct onnx_flow flow;
+    struct map external_files;
+    double weights[DATA_TYPES];
+    bool too_deep;
+};
+
+static void read_graph(struct reader *reader, struct protobuf graph, int depth);
+
+static void add_external_file(struct reader *reader, struct protobuf entry) {
+    if (!protobuf_is(protobuf_find(entry, ENTRY_KEY).bytes, "location"))
+        return;
+    char *path = protobuf_text(protobuf_find(entry, ENTRY_VALUE).bytes);
+    if (!map_get(&reader->external_files, path)) {
+        map_put(&reader->external_files, path, reader);
+        strings_add(&reader->model->external_files, path);
+    }
+    free(path);
+}
+
+static void read_tensor(struct reader *reader, struct protobuf tensor) {
+    uint64_t type = protobuf_find(tensor, TENSOR_DATA_TYPE).integer;
+    if (type < DATA_TYPES && type != DATA_TYPE_INT32 && type != DATA_TYPE_INT64 &&
+        type != DATA_TYPE_BOOL) {
+        int64_t dims[ONNX_MAX_RANK];
+        size_t rank = onnx_flow_dims(tensor, dims);
+        double elements = rank > 0; /* a scalar is a setting, not a weight */
+        for (size_t i = 0; i < rank; i++)
+            elements *= (double)dims[i];
+        reader->weights[type] += elements;
+    }
+    if (protobuf_find(tensor, TENSOR_DATA_LOCATION).integer != LOCATION_EXTERNAL)
+        return;
+    struct protobuf_field field;
+    while (protobuf_next(&tensor, &field))
+        if (field.number == TENSOR_EXTERNAL_DATA)
+            add_external_file(reader, field.bytes);
+}
+
+static void read_sparse_tensor(struct reader *reader, struct protobuf sparse) {
+    read_tensor(reader, protobuf_find(sparse, SPARSE_VALUES).bytes);
+    read_tensor(reader, protobuf_find(sparse, SPARSE_INDICES).bytes);
+}
+
+static void read_attribute(struct reader *reader, struct protobuf attribute, int depth) {
+    struct protobuf_field field;
+    while (protobuf_next(&attribute, &field))
+        if (field.number == ATTRIBUTE_TENSOR || field.number == ATTRIBUTE_TENSORS)
+            read_tensor(reader, field.bytes);
+        else if (field.number == ATTRIBUTE_GRAPH || field.number == ATTRIBUTE_GRAPHS)
+            read_graph(reader, field.bytes, depth + 1);
+        else if (field.number == ATTRIBUTE_SPARSE_TENSOR ||
+                 field.number == ATTRIBUTE_SPARSE_TENSORS)
+            read_sparse_tensor(reader, field.bytes);
+}
+
+static void read_attributes(struct reader *reader, struct protobuf node, int depth) {
+    struct protobuf_field field;
+    while (protobuf_next(&node, &field))
+        if (field.number == NODE_ATTRIBUTE)
+            read_attribute(reader, field.bytes, depth);
+}
+
+static void read_graph(struct reader *reader, struct protobuf graph, int depth) {
+    if (depth > ONNX_MAX_NESTING) {
+        reader->too_deep = true;
+        return;
+    }
+    struct protobuf_field field;
+    for (struct protobuf rest = graph; protobuf_next(&rest, &field);)
+        if (field.number == GRAPH_INITIALIZER) {
+            read_tensor(reader, field.bytes);
+            onnx_flow_add_initializer(&reader->flow, field.bytes);
+        } else if (field.number == GRAPH_SPARSE_INITIALIZER) {
+            read_sparse_tensor(reader, field.bytes);
+        }
+    while (protobuf_next(&graph, &field))
+        if (field.number == GRAPH_NODE) {
+            read_attributes(reader, field.bytes, depth);
+            onnx_flow_add_node(&reader->flow, field.bytes);
+        }
+}
+
+/* A function's names are its own, so its nodes count for their tensors alone. */
+static void read_function(struct reader *reader, struct protobuf function) {
+    struct protobuf_field field;
+    while (protobuf_next(&function, &field))
+        if (field.number == FUNCTION_NODE)
+            read_attributes(reader, field.bytes, 0);
+        else if (field.number == FUNCTION_ATTRIBUTE)
+            read_attribute(reader, field.bytes, 0);
+}
+
+static struct onnx_axis read_axis(struct protobuf dim, const struct onnx_value *value) {
+    struct protobuf_field size = protobuf_find(dim, DIM_VALUE);
+    if (size.number && (int64_t)size.integer >= 0)
+        return (struct onnx_axis){(int64_t)size.integer, text_copy("")};
+    struct protobuf name = protobuf_find(dim, DIM_PARAM).bytes;
+    /* Some exporters give every dynamic axis one of these names, whatever its size. */
+    bool named = name.left && !protobuf_is(name, "?") && !protobuf_is(name, "None");
+    return (struct onnx_axis){-1, named ? protobuf_text(name)
+                                        : text_format("%s:%zu", value->name, value->axes.count)};
+}
+
+static bool read_value(struct onnx_value *value, struct protobuf info, struct error *error) {
+    if (strlen(value->name) > ONNX_MAX_NAME)
+        return error_set(error, "a name is longer than %d bytes", ONNX_MAX_NAME);
+    struct protobuf type = protobuf_find(protobuf_find(info, VALUE_TYPE).bytes, TYPE_TENSOR).bytes;
+    uint64_t element = protobuf_find(type, TYPE_ELEMENT).integer;
+    value->type = element < DATA_TYPES ? (int)element : 0;
+    struct protobuf_field shape = protobuf_find(type, TYPE_SHAPE), field;
+    value->ranked = shape.delimited;
+    while (protobuf_next(&shape.bytes, &field)) {
+        if (field.number != SHAPE_DIM)
+            continue;
+        if (value->axes.count == ONNX_MAX_RANK)
+            return error_set(error, "\"%s\" has more than %d axes", value->name, ONNX_MAX_RANK);
+        vec_push(&value->axes, read_axis(field.bytes, value));
+    }
+    return true;
+}
+
+static bool read_values(struct reader *reader, struct protobuf graph, struct error *error) {
+    struct protobuf_field field;
+    while (protobuf_next(&graph, &field)) {
+        bool input = field.number == GRAPH_INPUT;
+        if (!input && field.number != GRAPH_OUTPUT)
+            continue;
+        struct onnx_values *values = input ? &reader->model->inputs : &reader->model->outputs;
+        if (values->count == ONNX_MAX_VALUES)
+            return error_set(error, "more than %d inputs or outputs", ONNX_MAX_VALUES);
+        char *name = protobuf_text(protobuf_find(field.bytes, VALUE_NAME).bytes);
+        if (input && onnx_flow_is_initializer(&reader->flow, name)) {
+            free(name);
+            continue;
+        }
+        vec_push(values,
+                 (struct onnx_value){.name = name,
+                                     .index_range = onnx_flow_index_range(&reader->flow, name)});
+        if (!read_value(&values->at[values->count - 1], field.bytes, error))
+            return false;
+    }
+    return true;
+}
+
+/* A quantised model often keeps its embeddings, which may be most of it, in fp32. */
+static int main_type(double *weights) {
+    weights[DATA_TYPE_FLOAT] /= FLOAT_DISCOUNT;
+    int heaviest = 0;
+    for (int type = 1; type < DATA_TYPES; type++)
+        if (weights[type] > weights[heaviest])
+            heaviest = type;
+    return heaviest;
+}
+
+static bool read_model(struct reader *reader, struct protobuf file, struct error *error) {
+    struct protobuf_field graph = protobuf_find(file, MODEL_GRAPH), field;
+    read_graph(reader, graph.bytes, 0);
+    while (protobuf_next(&file, &field))
+        if (field.number == MODEL_FUNCTIONS)
+            read_function(reader, field.bytes);
+    onnx_flow_settle(&reader->flow);
+    if (!read_values(reader, graph.bytes, error))
+        return false;
+    if (*file.broken || !graph.delimited)
+        return error_set(error, "not an ONNX model, or cut short; export or fetch it again");
+    if (reader->too_deep)
+        return error_set(error, "graphs are nested more than %d deep", ONNX_MAX_NESTING);
+    reader->model->weight_type = main_type(reader->weights);
+    return true;
+}
+
+bool onnx_file_parse(const void *bytes, size_t length, struct onnx_file *model,
+                     struct error *error) {
+    static const char pointer[] = "version https://git-lfs";
+    *model = (struct onnx_file){0};
+    if (length >= strlen(pointer) && memcmp(bytes, pointer, strlen(pointer)) == 0)
+        return error_set(error, "a Git LFS pointer, not the model itself; run `git lfs pull`");
+    bool broken = false;
+    struct reader reader = {.model = model};
+    bool ok = read_model(&reader, (struct protobuf){bytes, length, &broken}, error);
+    onnx_flow_free(&reader.flow);
+    map_free(&reader.external_files);
+    return ok;
+}
+
+bool onnx_file_read(const char *path, struct onnx_file *model, struct error *error) {
+    *model = (struct onnx_file){0};
+    struct mapping file;
+    bool ok =
+        mapping_open(path, &file, error) && onnx_file_parse(file.bytes, file.length, model, error);
+    mapping_close(&file);
+    return ok || error_wrap(error, "%s", path);
+}
+
+static void free_values(struct onnx_values *values) {
+    for (size_t i = 0; i < values->count; i++) {
+        for (size_t axis = 0; axis < values->at[i].axes.count; axis++)
+            free(values->at[i].axes.at[axis].name);
+        free(values->at[i].axes.at);
+        free(values->at[i].name);
+    }
+    free(values->at);
+}
+
+void onnx_file_free(struct onnx_file *model) {
+    free_values(&model->inputs);
+    free_values(&model->outputs);
+    strings_free(&model->external_files);
+    *model = (struct onnx_file){0};
+}
+
+int64_t onnx_file_default_size(const struct onnx_value *input, size_t axis) {
+    enum {
+        SEQUENCE = 128,
+        IMAGE_SIDE = 224,
+        IMAGE_CHANNELS = 3,
+        IMAGE_RANK = 4
+    };
+    static const struct {
+        const char *word;
+        int64_t size;
+    } hints[] = {{"+", SEQUENCE},        {"past", 0},           {"seq", SEQUENCE},
+                 {"height", IMAGE_SIDE}, {"width", IMAGE_SIDE}, {"channel", IMAGE_CHANNELS}};
+    for (size_t i = 0; i < COUNT_OF(hints); i++)
+        if (strcasestr(input->axes.at[axis].name, hints[i].word))
+            return hints[i].size;
+    if (input->axes.count != IMAGE_RANK)
+        return SEQUENCE;
+    int64_t last = input->axes.at[IMAGE_RANK - 1].size;
+    bool channels_last = last > 0 && last <= IMAGE_CHANNELS + 1;
+    return axis == 1 && !channels_last ? IMAGE_CHANNELS : IMAGE_SIDE;
+}

@@ -1,0 +1,52 @@
+/* What an ONNX file says of its inputs, outputs and weight files, read without ONNX Runtime and
+ * without touching the weights. A struct onnx_file owns all that it points to. */
+#ifndef BATCHSWEEP_ONNX_ONNX_FILE_H
+#define BATCHSWEEP_ONNX_ONNX_FILE_H
+
+#include <stdint.h>
+
+#include "common/util/memory.h"
+#include "common/util/text.h"
+
+enum {
+    ONNX_MAX_RANK = 32,
+    ONNX_MAX_NESTING = 64,    /* graphs within graphs */
+    ONNX_MAX_VALUES = 100000, /* inputs, and outputs */
+    ONNX_MAX_NAME = 4096,     /* bytes in the name of one of those */
+};
+
+struct onnx_axis {
+    int64_t size; /* -1 if it is dynamic */
+    char *name;   /* a dynamic axis's key in `dims`: the file's name for it, else VALUE:INDEX */
+};
+
+struct onnx_value {
+    char *name;
+    int type;    /* TensorProto.DataType; 0 if it is not a tensor */
+    bool ranked; /* whether the file gives its axes */
+    VEC(struct onnx_axis) axes;
+    int64_t index_range; /* rows of the smallest table that an input indexes; 0 if none is known */
+};
+
+struct onnx_values {
+    struct onnx_value *at;
+    size_t count, capacity;
+};
+
+struct onnx_file {
+    struct onnx_values inputs; /* those that must be fed: none has an initializer */
+    struct onnx_values outputs;
+    struct strings external_files; /* each once, as written: relative to the model's folder */
+    int weight_type; /* the TensorProto.DataType that it computes in, by its weights; 0 if none */
+};
+
+/* Each fills `model`, which must be freed whether they succeed or not. */
+bool onnx_file_read(const char *path, struct onnx_file *model, struct error *error);
+bool onnx_file_parse(const void *bytes, size_t length, struct onnx_file *model,
+                     struct error *error);
+void onnx_file_free(struct onnx_file *model);
+
+/* A likely size for an input's dynamic axis, other than the batch, that the spec does not size. */
+int64_t onnx_file_default_size(const struct onnx_value *input, size_t axis);
+
+#endif

@@ -1,0 +1,192 @@
+#include "common/onnx/onnx_flow.h"
+
+struct onnx_flow_value {
+    bool initializer;
+    int64_t *dims; /* if it is a table: a constant, perhaps converted */
+    size_t rank;
+    int64_t index_range;
+};
+
+/* `to` holds elements of `from`, so what bounds `to` bounds `from`. */
+struct onnx_flow_edge {
+    struct onnx_flow_value *from, *to;
+};
+
+enum {
+    NODE_MAX_INPUTS = 16 /* that a lookup below refers to */
+};
+
+/* Operators that index one input by another. */
+static const struct lookup {
+    const char *op;
+    size_t indices, table;
+    const char *axis; /* the attribute that names the table's axis; 0 without it */
+} lookups[] = {
+    {"Gather", 1, 0, "axis"},
+    {"GatherElements", 1, 0, "axis"},
+    {"GatherBlockQuantized", 1, 0, "gather_axis"},
+    {"EmbedLayerNormalization", 0, 2, "axis"},
+    {"EmbedLayerNormalization", 1, 4, "axis"},
+    {"EmbedLayerNormalization", 8, 3, "axis"},
+    {"QEmbedLayerNormalization", 0, 2, "axis"},
+    {"QEmbedLayerNormalization", 1, 4, "axis"},
+};
+
+/* Operators whose outputs hold elements of some of their inputs. */
+static const struct carrier {
+    const char *op;
+    size_t first, last; /* those inputs */
+    bool keeps_shape;
+} carriers[] = {
+    {"Identity", 0, 0, true},   {"Cast", 0, 0, true},
+    {"CastLike", 0, 0, true},   {"DequantizeLinear", 0, 0, true},
+    {"Reshape", 0, 0, false},   {"Flatten", 0, 0, false},
+    {"Squeeze", 0, 0, false},   {"Unsqueeze", 0, 0, false},
+    {"Transpose", 0, 0, false}, {"Slice", 0, 0, false},
+    {"Split", 0, 0, false},     {"Expand", 0, 0, false},
+    {"Tile", 0, 0, false},      {"Pad", 0, 0, false},
+    {"Gather", 0, 0, false},    {"Clip", 0, 0, false},
+    {"Where", 1, 2, false},     {"Concat", 0, SIZE_MAX, false},
+};
+
+static struct onnx_flow_value *value_new(struct onnx_flow *flow) {
+    struct onnx_flow_value *value = memory_new(1, sizeof *value);
+    vec_push(&flow->values, value);
+    return value;
+}
+
+static struct onnx_flow_value *value_named(struct onnx_flow *flow, struct protobuf bytes) {
+    char *name = protobuf_text(bytes);
+    struct onnx_flow_value *value = map_get(&flow->by_name, name);
+    if (!value)
+        map_put(&flow->by_name, name, value = value_new(flow));
+    free(name);
+    return value;
+}
+
+static void value_set_dims(struct onnx_flow_value *value, const int64_t *dims, size_t rank) {
+    if (!value->dims && rank) {
+        value->dims = memory_copy(dims, rank, sizeof *dims);
+        value->rank = rank;
+    }
+}
+
+static void value_bound(struct onnx_flow_value *value, int64_t range) {
+    if (range > 0 && (!value->index_range || range < value->index_range))
+        value->index_range = range;
+}
+
+size_t onnx_flow_dims(struct protobuf tensor, int64_t *dims) {
+    size_t rank = 0;
+    struct protobuf_field field;
+    while (rank < ONNX_MAX_RANK && protobuf_next(&tensor, &field)) {
+        if (field.number != TENSOR_DIMS)
+            continue;
+        if (!field.delimited)
+            dims[rank++] = (int64_t)field.integer;
+        while (rank < ONNX_MAX_RANK && protobuf_varint(&field.bytes, &field.integer))
+            dims[rank++] = (int64_t)field.integer;
+    }
+    return rank;
+}
+
+static void value_set_tensor(struct onnx_flow_value *value, struct protobuf tensor) {
+    int64_t dims[ONNX_MAX_RANK];
+    value_set_dims(value, dims, onnx_flow_dims(tensor, dims));
+}
+
+void onnx_flow_add_initializer(struct onnx_flow *flow, struct protobuf tensor) {
+    struct onnx_flow_value *value = value_named(flow, protobuf_find(tensor, TENSOR_NAME).bytes);
+    value->initializer = true;
+    value_set_tensor(value, tensor);
+}
+
+static struct protobuf attribute_named(struct protobuf node, const char *name) {
+    struct protobuf_field field;
+    while (protobuf_next(&node, &field))
+        if (field.number == NODE_ATTRIBUTE &&
+            protobuf_is(protobuf_find(field.bytes, ATTRIBUTE_NAME).bytes, name))
+            return field.bytes;
+    return (struct protobuf){.broken = node.broken};
+}
+
+static void add_lookup(struct onnx_flow *flow, struct protobuf node, const struct lookup *lookup) {
+    int64_t axis =
+        (int64_t)protobuf_find(attribute_named(node, lookup->axis), ATTRIBUTE_INTEGER).integer;
+    struct onnx_flow_value *inputs[NODE_MAX_INPUTS] = {0};
+    struct protobuf_field field;
+    for (size_t count = 0; count < NODE_MAX_INPUTS && protobuf_next(&node, &field);)
+        if (field.number == NODE_INPUT)
+            inputs[count++] = value_named(flow, field.bytes);
+    const struct onnx_flow_value *table = inputs[lookup->table];
+    if (!table || !inputs[lookup->indices])
+        return;
+    if (axis < 0)
+        axis += (int64_t)table->rank;
+    if (axis >= 0 && (size_t)axis < table->rank)
+        value_bound(inputs[lookup->indices], table->dims[axis]);
+}
+
+/* Inputs and outputs meet in a value of the node's own, which keeps the edges linear in number. */
+static void add_carrier(struct onnx_flow *flow, struct protobuf node,
+                        const struct carrier *carrier) {
+    struct onnx_flow_value *middle = value_new(flow);
+    struct protobuf_field field;
+    size_t index = 0;
+    for (struct protobuf rest = node; protobuf_next(&rest, &field);) {
+        if (field.number != NODE_INPUT)
+            continue;
+        if (index >= carrier->first && index <= carrier->last) {
+            struct onnx_flow_value *input = value_named(flow, field.bytes);
+            vec_push(&flow->edges, (struct onnx_flow_edge){input, middle});
+            if (carrier->keeps_shape)
+                value_set_dims(middle, input->dims, input->rank);
+        }
+        index++;
+    }
+    while (protobuf_next(&node, &field))
+        if (field.number == NODE_OUTPUT) {
+            struct onnx_flow_value *output = value_named(flow, field.bytes);
+            vec_push(&flow->edges, (struct onnx_flow_edge){middle, output});
+            value_set_dims(output, middle->dims, middle->rank);
+        }
+}
+
+void onnx_flow_add_node(struct onnx_flow *flow, struct protobuf node) {
+    struct protobuf op = protobuf_find(node, NODE_OP_TYPE).bytes;
+    if (protobuf_is(op, "Constant"))
+        value_set_tensor(value_named(flow, protobuf_find(node, NODE_OUTPUT).bytes),
+                         protobuf_find(attribute_named(node, "value"), ATTRIBUTE_TENSOR).bytes);
+    for (size_t i = 0; i < COUNT_OF(lookups); i++)
+        if (protobuf_is(op, lookups[i].op))
+            add_lookup(flow, node, &lookups[i]);
+    for (size_t i = 0; i < COUNT_OF(carriers); i++)
+        if (protobuf_is(op, carriers[i].op))
+            add_carrier(flow, node, &carriers[i]);
+}
+
+/* A file's nodes are in topological order, so one pass backwards reaches the inputs. */
+void onnx_flow_settle(struct onnx_flow *flow) {
+    for (size_t i = flow->edges.count; i-- > 0;)
+        value_bound(flow->edges.at[i].from, flow->edges.at[i].to->index_range);
+}
+
+bool onnx_flow_is_initializer(const struct onnx_flow *flow, const char *name) {
+    const struct onnx_flow_value *value = map_get(&flow->by_name, name);
+    return value && value->initializer;
+}
+
+int64_t onnx_flow_index_range(const struct onnx_flow *flow, const char *name) {
+    const struct onnx_flow_value *value = map_get(&flow->by_name, name);
+    return value ? value->index_range : 0;
+}
+
+void onnx_flow_free(struct onnx_flow *flow) {
+    for (size_t i = 0; i < flow->values.count; i++) {
+        free(flow->values.at[i]->dims);
+        free(flow->values.at[i]);
+    }
+    free(flow->values.at);
+    free(flow->edges.at);
+    map_free(&flow->by_name);
+}

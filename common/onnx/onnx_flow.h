@@ -1,0 +1,71 @@
+/* Follows values through an ONNX graph to the tables that they index. Part of onnx_file; the
+ * protobuf bytes must outlast the flow. */
+#ifndef BATCHSWEEP_ONNX_ONNX_FLOW_H
+#define BATCHSWEEP_ONNX_ONNX_FLOW_H
+
+#include "common/onnx/onnx_file.h"
+#include "common/onnx/protobuf.h"
+#include "common/util/map.h"
+
+/* The numbers of the fields of onnx.proto that are read. */
+enum {
+    MODEL_GRAPH = 7,
+    MODEL_FUNCTIONS = 25,
+    FUNCTION_NODE = 7,
+    FUNCTION_ATTRIBUTE = 11,
+    GRAPH_NODE = 1,
+    GRAPH_INITIALIZER = 5,
+    GRAPH_INPUT = 11,
+    GRAPH_OUTPUT = 12,
+    GRAPH_SPARSE_INITIALIZER = 15,
+    NODE_INPUT = 1,
+    NODE_OUTPUT = 2,
+    NODE_OP_TYPE = 4,
+    NODE_ATTRIBUTE = 5,
+    ATTRIBUTE_NAME = 1,
+    ATTRIBUTE_INTEGER = 3,
+    ATTRIBUTE_TENSOR = 5,
+    ATTRIBUTE_GRAPH = 6,
+    ATTRIBUTE_TENSORS = 10,
+    ATTRIBUTE_GRAPHS = 11,
+    ATTRIBUTE_SPARSE_TENSOR = 22,
+    ATTRIBUTE_SPARSE_TENSORS = 23,
+    TENSOR_DIMS = 1,
+    TENSOR_DATA_TYPE = 2,
+    TENSOR_NAME = 8,
+    TENSOR_EXTERNAL_DATA = 13,
+    TENSOR_DATA_LOCATION = 14,
+    SPARSE_VALUES = 1,
+    SPARSE_INDICES = 2,
+    ENTRY_KEY = 1,
+    ENTRY_VALUE = 2,
+    VALUE_NAME = 1,
+    VALUE_TYPE = 2,
+    TYPE_TENSOR = 1,
+    TYPE_ELEMENT = 1,
+    TYPE_SHAPE = 2,
+    SHAPE_DIM = 1,
+    DIM_VALUE = 1,
+    DIM_PARAM = 2,
+};
+
+/* Start from {0}. */
+struct onnx_flow {
+    struct map by_name;
+    VEC(struct onnx_flow_value *) values;
+    VEC(struct onnx_flow_edge) edges;
+};
+
+/* Reads a TensorProto's first ONNX_MAX_RANK dims, and returns how many those are. */
+size_t onnx_flow_dims(struct protobuf tensor, int64_t *dims);
+
+/* Give a graph's initializers, then its nodes in the file's order, then settle. */
+void onnx_flow_add_initializer(struct onnx_flow *flow, struct protobuf tensor);
+void onnx_flow_add_node(struct onnx_flow *flow, struct protobuf node);
+void onnx_flow_settle(struct onnx_flow *flow);
+
+bool onnx_flow_is_initializer(const struct onnx_flow *flow, const char *name);
+int64_t onnx_flow_index_range(const struct onnx_flow *flow, const char *name);
+void onnx_flow_free(struct onnx_flow *flow);
+
+#endif

@@ -1,0 +1,36 @@
+/* Walks a Protocol Buffers message in place. Everything points into the caller's bytes. */
+#ifndef BATCHSWEEP_ONNX_PROTOBUF_H
+#define BATCHSWEEP_ONNX_PROTOBUF_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* What is left of a message. Bytes that cannot be read end the walk and set *broken, which a
+ * message shares with those inside it, so one test after the walk covers them all. */
+struct protobuf {
+    const unsigned char *at;
+    size_t left;
+    bool *broken;
+};
+
+struct protobuf_field {
+    uint64_t number;
+    bool delimited;
+    uint64_t integer;      /* 0 unless it is a varint */
+    struct protobuf bytes; /* empty unless it is delimited */
+};
+
+/* Each is false at the end. */
+bool protobuf_next(struct protobuf *message, struct protobuf_field *field);
+bool protobuf_varint(struct protobuf *message, uint64_t *value);
+
+/* The last field of that number; an empty one numbered 0 if there is none. */
+struct protobuf_field protobuf_find(struct protobuf message, uint64_t number);
+
+bool protobuf_is(struct protobuf bytes, const char *string);
+
+/* A copy, which the caller frees. */
+char *protobuf_text(struct protobuf bytes);
+
+#endif

@@ -1,1 +1,0 @@
-batchsweep_layer(post common MPI::MPI_C)

@@ -1,0 +1,129 @@
+#include "common/records/backend.h"
+
+#include "common/util/child.h"
+#include "common/util/file.h"
+
+enum {
+    ON_CPU = 1U << DEVICE_CPU,
+    ON_GPU = 1U << DEVICE_GPU,
+    FITS_ONNX = 1U << MODEL_ONNX,
+    FITS_PRODUCTS = 1U << MODEL_BMM | 1U << MODEL_MLP,
+    FITS_PYTHON = 1U << MODEL_PYTHON,
+    FITS_TORCH = FITS_PYTHON | 1U << MODEL_BMM,
+};
+
+/* Long enough for libraries on a cold shared file system. */
+static const double DESCRIBE_TIMEOUT_S = 120;
+
+#define CPU_PROBE "probe-cpu"
+#define CUDA_PROBE "probe-cuda"
+#define ONNX_PROBE "probe-onnx"
+#define PYTHON_PROBE "python/probe.py"
+
+#define GET_ONNX(build)                                                                            \
+    "install " build ": build with ONNXRUNTIME_ROOT set to its folder, and to run with another "   \
+    "copy set BATCHSWEEP_ONNXRUNTIME to the path of its libonnxruntime.so"
+#define GET_CUDA "install the CUDA Toolkit and build again"
+#define GET_PYTHON(packages)                                                                       \
+    "pip install " packages ", or set BATCHSWEEP_PYTHON to a Python with it"
+
+static const struct backend backends[] = {
+    {"onnx-cpu", FITS_ONNX, ON_CPU, ONNX_PROBE, GET_ONNX("ONNX Runtime")},
+    {"onnx-cuda", FITS_ONNX, ON_GPU, ONNX_PROBE, GET_ONNX("ONNX Runtime for CUDA")},
+    {"onnx-tensorrt", FITS_ONNX, ON_GPU, ONNX_PROBE, GET_ONNX("ONNX Runtime for TensorRT")},
+    {"openblas", FITS_PRODUCTS, ON_CPU, CPU_PROBE, "install libopenblas-dev and build again"},
+    {"onednn", FITS_PRODUCTS, ON_CPU, CPU_PROBE, "install libdnnl-dev and build again"},
+    {"cublas", FITS_PRODUCTS, ON_GPU, CUDA_PROBE, GET_CUDA},
+    {"cublaslt", FITS_PRODUCTS, ON_GPU, CUDA_PROBE, GET_CUDA},
+    {"cublas-graph", FITS_PRODUCTS, ON_GPU, CUDA_PROBE, GET_CUDA},
+    {"nccl", 1U << MODEL_ALLREDUCE, ON_GPU, CUDA_PROBE,
+     "install the CUDA Toolkit and NCCL, and build again"},
+    {"memcpy", 1U << MODEL_COPY, ON_CPU, CPU_PROBE, "build and install batchsweep again"},
+    {"cuda-copy", 1U << MODEL_COPY, ON_GPU, CUDA_PROBE, GET_CUDA},
+    {"torch-eager", FITS_TORCH, ON_CPU | ON_GPU, PYTHON_PROBE, GET_PYTHON("torch")},
+    {"torch-compile", FITS_TORCH, ON_CPU | ON_GPU, PYTHON_PROBE, GET_PYTHON("torch")},
+    {"torch-compile-triton", FITS_TORCH, ON_GPU, PYTHON_PROBE, GET_PYTHON("torch triton")},
+    {"jax", FITS_PYTHON, ON_CPU | ON_GPU, PYTHON_PROBE, GET_PYTHON("jax")},
+    {"tensorflow", FITS_PYTHON, ON_CPU | ON_GPU, PYTHON_PROBE, GET_PYTHON("tensorflow")},
+    {"tensorflow-xla", FITS_PYTHON, ON_CPU | ON_GPU, PYTHON_PROBE, GET_PYTHON("tensorflow")},
+};
+
+const struct backend *backend_at(size_t index) {
+    return index < COUNT_OF(backends) ? &backends[index] : NULL;
+}
+
+const struct backend *backend_find(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(backends); i++)
+        if (text_equal(backends[i].name, name))
+            return &backends[i];
+    return NULL;
+}
+
+bool backend_command(const struct backend *backend, const char *python, struct strings *words) {
+    char *relative = text_format("libexec/batchsweep/%s", backend->probe);
+    char *path = path_installed(relative);
+    bool built = file_exists(path);
+    if (built && text_ends_with(path, ".py")) {
+        const char *named = python ? python : getenv("BATCHSWEEP_PYTHON");
+        strings_add(words, named && *named ? named : "python3");
+    }
+    if (built)
+        strings_add(words, path);
+    free(path);
+    free(relative);
+    return built;
+}
+
+/* A library may print a banner, so the answer is the last line that reads as one. */
+static cJSON *find_answer(char *output) {
+    cJSON *answer = NULL;
+    char *rest = NULL;
+    for (char *line = strtok_r(output, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        cJSON *parsed = cJSON_Parse(line);
+        if (cJSON_IsObject(json_get(parsed, "backends"))) {
+            cJSON_Delete(answer);
+            answer = cJSON_DetachItemFromObjectCaseSensitive(parsed, "backends");
+        }
+        cJSON_Delete(parsed);
+    }
+    return answer;
+}
+
+/* Returns the probe's `backends`, or NULL and an error. */
+static cJSON *ask_probe(const struct backend *backend, struct error *error) {
+    struct strings words = {0};
+    struct text output = {0};
+    cJSON *answer = NULL;
+    if (backend_command(backend, NULL, &words)) {
+        strings_add(&words, "--describe");
+        if (child_capture(words.at, DESCRIBE_TIMEOUT_S, &output, error))
+            answer = find_answer(output.data);
+    } else {
+        error_record(error, STATUS_BAD_INPUT, "%s was not built", backend->probe);
+    }
+    free(output.data);
+    strings_free(&words);
+    return answer;
+}
+
+const cJSON *backend_describe(const struct backend *backend, cJSON *known) {
+    if (json_get(known, backend->name))
+        return json_get(known, backend->name);
+    struct error error = {0};
+    cJSON *answer = ask_probe(backend, &error);
+    error_record(&error, STATUS_BAD_INPUT, "%s does not offer it", backend->probe);
+    for (size_t i = 0; i < COUNT_OF(backends); i++) {
+        if (!text_equal(backends[i].probe, backend->probe))
+            continue;
+        const cJSON *given = json_get(answer, backends[i].name);
+        cJSON *entry = cJSON_IsObject(given) ? cJSON_Duplicate(given, true) : NULL;
+        if (!entry) {
+            entry = cJSON_CreateObject();
+            cJSON_AddFalseToObject(entry, "available");
+            cJSON_AddStringToObject(entry, "reason", error.message);
+        }
+        json_set(known, backends[i].name, entry);
+    }
+    cJSON_Delete(answer);
+    return json_get(known, backend->name);
+}

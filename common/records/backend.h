@@ -1,0 +1,48 @@
+/* The built-in backends: what each fits, and which probe serves it. The entries are static. */
+#ifndef BATCHSWEEP_RECORDS_BACKEND_H
+#define BATCHSWEEP_RECORDS_BACKEND_H
+
+#include "common/records/records.h"
+#include "common/util/json.h"
+
+enum model_kind {
+    MODEL_ONNX,
+    MODEL_BMM,
+    MODEL_MLP,
+    MODEL_ALLREDUCE,
+    MODEL_PYTHON,
+    MODEL_COMMAND,
+    MODEL_COPY,
+};
+
+struct backend {
+    const char *name;
+    unsigned models;     /* a bit for each model_kind */
+    unsigned devices;    /* a bit for each device_kind */
+    const char *probe;   /* its file in libexec/batchsweep/; a .py one runs in the user's Python */
+    const char *install; /* how to get it */
+};
+
+/* NULL past the last, or for an unknown name. */
+const struct backend *backend_at(size_t index);
+const struct backend *backend_find(const char *name);
+
+static inline bool backend_fits(const struct backend *backend, enum model_kind kind) {
+    return backend->models >> kind & 1U;
+}
+
+static inline bool backend_runs_on(const struct backend *backend, enum device_kind kind) {
+    return backend->devices >> kind & 1U;
+}
+
+/* Appends the words that start the backend's probe. `python` may be NULL: then it is
+ * BATCHSWEEP_PYTHON, else python3. False if the probe was not built. */
+bool backend_command(const struct backend *backend, const char *python, struct strings *words);
+
+/* Asks the backend's probe, in a short-lived child, what is installed on this host. `known` is an
+ * object that the caller owns and keeps between calls, so that each probe is asked once. Returns
+ * the backend's entry in it: {"available": true, "versions": {...}} or
+ * {"available": false, "reason": "..."}. Whether there is a GPU plays no part. */
+const cJSON *backend_describe(const struct backend *backend, cJSON *known);
+
+#endif

@@ -1,0 +1,217 @@
+#include "common/records/recommend.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/records/stats.h"
+
+static double weight_of(const struct point *point) {
+    return point->samples_kept > 0 ? point->samples_kept : 1;
+}
+
+static double latency_of(const struct point *point) {
+    return isnan(point->mean_ms) ? 1000.0 * point->batch / point->throughput : point->mean_ms;
+}
+
+/* Half an interval's width, relative to the throughput; 0 if there is none. */
+static double margin_of(double throughput, double low, double high) {
+    return high > low ? (high - low) / 2 / throughput : 0;
+}
+
+/* Points of one size can differ by more than their own intervals allow, since processes, cards and
+ * moments differ. That excess widens the interval, as in a meta-analysis with random effects. */
+static double pooled_margin(const struct point *const *points, size_t count, double total_weight,
+                            double mean_ms) {
+    double within = 0, expected = 0, seen = 0, concentration = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct point *point = points[i];
+        double share = weight_of(point) / total_weight, offset = latency_of(point) / mean_ms - 1;
+        double margin = margin_of(point->throughput, point->interval_low, point->interval_high);
+        double error = margin / stats_t95(INFINITY);
+        within += share * share * margin * margin;
+        expected += share * (1 - share) * error * error;
+        seen += share * offset * offset;
+        concentration += share * share;
+    }
+    double between = fmax(seen - expected, 0) / (1 - concentration) * concentration;
+    double factor = stats_t95(count);
+    return sqrt(within + factor * factor * between);
+}
+
+static void pool_throughput(const struct point *const *points, size_t count, struct pooled *size) {
+    double total_weight = 0, excess_ms = 0, first_ms = latency_of(points[0]);
+    for (size_t i = 0; i < count; i++) {
+        total_weight += weight_of(points[i]);
+        excess_ms += weight_of(points[i]) * (latency_of(points[i]) - first_ms);
+    }
+    size->mean_ms = first_ms + excess_ms / total_weight;
+    size->throughput = 1000.0 * size->batch / size->mean_ms;
+    double widening = 1 + pooled_margin(points, count, total_weight, size->mean_ms);
+    size->interval_low = size->throughput / widening;
+    size->interval_high = size->throughput * widening;
+}
+
+static int64_t raw_tail(const struct point *point) {
+    int64_t count = (int64_t)point->samples.count;
+    return point->kept_first >= 0 && point->kept_first < count ? count - point->kept_first : 0;
+}
+
+static int64_t tail_of(const struct point *point) {
+    return raw_tail(point) ? raw_tail(point) : point->samples_kept;
+}
+
+static struct pooled pool(const struct point *const *points, size_t count) {
+    const struct point *first = points[0];
+    struct pooled size = {.batch = first->batch,
+                          .throughput = first->throughput,
+                          .interval_low = first->interval_low,
+                          .interval_high = first->interval_high,
+                          .mean_ms = latency_of(first),
+                          .p50_ms = NAN,
+                          .p99_ms = NAN,
+                          .joules_per_item = NAN,
+                          .point = first};
+    double metered_ms = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct point *point = points[i];
+        size.samples_kept += point->samples_kept;
+        size.tail_samples += tail_of(point);
+        if (point->samples_kept > size.point->samples_kept)
+            size.point = point;
+        if (point->memory_bytes > size.memory_bytes || !size.memory_limit_bytes)
+            size.memory_limit_bytes = point->memory_limit_bytes;
+        if (point->memory_bytes > size.memory_bytes)
+            size.memory_bytes = point->memory_bytes;
+        /* The power sensor is slow, so the longest run has the best figure. */
+        if (!isnan(point->joules_per_item) && weight_of(point) * latency_of(point) > metered_ms) {
+            metered_ms = weight_of(point) * latency_of(point);
+            size.joules_per_item = point->joules_per_item;
+        }
+    }
+    if (count > 1)
+        pool_throughput(points, count, &size);
+    return size;
+}
+
+/* Without the samples, the worst of the points' p99 errs on the safe side. */
+static void percentiles_from_summaries(const struct point *const *points, size_t count,
+                                       struct pooled *size) {
+    size->p50_ms = size->point->p50_ms;
+    for (size_t i = 0; i < count; i++)
+        size->p99_ms = fmax(size->p99_ms, points[i]->p99_ms);
+}
+
+static void pool_percentiles(const struct point *const *points, size_t count, struct pooled *size) {
+    bool from_samples = count > 1 || isnan(points[0]->p99_ms);
+    for (size_t i = 0; i < count; i++)
+        from_samples = from_samples && raw_tail(points[i]) > 0;
+    if (!from_samples) {
+        percentiles_from_summaries(points, count, size);
+        return;
+    }
+    double *tail = memory_resize(NULL, size->tail_samples, sizeof *tail);
+    size_t filled = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct point *point = points[i];
+        memcpy(tail + filled, point->samples.at + point->kept_first,
+               raw_tail(point) * sizeof *tail);
+        filled += raw_tail(point);
+    }
+    size->p50_ms = stats_quantile(tail, filled, 0.5);
+    size->p99_ms = stats_quantile(tail, filled, 0.99);
+    free(tail);
+}
+
+static bool within_budget(const struct pooled *size, double latency_budget_ms) {
+    return isnan(latency_budget_ms) || size->p99_ms <= latency_budget_ms;
+}
+
+static void pick(struct choice *choice, double latency_budget_ms) {
+    const struct pooled *fastest_within = NULL;
+    const struct pooled *first = choice->sizes.at, *end = first + choice->sizes.count;
+    choice->best = first;
+    for (const struct pooled *size = first; size < end; size++) {
+        if (size->throughput > choice->best->throughput)
+            choice->best = size;
+        if (within_budget(size, latency_budget_ms) &&
+            (!fastest_within || size->throughput > fastest_within->throughput))
+            fastest_within = size;
+    }
+    for (const struct pooled *size = first; fastest_within && size < end && !choice->recommended;
+         size++)
+        if (within_budget(size, latency_budget_ms) &&
+            size->throughput >= (1 - CHOICE_TOLERANCE) * fastest_within->throughput)
+            choice->recommended = size;
+    choice->budget_verified = !isnan(latency_budget_ms) && choice->recommended &&
+                              choice->recommended->tail_samples >= CHOICE_VERIFYING_SAMPLES;
+}
+
+/* An order that owes nothing to the order of arrival, so that neither do the last bits of a sum. */
+static int by_size(const void *left, const void *right) {
+    const struct point *a = *(const struct point *const *)left;
+    const struct point *b = *(const struct point *const *)right;
+    if (a->batch != b->batch)
+        return a->batch < b->batch ? -1 : 1;
+    if (a->stage != b->stage)
+        return a->stage < b->stage ? -1 : 1;
+    return (a->throughput > b->throughput) - (a->throughput < b->throughput);
+}
+
+bool choice_heeds(const struct point *point) {
+    return point_ran(point) || (point->status == POINT_OOM && !(point->flags & FLAG_AT_LOAD));
+}
+
+static void add_size(struct choice *choice, const struct point *const *points, size_t count,
+                     bool percentiles) {
+    bool usable = true;
+    for (size_t i = 0; i < count; i++) {
+        usable = usable && point_usable(points[i]);
+        if (point_ran(points[i]))
+            choice->max_batch = points[i]->batch;
+    }
+    if (!usable)
+        return;
+    struct pooled size = pool(points, count);
+    if (percentiles)
+        pool_percentiles(points, count, &size);
+    vec_push(&choice->sizes, size);
+}
+
+void choice_make_sorted(const struct point **points, size_t count, double latency_budget_ms,
+                        bool percentiles, struct choice *choice) {
+    *choice = (struct choice){0};
+    size_t heeded = 0;
+    for (size_t i = 0; i < count; i++)
+        if (choice_heeds(points[i]))
+            points[heeded++] = points[i];
+    choice->sizes.at = memory_grow(NULL, &choice->sizes.capacity, heeded, sizeof(struct pooled));
+    for (size_t first = 0, end = 0; first < heeded; first = end) {
+        while (end < heeded && points[end]->batch == points[first]->batch)
+            end++;
+        add_size(choice, points + first, end - first, percentiles);
+    }
+    if (choice->sizes.count)
+        pick(choice, latency_budget_ms);
+}
+
+void choice_make(const struct points *points, double latency_budget_ms, struct choice *choice) {
+    const struct point **counted = memory_new(points->count, sizeof *counted);
+    size_t count = 0;
+    for (size_t i = 0; i < points->count; i++)
+        if (points->at[i]->role != ROLE_SURPLUS)
+            counted[count++] = points->at[i];
+    qsort(counted, count, sizeof *counted, by_size);
+    choice_make_sorted(counted, count, latency_budget_ms, true, choice);
+    free(counted);
+}
+
+void choice_free(struct choice *choice) {
+    free(choice->sizes.at);
+    *choice = (struct choice){0};
+}
+
+bool choice_tied(const struct pooled *a, const struct pooled *b) {
+    double noise = hypot(margin_of(a->throughput, a->interval_low, a->interval_high),
+                         margin_of(b->throughput, b->interval_low, b->interval_high));
+    return fabs(log(a->throughput / b->throughput)) <= noise;
+}

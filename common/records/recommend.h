@@ -1,0 +1,49 @@
+/* Which batch size of a curve to use. The search and the reports both decide by this. */
+#ifndef BATCHSWEEP_RECORDS_RECOMMEND_H
+#define BATCHSWEEP_RECORDS_RECOMMEND_H
+
+#include "common/records/records.h"
+
+enum {
+    CHOICE_VERIFYING_SAMPLES = 300
+};
+
+/* A smaller batch is recommended if it gives up no more than this share of the throughput. */
+#define CHOICE_TOLERANCE 0.02
+
+/* One usable batch size, with the samples of its `search` and `confirm` points pooled. */
+struct pooled {
+    int64_t batch;
+    double throughput, interval_low, interval_high;
+    double mean_ms, p50_ms, p99_ms;
+    int64_t samples_kept;
+    int64_t tail_samples; /* those that p99_ms rests on */
+    int64_t memory_bytes, memory_limit_bytes;
+    double joules_per_item;    /* NAN if none of the points has it */
+    const struct point *point; /* borrowed: the one with the most samples */
+};
+
+struct choice {
+    VEC(struct pooled) sizes; /* ascending; none that has a `wrong` or an `oom` point */
+    const struct pooled *best, *recommended; /* in sizes; NULL if there is none */
+    bool budget_verified;
+    int64_t max_batch; /* 0 if none ran */
+};
+
+/* Passes over surplus points. The budget is NAN for none. */
+void choice_make(const struct points *points, double latency_budget_ms, struct choice *choice);
+void choice_free(struct choice *choice);
+
+/* The same for a search, which decides often: from points in ascending order, whatever their roles.
+ * It overwrites that array. Percentiles cost a pass over the samples, and are NAN unless asked for.
+ */
+void choice_make_sorted(const struct point **points, size_t count, double latency_budget_ms,
+                        bool percentiles, struct choice *choice);
+
+/* Whether a point says something about its size: it is usable, or it rules the size out. */
+bool choice_heeds(const struct point *point);
+
+/* Whether two sizes, perhaps of different curves, are within the noise of each other. */
+bool choice_tied(const struct pooled *a, const struct pooled *b);
+
+#endif

@@ -1,0 +1,224 @@
+#include "common/records/record.h"
+
+#include <math.h>
+
+#include "common/util/json.h"
+#include "common/util/memory.h"
+#include "common/util/text.h"
+
+/* Shared by all empty texts, so that they cost no allocation. */
+static const char empty[] = "";
+
+static bool is_text(const struct field *field) {
+    return field->type == FIELD_TEXT || field->type == FIELD_JSON;
+}
+
+static void take_text(const char **field, const char *value) {
+    if (*field != empty)
+        free((char *)*field);
+    *field = value;
+}
+
+void record_set_text(const char **field, const char *value) {
+    take_text(field, value && *value ? text_copy(value) : empty);
+}
+
+void record_set_textf(const char **field, const char *format, ...) {
+    struct text text = {0};
+    va_list args;
+    va_start(args, format);
+    text_vaddf(&text, format, args);
+    va_end(args);
+    take_text(field, text_take(&text));
+}
+
+void record_set_json(const char **field, cJSON *value) {
+    take_text(field, json_print_sorted(value));
+    cJSON_Delete(value);
+}
+
+void *record_new(const struct record_type *type) {
+    void *record = memory_new(1, type->size);
+    for (const struct field *field = type->fields; field < type->fields + type->field_count;
+         field++) {
+        if (is_text(field))
+            *(const char **)field_in(field, record) = empty;
+        else if (field->type == FIELD_REAL)
+            *(double *)field_in(field, record) = NAN;
+    }
+    return record;
+}
+
+static void copy_field(const struct field *field, void *to, const void *from) {
+    if (is_text(field)) {
+        record_set_text(to, *(const char *const *)from);
+    } else if (field->type == FIELD_SERIES) {
+        const struct series *source = from;
+        struct series *series = to;
+        free(series->at);
+        *series = (struct series){.count = source->count, .capacity = source->count};
+        if (source->count)
+            series->at = memory_copy(source->at, source->count, sizeof(double));
+    } else {
+        memcpy(to, from, sizeof(int64_t));
+    }
+}
+
+static void copy_fields(const struct record_type *type, void *to, const void *from) {
+    for (size_t i = 0; i < type->field_count; i++) {
+        const struct field *field = &type->fields[i];
+        copy_field(field, field_in(field, to), field_in(field, from));
+    }
+}
+
+void *record_copy(const struct record_type *type, const void *record) {
+    void *copy = record_new(type);
+    copy_fields(type, copy, record);
+    return copy;
+}
+
+void record_move(const struct record_type *type, void *to, void *from) {
+    copy_fields(type, to, from);
+    record_free(type, from);
+}
+
+void record_free(const struct record_type *type, void *record) {
+    for (size_t i = 0; record && i < type->field_count; i++) {
+        const struct field *field = &type->fields[i];
+        if (is_text(field))
+            take_text(field_in(field, record), empty);
+        else if (field->type == FIELD_SERIES)
+            free(((struct series *)field_in(field, record))->at);
+    }
+    free(record);
+}
+
+char *field_print_names(const struct field *field, int64_t value) {
+    struct text text = {0};
+    for (int i = 0; field->names[i]; i++)
+        if (field->type == FIELD_CHOICE ? value == i : value >> i & 1)
+            text_addf(&text, "%s%s", text.length ? "," : "", field->names[i]);
+    return text_take(&text);
+}
+
+static int find_name(const struct field *field, const char *name, size_t length) {
+    for (int i = 0; field->names[i]; i++)
+        if (strlen(field->names[i]) == length && memcmp(field->names[i], name, length) == 0)
+            return i;
+    return -1;
+}
+
+bool field_parse_names(const struct field *field, const char *text, int64_t *value,
+                       struct error *error) {
+    bool choice = field->type == FIELD_CHOICE;
+    *value = 0;
+    for (const char *at = text; *at;) {
+        size_t length = choice ? strlen(at) : strcspn(at, ",");
+        int index = find_name(field, at, length);
+        if (index < 0)
+            return error_set(error, "unknown %s \"%.80s\"", field->name, text);
+        *value |= choice ? index : INT64_C(1) << index;
+        at += length + (at[length] == ',');
+    }
+    return true;
+}
+
+/* NULL for a value that is not known. */
+static cJSON *value_to_json(const struct field *field, const void *value) {
+    switch (field->type) {
+    case FIELD_INT:
+        return *(const int64_t *)value ? cJSON_CreateNumber((double)*(const int64_t *)value) : NULL;
+    case FIELD_REAL:
+        return isfinite(*(const double *)value) ? cJSON_CreateNumber(*(const double *)value) : NULL;
+    case FIELD_TEXT:
+    case FIELD_JSON:
+        return **(char *const *)value ? cJSON_CreateString(*(char *const *)value) : NULL;
+    case FIELD_CHOICE:
+    case FIELD_FLAGS: {
+        char *names = field_print_names(field, *(const int64_t *)value);
+        cJSON *json = *names ? cJSON_CreateString(names) : NULL;
+        free(names);
+        return json;
+    }
+    case FIELD_SERIES: {
+        const struct series *series = value;
+        return series->count ? cJSON_CreateDoubleArray(series->at, (int)series->count) : NULL;
+    }
+    }
+    return NULL;
+}
+
+cJSON *record_to_json(const struct record_type *type, const void *record) {
+    cJSON *json = cJSON_CreateObject();
+    for (size_t i = 0; i < type->field_count; i++) {
+        const struct field *field = &type->fields[i];
+        cJSON *value = value_to_json(field, field_in(field, record));
+        if (value)
+            cJSON_AddItemToObjectCS(json, field->name, value);
+    }
+    return json;
+}
+
+static bool series_from_json(const cJSON *json, struct series *series) {
+    const cJSON *item;
+    series->count = 0;
+    cJSON_ArrayForEach (item, json) {
+        if (!cJSON_IsNumber(item) && !cJSON_IsNull(item))
+            return false;
+        vec_push(series, cJSON_IsNumber(item) ? item->valuedouble : NAN);
+    }
+    return cJSON_IsArray(json);
+}
+
+static bool value_from_json(const struct field *field, const cJSON *json, void *value,
+                            struct error *error) {
+    switch (field->type) {
+    case FIELD_INT:
+        *(int64_t *)value = json_is_integer(json) ? (int64_t)json->valuedouble : 0;
+        return json_is_integer(json);
+    case FIELD_REAL:
+        *(double *)value = cJSON_GetNumberValue(json);
+        return cJSON_IsNumber(json);
+    case FIELD_TEXT:
+    case FIELD_JSON:
+        record_set_text(value, cJSON_GetStringValue(json));
+        return cJSON_IsString(json);
+    case FIELD_CHOICE:
+    case FIELD_FLAGS:
+        return cJSON_IsString(json) && field_parse_names(field, json->valuestring, value, error);
+    case FIELD_SERIES:
+        return series_from_json(json, value);
+    }
+    return false;
+}
+
+/* Keys come in the fields' order, so the search goes on from *next. */
+static const struct field *find_field(const struct record_type *type, const char *key,
+                                      size_t *next) {
+    for (size_t tried = 0; tried < type->field_count; tried++) {
+        const struct field *field = &type->fields[(*next)++ % type->field_count];
+        if (text_equal(field->name, key))
+            return field;
+    }
+    return NULL;
+}
+
+void *record_from_json(const struct record_type *type, const cJSON *json, struct error *error) {
+    if (!cJSON_IsObject(json)) {
+        error_record(error, STATUS_BAD_INPUT, "a %s must be an object", type->name);
+        return NULL;
+    }
+    void *record = record_new(type);
+    size_t next = 0;
+    const cJSON *item;
+    cJSON_ArrayForEach (item, json) {
+        const struct field *field = find_field(type, item->string, &next);
+        if (field && !value_from_json(field, item, field_in(field, record), error)) {
+            error_record(error, STATUS_BAD_INPUT, "a %s's \"%s\" has the wrong type", type->name,
+                         field->name);
+            record_free(type, record);
+            return NULL;
+        }
+    }
+    return record;
+}

@@ -1,0 +1,91 @@
+/* Records described as data: one list of fields drives the struct, the messages, the journal, HDF5
+ * and the exports. The lists are in records.h. A record owns its texts and series. */
+#ifndef BATCHSWEEP_RECORDS_RECORD_H
+#define BATCHSWEEP_RECORDS_RECORD_H
+
+#include <cjson/cJSON.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/util/error.h"
+
+struct series {
+    double *at;
+    size_t count, capacity;
+};
+
+/* A field's type, its C type, and the value that stands for "not known". */
+enum field_type {
+    FIELD_INT,    /* int64_t; 0 */
+    FIELD_REAL,   /* double; NAN */
+    FIELD_TEXT,   /* const char *; "", never NULL. Set it with record_set_text. */
+    FIELD_JSON,   /* as FIELD_TEXT, holding JSON */
+    FIELD_CHOICE, /* int64_t, an index into the field's names; stored as the name */
+    FIELD_FLAGS,  /* int64_t, a bit for each of the field's names; stored joined by commas */
+    FIELD_SERIES, /* struct series; empty */
+};
+
+#define FIELD_C_INT int64_t
+#define FIELD_C_REAL double
+#define FIELD_C_TEXT const char *
+#define FIELD_C_JSON const char *
+#define FIELD_C_CHOICE int64_t
+#define FIELD_C_FLAGS int64_t
+#define FIELD_C_SERIES struct series
+#define FIELD_MEMBER(type, name, names, help) FIELD_C_##type name;
+
+struct field {
+    const char *name;
+    enum field_type type;
+    size_t offset;
+    const char *const *names; /* for a choice or flags; ends in NULL */
+    const char *help;
+};
+
+/* Every record's first field is its text `id`. */
+struct record_type {
+    const char *name;
+    size_t size;
+    const struct field *fields;
+    size_t field_count;
+};
+
+/* Defines RECORD_type from its fields, each written with FIELD_OF. */
+#define FIELD_OF(record, type, name, names, help)                                                  \
+    {#name, FIELD_##type, offsetof(struct record, name), names, help},
+#define RECORD_DEFINE(record, ...)                                                                 \
+    static const struct field record##_fields[] = {__VA_ARGS__};                                   \
+    const struct record_type record##_type = {#record, sizeof(struct record), record##_fields,     \
+                                              sizeof record##_fields / sizeof(struct field)}
+
+/* A record with every field not known. */
+void *record_new(const struct record_type *type);
+void *record_copy(const struct record_type *type, const void *record);
+void record_free(const struct record_type *type, void *record);
+
+/* Gives `to` the fields of `from`, which is freed. Members that are not fields stay. */
+void record_move(const struct record_type *type, void *to, void *from);
+
+/* Sets a text or JSON field to a copy of the value. */
+void record_set_text(const char **field, const char *value);
+void record_set_textf(const char **field, const char *format, ...) PRINTF_LIKE(2);
+
+/* Sets a JSON field, and frees the value. */
+void record_set_json(const char **field, cJSON *value);
+
+static inline void *field_in(const struct field *field, const void *record) {
+    return (char *)record + field->offset;
+}
+
+/* A choice's or flags' stored form, which the caller frees, and the way back. */
+char *field_print_names(const struct field *field, int64_t value);
+bool field_parse_names(const struct field *field, const char *text, int64_t *value,
+                       struct error *error);
+
+/* The form for messages and the journal, which leaves out what is not known. The caller owns what
+ * each returns. Unknown keys are ignored; a value of the wrong type gives NULL. */
+cJSON *record_to_json(const struct record_type *type, const void *record);
+void *record_from_json(const struct record_type *type, const cJSON *json, struct error *error);
+
+#endif

@@ -1,0 +1,78 @@
+#include "common/records/records.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "common/util/hash.h"
+#include "common/util/json.h"
+#include "common/util/text.h"
+
+const char *const run_outcome_names[] = {"running", "done",   "finding", "stopped",
+                                         "failed",  "killed", NULL};
+const char *const device_kind_names[] = {"cpu", "gpu", NULL};
+const char *const device_state_names[] = {"working", "spare", "slow", "retired", "frozen", NULL};
+const char *const curve_kind_names[] = {"sweep", "canary", "left_out", NULL};
+const char *const curve_status_names[] = {"partial", "complete", "failed", NULL};
+const char *const point_role_names[] = {"search", "confirm", "surplus", NULL};
+const char *const point_status_names[] = {"ok",      "unstable", "oom",   "crashed",
+                                          "timeout", "failed",   "wrong", NULL};
+const char *const point_flag_names[] = {"unsettled",  "fresh",     "at_load",   "unsupported",
+                                        "superseded", "throttled", "disturbed", "unchecked",
+                                        "sustained",  "fatal",     NULL};
+
+#define OF_RUN(...) FIELD_OF(run, __VA_ARGS__)
+#define OF_DEVICE(...) FIELD_OF(device, __VA_ARGS__)
+#define OF_CURVE(...) FIELD_OF(curve, __VA_ARGS__)
+#define OF_POINT(...) FIELD_OF(point, __VA_ARGS__)
+#define OF_FLIGHT(...) FIELD_OF(flight, __VA_ARGS__)
+#define OF_PROGRESS(...) FIELD_OF(progress, __VA_ARGS__)
+
+RECORD_DEFINE(run, RUN_FIELDS(OF_RUN));
+RECORD_DEFINE(device, DEVICE_FIELDS(OF_DEVICE));
+RECORD_DEFINE(curve, CURVE_FIELDS(OF_CURVE));
+RECORD_DEFINE(point, POINT_FIELDS(OF_POINT));
+RECORD_DEFINE(flight, FLIGHT_FIELDS(OF_FLIGHT));
+RECORD_DEFINE(progress, PROGRESS_FIELDS(OF_PROGRESS));
+
+void curve_set_versions(struct curve *curve, const char *versions) {
+    record_set_text(&curve->versions, versions);
+    record_set_text(&curve->fingerprint, hash_format("%s %s", curve->setup, versions).hex);
+}
+
+struct place place_of(const char *host, const char *device) {
+    struct place place;
+    bool named = text_starts_with(device, host) && device[strlen(host)] == '/';
+    snprintf(place.text, sizeof place.text, "%s%s%s", named ? "" : host, named ? "" : " ", device);
+    return place;
+}
+
+char *curve_identity(const struct curve *curve) {
+    return text_format("%d\x1f%s\x1f%s\x1f%s\x1f%s\x1f%" PRId64 "\x1f%s",
+                       curve->kind == CURVE_CANARY, curve->model, curve->variant, curve->backend,
+                       curve->device_class, curve->gpus, curve->device);
+}
+
+char *variant_label(const char *variant_json) {
+    cJSON *variant = cJSON_Parse(variant_json);
+    struct text label = {0};
+    text_add(&label, json_text(variant, "dtype", ""));
+    const cJSON *dims = json_get(variant, "dims"), *dim;
+    cJSON_ArrayForEach (dim, dims)
+        text_addf(&label, "%s%s=%.15g", label.length ? " " : "", dim->string ? dim->string : "",
+                  dim->valuedouble);
+    const char *parallel = json_text(variant, "parallel", NULL);
+    if (parallel)
+        text_addf(&label, "%s%s-parallel", label.length ? " " : "", parallel);
+    cJSON_Delete(variant);
+    return text_take(&label);
+}
+
+char *curve_label(const struct curve *curve) {
+    char *variant = variant_label(curve->variant);
+    struct text label = {0};
+    text_addf(&label, "%s%s%s / %s", curve->model, *variant ? " " : "", variant, curve->backend);
+    if (curve->gpus > 1)
+        text_addf(&label, " x%" PRId64, curve->gpus);
+    free(variant);
+    return text_take(&label);
+}

@@ -1,0 +1,275 @@
+/* Every record that batchsweep sends or stores. A field is F(type, name, names, help); the names
+ * are the columns of the result file, so they are part of the format. Times are Unix seconds. */
+#ifndef BATCHSWEEP_RECORDS_RECORDS_H
+#define BATCHSWEEP_RECORDS_RECORDS_H
+
+#include "common/records/record.h"
+#include "common/util/memory.h"
+
+enum run_outcome {
+    RUN_RUNNING,
+    RUN_DONE,
+    RUN_FINDING,
+    RUN_STOPPED,
+    RUN_FAILED,
+    RUN_KILLED
+};
+enum device_kind {
+    DEVICE_CPU,
+    DEVICE_GPU
+};
+enum device_state {
+    DEVICE_WORKING,
+    DEVICE_SPARE,
+    DEVICE_SLOW,
+    DEVICE_RETIRED,
+    DEVICE_FROZEN
+};
+enum curve_kind {
+    CURVE_SWEEP,
+    CURVE_CANARY,
+    CURVE_LEFT_OUT
+};
+enum curve_status {
+    CURVE_PARTIAL,
+    CURVE_COMPLETE,
+    CURVE_FAILED
+};
+enum point_role {
+    ROLE_SEARCH,
+    ROLE_CONFIRM,
+    ROLE_SURPLUS
+};
+
+enum point_status {
+    POINT_OK,
+    POINT_UNSTABLE,
+    POINT_OOM,
+    POINT_CRASHED,
+    POINT_TIMEOUT,
+    POINT_FAILED,
+    POINT_WRONG,
+};
+
+enum point_flag {
+    FLAG_UNSETTLED = 1 << 0,   /* the samples never settled; `unstable` unless it is `wrong` */
+    FLAG_FRESH = 1 << 1,       /* the first point of its probe process */
+    FLAG_AT_LOAD = 1 << 2,     /* it failed while the model was loading */
+    FLAG_UNSUPPORTED = 1 << 3, /* the probe answered `unsupported` */
+    FLAG_SUPERSEDED = 1 << 4,  /* it was measured again; its role is `surplus` */
+    FLAG_THROTTLED = 1 << 5,   /* the card slowed down for heat or a hardware alarm */
+    FLAG_DISTURBED = 1 << 6,   /* another process used the card */
+    FLAG_UNCHECKED = 1 << 7,   /* the probe gave no output to check */
+    FLAG_SUSTAINED = 1 << 8,   /* a long run, in which power and heat limits show */
+    FLAG_FATAL = 1 << 9,       /* the job died whenever it ran */
+};
+
+/* The stored names of each of the enums above. */
+extern const char *const run_outcome_names[],
+    *const device_kind_names[],
+        *const device_state_names[],
+            *const curve_kind_names[], *const curve_status_names[],
+                                           *const point_role_names[], *const point_status_names[],
+                                                                          *const point_flag_names[];
+
+// clang-format off
+#define RUN_FIELDS(F) \
+    F(TEXT, id, NULL, "unique id of this start of `batchsweep run`") \
+    F(REAL, started, NULL, "when it started") \
+    F(REAL, ended, NULL, "when it ended; NaN if it is running or was killed") \
+    F(CHOICE, outcome, run_outcome_names, "how it ended") \
+    F(TEXT, message, NULL, "why it stopped early or failed") \
+    F(TEXT, version, NULL, "batchsweep's version") \
+    F(TEXT, mpi, NULL, "the MPI library's version") \
+    F(JSON, command, NULL, "the command line, as a list") \
+    F(TEXT, folder, NULL, "the folder that the spec's paths are relative to") \
+    F(JSON, spec, NULL, "the spec, tidied, with the command line's settings") \
+    F(TEXT, host, NULL, "rank 0's host") \
+    F(INT, ranks, NULL, "number of MPI ranks") \
+    F(TEXT, slurm_job, NULL, "Slurm's job id") \
+    F(INT, points_measured, NULL, "points that this run measured") \
+    F(INT, points_reused, NULL, "points that it took from earlier runs")
+
+#define DEVICE_FIELDS(F) \
+    F(TEXT, id, NULL, "RUN/RANK") \
+    F(TEXT, run, NULL, "id of the run") \
+    F(INT, rank, NULL, "MPI rank of the worker") \
+    F(TEXT, host, NULL, "host name") \
+    F(TEXT, device, NULL, "a GPU's UUID, or HOST/cpu-LOCALRANK") \
+    F(CHOICE, kind, device_kind_names, "kind of device") \
+    F(TEXT, device_class, NULL, "devices of one class share curves") \
+    F(TEXT, name, NULL, "product name") \
+    F(INT, memory_bytes, NULL, "a GPU's memory, or a CPU worker's share of the job's") \
+    F(INT, threads, NULL, "threads that its probes may use") \
+    F(TEXT, cpus, NULL, "the CPUs that its probes are pinned to, as in 0-3,8") \
+    F(TEXT, driver, NULL, "the GPU driver's version") \
+    F(JSON, libraries, NULL, "versions of the runtimes that it found, by name") \
+    F(CHOICE, state, device_state_names, "whether it worked to the end, or why not")
+
+#define CURVE_FIELDS(F) \
+    F(TEXT, id, NULL, "unique id") \
+    F(TEXT, run, NULL, "id of the run that began it") \
+    F(CHOICE, kind, curve_kind_names, "left_out: a default backend that does not fit the model") \
+    F(TEXT, model, NULL, "the model's name") \
+    F(JSON, variant, NULL, "its dtype, dims and parallel, with sorted keys") \
+    F(TEXT, backend, NULL, "the backend's name") \
+    F(TEXT, device_class, NULL, "the class of the devices that measured it") \
+    F(INT, gpus, NULL, "devices that work together on a point") \
+    F(TEXT, device, NULL, "the one device that measured it; empty if a class shares it") \
+    F(TEXT, fingerprint, NULL, "hash of `setup` and `versions`") \
+    F(TEXT, setup, NULL, "hash of `content`, the settings, the driver and the installed runtime") \
+    F(TEXT, content, NULL, "hash of the files of the model and its samples") \
+    F(TEXT, cache, NULL, "its folder within the cache folder") \
+    F(JSON, settings, NULL, "the model's entry as the probe got it") \
+    F(JSON, versions, NULL, "versions that the probe reported on loading") \
+    F(TEXT, dtype, NULL, "the precision that the probe reported, else the one asked for") \
+    F(TEXT, baseline, NULL, "the spec's baseline backend, if it names one") \
+    F(INT, backend_order, NULL, "the backend's place among the model's, from 0") \
+    F(REAL, latency_budget_ms, NULL, "the spec's limit on p99") \
+    F(INT, check_outputs, NULL, "1 unless the spec turns the output check off") \
+    F(REAL, atol, NULL, "the spec's absolute tolerance; NaN for the dtype's default") \
+    F(REAL, rtol, NULL, "the spec's relative tolerance; NaN for the dtype's default") \
+    F(INT, fixed_batch, NULL, "the only batch size that the model takes; 0 if it takes any") \
+    F(REAL, planned, NULL, "when a run last asked for it; of one identity the latest counts") \
+    F(CHOICE, status, curve_status_names, "partial: unfinished; failed: no usable point") \
+    F(TEXT, stop_reason, NULL, "why it ended, in a word") \
+    F(TEXT, message, NULL, "why it failed, or advice") \
+    F(INT, best_batch, NULL, "usable batch with the highest throughput; 0 if none") \
+    F(REAL, best_throughput, NULL, "its items per second") \
+    F(INT, recommended_batch, NULL, "smallest batch within 2% of the best in budget; 0 if none") \
+    F(INT, budget_verified, NULL, "1 if there is a budget and that p99 rests on 300 samples") \
+    F(INT, max_batch, NULL, "largest batch that ran; 0 if none")
+
+#define POINT_FIELDS(F) \
+    F(TEXT, id, NULL, "unique id") \
+    F(TEXT, curve, NULL, "id of its curve") \
+    F(TEXT, run, NULL, "id of the run that measured it") \
+    F(INT, batch, NULL, "batch size, of the whole gang") \
+    F(CHOICE, status, point_status_names, "ok and unstable are usable") \
+    F(CHOICE, role, point_role_names, "surplus points are never counted") \
+    F(INT, stage, NULL, "the step of the search that asked for it; 0 is the climb") \
+    F(FLAGS, flags, point_flag_names, "remarks, joined by commas") \
+    F(REAL, throughput, NULL, "batch over mean_ms, in items per second") \
+    F(REAL, interval_low, NULL, "lower end of the throughput's 95% confidence interval") \
+    F(REAL, interval_high, NULL, "upper end of that interval") \
+    F(REAL, mean_ms, NULL, "mean of the kept samples") \
+    F(REAL, stdev_ms, NULL, "their standard deviation") \
+    F(REAL, p50_ms, NULL, "median of the samples from kept_first on, spikes included") \
+    F(REAL, p99_ms, NULL, "their 99th percentile") \
+    F(INT, samples_taken, NULL, "inferences, warm-up included") \
+    F(INT, samples_kept, NULL, "samples from kept_first on that are not above spike_ms") \
+    F(INT, kept_first, NULL, "index of the first sample after the warm-up") \
+    F(REAL, spike_ms, NULL, "samples above this are left out of the mean; NaN if none is") \
+    F(TEXT, stop_reason, NULL, "why sampling ended, in a word") \
+    F(REAL, device_ms, NULL, "mean of the kept samples by the device's own clock") \
+    F(REAL, started, NULL, "when the worker began it") \
+    F(REAL, elapsed_s, NULL, "how long it held the device, loading included") \
+    F(REAL, load_ms, NULL, "time to start the probe and load; NaN if it was loaded") \
+    F(REAL, prepare_ms, NULL, "time to build the inputs and compile") \
+    F(REAL, compile_ms, NULL, "the part of that which the probe spent compiling") \
+    F(REAL, flops, NULL, "floating-point operations of one inference, over the gang") \
+    F(REAL, bytes, NULL, "bytes that one inference moves; for allreduce, the message's size") \
+    F(INT, memory_bytes, NULL, "peak memory on the fullest device; 0 if not known") \
+    F(INT, memory_limit_bytes, NULL, "the memory that the probe could use; 0 if not known") \
+    F(REAL, power_w, NULL, "mean power, over the gang; only from runs long enough for the sensor") \
+    F(REAL, joules_per_item, NULL, "power_w over throughput") \
+    F(REAL, sm_clock_mhz, NULL, "lowest clock of the GPU's cores while sampling") \
+    F(REAL, memory_clock_mhz, NULL, "lowest clock of its memory") \
+    F(REAL, temperature_c, NULL, "its highest temperature") \
+    F(TEXT, throttle, NULL, "the reasons that it gave for lowering its clock, joined by commas") \
+    F(INT, other_processes, NULL, "other processes on the card") \
+    F(REAL, discrepancy, NULL, "largest absolute difference from the reference outputs") \
+    F(INT, rank, NULL, "MPI rank of the worker, or of a gang's first") \
+    F(TEXT, host, NULL, "its host") \
+    F(TEXT, device, NULL, "its device") \
+    F(TEXT, members, NULL, "a gang's devices, joined by commas") \
+    F(INT, threads, NULL, "threads that the probe could use") \
+    F(JSON, notes, NULL, "what the probe remarked on, such as NCCL's transport") \
+    F(TEXT, message, NULL, "why it is not usable") \
+    F(TEXT, log, NULL, "path of the probe's log") \
+    F(SERIES, samples, NULL, "every latency in ms, warm-up included") \
+    F(SERIES, device_samples, NULL, "the same by the device's own clock") \
+    F(SERIES, output_first, NULL, "the first item's outputs, thinned") \
+    F(SERIES, output_last, NULL, "the last item's outputs, thinned; none for a batch of one")
+
+/* The next two are in the journal only. */
+#define FLIGHT_FIELDS(F) \
+    F(TEXT, id, NULL, "CURVE/STAGE/BATCH") \
+    F(TEXT, run, NULL, "id of the run that last dispatched it") \
+    F(TEXT, curve, NULL, "id of its curve") \
+    F(INT, stage, NULL, "the step of the search") \
+    F(INT, batch, NULL, "batch size") \
+    F(INT, flying, NULL, "1 from its dispatch until its result") \
+    F(INT, deaths, NULL, "how many runs died while it was flying") \
+    F(INT, rank, NULL, "the worker that has it") \
+    F(REAL, started, NULL, "when it was dispatched")
+
+#define PROGRESS_FIELDS(F) \
+    F(TEXT, id, NULL, "id of the run") \
+    F(REAL, updated, NULL, "when the estimate was made") \
+    F(INT, points_left, NULL, "points expected yet") \
+    F(REAL, seconds_left, NULL, "time expected yet, with this run's workers")
+// clang-format on
+
+struct run {
+    RUN_FIELDS(FIELD_MEMBER)
+};
+
+struct device {
+    DEVICE_FIELDS(FIELD_MEMBER)
+};
+
+struct point {
+    POINT_FIELDS(FIELD_MEMBER)
+};
+
+struct points {
+    struct point **at;
+    size_t count, capacity;
+};
+
+struct curve {
+    CURVE_FIELDS(FIELD_MEMBER)
+    struct points points; /* not a field: borrowed from, and kept by, struct results */
+};
+
+struct flight {
+    FLIGHT_FIELDS(FIELD_MEMBER)
+};
+
+struct progress {
+    PROGRESS_FIELDS(FIELD_MEMBER)
+};
+
+extern const struct record_type run_type, device_type, curve_type, point_type, flight_type,
+    progress_type;
+
+static inline bool point_usable(const struct point *point) {
+    return point->status == POINT_OK || point->status == POINT_UNSTABLE;
+}
+
+/* Whether the model ran, though perhaps with a wrong output. */
+static inline bool point_ran(const struct point *point) {
+    return point_usable(point) || point->status == POINT_WRONG;
+}
+
+/* Sets the versions that its probe reported, and the fingerprint that follows from them. */
+void curve_set_versions(struct curve *curve, const char *versions);
+
+/* A device for people: its host, unless its id holds that already, and its id. */
+struct place {
+    char text[256];
+};
+
+struct place place_of(const char *host, const char *device);
+
+/* Text that is equal for curves of one identity. The caller frees it. */
+char *curve_identity(const struct curve *curve);
+
+/* A variant for people, as in "fp16 sequence_length=128"; empty for none. The caller frees it. */
+char *variant_label(const char *variant_json);
+
+/* A curve for people, as in "bert fp16 / onnx-cuda x4". The caller frees it. */
+char *curve_label(const struct curve *curve);
+
+#endif

@@ -1,0 +1,71 @@
+/* A strategy's parameters as data, which drive the spec's checks, its defaults and its schema.
+ * Stop strategies and searches each begin with a schema. Everything here is static. */
+#ifndef BATCHSWEEP_RECORDS_STRATEGY_H
+#define BATCHSWEEP_RECORDS_STRATEGY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <strings.h>
+
+enum {
+    STRATEGY_MAX_PARAMS = 6,
+    GOAL_COLD_SAMPLES = 8
+};
+
+struct strategy_param {
+    const char *name;
+    bool integer;
+    double least, most, fallback;
+    const char *help;
+};
+
+struct strategy_schema {
+    const char *name;
+    const char *help;
+    struct strategy_param params[STRATEGY_MAX_PARAMS]; /* up to the first without a name */
+    /* Optional: says what is wrong with values that are each in range, or returns NULL. */
+    const char *(*check)(const double *values);
+};
+
+struct strategy_choice {
+    const struct strategy_schema *schema;
+    double values[STRATEGY_MAX_PARAMS]; /* in the order of the schema's params */
+};
+
+/* A family of strategies, the default first; NULL past the last. */
+typedef const struct strategy_schema *strategy_list(size_t index);
+
+/* In any letter case; NULL if there is none. */
+static inline const struct strategy_schema *strategy_find(strategy_list *list, const char *name) {
+    size_t index = 0;
+    while (list(index) && strcasecmp(list(index)->name, name) != 0)
+        index++;
+    return list(index);
+}
+
+/* What a search wants from one point, which the stop strategy `auto` follows. {0} asks for an
+ * ordinary estimate. It travels from the coordinator to the worker as a list of doubles, so it
+ * holds nothing else. */
+struct goal {
+    /* What is asked. Under any stop strategy, a point with either minimum is taken by `auto`. */
+    double min_samples; /* kept samples, at least */
+    double min_seconds; /* of kept samples, at least */
+    double budget_ms;   /* give up on the minimums once p99 cannot be within this */
+    double precision;   /* the mean's relative standard error that is enough */
+    double rival_throughput;
+    double worthwhile_gain; /* over the rival: a point that clearly gains less may stop */
+
+    /* What the curve's other points have shown, so that this one need not find it out again. */
+    double noise;  /* a sample's relative standard deviation; 0 if nothing is known */
+    double warmup; /* samples to leave out, at least */
+    double coldness[GOAL_COLD_SAMPLES]; /* the first samples over the settled mean; 0 if unknown */
+};
+
+/* Noise this high is mostly a shared host's drift. Staying at one size does not average that out,
+ * and lets it move further before the next. */
+static inline bool goal_is_disturbed(const struct goal *goal) {
+    return goal->noise > 0.07;
+}
+
+#endif

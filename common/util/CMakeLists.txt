@@ -1,0 +1,1 @@
+batchsweep_layer(util cjson::cjson xxhash::xxhash Threads::Threads m)

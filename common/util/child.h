@@ -1,0 +1,18 @@
+/* Short-lived child processes, and the environment that a probe should get. */
+#ifndef BATCHSWEEP_UTIL_CHILD_H
+#define BATCHSWEEP_UTIL_CHILD_H
+
+#include "common/util/text.h"
+
+/* Appends this process's environment less the MPI launcher's variables, with which a child that
+ * uses MPI itself would try to join this job. */
+void child_environment(struct strings *variables);
+
+/* Runs argv[0], found through PATH, and appends its stdout to `output`. A child that cannot start,
+ * outlasts the time-out or does not exit with 0 is an error, which quotes its stderr. */
+bool child_capture(char *const *argv, double timeout_s, struct text *output, struct error *error);
+
+/* "exited with status 3" or "died of SIGSEGV". The caller frees it. */
+char *child_describe_end(int wait_status);
+
+#endif

@@ -1,0 +1,33 @@
+/* Files and paths. Callers free() every `char *` that they get. */
+#ifndef BATCHSWEEP_UTIL_FILE_H
+#define BATCHSWEEP_UTIL_FILE_H
+
+#include "common/util/error.h"
+#include "common/util/text.h"
+
+/* Appends a whole file to the text; one of more than `limit` bytes is an error. */
+bool file_read(const char *path, size_t limit, struct text *text, struct error *error);
+
+/* Writes every byte; on failure errno says why. */
+bool file_write_all(int fd, const void *bytes, size_t length);
+
+/* Writes beside the path, syncs and renames, so that the path is only ever absent or whole. */
+bool file_replace(const char *path, const void *bytes, size_t length, struct error *error);
+
+/* Makes a rename last. Some file systems cannot sync a folder, so failure is not an error. */
+void file_sync_folder_of(const char *path);
+
+/* Like mkdir -p. */
+bool file_make_folders(const char *path, struct error *error);
+
+bool file_exists(const char *path);
+
+/* `path` itself if it is absolute, else `folder/path`. */
+char *path_join(const char *folder, const char *path);
+char *path_absolute(const char *path);
+char *path_folder(const char *path);
+
+/* A file of this installation, such as "libexec/batchsweep/probe-onnx", wherever it was moved. */
+char *path_installed(const char *relative);
+
+#endif

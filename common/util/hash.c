@@ -1,0 +1,54 @@
+#include "common/util/hash.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "common/util/clock.h"
+#include "common/util/memory.h"
+#include "common/util/text.h"
+
+static struct hash from_number(uint64_t number) {
+    struct hash hash;
+    snprintf(hash.hex, sizeof hash.hex, "%016" PRIx64, number);
+    return hash;
+}
+
+struct hash hash_bytes(const void *bytes, size_t length) {
+    return from_number(XXH3_64bits(bytes, length));
+}
+
+struct hash hash_format(const char *format, ...) {
+    struct text text = {0};
+    va_list args;
+    va_start(args, format);
+    text_vaddf(&text, format, args);
+    va_end(args);
+    struct hash hash = hash_bytes(text.data, text.length);
+    free(text.data);
+    return hash;
+}
+
+bool hash_file(const char *path, struct hash *hash, struct error *error) {
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return error_set(error, "%s: cannot be read: %s", path, strerror(errno));
+    char block[1 << 16];
+    uint64_t number = 0;
+    for (size_t got; (got = fread(block, 1, sizeof block, file)) > 0;)
+        number = XXH3_64bits_withSeed(block, got, number);
+    bool ok = !ferror(file) || error_set(error, "%s: cannot be read: %s", path, strerror(errno));
+    fclose(file);
+    *hash = from_number(number);
+    return ok;
+}
+
+struct hash hash_unique(void) {
+    uint64_t number;
+    if (getrandom(&number, sizeof number, 0) == sizeof number)
+        return from_number(number);
+    return hash_format("%.9f %.9f %d", clock_wall(), clock_now(), (int)getpid());
+}

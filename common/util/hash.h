@@ -1,0 +1,23 @@
+/* Hashes and unique ids, as 16 hexadecimal digits. */
+#ifndef BATCHSWEEP_UTIL_HASH_H
+#define BATCHSWEEP_UTIL_HASH_H
+
+#include <stddef.h>
+
+#include "common/util/error.h"
+
+struct hash {
+    char hex[17];
+};
+
+struct hash hash_bytes(const void *bytes, size_t length);
+
+/* The hash of the formatted text. */
+struct hash hash_format(const char *format, ...) PRINTF_LIKE(1);
+
+bool hash_file(const char *path, struct hash *hash, struct error *error);
+
+/* An id that no other call, process or host gives. */
+struct hash hash_unique(void);
+
+#endif

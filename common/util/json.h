@@ -1,0 +1,33 @@
+/* Short forms of common cJSON calls. Getters accept a NULL object and return borrowed pointers. */
+#ifndef BATCHSWEEP_UTIL_JSON_H
+#define BATCHSWEEP_UTIL_JSON_H
+
+#include <cjson/cJSON.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/util/text.h"
+
+/* Each gives the fallback where the key is absent or has another type. */
+cJSON *json_get(const cJSON *object, const char *key);
+const char *json_text(const cJSON *object, const char *key, const char *fallback);
+double json_number(const cJSON *object, const char *key, double fallback);
+int64_t json_integer(const cJSON *object, const char *key, int64_t fallback);
+bool json_flag(const cJSON *object, const char *key, bool fallback);
+
+/* Whether the item is a whole number that a double holds exactly. */
+bool json_is_integer(const cJSON *item);
+
+/* Adds or replaces a key, and takes over the value. */
+void json_set(cJSON *object, const char *key, cJSON *value);
+
+/* Appends an array's strings to the list. */
+void json_read_strings(const cJSON *array, struct strings *strings);
+cJSON *json_from_strings(const struct strings *strings);
+
+/* One line of text, which the caller frees. The sorted form has every object's keys in order, so
+ * that equal values give equal text. */
+char *json_print(const cJSON *item);
+char *json_print_sorted(const cJSON *item);
+
+#endif

@@ -1,0 +1,16 @@
+/* Lines for the user on stderr. Whatever they quote is made safe for a terminal. */
+#ifndef BATCHSWEEP_UTIL_LOG_H
+#define BATCHSWEEP_UTIL_LOG_H
+
+#include "common/util/error.h"
+
+/* Whether a person is watching stderr, also where mpirun stands in between. */
+bool log_is_terminal(void);
+
+void log_info(const char *format, ...) PRINTF_LIKE(1);
+void log_warning(const char *format, ...) PRINTF_LIKE(1);
+
+/* Prints the error and returns its exit status. */
+enum status log_error(const struct error *error);
+
+#endif

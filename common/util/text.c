@@ -1,0 +1,186 @@
+#include "common/util/text.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "common/util/memory.h"
+
+void text_add_bytes(struct text *text, const void *bytes, size_t length) {
+    text->data = memory_grow(text->data, &text->capacity, text->length + length + 1, 1);
+    if (length)
+        memcpy(text->data + text->length, bytes, length);
+    text->length += length;
+    text->data[text->length] = '\0';
+}
+
+void text_add(struct text *text, const char *string) {
+    text_add_bytes(text, string, strlen(string));
+}
+
+void text_vaddf(struct text *text, const char *format, va_list args) {
+    va_list again;
+    va_copy(again, args);
+    int measured = vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    size_t length = measured > 0 ? (size_t)measured : 0;
+    text->data = memory_grow(text->data, &text->capacity, text->length + length + 1, 1);
+    vsnprintf(text->data + text->length, length + 1, format, args);
+    text->length += length;
+}
+
+void text_addf(struct text *text, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    text_vaddf(text, format, args);
+    va_end(args);
+}
+
+char *text_take(struct text *text) {
+    char *string = text->data ? text->data : text_copy("");
+    *text = (struct text){0};
+    return string;
+}
+
+char *text_copy(const char *string) {
+    return memory_copy(string, strlen(string) + 1, 1);
+}
+
+char *text_format(const char *format, ...) {
+    struct text text = {0};
+    va_list args;
+    va_start(args, format);
+    text_vaddf(&text, format, args);
+    va_end(args);
+    return text_take(&text);
+}
+
+bool text_starts_with(const char *string, const char *prefix) {
+    return strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends_with(const char *string, const char *suffix) {
+    size_t length = strlen(string), tail = strlen(suffix);
+    return length >= tail && text_equal(string + length - tail, suffix);
+}
+
+/* The length of the UTF-8 sequence at bytes, or 0 if it is not a valid one. */
+static size_t decode(const unsigned char *bytes, unsigned *code) {
+    static const unsigned least[] = {0, 0, 0x80, 0x800, 0x10000};
+    *code = bytes[0];
+    if (*code < 0x80)
+        return 1;
+    if (*code < 0xC0 || *code >= 0xF8)
+        return 0;
+    size_t length = *code >= 0xF0 ? 4 : *code >= 0xE0 ? 3 : 2;
+    *code &= 0x7FU >> length;
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xC0) != 0x80)
+            return 0;
+        *code = *code << 6 | (bytes[i] & 0x3FU);
+    }
+    bool surrogate = *code >= 0xD800 && *code <= 0xDFFF;
+    return *code >= least[length] && *code <= 0x10FFFF && !surrogate ? length : 0;
+}
+
+static bool is_control(unsigned code) {
+    bool reorders = (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+    return code < 0x20 || (code >= 0x7F && code <= 0x9F) || reorders;
+}
+
+char *text_printable(const char *string) {
+    struct text text = {0};
+    for (const unsigned char *at = (const unsigned char *)string; *at;) {
+        unsigned code;
+        size_t length = decode(at, &code);
+        if (length && !is_control(code))
+            text_add_bytes(&text, at, length);
+        else
+            text_add(&text, *at == '\n' || *at == '\r' || *at == '\t' ? " " : "\xEF\xBF\xBD");
+        at += length ? length : 1;
+    }
+    return text_take(&text);
+}
+
+enum {
+    LONGEST_WORD = 64
+};
+
+static size_t edit_distance(const char *a, const char *b) {
+    size_t row[LONGEST_WORD + 1] = {0}, width = strnlen(b, LONGEST_WORD);
+    for (size_t j = 0; j <= width; j++)
+        row[j] = j;
+    for (size_t i = 0; a[i] && i < LONGEST_WORD; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 0; j < width; j++) {
+            size_t best = diagonal + (tolower((unsigned char)a[i]) != tolower((unsigned char)b[j]));
+            size_t gap = 1 + (row[j] < row[j + 1] ? row[j] : row[j + 1]);
+            diagonal = row[j + 1];
+            row[j + 1] = gap < best ? gap : best;
+        }
+    }
+    return row[width];
+}
+
+const char *text_closest(const char *word, const char *const *candidates, size_t count) {
+    const char *closest = NULL;
+    size_t length = strnlen(word, LONGEST_WORD);
+    size_t allowed = length < 4 ? 1 : 2 + length / 8, least = allowed + 1;
+    for (size_t i = 0; i < count; i++) {
+        size_t distance = edit_distance(word, candidates[i]);
+        if (distance > allowed && length >= 3 && strcasestr(candidates[i], word))
+            distance = allowed;
+        if (distance < least) {
+            least = distance;
+            closest = candidates[i];
+        }
+    }
+    return closest;
+}
+
+char *text_duration(double seconds) {
+    if (seconds < 9.95)
+        return text_format("%.1f s", fmax(seconds, 0));
+    if (seconds < 99.5)
+        return text_format("%.0f s", seconds);
+    double minutes = round(seconds / 60);
+    if (minutes < 60)
+        return text_format("%.0f min", minutes);
+    return text_format("%.0f h %.0f min", floor(minutes / 60), fmod(minutes, 60));
+}
+
+void strings_add(struct strings *strings, const char *string) {
+    strings->at = memory_grow(strings->at, &strings->capacity, strings->count + 2, sizeof(char *));
+    strings->at[strings->count++] = text_copy(string);
+    strings->at[strings->count] = NULL;
+}
+
+void strings_add_all(struct strings *strings, const struct strings *more) {
+    for (size_t i = 0; i < more->count; i++)
+        strings_add(strings, more->at[i]);
+}
+
+void strings_set_variable(struct strings *strings, const char *name, const char *value) {
+    char *variable = text_format("%s=%s", name, value);
+    size_t index = 0;
+    while (index < strings->count && strncmp(strings->at[index], variable, strlen(name) + 1) != 0)
+        index++;
+    if (index == strings->count)
+        strings_add(strings, "");
+    free(strings->at[index]);
+    strings->at[index] = variable;
+}
+
+bool strings_has(const struct strings *strings, const char *string) {
+    for (size_t i = 0; i < strings->count; i++)
+        if (text_equal(strings->at[i], string))
+            return true;
+    return false;
+}
+
+void strings_free(struct strings *strings) {
+    for (size_t i = 0; i < strings->count; i++)
+        free(strings->at[i]);
+    free(strings->at);
+    *strings = (struct strings){0};
+}

@@ -1,0 +1,62 @@
+/* Strings: building them, listing them, and making them safe to show. Callers free() every
+ * `char *` that they get. */
+#ifndef BATCHSWEEP_UTIL_TEXT_H
+#define BATCHSWEEP_UTIL_TEXT_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "common/util/error.h"
+
+/* A growing string: start from {0}. After any addition, data ends in a NUL. */
+struct text {
+    char *data;
+    size_t length, capacity;
+};
+
+void text_add(struct text *text, const char *string);
+void text_add_bytes(struct text *text, const void *bytes, size_t length);
+void text_addf(struct text *text, const char *format, ...) PRINTF_LIKE(2);
+void text_vaddf(struct text *text, const char *format, va_list args);
+
+/* Hands over the string, never NULL, and empties the builder. */
+char *text_take(struct text *text);
+
+char *text_copy(const char *string);
+char *text_format(const char *format, ...) PRINTF_LIKE(1);
+
+static inline bool text_equal(const char *a, const char *b) {
+    return strcmp(a, b) == 0;
+}
+
+bool text_starts_with(const char *string, const char *prefix);
+bool text_ends_with(const char *string, const char *suffix);
+
+/* A copy that is valid UTF-8 and holds no control character, so no escape sequence takes effect:
+ * line breaks and tabs become spaces, and the rest U+FFFD. */
+char *text_printable(const char *string);
+
+/* The candidate that is closest to a mistyped word, or NULL if none is close. Not a copy. */
+const char *text_closest(const char *word, const char *const *candidates, size_t count);
+
+/* "45 s", "12 min", "3 h 20 min". */
+char *text_duration(double seconds);
+
+/* Strings that the list owns: start from {0}. After any addition, at[count] is NULL, as in argv. */
+struct strings {
+    char **at;
+    size_t count, capacity;
+};
+
+void strings_add(struct strings *strings, const char *string);
+void strings_add_all(struct strings *strings, const struct strings *more);
+
+/* Sets NAME=VALUE in a list that is an environment. */
+void strings_set_variable(struct strings *strings, const char *name, const char *value);
+
+bool strings_has(const struct strings *strings, const char *string);
+void strings_free(struct strings *strings);
+
+#endif

@@ -1,2 +1,0 @@
-batchsweep_require(csv csv.h csv libcsv-dev)
-batchsweep_layer(aggregate analysis csv::csv zip::zip iconv_of_headers)

@@ -1,0 +1,114 @@
+#include "coordinator/analysis/finalize.h"
+
+#include <math.h>
+
+#include "common/records/recommend.h"
+#include "common/util/text.h"
+#include "coordinator/analysis/outputs.h"
+
+struct entry {
+    struct traits traits;
+    struct reference reference;
+    struct entry *next; /* of those that compute the same and can be a reference */
+};
+
+/* Whether `a` is the better baseline for the curve. */
+static bool outranks(const struct reference *a, const struct reference *b,
+                     const struct curve *curve) {
+    enum {
+        CRITERIA = 7
+    };
+    double ranks[2][CRITERIA];
+    for (size_t i = 0; i < 2; i++) {
+        const struct reference *rival = i ? b : a;
+        enum baseline_claim claim = traits_baseline_claim(rival->curve, curve->baseline);
+        bool foreign = !text_equal(rival->curve->device_class, curve->device_class);
+        bool by_order = claim == CLAIM_BY_ORDER;
+        double rank[CRITERIA] = {
+            claim,
+            by_order && foreign, /* each class has its own first backend */
+            by_order ? (double)rival->curve->backend_order : 0,
+            traits_tolerance(rival->traits),
+            (double)rival->curve->gpus,
+            foreign,
+            -fmax(rival->curve->planned, 0),
+        };
+        memcpy(ranks[i], rank, sizeof rank);
+    }
+    for (size_t i = 0; i < CRITERIA; i++)
+        if (ranks[0][i] != ranks[1][i])
+            return ranks[0][i] < ranks[1][i];
+    return strcmp(a->curve->id, b->curve->id) < 0;
+}
+
+/* `known` keeps the answers, since thousands of devices may each have a curve of one model. */
+static const struct reference *find_baseline(const struct entry *entry, const struct map *alike,
+                                             struct map *known) {
+    const struct curve *curve = entry->reference.curve;
+    const char *computation = entry->traits.computation.hex;
+    char *key = text_format("%s%s\x1f%s", computation, curve->device_class, curve->baseline);
+    struct reference *best = map_get(known, key);
+    if (!best) {
+        for (struct entry *rival = map_get(alike, computation); rival; rival = rival->next)
+            if (!best || outranks(&rival->reference, best, curve))
+                best = &rival->reference;
+        map_put(known, key, best);
+    }
+    free(key);
+    return best;
+}
+
+/* An all-reduce's sums depend on the size of its gang, and a canary is no model of the user's. */
+static bool stands_alone(const struct entry *entry) {
+    return entry->traits.moves_bytes || entry->reference.curve->kind != CURVE_SWEEP;
+}
+
+static void check_all_outputs(struct results *results) {
+    size_t count = results->curves.count;
+    struct entry *entries = memory_new(count, sizeof *entries);
+    struct map alike = {0}, known = {0};
+    for (size_t i = 0; i < count; i++) {
+        struct entry *entry = &entries[i];
+        entry->traits = traits_of(results->curves.at[i]);
+        entry->reference = outputs_reference(results->curves.at[i], &entry->traits);
+        if (!stands_alone(entry) && entry->reference.points[ITEM_FIRST]) {
+            entry->next = map_get(&alike, entry->traits.computation.hex);
+            map_put(&alike, entry->traits.computation.hex, entry);
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        outputs_check(results->curves.at[i], &entries[i].reference,
+                      stands_alone(&entries[i]) ? NULL
+                                                : find_baseline(&entries[i], &alike, &known));
+    for (size_t i = 0; i < count; i++)
+        traits_free(&entries[i].traits);
+    map_free(&known);
+    map_free(&alike);
+    free(entries);
+}
+
+static void answer(struct curve *curve) {
+    struct choice choice = {0};
+    choice_make(&curve->points, curve->latency_budget_ms, &choice);
+    curve->best_batch = choice.best ? choice.best->batch : 0;
+    curve->best_throughput = choice.best ? choice.best->throughput : NAN;
+    curve->recommended_batch = choice.recommended ? choice.recommended->batch : 0;
+    curve->budget_verified = choice.budget_verified;
+    curve->max_batch = choice.max_batch;
+    if (curve->status != CURVE_PARTIAL)
+        curve->status = choice.best ? CURVE_COMPLETE : CURVE_FAILED;
+    choice_free(&choice);
+}
+
+void settle_results(struct results *results) {
+    check_all_outputs(results);
+    for (size_t i = 0; i < results->curves.count; i++)
+        answer(results->curves.at[i]);
+}
+
+void settle_curve_outputs(struct curve *curve) {
+    struct traits traits = traits_of(curve);
+    struct reference own = outputs_reference(curve, &traits);
+    outputs_check(curve, &own, NULL);
+    traits_free(&traits);
+}

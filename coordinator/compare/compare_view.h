@@ -1,0 +1,10 @@
+/* Prints what `compare` found. */
+#ifndef BATCHSWEEP_COMPARE_COMPARE_VIEW_H
+#define BATCHSWEEP_COMPARE_COMPARE_VIEW_H
+
+#include "coordinator/compare/compare.h"
+#include "coordinator/output/format.h"
+
+void fleet_print_comparison(const struct comparison *comparison, enum format format, FILE *out);
+
+#endif

@@ -1,2 +1,0 @@
-batchsweep_layer(render analysis xlsxwriter::xlsxwriter)
-batchsweep_add_subfolders()

@@ -1,1 +1,0 @@
-batchsweep_layer(aggregate_render render aggregate)

@@ -1,0 +1,2 @@
+batchsweep_layer(report analysis output)
+batchsweep_add_subfolders()

@@ -1,0 +1,169 @@
+#include "coordinator/report/html/data.h"
+
+#include <math.h>
+
+#include "coordinator/analysis/caveats.h"
+#include "coordinator/health/health.h"
+#include "coordinator/report/json_rows.h"
+
+/* Takes over the value. The data is added piece by piece, so that it is never all in cJSON's
+ * form, which is many times its size. */
+static void add_value(struct text *page, cJSON *value) {
+    char *raw = json_print(value), *safe = text_printable(raw);
+    const char *at = safe;
+    for (const char *bracket; (bracket = strchr(at, '<')); at = bracket + 1) {
+        text_add_bytes(page, at, (size_t)(bracket - at));
+        text_add(page, "\\u003c");
+    }
+    text_add(page, at);
+    free(safe);
+    free(raw);
+    cJSON_Delete(value);
+}
+
+static void add_item(struct text *page, cJSON *item) {
+    text_add(page, page->data[page->length - 1] == '[' ? "\n" : ",\n");
+    add_value(page, item);
+}
+
+static cJSON *without_nulls(cJSON *object) {
+    for (cJSON *item = object->child, *next; item; item = next) {
+        next = item->next;
+        if (cJSON_IsNull(item))
+            cJSON_Delete(cJSON_DetachItemViaPointer(object, item));
+    }
+    return object;
+}
+
+static cJSON *curve_data(const struct contender *contender, bool winner) {
+    cJSON *curve = without_nulls(facts_of_curve(contender));
+    cJSON *sizes = cJSON_AddArrayToObject(curve, "sizes");
+    cJSON *failures = cJSON_AddArrayToObject(curve, "failures");
+    cJSON_AddBoolToObject(curve, "winner", winner);
+    for (size_t i = 0; i < contender->choice.sizes.count; i++)
+        cJSON_AddItemToArray(
+            sizes, without_nulls(facts_of_size(contender, &contender->choice.sizes.at[i])));
+    struct points points = current_sorted_points(contender->curve);
+    for (size_t i = 0; i < points.count; i++)
+        if (points.at[i]->role != ROLE_SURPLUS && !point_usable(points.at[i]))
+            cJSON_AddItemToArray(failures, without_nulls(facts_of_point(contender, points.at[i])));
+    free(points.at);
+    return curve;
+}
+
+static void add_decisions(const struct report *report, struct text *page) {
+    for (size_t i = 0; i < report->decisions.list.count; i++) {
+        const struct decision *decision = &report->decisions.list.at[i];
+        cJSON *facts = without_nulls(facts_of_decision(decision));
+        cJSON *curves = cJSON_AddArrayToObject(facts, "curves");
+        for (size_t j = 0; j < decision->count; j++) {
+            const struct contender *contender = &decision->contenders[j];
+            cJSON_AddItemToArray(curves, curve_data(contender, contender == decision->winner));
+        }
+        add_item(page, facts);
+    }
+}
+
+static void add_remarks(const struct report *report, struct text *page) {
+    struct remarks remarks;
+    remarks_gather(&report->decisions, &remarks);
+    for (size_t i = 0; i < remarks.groups.count; i++)
+        add_item(page, facts_of_remarks(remarks.groups.at[i]));
+    remarks_free(&remarks);
+}
+
+static void add_health(const struct report *report, struct text *page) {
+    struct health health = {0};
+    health_assess(report->results, NULL, &health);
+    for (size_t i = 0; i < health.devices.count; i++) {
+        const struct device_health *judged = &health.devices.at[i];
+        cJSON *device = record_to_json(&device_type, judged->device);
+        cJSON_AddStringToObject(device, "verdict", health_verdict_names[judged->verdict]);
+        cJSON_AddNumberToObject(device, "slowdown", judged->slowdown);
+        cJSON_AddStringToObject(device, "cause", judged->cause);
+        add_item(page, device);
+    }
+    health_free(&health);
+}
+
+static void add_runs(const struct report *report, struct text *page) {
+    for (size_t i = 0; i < report->results->runs.count; i++) {
+        const struct run *run = report->results->runs.at[i];
+        cJSON *object = cJSON_CreateObject();
+        cJSON_AddStringToObject(object, "id", run->id);
+        cJSON_AddNumberToObject(object, "started", run->started);
+        cJSON_AddStringToObject(object, "outcome", run_outcome_names[run->outcome]);
+        cJSON_AddStringToObject(object, "slurm_job", run->slurm_job);
+        add_item(page, object);
+    }
+}
+
+static void add_workers(const struct report *report, struct text *page) {
+    for (size_t i = 0; i < report->results->devices.count; i++) {
+        const struct device *device = report->results->devices.at[i];
+        cJSON *object = cJSON_CreateObject();
+        cJSON_AddStringToObject(object, "run", device->run);
+        cJSON_AddNumberToObject(object, "rank", (double)device->rank);
+        cJSON_AddStringToObject(object, "host", device->host);
+        cJSON_AddStringToObject(object, "device", device->device);
+        add_item(page, object);
+    }
+}
+
+/* [run, rank, start, seconds, seconds of those before the samples, batch, status, role, members] */
+static cJSON *span_of(const struct point *point) {
+    double setup_s = (fmax(point->load_ms, 0) + fmax(point->prepare_ms, 0)) / 1e3;
+    double numbers[] = {(double)point->rank, point->started, point->elapsed_s, setup_s,
+                        (double)point->batch};
+    cJSON *span = cJSON_CreateArray();
+    cJSON_AddItemToArray(span, cJSON_CreateString(point->run));
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        cJSON_AddItemToArray(span, cJSON_CreateNumber(round(numbers[i] * 1e4) / 1e4));
+    cJSON_AddItemToArray(span, cJSON_CreateString(point_status_names[point->status]));
+    cJSON_AddItemToArray(span, cJSON_CreateString(point_role_names[point->role]));
+    cJSON_AddItemToArray(span, cJSON_CreateString(point->members));
+    return span;
+}
+
+/* All the work of the runs, whatever the filters keep: a gap must mean an idle worker. */
+static void add_work(const struct report *report, struct text *page) {
+    for (size_t i = 0; i < report->results->curves.count; i++) {
+        const struct curve *curve = report->results->curves.at[i];
+        cJSON *object = cJSON_CreateObject(), *spans = cJSON_AddArrayToObject(object, "spans");
+        char *label = curve_label(curve);
+        cJSON_AddStringToObject(object, "label", label);
+        for (size_t j = 0; j < curve->points.count; j++)
+            if (isfinite(curve->points.at[j]->started) && isfinite(curve->points.at[j]->elapsed_s))
+                cJSON_AddItemToArray(spans, span_of(curve->points.at[j]));
+        add_item(page, object);
+        free(label);
+    }
+}
+
+static cJSON *about(const struct report *report) {
+    struct sustained sustained = remarks_sustained(&report->decisions);
+    cJSON *object = cJSON_CreateObject(), *caveats = cJSON_AddObjectToObject(object, "caveats");
+    for (size_t i = 0; caveat_at(i); i++)
+        cJSON_AddStringToObject(caveats, caveat_at(i)->word, caveat_at(i)->meaning);
+    cJSON_AddStringToObject(object, "version", BATCHSWEEP_VERSION);
+    cJSON_AddStringToObject(object, "scope", caveat_of_scope);
+    cJSON_AddNumberToObject(object, "sustained_runs", (double)sustained.runs);
+    cJSON_AddNumberToObject(object, "sustained_seconds", sustained.device_seconds);
+    return object;
+}
+
+void data_add(const struct report *report, struct text *page) {
+    static const struct {
+        const char *key;
+        void (*add)(const struct report *report, struct text *page);
+    } lists[] = {{"decisions", add_decisions}, {"remarks", add_remarks}, {"health", add_health},
+                 {"runs", add_runs},           {"workers", add_workers}, {"work", add_work}};
+    text_add(page, "{\"about\":");
+    add_value(page, about(report));
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        text_addf(page, ",\n\"%s\":[", lists[i].key);
+        lists[i].add(report, page);
+        text_add(page, "]");
+    }
+    text_add(page, "}");
+}

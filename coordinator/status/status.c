@@ -1,0 +1,111 @@
+#include "coordinator/status/status.h"
+
+#include <math.h>
+
+#include "coordinator/analysis/current.h"
+
+static const struct run *last_run(const struct results *results) {
+    const struct run *last = NULL;
+    for (size_t i = 0; i < results->runs.count; i++) {
+        const struct run *run = results->runs.at[i];
+        if (run->outcome == RUN_RUNNING)
+            return run;
+        if (!last || !(run->started < last->started))
+            last = run;
+    }
+    return last;
+}
+
+static void list_canaries(const struct results *results, const struct run *run,
+                          struct curves *curves) {
+    for (size_t i = 0; i < results->curves.count; i++) {
+        struct curve *curve = results->curves.at[i];
+        if (curve->kind == CURVE_CANARY && text_equal(curve->run, run->id))
+            vec_push(curves, curve);
+    }
+}
+
+static void count_curve(const struct curve *curve, struct sweep_status *status) {
+    size_t failures_before = status->failures.count;
+    bool failed = curve->status == CURVE_FAILED;
+    status->curves[curve->status]++;
+    for (size_t i = 0; i < curve->points.count; i++) {
+        const struct point *point = curve->points.at[i];
+        if (point->role == ROLE_SURPLUS)
+            continue;
+        status->points_done++;
+        if (!point_usable(point) && (point->status != POINT_OOM || failed))
+            vec_push(&status->failures, (struct status_failure){curve, point});
+    }
+    if (failed && status->failures.count == failures_before)
+        vec_push(&status->failures, (struct status_failure){curve, NULL});
+}
+
+static void list_workers(const struct results *results, struct sweep_status *status) {
+    const char *run = status->run->id;
+    struct map flights = {0}; /* by the id of their device */
+    for (size_t i = 0; i < results->flights.count; i++) {
+        struct flight *flight = results->flights.at[i];
+        if (!flight->flying)
+            continue;
+        char *device = results_device_id(flight->run, flight->rank);
+        map_put(&flights, device, flight);
+        free(device);
+    }
+    for (size_t i = 0; i < results->devices.count; i++) {
+        const struct device *device = results->devices.at[i];
+        if (!text_equal(device->run, run))
+            continue;
+        const struct flight *flight = map_get(&flights, device->id);
+        const struct curve *curve =
+            flight ? results_find(results, &curve_type, flight->curve) : NULL;
+        vec_push(&status->workers, (struct status_worker){device, flight, curve});
+    }
+    map_free(&flights);
+}
+
+static double last_sign_of_life(const struct results *results, const struct run *run) {
+    double last = run->started;
+    for (size_t i = 0; i < results->points.count; i++) {
+        const struct point *point = results->points.at[i];
+        if (text_equal(point->run, run->id))
+            last = fmax(last, point->started + point->elapsed_s);
+    }
+    return last;
+}
+
+static void estimate(const struct results *results, double now, struct sweep_status *status) {
+    const struct run *run = status->run;
+    const struct progress *progress = results_find(results, &progress_type, run->id);
+    bool live = run->outcome == RUN_RUNNING;
+    double end = live ? now : isnan(run->ended) ? last_sign_of_life(results, run) : run->ended;
+    status->elapsed_s = end - run->started;
+    if (run->outcome == RUN_DONE || run->outcome == RUN_FINDING) {
+        status->points_left = status->seconds_left = 0;
+    } else if (progress) {
+        status->points_left = (double)progress->points_left;
+        double left = progress->seconds_left - (live ? fmax(now - progress->updated, 0) : 0);
+        status->seconds_left = left < 0 ? 0 : left;
+    }
+}
+
+void status_assess(const struct results *results, double now, struct sweep_status *status) {
+    *status = (struct sweep_status){
+        .run = last_run(results), .elapsed_s = NAN, .points_left = NAN, .seconds_left = NAN};
+    struct curves curves = {0};
+    current_curves(results, &curves);
+    if (!curves.count && status->run)
+        list_canaries(results, status->run, &curves);
+    for (size_t i = 0; i < curves.count; i++)
+        count_curve(curves.at[i], status);
+    free(curves.at);
+    if (status->run) {
+        list_workers(results, status);
+        estimate(results, now, status);
+    }
+}
+
+void status_free(struct sweep_status *status) {
+    free(status->workers.at);
+    free(status->failures.at);
+}

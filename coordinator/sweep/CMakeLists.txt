@@ -1,0 +1,1 @@
+batchsweep_layer(sweep schedule health spec mpi)

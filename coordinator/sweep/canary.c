@@ -1,0 +1,91 @@
+#include "common/util/log.h"
+#include "coordinator/health/health.h"
+#include "coordinator/sweep/state.h"
+
+static void run_canaries(struct sweep *sweep, const struct ranks *ranks, bool again) {
+    struct plan plan = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < ranks->count; i++)
+        ok = plan_canaries(sweep, ranks->at[i], &plan);
+    for (size_t i = 0; ok && i < plan.count; i++)
+        resume_begin_curve(sweep, plan.at[i]);
+    if (ok && plan.count)
+        log_info("Testing %zu device%s with the canary%s", ranks->count,
+                 ranks->count == 1 ? "" : "s", again ? " again" : "");
+    if (ok)
+        pass_run(sweep, &plan, NEED_MEASURING);
+    plan_free(&plan);
+}
+
+/* A canary that fails on every device of a class says nothing about any of them. */
+static bool has_sound_peer(const struct health *health, const struct device *device) {
+    for (size_t i = 0; i < health->devices.count; i++) {
+        const struct device_health *peer = &health->devices.at[i];
+        if (peer->verdict == HEALTH_OK || peer->verdict == HEALTH_UNTESTED)
+            if (text_equal(peer->device->device_class, device->device_class))
+                return true;
+    }
+    return false;
+}
+
+static bool is_suspect(const struct health *health, const struct device_health *judged) {
+    return judged->device->state == DEVICE_WORKING &&
+           (judged->verdict == HEALTH_SLOW ||
+            (judged->verdict == HEALTH_FAILED && has_sound_peer(health, judged->device)));
+}
+
+static void keep_out(struct sweep *sweep, const struct device_health *judged) {
+    const struct device *device = judged->device;
+    char *fault = judged->verdict == HEALTH_SLOW
+                      ? text_format("is %.0f%% slower than its peers", 100 * (judged->slowdown - 1))
+                      : text_copy("fails the canary");
+    log_warning("%s (rank %d) %s, twice over%s%s%s; it is kept out of the curves of %s",
+                place_of(device->host, device->device).text, (int)device->rank, fault,
+                *judged->cause ? " (" : "", judged->cause, *judged->cause ? ")" : "",
+                device->device_class);
+    pass_drop_worker(sweep, (int)device->rank,
+                     judged->verdict == HEALTH_SLOW ? DEVICE_SLOW : DEVICE_RETIRED);
+    free(fault);
+}
+
+static struct ranks find_busy_classes(const struct sweep *sweep) {
+    struct ranks ranks = {0};
+    for (size_t each = 0; each < sweep->roster.classes.count; each++) {
+        bool busy = !sweep->spec->models.count;
+        for (size_t i = 0; !busy && i < sweep->plan.count; i++)
+            busy = sweep->plan.at[i]->device_class == each &&
+                   sweep->plan.at[i]->need == NEED_MEASURING;
+        const struct device_class *members = &sweep->roster.classes.at[each];
+        for (size_t i = 0; busy && i < members->ranks.count; i++)
+            vec_push(&ranks, members->ranks.at[i]);
+    }
+    return ranks;
+}
+
+void canary_test_devices(struct sweep *sweep) {
+    if (sweep->options->smoke && sweep->spec->models.count)
+        return;
+    if (sweep->spec->models.count && flights_blame_canary(sweep)) {
+        log_warning("the canary is skipped, since earlier jobs died while it ran");
+        return;
+    }
+    struct ranks ranks = find_busy_classes(sweep);
+    for (int round = 0; round < 2 && ranks.count && !sweep->error->status; round++) {
+        run_canaries(sweep, &ranks, round > 0);
+        struct health health = {0};
+        health_assess(sweep->results, sweep->run->id, &health);
+        struct ranks tested = ranks;
+        ranks = (struct ranks){0};
+        for (size_t i = 0; i < health.devices.count && !sweep->error->status; i++) {
+            const struct device_health *judged = &health.devices.at[i];
+            int rank = (int)judged->device->rank;
+            if (is_suspect(&health, judged) && round == 0)
+                vec_push(&ranks, rank);
+            else if (is_suspect(&health, judged) && ranks_have(&tested, rank))
+                keep_out(sweep, judged);
+        }
+        free(tested.at);
+        health_free(&health);
+    }
+    free(ranks.at);
+}

@@ -1,0 +1,1 @@
+batchsweep_unit_test(test_serve.c probe_inputs)

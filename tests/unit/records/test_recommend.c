@@ -1,0 +1,124 @@
+#include "common/records/recommend.h"
+#include "tests/unit/unit.h"
+
+/* A point with only its summary, good to 1%. */
+static struct point *add(struct points *points, int64_t batch, double mean_ms, int64_t kept) {
+    struct point *point = record_new(&point_type);
+    point->batch = batch;
+    point->mean_ms = point->p50_ms = point->p99_ms = mean_ms;
+    point->samples_kept = point->samples_taken = kept;
+    point->throughput = 1000 * batch / mean_ms;
+    point->interval_low = point->throughput / 1.01;
+    point->interval_high = point->throughput * 1.01;
+    vec_push(points, point);
+    return point;
+}
+
+static void add_sampled(struct points *points, int64_t batch, double mean_ms, int64_t kept) {
+    struct point *point = add(points, batch, mean_ms, kept);
+    point->kept_first = 1;
+    vec_push(&point->samples, 1000);
+    for (int64_t i = 0; i < kept; i++)
+        vec_push(&point->samples, mean_ms);
+}
+
+static void clean(struct points *points, struct choice *choice) {
+    for (size_t i = 0; i < points->count; i++)
+        record_free(&point_type, points->at[i]);
+    free(points->at);
+    choice_free(choice);
+}
+
+UNIT_TEST(recommends_the_smallest_within_two_percent) {
+    struct points points = {0};
+    struct choice choice;
+    add(&points, 16, 16, 20);
+    add(&points, 8, 8, 20);
+    add(&points, 4, 4.06, 20);
+    add(&points, 2, 2.06, 20);
+    choice_make(&points, NAN, &choice);
+    assert_int_equal(choice.best->batch, 8);
+    assert_int_equal(choice.recommended->batch, 4);
+    assert_int_equal(choice.max_batch, 16);
+    assert_false(choice.budget_verified);
+    choice_free(&choice);
+    choice_make(&points, 3, &choice);
+    assert_int_equal(choice.best->batch, 8);
+    assert_int_equal(choice.recommended->batch, 2);
+    choice_free(&choice);
+    choice_make(&points, 1, &choice);
+    assert_null(choice.recommended);
+    clean(&points, &choice);
+}
+
+UNIT_TEST(surplus_wrong_and_overflowing_sizes_are_not_chosen) {
+    struct points points = {0};
+    struct choice choice;
+    add(&points, 1, 1, 20)->status = POINT_UNSTABLE;
+    add(&points, 2, 1, 20);
+    add(&points, 2, 1, 20)->status = POINT_WRONG;
+    add(&points, 4, 1, 20);
+    add(&points, 4, NAN, 0)->status = POINT_OOM;
+    add(&points, 8, 1, 20)->role = ROLE_SURPLUS;
+    choice_make(&points, NAN, &choice);
+    assert_int_equal(choice.sizes.count, 1);
+    assert_int_equal(choice.best->batch, 1);
+    assert_int_equal(choice.max_batch, 4);
+    clean(&points, &choice);
+}
+
+UNIT_TEST(pools_the_samples_after_each_warm_up) {
+    struct points points = {0};
+    struct choice choice;
+    add_sampled(&points, 4, 2, 298);
+    choice_make(&points, 3, &choice);
+    assert_false(choice.budget_verified);
+    choice_free(&choice);
+    add_sampled(&points, 4, 5, 2);
+    choice_make(&points, 3, &choice);
+    assert_near(choice.best->mean_ms, 2.02, 1e-12);
+    assert_near(choice.best->throughput, 4000 / 2.02, 1e-9);
+    assert_near(choice.best->p99_ms, 2, 0);
+    assert_int_equal(choice.best->tail_samples, 300);
+    assert_true(choice.budget_verified);
+    clean(&points, &choice);
+}
+
+UNIT_TEST(without_samples_the_worst_p99_counts) {
+    struct points points = {0};
+    struct choice choice;
+    add(&points, 4, 2, 298);
+    add(&points, 4, 5, 2);
+    choice_make(&points, NAN, &choice);
+    assert_near(choice.best->p99_ms, 5, 0);
+    assert_near(choice.best->p50_ms, 2, 0);
+    clean(&points, &choice);
+}
+
+UNIT_TEST(points_that_agree_narrow_the_interval_and_others_widen_it) {
+    struct points points = {0};
+    struct choice choice;
+    add(&points, 1, 1, 20);
+    add(&points, 1, 1, 20);
+    add(&points, 2, 1.9, 20);
+    add(&points, 2, 2.1, 20);
+    add(&points, 4, 4.1, 20);
+    choice_make(&points, NAN, &choice);
+    const struct pooled *sizes = choice.sizes.at;
+    assert_near(sizes[0].interval_high, 1007, 0.2);
+    assert_true(sizes[1].interval_low < 2000 / 2.1 && sizes[1].interval_high > 2000 / 1.9);
+    assert_true(choice_tied(&sizes[1], &sizes[2]));
+    assert_false(choice_tied(&sizes[0], &sizes[2]));
+    clean(&points, &choice);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(recommends_the_smallest_within_two_percent),
+        cmocka_unit_test(surplus_wrong_and_overflowing_sizes_are_not_chosen),
+        cmocka_unit_test(pools_the_samples_after_each_warm_up),
+        cmocka_unit_test(without_samples_the_worst_p99_counts),
+        cmocka_unit_test(points_that_agree_narrow_the_interval_and_others_widen_it),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

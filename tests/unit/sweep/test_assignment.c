@@ -1,0 +1,165 @@
+#include "coordinator/sweep/assignment.h"
+#include "tests/unit/quoted.h"
+
+#define GPU(id, near) "{'id':'" id "','name':'X','memory_bytes':17179869184,'near':" near "}"
+#define GPU_A GPU("A", "[0,1]")
+#define GPU_B GPU("B", "[2,3]")
+#define ONLY_A "'gpus':[" GPU_A "]"
+#define ONLY_B "'gpus':[" GPU_B "]"
+#define BOTH "'gpus':[" GPU_A "," GPU_B "]"
+#define ONNX(available, version)                                                                   \
+    "'backends':{'onnx':{'available':" available ",'versions':{'ort':'" version "'}}}"
+
+#define HELLOS(...)                                                                                \
+    (const char *[]) {                                                                             \
+        __VA_ARGS__, NULL                                                                          \
+    }
+
+static const char silent[] = "a rank that never answered";
+
+/* A hello's own members come first, and so count before those of a host of four cores. */
+static bool try_assign(const char *const *hellos, struct roster *roster, struct error *error) {
+    for (; *hellos; hellos++) {
+        char *text = text_format("{%s%s'version':'" BATCHSWEEP_VERSION "','host':'n1','cpu':'C',"
+                                 "'memory_bytes':1000,'cores':[[0],[1],[2],[3]],'gpus':[]}",
+                                 *hellos, **hellos ? "," : "");
+        vec_push(&roster->seats,
+                 (struct seat){.hello = *hellos == silent ? NULL : quoted_json(text)});
+        free(text);
+    }
+    return roster_assign(roster, "run", error);
+}
+
+static struct roster assign(const char *const *hellos) {
+    struct roster roster = {0};
+    struct error error = {0};
+    if (!try_assign(hellos, &roster, &error))
+        fail_msg("%s", error.message);
+    return roster;
+}
+
+static void release(struct roster *roster) {
+    for (size_t i = 0; i < roster->seats.count; i++)
+        record_free(&device_type, roster->seats.at[i].device);
+    roster_free(roster);
+}
+
+/* Expects each rank's "DEVICE:CPUS" or its state, and one warning or none. Frees the roster. */
+static void assert_seated(struct roster roster, const char *expected, const char *warning) {
+    struct text found = {0};
+    for (size_t i = 0; i < roster.seats.count; i++) {
+        const struct device *device = roster.seats.at[i].device;
+        text_add(&found, i ? " " : "");
+        if (device->state == DEVICE_WORKING)
+            text_addf(&found, "%s:%s", device->device, device->cpus);
+        else
+            text_add(&found, device_state_names[device->state]);
+    }
+    assert_made(found.data, expected);
+    assert_int_equal(roster.warnings.count, warning != NULL);
+    if (warning)
+        assert_contains(roster.warnings.at[0], warning);
+    release(&roster);
+}
+
+static void assert_refused(const char *const *hellos, const char *message) {
+    struct roster roster = {0};
+    struct error error = {0};
+    assert_false(try_assign(hellos, &roster, &error));
+    assert_contains(error.message, message);
+    release(&roster);
+}
+
+UNIT_TEST(ranks_that_see_every_gpu_take_one_each) {
+    struct roster roster = assign(HELLOS(BOTH, BOTH));
+    assert_int_equal(roster.classes.count, 1);
+    assert_string_equal(roster.classes.at[0].name, "X (16 GiB)");
+    assert_int_equal(roster.classes.at[0].kind, DEVICE_GPU);
+    assert_seated(roster, "A:0-1 B:2-3", NULL);
+}
+
+UNIT_TEST(a_rank_that_is_bound_to_a_gpu_gets_it) {
+    assert_seated(assign(HELLOS(ONLY_B, ONLY_A)), "B:2-3 A:0-1", NULL);
+    assert_seated(assign(HELLOS(BOTH, ONLY_A)), "B:2-3 A:0-1", NULL);
+}
+
+UNIT_TEST(a_rank_takes_the_gpu_near_its_cores) {
+    assert_seated(assign(HELLOS(BOTH ",'cores':[[3]]", BOTH ",'cores':[[0]]")), "B:3 A:0", NULL);
+    assert_seated(assign(HELLOS(ONLY_A ",'cores':[[3]]")), "A:3", NULL);
+}
+
+UNIT_TEST(a_spare_rank_takes_no_cores_and_joins_no_class) {
+    struct roster roster = assign(HELLOS(ONLY_A, ONLY_A));
+    assert_int_equal(roster.classes.at[0].ranks.count, 1);
+    assert_seated(roster, "A:0-1 spare", "rank 1 on n1 idles");
+}
+
+UNIT_TEST(cpu_workers_share_their_own_hosts_cores_and_memory) {
+    struct roster roster = assign(HELLOS("", "'host':'n2'", "", silent));
+    assert_int_equal(roster.seats.at[0].device->memory_bytes, 400);
+    assert_int_equal(roster.seats.at[1].device->memory_bytes, 800);
+    assert_int_equal(roster.classes.at[0].ranks.count, 3);
+    assert_seated(roster, "n1/cpu-0:0-1 n2/cpu-0:0-3 n1/cpu-1:2-3 frozen", NULL);
+}
+
+UNIT_TEST(too_few_cores_are_warned_of) {
+    assert_seated(assign(HELLOS("'cores':[[0]]", "'cores':[[0]]")), "n1/cpu-0:0 n1/cpu-1:0",
+                  "more workers than cores on n1");
+}
+
+UNIT_TEST(differing_drivers_are_warned_of_and_their_order_plays_no_part) {
+    const char *const hellos[] = {ONLY_A ",'driver':'570'", ONLY_B ",'driver':'550'"};
+    for (int first = 0; first < 2; first++) {
+        struct roster roster = assign(HELLOS(hellos[first], hellos[!first]));
+        assert_string_equal(roster_driver(&roster, 0), "550");
+        assert_seated(roster, first ? "B:2-3 A:0-1" : "A:0-1 B:2-3",
+                      "drivers of X (16 GiB) differ");
+    }
+}
+
+UNIT_TEST(a_backend_that_one_rank_has_stands_for_its_class) {
+    const char *const hellos[] = {ONNX("false", "1"), ONNX("true", "3"), ONNX("true", "2")};
+    for (int first = 0; first < 3; first++) {
+        struct roster roster =
+            assign(HELLOS(hellos[first], hellos[(first + 1) % 3], hellos[(first + 2) % 3]));
+        assert_json(roster_backend(&roster, 0, "onnx"),
+                    "{'available':true,'versions':{'ort':'2'}}");
+        assert_null(roster_backend(&roster, 0, "jax"));
+        assert_seated(roster, "n1/cpu-0:0 n1/cpu-1:1 n1/cpu-2:2", "libraries of C differ");
+    }
+}
+
+UNIT_TEST(a_named_class_splits_equal_devices_and_joins_unequal_ones) {
+    struct roster roster =
+        assign(HELLOS("'device_class':'mine'", "", "'device_class':'mine','cpu':'D'"));
+    assert_int_equal(roster.classes.count, 2);
+    assert_string_equal(roster.classes.at[0].name, "mine");
+    assert_int_equal(roster.seats.at[1].device_class, 1);
+    assert_int_equal(roster.seats.at[2].device_class, 0);
+    release(&roster);
+}
+
+UNIT_TEST(a_job_that_would_mislead_is_refused) {
+    assert_refused(
+        HELLOS("", "'given_gpus':'SLURM_JOB_GPUS','reason':'no driver'"),
+        "rank 1 on n1 was given GPUs (SLURM_JOB_GPUS is set) but can use none: no driver");
+    assert_refused(HELLOS("", "'version':'0.0.0'"), "rank 1 on n1 is batchsweep 0.0.0");
+    assert_refused(HELLOS("'device_class':'c'", ONLY_A ",'device_class':'c'"), "CPUs and GPUs");
+    assert_refused(HELLOS(silent), "no rank answered");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ranks_that_see_every_gpu_take_one_each),
+        cmocka_unit_test(a_rank_that_is_bound_to_a_gpu_gets_it),
+        cmocka_unit_test(a_rank_takes_the_gpu_near_its_cores),
+        cmocka_unit_test(a_spare_rank_takes_no_cores_and_joins_no_class),
+        cmocka_unit_test(cpu_workers_share_their_own_hosts_cores_and_memory),
+        cmocka_unit_test(too_few_cores_are_warned_of),
+        cmocka_unit_test(differing_drivers_are_warned_of_and_their_order_plays_no_part),
+        cmocka_unit_test(a_backend_that_one_rank_has_stands_for_its_class),
+        cmocka_unit_test(a_named_class_splits_equal_devices_and_joins_unequal_ones),
+        cmocka_unit_test(a_job_that_would_mislead_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,13 @@
+/* The GPUs that this process may use, listed by a short-lived child so that the caller never loads
+ * the CUDA driver. */
+#ifndef BATCHSWEEP_GPUS_GPU_LIST_H
+#define BATCHSWEEP_GPUS_GPU_LIST_H
+
+#include "common/util/json.h"
+
+/* Returns an object that the caller owns, never NULL:
+ *   {"driver": "580.65", "gpus": [{"id": "GPU-…", "name": "…", "memory_bytes": N, "bus": "…"}]}
+ * Where the driver is absent or fails, "gpus" is empty and "reason" says why. */
+cJSON *gpus_list(void);
+
+#endif

@@ -1,1 +1,0 @@
-batchsweep_libexec(probe-keeper keeper.c descendants.c log_tail.c)

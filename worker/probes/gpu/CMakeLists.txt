@@ -1,0 +1,1 @@
+batchsweep_layer(probe_gpu probe_kit gpus)

@@ -1,0 +1,2 @@
+add_subdirectory(samples)
+batchsweep_layer(probe_inputs probe_samples onnx)

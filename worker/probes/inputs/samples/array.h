@@ -1,0 +1,36 @@
+/* One array of a sample file. */
+#ifndef BATCHSWEEP_SAMPLES_ARRAY_H
+#define BATCHSWEEP_SAMPLES_ARRAY_H
+
+#include "worker/probes/kit/element.h"
+#include "worker/probes/kit/reply.h"
+
+enum {
+    ARRAY_MAX_RANK = 32
+};
+
+/* What a compressed array may expand to. */
+#define ARRAY_MAX_BYTES ((size_t)4 << 30)
+
+/* Row-major, in the host's byte order. Start from {0}, and free(owned) at the end. */
+struct array {
+    enum element element;
+    size_t rank;
+    int64_t dims[ARRAY_MAX_RANK];
+    const void *data; /* in `owned`, or else in the file's bytes */
+    void *owned;
+};
+
+/* Sets the element from NumPy's letter for its kind (f, i, u or b) and its size in bytes. */
+bool array_set_element(struct array *array, char kind, size_t size, struct reply *reply);
+
+/* SIZE_MAX if it overflows. */
+size_t array_bytes(const struct array *array);
+
+/* Gives the array a buffer of its own, within ARRAY_MAX_BYTES. */
+bool array_allocate(struct array *array, size_t bytes, struct reply *reply);
+
+/* Converts data that is big-endian, or column-major. */
+bool array_normalise(struct array *array, bool big_endian, bool column_major, struct reply *reply);
+
+#endif

@@ -1,0 +1,8 @@
+/* Ends all that descends from this process, which must be a subreaper. */
+#ifndef BATCHSWEEP_REAPER_DESCENDANTS_H
+#define BATCHSWEEP_REAPER_DESCENDANTS_H
+
+/* Returns when none is left. */
+void descendants_kill(void);
+
+#endif

@@ -1,0 +1,24 @@
+/* Copies a probe's output to its log, up to a limit, and remembers the end of it. */
+#ifndef BATCHSWEEP_REAPER_LOG_TAIL_H
+#define BATCHSWEEP_REAPER_LOG_TAIL_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "worker/reaper/reaper.h"
+
+/* Start with the borrowed path alone. A silent probe gets no file. */
+struct log_tail {
+    const char *path;
+    FILE *file;
+    size_t dropped, length;
+    char tail[KEEPER_TAIL_SIZE];
+};
+
+/* Copies one read's worth; false at the end of the output, or if a non-blocking fd has none. */
+bool log_tail_copy(struct log_tail *log, int fd);
+
+/* If output was dropped, says so in the log and adds its end. */
+void log_tail_close(struct log_tail *log);
+
+#endif

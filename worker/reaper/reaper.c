@@ -1,0 +1,170 @@
+/* A process of its own, since a rank that is killed cannot clean up after itself. */
+#include "worker/reaper/reaper.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "worker/reaper/descendants.h"
+#include "worker/reaper/log_tail.h"
+
+enum {
+    ARG_CPUS = 1,
+    ARG_DATA_LIMIT,
+    ARG_FOLDER,
+    ARG_LOG,
+    ARG_COMMAND
+};
+enum {
+    CANNOT_START = 127,
+    MOST_CPUS = 8192
+};
+
+/* MPI's sockets must not live on in a probe. */
+static void close_inherited(void) {
+    DIR *folder = opendir("/proc/self/fd");
+    if (!folder)
+        return;
+    for (struct dirent *entry; (entry = readdir(folder));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd > KEEPER_LIFELINE_FD && fd != dirfd(folder))
+            close(fd);
+    }
+    closedir(folder);
+}
+
+/* The list is as in 0-3,8. */
+static void pin(const char *list) {
+    cpu_set_t sets[MOST_CPUS / CPU_SETSIZE] = {0};
+    for (char *end; *list; list = end + (*end != '\0')) {
+        long first = strtol(list, &end, 10);
+        long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
+        for (long cpu = first; cpu <= last && cpu < MOST_CPUS; cpu++)
+            CPU_SET_S((size_t)cpu, sizeof sets, sets);
+    }
+    if (CPU_COUNT_S(sizeof sets, sets))
+        sched_setaffinity(0, sizeof sets, sets);
+}
+
+static void limit_memory(const char *bytes) {
+    struct rlimit limit;
+    rlim_t wanted = strtoull(bytes, NULL, 10);
+    if (wanted && getrlimit(RLIMIT_DATA, &limit) == 0 && wanted < limit.rlim_cur) {
+        limit.rlim_cur = wanted;
+        setrlimit(RLIMIT_DATA, &limit);
+    }
+}
+
+/* If the node runs out of memory, the kernel should take the probe and spare the rank. */
+static void offer_to_oom_killer(void) {
+    FILE *score = fopen("/proc/self/oom_score_adj", "we");
+    if (score) {
+        fputs("1000", score);
+        fclose(score);
+    }
+}
+
+_Noreturn static void become_probe(char **argv, int output) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setpgid(0, 0); /* a probe that kills its process group must spare its keeper */
+    dup2(output, STDOUT_FILENO);
+    dup2(output, STDERR_FILENO);
+    close(KEEPER_LIFELINE_FD);
+    /* Slurm sends its early warning to every process of the step. */
+    signal(SIGUSR1, SIG_IGN);
+    signal(SIGPIPE, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    /* Probes are driven until they crash, and a core of each would fill the disk. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    pin(argv[ARG_CPUS]);
+    offer_to_oom_killer();
+    /* Last, since this process may be over the limit already, as under a sanitizer. */
+    limit_memory(argv[ARG_DATA_LIMIT]);
+    bool entered = chdir(argv[ARG_FOLDER]) == 0;
+    if (entered)
+        execvp(argv[ARG_COMMAND], argv + ARG_COMMAND);
+    fprintf(stderr, "cannot %s %s: %s\n", entered ? "start" : "enter",
+            argv[entered ? ARG_COMMAND : ARG_FOLDER], strerror(errno));
+    _exit(CANNOT_START);
+}
+
+/* Whether the probe is gone. A launcher may exit with 0 and leave the real probe running. */
+static bool reap(int signals, pid_t probe, int *wait_status) {
+    struct signalfd_siginfo info;
+    if (read(signals, &info, sizeof info) < 0)
+        return false;
+    int status;
+    pid_t reaped;
+    while ((reaped = waitpid(-1, &status, WNOHANG)) > 0)
+        if (reaped == probe)
+            *wait_status = status;
+    return reaped < 0 || *wait_status != 0;
+}
+
+static int watch(pid_t probe, int output, struct log_tail *log) {
+    sigset_t child_ended;
+    sigemptyset(&child_ended);
+    sigaddset(&child_ended, SIGCHLD);
+    int signals = signalfd(-1, &child_ended, SFD_CLOEXEC), wait_status = 0;
+    struct pollfd polled[] = {
+        {KEEPER_LIFELINE_FD, POLLIN, 0}, {signals, POLLIN, 0}, {output, POLLIN, 0}};
+    while (poll(polled, 3, -1) >= 0 || errno == EINTR) {
+        if (polled[0].revents || (polled[1].revents && reap(signals, probe, &wait_status)))
+            break;
+        if (polled[2].revents && !log_tail_copy(log, output))
+            polled[2].fd = -1;
+    }
+    return wait_status;
+}
+
+static void remove_socket(void) {
+    char *path = getenv(KEEPER_SOCKET_VARIABLE);
+    if (path && unlink(path) == 0)
+        rmdir(dirname(path));
+}
+
+int main(int argc, char **argv) {
+    if (argc <= ARG_COMMAND) {
+        fputs("probe-keeper is started by batchsweep\n", stderr);
+        return 2;
+    }
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    close_inherited();
+
+    int output[2];
+    pid_t probe = pipe2(output, O_CLOEXEC) == 0 ? fork() : -1;
+    if (probe < 0)
+        return CANNOT_START;
+    if (probe == 0)
+        become_probe(argv, output[1]);
+    close(output[1]);
+    close(KEEPER_PROBE_FD);
+
+    struct log_tail log = {.path = argv[ARG_LOG]};
+    struct keeper_report report = {.wait_status = watch(probe, output[0], &log)};
+    descendants_kill();
+    fcntl(output[0], F_SETFL, O_NONBLOCK);
+    while (log_tail_copy(&log, output[0]))
+        continue;
+    log_tail_close(&log);
+    remove_socket();
+    memcpy(report.tail, log.tail, sizeof report.tail);
+    return write(KEEPER_LIFELINE_FD, &report, sizeof report) == sizeof report ? 0 : 1;
+}
