@@ -5,7 +5,7 @@
 #include "worker/member.h"
 
 /* Start with the borrowed member alone. The rest describes the probes that it last started. */
-struct team {
+struct gang {
     struct member *self;
     const struct task *task; /* borrowed, while a task runs */
     cJSON *loaded;           /* the first member's reply to `load` */
@@ -14,32 +14,32 @@ struct team {
 };
 
 /* A call, which team_call takes over. */
-cJSON *team_new_call(enum call_op op);
+cJSON *gang_new_call(enum call_op op);
 
 /* A call that asks the probes {"op": op}; `seconds` is NAN for the time-out of loading. */
-cJSON *team_new_question(const char *op, double seconds);
+cJSON *gang_new_question(const char *op, double seconds);
 
 /* Makes the call of every member at once and waits for all. Returns NULL if all succeeded, else the
  * first failure. That and the replies last until the next call. After a success the first member's
  * reply holds the notes of all, and their warnings are the team's. */
-const cJSON *team_call(struct team *team, cJSON *call);
-const cJSON *team_reply(const struct team *team, size_t index);
+const cJSON *gang_call(struct gang *gang, cJSON *call);
+const cJSON *gang_reply(const struct gang *gang, size_t index);
 
 /* Has each member prepare its share of the batch. */
-const cJSON *team_prepare(struct team *team, int64_t batch);
-int64_t team_share(const struct team *team, int64_t batch, size_t index);
+const cJSON *gang_prepare(struct gang *gang, int64_t batch);
+int64_t gang_share(const struct gang *gang, int64_t batch, size_t index);
 
 /* Whether every member's probe is loaded for this task. */
-bool team_is_loaded(struct team *team);
+bool gang_is_loaded(struct gang *gang);
 
 /* Starts new probes and loads the model. */
-const cJSON *team_load(struct team *team);
+const cJSON *gang_load(struct gang *gang);
 
 /* Ends every probe, without waiting for the other members. */
-void team_end(struct team *team);
+void gang_end(struct gang *gang);
 
-static inline size_t team_size(const struct team *team) {
-    return team->task->members.count;
+static inline size_t gang_size(const struct gang *gang) {
+    return gang->task->members.count;
 }
 
 #endif

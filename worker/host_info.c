@@ -12,7 +12,7 @@
 #include "worker/gpus/gpu_list.h"
 
 enum {
-    MOST_CPUS = 8192,
+    MAX_CPUS = 8192,
     SYSTEM_FILE_LIMIT = 16 << 20
 };
 
@@ -32,7 +32,7 @@ static cJSON *read_cpu_list(char *path) {
     for (const char *at = list; *at >= '0' && *at <= '9'; at = end + (*end == ',')) {
         long first = strtol(at, &end, 10);
         long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
-        for (long cpu = first; cpu <= last && cpu < MOST_CPUS; cpu++)
+        for (long cpu = first; cpu <= last && cpu < MAX_CPUS; cpu++)
             cJSON_AddItemToArray(cpus, cJSON_CreateNumber((double)cpu));
     }
     free(list);
@@ -40,10 +40,10 @@ static cJSON *read_cpu_list(char *path) {
 }
 
 static cJSON *find_cores(void) {
-    cpu_set_t left[MOST_CPUS / CPU_SETSIZE] = {0};
+    cpu_set_t left[MAX_CPUS / CPU_SETSIZE] = {0};
     sched_getaffinity(getpid(), sizeof left, left);
     cJSON *cores = cJSON_CreateArray();
-    for (size_t cpu = 0; cpu < MOST_CPUS; cpu++) {
+    for (size_t cpu = 0; cpu < MAX_CPUS; cpu++) {
         if (!CPU_ISSET_S(cpu, sizeof left, left))
             continue;
         cJSON *core = cJSON_CreateArray(), *sibling;
@@ -152,7 +152,7 @@ static void add_backends(cJSON *backends, const cJSON *names, cJSON *known) {
     }
 }
 
-cJSON *survey_host(const cJSON *survey) {
+cJSON *host_info_gather(const cJSON *survey) {
     char host[HOST_NAME_MAX + 1] = "", *cpu = find_cpu_name();
     gethostname(host, sizeof host - 1);
     const char *device_class = getenv("BATCHSWEEP_DEVICE_CLASS");

@@ -11,6 +11,6 @@
  *   gpus, driver, reason          as in common/gpus.h; each GPU also has `near`, a list of CPUs
  *   given_gpus                    the variable that says that the job was given GPUs, if one does
  *   backends                      by name, for each of those asked about, as in common/backend.h */
-cJSON *survey_host(const cJSON *survey);
+cJSON *host_info_gather(const cJSON *survey);
 
 #endif

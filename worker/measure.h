@@ -7,7 +7,7 @@
 /* Prepares point->batch, samples until the stop strategy has enough, and fetches the outputs.
  * Returns NULL, or a failure as team_call does. A point that is cancelled between two blocks of
  * samples leaves the probes loaded, and has no samples_kept. */
-const cJSON *measure_point(struct team *team, const struct strategy_choice *strategy,
+const cJSON *measure_point(struct gang *gang, const struct strategy_choice *strategy,
                            const struct goal *goal, struct point *point);
 
 /* Adds a reply's `notes` to the point's. */

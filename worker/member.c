@@ -41,7 +41,7 @@ static cJSON *await_reply(struct member *member, const cJSON *request, double se
     for (double end = clock_now() + seconds; !reply;) {
         enum process_event event = process_wait(&member->process, member->inbox->mail->in.fd,
                                                 fmin(TICK_S, end - clock_now()), &line);
-        const struct keeper_report *report = &member->process.report;
+        const struct reaper_report *report = &member->process.report;
         inbox_check(member->inbox);
         telemetry_poll(member->telemetry);
         if (event == PROCESS_LINE)
@@ -63,7 +63,7 @@ static cJSON *await_reply(struct member *member, const cJSON *request, double se
 
 /* `seconds` is what is left of the point's time; NAN for a request that loads or compiles. */
 static cJSON *ask(struct member *member, const cJSON *request, double seconds) {
-    if (!member->process.keeper)
+    if (!member->process.reaper)
         return reply_failure("crashed", "probe is gone");
     char *line = json_print(request);
     process_request(&member->process, line);
@@ -138,7 +138,7 @@ static cJSON *perform(struct member *member, const cJSON *call, size_t index) {
     case CALL_READINGS:
         return readings(member);
     case CALL_WATCH:
-        telemetry_begin(member->telemetry, member->process.keeper);
+        telemetry_begin(member->telemetry, member->process.reaper);
         return reply_success();
     case CALL_END:
         end_probe(member, EXIT_GRACE_S);

@@ -71,40 +71,40 @@ static bool make_pair(int *ours, int *theirs) {
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0)
         return false;
     *ours = pair[0];
-    *theirs = fcntl(pair[1], F_DUPFD_CLOEXEC, KEEPER_LIFELINE_FD + 1);
+    *theirs = fcntl(pair[1], F_DUPFD_CLOEXEC, REAPER_CONTROL_FD + 1);
     close(pair[1]);
     return *theirs >= 0;
 }
 
-static void keeper_command(const struct process_options *options, struct strings *words) {
-    char *keeper = path_installed("libexec/batchsweep/probe-keeper"), limit[24];
+static void reaper_command(const struct process_options *options, struct strings *words) {
+    char *reaper = path_installed("libexec/batchsweep/probe-reaper"), limit[24];
     snprintf(limit, sizeof limit, "%" PRId64, options->data_limit);
-    const char *head[] = {keeper, options->cpus, limit, options->folder, options->log};
+    const char *head[] = {reaper, options->cpus, limit, options->folder, options->log};
     for (size_t i = 0; i < COUNT_OF(head); i++)
         strings_add(words, head[i]);
     strings_add_all(words, options->command);
-    free(keeper);
+    free(reaper);
 }
 
 /* Returns 0 or an errno value. */
-static int spawn_keeper(const struct process_options *options, const char *socket_path, int socket,
-                        int lifeline, pid_t *keeper) {
+static int spawn_reaper(const struct process_options *options, const char *socket_path, int socket,
+                        int control_fd, pid_t *reaper) {
     struct strings words = {0}, environment = {0};
-    keeper_command(options, &words);
+    reaper_command(options, &words);
     strings_add_all(&environment, options->environment);
-    strings_set_variable(&environment, KEEPER_SOCKET_VARIABLE, socket_path);
+    strings_set_variable(&environment, REAPER_SOCKET_VARIABLE, socket_path);
 
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
-    posix_spawn_file_actions_adddup2(&actions, socket, KEEPER_PROBE_FD);
-    posix_spawn_file_actions_adddup2(&actions, lifeline, KEEPER_LIFELINE_FD);
+    posix_spawn_file_actions_adddup2(&actions, socket, REAPER_PROBE_FD);
+    posix_spawn_file_actions_adddup2(&actions, control_fd, REAPER_CONTROL_FD);
     /* In a session of its own, it survives a kill of the rank's process group. */
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-    int failure = posix_spawn(keeper, words.at[0], &actions, &attributes, words.at, environment.at);
+    int failure = posix_spawn(reaper, words.at[0], &actions, &attributes, words.at, environment.at);
 
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
@@ -114,7 +114,7 @@ static int spawn_keeper(const struct process_options *options, const char *socke
 }
 
 static void release(struct process *process) {
-    close_fd(&process->lifeline);
+    close_fd(&process->control_fd);
     close_fd(&process->socket);
     stop_listening(process);
     free(process->request.data);
@@ -124,21 +124,21 @@ static void release(struct process *process) {
 
 bool process_start(struct process *process, const struct process_options *options,
                    struct error *error) {
-    *process = (struct process){.lifeline = -1, .socket = -1};
+    *process = (struct process){.control_fd = -1, .socket = -1};
     process->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    int their_socket = -1, their_lifeline = -1;
+    int their_socket = -1, their_control_fd = -1;
     bool ok = (process->listener >= 0 && make_pair(&process->socket, &their_socket) &&
-               make_pair(&process->lifeline, &their_lifeline) &&
+               make_pair(&process->control_fd, &their_control_fd) &&
                listen_privately(process->listener, &address)) ||
               error_set(error, "cannot make the probe's sockets: %s", strerror(errno));
-    int failure =
-        ok ? spawn_keeper(options, address.sun_path, their_socket, their_lifeline, &process->keeper)
-           : 0;
+    int failure = ok ? spawn_reaper(options, address.sun_path, their_socket, their_control_fd,
+                                    &process->reaper)
+                     : 0;
     if (failure)
-        ok = error_set(error, "cannot start probe-keeper: %s", strerror(failure));
+        ok = error_set(error, "cannot start probe-reaper: %s", strerror(failure));
     close_fd(&their_socket);
-    close_fd(&their_lifeline);
+    close_fd(&their_control_fd);
     if (!ok)
         release(process);
     return ok;
@@ -199,9 +199,9 @@ static bool take_line(struct process *process, struct text *line) {
 }
 
 static void read_report(struct process *process) {
-    struct keeper_report *report = &process->report;
-    if (recv(process->lifeline, report, sizeof *report, MSG_WAITALL) != sizeof *report)
-        *report = (struct keeper_report){.wait_status = SIGKILL}; /* it dies with its keeper */
+    struct reaper_report *report = &process->report;
+    if (recv(process->control_fd, report, sizeof *report, MSG_WAITALL) != sizeof *report)
+        *report = (struct reaper_report){.wait_status = SIGKILL}; /* it dies with its keeper */
     report->tail[sizeof report->tail - 1] = '\0';
 }
 
@@ -213,7 +213,7 @@ enum process_event process_wait(struct process *process, int other_fd, double se
         send_some(process);
     struct pollfd polled[] = {{process->socket, is_unsent(process) ? POLLIN | POLLOUT : POLLIN, 0},
                               {process->listener, POLLIN, 0},
-                              {process->lifeline, POLLIN, 0},
+                              {process->control_fd, POLLIN, 0},
                               {other_fd, POLLIN, 0}};
     if (poll(polled, COUNT_OF(polled), (int)ceil(1000 * fmax(seconds, 0))) <= 0)
         return PROCESS_QUIET;
@@ -230,8 +230,8 @@ enum process_event process_wait(struct process *process, int other_fd, double se
     return process->input.length > PROCESS_REPLY_LIMIT ? PROCESS_TOO_LONG : PROCESS_QUIET;
 }
 
-static bool wait_for_keeper(const struct process *process, double seconds) {
-    struct pollfd polled = {process->lifeline, POLLRDHUP, 0};
+static bool wait_for_reaper(const struct process *process, double seconds) {
+    struct pollfd polled = {process->control_fd, POLLRDHUP, 0};
     for (double end = clock_now() + seconds, left; (left = end - clock_now()) > 0;)
         if (poll(&polled, 1, (int)ceil(1000 * left)) > 0)
             return true;
@@ -239,14 +239,14 @@ static bool wait_for_keeper(const struct process *process, double seconds) {
 }
 
 void process_end(struct process *process, double grace_s) {
-    if (!process->keeper)
+    if (!process->reaper)
         return;
     close_fd(&process->socket);
-    bool ended = wait_for_keeper(process, grace_s);
+    bool ended = wait_for_reaper(process, grace_s);
     if (!ended) {
-        shutdown(process->lifeline, SHUT_WR);
-        ended = wait_for_keeper(process, KILL_TIMEOUT_S);
+        shutdown(process->control_fd, SHUT_WR);
+        ended = wait_for_reaper(process, KILL_TIMEOUT_S);
     }
-    waitpid(process->keeper, NULL, ended ? 0 : WNOHANG);
+    waitpid(process->reaper, NULL, ended ? 0 : WNOHANG);
     release(process);
 }

@@ -22,12 +22,12 @@ struct process_options {
 
 /* {0} is no process. */
 struct process {
-    pid_t keeper;
-    int lifeline, socket;
+    pid_t reaper;
+    int control_fd, socket;
     int listener; /* for a probe whose launcher closed its descriptor; -1 once it has spoken */
     struct text request, input;
     size_t sent, scanned;
-    struct keeper_report report;
+    struct reaper_report report;
 };
 
 enum process_event {

@@ -8,7 +8,7 @@
 #include "common/util/memory.h"
 
 /* From a picosecond to some thirty years, so that no statistic overflows. */
-static const double LEAST_MS = 1e-9, MOST_MS = 1e12;
+static const double MIN_MS = 1e-9, MAX_MS = 1e12;
 
 enum {
     REMARK_LIMIT = 16 << 10
@@ -39,7 +39,7 @@ cJSON *reply_failure(const char *kind, const char *format, ...) {
 static bool holds_times(const cJSON *list, int64_t count, double least) {
     const cJSON *item;
     cJSON_ArrayForEach (item, list) {
-        if (!cJSON_IsNumber(item) || !(item->valuedouble >= least && item->valuedouble <= MOST_MS))
+        if (!cJSON_IsNumber(item) || !(item->valuedouble >= least && item->valuedouble <= MAX_MS))
             return false;
         count--;
     }
@@ -80,7 +80,7 @@ static char *find_fault(const cJSON *request, cJSON *reply) {
     const char *op = json_text(request, "op", "");
     int64_t count = json_integer(request, "count", 0);
     const cJSON *fixed = json_get(reply, "fixed_batch");
-    if (text_equal(op, "run") && !holds_times(json_get(reply, "latencies_ms"), count, LEAST_MS))
+    if (text_equal(op, "run") && !holds_times(json_get(reply, "latencies_ms"), count, MIN_MS))
         return text_format("latencies_ms must list %" PRId64 " number%s above zero", count,
                            count == 1 ? "" : "s");
     if (text_equal(op, "output") &&

@@ -11,7 +11,7 @@
 #include "worker/stop/stop.h"
 
 struct work {
-    struct team *team;
+    struct gang *gang;
     struct strategy_choice strategy;
     cJSON *result;
     struct points points;
@@ -25,14 +25,14 @@ static struct strategy_choice read_strategy(const struct task *task) {
     return choice;
 }
 
-static struct point *new_point(const struct team *team, int64_t batch) {
-    const struct device *device = team->self->device;
+static struct point *new_point(const struct gang *gang, int64_t batch) {
+    const struct device *device = gang->self->device;
     struct point *point = record_new(&point_type);
     point->batch = batch;
     point->started = clock_wall();
     point->rank = device->rank;
     point->threads = device->threads;
-    point->memory_limit_bytes = launch_memory_limit(team->task, device);
+    point->memory_limit_bytes = launch_memory_limit(gang->task, device);
     record_set_text(&point->host, device->host);
     record_set_text(&point->device, device->device);
     return point;
@@ -71,7 +71,7 @@ static void record_failure(const struct task *task, const cJSON *failure, struct
 
 static const cJSON *load(struct work *work, struct point *point) {
     double started = clock_now();
-    const cJSON *failure = team_load(work->team);
+    const cJSON *failure = gang_load(work->gang);
     point->load_ms = 1000 * (clock_now() - started);
     work->loaded = !failure;
     if (failure)
@@ -79,37 +79,37 @@ static const cJSON *load(struct work *work, struct point *point) {
     return failure;
 }
 
-static bool suits_the_model(const struct team *team, int64_t batch) {
-    int64_t fixed = json_integer(team->loaded, "fixed_batch", 0);
-    return !fixed || (team_share(team, batch, 0) == fixed &&
-                      team_share(team, batch, team_size(team) - 1) == fixed);
+static bool suits_the_model(const struct gang *gang, int64_t batch) {
+    int64_t fixed = json_integer(gang->loaded, "fixed_batch", 0);
+    return !fixed || (gang_share(gang, batch, 0) == fixed &&
+                      gang_share(gang, batch, gang_size(gang) - 1) == fixed);
 }
 
 /* One try at a step. NULL if it gave no point. */
 static struct point *attempt(struct work *work, int64_t batch, const struct goal *goal) {
-    struct team *team = work->team;
-    struct point *point = new_point(team, batch);
+    struct gang *gang = work->gang;
+    struct point *point = new_point(gang, batch);
     double started = clock_now();
     const cJSON *failure = work->loaded ? NULL : load(work, point);
-    if (!team->used)
+    if (!gang->used)
         point->flags |= FLAG_FRESH;
-    if (!failure && !team->task->load_only) {
-        measure_take_notes(team->loaded, point);
-        if (suits_the_model(team, batch))
-            failure = measure_point(team, &work->strategy, goal, point);
+    if (!failure && !gang->task->load_only) {
+        measure_take_notes(gang->loaded, point);
+        if (suits_the_model(gang, batch))
+            failure = measure_point(gang, &work->strategy, goal, point);
     }
     point->elapsed_s = clock_now() - started;
 
     bool is_point = failure ? !reply_is_error(failure, "cancelled")
-                            : point->samples_kept || team->task->load_only;
+                            : point->samples_kept || gang->task->load_only;
     if (failure && reply_is_error(failure, "unwritable")) {
         cJSON_AddStringToObject(work->result, "unwritable", json_text(failure, "message", ""));
         is_point = false;
     }
     if (failure && is_point)
-        record_failure(team->task, failure, point);
+        record_failure(gang->task, failure, point);
     if (failure) {
-        team_end(team);
+        gang_end(gang);
         work->loaded = false;
     }
     if (is_point)
@@ -138,10 +138,10 @@ static bool take_step(struct work *work, int64_t batch, const struct goal *goal)
     return point && point_usable(point);
 }
 
-cJSON *steps_take(struct team *team) {
-    const struct task *task = team->task;
-    struct work work = {team, read_strategy(task), message_new(MESSAGE_RESULT), {0}, false};
-    work.loaded = !task->fresh && team_is_loaded(team);
+cJSON *steps_take(struct gang *gang) {
+    const struct task *task = gang->task;
+    struct work work = {gang, read_strategy(task), message_new(MESSAGE_RESULT), {0}, false};
+    work.loaded = !task->fresh && gang_is_loaded(gang);
     for (size_t i = 0; i < task->batches.count; i++) {
         struct goal goal;
         memcpy(&goal, task->goals.at + i * GOAL_DOUBLES, sizeof goal);
@@ -151,10 +151,10 @@ cJSON *steps_take(struct team *team) {
 
     cJSON_AddNumberToObject(work.result, "number", (double)task->number);
     cJSON_AddBoolToObject(work.result, "holds", work.loaded);
-    if (team->loaded)
-        json_set(work.result, "load", cJSON_Duplicate(team->loaded, true));
-    json_set(work.result, "warnings", json_from_strings(&team->warnings));
-    strings_free(&team->warnings);
+    if (gang->loaded)
+        json_set(work.result, "load", cJSON_Duplicate(gang->loaded, true));
+    json_set(work.result, "warnings", json_from_strings(&gang->warnings));
+    strings_free(&gang->warnings);
     cJSON *points = cJSON_AddArrayToObject(work.result, "points");
     for (size_t i = 0; i < work.points.count; i++) {
         cJSON_AddItemToArray(points, record_to_json(&point_type, work.points.at[i]));

@@ -11,6 +11,6 @@
  *   holds            whether the probes are still loaded
  *   unwritable       why the cache or log folder could not be made, which is no fault of the model
  */
-cJSON *steps_take(struct team *team);
+cJSON *steps_take(struct gang *gang);
 
 #endif

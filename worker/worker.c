@@ -7,7 +7,7 @@
 #include "worker/steps.h"
 
 static void answer_survey(struct member *member, const cJSON *body) {
-    cJSON *hello = survey_host(body);
+    cJSON *hello = host_info_gather(body);
     const cJSON *gpus = json_get(hello, "gpus"), *gpu;
     cJSON_ArrayForEach (gpu, gpus)
         strings_add(&member->visible_gpus, json_text(gpu, "id", ""));
@@ -23,17 +23,17 @@ static void take_device(struct member *member, const cJSON *body) {
         log_error(&error);
 }
 
-static void lead_task(struct team *team, const cJSON *body) {
-    struct inbox *inbox = team->self->inbox;
+static void lead_task(struct gang *gang, const cJSON *body) {
+    struct inbox *inbox = gang->self->inbox;
     struct error error = {0};
     struct task *task = task_from_json(json_get(body, "task"), &error);
     if (!task) {
         log_error(&error);
         return;
     }
-    team->task = task;
-    atomic_store(&inbox->mail->absorbed, team_size(team) == 1);
-    cJSON *result = steps_take(team);
+    gang->task = task;
+    atomic_store(&inbox->mail->absorbed, gang_size(gang) == 1);
+    cJSON *result = steps_take(gang);
     atomic_store(&inbox->mail->absorbed, false);
     inbox_send(inbox, 0, THREAD_MAIN, result);
     record_free(&task_type, task);
@@ -52,7 +52,7 @@ static void answer_call(struct member *member, struct message call) {
 static void *work(void *mail) {
     struct inbox inbox = {.mail = mail};
     struct member member = {.inbox = &inbox};
-    struct team team = {.self = &member};
+    struct gang gang = {.self = &member};
     for (enum message_type type = MESSAGE_UNKNOWN; type != MESSAGE_STOP;) {
         struct message message = inbox_next(&inbox);
         type = message_type(message.body);
@@ -61,12 +61,12 @@ static void *work(void *mail) {
         else if (type == MESSAGE_ASSIGN && !member.device)
             take_device(&member, message.body);
         else if (type == MESSAGE_TASK && member.device)
-            lead_task(&team, message.body);
+            lead_task(&gang, message.body);
         else if (type == MESSAGE_CALL && member.device)
             answer_call(&member, message);
         cJSON_Delete(message.body);
     }
-    cJSON_Delete(team.loaded);
+    cJSON_Delete(gang.loaded);
     member_free(&member);
     inbox_send(&inbox, 0, THREAD_MAIN, message_new(MESSAGE_STOPPED));
     inbox_free(&inbox);

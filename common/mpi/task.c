@@ -6,9 +6,9 @@
 
 RECORD_DEFINE(task, TASK_FIELDS(OF_TASK));
 
-static bool all_within(const struct series *series, double least, double most) {
+static bool all_within(const struct series *series, double min, double max) {
     for (size_t i = 0; i < series->count; i++)
-        if (!(series->at[i] >= least && series->at[i] <= most))
+        if (!(series->at[i] >= min && series->at[i] <= max))
             return false;
     return series->count > 0;
 }

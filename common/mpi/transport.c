@@ -18,7 +18,7 @@ static void note_signal(int number) {
     atomic_store(&caught_signal, number);
 }
 
-void post_catch_signals(void) {
+void transport_catch_signals(void) {
     struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
     sigaction(SIGUSR1, &action, NULL);
     sigaction(SIGINT, &action, NULL);
@@ -26,22 +26,23 @@ void post_catch_signals(void) {
     signal(SIGPIPE, SIG_IGN);
 }
 
-int post_take_signal(void) {
+int transport_take_signal(void) {
     return atomic_exchange(&caught_signal, 0);
 }
 
-static void note_traffic(struct post *post, const cJSON *body) {
+static void note_traffic(struct transport *transport, const cJSON *body) {
     if (message_type(body) != MESSAGE_BEAT)
-        post->last_busy = clock_now();
+        transport->last_busy = clock_now();
 }
 
-void post_send(struct post *post, int rank, enum thread thread, cJSON *body) {
+void transport_send(struct transport *transport, int rank, enum thread thread, cJSON *body) {
     struct message message = {rank, thread, body};
-    note_traffic(post, body);
-    if (rank == comm_rank(post->comm))
-        mailbox_put(thread == THREAD_WORKER ? &post->mail->in : &post->mail->out, message);
+    note_traffic(transport, body);
+    if (rank == comm_rank(transport->comm))
+        mailbox_put(thread == THREAD_WORKER ? &transport->mail->in : &transport->mail->out,
+                    message);
     else
-        comm_send(post->comm, message);
+        comm_send(transport->comm, message);
 }
 
 /* Rank 0's own results pass through text like any other rank's, and so are rounded alike. */
@@ -52,30 +53,30 @@ static void pass_through_text(struct message *message) {
     free(text);
 }
 
-bool post_receive(struct post *post, struct message *message) {
-    while (mailbox_take(&post->mail->out, message)) {
-        if (message->rank == comm_rank(post->comm) && message->thread == THREAD_MAIN) {
+bool transport_receive(struct transport *transport, struct message *message) {
+    while (mailbox_take(&transport->mail->out, message)) {
+        if (message->rank == comm_rank(transport->comm) && message->thread == THREAD_MAIN) {
             pass_through_text(message);
             return true;
         }
-        post_send(post, message->rank, message->thread, message->body);
+        transport_send(transport, message->rank, message->thread, message->body);
     }
-    while (comm_receive(post->comm, message)) {
-        note_traffic(post, message->body);
+    while (comm_receive(transport->comm, message)) {
+        note_traffic(transport, message->body);
         if (message->thread == THREAD_MAIN)
             return true;
-        mailbox_put(&post->mail->in, *message);
+        mailbox_put(&transport->mail->in, *message);
     }
     return false;
 }
 
-void post_wait(const struct post *post) {
-    bool absorbed = comm_rank(post->comm) > 0 && atomic_load(&post->mail->absorbed);
-    double pause = fmax(SHORTEST_PAUSE_S, (clock_now() - post->last_busy) / 4);
+void transport_wait(const struct transport *transport) {
+    bool absorbed = comm_rank(transport->comm) > 0 && atomic_load(&transport->mail->absorbed);
+    double pause = fmax(SHORTEST_PAUSE_S, (clock_now() - transport->last_busy) / 4);
     pause = absorbed ? ABSORBED_PAUSE_S : fmin(pause, LONGEST_PAUSE_S);
-    if (comm_size(post->comm) == 1)
+    if (comm_size(transport->comm) == 1)
         pause = LONE_PAUSE_S;
-    struct pollfd polled = {post->mail->out.fd, POLLIN, 0};
+    struct pollfd polled = {transport->mail->out.fd, POLLIN, 0};
     ppoll(&polled, 1, &(struct timespec){.tv_nsec = (long)(pause * 1e9)}, NULL);
 }
 

@@ -1,10 +1,10 @@
 #include "common/mpi/worker_loop.h"
 
-bool relay_run(struct post *post, struct error *error) {
+bool worker_loop_run(struct transport *transport, struct error *error) {
     struct listening listening = {0};
     double heard = 0, patience_s = RELAY_LONG_PATIENCE_S;
     while (listening_update(&listening) - heard < patience_s) {
-        for (struct message message; post_receive(post, &message);) {
+        for (struct message message; transport_receive(transport, &message);) {
             enum message_type type = message_type(message.body);
             patience_s = json_number(message.body, "patience_s", patience_s);
             heard = listening.seconds;
@@ -12,19 +12,19 @@ bool relay_run(struct post *post, struct error *error) {
             if (type == MESSAGE_BYE)
                 return true;
             if (type == MESSAGE_BEAT)
-                post_send(post, 0, THREAD_MAIN, message_new(MESSAGE_BEAT));
+                transport_send(transport, 0, THREAD_MAIN, message_new(MESSAGE_BEAT));
         }
-        int signal = post_take_signal();
+        int signal = transport_take_signal();
         if (signal) {
             cJSON *body = message_new(MESSAGE_SIGNAL);
             cJSON_AddNumberToObject(body, "signal", signal);
-            post_send(post, 0, THREAD_MAIN, body);
+            transport_send(transport, 0, THREAD_MAIN, body);
         }
-        post_wait(post);
+        transport_wait(transport);
     }
     error_record(error, STATUS_STOPPED,
                  "rank %d: rank 0 has been silent for %.0f s, so the job ends; the same command "
                  "resumes it",
-                 comm_rank(post->comm), patience_s);
+                 comm_rank(transport->comm), patience_s);
     return false;
 }

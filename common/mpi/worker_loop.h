@@ -10,6 +10,6 @@ enum {
 };
 
 /* Returns when rank 0 says goodbye, or with an error when it has been silent for too long. */
-bool relay_run(struct post *post, struct error *error);
+bool worker_loop_run(struct transport *transport, struct error *error);
 
 #endif

@@ -38,7 +38,8 @@ static double pooled_margin(const struct point *const *points, size_t count, dou
     return sqrt(within + factor * factor * between);
 }
 
-static void pool_throughput(const struct point *const *points, size_t count, struct pooled *size) {
+static void pool_throughput(const struct point *const *points, size_t count,
+                            struct batch_stats *size) {
     double total_weight = 0, excess_ms = 0, first_ms = latency_of(points[0]);
     for (size_t i = 0; i < count; i++) {
         total_weight += weight_of(points[i]);
@@ -60,17 +61,17 @@ static int64_t tail_of(const struct point *point) {
     return raw_tail(point) ? raw_tail(point) : point->samples_kept;
 }
 
-static struct pooled pool(const struct point *const *points, size_t count) {
+static struct batch_stats pool(const struct point *const *points, size_t count) {
     const struct point *first = points[0];
-    struct pooled size = {.batch = first->batch,
-                          .throughput = first->throughput,
-                          .interval_low = first->interval_low,
-                          .interval_high = first->interval_high,
-                          .mean_ms = latency_of(first),
-                          .p50_ms = NAN,
-                          .p99_ms = NAN,
-                          .joules_per_item = NAN,
-                          .point = first};
+    struct batch_stats size = {.batch = first->batch,
+                               .throughput = first->throughput,
+                               .interval_low = first->interval_low,
+                               .interval_high = first->interval_high,
+                               .mean_ms = latency_of(first),
+                               .p50_ms = NAN,
+                               .p99_ms = NAN,
+                               .joules_per_item = NAN,
+                               .point = first};
     double metered_ms = 0;
     for (size_t i = 0; i < count; i++) {
         const struct point *point = points[i];
@@ -95,13 +96,14 @@ static struct pooled pool(const struct point *const *points, size_t count) {
 
 /* Without the samples, the worst of the points' p99 errs on the safe side. */
 static void percentiles_from_summaries(const struct point *const *points, size_t count,
-                                       struct pooled *size) {
+                                       struct batch_stats *size) {
     size->p50_ms = size->point->p50_ms;
     for (size_t i = 0; i < count; i++)
         size->p99_ms = fmax(size->p99_ms, points[i]->p99_ms);
 }
 
-static void pool_percentiles(const struct point *const *points, size_t count, struct pooled *size) {
+static void pool_percentiles(const struct point *const *points, size_t count,
+                             struct batch_stats *size) {
     bool from_samples = count > 1 || isnan(points[0]->p99_ms);
     for (size_t i = 0; i < count; i++)
         from_samples = from_samples && raw_tail(points[i]) > 0;
@@ -122,28 +124,30 @@ static void pool_percentiles(const struct point *const *points, size_t count, st
     free(tail);
 }
 
-static bool within_budget(const struct pooled *size, double latency_budget_ms) {
+static bool within_budget(const struct batch_stats *size, double latency_budget_ms) {
     return isnan(latency_budget_ms) || size->p99_ms <= latency_budget_ms;
 }
 
-static void pick(struct choice *choice, double latency_budget_ms) {
-    const struct pooled *fastest_within = NULL;
-    const struct pooled *first = choice->sizes.at, *end = first + choice->sizes.count;
-    choice->best = first;
-    for (const struct pooled *size = first; size < end; size++) {
-        if (size->throughput > choice->best->throughput)
-            choice->best = size;
+static void pick(struct recommendation *recommendation, double latency_budget_ms) {
+    const struct batch_stats *fastest_within = NULL;
+    const struct batch_stats *first = recommendation->sizes.at,
+                             *end = first + recommendation->sizes.count;
+    recommendation->best = first;
+    for (const struct batch_stats *size = first; size < end; size++) {
+        if (size->throughput > recommendation->best->throughput)
+            recommendation->best = size;
         if (within_budget(size, latency_budget_ms) &&
             (!fastest_within || size->throughput > fastest_within->throughput))
             fastest_within = size;
     }
-    for (const struct pooled *size = first; fastest_within && size < end && !choice->recommended;
-         size++)
+    for (const struct batch_stats *size = first;
+         fastest_within && size < end && !recommendation->recommended; size++)
         if (within_budget(size, latency_budget_ms) &&
-            size->throughput >= (1 - CHOICE_TOLERANCE) * fastest_within->throughput)
-            choice->recommended = size;
-    choice->budget_verified = !isnan(latency_budget_ms) && choice->recommended &&
-                              choice->recommended->tail_samples >= CHOICE_VERIFYING_SAMPLES;
+            size->throughput >= (1 - RECOMMEND_TOLERANCE) * fastest_within->throughput)
+            recommendation->recommended = size;
+    recommendation->budget_verified =
+        !isnan(latency_budget_ms) && recommendation->recommended &&
+        recommendation->recommended->tail_samples >= RECOMMEND_VERIFYING_SAMPLES;
 }
 
 /* An order that owes nothing to the order of arrival, so that neither do the last bits of a sum. */
@@ -157,60 +161,62 @@ static int by_size(const void *left, const void *right) {
     return (a->throughput > b->throughput) - (a->throughput < b->throughput);
 }
 
-bool choice_heeds(const struct point *point) {
+bool recommend_uses_point(const struct point *point) {
     return point_ran(point) || (point->status == POINT_OOM && !(point->flags & FLAG_AT_LOAD));
 }
 
-static void add_size(struct choice *choice, const struct point *const *points, size_t count,
-                     bool percentiles) {
+static void add_size(struct recommendation *recommendation, const struct point *const *points,
+                     size_t count, bool percentiles) {
     bool usable = true;
     for (size_t i = 0; i < count; i++) {
         usable = usable && point_usable(points[i]);
         if (point_ran(points[i]))
-            choice->max_batch = points[i]->batch;
+            recommendation->max_batch = points[i]->batch;
     }
     if (!usable)
         return;
-    struct pooled size = pool(points, count);
+    struct batch_stats size = pool(points, count);
     if (percentiles)
         pool_percentiles(points, count, &size);
-    vec_push(&choice->sizes, size);
+    vec_push(&recommendation->sizes, size);
 }
 
-void choice_make_sorted(const struct point **points, size_t count, double latency_budget_ms,
-                        bool percentiles, struct choice *choice) {
-    *choice = (struct choice){0};
+void recommend_sorted(const struct point **points, size_t count, double latency_budget_ms,
+                      bool percentiles, struct recommendation *recommendation) {
+    *recommendation = (struct recommendation){0};
     size_t heeded = 0;
     for (size_t i = 0; i < count; i++)
-        if (choice_heeds(points[i]))
+        if (recommend_uses_point(points[i]))
             points[heeded++] = points[i];
-    choice->sizes.at = memory_grow(NULL, &choice->sizes.capacity, heeded, sizeof(struct pooled));
+    recommendation->sizes.at =
+        memory_grow(NULL, &recommendation->sizes.capacity, heeded, sizeof(struct batch_stats));
     for (size_t first = 0, end = 0; first < heeded; first = end) {
         while (end < heeded && points[end]->batch == points[first]->batch)
             end++;
-        add_size(choice, points + first, end - first, percentiles);
+        add_size(recommendation, points + first, end - first, percentiles);
     }
-    if (choice->sizes.count)
-        pick(choice, latency_budget_ms);
+    if (recommendation->sizes.count)
+        pick(recommendation, latency_budget_ms);
 }
 
-void choice_make(const struct points *points, double latency_budget_ms, struct choice *choice) {
+void recommend(const struct points *points, double latency_budget_ms,
+               struct recommendation *recommendation) {
     const struct point **counted = memory_new(points->count, sizeof *counted);
     size_t count = 0;
     for (size_t i = 0; i < points->count; i++)
         if (points->at[i]->role != ROLE_SURPLUS)
             counted[count++] = points->at[i];
     qsort(counted, count, sizeof *counted, by_size);
-    choice_make_sorted(counted, count, latency_budget_ms, true, choice);
+    recommend_sorted(counted, count, latency_budget_ms, true, recommendation);
     free(counted);
 }
 
-void choice_free(struct choice *choice) {
-    free(choice->sizes.at);
-    *choice = (struct choice){0};
+void recommendation_free(struct recommendation *recommendation) {
+    free(recommendation->sizes.at);
+    *recommendation = (struct recommendation){0};
 }
 
-bool choice_tied(const struct pooled *a, const struct pooled *b) {
+bool batch_stats_tied(const struct batch_stats *a, const struct batch_stats *b) {
     double noise = hypot(margin_of(a->throughput, a->interval_low, a->interval_high),
                          margin_of(b->throughput, b->interval_low, b->interval_high));
     return fabs(log(a->throughput / b->throughput)) <= noise;

@@ -5,14 +5,14 @@
 #include "common/records/records.h"
 
 enum {
-    CHOICE_VERIFYING_SAMPLES = 300
+    RECOMMEND_VERIFYING_SAMPLES = 300
 };
 
 /* A smaller batch is recommended if it gives up no more than this share of the throughput. */
-#define CHOICE_TOLERANCE 0.02
+#define RECOMMEND_TOLERANCE 0.02
 
 /* One usable batch size, with the samples of its `search` and `confirm` points pooled. */
-struct pooled {
+struct batch_stats {
     int64_t batch;
     double throughput, interval_low, interval_high;
     double mean_ms, p50_ms, p99_ms;
@@ -23,27 +23,28 @@ struct pooled {
     const struct point *point; /* borrowed: the one with the most samples */
 };
 
-struct choice {
-    VEC(struct pooled) sizes; /* ascending; none that has a `wrong` or an `oom` point */
-    const struct pooled *best, *recommended; /* in sizes; NULL if there is none */
+struct recommendation {
+    VEC(struct batch_stats) sizes; /* ascending; none that has a `wrong` or an `oom` point */
+    const struct batch_stats *best, *recommended; /* in sizes; NULL if there is none */
     bool budget_verified;
     int64_t max_batch; /* 0 if none ran */
 };
 
 /* Passes over surplus points. The budget is NAN for none. */
-void choice_make(const struct points *points, double latency_budget_ms, struct choice *choice);
-void choice_free(struct choice *choice);
+void recommend(const struct points *points, double latency_budget_ms,
+               struct recommendation *recommendation);
+void recommendation_free(struct recommendation *recommendation);
 
 /* The same for a search, which decides often: from points in ascending order, whatever their roles.
  * It overwrites that array. Percentiles cost a pass over the samples, and are NAN unless asked for.
  */
-void choice_make_sorted(const struct point **points, size_t count, double latency_budget_ms,
-                        bool percentiles, struct choice *choice);
+void recommend_sorted(const struct point **points, size_t count, double latency_budget_ms,
+                      bool percentiles, struct recommendation *recommendation);
 
 /* Whether a point says something about its size: it is usable, or it rules the size out. */
-bool choice_heeds(const struct point *point);
+bool recommend_uses_point(const struct point *point);
 
 /* Whether two sizes, perhaps of different curves, are within the noise of each other. */
-bool choice_tied(const struct pooled *a, const struct pooled *b);
+bool batch_stats_tied(const struct batch_stats *a, const struct batch_stats *b);
 
 #endif

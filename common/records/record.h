@@ -54,9 +54,10 @@ struct record_type {
 /* Defines RECORD_type from its fields, each written with FIELD_OF. */
 #define FIELD_OF(record, type, name, names, help)                                                  \
     {#name, FIELD_##type, offsetof(struct record, name), names, help},
-#define RECORD_DEFINE(record, ...)                                                                 \
+#define RECORD_DEFINE(record, ...) RECORD_DEFINE_AS(record, #record, __VA_ARGS__)
+#define RECORD_DEFINE_AS(record, stored_name, ...)                                                 \
     static const struct field record##_fields[] = {__VA_ARGS__};                                   \
-    const struct record_type record##_type = {#record, sizeof(struct record), record##_fields,     \
+    const struct record_type record##_type = {stored_name, sizeof(struct record), record##_fields, \
                                               sizeof record##_fields / sizeof(struct field)}
 
 /* A record with every field not known. */

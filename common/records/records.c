@@ -24,14 +24,14 @@ const char *const point_flag_names[] = {"unsettled",  "fresh",     "at_load",   
 #define OF_DEVICE(...) FIELD_OF(device, __VA_ARGS__)
 #define OF_CURVE(...) FIELD_OF(curve, __VA_ARGS__)
 #define OF_POINT(...) FIELD_OF(point, __VA_ARGS__)
-#define OF_FLIGHT(...) FIELD_OF(flight, __VA_ARGS__)
+#define OF_TASK_RECORD(...) FIELD_OF(task_record, __VA_ARGS__)
 #define OF_PROGRESS(...) FIELD_OF(progress, __VA_ARGS__)
 
 RECORD_DEFINE(run, RUN_FIELDS(OF_RUN));
 RECORD_DEFINE(device, DEVICE_FIELDS(OF_DEVICE));
 RECORD_DEFINE(curve, CURVE_FIELDS(OF_CURVE));
 RECORD_DEFINE(point, POINT_FIELDS(OF_POINT));
-RECORD_DEFINE(flight, FLIGHT_FIELDS(OF_FLIGHT));
+RECORD_DEFINE_AS(task_record, "flight", TASK_RECORD_FIELDS(OF_TASK_RECORD));
 RECORD_DEFINE(progress, PROGRESS_FIELDS(OF_PROGRESS));
 
 void curve_set_versions(struct curve *curve, const char *versions) {

@@ -193,7 +193,7 @@ extern const char *const run_outcome_names[],
     F(SERIES, output_last, NULL, "the last item's outputs, thinned; none for a batch of one")
 
 /* The next two are in the journal only. */
-#define FLIGHT_FIELDS(F) \
+#define TASK_RECORD_FIELDS(F) \
     F(TEXT, id, NULL, "CURVE/STAGE/BATCH") \
     F(TEXT, run, NULL, "id of the run that last dispatched it") \
     F(TEXT, curve, NULL, "id of its curve") \
@@ -233,15 +233,15 @@ struct curve {
     struct points points; /* not a field: borrowed from, and kept by, struct results */
 };
 
-struct flight {
-    FLIGHT_FIELDS(FIELD_MEMBER)
+struct task_record {
+    TASK_RECORD_FIELDS(FIELD_MEMBER)
 };
 
 struct progress {
     PROGRESS_FIELDS(FIELD_MEMBER)
 };
 
-extern const struct record_type run_type, device_type, curve_type, point_type, flight_type,
+extern const struct record_type run_type, device_type, curve_type, point_type, task_record_type,
     progress_type;
 
 static inline bool point_usable(const struct point *point) {

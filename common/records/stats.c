@@ -11,7 +11,7 @@ enum {
 
 /* Of neighbours: the most that is believed, the guess for a short series, and how many values that
  * guess counts for. */
-#define MOST_CORRELATION 0.98
+#define MAX_CORRELATION 0.98
 #define GUESSED_CORRELATION 0.8
 #define GUESS_WEIGHT 14
 
@@ -114,7 +114,7 @@ static double correlation_of(const double *values, size_t count) {
     if (!(squares > 0))
         return 0;
     double seen = lagged_products(values, count, mean, 1) / squares;
-    return fmin(fmax(seen + (1 + 4 * seen) / count, 0), MOST_CORRELATION);
+    return fmin(fmax(seen + (1 + 4 * seen) / count, 0), MAX_CORRELATION);
 }
 
 /* The variance of a mean over that of one value, in a first-order autoregressive series. */

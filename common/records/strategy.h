@@ -16,7 +16,7 @@ enum {
 struct strategy_param {
     const char *name;
     bool integer;
-    double least, most, fallback;
+    double min, max, fallback;
     const char *help;
 };
 
@@ -53,13 +53,14 @@ struct goal {
     double min_seconds; /* of kept samples, at least */
     double budget_ms;   /* give up on the minimums once p99 cannot be within this */
     double precision;   /* the mean's relative standard error that is enough */
-    double rival_throughput;
+    double throughput_to_beat;
     double worthwhile_gain; /* over the rival: a point that clearly gains less may stop */
 
     /* What the curve's other points have shown, so that this one need not find it out again. */
     double noise;  /* a sample's relative standard deviation; 0 if nothing is known */
     double warmup; /* samples to leave out, at least */
-    double coldness[GOAL_COLD_SAMPLES]; /* the first samples over the settled mean; 0 if unknown */
+    double warmup_profile[GOAL_COLD_SAMPLES]; /* the first samples over the settled mean; 0 if
+                                                 unknown */
 };
 
 /* Noise this high is mostly a shared host's drift. Staying at one size does not average that out,

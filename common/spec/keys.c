@@ -7,29 +7,29 @@
                            .choices = (const struct shape *const[]){__VA_ARGS__, NULL}})
 #define RECORD(...)                                                                                \
     (&(const struct shape){SHAPE_RECORD, .keys = (const struct key[]){__VA_ARGS__, {0}}})
-#define INTEGER(low, high) (&(const struct shape){SHAPE_INTEGER, .least = (low), .most = (high)})
-#define NUMBER(low, high) (&(const struct shape){SHAPE_NUMBER, .least = (low), .most = (high)})
+#define INTEGER(low, high) (&(const struct shape){SHAPE_INTEGER, .min = (low), .max = (high)})
+#define NUMBER(low, high) (&(const struct shape){SHAPE_NUMBER, .min = (low), .max = (high)})
 #define LIST(of, low, high) (&(const struct shape){SHAPE_LIST, (low), (high), .element = (of)})
 #define ONE_OR_LIST(of, high) (&(const struct shape){SHAPE_LIST, 1, (high), (of), .bare = true})
-#define MAP(of, high) (&(const struct shape){SHAPE_MAP, .most = (high), .element = (of)})
+#define MAP(of, high) (&(const struct shape){SHAPE_MAP, .max = (high), .element = (of)})
 #define PLAIN(shape_kind) (&(const struct shape){.kind = (shape_kind)})
 
 enum {
     LONGEST_LIST = 4096,
-    MOST_BACKENDS = 64,
-    MOST_DIMS = 64,
-    MOST_GPUS = 65536,
+    MAX_BACKENDS = 64,
+    MAX_DIMS = 64,
+    MAX_GPUS = 65536,
     LAST_AXIS = 31,
     TAKES_INPUTS = 1U << MODEL_ONNX | 1U << MODEL_PYTHON | 1U << MODEL_COMMAND,
 };
 
-static const struct shape text = {SHAPE_TEXT, .least = 1};
-static const struct shape extent = {SHAPE_INTEGER, .least = 1, .most = INT32_MAX};
-static const struct shape amount = {SHAPE_INTEGER, .least = 1, .most = 0x1p40};
-static const struct shape seconds = {SHAPE_NUMBER, .least = 0.001, .most = 1e9};
+static const struct shape text = {SHAPE_TEXT, .min = 1};
+static const struct shape extent = {SHAPE_INTEGER, .min = 1, .max = INT32_MAX};
+static const struct shape amount = {SHAPE_INTEGER, .min = 1, .max = 0x1p40};
+static const struct shape seconds = {SHAPE_NUMBER, .min = 0.001, .max = 1e9};
 
 static const struct key settings[] = {
-    {"backends", ONE_OR_LIST(&text, MOST_BACKENDS),
+    {"backends", ONE_OR_LIST(&text, MAX_BACKENDS),
      .help = "the backends to measure; by default all that fit the model and the device"},
     {"batch_sizes", ONE_OR_LIST(&amount, SPEC_MAX_BATCH_SIZES),
      .help = "the only sizes to try; by default the search chooses"},
@@ -41,7 +41,7 @@ static const struct key settings[] = {
     {"placement", WORDS("per_class", "per_device"),
      "whether the devices of a class share a curve, or each measures its own",
      .fallback = "\"per_class\""},
-    {"gpus", ONE_OR_LIST(INTEGER(1, MOST_GPUS), LONGEST_LIST), "the device counts to try",
+    {"gpus", ONE_OR_LIST(INTEGER(1, MAX_GPUS), LONGEST_LIST), "the device counts to try",
      .fallback = "[1]"},
     {"parallel", ONE_OR_LIST(WORDS("data", "tensor"), LONGEST_LIST),
      "how several devices share the work; a list gives a variant each", .fallback = "\"data\""},
@@ -49,7 +49,7 @@ static const struct key settings[] = {
      ONE_OR_LIST(WORDS("fp32", "tf32", "fp16", "bf16", "fp64", "fp8", "fp4", "int8", "int4"),
                  LONGEST_LIST),
      .help = "the precision, by default the model's own or fp32; a list gives a variant each"},
-    {"dims", MAP(ONE_OR_LIST(INTEGER(0, INT32_MAX), SPEC_MAX_VARIANTS), MOST_DIMS),
+    {"dims", MAP(ONE_OR_LIST(INTEGER(0, INT32_MAX), SPEC_MAX_VARIANTS), MAX_DIMS),
      "the sizes of the other dynamic axes, by name; a list gives a variant each",
      .models = TAKES_INPUTS},
     {"batch_dim",

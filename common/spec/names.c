@@ -5,7 +5,7 @@
 #include "common/spec/reader.h"
 
 enum {
-    MOST_PARTS = 16
+    MAX_PARTS = 16
 };
 
 struct unnamed {
@@ -112,7 +112,7 @@ static bool enter(struct naming *naming, struct spec_model *model, const char *p
 }
 
 static void name_the_rest(struct naming *naming) {
-    for (int parts = 1; parts <= MOST_PARTS; parts++)
+    for (int parts = 1; parts <= MAX_PARTS; parts++)
         name_distinct(naming, parts);
     name_by_number(naming);
 }

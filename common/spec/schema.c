@@ -84,21 +84,21 @@ static cJSON *from_shape(const struct shape *shape, const struct spec_strategies
     switch (shape->kind) {
     case SHAPE_INTEGER:
     case SHAPE_NUMBER:
-        cJSON_AddNumberToObject(schema, "minimum", shape->least);
-        cJSON_AddNumberToObject(schema, "maximum", shape->most);
+        cJSON_AddNumberToObject(schema, "minimum", shape->min);
+        cJSON_AddNumberToObject(schema, "maximum", shape->max);
         break;
     case SHAPE_TEXT:
-        cJSON_AddNumberToObject(schema, "minLength", shape->least);
+        cJSON_AddNumberToObject(schema, "minLength", shape->min);
         break;
     case SHAPE_LIST:
         cJSON_AddItemToObject(schema, "items", from_shape(shape->element, strategies));
-        cJSON_AddNumberToObject(schema, "minItems", shape->least);
-        cJSON_AddNumberToObject(schema, "maxItems", shape->most);
+        cJSON_AddNumberToObject(schema, "minItems", shape->min);
+        cJSON_AddNumberToObject(schema, "maxItems", shape->max);
         break;
     case SHAPE_MAP:
         cJSON_AddItemToObject(schema, "additionalProperties",
                               from_shape(shape->element, strategies));
-        cJSON_AddNumberToObject(schema, "maxProperties", shape->most);
+        cJSON_AddNumberToObject(schema, "maxProperties", shape->max);
         break;
     case SHAPE_RECORD:
         add_record(schema, shape, strategies);

@@ -57,7 +57,7 @@ static void describe(const struct shape *shape, struct text *text) {
     };
     text_add(text, nouns[shape->kind]);
     if (shape->kind == SHAPE_INTEGER || shape->kind == SHAPE_NUMBER)
-        text_addf(text, " from %.15g to %.15g", shape->least, shape->most);
+        text_addf(text, " from %.15g to %.15g", shape->min, shape->max);
     for (size_t i = 0; shape->words && shape->words[i]; i++)
         text_addf(text, "%s %s", i ? "," : "", shape->words[i]);
     for (size_t i = 0; shape->choices && shape->choices[i]; i++) {
@@ -185,12 +185,12 @@ static bool tidy_word(const struct shape *shape, cJSON *item, const struct path 
 static bool tidy_elements(const struct shape *shape, cJSON *item, const struct path *path,
                           const struct shape_check *check) {
     int count = cJSON_GetArraySize(item);
-    if (count < shape->least)
-        return refuse(check, path, item, "needs at least %.0f %s", shape->least,
-                      shape->least == 1 ? "entry" : "entries");
-    if (count > shape->most)
+    if (count < shape->min)
+        return refuse(check, path, item, "needs at least %.0f %s", shape->min,
+                      shape->min == 1 ? "entry" : "entries");
+    if (count > shape->max)
         return refuse(check, path, item, "has %d entries, and the limit is %.0f", count,
-                      shape->most);
+                      shape->max);
     struct path inner = {.parent = path};
     for (cJSON *element = item->child; element; element = element->next, inner.index++) {
         inner.name = shape->kind == SHAPE_MAP ? element->string : NULL;
@@ -268,11 +268,11 @@ static bool tidy(const struct shape *shape, cJSON *item, const struct path *path
     switch (shape->kind) {
     case SHAPE_INTEGER:
     case SHAPE_NUMBER:
-        return (item->valuedouble >= shape->least && item->valuedouble <= shape->most &&
+        return (item->valuedouble >= shape->min && item->valuedouble <= shape->max &&
                 (shape->kind == SHAPE_NUMBER || json_is_integer(item))) ||
                refuse_value(shape, item, path, check);
     case SHAPE_TEXT:
-        return *item->valuestring || !shape->least || refuse(check, path, item, "cannot be empty");
+        return *item->valuestring || !shape->min || refuse(check, path, item, "cannot be empty");
     case SHAPE_WORD:
         return tidy_word(shape, item, path, check);
     case SHAPE_LIST:

@@ -25,7 +25,7 @@ enum shape_kind {
 
 struct shape {
     enum shape_kind kind;
-    double least, most;
+    double min, max;
     const struct shape *element;
     bool bare;                          /* a lone element stands for a list of one */
     const char *const *words;           /* up to NULL */

@@ -19,7 +19,7 @@ void strategy_shape_init(struct strategy_shape *shape, const struct strategy_sch
     for (size_t i = 0; i < param_count(schema); i++) {
         const struct strategy_param *param = &schema->params[i];
         shape->params[i] = (struct shape){param->integer ? SHAPE_INTEGER : SHAPE_NUMBER,
-                                          .least = param->least, .most = param->most};
+                                          .min = param->min, .max = param->max};
         shape->keys[1 + i] = (struct key){param->name, &shape->params[i], .help = param->help};
     }
 }

@@ -66,7 +66,7 @@ bool text_ends_with(const char *string, const char *suffix) {
 
 /* The length of the UTF-8 sequence at bytes, or 0 if it is not a valid one. */
 static size_t decode(const unsigned char *bytes, unsigned *code) {
-    static const unsigned least[] = {0, 0, 0x80, 0x800, 0x10000};
+    static const unsigned min[] = {0, 0, 0x80, 0x800, 0x10000};
     *code = bytes[0];
     if (*code < 0x80)
         return 1;
@@ -80,7 +80,7 @@ static size_t decode(const unsigned char *bytes, unsigned *code) {
         *code = *code << 6 | (bytes[i] & 0x3FU);
     }
     bool surrogate = *code >= 0xD800 && *code <= 0xDFFF;
-    return *code >= least[length] && *code <= 0x10FFFF && !surrogate ? length : 0;
+    return *code >= min[length] && *code <= 0x10FFFF && !surrogate ? length : 0;
 }
 
 static bool is_control(unsigned code) {
@@ -125,13 +125,13 @@ static size_t edit_distance(const char *a, const char *b) {
 const char *text_closest(const char *word, const char *const *candidates, size_t count) {
     const char *closest = NULL;
     size_t length = strnlen(word, LONGEST_WORD);
-    size_t allowed = length < 4 ? 1 : 2 + length / 8, least = allowed + 1;
+    size_t allowed = length < 4 ? 1 : 2 + length / 8, min = allowed + 1;
     for (size_t i = 0; i < count; i++) {
         size_t distance = edit_distance(word, candidates[i]);
         if (distance > allowed && length >= 3 && strcasestr(candidates[i], word))
             distance = allowed;
-        if (distance < least) {
-            least = distance;
+        if (distance < min) {
+            min = distance;
             closest = candidates[i];
         }
     }

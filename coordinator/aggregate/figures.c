@@ -11,8 +11,8 @@
 #define MORE(...) FIGURE(FIGURES_MORE, __VA_ARGS__)
 #define OF_A_ROW(column, style) FIGURE(FIGURES_OF_A_ROW, column, MEAN, column, style)
 
-#define BUCKET(set, name, column, least, limit)                                                    \
-    { name, set, FIGURE_BUCKET, column, STYLE_PLAIN, NULL, least, limit }
+#define BUCKET(set, name, column, min, limit)                                                      \
+    { name, set, FIGURE_BUCKET, column, STYLE_PLAIN, NULL, min, limit }
 
 // clang-format off
 #define BUCKETS(set, prefix, column) \
@@ -110,7 +110,7 @@ bool figure_applies(const struct bound_figure *bound) {
 }
 
 struct totals {
-    double count, sum, most;
+    double count, sum, max;
 };
 
 /* What a row adds to the figure's sum, or NAN for nothing. */
@@ -118,17 +118,16 @@ static double term(const struct figure *figure, double number) {
     if (figure->method == FIGURE_GEOMEAN)
         return formulas_has_log(number) ? log(number) : NAN;
     if (figure->method == FIGURE_BUCKET)
-        return formulas_reaches(number, figure->least) && !formulas_reaches(number, figure->limit);
+        return formulas_reaches(number, figure->min) && !formulas_reaches(number, figure->limit);
     return number;
 }
 
 static struct totals add_up(const struct figure *figure, const double *numbers, struct part rows) {
-    struct totals totals = {.most = NAN};
+    struct totals totals = {.max = NAN};
     for (size_t i = 0; numbers && i < rows.count; i++) {
         double value = term(figure, numbers[rows.rows[i]]);
         if (!isnan(value))
-            totals =
-                (struct totals){totals.count + 1, totals.sum + value, fmax(totals.most, value)};
+            totals = (struct totals){totals.count + 1, totals.sum + value, fmax(totals.max, value)};
     }
     return totals;
 }
@@ -148,7 +147,7 @@ double figure_of(const struct bound_figure *bound, struct part rows) {
     case FIGURE_MEAN:
         return totals.sum / totals.count;
     case FIGURE_MAX:
-        return totals.most;
+        return totals.max;
     case FIGURE_GEOMEAN:
         return exp(totals.sum / totals.count);
     case FIGURE_QUOTIENT:

@@ -34,7 +34,7 @@ struct figure {
     const char *column;
     enum number_style style;
     const char *divisor;
-    double least, limit;
+    double min, limit;
 };
 
 /* A figure and its inputs in one frame, which are NULL where that lacks them. */

@@ -14,7 +14,7 @@
 #include "coordinator/store/store.h"
 
 enum {
-    MOST_OPEN_ZIPS = 100 /* further ones are opened again for each member */
+    MAX_OPEN_ZIPS = 100 /* further ones are opened again for each member */
 };
 
 enum source_kind {
@@ -43,7 +43,7 @@ static bool list_zip(struct sources *sources, const char *path, size_t bytes, st
         return false;
     struct members members = {0};
     bool ok = archive_list(zip, path, bytes, &members, error);
-    bool stays_open = sources->zips.count < MOST_OPEN_ZIPS;
+    bool stays_open = sources->zips.count < MAX_OPEN_ZIPS;
     for (size_t i = 0; i < members.count; i++)
         vec_push(&sources->list,
                  (struct source){SOURCE_ZIP, text_format("%s/%s", path, members.at[i].name), path,

@@ -7,8 +7,8 @@
 #include "coordinator/aggregate/numeral.h"
 
 enum {
-    MOST_TITLE_LINES = 100,
-    LEAST_SURVEYED_LINES = 100
+    MAX_TITLE_LINES = 100,
+    MIN_SURVEYED_LINES = 100
 };
 
 struct candidate {
@@ -49,7 +49,7 @@ static bool find_header(const struct aggregate_options *options, const struct te
     struct layout trial = {.line_end = memchr(head->data, '\n', head->length) ? '\n' : '\r'};
     size_t best = 0;
     /* A title may hold the word "model", but hardly two other names of columns as well. */
-    for (trial.line = 1; trial.offset < head->length && trial.line <= MOST_TITLE_LINES && best < 3;
+    for (trial.line = 1; trial.offset < head->length && trial.line <= MAX_TITLE_LINES && best < 3;
          trial.line++) {
         const char *start = head->data + trial.offset;
         const char *end = memchr(start, trial.line_end, head->length - trial.offset);
@@ -107,7 +107,7 @@ static bool gather_evidence(void *context, const char *const *fields, size_t cou
             survey->other_marks |= mark_shown(fields[i]);
     }
     bool settled = survey->measure_marks && (survey->orders || !survey->saw_ambiguous_date);
-    return !settled || line < LEAST_SURVEYED_LINES || error_set(error, "seen enough");
+    return !settled || line < MIN_SURVEYED_LINES || error_set(error, "seen enough");
 }
 
 bool layout_find(const struct aggregate_options *options, const struct text *head, bool whole,

@@ -29,27 +29,27 @@ static void add_count(struct named_cells *row, const char *name, int64_t count) 
 
 /* A curve that failed to load never learnt its model's own precision. Left blank, it would form a
  * group apart, and its backend would seem not to have failed. */
-static const char *dtype_of(const struct decision *decision, const struct contender *contender) {
-    const char *dtype = contender->traits.dtype;
+static const char *dtype_of(const struct decision *decision, const struct rated_curve *rated) {
+    const char *dtype = rated->attributes.dtype;
     for (size_t i = 0; !*dtype && i < decision->count; i++)
-        if (text_equal(decision->contenders[i].curve->variant, contender->curve->variant))
-            dtype = decision->contenders[i].traits.dtype;
+        if (text_equal(decision->curves[i].curve->variant, rated->curve->variant))
+            dtype = decision->curves[i].attributes.dtype;
     return dtype;
 }
 
 static void add_identity(struct named_cells *row, const struct decision *decision,
-                         const struct contender *contender) {
-    const struct curve *curve = contender->curve;
+                         const struct rated_curve *rated) {
+    const struct curve *curve = rated->curve;
     char *variant = variant_label(curve->variant), date[DATE_SIZE] = "";
     if (curve->planned >= 1e8 && curve->planned < 1e10)
         date_print(floor(curve->planned), date);
     add_text(row, "model", curve->model);
-    add_text(row, "dims", contender->traits.dims);
+    add_text(row, "dims", rated->attributes.dims);
     add_text(row, "device_class", curve->device_class);
     add_text(row, "device", curve->device);
     add_count(row, "gpus", curve->gpus);
-    add_text(row, "parallel", contender->traits.parallel);
-    add_text(row, "dtype", dtype_of(decision, contender));
+    add_text(row, "parallel", rated->attributes.parallel);
+    add_text(row, "dtype", dtype_of(decision, rated));
     add_text(row, "backend", curve->backend);
     add_text(row, "variant", variant);
     add_text(row, "date", date);
@@ -59,33 +59,35 @@ static void add_identity(struct named_cells *row, const struct decision *decisio
 }
 
 /* Backends are recommended different batches, so it is the time of one item that compares. */
-static double seconds_an_item(const struct contender *contender) {
-    const struct pooled *size = contender ? contender->choice.recommended : NULL;
+static double seconds_an_item(const struct rated_curve *rated) {
+    const struct batch_stats *size = rated ? rated->recommendation.recommended : NULL;
     return size ? 1 / size->throughput : NAN;
 }
 
-static void add_answer(struct named_cells *row, const struct contender *contender) {
-    const struct choice *choice = &contender->choice;
-    const struct pooled none = {.throughput = NAN, .p99_ms = NAN};
-    const struct pooled *size = choice->recommended ? choice->recommended : &none;
-    add_text(row, "baseline", contender->baseline ? contender->baseline->curve->backend : "");
-    add_number(row, "speedup", contender->speedup);
+static void add_answer(struct named_cells *row, const struct rated_curve *rated) {
+    const struct recommendation *recommendation = &rated->recommendation;
+    const struct batch_stats none = {.throughput = NAN, .p99_ms = NAN};
+    const struct batch_stats *size =
+        recommendation->recommended ? recommendation->recommended : &none;
+    add_text(row, "baseline", rated->baseline ? rated->baseline->curve->backend : "");
+    add_number(row, "speedup", rated->speedup);
     add_number(row, "throughput", size->throughput);
-    add_number(row, "best_throughput", choice->best ? choice->best->throughput : NAN);
+    add_number(row, "best_throughput",
+               recommendation->best ? recommendation->best->throughput : NAN);
     add_count(row, "recommended_batch", size->batch);
-    add_count(row, "best_batch", choice->best ? choice->best->batch : 0);
-    add_count(row, "max_batch", choice->max_batch);
-    add_number(row, "time_latency", seconds_an_item(contender));
-    add_number(row, "time_latency_eager", seconds_an_item(contender->baseline));
+    add_count(row, "best_batch", recommendation->best ? recommendation->best->batch : 0);
+    add_count(row, "max_batch", recommendation->max_batch);
+    add_number(row, "time_latency", seconds_an_item(rated));
+    add_number(row, "time_latency_eager", seconds_an_item(rated->baseline));
     add_number(row, "time_p99", size->p99_ms / 1e3);
     add_count(row, "memory_bytes", size->memory_bytes);
 }
 
-static const char *message_of_no_answer(const struct contender *contender) {
-    const struct curve *curve = contender->curve;
-    if (contender->choice.recommended)
+static const char *message_of_no_answer(const struct rated_curve *rated) {
+    const struct curve *curve = rated->curve;
+    if (rated->recommendation.recommended)
         return "";
-    if (contender->choice.best)
+    if (rated->recommendation.best)
         return "no batch size meets the latency budget";
     for (size_t i = 0; i < curve->points.count; i++) {
         const struct point *point = curve->points.at[i];
@@ -99,14 +101,14 @@ static const char *message_of_no_answer(const struct contender *contender) {
     return curve->status == CURVE_PARTIAL ? "not measured yet" : "no usable point";
 }
 
-static void add_error(struct named_cells *row, const struct contender *contender) {
-    char *reason = remarks_reason(message_of_no_answer(contender), contender->curve);
+static void add_error(struct named_cells *row, const struct rated_curve *rated) {
+    char *reason = remarks_reason(message_of_no_answer(rated), rated->curve);
     add_text(row, "ERR_run", reason);
     free(reason);
 }
 
-static void add_checks(struct named_cells *row, const struct contender *contender) {
-    const struct points *points = &contender->curve->points;
+static void add_checks(struct named_cells *row, const struct rated_curve *rated) {
+    const struct points *points = &rated->curve->points;
     double discrepancy = NAN, load_ms = NAN, elapsed_s = NAN;
     bool ran = false, wrong = false;
     for (size_t i = 0; i < points->count; i++) {
@@ -128,12 +130,12 @@ static void add_checks(struct named_cells *row, const struct contender *contende
 }
 
 static bool take_curve(struct intake *intake, const char *name, const struct decision *decision,
-                       const struct contender *contender, size_t index, struct error *error) {
+                       const struct rated_curve *rated, size_t index, struct error *error) {
     struct named_cells row = {0};
-    add_identity(&row, decision, contender);
-    add_answer(&row, contender);
-    add_checks(&row, contender);
-    add_error(&row, contender);
+    add_identity(&row, decision, rated);
+    add_answer(&row, rated);
+    add_checks(&row, rated);
+    add_error(&row, rated);
     bool ok = index > 0 ||
               intake_begin(intake, name, (const char *const *)row.names.at, row.names.count, error);
     intake->spelling.marks = MARK_POINT;
@@ -148,7 +150,7 @@ bool read_results(struct intake *intake, const char *name, struct results *resul
                   struct error *error) {
     struct curves curves = {0}, replaced = {0};
     struct decisions decisions = {0};
-    settle_results(results);
+    finalize_results(results);
     current_curves(results, &curves);
     current_replaced(results, &replaced);
     for (size_t i = 0; i < replaced.count; i++)
@@ -160,7 +162,7 @@ bool read_results(struct intake *intake, const char *name, struct results *resul
     for (size_t i = 0, index = 0; i < decisions.list.count; i++) {
         const struct decision *decision = &decisions.list.at[i];
         for (size_t j = 0; ok && j < decision->count; j++)
-            ok = take_curve(intake, name, decision, &decision->contenders[j], index++, error);
+            ok = take_curve(intake, name, decision, &decision->curves[j], index++, error);
     }
     decisions_free(&decisions);
     free(curves.at);

@@ -37,30 +37,30 @@ static char *dims_label(cJSON *variant) {
     return label;
 }
 
-struct traits traits_of(const struct curve *curve) {
+struct curve_attributes attributes_of(const struct curve *curve) {
     cJSON *variant = cJSON_Parse(curve->variant), *settings = cJSON_Parse(curve->settings);
-    struct traits traits = {
+    struct curve_attributes attributes = {
         .dtype = text_copy(*curve->dtype ? curve->dtype : json_text(variant, "dtype", "")),
         .parallel = text_copy(json_text(variant, "parallel", "")),
         .shape = shape_label(json_get(settings, "bmm")),
         .reduces = json_get(settings, "allreduce") != NULL,
     };
-    traits.moves_bytes = traits.reduces || json_get(settings, "copy");
-    traits.dims = dims_label(variant);
-    traits.computation = hash_computation(curve, settings, traits.dims);
+    attributes.moves_bytes = attributes.reduces || json_get(settings, "copy");
+    attributes.dims = dims_label(variant);
+    attributes.computation = hash_computation(curve, settings, attributes.dims);
     cJSON_Delete(settings);
     cJSON_Delete(variant);
-    return traits;
+    return attributes;
 }
 
-void traits_free(struct traits *traits) {
-    free(traits->dtype);
-    free(traits->parallel);
-    free(traits->dims);
-    free(traits->shape);
+void attributes_free(struct curve_attributes *attributes) {
+    free(attributes->dtype);
+    free(attributes->parallel);
+    free(attributes->dims);
+    free(attributes->shape);
 }
 
-double traits_tolerance(const struct traits *traits) {
+double attributes_tolerance(const struct curve_attributes *attributes) {
     /* Rounding adds up through a deep network, to some tens of units in the last place. */
     static const struct {
         const char *prefix;
@@ -68,12 +68,12 @@ double traits_tolerance(const struct traits *traits) {
     } precisions[] = {{"fp64", 1e-6}, {"tf32", 0.02}, {"fp16", 0.03}, {"bf16", 0.15}, {"fp8", 0.5},
                       {"int8", 0.5},  {"int4", 0.5},  {"uint8", 0.5}, {"uint4", 0.5}};
     for (size_t i = 0; i < COUNT_OF(precisions); i++)
-        if (text_starts_with(traits->dtype, precisions[i].prefix))
+        if (text_starts_with(attributes->dtype, precisions[i].prefix))
             return precisions[i].tolerance;
     return 1e-3;
 }
 
-enum baseline_claim traits_baseline_claim(const struct curve *curve, const char *baseline) {
+enum baseline_claim attributes_baseline_claim(const struct curve *curve, const char *baseline) {
     if (text_equal(curve->backend, baseline))
         return CLAIM_NAMED;
     return text_equal(curve->backend, "torch-compile") ? CLAIM_DEFAULT : CLAIM_BY_ORDER;

@@ -6,7 +6,7 @@
 #include "common/util/hash.h"
 
 /* It owns its texts, each of which is "" where it does not apply. */
-struct traits {
+struct curve_attributes {
     char *dtype, *parallel;
     char *dims;              /* as in "height=224 width=224" */
     char *shape;             /* a bmm's, as in "128x64x128" for m, k and n */
@@ -15,11 +15,11 @@ struct traits {
     bool moves_bytes;        /* that, or a copy model */
 };
 
-struct traits traits_of(const struct curve *curve);
-void traits_free(struct traits *traits);
+struct curve_attributes attributes_of(const struct curve *curve);
+void attributes_free(struct curve_attributes *attributes);
 
 /* The relative error that a correct model shows in this precision; an unknown one is like fp32. */
-double traits_tolerance(const struct traits *traits);
+double attributes_tolerance(const struct curve_attributes *attributes);
 
 enum baseline_claim {
     CLAIM_NAMED,
@@ -28,6 +28,6 @@ enum baseline_claim {
 };
 
 /* The curve's claim to be the baseline, where the spec names `baseline` or "". The least wins. */
-enum baseline_claim traits_baseline_claim(const struct curve *curve, const char *baseline);
+enum baseline_claim attributes_baseline_claim(const struct curve *curve, const char *baseline);
 
 #endif

@@ -5,20 +5,20 @@
 const char caveat_of_scope[] = "These figures time the model alone, without a server's queueing, "
                                "batching delay or network.";
 
-static const struct pooled *chosen(const struct decision *decision) {
-    return decision->winner ? decision->winner->choice.recommended : NULL;
+static const struct batch_stats *chosen(const struct decision *decision) {
+    return decision->winner ? decision->winner->recommendation.recommended : NULL;
 }
 
 static bool any_usable(const struct decision *decision) {
     for (size_t i = 0; i < decision->count; i++)
-        if (decision->contenders[i].choice.best)
+        if (decision->curves[i].recommendation.best)
             return true;
     return false;
 }
 
 static bool is_partial(const struct decision *decision) {
     for (size_t i = 0; i < decision->count; i++)
-        if (decision->contenders[i].curve->status == CURVE_PARTIAL)
+        if (decision->curves[i].curve->status == CURVE_PARTIAL)
             return true;
     return false;
 }
@@ -33,7 +33,7 @@ static bool is_over_budget(const struct decision *decision) {
 
 static bool is_unverified(const struct decision *decision) {
     return decision->winner && !isnan(decision->winner->latency_budget_ms) &&
-           !decision->winner->choice.budget_verified;
+           !decision->winner->recommendation.budget_verified;
 }
 
 static bool has_few_samples(const struct decision *decision) {
@@ -41,12 +41,12 @@ static bool has_few_samples(const struct decision *decision) {
 }
 
 static bool is_noisy(const struct decision *decision) {
-    const struct pooled *size = chosen(decision);
+    const struct batch_stats *size = chosen(decision);
     return size && size->interval_high - size->interval_low > 0.2 * size->throughput;
 }
 
 static bool is_near_limit(const struct decision *decision) {
-    const struct pooled *size = chosen(decision);
+    const struct batch_stats *size = chosen(decision);
     return size && size->memory_limit_bytes > 0 &&
            (double)size->memory_bytes > 0.9 * (double)size->memory_limit_bytes;
 }
@@ -84,10 +84,10 @@ static bool sags(const struct decision *decision) {
 }
 
 static bool is_mixed(const struct decision *decision) {
-    const struct contender *first = &decision->contenders[0];
+    const struct rated_curve *first = &decision->curves[0];
     for (size_t i = 1; i < decision->count; i++)
-        if (!text_equal(decision->contenders[i].curve->content, first->curve->content) ||
-            !text_equal(decision->contenders[i].traits.shape, first->traits.shape))
+        if (!text_equal(decision->curves[i].curve->content, first->curve->content) ||
+            !text_equal(decision->curves[i].attributes.shape, first->attributes.shape))
             return true;
     return false;
 }

@@ -44,17 +44,17 @@ static const char *const columns[] = {"model",   "variant",      "dtype", "dims"
                                       "backend", "device_class", "gpus",  "device", "status"};
 
 static bool keeps(const struct filter *filter, const struct curve *curve) {
-    struct traits traits = traits_of(curve);
+    struct curve_attributes attributes = attributes_of(curve);
     char *variant = variant_label(curve->variant), *gpus = text_format("%" PRId64, curve->gpus);
     const char *row[COUNT_OF(columns)] = {curve->model,        variant,
-                                          traits.dtype,        traits.dims,
-                                          traits.parallel,     curve->backend,
+                                          attributes.dtype,    attributes.dims,
+                                          attributes.parallel, curve->backend,
                                           curve->device_class, gpus,
                                           curve->device,       curve_status_names[curve->status]};
     bool kept = filter_keeps(filter, row);
     free(gpus);
     free(variant);
-    traits_free(&traits);
+    attributes_free(&attributes);
     return kept;
 }
 

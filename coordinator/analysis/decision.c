@@ -12,10 +12,10 @@ bool price_applies(const struct price *price, const char *device_class) {
            fnmatch(price->pattern, device_class, FNM_CASEFOLD) == 0;
 }
 
-struct contender contender_of(const struct curve *curve, const struct terms *terms) {
-    struct contender contender = {
+struct rated_curve rated_curve_of(const struct curve *curve, const struct terms *terms) {
+    struct rated_curve rated = {
         .curve = curve,
-        .traits = traits_of(curve),
+        .attributes = attributes_of(curve),
         .latency_budget_ms =
             isnan(terms->latency_budget_ms) ? curve->latency_budget_ms : terms->latency_budget_ms,
         .per_device_hour = NAN,
@@ -24,35 +24,36 @@ struct contender contender_of(const struct curve *curve, const struct terms *ter
     };
     for (size_t i = 0; i < terms->prices.count; i++)
         if (price_applies(&terms->prices.at[i], curve->device_class))
-            contender.per_device_hour = terms->prices.at[i].per_device_hour;
-    choice_make(&curve->points, contender.latency_budget_ms, &contender.choice);
-    return contender;
+            rated.per_device_hour = terms->prices.at[i].per_device_hour;
+    recommend(&curve->points, rated.latency_budget_ms, &rated.recommendation);
+    return rated;
 }
 
-void contender_free(struct contender *contender) {
-    traits_free(&contender->traits);
-    choice_free(&contender->choice);
+void rated_curve_free(struct rated_curve *rated) {
+    attributes_free(&rated->attributes);
+    recommendation_free(&rated->recommendation);
 }
 
-struct rates contender_rates(const struct contender *contender, const struct point *point,
-                             double mean_ms) {
-    double seconds = mean_ms / 1e3, gpus = fmax((double)contender->curve->gpus, 1);
-    double bandwidth = contender->traits.moves_bytes ? point->bytes / seconds / 1e9 : NAN;
+struct rates rated_curve_rates(const struct rated_curve *rated, const struct point *point,
+                               double mean_ms) {
+    double seconds = mean_ms / 1e3, gpus = fmax((double)rated->curve->gpus, 1);
+    double bandwidth = rated->attributes.moves_bytes ? point->bytes / seconds / 1e9 : NAN;
     return (struct rates){
         .tflops = point->flops > 0 ? point->flops / seconds / 1e12 : NAN,
         .algorithm_bandwidth = bandwidth,
-        .bus_bandwidth = contender->traits.reduces ? bandwidth * 2 * (gpus - 1) / gpus : NAN,
+        .bus_bandwidth = rated->attributes.reduces ? bandwidth * 2 * (gpus - 1) / gpus : NAN,
         .cost_per_million =
-            contender->per_device_hour * gpus * seconds / 3600 / (double)point->batch * 1e6,
+            rated->per_device_hour * gpus * seconds / 3600 / (double)point->batch * 1e6,
     };
 }
 
-static double throughput_of(const struct contender *contender) {
-    return contender && contender->choice.recommended ? contender->choice.recommended->throughput
-                                                      : NAN;
+static double throughput_of(const struct rated_curve *rated) {
+    return rated && rated->recommendation.recommended
+               ? rated->recommendation.recommended->throughput
+               : NAN;
 }
 
-static int by_task(const struct contender *a, const struct contender *b) {
+static int by_task(const struct rated_curve *a, const struct rated_curve *b) {
     if (a->model_order != b->model_order)
         return ORDER(a->model_order, b->model_order);
     if (a->dims_order != b->dims_order)
@@ -60,11 +61,11 @@ static int by_task(const struct contender *a, const struct contender *b) {
     return ORDER(a->curve->gpus, b->curve->gpus);
 }
 
-bool contender_same_task(const struct contender *a, const struct contender *b) {
+bool rated_curve_same_task(const struct rated_curve *a, const struct rated_curve *b) {
     return by_task(a, b) == 0;
 }
 
-static int by_decision(const struct contender *a, const struct contender *b) {
+static int by_decision(const struct rated_curve *a, const struct rated_curve *b) {
     int order = by_task(a, b);
     if (!order)
         order = strcmp(a->curve->device_class, b->curve->device_class);
@@ -72,33 +73,33 @@ static int by_decision(const struct contender *a, const struct contender *b) {
 }
 
 static int by_place(const void *left, const void *right) {
-    const struct contender *a = left, *b = right;
+    const struct rated_curve *a = left, *b = right;
     int order = by_decision(a, b);
     if (!order)
         order = ORDER(a->curve->backend_order, b->curve->backend_order);
     if (!order)
         order = strcmp(a->curve->backend, b->curve->backend);
     if (!order)
-        order = ORDER(traits_tolerance(&a->traits), traits_tolerance(&b->traits));
+        order = ORDER(attributes_tolerance(&a->attributes), attributes_tolerance(&b->attributes));
     return order ? order : strcmp(a->curve->variant, b->curve->variant);
 }
 
 /* The first contender with that key, which is `contender` itself if the key is new. */
-static const struct contender *first_with(struct map *firsts, char *key,
-                                          struct contender *contender) {
+static const struct rated_curve *first_with(struct map *firsts, char *key,
+                                            struct rated_curve *rated) {
     if (!map_get(firsts, key))
-        map_put(firsts, key, contender);
-    const struct contender *first = map_get(firsts, key);
+        map_put(firsts, key, rated);
+    const struct rated_curve *first = map_get(firsts, key);
     free(key);
     return first;
 }
 
 static void put_in_order(struct decisions *decisions) {
-    struct contender *all = decisions->contenders.at;
+    struct rated_curve *all = decisions->curves.at;
     struct map models = {0}, dims = {0}, classes = {0};
-    for (size_t i = 0; i < decisions->contenders.count; i++) {
+    for (size_t i = 0; i < decisions->curves.count; i++) {
         const struct curve *curve = all[i].curve;
-        char *dims_key = text_format("%s\x1f%s", curve->model, all[i].traits.dims);
+        char *dims_key = text_format("%s\x1f%s", curve->model, all[i].attributes.dims);
         all[i].dims_order = first_with(&dims, dims_key, &all[i]) - all;
         all[i].model_order = first_with(&models, text_copy(curve->model), &all[i]) - all;
         if (first_with(&classes, text_copy(curve->device_class), &all[i]) == &all[i])
@@ -108,19 +109,19 @@ static void put_in_order(struct decisions *decisions) {
     map_free(&dims);
     map_free(&models);
     if (all)
-        qsort(all, decisions->contenders.count, sizeof *all, by_place);
+        qsort(all, decisions->curves.count, sizeof *all, by_place);
 }
 
 static void rank(struct decision *decision) {
     for (size_t i = 0; i < decision->count; i++) {
-        const struct contender *contender = &decision->contenders[i];
-        if (!contender->choice.recommended)
+        const struct rated_curve *rated = &decision->curves[i];
+        if (!rated->recommendation.recommended)
             continue;
-        if (!decision->winner || throughput_of(contender) > throughput_of(decision->winner)) {
+        if (!decision->winner || throughput_of(rated) > throughput_of(decision->winner)) {
             decision->runner_up = decision->winner;
-            decision->winner = contender;
-        } else if (!(throughput_of(contender) <= throughput_of(decision->runner_up))) {
-            decision->runner_up = contender;
+            decision->winner = rated;
+        } else if (!(throughput_of(rated) <= throughput_of(decision->runner_up))) {
+            decision->runner_up = rated;
         }
     }
 }
@@ -129,30 +130,30 @@ static void rank(struct decision *decision) {
 static const char *baseline_backend(const struct decision *decision, const char *named) {
     const struct curve *best = NULL;
     for (size_t i = 0; i < decision->count; i++) {
-        const struct contender *rival = &decision->contenders[i];
-        enum baseline_claim claim = traits_baseline_claim(rival->curve, named);
-        if ((rival->choice.best || claim == CLAIM_NAMED) &&
-            (!best || claim < traits_baseline_claim(best, named)))
+        const struct rated_curve *rival = &decision->curves[i];
+        enum baseline_claim claim = attributes_baseline_claim(rival->curve, named);
+        if ((rival->recommendation.best || claim == CLAIM_NAMED) &&
+            (!best || claim < attributes_baseline_claim(best, named)))
             best = rival->curve;
     }
     return best ? best->backend : "";
 }
 
-static int likeness(const struct contender *a, const struct contender *b) {
-    return 2 * text_equal(a->traits.dtype, b->traits.dtype) +
-           text_equal(a->traits.parallel, b->traits.parallel);
+static int likeness(const struct rated_curve *a, const struct rated_curve *b) {
+    return 2 * text_equal(a->attributes.dtype, b->attributes.dtype) +
+           text_equal(a->attributes.parallel, b->attributes.parallel);
 }
 
 /* The baseline backend in the contender's own precision if it has that, else in its highest, which
  * comes first. */
-static const struct contender *find_baseline(const struct decision *decision,
-                                             const struct contender *contender) {
-    const char *backend = baseline_backend(decision, contender->curve->baseline);
-    const struct contender *baseline = NULL;
+static const struct rated_curve *find_baseline(const struct decision *decision,
+                                               const struct rated_curve *rated) {
+    const char *backend = baseline_backend(decision, rated->curve->baseline);
+    const struct rated_curve *baseline = NULL;
     for (size_t i = 0; i < decision->count; i++) {
-        const struct contender *rival = &decision->contenders[i];
-        if (text_equal(rival->curve->backend, backend) && rival->choice.recommended &&
-            (!baseline || likeness(rival, contender) > likeness(baseline, contender)))
+        const struct rated_curve *rival = &decision->curves[i];
+        if (text_equal(rival->curve->backend, backend) && rival->recommendation.recommended &&
+            (!baseline || likeness(rival, rated) > likeness(baseline, rated)))
             baseline = rival;
     }
     return baseline;
@@ -161,18 +162,18 @@ static const struct contender *find_baseline(const struct decision *decision,
 /* One-GPU curves come before their gangs, and `parallel` makes no difference to one GPU. */
 static void find_efficiencies(struct decisions *decisions) {
     struct map singles = {0};
-    for (size_t i = 0; i < decisions->contenders.count; i++) {
-        struct contender *contender = &decisions->contenders.at[i];
-        const struct curve *curve = contender->curve;
-        if (!contender->choice.recommended || contender->traits.moves_bytes)
+    for (size_t i = 0; i < decisions->curves.count; i++) {
+        struct rated_curve *rated = &decisions->curves.at[i];
+        const struct curve *curve = rated->curve;
+        if (!rated->recommendation.recommended || rated->attributes.moves_bytes)
             continue;
-        char *key = text_format("%zu\x1f%s\x1f%s\x1f%s", contender->dims_order, curve->backend,
-                                contender->traits.dtype, curve->device_class);
+        char *key = text_format("%zu\x1f%s\x1f%s\x1f%s", rated->dims_order, curve->backend,
+                                rated->attributes.dtype, curve->device_class);
         double single = throughput_of(map_get(&singles, key));
         if (curve->gpus > 1)
-            contender->efficiency = throughput_of(contender) / ((double)curve->gpus * single);
-        else if (!(throughput_of(contender) <= single))
-            map_put(&singles, key, contender);
+            rated->efficiency = throughput_of(rated) / ((double)curve->gpus * single);
+        else if (!(throughput_of(rated) <= single))
+            map_put(&singles, key, rated);
         free(key);
     }
     map_free(&singles);
@@ -183,13 +184,13 @@ void decisions_make(struct curve *const *curves, size_t count, const struct term
     *decisions = (struct decisions){0};
     for (size_t i = 0; i < count; i++)
         if (curves[i]->kind == CURVE_SWEEP)
-            vec_push(&decisions->contenders, contender_of(curves[i], terms));
+            vec_push(&decisions->curves, rated_curve_of(curves[i], terms));
     put_in_order(decisions);
-    struct contender *all = decisions->contenders.at;
-    for (size_t first = 0, end = 0; first < decisions->contenders.count; first = end) {
-        while (end < decisions->contenders.count && by_decision(&all[first], &all[end]) == 0)
+    struct rated_curve *all = decisions->curves.at;
+    for (size_t first = 0, end = 0; first < decisions->curves.count; first = end) {
+        while (end < decisions->curves.count && by_decision(&all[first], &all[end]) == 0)
             end++;
-        struct decision decision = {.contenders = &all[first], .count = end - first};
+        struct decision decision = {.curves = &all[first], .count = end - first};
         rank(&decision);
         for (size_t i = first; i < end; i++) {
             all[i].baseline = find_baseline(&decision, &all[i]);
@@ -201,9 +202,9 @@ void decisions_make(struct curve *const *curves, size_t count, const struct term
 }
 
 void decisions_free(struct decisions *decisions) {
-    for (size_t i = 0; i < decisions->contenders.count; i++)
-        contender_free(&decisions->contenders.at[i]);
-    free(decisions->contenders.at);
+    for (size_t i = 0; i < decisions->curves.count; i++)
+        rated_curve_free(&decisions->curves.at[i]);
+    free(decisions->curves.at);
     free(decisions->list.at);
     strings_free(&decisions->classes);
 }

@@ -19,27 +19,27 @@ struct terms {
 };
 
 /* A curve with its answer under the terms. A figure that is not known is NAN. */
-struct contender {
+struct rated_curve {
     const struct curve *curve;
-    struct traits traits;
-    struct choice choice;
+    struct curve_attributes attributes;
+    struct recommendation recommendation;
     double latency_budget_ms, per_device_hour;
-    const struct contender *baseline; /* NULL if there is none with a recommendation */
-    double speedup;                   /* over that, each at its recommended batch */
-    double efficiency;                /* its throughput over that of as many single GPUs */
-    size_t model_order, dims_order;   /* by first appearance */
+    const struct rated_curve *baseline; /* NULL if there is none with a recommendation */
+    double speedup;                     /* over that, each at its recommended batch */
+    double efficiency;                  /* its throughput over that of as many single GPUs */
+    size_t model_order, dims_order;     /* by first appearance */
 };
 
 struct decision {
-    struct contender *contenders; /* in the spec's order of backends */
+    struct rated_curve *curves; /* in the spec's order of backends */
     size_t count;
-    const struct contender *winner, *runner_up; /* NULL without a recommendation */
+    const struct rated_curve *winner, *runner_up; /* NULL without a recommendation */
 };
 
 /* Decisions are ordered by model, dims, GPU count, class and device, and so are the contenders. */
 struct decisions {
     VEC(struct decision) list;
-    VEC(struct contender) contenders;
+    VEC(struct rated_curve) curves;
     struct strings classes; /* by first appearance */
 };
 
@@ -48,11 +48,11 @@ void decisions_make(struct curve *const *curves, size_t count, const struct term
 void decisions_free(struct decisions *decisions);
 
 /* A contender that competes with no other. */
-struct contender contender_of(const struct curve *curve, const struct terms *terms);
-void contender_free(struct contender *contender);
+struct rated_curve rated_curve_of(const struct curve *curve, const struct terms *terms);
+void rated_curve_free(struct rated_curve *rated);
 
 /* Whether both are of one model, dims and GPU count, whatever the class. */
-bool contender_same_task(const struct contender *a, const struct contender *b);
+bool rated_curve_same_task(const struct rated_curve *a, const struct rated_curve *b);
 
 bool price_applies(const struct price *price, const char *device_class);
 
@@ -61,7 +61,7 @@ struct rates {
     double tflops, algorithm_bandwidth, bus_bandwidth, cost_per_million;
 };
 
-struct rates contender_rates(const struct contender *contender, const struct point *point,
-                             double mean_ms);
+struct rates rated_curve_rates(const struct rated_curve *rated, const struct point *point,
+                               double mean_ms);
 
 #endif

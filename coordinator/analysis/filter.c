@@ -61,7 +61,7 @@ bool filter_add(struct filter *filter, enum filter_side side, const char *text,
 static bool refuse_column(const struct filter_clause *clause, const char *const *columns,
                           size_t count, struct error *error) {
     enum {
-        MOST_LISTED = 20
+        MAX_LISTED = 20
     };
     struct text advice = {0};
     const char *closest = text_closest(clause->name, columns, count);
@@ -69,10 +69,10 @@ static bool refuse_column(const struct filter_clause *clause, const char *const 
         text_addf(&advice, "did you mean \"%s\"?", closest);
     } else {
         text_add(&advice, "the columns are");
-        for (size_t i = 0; i < count && i < MOST_LISTED; i++)
+        for (size_t i = 0; i < count && i < MAX_LISTED; i++)
             text_addf(&advice, "%s %s", i ? "," : "", columns[i]);
-        if (count > MOST_LISTED)
-            text_addf(&advice, " and %zu more", count - MOST_LISTED);
+        if (count > MAX_LISTED)
+            text_addf(&advice, " and %zu more", count - MAX_LISTED);
         text_add(&advice, "; write \\/ for a slash that is part of a value");
     }
     error_record(error, STATUS_BAD_INPUT, "%s: unknown column \"%s\"; %s", flag_names[clause->side],

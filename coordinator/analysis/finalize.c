@@ -7,7 +7,7 @@
 #include "coordinator/analysis/outputs.h"
 
 struct entry {
-    struct traits traits;
+    struct curve_attributes attributes;
     struct reference reference;
     struct entry *next; /* of those that compute the same and can be a reference */
 };
@@ -21,14 +21,14 @@ static bool outranks(const struct reference *a, const struct reference *b,
     double ranks[2][CRITERIA];
     for (size_t i = 0; i < 2; i++) {
         const struct reference *rival = i ? b : a;
-        enum baseline_claim claim = traits_baseline_claim(rival->curve, curve->baseline);
+        enum baseline_claim claim = attributes_baseline_claim(rival->curve, curve->baseline);
         bool foreign = !text_equal(rival->curve->device_class, curve->device_class);
         bool by_order = claim == CLAIM_BY_ORDER;
         double rank[CRITERIA] = {
             claim,
             by_order && foreign, /* each class has its own first backend */
             by_order ? (double)rival->curve->backend_order : 0,
-            traits_tolerance(rival->traits),
+            attributes_tolerance(rival->attributes),
             (double)rival->curve->gpus,
             foreign,
             -fmax(rival->curve->planned, 0),
@@ -45,7 +45,7 @@ static bool outranks(const struct reference *a, const struct reference *b,
 static const struct reference *find_baseline(const struct entry *entry, const struct map *alike,
                                              struct map *known) {
     const struct curve *curve = entry->reference.curve;
-    const char *computation = entry->traits.computation.hex;
+    const char *computation = entry->attributes.computation.hex;
     char *key = text_format("%s%s\x1f%s", computation, curve->device_class, curve->baseline);
     struct reference *best = map_get(known, key);
     if (!best) {
@@ -60,7 +60,7 @@ static const struct reference *find_baseline(const struct entry *entry, const st
 
 /* An all-reduce's sums depend on the size of its gang, and a canary is no model of the user's. */
 static bool stands_alone(const struct entry *entry) {
-    return entry->traits.moves_bytes || entry->reference.curve->kind != CURVE_SWEEP;
+    return entry->attributes.moves_bytes || entry->reference.curve->kind != CURVE_SWEEP;
 }
 
 static void check_all_outputs(struct results *results) {
@@ -69,11 +69,11 @@ static void check_all_outputs(struct results *results) {
     struct map alike = {0}, known = {0};
     for (size_t i = 0; i < count; i++) {
         struct entry *entry = &entries[i];
-        entry->traits = traits_of(results->curves.at[i]);
-        entry->reference = outputs_reference(results->curves.at[i], &entry->traits);
+        entry->attributes = attributes_of(results->curves.at[i]);
+        entry->reference = outputs_reference(results->curves.at[i], &entry->attributes);
         if (!stands_alone(entry) && entry->reference.points[ITEM_FIRST]) {
-            entry->next = map_get(&alike, entry->traits.computation.hex);
-            map_put(&alike, entry->traits.computation.hex, entry);
+            entry->next = map_get(&alike, entry->attributes.computation.hex);
+            map_put(&alike, entry->attributes.computation.hex, entry);
         }
     }
     for (size_t i = 0; i < count; i++)
@@ -81,34 +81,34 @@ static void check_all_outputs(struct results *results) {
                       stands_alone(&entries[i]) ? NULL
                                                 : find_baseline(&entries[i], &alike, &known));
     for (size_t i = 0; i < count; i++)
-        traits_free(&entries[i].traits);
+        attributes_free(&entries[i].attributes);
     map_free(&known);
     map_free(&alike);
     free(entries);
 }
 
 static void answer(struct curve *curve) {
-    struct choice choice = {0};
-    choice_make(&curve->points, curve->latency_budget_ms, &choice);
-    curve->best_batch = choice.best ? choice.best->batch : 0;
-    curve->best_throughput = choice.best ? choice.best->throughput : NAN;
-    curve->recommended_batch = choice.recommended ? choice.recommended->batch : 0;
-    curve->budget_verified = choice.budget_verified;
-    curve->max_batch = choice.max_batch;
+    struct recommendation recommendation = {0};
+    recommend(&curve->points, curve->latency_budget_ms, &recommendation);
+    curve->best_batch = recommendation.best ? recommendation.best->batch : 0;
+    curve->best_throughput = recommendation.best ? recommendation.best->throughput : NAN;
+    curve->recommended_batch = recommendation.recommended ? recommendation.recommended->batch : 0;
+    curve->budget_verified = recommendation.budget_verified;
+    curve->max_batch = recommendation.max_batch;
     if (curve->status != CURVE_PARTIAL)
-        curve->status = choice.best ? CURVE_COMPLETE : CURVE_FAILED;
-    choice_free(&choice);
+        curve->status = recommendation.best ? CURVE_COMPLETE : CURVE_FAILED;
+    recommendation_free(&recommendation);
 }
 
-void settle_results(struct results *results) {
+void finalize_results(struct results *results) {
     check_all_outputs(results);
     for (size_t i = 0; i < results->curves.count; i++)
         answer(results->curves.at[i]);
 }
 
-void settle_curve_outputs(struct curve *curve) {
-    struct traits traits = traits_of(curve);
-    struct reference own = outputs_reference(curve, &traits);
+void finalize_curve_outputs(struct curve *curve) {
+    struct curve_attributes attributes = attributes_of(curve);
+    struct reference own = outputs_reference(curve, &attributes);
     outputs_check(curve, &own, NULL);
-    traits_free(&traits);
+    attributes_free(&attributes);
 }

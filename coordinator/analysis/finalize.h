@@ -7,9 +7,9 @@
 /* Runs the output check, which sets or clears each point's `wrong`, and fills in each curve's
  * answer: best_batch and the fields after it, and whether a finished one is complete or failed.
  * A second call changes nothing. */
-void settle_results(struct results *results);
+void finalize_results(struct results *results);
 
 /* The part of the output check that needs one curve alone, for use while it is being searched. */
-void settle_curve_outputs(struct curve *curve);
+void finalize_curve_outputs(struct curve *curve);
 
 #endif

@@ -27,8 +27,9 @@ static bool precedes(const struct point *a, const struct point *b) {
     return a->stage != b->stage ? a->stage < b->stage : strcmp(a->id, b->id) < 0;
 }
 
-struct reference outputs_reference(const struct curve *curve, const struct traits *traits) {
-    struct reference reference = {.curve = curve, .traits = traits};
+struct reference outputs_reference(const struct curve *curve,
+                                   const struct curve_attributes *attributes) {
+    struct reference reference = {.curve = curve, .attributes = attributes};
     for (size_t i = 0; i < curve->points.count; i++) {
         const struct point *point = curve->points.at[i];
         for (enum item item = 0; item < ITEM_COUNT && point->role != ROLE_SURPLUS; item++) {
@@ -83,15 +84,16 @@ static void compare(const struct series *found, enum item item, const struct ref
     if (!other || !other->points[item])
         return;
     const struct series *expected = outputs_of(other->points[item], item);
-    double fitting = fmax(traits_tolerance(own->traits), traits_tolerance(other->traits));
+    double fitting =
+        fmax(attributes_tolerance(own->attributes), attributes_tolerance(other->attributes));
     double atol = isnan(own->curve->atol) ? fitting * typical_size(expected) : own->curve->atol;
     double rtol = isnan(own->curve->rtol) ? fitting : own->curve->rtol;
     char *amiss = compare_values(found, expected, atol, rtol, &verdict->discrepancy);
     if (amiss && !verdict->fault)
-        verdict->fault =
-            text_format("the %s item's output differs from %s%s%s at batch %" PRId64 ": %s",
-                        item_names[item], other->curve->backend, *other->traits->dtype ? " " : "",
-                        other->traits->dtype, other->points[item]->batch, amiss);
+        verdict->fault = text_format(
+            "the %s item's output differs from %s%s%s at batch %" PRId64 ": %s", item_names[item],
+            other->curve->backend, *other->attributes->dtype ? " " : "", other->attributes->dtype,
+            other->points[item]->batch, amiss);
     free(amiss);
 }
 

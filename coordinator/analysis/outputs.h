@@ -14,11 +14,12 @@ enum item {
  * that has finite outputs for it, or NULL. */
 struct reference {
     const struct curve *curve;
-    const struct traits *traits;
+    const struct curve_attributes *attributes;
     const struct point *points[ITEM_COUNT];
 };
 
-struct reference outputs_reference(const struct curve *curve, const struct traits *traits);
+struct reference outputs_reference(const struct curve *curve,
+                                   const struct curve_attributes *attributes);
 
 /* Sets or clears `wrong`, with the discrepancy and a message, on each of the curve's points that
  * has outputs. `own` is the curve's own reference; `baseline` may be NULL. */

@@ -84,12 +84,13 @@ static void add_flags(struct gathering *gathering, const struct curve *curve,
 }
 
 /* A search is meant to end so, once a smaller batch has run. */
-static bool is_wall(const struct point *point, const struct choice *choice) {
-    return point->status == POINT_OOM && choice->max_batch && point->batch > choice->max_batch;
+static bool is_wall(const struct point *point, const struct recommendation *recommendation) {
+    return point->status == POINT_OOM && recommendation->max_batch &&
+           point->batch > recommendation->max_batch;
 }
 
-static void add_curve(struct gathering *gathering, const struct contender *contender) {
-    const struct curve *curve = contender->curve;
+static void add_curve(struct gathering *gathering, const struct rated_curve *rated) {
+    const struct curve *curve = rated->curve;
     struct points points = current_sorted_points(curve);
     bool any_failure = false, any_wall = false;
     for (size_t i = 0; i < points.count; i++) {
@@ -97,7 +98,7 @@ static void add_curve(struct gathering *gathering, const struct contender *conte
         add_flags(gathering, curve, point);
         if (point->role == ROLE_SURPLUS || point_usable(point))
             continue;
-        if (is_wall(point, &contender->choice)) {
+        if (is_wall(point, &rated->recommendation)) {
             any_wall = true;
             continue;
         }
@@ -124,7 +125,7 @@ void remarks_gather(const struct decisions *decisions, struct remarks *remarks) 
         const struct decision *decision = &decisions->list.at[i];
         gathering.noted_unchecked = caveat_is_unchecked(decision);
         for (size_t j = 0; j < decision->count; j++)
-            add_curve(&gathering, &decision->contenders[j]);
+            add_curve(&gathering, &decision->curves[j]);
     }
     map_free(&gathering.by_cause);
 }
@@ -143,8 +144,8 @@ void remarks_free(struct remarks *remarks) {
 
 struct sustained remarks_sustained(const struct decisions *decisions) {
     struct sustained sustained = {0};
-    for (size_t i = 0; i < decisions->contenders.count; i++) {
-        const struct curve *curve = decisions->contenders.at[i].curve;
+    for (size_t i = 0; i < decisions->curves.count; i++) {
+        const struct curve *curve = decisions->curves.at[i].curve;
         for (size_t j = 0; j < curve->points.count; j++) {
             if (curve->points.at[j]->flags & FLAG_SUSTAINED) {
                 sustained.runs++;

@@ -49,9 +49,9 @@ static void print_missing(struct availability *host) {
         text_addf(&names, "%s%s", names.length ? ", " : "", backend_at(i)->name);
         if (!next || !text_equal(next, missing)) {
             putchar('\n');
-            sheet_print_line(stdout, "%s:", names.data);
-            sheet_print_line(stdout, "  %s", availability_reason(host, backend_at(i)));
-            sheet_print_line(stdout, "  %s", backend_at(i)->install);
+            text_table_print_line(stdout, "%s:", names.data);
+            text_table_print_line(stdout, "  %s", availability_reason(host, backend_at(i)));
+            text_table_print_line(stdout, "  %s", backend_at(i)->install);
             free(text_take(&names));
         }
         free(next);

@@ -14,7 +14,7 @@ enum outlook {
     FAILS
 };
 
-static const struct sheet_column plan_columns[] = {
+static const struct text_table_column plan_columns[] = {
     {"model", NULL, STYLE_PLAIN, HOIST_NEVER},
     {"variant", NULL, STYLE_PLAIN, HOIST_NEVER},
     {"backend", NULL, STYLE_PLAIN, HOIST_NEVER},
@@ -85,7 +85,7 @@ static char *show_strategy(const struct strategy_choice *choice) {
 }
 
 static void add_columns(struct plan *plan) {
-    sheet_add_columns(&plan->table, plan_columns);
+    text_table_add_columns(&plan->table, plan_columns);
     if (!plan->for_people) {
         table_add_column(&plan->table, "kind", STYLE_PLAIN);
         table_add_column(&plan->table, "status", STYLE_PLAIN);
@@ -178,7 +178,7 @@ static void print_plan(const struct spec *spec, enum format format) {
     for (size_t i = 0; i < spec->models.count; i++)
         add_model(&plan, &spec->models.at[i]);
     if (plan.for_people)
-        sheet_print("The plan", &plan.table, plan_columns, plan.table.columns.count, stdout);
+        text_table_print("The plan", &plan.table, plan_columns, plan.table.columns.count, stdout);
     else
         format_print(&plan.table, format, "plan", stdout);
     if (plan.for_people && table_rows(&plan.left_out)) {

@@ -121,16 +121,16 @@ void arguments_all(const struct arguments *arguments, const char *name, struct s
             strings_add(values, arguments->uses.at[i].value);
 }
 
-bool arguments_number(const struct arguments *arguments, const char *name, double least,
-                      double most, double *value, struct error *error) {
+bool arguments_number(const struct arguments *arguments, const char *name, double min, double max,
+                      double *value, struct error *error) {
     const char *text = arguments_text(arguments, name);
     if (!text)
         return true;
     char *end;
     double number = strtod(text, &end);
-    if (*end || !(number >= least && number <= most))
-        return error_set(error, "--%s must be a number from %.15g to %.15g, not \"%s\"", name,
-                         least, most, text);
+    if (*end || !(number >= min && number <= max))
+        return error_set(error, "--%s must be a number from %.15g to %.15g, not \"%s\"", name, min,
+                         max, text);
     *value = number;
     return true;
 }

@@ -67,8 +67,8 @@ bool arguments_has(const struct arguments *arguments, const char *name);
 void arguments_all(const struct arguments *arguments, const char *name, struct strings *values);
 
 /* Each leaves *value alone if the flag was not given. A duration is SECONDS or [D-]H:MM:SS. */
-bool arguments_number(const struct arguments *arguments, const char *name, double least,
-                      double most, double *value, struct error *error);
+bool arguments_number(const struct arguments *arguments, const char *name, double min, double max,
+                      double *value, struct error *error);
 bool arguments_duration(const struct arguments *arguments, const char *name, double *seconds,
                         struct error *error);
 

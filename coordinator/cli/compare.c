@@ -33,7 +33,7 @@ static enum status show(const struct arguments *arguments, const struct comparis
                     "to measure anew, run with another -o",
                     arguments->operands.at[SIDE_BASE], arguments->operands.at[SIDE_NEW],
                     comparison->shared_run->id);
-    fleet_print_comparison(comparison, format, stdout);
+    compare_print(comparison, format, stdout);
     for (size_t i = 0; i < comparison->changes.count; i++)
         if (compare_is_finding(comparison->changes.at[i].verdict))
             return STATUS_FINDING;

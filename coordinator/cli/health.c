@@ -5,7 +5,7 @@
 static enum status show(const struct results *results, enum format format) {
     struct health health;
     health_assess(results, NULL, &health);
-    fleet_print_health(&health, format, stdout);
+    health_print(&health, format, stdout);
     enum status status = STATUS_DONE;
     for (size_t i = 0; i < health.devices.count; i++)
         if (health.devices.at[i].verdict != HEALTH_OK)

@@ -18,7 +18,7 @@ bool results_flags_load(char *const *paths, size_t count, struct results *result
     for (size_t i = 0; i < count; i++)
         if (!store_read(paths[i], results, error))
             return false;
-    settle_results(results);
+    finalize_results(results);
     return true;
 }
 

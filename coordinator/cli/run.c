@@ -84,7 +84,7 @@ static void print_outcome(const struct spec *spec, const struct sweep_outcome *o
     } else {
         struct health health = {0};
         health_assess(&outcome->results, outcome->run->id, &health);
-        fleet_print_health(&health, format, stdout);
+        health_print(&health, format, stdout);
         health_free(&health);
     }
     fflush(stdout);
@@ -104,7 +104,7 @@ static void say_where(const struct sweep_options *options, struct error *error) 
 }
 
 static enum status sweep_in(const char *folder, const struct arguments *arguments,
-                            struct crew *crew, const struct spec *spec,
+                            struct heartbeat *heartbeat, const struct spec *spec,
                             struct sweep_options options, struct sweep_outcome *outcome,
                             struct error *error) {
     enum format format;
@@ -115,9 +115,9 @@ static enum status sweep_in(const char *folder, const struct arguments *argument
     char *log_dir = path_join(folder, "logs");
     options.cache_dir = cache_dir;
     options.log_dir = log_dir;
-    enum status status = coordinator_sweep(crew, spec, &options, outcome, error);
+    enum status status = sweep_run(heartbeat, spec, &options, outcome, error);
     if (outcome->run) {
-        if (crew->signal != SIGTERM) /* SIGKILL follows it within a second */
+        if (heartbeat->signal != SIGTERM) /* SIGKILL follows it within a second */
             print_outcome(spec, outcome, format);
         say_where(&options, error);
     }
@@ -137,8 +137,8 @@ static void write_exit_file(const char *path, enum status status,
     free(line);
 }
 
-static enum status coordinate(const struct arguments *arguments, double started, struct crew *crew,
-                              struct error *error) {
+static enum status coordinate(const struct arguments *arguments, double started,
+                              struct heartbeat *heartbeat, struct error *error) {
     struct sweep_options options;
     struct spec spec = {0};
     struct sweep_outcome outcome = {0};
@@ -147,7 +147,8 @@ static enum status coordinate(const struct arguments *arguments, double started,
                        ? side_folder(options.output, error)
                        : NULL;
     enum status status =
-        folder ? sweep_in(folder, arguments, crew, &spec, options, &outcome, error) : error->status;
+        folder ? sweep_in(folder, arguments, heartbeat, &spec, options, &outcome, error)
+               : error->status;
     if (arguments_has(arguments, "exit-file"))
         write_exit_file(arguments_text(arguments, "exit-file"), status, &outcome);
     /* After a failure, the messages point to logs in there. */
@@ -160,39 +161,39 @@ static enum status coordinate(const struct arguments *arguments, double started,
 }
 
 /* Returns whether every rank is there to finalize MPI. */
-static bool play_part(const struct arguments *arguments, double started, struct post *post,
-                      enum status *status) {
+static bool play_part(const struct arguments *arguments, double started,
+                      struct transport *transport, enum status *status) {
     struct error error = {0};
-    if (comm_rank(post->comm) > 0) {
-        bool dismissed = relay_run(post, &error);
+    if (comm_rank(transport->comm) > 0) {
+        bool dismissed = worker_loop_run(transport, &error);
         *status = dismissed ? STATUS_DONE : log_error(&error);
         return dismissed;
     }
-    struct crew crew = crew_make(post);
-    *status = coordinate(arguments, started, &crew, &error);
+    struct heartbeat heartbeat = heartbeat_make(transport);
+    *status = coordinate(arguments, started, &heartbeat, &error);
     if (error.status)
         log_error(&error);
-    bool dismissed = crew_dismiss(&crew);
-    crew_free(&crew);
+    bool dismissed = heartbeat_dismiss(&heartbeat);
+    heartbeat_free(&heartbeat);
     return dismissed;
 }
 
 static enum status run_run(const struct arguments *arguments, struct error *error) {
     double started = clock_now();
-    post_catch_signals();
+    transport_catch_signals();
     struct mail mail;
-    struct post post = {.comm = comm_open(error), .mail = &mail};
-    if (!post.comm)
+    struct transport transport = {.comm = comm_open(error), .mail = &mail};
+    if (!transport.comm)
         return error->status;
     pthread_t worker;
     if (!mail_open(&mail, error) || !worker_start(&mail, &worker, error))
-        comm_abort(post.comm, log_error(error));
+        comm_abort(transport.comm, log_error(error));
     enum status status;
-    if (!play_part(arguments, started, &post, &status))
-        comm_abort(post.comm, status);
+    if (!play_part(arguments, started, &transport, &status))
+        comm_abort(transport.comm, status);
     worker_stop(&mail, worker);
     mail_close(&mail);
-    comm_close(post.comm, status);
+    comm_close(transport.comm, status);
     return status;
 }
 

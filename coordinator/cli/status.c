@@ -12,7 +12,7 @@ static enum status run_status(const struct arguments *arguments, struct error *e
         char *owner = store_owner(arguments->operands.at[0]);
         struct sweep_status status;
         status_assess(&results, clock_wall(), &status);
-        fleet_print_status(&status, owner, format, stdout);
+        status_print(&status, owner, format, stdout);
         status_free(&status);
         free(owner);
     }

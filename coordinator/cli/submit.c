@@ -28,9 +28,9 @@ static void add_word(struct strings *words, char *word) {
     free(word);
 }
 
-static bool read_count(const struct arguments *arguments, const char *name, double least,
+static bool read_count(const struct arguments *arguments, const char *name, double min,
                        double *count, struct error *error) {
-    return arguments_number(arguments, name, least, 1e6, count, error) &&
+    return arguments_number(arguments, name, min, 1e6, count, error) &&
            (*count == floor(*count) || error_set(error, "--%s must be a whole number", name));
 }
 

@@ -21,21 +21,22 @@ void compare_note(struct change *change, const char *format, ...) {
 }
 
 static int by_batch(const void *batch, const void *size) {
-    int64_t a = *(const int64_t *)batch, b = ((const struct pooled *)size)->batch;
+    int64_t a = *(const int64_t *)batch, b = ((const struct batch_stats *)size)->batch;
     return (a > b) - (a < b);
 }
 
-static const struct pooled *size_at(const struct choice *choice, int64_t batch) {
-    if (!choice->sizes.count)
+static const struct batch_stats *size_at(const struct recommendation *recommendation,
+                                         int64_t batch) {
+    if (!recommendation->sizes.count)
         return NULL;
-    return bsearch(&batch, choice->sizes.at, choice->sizes.count, sizeof *choice->sizes.at,
-                   by_batch);
+    return bsearch(&batch, recommendation->sizes.at, recommendation->sizes.count,
+                   sizeof *recommendation->sizes.at, by_batch);
 }
 
 /* The smallest batch that used to run and does no more. A failure that ends the climb also takes
  * every larger batch with it. */
-static const struct point *find_break(const struct curve *curve, const struct choice *base,
-                                      const struct choice *now) {
+static const struct point *find_break(const struct curve *curve, const struct recommendation *base,
+                                      const struct recommendation *now) {
     const struct point *smallest = NULL;
     int64_t base_largest = base->sizes.at[base->sizes.count - 1].batch;
     for (size_t i = 0; i < curve->points.count; i++) {
@@ -51,7 +52,8 @@ static const struct point *find_break(const struct curve *curve, const struct ch
 }
 
 /* The batch nearest to the wanted one that both sides have; 0 if they share none. */
-static int64_t nearest_shared(const struct choice *base, const struct choice *now, int64_t wanted) {
+static int64_t nearest_shared(const struct recommendation *base, const struct recommendation *now,
+                              int64_t wanted) {
     int64_t nearest = 0;
     double least = INFINITY;
     for (size_t i = 0; i < base->sizes.count; i++) {
@@ -65,7 +67,7 @@ static int64_t nearest_shared(const struct choice *base, const struct choice *no
     return nearest;
 }
 
-static double margin_of(const struct pooled *size) {
+static double margin_of(const struct batch_stats *size) {
     double margin = log(size->interval_high / size->interval_low) / 2;
     return margin > 0 ? margin : 0;
 }
@@ -75,14 +77,15 @@ static bool on_same_devices(const struct point *a, const struct point *b) {
 }
 
 /* As a logarithm. An interval knows only the samples of its own process on its own card. */
-static double noise_between(const struct pooled *base, const struct pooled *now, double spread,
-                            double card_spread) {
+static double noise_between(const struct batch_stats *base, const struct batch_stats *now,
+                            double spread, double card_spread) {
     double each_side = hypot(spread, on_same_devices(base->point, now->point) ? 0 : card_spread);
     return hypot(hypot(margin_of(base), margin_of(now)), stats_t95(INFINITY) * M_SQRT2 * each_side);
 }
 
-static void judge_speed(struct change *change, const struct pooled *base, const struct pooled *now,
-                        const struct compare_settings *settings, double card_spread) {
+static void judge_speed(struct change *change, const struct batch_stats *base,
+                        const struct batch_stats *now, const struct compare_settings *settings,
+                        double card_spread) {
     change->batch = base->batch;
     change->points[SIDE_BASE] = base->point;
     change->points[SIDE_NEW] = now->point;
@@ -99,8 +102,9 @@ static void judge_speed(struct change *change, const struct pooled *base, const 
         compare_note(change, "within the noise");
 }
 
-static void judge_sizes(struct change *change, const struct choice *base, const struct choice *now,
-                        const struct compare_settings *settings, double card_spread) {
+static void judge_sizes(struct change *change, const struct recommendation *base,
+                        const struct recommendation *now, const struct compare_settings *settings,
+                        double card_spread) {
     const struct curve *curve = change->curves[SIDE_NEW];
     const struct point *broken = find_break(curve, base, now);
     int64_t wanted = (base->recommended ? base->recommended : base->best)->batch;
@@ -126,9 +130,9 @@ static void judge_sizes(struct change *change, const struct choice *base, const 
 void compare_curve(struct change *change, const struct compare_settings *settings,
                    double card_spread) {
     const struct curve *base_curve = change->curves[SIDE_BASE], *curve = change->curves[SIDE_NEW];
-    struct choice base, now;
-    choice_make(&base_curve->points, base_curve->latency_budget_ms, &base);
-    choice_make(&curve->points, NAN, &now);
+    struct recommendation base, now;
+    recommend(&base_curve->points, base_curve->latency_budget_ms, &base);
+    recommend(&curve->points, NAN, &now);
     if (base.best) {
         judge_sizes(change, &base, &now, settings, card_spread);
     } else {
@@ -139,6 +143,6 @@ void compare_curve(struct change *change, const struct compare_settings *setting
         compare_note(change, "its files changed");
     if (!text_equal(base_curve->settings, curve->settings))
         compare_note(change, "its settings changed");
-    choice_free(&now);
-    choice_free(&base);
+    recommendation_free(&now);
+    recommendation_free(&base);
 }

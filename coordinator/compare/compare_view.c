@@ -1,7 +1,7 @@
 #include "coordinator/compare/compare_view.h"
 #include "coordinator/output/rows.h"
 
-static const struct sheet_column change_columns[] = {
+static const struct text_table_column change_columns[] = {
     {"label", "curve", STYLE_PLAIN, HOIST_NEVER},
     {"device_class", "class", STYLE_PLAIN, HOIST_IF_ALL},
     {"device", NULL, STYLE_PLAIN, HOIST_NEVER},
@@ -15,7 +15,7 @@ static const struct sheet_column change_columns[] = {
     {0},
 };
 
-static const struct sheet_column difference_columns[] = {
+static const struct text_table_column difference_columns[] = {
     {"device_class", "class", STYLE_PLAIN, HOIST_IF_ALL},
     {"what", NULL, STYLE_PLAIN, HOIST_NEVER},
     {"base", NULL, STYLE_PLAIN, HOIST_NEVER},
@@ -28,35 +28,35 @@ static const char *const csv_keys[] = {
     "base_throughput", "new_throughput", "speedup", "noise",        "verdict", "note"};
 
 static void add_change(cJSON *rows, const struct change *change) {
-    cJSON *row = fleet_add_row(rows);
-    fleet_add_identity(row, compare_subject(change));
-    fleet_add_nonzero(row, "batch", change->batch);
+    cJSON *row = rows_add(rows);
+    rows_add_identity(row, compare_subject(change));
+    rows_add_nonzero(row, "batch", change->batch);
     cJSON_AddNumberToObject(row, "base_throughput", change->throughputs[SIDE_BASE]);
     cJSON_AddNumberToObject(row, "new_throughput", change->throughputs[SIDE_NEW]);
     cJSON_AddNumberToObject(row, "speedup", change->speedup);
     cJSON_AddNumberToObject(row, "noise", change->noise);
     cJSON_AddStringToObject(row, "verdict", compare_verdict_names[change->verdict]);
-    fleet_add_text(row, "note", change->note.data);
+    rows_add_text(row, "note", change->note.data);
 }
 
 static void add_difference(cJSON *rows, const struct difference *difference) {
-    cJSON *row = fleet_add_row(rows);
-    fleet_add_text(row, "device_class", difference->device_class);
+    cJSON *row = rows_add(rows);
+    rows_add_text(row, "device_class", difference->device_class);
     cJSON_AddStringToObject(row, "what", difference->what);
-    fleet_add_text(row, "base", difference->values[SIDE_BASE]);
-    fleet_add_text(row, "new", difference->values[SIDE_NEW]);
+    rows_add_text(row, "base", difference->values[SIDE_BASE]);
+    rows_add_text(row, "new", difference->values[SIDE_NEW]);
 }
 
 static void print_tables(const cJSON *changes, const cJSON *differences, FILE *out) {
-    fleet_print_table("Items per second at the baseline's recommended batch", changes,
-                      change_columns, SIZE_MAX, out);
-    fleet_print_table("What differs", differences, difference_columns, SIZE_MAX, out);
-    char *tally = fleet_tally(changes, "verdict", compare_verdict_names);
+    rows_print_table("Items per second at the baseline's recommended batch", changes,
+                     change_columns, SIZE_MAX, out);
+    rows_print_table("What differs", differences, difference_columns, SIZE_MAX, out);
+    char *tally = rows_tally(changes, "verdict", compare_verdict_names);
     fprintf(out, "\nCurves: %s\n", tally);
     free(tally);
 }
 
-void fleet_print_comparison(const struct comparison *comparison, enum format format, FILE *out) {
+void compare_print(const struct comparison *comparison, enum format format, FILE *out) {
     cJSON *document = cJSON_CreateObject();
     cJSON *changes = cJSON_AddArrayToObject(document, "changes");
     cJSON *differences = cJSON_AddArrayToObject(document, "differences");
@@ -71,9 +71,9 @@ void fleet_print_comparison(const struct comparison *comparison, enum format for
     for (size_t i = 0; i < comparison->differences.count; i++)
         add_difference(differences, &comparison->differences.at[i]);
     if (format == FORMAT_JSON)
-        fleet_print_json(document, out);
+        rows_print_json(document, out);
     else if (format == FORMAT_CSV)
-        fleet_print_csv(changes, csv_keys, COUNT_OF(csv_keys), out);
+        rows_print_csv(changes, csv_keys, COUNT_OF(csv_keys), out);
     else
         print_tables(changes, differences, out);
     cJSON_Delete(document);

@@ -5,6 +5,6 @@
 #include "coordinator/compare/compare.h"
 #include "coordinator/output/format.h"
 
-void fleet_print_comparison(const struct comparison *comparison, enum format format, FILE *out);
+void compare_print(const struct comparison *comparison, enum format format, FILE *out);
 
 #endif

@@ -1,7 +1,7 @@
 #include "coordinator/health/health_view.h"
 #include "coordinator/output/rows.h"
 
-static const struct sheet_column columns[] = {
+static const struct text_table_column columns[] = {
     {"device_class", "class", STYLE_PLAIN, HOIST_IF_ALL},
     {"host", NULL, STYLE_PLAIN, HOIST_NEVER},
     {"rank", NULL, STYLE_PLAIN, HOIST_NEVER},
@@ -16,14 +16,14 @@ static const char *const csv_keys[] = {"device",   "host",    "rank", "device_cl
                                        "slowdown", "verdict", "cause"};
 
 static void add_device(cJSON *rows, const struct device_health *health) {
-    cJSON *row = fleet_add_row(rows);
+    cJSON *row = rows_add(rows);
     cJSON_AddStringToObject(row, "device", health->device->device);
     cJSON_AddStringToObject(row, "host", health->device->host);
     cJSON_AddNumberToObject(row, "rank", (double)health->device->rank);
     cJSON_AddStringToObject(row, "device_class", health->device->device_class);
     cJSON_AddNumberToObject(row, "slowdown", health->slowdown);
     cJSON_AddStringToObject(row, "verdict", health_verdict_names[health->verdict]);
-    fleet_add_text(row, "cause", health->cause);
+    rows_add_text(row, "cause", health->cause);
 }
 
 /* The findings come last, where a long list leaves them in sight. */
@@ -33,15 +33,15 @@ static void print_table(const struct health *health, FILE *out) {
         for (size_t i = 0; i < health->devices.count; i++)
             if ((health->devices.at[i].verdict != HEALTH_OK) == findings)
                 add_device(rows, &health->devices.at[i]);
-    fleet_print_table("Latency against the other devices of the class", rows, columns, SIZE_MAX,
-                      out);
-    char *tally = fleet_tally(rows, "verdict", health_verdict_names);
+    rows_print_table("Latency against the other devices of the class", rows, columns, SIZE_MAX,
+                     out);
+    char *tally = rows_tally(rows, "verdict", health_verdict_names);
     fprintf(out, "\nDevices: %s\n", tally);
     free(tally);
     cJSON_Delete(rows);
 }
 
-void fleet_print_health(const struct health *health, enum format format, FILE *out) {
+void health_print(const struct health *health, enum format format, FILE *out) {
     if (format == FORMAT_TABLE) {
         print_table(health, out);
         return;
@@ -50,8 +50,8 @@ void fleet_print_health(const struct health *health, enum format format, FILE *o
     for (size_t i = 0; i < health->devices.count; i++)
         add_device(rows, &health->devices.at[i]);
     if (format == FORMAT_JSON)
-        fleet_print_json(document, out);
+        rows_print_json(document, out);
     else
-        fleet_print_csv(rows, csv_keys, COUNT_OF(csv_keys), out);
+        rows_print_csv(rows, csv_keys, COUNT_OF(csv_keys), out);
     cJSON_Delete(document);
 }

@@ -5,6 +5,6 @@
 #include "coordinator/health/health.h"
 #include "coordinator/output/format.h"
 
-void fleet_print_health(const struct health *health, enum format format, FILE *out);
+void health_print(const struct health *health, enum format format, FILE *out);
 
 #endif

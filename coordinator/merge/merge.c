@@ -56,6 +56,6 @@ bool merge_read(const struct strings *paths, struct results *results, struct err
                  offsetof(struct device, run));
     order_by_run(results, results->curves.at, results->curves.count, offsetof(struct curve, run));
     order_by_run(results, results->points.at, results->points.count, offsetof(struct point, run));
-    settle_results(results);
+    finalize_results(results);
     return true;
 }

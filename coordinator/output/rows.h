@@ -6,25 +6,25 @@
 #include "coordinator/output/text_table.h"
 
 /* Appends an object to the array, which owns it. */
-cJSON *fleet_add_row(cJSON *rows);
+cJSON *rows_add(cJSON *rows);
 
 /* Adds the curve's identity, and for people its `label`. */
-void fleet_add_identity(cJSON *row, const struct curve *curve);
+void rows_add_identity(cJSON *row, const struct curve *curve);
 
 /* An empty text, and a number that is 0, become null. */
-void fleet_add_text(cJSON *row, const char *key, const char *text);
-void fleet_add_nonzero(cJSON *row, const char *key, int64_t number);
+void rows_add_text(cJSON *row, const char *key, const char *text);
+void rows_add_nonzero(cJSON *row, const char *key, int64_t number);
 
-void fleet_print_json(const cJSON *document, FILE *out);
+void rows_print_json(const cJSON *document, FILE *out);
 
 /* Prints the first `limit` rows under a title, without the columns that are blank. */
-void fleet_print_table(const char *title, const cJSON *rows, const struct sheet_column *columns,
-                       size_t limit, FILE *out);
+void rows_print_table(const char *title, const cJSON *rows, const struct text_table_column *columns,
+                      size_t limit, FILE *out);
 
 /* The CSV's columns are named by their paths. */
-void fleet_print_csv(const cJSON *rows, const char *const *paths, size_t count, FILE *out);
+void rows_print_csv(const cJSON *rows, const char *const *paths, size_t count, FILE *out);
 
 /* "3 ok, 1 slow" for the rows' values of the key, in the names' order. The caller frees it. */
-char *fleet_tally(const cJSON *rows, const char *key, const char *const *names);
+char *rows_tally(const cJSON *rows, const char *key, const char *const *names);
 
 #endif

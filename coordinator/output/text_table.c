@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-void sheet_add_columns(struct table *table, const struct sheet_column *columns) {
-    for (const struct sheet_column *column = columns; column->path; column++) {
+void text_table_add_columns(struct table *table, const struct text_table_column *columns) {
+    for (const struct text_table_column *column = columns; column->path; column++) {
         char *name = text_copy(column->heading ? column->heading : column->path);
         char *dot = column->heading ? NULL : strchr(name, '.');
         if (dot)
@@ -37,8 +37,9 @@ static char *join(const cJSON *list) {
     return text_take(&joined);
 }
 
-void sheet_add_cells(struct table *table, const struct sheet_column *columns, const cJSON *object) {
-    for (const struct sheet_column *column = columns; column->path; column++) {
+void text_table_add_cells(struct table *table, const struct text_table_column *columns,
+                          const cJSON *object) {
+    for (const struct text_table_column *column = columns; column->path; column++) {
         const cJSON *value = value_at(object, column->path);
         if (cJSON_IsArray(value)) {
             char *joined = join(value);
@@ -54,7 +55,7 @@ void sheet_add_cells(struct table *table, const struct sheet_column *columns, co
     }
 }
 
-void sheet_print_line(FILE *out, const char *format, ...) {
+void text_table_print_line(FILE *out, const char *format, ...) {
     struct text line = {0};
     va_list args;
     va_start(args, format);
@@ -145,7 +146,7 @@ static void print_bands(const struct table *table, const size_t *widths, size_t 
         if (i < key_columns) {
             band.keys++;
             key_width += widths[i] + 2;
-        } else if (width && key_width + width + widths[i] > SHEET_WIDTH) {
+        } else if (width && key_width + width + widths[i] > TEXT_TABLE_WIDTH) {
             print_band(table, &band, first, out);
             band.columns.count = band.keys;
             width = 0;
@@ -158,8 +159,8 @@ static void print_bands(const struct table *table, const size_t *widths, size_t 
     free(band.columns.at);
 }
 
-void sheet_print(const char *title, const struct table *table, const struct sheet_column *columns,
-                 size_t key_columns, FILE *out) {
+void text_table_print(const char *title, const struct table *table,
+                      const struct text_table_column *columns, size_t key_columns, FILE *out) {
     if (!table_rows(table))
         return;
     size_t *widths = memory_new(table->columns.count, sizeof *widths);
@@ -176,9 +177,9 @@ void sheet_print(const char *title, const struct table *table, const struct shee
     }
     fputc('\n', out);
     if (hoisted.length)
-        sheet_print_line(out, "%s (%s)", title, hoisted.data);
+        text_table_print_line(out, "%s (%s)", title, hoisted.data);
     else
-        sheet_print_line(out, "%s", title);
+        text_table_print_line(out, "%s", title);
     print_bands(table, widths, key_columns, out);
     free(hoisted.data);
     free(widths);

@@ -10,9 +10,9 @@
 
 enum {
     BODY_ROWS = LXW_ROW_MAX - 1,
-    MOST_FROZEN = 6, /* more would fill the window */
-    MOST_BARS = 60,
-    MOST_WIDTH = 44
+    MAX_FROZEN = 6, /* more would fill the window */
+    MAX_BARS = 60,
+    MAX_WIDTH = 44
 };
 
 struct xlsx {
@@ -89,7 +89,7 @@ static double column_width(const struct table *table, const struct page *page, s
     size_t width = strnlen(table->columns.at[column].name, HEADER_WRAP) + 2; /* and its button */
     for (size_t row = 0; row < page->rows && row < ROWS_LOOKED_AT; row++) {
         const char *text = table_cell(table, page->first_row + row, column)->text;
-        size_t length = text ? strnlen(text, MOST_WIDTH) : LEAST;
+        size_t length = text ? strnlen(text, MAX_WIDTH) : LEAST;
         width = length > width ? length : width;
     }
     return (double)width + 2;
@@ -126,7 +126,7 @@ static void write_page(struct xlsx *xlsx, const struct table *table, const struc
     /* The library does not notice when the temporary folder fills up. */
     if (ferror(page->sheet->optimize_tmpfile))
         note(xlsx, LXW_ERROR_CREATING_TMPFILE);
-    worksheet_freeze_panes(page->sheet, 1, page->named <= MOST_FROZEN ? page->named : 0);
+    worksheet_freeze_panes(page->sheet, 1, page->named <= MAX_FROZEN ? page->named : 0);
     note(xlsx, worksheet_autofilter(page->sheet, 0, 0, page->rows, columns - 1));
 }
 
@@ -144,7 +144,7 @@ static void add_chart(struct xlsx *xlsx, const struct page *page, const char *sh
     enum {
         DEFAULT_HEIGHT_ROWS = 15
     };
-    size_t bars = page->rows < MOST_BARS ? page->rows : MOST_BARS;
+    size_t bars = page->rows < MAX_BARS ? page->rows : MAX_BARS;
     lxw_chart *drawn =
         workbook_add_chart(xlsx->book, chart->stacked ? LXW_CHART_BAR_STACKED : LXW_CHART_BAR);
     for (size_t i = 0; i < COUNT_OF(chart->columns) && chart->columns[i]; i++) {
@@ -195,7 +195,7 @@ bool xlsx_add(struct xlsx *xlsx, const struct xlsx_sheet *sheet, const struct ta
             page.rows = smaller(rows - page.first_row, BODY_ROWS);
             page.columns = smaller(columns - page.first_column, LXW_COL_MAX - page.named);
             write_page(xlsx, table, &page);
-            size_t top = page.rows <= MOST_BARS ? page.rows + 2 : 1;
+            size_t top = page.rows <= MAX_BARS ? page.rows + 2 : 1;
             for (size_t i = 0; number == 1 && rows && i < sheet->chart_count; i++)
                 add_chart(xlsx, &page, sheet->name, &sheet->charts[i], &top);
         }

@@ -7,7 +7,7 @@ static int by_value(const void *left, const void *right) {
 
 static void find_batches(const struct decision *decision, struct grid *grid) {
     for (size_t i = 0; i < decision->count; i++) {
-        const struct points *points = &decision->contenders[i].curve->points;
+        const struct points *points = &decision->curves[i].curve->points;
         for (size_t j = 0; j < points->count; j++)
             if (points->at[j]->role != ROLE_SURPLUS)
                 vec_push(&grid->batches, points->at[j]->batch);
@@ -23,10 +23,10 @@ static void find_batches(const struct decision *decision, struct grid *grid) {
     grid->batches.count = distinct;
 }
 
-static struct outcome *outcome_at(const struct grid *grid, size_t contender, int64_t batch) {
+static struct outcome *outcome_at(const struct grid *grid, size_t rated, int64_t batch) {
     const int64_t *found =
         bsearch(&batch, grid->batches.at, grid->batches.count, sizeof batch, by_value);
-    return grid_at(grid, contender, (size_t)(found - grid->batches.at));
+    return grid_at(grid, rated, (size_t)(found - grid->batches.at));
 }
 
 struct grid grid_of(const struct decision *decision) {
@@ -34,14 +34,15 @@ struct grid grid_of(const struct decision *decision) {
     find_batches(decision, &grid);
     grid.outcomes = memory_new(decision->count * grid.batches.count, sizeof *grid.outcomes);
     for (size_t i = 0; grid.batches.count && i < decision->count; i++) {
-        const struct points *points = &decision->contenders[i].curve->points;
-        const struct choice *choice = &decision->contenders[i].choice;
+        const struct points *points = &decision->curves[i].curve->points;
+        const struct recommendation *recommendation = &decision->curves[i].recommendation;
         for (size_t j = 0; j < points->count; j++)
             if (points->at[j]->role != ROLE_SURPLUS && !point_usable(points->at[j]))
                 outcome_at(&grid, i, points->at[j]->batch)->failure =
                     point_status_names[points->at[j]->status];
-        for (size_t j = 0; j < choice->sizes.count; j++)
-            outcome_at(&grid, i, choice->sizes.at[j].batch)->size = &choice->sizes.at[j];
+        for (size_t j = 0; j < recommendation->sizes.count; j++)
+            outcome_at(&grid, i, recommendation->sizes.at[j].batch)->size =
+                &recommendation->sizes.at[j];
     }
     return grid;
 }
@@ -56,7 +57,7 @@ bool grid_has_single_size(const struct decision *decision) {
     find_batches(decision, &grid);
     bool single = false;
     for (size_t i = 0; grid.batches.count == 1 && i < decision->count; i++)
-        single |= decision->contenders[i].curve->status == CURVE_COMPLETE;
+        single |= decision->curves[i].curve->status == CURVE_COMPLETE;
     grid_free(&grid);
     return single;
 }

@@ -6,8 +6,8 @@
 
 /* What one curve gave at one size. */
 struct outcome {
-    const struct pooled *size; /* NULL if it is not usable */
-    const char *failure;       /* then a point's status, or NULL if it was not tried */
+    const struct batch_stats *size; /* NULL if it is not usable */
+    const char *failure;            /* then a point's status, or NULL if it was not tried */
 };
 
 struct grid {
@@ -18,8 +18,8 @@ struct grid {
 struct grid grid_of(const struct decision *decision);
 void grid_free(struct grid *grid);
 
-static inline struct outcome *grid_at(const struct grid *grid, size_t contender, size_t row) {
-    return &grid->outcomes[contender * grid->batches.count + row];
+static inline struct outcome *grid_at(const struct grid *grid, size_t rated, size_t row) {
+    return &grid->outcomes[rated * grid->batches.count + row];
 }
 
 /* Whether the model was meant to run at one batch size only. */

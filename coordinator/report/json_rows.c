@@ -34,54 +34,55 @@ static cJSON *flag_list(int64_t flags) {
     return list;
 }
 
-static void put_task(cJSON *object, const struct contender *contender) {
-    const struct curve *curve = contender->curve;
+static void put_task(cJSON *object, const struct rated_curve *rated) {
+    const struct curve *curve = rated->curve;
     put(object, "model", cJSON_CreateString(curve->model));
-    put(object, "dims", text(contender->traits.dims));
-    put(object, "shape", text(contender->traits.shape));
+    put(object, "dims", text(rated->attributes.dims));
+    put(object, "shape", text(rated->attributes.shape));
     put(object, "device_class", cJSON_CreateString(curve->device_class));
     put(object, "gpus", number((double)curve->gpus));
     put(object, "device", text(curve->device));
-    put(object, "latency_budget_ms", number(contender->latency_budget_ms));
+    put(object, "latency_budget_ms", number(rated->latency_budget_ms));
 }
 
 /* The contender may be NULL. */
-static void put_entrant(cJSON *object, const struct contender *contender) {
-    put(object, "backend", contender ? text(contender->curve->backend) : NULL);
-    put(object, "dtype", contender ? text(contender->traits.dtype) : NULL);
-    put(object, "parallel", contender ? text(contender->traits.parallel) : NULL);
+static void put_entrant(cJSON *object, const struct rated_curve *rated) {
+    put(object, "backend", rated ? text(rated->curve->backend) : NULL);
+    put(object, "dtype", rated ? text(rated->attributes.dtype) : NULL);
+    put(object, "parallel", rated ? text(rated->attributes.parallel) : NULL);
 }
 
-static void put_standing(cJSON *object, const struct contender *contender) {
-    bool judged = contender && !isnan(contender->latency_budget_ms);
-    const struct contender *baseline = contender ? contender->baseline : NULL;
+static void put_standing(cJSON *object, const struct rated_curve *rated) {
+    bool judged = rated && !isnan(rated->latency_budget_ms);
+    const struct rated_curve *baseline = rated ? rated->baseline : NULL;
     put(object, "budget_verified",
-        judged ? cJSON_CreateBool(contender->choice.budget_verified) : NULL);
+        judged ? cJSON_CreateBool(rated->recommendation.budget_verified) : NULL);
     put(object, "baseline", baseline ? text(baseline->curve->backend) : NULL);
-    put(object, "speedup", number(contender ? contender->speedup : NAN));
-    put(object, "scaling_efficiency", number(contender ? contender->efficiency : NAN));
+    put(object, "speedup", number(rated ? rated->speedup : NAN));
+    put(object, "scaling_efficiency", number(rated ? rated->efficiency : NAN));
 }
 
-static void put_rates(cJSON *object, const struct contender *contender, const struct point *point,
+static void put_rates(cJSON *object, const struct rated_curve *rated, const struct point *point,
                       double mean_ms) {
     struct rates rates =
-        point ? contender_rates(contender, point, mean_ms) : (struct rates){NAN, NAN, NAN, NAN};
+        point ? rated_curve_rates(rated, point, mean_ms) : (struct rates){NAN, NAN, NAN, NAN};
     put(object, "tflops", number(rates.tflops));
     put(object, "message_bytes",
-        number(point && contender->traits.moves_bytes ? point->bytes : NAN));
+        number(point && rated->attributes.moves_bytes ? point->bytes : NAN));
     put(object, "algbw_gb_s", number(rates.algorithm_bandwidth));
     put(object, "busbw_gb_s", number(rates.bus_bandwidth));
     put(object, "cost_per_million", number(rates.cost_per_million));
 }
 
 /* The size may be NULL. */
-static void put_size(cJSON *object, const struct contender *contender, const struct pooled *size) {
-    static const struct pooled unknown = {.throughput = NAN,
-                                          .interval_low = NAN,
-                                          .mean_ms = NAN,
-                                          .p50_ms = NAN,
-                                          .p99_ms = NAN,
-                                          .joules_per_item = NAN};
+static void put_size(cJSON *object, const struct rated_curve *rated,
+                     const struct batch_stats *size) {
+    static const struct batch_stats unknown = {.throughput = NAN,
+                                               .interval_low = NAN,
+                                               .mean_ms = NAN,
+                                               .p50_ms = NAN,
+                                               .p99_ms = NAN,
+                                               .joules_per_item = NAN};
     size = size ? size : &unknown;
     bool limited = size->memory_bytes > 0 && size->memory_limit_bytes > 0;
     put(object, "batch", positive(size->batch));
@@ -95,32 +96,33 @@ static void put_size(cJSON *object, const struct contender *contender, const str
     put(object, "headroom",
         number(limited ? 1 - (double)size->memory_bytes / (double)size->memory_limit_bytes : NAN));
     put(object, "joules_per_item", number(size->joules_per_item));
-    put_rates(object, contender, size->point, size->mean_ms);
+    put_rates(object, rated, size->point, size->mean_ms);
 }
 
-cJSON *facts_of_size(const struct contender *contender, const struct pooled *size) {
+cJSON *json_row_of_size(const struct rated_curve *rated, const struct batch_stats *size) {
     cJSON *object = cJSON_CreateObject();
-    put_size(object, contender, size);
+    put_size(object, rated, size);
     return object;
 }
 
-static bool is_other_in_budget(const struct contender *contender, const struct pooled *size) {
-    return size != contender->choice.recommended && !(size->p99_ms > contender->latency_budget_ms);
+static bool is_other_in_budget(const struct rated_curve *rated, const struct batch_stats *size) {
+    return size != rated->recommendation.recommended && !(size->p99_ms > rated->latency_budget_ms);
 }
 
-static cJSON *tied_batches(const struct contender *winner) {
+static cJSON *tied_batches(const struct rated_curve *winner) {
     cJSON *list = cJSON_CreateArray();
-    for (size_t i = 0; winner && i < winner->choice.sizes.count; i++) {
-        const struct pooled *size = &winner->choice.sizes.at[i];
-        if (is_other_in_budget(winner, size) && choice_tied(size, winner->choice.recommended))
+    for (size_t i = 0; winner && i < winner->recommendation.sizes.count; i++) {
+        const struct batch_stats *size = &winner->recommendation.sizes.at[i];
+        if (is_other_in_budget(winner, size) &&
+            batch_stats_tied(size, winner->recommendation.recommended))
             cJSON_AddItemToArray(list, positive(size->batch));
     }
     return list;
 }
 
-static cJSON *alternative(const struct contender *contender, const struct pooled *size) {
+static cJSON *alternative(const struct rated_curve *rated, const struct batch_stats *size) {
     cJSON *object = cJSON_CreateObject();
-    put_entrant(object, contender);
+    put_entrant(object, rated);
     put(object, "batch", positive(size->batch));
     put(object, "throughput", number(size->throughput));
     put(object, "p99_ms", number(size->p99_ms));
@@ -129,43 +131,44 @@ static cJSON *alternative(const struct contender *contender, const struct pooled
 
 /* The next backend or precision; where there is none, the winner's next best batch size. */
 static cJSON *runner_up(const struct decision *decision) {
-    const struct contender *winner = decision->winner, *second = decision->runner_up;
-    const struct pooled *next = second ? second->choice.recommended : NULL;
-    for (size_t i = 0; winner && !second && i < winner->choice.sizes.count; i++) {
-        const struct pooled *size = &winner->choice.sizes.at[i];
+    const struct rated_curve *winner = decision->winner, *second = decision->runner_up;
+    const struct batch_stats *next = second ? second->recommendation.recommended : NULL;
+    for (size_t i = 0; winner && !second && i < winner->recommendation.sizes.count; i++) {
+        const struct batch_stats *size = &winner->recommendation.sizes.at[i];
         if (is_other_in_budget(winner, size) && (!next || size->throughput > next->throughput))
             next = size;
     }
     if (!winner || !next)
         return NULL;
     cJSON *object = alternative(second ? second : winner, next);
-    put(object, "ratio", number(next->throughput / winner->choice.recommended->throughput));
-    put(object, "tie", cJSON_CreateBool(choice_tied(next, winner->choice.recommended)));
+    put(object, "ratio", number(next->throughput / winner->recommendation.recommended->throughput));
+    put(object, "tie",
+        cJSON_CreateBool(batch_stats_tied(next, winner->recommendation.recommended)));
     return object;
 }
 
 /* Where nothing meets the budget, what comes nearest. */
 static cJSON *closest(const struct decision *decision) {
-    const struct contender *owner = NULL;
-    const struct pooled *lowest = NULL;
+    const struct rated_curve *owner = NULL;
+    const struct batch_stats *lowest = NULL;
     for (size_t i = 0; !decision->winner && i < decision->count; i++) {
-        const struct choice *choice = &decision->contenders[i].choice;
-        for (size_t j = 0; j < choice->sizes.count; j++) {
-            if (!lowest || choice->sizes.at[j].p99_ms < lowest->p99_ms) {
-                lowest = &choice->sizes.at[j];
-                owner = &decision->contenders[i];
+        const struct recommendation *recommendation = &decision->curves[i].recommendation;
+        for (size_t j = 0; j < recommendation->sizes.count; j++) {
+            if (!lowest || recommendation->sizes.at[j].p99_ms < lowest->p99_ms) {
+                lowest = &recommendation->sizes.at[j];
+                owner = &decision->curves[i];
             }
         }
     }
     return lowest ? alternative(owner, lowest) : NULL;
 }
 
-cJSON *facts_of_decision(const struct decision *decision) {
-    const struct contender *winner = decision->winner;
+cJSON *json_row_of_decision(const struct decision *decision) {
+    const struct rated_curve *winner = decision->winner;
     cJSON *object = cJSON_CreateObject(), *caveats = cJSON_CreateArray();
-    put_task(object, winner ? winner : &decision->contenders[0]);
+    put_task(object, winner ? winner : &decision->curves[0]);
     put_entrant(object, winner);
-    put_size(object, winner, winner ? winner->choice.recommended : NULL);
+    put_size(object, winner, winner ? winner->recommendation.recommended : NULL);
     put_standing(object, winner);
     put(object, "runner_up", runner_up(decision));
     put(object, "tied_batches", tied_batches(winner));
@@ -177,26 +180,27 @@ cJSON *facts_of_decision(const struct decision *decision) {
     return object;
 }
 
-cJSON *facts_of_curve(const struct contender *contender) {
-    const struct curve *curve = contender->curve;
-    const struct choice *choice = &contender->choice;
+cJSON *json_row_of_curve(const struct rated_curve *rated) {
+    const struct curve *curve = rated->curve;
+    const struct recommendation *recommendation = &rated->recommendation;
     cJSON *object = cJSON_CreateObject(), *variant = cJSON_Parse(curve->variant);
-    put_task(object, contender);
+    put_task(object, rated);
     put(object, "variant", variant ? variant : cJSON_CreateObject());
-    put_entrant(object, contender);
+    put_entrant(object, rated);
     put(object, "fingerprint", text(curve->fingerprint));
     put(object, "versions", cJSON_Parse(curve->versions));
     put(object, "status", text(curve_status_names[curve->status]));
     put(object, "stop_reason", text(curve->stop_reason));
     put(object, "message", text(curve->message));
-    put(object, "best_batch", positive(choice->best ? choice->best->batch : 0));
-    put(object, "best_throughput", number(choice->best ? choice->best->throughput : NAN));
+    put(object, "best_batch", positive(recommendation->best ? recommendation->best->batch : 0));
+    put(object, "best_throughput",
+        number(recommendation->best ? recommendation->best->throughput : NAN));
     put(object, "recommended_batch",
-        positive(choice->recommended ? choice->recommended->batch : 0));
+        positive(recommendation->recommended ? recommendation->recommended->batch : 0));
     put(object, "recommended",
-        choice->recommended ? facts_of_size(contender, choice->recommended) : NULL);
-    put(object, "max_batch", positive(choice->max_batch));
-    put_standing(object, contender);
+        recommendation->recommended ? json_row_of_size(rated, recommendation->recommended) : NULL);
+    put(object, "max_batch", positive(recommendation->max_batch));
+    put_standing(object, rated);
     return object;
 }
 
@@ -210,7 +214,7 @@ static void put_telemetry(cJSON *object, const struct point *point) {
     put(object, "other_processes", number((double)point->other_processes));
 }
 
-cJSON *facts_of_point(const struct contender *contender, const struct point *point) {
+cJSON *json_row_of_point(const struct rated_curve *rated, const struct point *point) {
     cJSON *object = cJSON_CreateObject();
     put(object, "batch", number((double)point->batch));
     put(object, "status", text(point_status_names[point->status]));
@@ -228,7 +232,7 @@ cJSON *facts_of_point(const struct contender *contender, const struct point *poi
     put(object, "compile_ms", number(point->compile_ms));
     put(object, "memory_bytes", positive(point->memory_bytes));
     put_telemetry(object, point);
-    put_rates(object, contender, point, point->mean_ms);
+    put_rates(object, rated, point, point->mean_ms);
     put(object, "discrepancy", number(point->discrepancy));
     put(object, "flags", flag_list(point->flags));
     put(object, "rank", number((double)point->rank));
@@ -241,7 +245,7 @@ cJSON *facts_of_point(const struct contender *contender, const struct point *poi
     return object;
 }
 
-static cJSON *facts_of_remark(const struct remark *remark, bool failure) {
+static cJSON *json_row_of_remark(const struct remark *remark, bool failure) {
     const struct point *failed = failure ? remark->point : NULL;
     cJSON *object = cJSON_CreateObject(), *batches = cJSON_CreateArray();
     char *label = curve_label(remark->curve);
@@ -257,10 +261,10 @@ static cJSON *facts_of_remark(const struct remark *remark, bool failure) {
     return object;
 }
 
-cJSON *facts_of_remarks(const struct remark_group *group) {
+cJSON *json_row_of_remarks(const struct remark_group *group) {
     cJSON *object = cJSON_CreateObject(), *curves = cJSON_CreateArray();
     for (size_t i = 0; i < group->remarks.count; i++)
-        cJSON_AddItemToArray(curves, facts_of_remark(&group->remarks.at[i], group->failure));
+        cJSON_AddItemToArray(curves, json_row_of_remark(&group->remarks.at[i], group->failure));
     put(object, "cause", text(group->cause));
     put(object, "failure", cJSON_CreateBool(group->failure));
     put(object, "curves", curves);

@@ -6,16 +6,16 @@
 #include "common/util/json.h"
 #include "coordinator/analysis/remarks.h"
 
-cJSON *facts_of_decision(const struct decision *decision);
+cJSON *json_row_of_decision(const struct decision *decision);
 
 /* A curve's identity and answer, without its points. */
-cJSON *facts_of_curve(const struct contender *contender);
+cJSON *json_row_of_curve(const struct rated_curve *rated);
 
-cJSON *facts_of_point(const struct contender *contender, const struct point *point);
+cJSON *json_row_of_point(const struct rated_curve *rated, const struct point *point);
 
 /* A usable batch size, with its points pooled. */
-cJSON *facts_of_size(const struct contender *contender, const struct pooled *size);
+cJSON *json_row_of_size(const struct rated_curve *rated, const struct batch_stats *size);
 
-cJSON *facts_of_remarks(const struct remark_group *group);
+cJSON *json_row_of_remarks(const struct remark_group *group);
 
 #endif

@@ -9,21 +9,21 @@ struct report report_make(const struct results *results, struct curve *const *cu
                           const struct terms *terms) {
     struct report report = {.results = results};
     decisions_make(curves, count, terms, &report.decisions);
-    for (size_t i = 0; i < report.decisions.contenders.count; i++)
-        report.has_gangs |= report.decisions.contenders.at[i].curve->gpus > 1;
+    for (size_t i = 0; i < report.decisions.curves.count; i++)
+        report.has_gangs |= report.decisions.curves.at[i].curve->gpus > 1;
     return report;
 }
 
 void report_add_replaced(struct report *report, const struct curves *curves,
                          const struct terms *terms) {
     for (size_t i = 0; i < curves->count; i++)
-        vec_push(&report->replaced, contender_of(curves->at[i], terms));
+        vec_push(&report->replaced, rated_curve_of(curves->at[i], terms));
 }
 
 void report_free(struct report *report) {
     decisions_free(&report->decisions);
     for (size_t i = 0; i < report->replaced.count; i++)
-        contender_free(&report->replaced.at[i]);
+        rated_curve_free(&report->replaced.at[i]);
     free(report->replaced.at);
 }
 
@@ -58,8 +58,8 @@ void report_print(const struct report *report, bool points, enum format format, 
 }
 
 enum status report_status(const struct report *report) {
-    for (size_t i = 0; i < report->decisions.contenders.count; i++)
-        if (report->decisions.contenders.at[i].curve->status == CURVE_FAILED)
+    for (size_t i = 0; i < report->decisions.curves.count; i++)
+        if (report->decisions.curves.at[i].curve->status == CURVE_FAILED)
             return STATUS_FINDING;
     return STATUS_DONE;
 }

@@ -9,9 +9,9 @@
 
 struct report {
     const struct results *results;
-    struct decisions decisions;     /* its own, as is the next */
-    VEC(struct contender) replaced; /* older curves, which compete with none */
-    bool has_gangs;                 /* without any, people are not told the GPU count */
+    struct decisions decisions;       /* its own, as is the next */
+    VEC(struct rated_curve) replaced; /* older curves, which compete with none */
+    bool has_gangs;                   /* without any, people are not told the GPU count */
 };
 
 /* Passes over curves that are not of kind `sweep`. */

@@ -4,7 +4,7 @@
 #include "coordinator/report/json_rows.h"
 #include "coordinator/report/views.h"
 
-static const struct sheet_column task_columns[] = {VIEW_TASK_COLUMNS, {0}};
+static const struct text_table_column task_columns[] = {VIEW_TASK_COLUMNS, {0}};
 
 struct measure {
     const char *title, *superlative;
@@ -23,12 +23,12 @@ static double value_on(const struct decision *decisions, size_t count, const cha
                        const struct measure *measure) {
     double best = NAN;
     for (size_t i = 0; i < count; i++) {
-        const struct contender *winner = decisions[i].winner;
+        const struct rated_curve *winner = decisions[i].winner;
         if (!winner || !view_is_on(&decisions[i], device_class))
             continue;
-        cJSON *facts = facts_of_size(winner, winner->choice.recommended);
-        best = fmax(best, measure->sign * json_number(facts, measure->key, NAN));
-        cJSON_Delete(facts);
+        cJSON *json_row = json_row_of_size(winner, winner->recommendation.recommended);
+        best = fmax(best, measure->sign * json_number(json_row, measure->key, NAN));
+        cJSON_Delete(json_row);
     }
     return measure->sign * best;
 }
@@ -45,7 +45,7 @@ static void add_task(const struct report *report, const struct decision *decisio
             best = i;
     }
     if (known > 1) {
-        view_add_cells(report, table, task_columns, facts_of_curve(decisions->contenders));
+        view_add_cells(report, table, task_columns, json_row_of_curve(decisions->curves));
         for (size_t i = 0; i < classes->count; i++)
             table_add_number(table, values[i]);
         table_add_text(table, classes->at[best]);
@@ -58,16 +58,16 @@ void view_classes(const struct report *report, FILE *out) {
     size_t count = report->decisions.list.count;
     for (size_t m = 0; m < COUNT_OF(measures); m++) {
         struct table table = {0};
-        sheet_add_columns(&table, task_columns);
+        text_table_add_columns(&table, task_columns);
         for (size_t i = 0; i < report->decisions.classes.count; i++)
             table_add_column(&table, report->decisions.classes.at[i], STYLE_PLAIN);
         table_add_column(&table, measures[m].superlative, STYLE_PLAIN);
         for (size_t first = 0, end = 0; first < count; first = end) {
-            while (end < count && contender_same_task(all[first].contenders, all[end].contenders))
+            while (end < count && rated_curve_same_task(all[first].curves, all[end].curves))
                 end++;
             add_task(report, &all[first], end - first, &measures[m], &table);
         }
-        sheet_print(measures[m].title, &table, task_columns, VIEW_TASK_KEYS, out);
+        text_table_print(measures[m].title, &table, task_columns, VIEW_TASK_KEYS, out);
         table_free(&table);
     }
 }

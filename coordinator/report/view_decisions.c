@@ -10,7 +10,7 @@
 static const double ample_headroom = 0.5;
 
 /* In the order of importance, since what does not fit the width goes to a second table. */
-static const struct sheet_column decision_columns[] = {
+static const struct text_table_column decision_columns[] = {
     VIEW_TASK_COLUMNS,
     {"device", "device", STYLE_PLAIN, HOIST_NEVER},
     {"backend", "backend", STYLE_PLAIN, HOIST_NEVER},
@@ -36,7 +36,7 @@ static const struct sheet_column decision_columns[] = {
     {0},
 };
 
-static const struct sheet_column curve_columns[] = {
+static const struct text_table_column curve_columns[] = {
     VIEW_TASK_COLUMNS,
     {"device", "device", STYLE_PLAIN, HOIST_NEVER},
     {"backend", "backend", STYLE_PLAIN, HOIST_NEVER},
@@ -54,7 +54,7 @@ static const struct sheet_column curve_columns[] = {
     {0},
 };
 
-static const struct sheet_column replaced_columns[] = {
+static const struct text_table_column replaced_columns[] = {
     {"planned", "planned (UTC)", STYLE_PLAIN, HOIST_NEVER},
     {"fingerprint", "fingerprint", STYLE_PLAIN, HOIST_NEVER},
     {"label", "curve", STYLE_PLAIN, HOIST_NEVER},
@@ -113,27 +113,27 @@ static void add_budget(cJSON *decision) {
 }
 
 void view_add_cells(const struct report *report, struct table *table,
-                    const struct sheet_column *columns, cJSON *facts) {
+                    const struct text_table_column *columns, cJSON *json_row) {
     if (!report->has_gangs)
-        cJSON_DeleteItemFromObject(facts, "gpus");
-    sheet_add_cells(table, columns, facts);
-    cJSON_Delete(facts);
+        cJSON_DeleteItemFromObject(json_row, "gpus");
+    text_table_add_cells(table, columns, json_row);
+    cJSON_Delete(json_row);
 }
 
 /* A lone backend is its own baseline, which says nothing. */
-static void add_row(struct table *table, const struct sheet_column *columns, cJSON *facts,
+static void add_row(struct table *table, const struct text_table_column *columns, cJSON *json_row,
                     const struct report *report, const struct decision *decision) {
     if (decision->count == 1) {
-        cJSON_DeleteItemFromObject(facts, "speedup");
-        cJSON_DeleteItemFromObject(facts, "baseline");
+        cJSON_DeleteItemFromObject(json_row, "speedup");
+        cJSON_DeleteItemFromObject(json_row, "baseline");
     }
-    view_add_cells(report, table, columns, facts);
+    view_add_cells(report, table, columns, json_row);
 }
 
 static void print_table(const char *title, const char *device_class, struct table *table,
-                        const struct sheet_column *columns, size_t key_columns, FILE *out) {
+                        const struct text_table_column *columns, size_t key_columns, FILE *out) {
     char *full = text_format("%s on %s", title, device_class);
-    sheet_print(full, table, columns, key_columns, out);
+    text_table_print(full, table, columns, key_columns, out);
     free(full);
     table_free(table);
 }
@@ -155,55 +155,55 @@ void view_legend(const struct report *report, FILE *out) {
 
 /* Leaves out what would only widen the table: ample headroom, and a rate that the table of every
  * backend has. */
-static void drop_minor(cJSON *facts, const struct decision *decision) {
-    if (json_number(facts, "headroom", 1) >= ample_headroom)
-        cJSON_DeleteItemFromObject(facts, "headroom");
+static void drop_minor(cJSON *json_row, const struct decision *decision) {
+    if (json_number(json_row, "headroom", 1) >= ample_headroom)
+        cJSON_DeleteItemFromObject(json_row, "headroom");
     if (!grid_has_single_size(decision))
-        cJSON_DeleteItemFromObject(facts, "tflops");
+        cJSON_DeleteItemFromObject(json_row, "tflops");
 }
 
 void view_decisions(const struct report *report, const char *device_class, FILE *out) {
     struct table table = {0};
-    sheet_add_columns(&table, decision_columns);
+    text_table_add_columns(&table, decision_columns);
     for (size_t i = 0; i < report->decisions.list.count; i++) {
         const struct decision *decision = &report->decisions.list.at[i];
         if (!view_is_on(decision, device_class))
             continue;
-        cJSON *facts = facts_of_decision(decision);
-        add_second(facts);
-        add_closest(facts);
-        add_budget(facts);
-        drop_minor(facts, decision);
-        add_row(&table, decision_columns, facts, report, decision);
+        cJSON *json_row = json_row_of_decision(decision);
+        add_second(json_row);
+        add_closest(json_row);
+        add_budget(json_row);
+        drop_minor(json_row, decision);
+        add_row(&table, decision_columns, json_row, report, decision);
     }
     print_table("Recommendations", device_class, &table, decision_columns, VIEW_TASK_KEYS + 1, out);
 }
 
 void view_curves(const struct report *report, const char *device_class, FILE *out) {
     struct table table = {0};
-    sheet_add_columns(&table, curve_columns);
+    text_table_add_columns(&table, curve_columns);
     for (size_t i = 0; i < report->decisions.list.count; i++) {
         const struct decision *decision = &report->decisions.list.at[i];
         if (!view_is_on(decision, device_class) || grid_has_single_size(decision))
             continue;
         for (size_t j = 0; j < decision->count; j++) {
-            const struct curve *curve = decision->contenders[j].curve;
-            cJSON *facts = facts_of_curve(&decision->contenders[j]);
-            cJSON_AddStringToObject(facts, "ended",
+            const struct curve *curve = decision->curves[j].curve;
+            cJSON *json_row = json_row_of_curve(&decision->curves[j]);
+            cJSON_AddStringToObject(json_row, "ended",
                                     curve->status == CURVE_COMPLETE
                                         ? curve->stop_reason
                                         : curve_status_names[curve->status]);
             /* Without a budget it is within 2% of the recommended batch's. */
-            if (isnan(decision->contenders[j].latency_budget_ms))
-                cJSON_DeleteItemFromObject(facts, "best_throughput");
-            add_row(&table, curve_columns, facts, report, decision);
+            if (isnan(decision->curves[j].latency_budget_ms))
+                cJSON_DeleteItemFromObject(json_row, "best_throughput");
+            add_row(&table, curve_columns, json_row, report, decision);
         }
     }
     /* With every column a key, a long row stays on its line. */
     print_table("Every backend", device_class, &table, curve_columns, table.columns.count, out);
 }
 
-static void add_date(cJSON *facts, double seconds) {
+static void add_date(cJSON *json_row, double seconds) {
     enum {
         LATEST_YEAR = 9999
     };
@@ -211,22 +211,22 @@ static void add_date(cJSON *facts, double seconds) {
     struct tm parts;
     char date[32];
     if (when && gmtime_r(&when, &parts) && strftime(date, sizeof date, "%F %R", &parts))
-        cJSON_AddStringToObject(facts, "planned", date);
+        cJSON_AddStringToObject(json_row, "planned", date);
 }
 
 void view_replaced(const struct report *report, FILE *out) {
     struct table table = {0};
-    sheet_add_columns(&table, replaced_columns);
+    text_table_add_columns(&table, replaced_columns);
     for (size_t i = 0; i < report->replaced.count; i++) {
-        const struct contender *contender = &report->replaced.at[i];
-        cJSON *facts = facts_of_curve(contender);
-        char *label = curve_label(contender->curve);
-        cJSON_AddStringToObject(facts, "label", label);
-        add_date(facts, contender->curve->planned);
-        sheet_add_cells(&table, replaced_columns, facts);
+        const struct rated_curve *rated = &report->replaced.at[i];
+        cJSON *json_row = json_row_of_curve(rated);
+        char *label = curve_label(rated->curve);
+        cJSON_AddStringToObject(json_row, "label", label);
+        add_date(json_row, rated->curve->planned);
+        text_table_add_cells(&table, replaced_columns, json_row);
         free(label);
-        cJSON_Delete(facts);
+        cJSON_Delete(json_row);
     }
-    sheet_print("Older curves, since measured again", &table, replaced_columns, 2, out);
+    text_table_print("Older curves, since measured again", &table, replaced_columns, 2, out);
     table_free(&table);
 }

@@ -3,25 +3,25 @@
 #include "coordinator/report/views.h"
 
 /* The curves that count, then those that they replaced; NULL past the last. */
-static const struct contender *contender_at(const struct report *report, size_t index) {
-    size_t counting = report->decisions.contenders.count;
+static const struct rated_curve *contender_at(const struct report *report, size_t index) {
+    size_t counting = report->decisions.curves.count;
     if (index < counting)
-        return &report->decisions.contenders.at[index];
+        return &report->decisions.curves.at[index];
     return index - counting < report->replaced.count ? &report->replaced.at[index - counting]
                                                      : NULL;
 }
 
 static cJSON *curve_at(const struct report *report, size_t index) {
-    cJSON *curve = facts_of_curve(contender_at(report, index));
-    cJSON_AddBoolToObject(curve, "current", index < report->decisions.contenders.count);
+    cJSON *curve = json_row_of_curve(contender_at(report, index));
+    cJSON_AddBoolToObject(curve, "current", index < report->decisions.curves.count);
     return curve;
 }
 
-static cJSON *points_of(const struct contender *contender) {
+static cJSON *points_of(const struct rated_curve *rated) {
     cJSON *list = cJSON_CreateArray();
-    struct points points = current_sorted_points(contender->curve);
+    struct points points = current_sorted_points(rated->curve);
     for (size_t i = 0; i < points.count; i++)
-        cJSON_AddItemToArray(list, facts_of_point(contender, points.at[i]));
+        cJSON_AddItemToArray(list, json_row_of_point(rated, points.at[i]));
     free(points.at);
     return list;
 }
@@ -42,17 +42,17 @@ void view_json(const struct report *report, FILE *out) {
     }
     fputs("\n], \"decisions\": [", out);
     for (size_t i = 0; i < report->decisions.list.count; i++)
-        print_item(facts_of_decision(&report->decisions.list.at[i]), i, out);
+        print_item(json_row_of_decision(&report->decisions.list.at[i]), i, out);
     fputs("\n], \"remarks\": [", out);
     struct remarks remarks;
     remarks_gather(&report->decisions, &remarks);
     for (size_t i = 0; i < remarks.groups.count; i++)
-        print_item(facts_of_remarks(remarks.groups.at[i]), i, out);
+        print_item(json_row_of_remarks(remarks.groups.at[i]), i, out);
     remarks_free(&remarks);
     fputs("\n]}\n", out);
 }
 
-static void add_keys(struct sheet_column *columns, const char *const *paths, size_t count) {
+static void add_keys(struct text_table_column *columns, const char *const *paths, size_t count) {
     for (size_t i = 0; i < count; i++)
         columns[i].path = paths[i];
 }
@@ -80,13 +80,13 @@ static const char *const point_keys[] = {
 // clang-format on
 
 void view_decisions_csv(const struct report *report, FILE *out) {
-    struct sheet_column columns[COUNT_OF(decision_keys) + 1] = {0};
+    struct text_table_column columns[COUNT_OF(decision_keys) + 1] = {0};
     add_keys(columns, decision_keys, COUNT_OF(decision_keys));
     struct table table = {0};
-    sheet_add_columns(&table, columns);
+    text_table_add_columns(&table, columns);
     for (size_t i = 0; i < report->decisions.list.count; i++) {
-        cJSON *decision = facts_of_decision(&report->decisions.list.at[i]);
-        sheet_add_cells(&table, columns, decision);
+        cJSON *decision = json_row_of_decision(&report->decisions.list.at[i]);
+        text_table_add_cells(&table, columns, decision);
         cJSON_Delete(decision);
     }
     format_print(&table, FORMAT_CSV, NULL, out);
@@ -94,18 +94,18 @@ void view_decisions_csv(const struct report *report, FILE *out) {
 }
 
 void view_points_csv(const struct report *report, FILE *out) {
-    struct sheet_column curve_columns[COUNT_OF(curve_keys) + 1] = {0};
-    struct sheet_column point_columns[COUNT_OF(point_keys) + 1] = {0};
+    struct text_table_column curve_columns[COUNT_OF(curve_keys) + 1] = {0};
+    struct text_table_column point_columns[COUNT_OF(point_keys) + 1] = {0};
     add_keys(curve_columns, curve_keys, COUNT_OF(curve_keys));
     add_keys(point_columns, point_keys, COUNT_OF(point_keys));
     struct table table = {0};
-    sheet_add_columns(&table, curve_columns);
-    sheet_add_columns(&table, point_columns);
+    text_table_add_columns(&table, curve_columns);
+    text_table_add_columns(&table, point_columns);
     for (size_t i = 0; contender_at(report, i); i++) {
         cJSON *curve = curve_at(report, i), *points = points_of(contender_at(report, i)), *point;
         cJSON_ArrayForEach (point, points) {
-            sheet_add_cells(&table, curve_columns, curve);
-            sheet_add_cells(&table, point_columns, point);
+            text_table_add_cells(&table, curve_columns, curve);
+            text_table_add_cells(&table, point_columns, point);
         }
         cJSON_Delete(points);
         cJSON_Delete(curve);

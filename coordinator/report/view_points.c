@@ -12,8 +12,8 @@ struct metric {
 };
 
 enum {
-    COMMON_METRICS = 2,   /* the rest are for models that move bytes */
-    MOST_SIDE_BY_SIDE = 2 /* with more backends, each metric gets a table of its own */
+    COMMON_METRICS = 2,  /* the rest are for models that move bytes */
+    MAX_SIDE_BY_SIDE = 2 /* with more backends, each metric gets a table of its own */
 };
 
 static const struct metric metrics[] = {
@@ -24,39 +24,39 @@ static const struct metric metrics[] = {
     {"busbw_gb_s", "busbw GB/s", STYLE_PLAIN},
 };
 
-static void add_outcome(struct table *table, const struct contender *contender,
+static void add_outcome(struct table *table, const struct rated_curve *rated,
                         const struct outcome *outcome, const struct metric *metric,
                         bool names_failure) {
-    cJSON *facts = outcome->size ? facts_of_size(contender, outcome->size) : NULL;
-    if (!facts && outcome->failure && names_failure)
+    cJSON *json_row = outcome->size ? json_row_of_size(rated, outcome->size) : NULL;
+    if (!json_row && outcome->failure && names_failure)
         table_add_text(table, outcome->failure);
     else
-        table_add_number(table, json_number(facts, metric->key, NAN));
-    cJSON_Delete(facts);
+        table_add_number(table, json_number(json_row, metric->key, NAN));
+    cJSON_Delete(json_row);
 }
 
 /* The backend, and whatever else tells the contender from the decision's others. */
-static char *entrant_label(const struct decision *decision, const struct contender *contender) {
+static char *entrant_label(const struct decision *decision, const struct rated_curve *rated) {
     bool dtypes = false, parallels = false;
     for (size_t i = 0; i < decision->count; i++) {
-        const struct traits *other = &decision->contenders[i].traits;
-        dtypes |= *other->dtype && !text_equal(other->dtype, contender->traits.dtype);
-        parallels |= !text_equal(other->parallel, contender->traits.parallel);
+        const struct curve_attributes *other = &decision->curves[i].attributes;
+        dtypes |= *other->dtype && !text_equal(other->dtype, rated->attributes.dtype);
+        parallels |= !text_equal(other->parallel, rated->attributes.parallel);
     }
     struct text label = {0};
-    text_add(&label, contender->curve->backend);
-    if (dtypes && *contender->traits.dtype)
-        text_addf(&label, " %s", contender->traits.dtype);
-    if (parallels && *contender->traits.parallel)
-        text_addf(&label, " %s", contender->traits.parallel);
+    text_add(&label, rated->curve->backend);
+    if (dtypes && *rated->attributes.dtype)
+        text_addf(&label, " %s", rated->attributes.dtype);
+    if (parallels && *rated->attributes.parallel)
+        text_addf(&label, " %s", rated->attributes.parallel);
     return text_take(&label);
 }
 
-static char *task_title(const struct contender *contender, const char *unit) {
-    const struct curve *curve = contender->curve;
+static char *task_title(const struct rated_curve *rated, const char *unit) {
+    const struct curve *curve = rated->curve;
     struct text title = {0};
-    text_addf(&title, "%s%s%s on ", curve->model, *contender->traits.dims ? " " : "",
-              contender->traits.dims);
+    text_addf(&title, "%s%s%s on ", curve->model, *rated->attributes.dims ? " " : "",
+              rated->attributes.dims);
     if (curve->gpus > 1)
         text_addf(&title, "%" PRId64 " x ", curve->gpus);
     text_addf(&title, "%s%s%s", curve->device_class, *curve->device ? ", " : "", curve->device);
@@ -69,7 +69,7 @@ static void add_recommenders(struct table *table, const struct decision *decisio
                              const struct strings *labels, int64_t batch) {
     struct text names = {0};
     for (size_t i = 0; i < decision->count; i++) {
-        const struct pooled *recommended = decision->contenders[i].choice.recommended;
+        const struct batch_stats *recommended = decision->curves[i].recommendation.recommended;
         if (recommended && recommended->batch == batch)
             text_addf(&names, "%s%s", names.length ? ", " : "", labels->at[i]);
     }
@@ -95,12 +95,12 @@ static void print_metrics(const struct decision *decision, const struct grid *gr
         table_add_number(&table, (double)grid->batches.at[row]);
         for (const struct metric *metric = first; metric < first + count; metric++)
             for (size_t i = 0; i < decision->count; i++)
-                add_outcome(&table, &decision->contenders[i], grid_at(grid, i, row), metric,
+                add_outcome(&table, &decision->curves[i], grid_at(grid, i, row), metric,
                             metric == first);
         add_recommenders(&table, decision, labels, grid->batches.at[row]);
     }
-    char *title = task_title(decision->contenders, count > 1 ? NULL : first->unit);
-    sheet_print(title, &table, &(struct sheet_column){0}, 1, out);
+    char *title = task_title(decision->curves, count > 1 ? NULL : first->unit);
+    text_table_print(title, &table, &(struct text_table_column){0}, 1, out);
     free(title);
     table_free(&table);
 }
@@ -109,12 +109,12 @@ static void print_sizes(const struct decision *decision, FILE *out) {
     struct grid grid = grid_of(decision);
     struct strings labels = {0};
     for (size_t i = 0; i < decision->count; i++) {
-        char *label = entrant_label(decision, &decision->contenders[i]);
+        char *label = entrant_label(decision, &decision->curves[i]);
         strings_add(&labels, label);
         free(label);
     }
-    size_t count = decision->contenders->traits.moves_bytes ? COUNT_OF(metrics) : COMMON_METRICS;
-    size_t together = decision->count <= MOST_SIDE_BY_SIDE ? count : 1;
+    size_t count = decision->curves->attributes.moves_bytes ? COUNT_OF(metrics) : COMMON_METRICS;
+    size_t together = decision->count <= MAX_SIDE_BY_SIDE ? count : 1;
     for (size_t first = 0; first < count; first += together)
         print_metrics(decision, &grid, &labels, &metrics[first], together, out);
     strings_free(&labels);

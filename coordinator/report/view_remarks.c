@@ -3,8 +3,8 @@
 #include "coordinator/report/views.h"
 
 enum {
-    MOST_CURVES_LISTED = 12,
-    MOST_BATCHES_LISTED = 6,
+    MAX_CURVES_LISTED = 12,
+    MAX_BATCHES_LISTED = 6,
 };
 
 static void print_curve(const struct report *report, const cJSON *remark, FILE *out) {
@@ -14,33 +14,33 @@ static void print_curve(const struct report *report, const cJSON *remark, FILE *
         text_addf(&line, " on %s", json_text(remark, "device_class", ""));
     const cJSON *batches = json_get(remark, "batches");
     int count = cJSON_GetArraySize(batches);
-    for (int i = 0; i < count && i < MOST_BATCHES_LISTED; i++)
+    for (int i = 0; i < count && i < MAX_BATCHES_LISTED; i++)
         text_addf(&line, ", %s%.0f", i ? "" : "batch ",
                   cJSON_GetNumberValue(cJSON_GetArrayItem(batches, i)));
-    if (count > MOST_BATCHES_LISTED)
-        text_addf(&line, " and %d more", count - MOST_BATCHES_LISTED);
+    if (count > MAX_BATCHES_LISTED)
+        text_addf(&line, " and %d more", count - MAX_BATCHES_LISTED);
     if (json_text(remark, "host", NULL))
         text_addf(&line, " (%s)", json_text(remark, "host", ""));
     const char *log = json_text(remark, "log", NULL), *detail = json_text(remark, "detail", NULL);
-    sheet_print_line(out, "    %s%s%s", line.data, log ? "; log: " : "", log ? log : "");
+    text_table_print_line(out, "    %s%s%s", line.data, log ? "; log: " : "", log ? log : "");
     if (detail)
-        sheet_print_line(out, "      %s", detail);
+        text_table_print_line(out, "      %s", detail);
     free(line.data);
 }
 
 static void print_group(const struct report *report, const struct remark_group *group, FILE *out) {
     struct remark_group listed = *group;
-    if (listed.remarks.count > MOST_CURVES_LISTED)
-        listed.remarks.count = MOST_CURVES_LISTED;
-    cJSON *facts = facts_of_remarks(&listed);
-    const cJSON *curves = json_get(facts, "curves"), *remark;
-    sheet_print_line(out, "  %s", group->cause);
+    if (listed.remarks.count > MAX_CURVES_LISTED)
+        listed.remarks.count = MAX_CURVES_LISTED;
+    cJSON *json_row = json_row_of_remarks(&listed);
+    const cJSON *curves = json_get(json_row, "curves"), *remark;
+    text_table_print_line(out, "  %s", group->cause);
     cJSON_ArrayForEach (remark, curves)
         print_curve(report, remark, out);
     if (listed.remarks.count < group->remarks.count)
         fprintf(out, "    and %zu more curves, which --html and --format json list\n",
                 group->remarks.count - listed.remarks.count);
-    cJSON_Delete(facts);
+    cJSON_Delete(json_row);
 }
 
 static void print_groups(const struct report *report, const struct remarks *remarks, bool failures,

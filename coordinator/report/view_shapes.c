@@ -5,7 +5,7 @@
 #include "coordinator/report/json_rows.h"
 #include "coordinator/report/views.h"
 
-static const struct sheet_column row_columns[] = {
+static const struct text_table_column row_columns[] = {
     VIEW_TASK_COLUMNS,
     {"device", "device", STYLE_PLAIN, HOIST_NEVER},
     {"dtype", "dtype", STYLE_PLAIN, HOIST_IF_ALL},
@@ -24,22 +24,22 @@ static const struct {
     {"torch-compile-triton", "Inductor with Triton"},
 };
 
-static bool same_variant(const struct contender *a, const struct contender *b) {
+static bool same_variant(const struct rated_curve *a, const struct rated_curve *b) {
     return text_equal(a->curve->variant, b->curve->variant);
 }
 
 static void add_cell(struct table *table, const struct decision *decision, const struct grid *grid,
-                     const struct contender *row, const char *backend) {
+                     const struct rated_curve *row, const char *backend) {
     for (size_t i = 0; i < decision->count; i++) {
-        const struct contender *contender = &decision->contenders[i];
-        if (!same_variant(contender, row) || !text_equal(contender->curve->backend, backend))
+        const struct rated_curve *rated = &decision->curves[i];
+        if (!same_variant(rated, row) || !text_equal(rated->curve->backend, backend))
             continue;
         const struct outcome *outcome = grid_at(grid, i, 0);
         if (outcome->size)
             table_add_number(table, outcome->size->mean_ms);
         else
             table_add_text(table, outcome->failure ? outcome->failure
-                                                   : curve_status_names[contender->curve->status]);
+                                                   : curve_status_names[rated->curve->status]);
         return;
     }
     table_add_number(table, NAN);
@@ -50,14 +50,14 @@ static void add_rows(const struct report *report, const struct decision *decisio
                      const struct strings *backends, struct table *table) {
     struct grid grid = grid_of(decision);
     for (size_t i = 0; i < decision->count; i++) {
-        const struct contender *row = &decision->contenders[i], *first = decision->contenders;
+        const struct rated_curve *row = &decision->curves[i], *first = decision->curves;
         while (!same_variant(first, row))
             first++;
         if (first != row)
             continue;
-        cJSON *facts = facts_of_curve(row);
-        cJSON_AddNumberToObject(facts, "batch", (double)grid.batches.at[0]);
-        view_add_cells(report, table, row_columns, facts);
+        cJSON *json_row = json_row_of_curve(row);
+        cJSON_AddNumberToObject(json_row, "batch", (double)grid.batches.at[0]);
+        view_add_cells(report, table, row_columns, json_row);
         for (size_t j = 0; j < backends->count; j++)
             add_cell(table, decision, &grid, row, backends->at[j]);
     }
@@ -82,19 +82,19 @@ void view_single_sizes(const struct report *report, const char *device_class, FI
         if (!view_is_on(decision, device_class) || !grid_has_single_size(decision))
             continue;
         vec_push(&singles, decision);
-        all_products = all_products && *decision->contenders->traits.shape;
+        all_products = all_products && *decision->curves->attributes.shape;
         for (size_t j = 0; j < decision->count; j++)
-            if (!strings_has(&backends, decision->contenders[j].curve->backend))
-                strings_add(&backends, decision->contenders[j].curve->backend);
+            if (!strings_has(&backends, decision->curves[j].curve->backend))
+                strings_add(&backends, decision->curves[j].curve->backend);
     }
     struct table table = {0};
-    sheet_add_columns(&table, row_columns);
+    text_table_add_columns(&table, row_columns);
     for (size_t i = 0; i < backends.count; i++)
         table_add_column(&table, backends.at[i], STYLE_PLAIN);
     for (size_t i = 0; i < singles.count; i++)
         add_rows(report, singles.at[i], &backends, &table);
     char *title = text_format("Mean ms by backend on %s", device_class);
-    sheet_print(title, &table, row_columns, COUNT_OF(row_columns) - 1, out);
+    text_table_print(title, &table, row_columns, COUNT_OF(row_columns) - 1, out);
     if (all_products)
         explain_products(&backends, out);
     free(title);

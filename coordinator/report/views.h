@@ -40,11 +40,11 @@ void view_single_sizes(const struct report *report, const char *device_class, FI
 void view_remarks(const struct report *report, FILE *out);
 
 static inline bool view_is_on(const struct decision *decision, const char *device_class) {
-    return text_equal(decision->contenders->curve->device_class, device_class);
+    return text_equal(decision->curves->curve->device_class, device_class);
 }
 
 /* As sheet_add_cells, but it takes over the facts, and leaves out a GPU count that says nothing. */
 void view_add_cells(const struct report *report, struct table *table,
-                    const struct sheet_column *columns, cJSON *facts);
+                    const struct text_table_column *columns, cJSON *json_row);
 
 #endif

@@ -24,80 +24,82 @@ struct chooser {
     struct ranks *members;
 };
 
-static bool ends_in_time(const struct chooser *chooser, const struct track *track,
-                         const struct job *job) {
-    double load_s = chooser->worker->holds == track && !job->fresh ? 0 : track->cost.load_s;
+static bool ends_in_time(const struct chooser *chooser, const struct curve_state *curve,
+                         const struct search_task *task) {
+    double load_s = chooser->worker->holds == curve && !task->fresh ? 0 : curve->cost.load_s;
     double left_s = chooser->schedule->deadline - chooser->schedule->now;
-    return isinf(left_s) || load_s + cost_at_least(&track->cost, &track->plan, job) < left_s;
+    return isinf(left_s) || load_s + cost_at_least(&curve->cost, &curve->plan, task) < left_s;
 }
 
 /* A job that would wait for the workers that are on the curve for longer than loading takes. */
-static const struct job *job_for_helper(const struct chooser *chooser, const struct track *track) {
+static const struct search_task *task_for_helper(const struct chooser *chooser,
+                                                 const struct curve_state *curve) {
     double busy_s = 0, longest_s = 0;
-    for (size_t i = 0; i < track->bookings.count; i++) {
-        const struct booking *booking = track->bookings.at[i];
-        double left_s = booking->started_at + booking->expected_s - chooser->schedule->now;
-        left_s = booking->started ? fmax(left_s, -left_s / 2) : 0;
+    for (size_t i = 0; i < curve->reservations.count; i++) {
+        const struct reservation *reservation = curve->reservations.at[i];
+        double left_s = reservation->started_at + reservation->expected_s - chooser->schedule->now;
+        left_s = reservation->started ? fmax(left_s, -left_s / 2) : 0;
         busy_s += left_s;
         longest_s = fmax(longest_s, left_s);
     }
-    double load_s = track_load_s(chooser->schedule, track);
-    if (track->tier == TIER_GUESS)
-        return track_guess_after(track, load_s - longest_s);
-    double others_s = cost_is_known(&track->cost)
-                          ? track->open_s - track->next_s
-                          : (double)track->points_left * tally_mean(&chooser->pool->point_s, 0);
-    return load_s <= (busy_s + others_s) / (double)track->bookings.count ? track->next : NULL;
+    double load_s = curve_state_load_s(chooser->schedule, curve);
+    if (curve->tier == TIER_GUESS)
+        return curve_state_guess_after(curve, load_s - longest_s);
+    double others_s = cost_is_known(&curve->cost)
+                          ? curve->open_s - curve->next_s
+                          : (double)curve->points_left * tally_mean(&chooser->pool->point_s, 0);
+    return load_s <= (busy_s + others_s) / (double)curve->reservations.count ? curve->next : NULL;
 }
 
 /* NULL if the track has none that is worth this worker's while. */
-static const struct job *job_for(const struct chooser *chooser, const struct track *track) {
-    bool helps = track->bookings.count && chooser->worker->holds != track;
-    const struct job *job = helps ? job_for_helper(chooser, track) : track->next;
-    return job && ends_in_time(chooser, track, job) ? job : NULL;
+static const struct search_task *task_for(const struct chooser *chooser,
+                                          const struct curve_state *curve) {
+    bool helps = curve->reservations.count && chooser->worker->holds != curve;
+    const struct search_task *task = helps ? task_for_helper(chooser, curve) : curve->next;
+    return task && ends_in_time(chooser, curve, task) ? task : NULL;
 }
 
 /* The best track of a heap. One that is not worth starting leaves it until its next result. */
-static struct track *best_of(const struct chooser *chooser, struct heap *heap) {
+static struct curve_state *best_of(const struct chooser *chooser, struct heap *heap) {
     while (heap->count) {
-        struct track *track = (struct track *)heap_first(heap);
-        if (job_for(chooser, track))
-            return track;
-        heap_remove(&track->entry);
+        struct curve_state *curve = (struct curve_state *)heap_first(heap);
+        if (task_for(chooser, curve))
+            return curve;
+        heap_remove(&curve->entry);
     }
     return NULL;
 }
 
-static bool is_urgent(const struct chooser *chooser, const struct track *track) {
+static bool is_urgent(const struct chooser *chooser, const struct curve_state *curve) {
     const struct pool *pool = chooser->pool;
     double left_s = pool_time_left(pool);
-    return track && pool->alive > track->settings.gang && track->settings.worker == ANY_WORKER &&
-           cost_is_known(&track->cost) &&
-           track->path_s + track_load_s(chooser->schedule, track) > URGENT_PART * left_s;
+    return curve && pool->alive > curve->settings.gang && curve->settings.worker == ANY_WORKER &&
+           cost_is_known(&curve->cost) &&
+           curve->path_s + curve_state_load_s(chooser->schedule, curve) > URGENT_PART * left_s;
 }
 
-static struct track *longer(struct track *a, struct track *b) {
+static struct curve_state *longer(struct curve_state *a, struct curve_state *b) {
     return !a || (b && b->entry.score > a->entry.score) ? b : a;
 }
 
 /* Curves that no worker is on come first, unless another is urgent: then even running ahead on it
  * shortens the sweep more. */
-static struct track *best_needed(const struct chooser *chooser, struct lane *lane) {
-    struct track *unattended = best_of(chooser, &lane->unattended);
-    struct track *attended = best_of(chooser, &lane->offers[TIER_NEEDED]);
-    struct track *best =
+static struct curve_state *best_needed(const struct chooser *chooser, struct lane *lane) {
+    struct curve_state *unattended = best_of(chooser, &lane->unattended);
+    struct curve_state *attended = best_of(chooser, &lane->offers[TIER_NEEDED]);
+    struct curve_state *best =
         !unattended || is_urgent(chooser, attended) ? longer(unattended, attended) : unattended;
-    struct track *ahead = best ? best_of(chooser, &lane->offers[TIER_GUESS]) : NULL;
-    return is_urgent(chooser, ahead) && ahead->bookings.count <= URGENT_GUESSES
+    struct curve_state *ahead = best ? best_of(chooser, &lane->offers[TIER_GUESS]) : NULL;
+    return is_urgent(chooser, ahead) && ahead->reservations.count <= URGENT_GUESSES
                ? longer(best, ahead)
                : best;
 }
 
-static bool should_leave(const struct chooser *chooser, const struct track *own) {
+static bool should_leave(const struct chooser *chooser, const struct curve_state *own) {
     struct lane *lane = own->lane;
-    double load_s = track_load_s(chooser->schedule, own);
+    double load_s = curve_state_load_s(chooser->schedule, own);
     if (own->tier == TIER_DEFERRED) {
-        const struct track *other = best_of(chooser, &lane->offers[TIER_DEFERRED]);
+        const struct curve_state *other = best_of(chooser, &lane->offers[TIER_DEFERRED]);
         if (!other || other->next->fine != own->next->fine)
             return other && own->next->fine;
         return !own->next->fine && own->cost.spent_s > 2 * other->cost.spent_s + 4 * load_s;
@@ -105,7 +107,7 @@ static bool should_leave(const struct chooser *chooser, const struct track *own)
     if (own->tier != TIER_NEEDED || own->settings.gang > 1 || own->settings.worker != ANY_WORKER ||
         chooser->pool->alive == 1 || is_urgent(chooser, own))
         return false;
-    const struct track *other = best_needed(chooser, lane);
+    const struct curve_state *other = best_needed(chooser, lane);
     if (!other || other == own)
         return false;
     if (!cost_is_known(&other->cost))
@@ -113,59 +115,59 @@ static bool should_leave(const struct chooser *chooser, const struct track *own)
     return is_urgent(chooser, other) && other->path_s > own->path_s + 2 * load_s;
 }
 
-static bool can_serve(const struct chooser *chooser, const struct track *track) {
-    return track && gang_gather(chooser->schedule, track, chooser->number, false, chooser->members);
+static bool can_serve(const struct chooser *chooser, const struct curve_state *curve) {
+    return curve && gang_gather(chooser->schedule, curve, chooser->number, false, chooser->members);
 }
 
 /* Of the lanes with work, the one that has had the least device time, so that neither gangs nor
  * single points starve; at first the largest gang, while no worker has to be waited for. */
-static struct track *from_lanes(const struct chooser *chooser, const struct lanes *lanes,
-                                enum tier tier) {
-    struct track *chosen = NULL;
+static struct curve_state *from_lanes(const struct chooser *chooser, const struct lanes *lanes,
+                                      enum tier tier) {
+    struct curve_state *chosen = NULL;
     for (size_t i = 0; i < lanes->count; i++) {
         struct lane *lane = lanes->at[i];
         if (chosen && (lane->used_s != chosen->lane->used_s ? lane->used_s > chosen->lane->used_s
                                                             : lane->gang < chosen->lane->gang))
             continue;
-        struct track *track = tier == TIER_NEEDED ? best_needed(chooser, lane)
-                                                  : best_of(chooser, &lane->offers[tier]);
-        if (can_serve(chooser, track))
-            chosen = track;
+        struct curve_state *curve = tier == TIER_NEEDED ? best_needed(chooser, lane)
+                                                        : best_of(chooser, &lane->offers[tier]);
+        if (can_serve(chooser, curve))
+            chosen = curve;
     }
     return can_serve(chooser, chosen) ? chosen : NULL;
 }
 
-static struct track *own_track(const struct chooser *chooser, enum tier tier) {
-    struct track *own = chooser->worker->holds;
+static struct curve_state *own_curve(const struct chooser *chooser, enum tier tier) {
+    struct curve_state *own = chooser->worker->holds;
     bool may_lead = own && own->tier == tier &&
                     (own->settings.worker == ANY_WORKER || own->settings.worker == chooser->number);
-    return may_lead && job_for(chooser, own) ? own : NULL;
+    return may_lead && task_for(chooser, own) ? own : NULL;
 }
 
-static struct track *choose_track(const struct chooser *chooser) {
+static struct curve_state *choose_curve(const struct chooser *chooser) {
     const struct worker *worker = chooser->worker;
     for (enum tier tier = TIER_NEEDED; tier < TIER_NONE; tier++) {
-        struct track *own = own_track(chooser, tier), *track;
+        struct curve_state *own = own_curve(chooser, tier), *curve;
         if (own && !should_leave(chooser, own) && can_serve(chooser, own))
             return own;
-        if ((track = from_lanes(chooser, &worker->lanes, tier)) ||
-            (!worker->kept_out && (track = from_lanes(chooser, &chooser->pool->lanes, tier))))
-            return track;
+        if ((curve = from_lanes(chooser, &worker->lanes, tier)) ||
+            (!worker->kept_out && (curve = from_lanes(chooser, &chooser->pool->lanes, tier))))
+            return curve;
     }
     return NULL;
 }
 
-struct booking *choose_booking(struct schedule *schedule, int number) {
+struct reservation *choose_reservation(struct schedule *schedule, int number) {
     struct worker *worker = &schedule->workers.at[number];
     struct ranks members = {0};
     struct chooser chooser = {schedule, number, worker, &schedule->pools.at[worker->device_class],
                               &members};
-    struct track *track = choose_track(&chooser);
-    if (!track) {
+    struct curve_state *curve = choose_curve(&chooser);
+    if (!curve) {
         free(members.at);
         return NULL;
     }
-    struct booking *booking = booking_new(track, job_for(&chooser, track));
-    booking->assignment.members = members;
-    return booking;
+    struct reservation *reservation = reservation_new(curve, task_for(&chooser, curve));
+    reservation->scheduled.members = members;
+    return reservation;
 }

@@ -52,16 +52,16 @@ double cost_of_step(const struct cost *cost, int64_t size, const struct goal *go
 }
 
 double cost_predict(const struct cost *cost, const struct search_plan *plan,
-                    const struct job *job) {
-    const struct planned_step *steps = plan->steps.at + job->first_step;
+                    const struct search_task *task) {
+    const struct planned_step *steps = plan->steps.at + task->first_step;
     double seconds = 0;
-    for (size_t i = 0; i < job->step_count; i++)
+    for (size_t i = 0; i < task->step_count; i++)
         seconds += cost_of_step(cost, steps[i].batch, &plan->goals.at[steps[i].goal]);
     return seconds;
 }
 
 double cost_at_least(const struct cost *cost, const struct search_plan *plan,
-                     const struct job *job) {
-    double seconds = cost_predict(cost, plan, job);
+                     const struct search_task *task) {
+    double seconds = cost_predict(cost, plan, task);
     return cost->next_largest.batch > 0 ? seconds : fmin(seconds, cost->largest.seconds);
 }

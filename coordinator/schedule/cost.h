@@ -27,10 +27,11 @@ static inline bool cost_is_known(const struct cost *cost) {
 
 /* Seconds for a step, and for all those of a job, loading aside; 0 while nothing is known. */
 double cost_of_step(const struct cost *cost, int64_t size, const struct goal *goal);
-double cost_predict(const struct cost *cost, const struct search_plan *plan, const struct job *job);
+double cost_predict(const struct cost *cost, const struct search_plan *plan,
+                    const struct search_task *task);
 
 /* As cost_predict, but it does not guess from a single point that larger sizes take longer. */
 double cost_at_least(const struct cost *cost, const struct search_plan *plan,
-                     const struct job *job);
+                     const struct search_task *task);
 
 #endif

@@ -8,18 +8,18 @@ enum claim {
 };
 
 static enum claim claim_on(const struct worker *worker) {
-    if (worker->queue.count || (worker->running && worker->running->assignment.members.count > 1))
+    if (worker->queue.count || (worker->running && worker->running->scheduled.members.count > 1))
         return CLAIM_PROMISED;
     return worker->running ? CLAIM_BUSY : CLAIM_FREE;
 }
 
 /* The gang that has the model loaded, if all of it is free. */
-static bool regather(const struct schedule *schedule, const struct track *track, int number,
+static bool regather(const struct schedule *schedule, const struct curve_state *curve, int number,
                      struct ranks *members) {
     const struct ranks *before = &schedule->workers.at[number].held_with;
     for (size_t i = 0; i < before->count; i++) {
         const struct worker *member = &schedule->workers.at[before->at[i]];
-        if (member->holds != track || claim_on(member) != CLAIM_FREE)
+        if (member->holds != curve || claim_on(member) != CLAIM_FREE)
             return false;
     }
     for (size_t i = 0; i < before->count; i++)
@@ -36,20 +36,20 @@ static void take(const struct schedule *schedule, const struct ranks *candidates
     }
 }
 
-bool gang_gather(const struct schedule *schedule, const struct track *track, int number,
+bool gang_gather(const struct schedule *schedule, const struct curve_state *curve, int number,
                  bool insist, struct ranks *members) {
-    size_t gang = track->settings.gang;
+    size_t gang = curve->settings.gang;
     members->count = 0;
-    if (gang > 1 && !insist && regather(schedule, track, number, members))
+    if (gang > 1 && !insist && regather(schedule, curve, number, members))
         return true;
     vec_push(members, number);
     if (gang == 1)
         return true;
 
-    const struct pool *pool = pool_of(schedule, track);
+    const struct pool *pool = pool_of(schedule, curve);
     size_t home = schedule->workers.at[number].host;
     bool fits_here = pool->hosts.at[home].count >= gang;
-    if (!fits_here && pool->fullest_host >= gang && !insist && track->settings.worker == ANY_WORKER)
+    if (!fits_here && pool->fullest_host >= gang && !insist && curve->settings.worker == ANY_WORKER)
         return false;
     /* Host by host from its own on, so that a gang spans as few as it can. */
     enum claim dearest = insist ? CLAIM_PROMISED : CLAIM_BUSY;

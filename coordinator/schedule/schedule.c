@@ -24,38 +24,39 @@ static struct lane *find_lane(struct lanes *lanes, size_t gang) {
     return lane;
 }
 
-struct track *schedule_add_track(struct schedule *schedule, const struct track_settings *settings,
-                                 const struct points *points) {
-    struct track *track = memory_new(1, sizeof *track);
-    track->settings = *settings;
-    track->entry.order = schedule->tracks.count;
-    struct pool *pool = pool_of(schedule, track);
-    track->lane =
+struct curve_state *schedule_add_curve(struct schedule *schedule,
+                                       const struct curve_settings *settings,
+                                       const struct points *points) {
+    struct curve_state *curve = memory_new(1, sizeof *curve);
+    curve->settings = *settings;
+    curve->entry.order = schedule->curves.count;
+    struct pool *pool = pool_of(schedule, curve);
+    curve->lane =
         find_lane(settings->worker == ANY_WORKER ? &pool->lanes
                                                  : &schedule->workers.at[settings->worker].lanes,
                   settings->gang);
-    vec_push(&schedule->tracks, track);
-    schedule->open_tracks++;
-    pool->tracks++;
+    vec_push(&schedule->curves, curve);
+    schedule->open_curves++;
+    pool->curves++;
     pool->has_gangs |= settings->gang > 1;
     for (size_t i = 0; i < points->count; i++)
-        track_learn(schedule, track, points->at[i]);
-    track_replan(schedule, track);
-    return track;
+        curve_state_learn(schedule, curve, points->at[i]);
+    curve_state_replan(schedule, curve);
+    return curve;
 }
 
-void schedule_isolate(struct track *track, int64_t stage, int64_t batch) {
-    vec_push(&track->isolated, (struct job_key){stage, batch});
+void schedule_isolate(struct curve_state *curve, int64_t stage, int64_t batch) {
+    vec_push(&curve->isolated, (struct task_key){stage, batch});
 }
 
-void schedule_change_search(struct track *track, const struct search_settings *search) {
-    track->settings.search = *search;
+void schedule_change_search(struct curve_state *curve, const struct search_settings *search) {
+    curve->settings.search = *search;
 }
 
 /* An offer depends on how many curves there are, so those of new tracks are made again. */
-static void offer_new_tracks(struct schedule *schedule) {
-    for (; schedule->offered_tracks < schedule->tracks.count; schedule->offered_tracks++)
-        track_offer(schedule, schedule->tracks.at[schedule->offered_tracks]);
+static void offer_new_curves(struct schedule *schedule) {
+    for (; schedule->offered_curves < schedule->curves.count; schedule->offered_curves++)
+        curve_state_offer(schedule, schedule->curves.at[schedule->offered_curves]);
 }
 
 /* Whether the worker found something to do, or to wait for. */
@@ -64,17 +65,17 @@ static bool serve(struct schedule *schedule, int number) {
     if (worker->running || worker->removed)
         return true;
     if (worker->queue.count) {
-        booking_try_start(schedule, worker->queue.at[0]);
+        reservation_try_start(schedule, worker->queue.at[0]);
         return true;
     }
-    struct booking *booking = choose_booking(schedule, number);
-    if (!booking) {
+    struct reservation *reservation = choose_reservation(schedule, number);
+    if (!reservation) {
         worker_set_idle(schedule, number, !worker->kept_out);
         return false;
     }
-    booking_place(schedule, booking);
-    booking_try_start(schedule, booking);
-    track_offer(schedule, booking->track);
+    reservation_place(schedule, reservation);
+    reservation_try_start(schedule, reservation);
+    curve_state_offer(schedule, reservation->curve);
     return true;
 }
 
@@ -102,7 +103,7 @@ static void serve_idle(struct schedule *schedule, struct pool *pool) {
 
 void schedule_dispatch(struct schedule *schedule, double now) {
     schedule->now = now;
-    offer_new_tracks(schedule);
+    offer_new_curves(schedule);
     do {
         serve_ready(schedule);
         for (size_t i = 0; i < schedule->pools.count; i++)
@@ -110,60 +111,60 @@ void schedule_dispatch(struct schedule *schedule, double now) {
                 serve_idle(schedule, &schedule->pools.at[i]);
     } while (schedule->ready.count);
     if (schedule->alone.count)
-        booking_try_start(schedule, schedule->alone.at[0]);
+        reservation_try_start(schedule, schedule->alone.at[0]);
 }
 
-const struct assignment *schedule_running(const struct schedule *schedule, int worker) {
-    const struct booking *booking = schedule->workers.at[worker].running;
-    return booking ? &booking->assignment : NULL;
+const struct scheduled_task *schedule_running(const struct schedule *schedule, int worker) {
+    const struct reservation *reservation = schedule->workers.at[worker].running;
+    return reservation ? &reservation->scheduled : NULL;
 }
 
-static bool try_again(struct schedule *schedule, struct booking *booking,
+static bool try_again(struct schedule *schedule, struct reservation *reservation,
                       const struct point *failure) {
-    int worker = retry_choose(schedule, booking, failure);
+    int worker = retry_choose(schedule, reservation, failure);
     if (worker == ANY_WORKER ||
-        !gang_gather(schedule, booking->track, worker, true, &booking->assignment.members))
+        !gang_gather(schedule, reservation->curve, worker, true, &reservation->scheduled.members))
         return false;
-    booking_place(schedule, booking);
+    reservation_place(schedule, reservation);
     return true;
 }
 
 /* A cancelled job may have been booked again since, and must not be counted twice. */
-static void take_points(struct schedule *schedule, const struct booking *booking,
+static void take_points(struct schedule *schedule, const struct reservation *reservation,
                         const struct points *points) {
-    const struct assignment *assignment = &booking->assignment;
+    const struct scheduled_task *scheduled = &reservation->scheduled;
     for (size_t i = 0; i < points->count; i++) {
         struct point *point = points->at[i];
-        if (assignment->cancelled && !booking->track->ended)
+        if (scheduled->cancelled && !reservation->curve->ended)
             point->flags |= FLAG_SUPERSEDED;
-        bool counts = !assignment->cancelled && !(point->flags & FLAG_SUPERSEDED);
-        point->stage = assignment->job.stage;
-        point->role = counts ? assignment->job.role : ROLE_SURPLUS;
-        track_learn(schedule, booking->track, point);
+        bool counts = !scheduled->cancelled && !(point->flags & FLAG_SUPERSEDED);
+        point->stage = scheduled->task.stage;
+        point->role = counts ? scheduled->task.role : ROLE_SURPLUS;
+        curve_state_learn(schedule, reservation->curve, point);
     }
 }
 
 bool schedule_judge(struct schedule *schedule, int leader, const struct points *points,
                     bool holds) {
-    struct booking *booking = schedule->workers.at[leader].running;
+    struct reservation *reservation = schedule->workers.at[leader].running;
     const struct point *last = points->count ? points->at[points->count - 1] : NULL;
     bool failed = last && !point_ran(last);
-    bool stand = last && !(failed && booking->assignment.cancelled);
-    booking_release(schedule, booking);
-    for (size_t i = 0; !holds && i < booking->assignment.members.count; i++)
-        worker_hold(schedule, booking->assignment.members.at[i], NULL, NULL);
-    if (stand && failed && try_again(schedule, booking, last))
+    bool stand = last && !(failed && reservation->scheduled.cancelled);
+    reservation_release(schedule, reservation);
+    for (size_t i = 0; !holds && i < reservation->scheduled.members.count; i++)
+        worker_hold(schedule, reservation->scheduled.members.at[i], NULL, NULL);
+    if (stand && failed && try_again(schedule, reservation, last))
         return false;
     if (stand)
-        take_points(schedule, booking, points);
+        take_points(schedule, reservation, points);
     if (stand && !failed)
-        retry_note_success(schedule, booking);
-    booking_free(booking);
+        retry_note_success(schedule, reservation);
+    reservation_free(reservation);
     return stand;
 }
 
-void schedule_replan(struct schedule *schedule, struct track *track) {
-    track_replan(schedule, track);
+void schedule_replan(struct schedule *schedule, struct curve_state *curve) {
+    curve_state_replan(schedule, curve);
     while (schedule->retiring.count) {
         int worker = schedule->retiring.at[--schedule->retiring.count];
         schedule->hooks.retired(schedule->hooks.context, worker);
@@ -173,12 +174,12 @@ void schedule_replan(struct schedule *schedule, struct track *track) {
 
 struct schedule_outlook schedule_outlook(const struct schedule *schedule) {
     struct schedule_outlook outlook = {schedule->running - schedule->cancelled, schedule->cancelled,
-                                       schedule->open_tracks, schedule->points_left, 0};
+                                       schedule->open_curves, schedule->points_left, 0};
     for (size_t i = 0; i < schedule->pools.count; i++) {
         const struct pool *pool = &schedule->pools.at[i];
         if (pool->alive)
             outlook.seconds_left = fmax(outlook.seconds_left, pool_time_left(pool));
-        if (pool->unknown_tracks && pool->unknown_tracks == pool->tracks) {
+        if (pool->unknown_curves && pool->unknown_curves == pool->curves) {
             outlook.seconds_left = NAN;
             break;
         }
@@ -196,18 +197,18 @@ static void free_lanes(struct lanes *lanes) {
     free(lanes->at);
 }
 
-static void discard(struct schedule *schedule, struct booking *booking) {
-    booking_release(schedule, booking);
-    booking_free(booking);
+static void discard(struct schedule *schedule, struct reservation *reservation) {
+    reservation_release(schedule, reservation);
+    reservation_free(reservation);
 }
 
-static void free_track(struct track *track) {
-    search_plan_free(&track->plan);
-    free(track->points.at);
-    free(track->bookings.at);
-    free(track->holders.at);
-    free(track->isolated.at);
-    free(track);
+static void free_curve(struct curve_state *curve) {
+    search_plan_free(&curve->plan);
+    free(curve->points.at);
+    free(curve->reservations.at);
+    free(curve->holders.at);
+    free(curve->isolated.at);
+    free(curve);
 }
 
 static void free_pool(struct pool *pool) {
@@ -224,11 +225,11 @@ void schedule_free(struct schedule *schedule) {
     for (size_t i = 0; i < schedule->workers.count; i++)
         if (schedule->workers.at[i].running)
             discard(schedule, schedule->workers.at[i].running);
-    for (size_t i = 0; i < schedule->tracks.count; i++) {
-        struct track *track = schedule->tracks.at[i];
-        for (size_t left = track->bookings.count; left-- > 0;)
-            discard(schedule, track->bookings.at[left]);
-        free_track(track);
+    for (size_t i = 0; i < schedule->curves.count; i++) {
+        struct curve_state *curve = schedule->curves.at[i];
+        for (size_t left = curve->reservations.count; left-- > 0;)
+            discard(schedule, curve->reservations.at[left]);
+        free_curve(curve);
     }
     for (size_t i = 0; i < schedule->workers.count; i++) {
         free(schedule->workers.at[i].queue.at);
@@ -239,7 +240,7 @@ void schedule_free(struct schedule *schedule) {
         free_pool(&schedule->pools.at[i]);
     free(schedule->workers.at);
     free(schedule->pools.at);
-    free(schedule->tracks.at);
+    free(schedule->curves.at);
     free(schedule->ready.at);
     free(schedule->retiring.at);
     free(schedule->alone.at);

@@ -11,13 +11,13 @@
 struct schedule;
 
 /* A curve in the schedule. */
-struct track;
+struct curve_state;
 
 enum {
     ANY_WORKER = -1
 };
 
-struct track_settings {
+struct curve_settings {
     struct search_settings search;
     size_t device_class;
     int worker;       /* the one that must lead its points, or ANY_WORKER */
@@ -39,20 +39,20 @@ static inline bool ranks_have(const struct ranks *ranks, int rank) {
 }
 
 /* A job, and the workers that it is given to. */
-struct assignment {
+struct scheduled_task {
     int64_t number;
     void *owner;
-    struct job job;
-    const struct job_step *steps; /* as many as the job has */
-    struct ranks members;         /* the first leads */
+    struct search_task task;
+    const struct task_step *steps; /* as many as the job has */
+    struct ranks members;          /* the first leads */
     bool cancelled;
 };
 
 /* None of these may call back into the schedule. */
 struct schedule_hooks {
     void *context;
-    void (*start)(void *context, const struct assignment *assignment);
-    void (*cancel)(void *context, const struct assignment *assignment);
+    void (*start)(void *context, const struct scheduled_task *scheduled);
+    void (*cancel)(void *context, const struct scheduled_task *scheduled);
     void (*role_changed)(void *context, struct point *point);
     /* The reason is the search's, or NULL if too few workers are left to go on. */
     void (*ended)(void *context, void *owner, const char *stop_reason);
@@ -76,20 +76,21 @@ void schedule_remove_worker(struct schedule *schedule, int number);
 void schedule_set_deadline(struct schedule *schedule, double now, double deadline);
 
 /* Adds a curve with the points that it has already. It may end at once. */
-struct track *schedule_add_track(struct schedule *schedule, const struct track_settings *settings,
-                                 const struct points *points);
+struct curve_state *schedule_add_curve(struct schedule *schedule,
+                                       const struct curve_settings *settings,
+                                       const struct points *points);
 
 /* The job will run while nothing else does. */
-void schedule_isolate(struct track *track, int64_t stage, int64_t batch);
+void schedule_isolate(struct curve_state *curve, int64_t stage, int64_t batch);
 
 /* The model turned out to take other sizes; call it before schedule_replan. */
-void schedule_change_search(struct track *track, const struct search_settings *search);
+void schedule_change_search(struct curve_state *curve, const struct search_settings *search);
 
 /* Starts all that can be started. */
 void schedule_dispatch(struct schedule *schedule, double now);
 
 /* What the worker is running, as a leader or a member, or NULL. */
-const struct assignment *schedule_running(const struct schedule *schedule, int worker);
+const struct scheduled_task *schedule_running(const struct schedule *schedule, int worker);
 
 /* Ends the assignment that the worker leads. `holds` says whether the model is still loaded.
  * Returns whether the points stand: if not, because a failure is tried again or came too late to
@@ -97,11 +98,11 @@ const struct assignment *schedule_running(const struct schedule *schedule, int w
 bool schedule_judge(struct schedule *schedule, int leader, const struct points *points, bool holds);
 
 /* Follows schedule_judge, once the caller has stored the points: the search sees them. */
-void schedule_replan(struct schedule *schedule, struct track *track);
+void schedule_replan(struct schedule *schedule, struct curve_state *curve);
 
 struct schedule_outlook {
     size_t running, cancelled; /* assignments */
-    size_t open_tracks;        /* with none running, these are what the deadline left undone */
+    size_t open_curves;        /* with none running, these are what the deadline left undone */
     size_t points_left;
     double seconds_left; /* NAN until there is something to judge by */
 };

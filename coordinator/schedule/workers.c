@@ -34,10 +34,10 @@ void schedule_keep_out(struct schedule *schedule, int number) {
             pool->fullest_host = pool->hosts.at[i].count;
 }
 
-static void reopen(struct schedule *schedule, struct booking *booking) {
-    struct track *track = booking->track;
-    booking_cancel(schedule, booking);
-    track_offer(schedule, track);
+static void reopen(struct schedule *schedule, struct reservation *reservation) {
+    struct curve_state *curve = reservation->curve;
+    reservation_cancel(schedule, reservation);
+    curve_state_offer(schedule, curve);
 }
 
 void schedule_remove_worker(struct schedule *schedule, int number) {
@@ -51,19 +51,19 @@ void schedule_remove_worker(struct schedule *schedule, int number) {
         if (!schedule->alone.at[i]->started)
             reopen(schedule, schedule->alone.at[i]);
 
-    struct booking *booking = worker->running;
-    if (booking) {
-        reopen(schedule, booking);
+    struct reservation *reservation = worker->running;
+    if (reservation) {
+        reopen(schedule, reservation);
         /* Only its leader can report a booking's end. */
-        if (booking->assignment.members.at[0] == number) {
-            booking_release(schedule, booking);
-            booking_free(booking);
+        if (reservation->scheduled.members.at[0] == number) {
+            reservation_release(schedule, reservation);
+            reservation_free(reservation);
         }
     }
-    for (size_t i = 0; i < schedule->tracks.count; i++) {
-        struct track *track = schedule->tracks.at[i];
-        if (!track->ended && !track_has_workers(schedule, track))
-            track_end(schedule, track, NULL);
+    for (size_t i = 0; i < schedule->curves.count; i++) {
+        struct curve_state *curve = schedule->curves.at[i];
+        if (!curve->ended && !curve_state_has_workers(schedule, curve))
+            curve_state_end(schedule, curve, NULL);
     }
 }
 
@@ -92,17 +92,17 @@ void worker_set_idle(struct schedule *schedule, int number, bool idle) {
         idle ? number : before;
 }
 
-void worker_hold(struct schedule *schedule, int number, struct track *track,
+void worker_hold(struct schedule *schedule, int number, struct curve_state *curve,
                  const struct ranks *members) {
     struct worker *worker = &schedule->workers.at[number];
-    if (worker->holds != track) {
+    if (worker->holds != curve) {
         if (worker->holds)
             vec_drop(&worker->holds->holders, number);
-        if (track)
-            vec_push(&track->holders, number);
-        worker->holds = track;
+        if (curve)
+            vec_push(&curve->holders, number);
+        worker->holds = curve;
     }
     worker->held_with.count = 0;
-    for (size_t i = 0; track && members->count > 1 && i < members->count; i++)
+    for (size_t i = 0; curve && members->count > 1 && i < members->count; i++)
         vec_push(&worker->held_with, members->at[i]);
 }

@@ -31,12 +31,13 @@ static const char *plan(struct search *search) {
          place++) {
         const struct point *point = search_take(search, STAGE_CLIMB, batch);
         if (!point)
-            search_ask(search, (struct job){.needed = true, .fine = !is_coarse(place, count)},
-                       (struct job_step){.batch = batch});
+            search_ask(search,
+                       (struct search_task){.needed = true, .fine = !is_coarse(place, count)},
+                       (struct task_step){.batch = batch});
         else if (!point_ran(point))
             reason = point_status_names[point->status];
     }
-    return search->plan->jobs.count ? NULL : reason;
+    return search->plan->tasks.count ? NULL : reason;
 }
 
 const struct search_strategy search_all = {

@@ -8,7 +8,7 @@
 enum {
     SUSTAINED_SECONDS = 2,
     /* A card that slows down under load unseats one recommendation after another. */
-    MOST_PROVED = 8,
+    MAX_PROVED = 8,
     /* Points that follow a climb, as a rule. */
     USUAL_FOLLOW_UPS = 3
 };
@@ -30,7 +30,7 @@ static void take_follow_ups(struct survey *survey) {
         survey->taken[point->stage]++;
         if (point->stage < STAGE_CONFIRM)
             continue;
-        survey->round_failed = survey->round_failed || !choice_heeds(point);
+        survey->round_failed = survey->round_failed || !recommend_uses_point(point);
         if (point->stage > survey->last_round)
             survey->last_round = point->stage;
     }
@@ -45,11 +45,11 @@ static void pool_sizes(struct survey *survey) {
     for (size_t i = 0; i < search->points->count; i++)
         if (search->plan->counted.at[search->index[i].point])
             counted[count++] = search->points->at[search->index[i].point];
-    choice_make_sorted(counted, count, budget_ms, !isnan(budget_ms), &survey->choice);
+    recommend_sorted(counted, count, budget_ms, !isnan(budget_ms), &survey->choice);
     free(counted);
 }
 
-static bool is_near_memory_limit(const struct survey *survey, const struct pooled *size) {
+static bool is_near_memory_limit(const struct survey *survey, const struct batch_stats *size) {
     if (size->memory_limit_bytes > 0 &&
         size->memory_bytes >= NEARLY_FULL * size->memory_limit_bytes)
         return true;
@@ -61,19 +61,20 @@ static bool is_near_memory_limit(const struct survey *survey, const struct poole
  * a new process would not get. */
 static bool prove(struct survey *survey) {
     const struct search_settings *settings = survey->search->settings;
-    const struct pooled *size = survey->choice.recommended;
-    if (!size || survey->taken[STAGE_PROVE] >= MOST_PROVED ||
+    const struct batch_stats *size = survey->choice.recommended;
+    if (!size || survey->taken[STAGE_PROVE] >= MAX_PROVED ||
         search_peek(survey->search, STAGE_PROVE, size->batch))
         return false;
-    struct job job = {.stage = STAGE_PROVE, .role = ROLE_CONFIRM, .needed = true, .fine = true};
-    job.fresh = is_near_memory_limit(survey, size);
-    if (!job.fresh && !settings->on_gpu)
+    struct search_task task = {
+        .stage = STAGE_PROVE, .role = ROLE_CONFIRM, .needed = true, .fine = true};
+    task.fresh = is_near_memory_limit(survey, size);
+    if (!task.fresh && !settings->on_gpu)
         return false;
-    struct job_step step = {size->batch, survey->habits};
+    struct task_step step = {size->batch, survey->habits};
     step.goal.min_samples = settings->follows_goals ? 1 : 0;
-    step.goal.rival_throughput = size->throughput;
+    step.goal.throughput_to_beat = size->throughput;
     step.goal.min_seconds = settings->on_gpu ? SUSTAINED_SECONDS : 0;
-    search_ask(survey->search, job, step);
+    search_ask(survey->search, task, step);
     return true;
 }
 
@@ -89,7 +90,7 @@ static const char *plan(struct search *search) {
         if (auto_confirm(&survey) || auto_meet_budget(&survey) || prove(&survey))
             reason = NULL;
     }
-    choice_free(&survey.choice);
+    recommendation_free(&survey.choice);
     free(survey.climbed.at);
     return reason;
 }

@@ -20,13 +20,13 @@ enum {
 /* What is known of a curve once it has been climbed. */
 struct survey {
     struct search *search;
-    struct points climbed;     /* the climb's points that ran, ascending; borrowed */
-    const struct point *wall;  /* the failure that ended the climb, or NULL */
-    struct goal habits;        /* the model's noise and warm-up */
-    double noise_samples;      /* that the noise rests on */
-    struct choice choice;      /* has percentiles only where there is a budget */
-    size_t taken[STAGE_COUNT]; /* points in each stage */
-    int64_t last_round;        /* the stage of the latest confirmation; 0 before the first */
+    struct points climbed;        /* the climb's points that ran, ascending; borrowed */
+    const struct point *wall;     /* the failure that ended the climb, or NULL */
+    struct goal habits;           /* the model's noise and warm-up */
+    double noise_samples;         /* that the noise rests on */
+    struct recommendation choice; /* has percentiles only where there is a budget */
+    size_t taken[STAGE_COUNT];    /* points in each stage */
+    int64_t last_round;           /* the stage of the latest confirmation; 0 before the first */
     bool round_failed;
 };
 

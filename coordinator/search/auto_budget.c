@@ -13,13 +13,14 @@ enum {
     /* Later sizes are found by halving, which no shape of curve can slow down. */
     INTERPOLATED_SIZES = 4,
     /* Refining leaves some jobs over for verifying what it has found. */
-    MOST_REFINED = 32,
-    MOST_VERIFIED = 48
+    MAX_REFINED = 32,
+    MAX_VERIFIED = 48
 };
 
-static void ask(struct survey *survey, int64_t stage, enum point_role role, struct job_step step) {
+static void ask(struct survey *survey, int64_t stage, enum point_role role, struct task_step step) {
     search_ask(survey->search,
-               (struct job){.stage = stage, .role = role, .needed = true, .fine = true}, step);
+               (struct search_task){.stage = stage, .role = role, .needed = true, .fine = true},
+               step);
 }
 
 /* After two verifications that did not settle it, the tail is evidently one that few samples miss.
@@ -35,19 +36,20 @@ static struct goal goal_of(const struct survey *survey, double samples) {
     return goal;
 }
 
-static bool verify(struct survey *survey, const struct pooled *size) {
-    if (size->tail_samples >= CHOICE_VERIFYING_SAMPLES ||
-        survey->taken[STAGE_VERIFY] >= MOST_VERIFIED ||
+static bool verify(struct survey *survey, const struct batch_stats *size) {
+    if (size->tail_samples >= RECOMMEND_VERIFYING_SAMPLES ||
+        survey->taken[STAGE_VERIFY] >= MAX_VERIFIED ||
         search_peek(survey->search, STAGE_VERIFY, size->batch))
         return false;
     ask(survey, STAGE_VERIFY, ROLE_CONFIRM,
-        (struct job_step){size->batch, goal_of(survey, CHOICE_VERIFYING_SAMPLES)});
+        (struct task_step){size->batch, goal_of(survey, RECOMMEND_VERIFYING_SAMPLES)});
     return true;
 }
 
 /* Where a straight line between two sizes crosses the budget, kept far enough from both to narrow
  * the gap. Few sizes are tried this way, so the recommendation's 2% seldom leads away from it. */
-static int64_t crossing(const struct pooled *within, const struct pooled *over, double budget_ms) {
+static int64_t crossing(const struct batch_stats *within, const struct batch_stats *over,
+                        double budget_ms) {
     double tail = within->p99_ms / within->mean_ms;
     double share = (budget_ms - within->p99_ms) /
                    (fmax(over->mean_ms * tail, budget_ms) - within->p99_ms + 1e-12);
@@ -58,13 +60,14 @@ static int64_t crossing(const struct pooled *within, const struct pooled *over, 
 }
 
 /* `within` is the largest size that meets the budget and `over` the next; either may be NULL. */
-static bool refine(struct survey *survey, const struct pooled *within, const struct pooled *over) {
+static bool refine(struct survey *survey, const struct batch_stats *within,
+                   const struct batch_stats *over) {
     const struct search_settings *settings = survey->search->settings;
     int64_t low = within ? within->batch : 0;
     const struct point *above = search_counted_above(survey->search, low);
-    if (settings->batch_size_count || !above || !choice_heeds(above) ||
+    if (settings->batch_size_count || !above || !recommend_uses_point(above) ||
         above->status == POINT_WRONG ||
-        survey->taken[STAGE_REFINE] + survey->taken[STAGE_VERIFY] >= MOST_REFINED)
+        survey->taken[STAGE_REFINE] + survey->taken[STAGE_VERIFY] >= MAX_REFINED)
         return false;
     int64_t batch = sizes_between(settings, low, above->batch);
     if (!batch || above->batch <= low * CLOSE_ENOUGH)
@@ -75,23 +78,23 @@ static bool refine(struct survey *survey, const struct pooled *within, const str
     if (!verifying && within && over && over->batch == above->batch &&
         survey->taken[STAGE_REFINE] < INTERPOLATED_SIZES)
         batch = crossing(within, over, settings->latency_budget_ms);
-    struct job_step step = {.batch = batch};
+    struct task_step step = {.batch = batch};
     if (verifying || settings->follows_goals)
-        step.goal = goal_of(survey, verifying ? CHOICE_VERIFYING_SAMPLES : REFINING_SAMPLES);
+        step.goal = goal_of(survey, verifying ? RECOMMEND_VERIFYING_SAMPLES : REFINING_SAMPLES);
     ask(survey, verifying ? STAGE_VERIFY : STAGE_REFINE, ROLE_SEARCH, step);
     return true;
 }
 
 bool auto_meet_budget(struct survey *survey) {
-    const struct choice *choice = &survey->choice;
+    const struct recommendation *choice = &survey->choice;
     double budget_ms = survey->search->settings->latency_budget_ms;
     if (isnan(budget_ms))
         return false;
     size_t end = choice->sizes.count;
     while (end > 0 && !(choice->sizes.at[end - 1].p99_ms <= budget_ms))
         end--;
-    const struct pooled *within = end ? &choice->sizes.at[end - 1] : NULL;
-    const struct pooled *over = end < choice->sizes.count ? &choice->sizes.at[end] : NULL;
+    const struct batch_stats *within = end ? &choice->sizes.at[end - 1] : NULL;
+    const struct batch_stats *over = end < choice->sizes.count ? &choice->sizes.at[end] : NULL;
     /* Among few samples, one spike or a cold call is the p99. */
     bool doubtful = over && (over->p50_ms <= budget_ms || auto_left_cold(over->point));
     return (doubtful && verify(survey, over)) || refine(survey, within, over) ||

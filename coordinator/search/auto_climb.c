@@ -34,7 +34,7 @@ enum {
     /* One dip never ends a curve, however far apart the listed sizes are. */
     PLATEAU_SIZES = 2,
     SLOPE_GUESSES = 3,
-    MOST_COLD_CALLS = 10,
+    MAX_COLD_CALLS = 10,
     /* A trend is fitted to this many rungs at most, evenly spread, however many sizes are listed.
      */
     FITTED_RUNGS = 32
@@ -76,7 +76,7 @@ static struct rung rung_of(struct survey *survey, const struct point *point) {
     struct rung rung = {point->batch, point->throughput, fmax(point->samples_kept, 1)};
     if (auto_left_cold(point) && point->kept_first < GOAL_COLD_SAMPLES) {
         auto_note_warmup(survey);
-        rung.throughput *= fmax(survey->habits.coldness[point->kept_first], 1);
+        rung.throughput *= fmax(survey->habits.warmup_profile[point->kept_first], 1);
     }
     return rung;
 }
@@ -181,7 +181,7 @@ static bool has_levelled(struct survey *survey, const struct ladder *ladder) {
     if (point->mean_ms + fmax(point->compile_ms, 0) < CHEAP_SIZE_MS)
         return false;
     auto_note_warmup(survey);
-    double cold_calls = fmin(survey->habits.warmup, MOST_COLD_CALLS);
+    double cold_calls = fmin(survey->habits.warmup, MAX_COLD_CALLS);
     double worthwhile = GAIN_LEFT + GAIN_LEFT_PER_COLD_CALL * cold_calls +
                         (goal_is_disturbed(&survey->habits) ? GAIN_LEFT_DISTURBED : 0);
     return gain_left(ladder) < worthwhile;
@@ -196,7 +196,7 @@ static struct goal goal_of(const struct ladder *ladder, const struct goal *habit
         return (struct goal){.precision = FIRST_PRECISION};
     bool sloping = ladder->rungs.count > 1 && gain_left(ladder) > GAIN_LEFT;
     struct goal goal = *habits;
-    goal.rival_throughput = ladder->best;
+    goal.throughput_to_beat = ladder->best;
     goal.precision = sloping ? SLOPE_PRECISION : PLATEAU_PRECISION;
     goal.worthwhile_gain = sloping ? SLOPE_GAIN : PLATEAU_GAIN;
     /* After a rise, one spike could pass for the plateau. */

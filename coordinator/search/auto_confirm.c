@@ -6,7 +6,7 @@
 #include "coordinator/search/auto.h"
 
 enum {
-    MOST_CONTENDERS = JOB_MAX_STEPS / 2
+    MAX_CONTENDERS = TASK_MAX_STEPS / 2
 };
 
 /* The leader stands once no other size, given one standard error, is this much faster. */
@@ -24,7 +24,7 @@ enum {
 #define CHEAP_MS 1000
 
 struct contender {
-    const struct pooled *size;
+    const struct batch_stats *size;
     double promise; /* the most that it may gain on the leader */
     double samples; /* to take in this round */
 };
@@ -32,25 +32,25 @@ struct contender {
 struct round {
     const struct survey *survey;
     double noise;
-    const struct pooled *leader;
+    const struct batch_stats *leader;
     bool several_devices;
-    struct contender at[MOST_CONTENDERS]; /* ascending, once they are chosen */
+    struct contender at[MAX_CONTENDERS]; /* ascending, once they are chosen */
     size_t count;
 };
 
-static double kept_of(const struct pooled *size) {
+static double kept_of(const struct batch_stats *size) {
     return fmax(size->samples_kept, 1);
 }
 
-static double gain_of(const struct round *round, const struct pooled *size) {
+static double gain_of(const struct round *round, const struct batch_stats *size) {
     return size->throughput / round->leader->throughput - 1;
 }
 
-static double error_of(const struct round *round, const struct pooled *size) {
+static double error_of(const struct round *round, const struct batch_stats *size) {
     return round->noise * sqrt(1 / kept_of(size) + 1 / kept_of(round->leader));
 }
 
-static bool competes(const struct survey *survey, const struct pooled *size) {
+static bool competes(const struct survey *survey, const struct batch_stats *size) {
     double budget_ms = survey->search->settings->latency_budget_ms;
     return !auto_left_cold(size->point) && !(size->p99_ms > budget_ms);
 }
@@ -64,7 +64,7 @@ static bool used_several_devices(const struct points *points) {
 
 /* Keeps the most promising, in ascending order. */
 static void admit(struct round *round, struct contender contender) {
-    if (round->count == MOST_CONTENDERS) {
+    if (round->count == MAX_CONTENDERS) {
         size_t weakest = 0;
         for (size_t i = 1; i < round->count; i++)
             if (round->at[i].promise <= round->at[weakest].promise)
@@ -79,10 +79,10 @@ static void admit(struct round *round, struct contender contender) {
 }
 
 static void choose_contenders(struct round *round) {
-    const struct choice *choice = &round->survey->choice;
-    double reach = CHOICE_TOLERANCE + (round->several_devices ? DEVICE_SPREAD : 0);
+    const struct recommendation *choice = &round->survey->choice;
+    double reach = RECOMMEND_TOLERANCE + (round->several_devices ? DEVICE_SPREAD : 0);
     for (size_t i = 0; i < choice->sizes.count; i++) {
-        const struct pooled *size = &choice->sizes.at[i];
+        const struct batch_stats *size = &choice->sizes.at[i];
         double promise = size == round->leader || size == choice->recommended
                              ? INFINITY
                              : gain_of(round, size) + CLEAR * error_of(round, size);
@@ -91,7 +91,7 @@ static void choose_contenders(struct round *round) {
     }
 }
 
-static void want(struct round *round, const struct pooled *size, double total) {
+static void want(struct round *round, const struct batch_stats *size, double total) {
     for (size_t i = 0; i < round->count; i++)
         if (round->at[i].size == size) {
             /* A few more samples often decide it, so a round goes only part of the way. */
@@ -104,9 +104,10 @@ static void want(struct round *round, const struct pooled *size, double total) {
 /* Shares the samples that would tell each contender from the leader so that they cost least: in
  * inverse proportion to the root of a sample's time. */
 static void settle_noise(struct round *round) {
-    const struct pooled *leader = round->leader, *recommended = round->survey->choice.recommended;
+    const struct batch_stats *leader = round->leader,
+                             *recommended = round->survey->choice.recommended;
     for (size_t i = 0; i < round->count; i++) {
-        const struct pooled *size = round->at[i].size;
+        const struct batch_stats *size = round->at[i].size;
         double allowed = TOLERATED_LOSS - gain_of(round, size);
         if (size == leader || error_of(round, size) <= allowed)
             continue;
@@ -120,7 +121,7 @@ static void settle_noise(struct round *round) {
 }
 
 /* A size's throughput in the latest round over its pooled one, and the error of that ratio. */
-static bool shift_of(const struct round *round, const struct pooled *size, double *shift,
+static bool shift_of(const struct round *round, const struct batch_stats *size, double *shift,
                      double *error) {
     const struct point *point =
         search_peek(round->survey->search, round->survey->last_round, size->batch);
@@ -182,13 +183,13 @@ static void pair_up(struct round *round) {
         }
 }
 
-static struct job_step step_of(const struct round *round, const struct contender *contender,
-                               double samples) {
-    struct job_step step = {.batch = contender->size->batch};
+static struct task_step step_of(const struct round *round, const struct contender *contender,
+                                double samples) {
+    struct task_step step = {.batch = contender->size->batch};
     if (round->survey->search->settings->follows_goals) {
         step.goal = round->survey->habits;
         step.goal.min_samples = samples;
-        step.goal.rival_throughput = contender->size->throughput;
+        step.goal.throughput_to_beat = contender->size->throughput;
     }
     return step;
 }
@@ -196,7 +197,7 @@ static struct job_step step_of(const struct round *round, const struct contender
 /* Two passes. On one device the largest size, which costs most, needs only the turn in the middle.
  */
 static bool ask(const struct round *round, struct search *search, int64_t stage) {
-    const struct contender *entered[MOST_CONTENDERS];
+    const struct contender *entered[MAX_CONTENDERS];
     size_t count = 0;
     for (size_t i = 0; i < round->count; i++)
         if (round->at[i].samples > 0)
@@ -204,13 +205,13 @@ static bool ask(const struct round *round, struct search *search, int64_t stage)
     if (!count)
         return false;
     size_t repeated = round->several_devices ? count : count - 1;
-    struct job job = {.stage = stage, .role = ROLE_CONFIRM, .needed = true, .fine = true};
+    struct search_task task = {.stage = stage, .role = ROLE_CONFIRM, .needed = true, .fine = true};
     for (size_t turn = 0; turn < count + repeated; turn++) {
         const struct contender *contender = entered[turn % count];
-        struct job_step step =
+        struct task_step step =
             step_of(round, contender, ceil(contender->samples / (turn % count < repeated ? 2 : 1)));
         if (turn == 0)
-            search_ask(search, job, step);
+            search_ask(search, task, step);
         else
             search_add_step(search, step);
     }
@@ -223,7 +224,7 @@ bool auto_confirm(struct survey *survey) {
                           .noise = auto_noise(&survey->habits),
                           .several_devices = used_several_devices(&survey->climbed)};
     for (size_t i = 0; i < survey->choice.sizes.count; i++) {
-        const struct pooled *size = &survey->choice.sizes.at[i];
+        const struct batch_stats *size = &survey->choice.sizes.at[i];
         if (competes(survey, size) &&
             (!round.leader || size->throughput > round.leader->throughput))
             round.leader = size;

@@ -13,8 +13,8 @@ enum {
 };
 
 /* Tells "known to be none" from "not known". */
-#define LEAST_NOISE 1e-6
-#define MOST_NOISE 0.08
+#define MIN_NOISE 1e-6
+#define MAX_NOISE 0.08
 /* A call is cold if it is slower than the mean by this share, plus this share of the noise. */
 #define COLD_EXCESS 0.005
 #define COLD_NOISE 1.0
@@ -26,7 +26,7 @@ bool auto_left_cold(const struct point *point) {
 }
 
 double auto_noise(const struct goal *habits) {
-    return fmin(habits->noise, MOST_NOISE);
+    return fmin(habits->noise, MAX_NOISE);
 }
 
 void auto_note_noise(struct survey *survey, const struct point *point) {
@@ -36,7 +36,7 @@ void auto_note_noise(struct survey *survey, const struct point *point) {
         return;
     double earlier = survey->noise_samples, known = survey->habits.noise;
     double variance = (earlier * known * known + weight * noise * noise) / (earlier + weight);
-    survey->habits.noise = fmax(sqrt(variance), LEAST_NOISE);
+    survey->habits.noise = fmax(sqrt(variance), MIN_NOISE);
     survey->noise_samples = fmin(earlier + weight, NOISE_SAMPLES);
 }
 
@@ -67,5 +67,5 @@ void auto_note_warmup(struct survey *survey) {
         cold++;
     habits->warmup = floor(cold * WARMUP_STRETCH);
     for (size_t i = 0; i < GOAL_COLD_SAMPLES; i++)
-        habits->coldness[i] = i < habits->warmup ? coldness_at(recent, count, i) : 0;
+        habits->warmup_profile[i] = i < habits->warmup ? coldness_at(recent, count, i) : 0;
 }

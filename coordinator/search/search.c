@@ -78,10 +78,10 @@ const struct point *search_counted_above(const struct search *search, int64_t ba
     return above;
 }
 
-void search_ask(struct search *search, struct job job, struct job_step step) {
+void search_ask(struct search *search, struct search_task task, struct task_step step) {
     struct search_plan *plan = search->plan;
-    job.first_step = plan->steps.count;
-    vec_push(&plan->jobs, job);
+    task.first_step = plan->steps.count;
+    vec_push(&plan->tasks, task);
     search_add_step(search, step);
 }
 
@@ -89,9 +89,9 @@ static bool is_same_goal(const void *a, const void *b) {
     return memcmp(a, b, sizeof(struct goal)) == 0;
 }
 
-void search_add_step(struct search *search, struct job_step step) {
+void search_add_step(struct search *search, struct task_step step) {
     struct search_plan *plan = search->plan;
-    plan->jobs.at[plan->jobs.count - 1].step_count++;
+    plan->tasks.at[plan->tasks.count - 1].step_count++;
     if (!plan->goals.count || !is_same_goal(&plan->goals.at[plan->goals.count - 1], &step.goal))
         vec_push(&plan->goals, step.goal);
     vec_push(&plan->steps, (struct planned_step){step.batch, plan->goals.count - 1});
@@ -99,7 +99,8 @@ void search_add_step(struct search *search, struct job_step step) {
 }
 
 void search_ask_climb(struct search *search, const struct climb *climb, int64_t batch) {
-    search_ask(search, (struct job){.needed = true}, (struct job_step){batch, climb->goal});
+    search_ask(search, (struct search_task){.needed = true},
+               (struct task_step){batch, climb->goal});
     int64_t guess = batch;
     for (size_t i = 0; i < climb->reach && i < SEARCH_MAX_GUESSES; i++) {
         guess = climb->next(search->settings, guess);
@@ -107,7 +108,7 @@ void search_ask_climb(struct search *search, const struct climb *climb, int64_t 
             break;
         const struct point *point = search_peek(search, STAGE_CLIMB, guess);
         if (!point)
-            search_ask(search, (struct job){0}, (struct job_step){guess, climb->goal});
+            search_ask(search, (struct search_task){0}, (struct task_step){guess, climb->goal});
         else if (!point_ran(point))
             break;
     }
@@ -115,7 +116,7 @@ void search_ask_climb(struct search *search, const struct climb *climb, int64_t 
 
 void search_plan(const struct search_settings *settings, const struct points *points,
                  struct search_plan *plan) {
-    plan->jobs.count = plan->steps.count = plan->goals.count = plan->points_left = 0;
+    plan->tasks.count = plan->steps.count = plan->goals.count = plan->points_left = 0;
     plan->counted.at =
         memory_grow(plan->counted.at, &plan->counted.capacity, points->count, sizeof(bool));
     plan->counted.count = points->count;
@@ -135,7 +136,7 @@ void search_plan(const struct search_settings *settings, const struct points *po
 }
 
 void search_plan_free(struct search_plan *plan) {
-    free(plan->jobs.at);
+    free(plan->tasks.at);
     free(plan->steps.at);
     free(plan->goals.at);
     free(plan->counted.at);

@@ -22,10 +22,10 @@ struct search_settings {
 };
 
 enum {
-    JOB_MAX_STEPS = 12
+    TASK_MAX_STEPS = 12
 };
 
-struct job_step {
+struct task_step {
     int64_t batch;
     struct goal goal;
 };
@@ -33,7 +33,7 @@ struct job_step {
 /* Steps that one worker takes in order. Each gives a point, with the job's stage and role, and all
  * arrive together; after a step that fails, the rest are left out. A job is known by its stage and
  * its first step's batch, and is not asked for again once there is a point with those two. */
-struct job {
+struct search_task {
     int64_t stage;
     enum point_role role; /* search or confirm */
     bool needed;          /* else it is a guess, for a worker that would otherwise idle */
@@ -50,7 +50,7 @@ struct planned_step {
 
 /* Start from {0}; it may be used for one call after another. */
 struct search_plan {
-    VEC(struct job) jobs; /* the needed ones, then the guesses with the likeliest first */
+    VEC(struct search_task) tasks; /* the needed ones, then the guesses with the likeliest first */
     VEC(struct planned_step) steps;
     VEC(struct goal) goals;
     VEC(bool) counted; /* for each point, whether the search has used it; else it is surplus */
@@ -65,10 +65,10 @@ void search_plan(const struct search_settings *settings, const struct points *po
                  struct search_plan *plan);
 void search_plan_free(struct search_plan *plan);
 
-static inline struct job_step search_plan_step(const struct search_plan *plan,
-                                               const struct job *job, size_t index) {
-    const struct planned_step *step = &plan->steps.at[job->first_step + index];
-    return (struct job_step){step->batch, plan->goals.at[step->goal]};
+static inline struct task_step search_plan_step(const struct search_plan *plan,
+                                                const struct search_task *task, size_t index) {
+    const struct planned_step *step = &plan->steps.at[task->first_step + index];
+    return (struct task_step){step->batch, plan->goals.at[step->goal]};
 }
 
 #endif

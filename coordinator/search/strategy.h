@@ -42,10 +42,10 @@ const struct point *search_take(struct search *search, int64_t stage, int64_t ba
 const struct point *search_counted_above(const struct search *search, int64_t batch);
 
 /* Adds a job with its first step. */
-void search_ask(struct search *search, struct job job, struct job_step step);
+void search_ask(struct search *search, struct search_task task, struct task_step step);
 
 /* Adds a step to the latest job. */
-void search_add_step(struct search *search, struct job_step step);
+void search_add_step(struct search *search, struct task_step step);
 
 /* The next size of the climb after `batch`, which is 0 for the first; 0 past the last. */
 int64_t sizes_after(const struct search_settings *settings, int64_t batch);

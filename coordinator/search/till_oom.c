@@ -22,8 +22,8 @@ static void ask_bisection(struct search *search, struct bracket bracket) {
             continue;
         const struct point *point = search_peek(search, STAGE_CLIMB, middle);
         if (!point)
-            search_ask(search, (struct job){.needed = i == 0, .fine = true},
-                       (struct job_step){.batch = middle});
+            search_ask(search, (struct search_task){.needed = i == 0, .fine = true},
+                       (struct task_step){.batch = middle});
         if (!point || !point_ran(point))
             queue[count++] = (struct bracket){queue[i].low, middle};
         if (!point || point_ran(point))

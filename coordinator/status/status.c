@@ -43,25 +43,24 @@ static void count_curve(const struct curve *curve, struct sweep_status *status) 
 
 static void list_workers(const struct results *results, struct sweep_status *status) {
     const char *run = status->run->id;
-    struct map flights = {0}; /* by the id of their device */
-    for (size_t i = 0; i < results->flights.count; i++) {
-        struct flight *flight = results->flights.at[i];
-        if (!flight->flying)
+    struct map task_records = {0}; /* by the id of their device */
+    for (size_t i = 0; i < results->task_records.count; i++) {
+        struct task_record *task = results->task_records.at[i];
+        if (!task->flying)
             continue;
-        char *device = results_device_id(flight->run, flight->rank);
-        map_put(&flights, device, flight);
+        char *device = results_device_id(task->run, task->rank);
+        map_put(&task_records, device, task);
         free(device);
     }
     for (size_t i = 0; i < results->devices.count; i++) {
         const struct device *device = results->devices.at[i];
         if (!text_equal(device->run, run))
             continue;
-        const struct flight *flight = map_get(&flights, device->id);
-        const struct curve *curve =
-            flight ? results_find(results, &curve_type, flight->curve) : NULL;
-        vec_push(&status->workers, (struct status_worker){device, flight, curve});
+        const struct task_record *task = map_get(&task_records, device->id);
+        const struct curve *curve = task ? results_find(results, &curve_type, task->curve) : NULL;
+        vec_push(&status->workers, (struct status_worker){device, task, curve});
     }
-    map_free(&flights);
+    map_free(&task_records);
 }
 
 static double last_sign_of_life(const struct results *results, const struct run *run) {

@@ -6,8 +6,8 @@
 
 struct status_worker {
     const struct device *device;
-    const struct flight *flight; /* NULL if it has none; of a killed run, what it had then */
-    const struct curve *curve;   /* the flight's; may be NULL */
+    const struct task_record *task; /* NULL if it has none; of a killed run, what it had then */
+    const struct curve *curve;      /* the flight's; may be NULL */
 };
 
 /* A point that failed, or without one a curve that failed before it had any. */

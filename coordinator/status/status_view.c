@@ -17,14 +17,14 @@ static const char *const endings[] = {
     [RUN_KILLED] = "killed; the same `run` command resumes it",
 };
 
-static const struct sheet_column worker_columns[] = {
+static const struct text_table_column worker_columns[] = {
     {"rank", NULL, STYLE_PLAIN, HOIST_NEVER},        {"host", NULL, STYLE_PLAIN, HOIST_NEVER},
     {"device", NULL, STYLE_PLAIN, HOIST_NEVER},      {"state", NULL, STYLE_PLAIN, HOIST_NEVER},
     {"curve", NULL, STYLE_PLAIN, HOIST_NEVER},       {"batch", NULL, STYLE_PLAIN, HOIST_NEVER},
     {"busy_s", "seconds", STYLE_PLAIN, HOIST_NEVER}, {0},
 };
 
-static const struct sheet_column failure_columns[] = {
+static const struct text_table_column failure_columns[] = {
     {"label", "curve", STYLE_PLAIN, HOIST_NEVER},
     {"batch", NULL, STYLE_PLAIN, HOIST_NEVER},
     {"status", NULL, STYLE_PLAIN, HOIST_NEVER},
@@ -47,60 +47,60 @@ static const char *state_of(const struct sweep_status *status, const struct stat
     if (worker->device->state != DEVICE_WORKING)
         return device_state_names[worker->device->state];
     if (is_live(status))
-        return worker->flight ? "working" : "idle";
-    return worker->flight ? "interrupted" : "ended";
+        return worker->task ? "working" : "idle";
+    return worker->task ? "interrupted" : "ended";
 }
 
 static void add_worker(cJSON *rows, const struct sweep_status *status,
                        const struct status_worker *worker) {
-    cJSON *row = fleet_add_row(rows);
-    const struct flight *flight = worker->flight;
+    cJSON *row = rows_add(rows);
+    const struct task_record *task = worker->task;
     char *label = worker->curve ? curve_label(worker->curve) : NULL;
     double now = status->run->started + status->elapsed_s;
     cJSON_AddNumberToObject(row, "rank", (double)worker->device->rank);
     cJSON_AddStringToObject(row, "host", worker->device->host);
     cJSON_AddStringToObject(row, "device", worker->device->device);
     cJSON_AddStringToObject(row, "state", state_of(status, worker));
-    fleet_add_text(row, "curve", label);
-    fleet_add_nonzero(row, "batch", flight ? flight->batch : 0);
-    cJSON_AddNumberToObject(
-        row, "busy_s", flight && is_live(status) ? round(fmax(now - flight->started, 0)) : NAN);
+    rows_add_text(row, "curve", label);
+    rows_add_nonzero(row, "batch", task ? task->batch : 0);
+    cJSON_AddNumberToObject(row, "busy_s",
+                            task && is_live(status) ? round(fmax(now - task->started, 0)) : NAN);
     free(label);
 }
 
 static void add_failure(cJSON *rows, const struct status_failure *failure) {
-    cJSON *row = fleet_add_row(rows);
+    cJSON *row = rows_add(rows);
     const struct point *point = failure->point;
     const char *message = point ? point->message : failure->curve->message;
     char *reason = remarks_reason(message, failure->curve);
-    fleet_add_identity(row, failure->curve);
-    fleet_add_nonzero(row, "batch", point ? point->batch : 0);
+    rows_add_identity(row, failure->curve);
+    rows_add_nonzero(row, "batch", point ? point->batch : 0);
     cJSON_AddStringToObject(row, "status",
                             point_status_names[point ? point->status : POINT_FAILED]);
-    fleet_add_text(row, "host", point ? point->host : NULL);
-    fleet_add_text(row, "message", message);
-    fleet_add_text(row, "reason", reason);
-    fleet_add_text(row, "log", point ? point->log : NULL);
+    rows_add_text(row, "host", point ? point->host : NULL);
+    rows_add_text(row, "message", message);
+    rows_add_text(row, "reason", reason);
+    rows_add_text(row, "log", point ? point->log : NULL);
     free(reason);
 }
 
-static void add_summary(cJSON *facts, const struct sweep_status *status, const char *owner) {
+static void add_summary(cJSON *json_row, const struct sweep_status *status, const char *owner) {
     const struct run *run = status->run;
     int64_t outcome = owner ? RUN_RUNNING : run ? run->outcome : RUN_KILLED;
-    cJSON_AddStringToObject(facts, "state", run_outcome_names[outcome]);
-    fleet_add_text(facts, "message", run && !owner ? run->message : NULL);
-    fleet_add_text(facts, "run", run ? run->id : NULL);
-    fleet_add_text(facts, "owner", owner);
-    fleet_add_text(facts, "slurm_job", run ? run->slurm_job : NULL);
-    cJSON_AddNumberToObject(facts, "started", run ? run->started : NAN);
-    cJSON_AddNumberToObject(facts, "elapsed_s", status->elapsed_s);
-    cJSON_AddNumberToObject(facts, "points_done", (double)status->points_done);
-    cJSON_AddNumberToObject(facts, "points_left", status->points_left);
-    cJSON_AddNumberToObject(facts, "seconds_left", status->seconds_left);
-    cJSON *curves = cJSON_AddObjectToObject(facts, "curves");
+    cJSON_AddStringToObject(json_row, "state", run_outcome_names[outcome]);
+    rows_add_text(json_row, "message", run && !owner ? run->message : NULL);
+    rows_add_text(json_row, "run", run ? run->id : NULL);
+    rows_add_text(json_row, "owner", owner);
+    rows_add_text(json_row, "slurm_job", run ? run->slurm_job : NULL);
+    cJSON_AddNumberToObject(json_row, "started", run ? run->started : NAN);
+    cJSON_AddNumberToObject(json_row, "elapsed_s", status->elapsed_s);
+    cJSON_AddNumberToObject(json_row, "points_done", (double)status->points_done);
+    cJSON_AddNumberToObject(json_row, "points_left", status->points_left);
+    cJSON_AddNumberToObject(json_row, "seconds_left", status->seconds_left);
+    cJSON *curves = cJSON_AddObjectToObject(json_row, "curves");
     for (size_t i = 0; i < COUNT_OF(status->curves); i++)
         cJSON_AddNumberToObject(curves, curve_status_names[i], (double)status->curves[i]);
-    cJSON_AddNumberToObject(facts, "failure_count", (double)status->failures.count);
+    cJSON_AddNumberToObject(json_row, "failure_count", (double)status->failures.count);
 }
 
 static void print_duration(const char *heading, const char *before, double seconds,
@@ -112,11 +112,12 @@ static void print_duration(const char *heading, const char *before, double secon
 
 static void print_state(const struct run *run, const char *owner, FILE *out) {
     if (owner || (run && run->outcome == RUN_RUNNING))
-        sheet_print_line(out, "State:     running%s%s", owner ? " as " : "", owner ? owner : "");
+        text_table_print_line(out, "State:     running%s%s", owner ? " as " : "",
+                              owner ? owner : "");
     else
-        sheet_print_line(out, "State:     %s", endings[run ? run->outcome : RUN_KILLED]);
+        text_table_print_line(out, "State:     %s", endings[run ? run->outcome : RUN_KILLED]);
     if (!owner && run && *run->message)
-        sheet_print_line(out, "Reason:    %s", run->message);
+        text_table_print_line(out, "Reason:    %s", run->message);
 }
 
 static void print_summary(const struct sweep_status *status, const char *owner, FILE *out) {
@@ -140,28 +141,28 @@ static void print_summary(const struct sweep_status *status, const char *owner, 
 /* Of a run that is over, only the workers that something happened to. */
 static bool is_worth_showing(const struct sweep_status *status,
                              const struct status_worker *worker) {
-    return is_live(status) || worker->flight || worker->device->state != DEVICE_WORKING;
+    return is_live(status) || worker->task || worker->device->state != DEVICE_WORKING;
 }
 
-void fleet_print_status(const struct sweep_status *status, const char *owner, enum format format,
-                        FILE *out) {
-    cJSON *summaries = cJSON_CreateArray(), *facts = fleet_add_row(summaries);
-    add_summary(facts, status, owner);
-    cJSON *workers = cJSON_AddArrayToObject(facts, "workers");
+void status_print(const struct sweep_status *status, const char *owner, enum format format,
+                  FILE *out) {
+    cJSON *summaries = cJSON_CreateArray(), *json_row = rows_add(summaries);
+    add_summary(json_row, status, owner);
+    cJSON *workers = cJSON_AddArrayToObject(json_row, "workers");
     for (size_t i = 0; i < status->workers.count; i++)
         if (format != FORMAT_TABLE || is_worth_showing(status, &status->workers.at[i]))
             add_worker(workers, status, &status->workers.at[i]);
-    cJSON *failures = cJSON_AddArrayToObject(facts, "failures");
+    cJSON *failures = cJSON_AddArrayToObject(json_row, "failures");
     for (size_t i = 0; i < status->failures.count; i++)
         add_failure(failures, &status->failures.at[i]);
     if (format == FORMAT_JSON) {
-        fleet_print_json(facts, out);
+        rows_print_json(json_row, out);
     } else if (format == FORMAT_CSV) {
-        fleet_print_csv(summaries, csv_keys, COUNT_OF(csv_keys), out);
+        rows_print_csv(summaries, csv_keys, COUNT_OF(csv_keys), out);
     } else {
         print_summary(status, owner, out);
-        fleet_print_table("Workers", workers, worker_columns, WORKERS_SHOWN, out);
-        fleet_print_table("Failures", failures, failure_columns, FAILURES_SHOWN, out);
+        rows_print_table("Workers", workers, worker_columns, WORKERS_SHOWN, out);
+        rows_print_table("Failures", failures, failure_columns, FAILURES_SHOWN, out);
     }
     cJSON_Delete(summaries);
 }

@@ -6,17 +6,17 @@
 #include "common/util/hash.h"
 #include "common/util/text.h"
 
-#define SEAL_MARK "\nbatchsweep seal "
+#define CHECKSUM_MARK "\nbatchsweep seal "
 
 enum {
-    SEAL_MARK_LENGTH = sizeof SEAL_MARK - 1,
-    SEAL_HASH_LENGTH = sizeof(struct hash) - 1,
-    SEAL_LENGTH = SEAL_MARK_LENGTH + SEAL_HASH_LENGTH + 1
+    CHECKSUM_MARK_LENGTH = sizeof CHECKSUM_MARK - 1,
+    CHECKSUM_HASH_LENGTH = sizeof(struct hash) - 1,
+    CHECKSUM_LENGTH = CHECKSUM_MARK_LENGTH + CHECKSUM_HASH_LENGTH + 1
 };
 
-void seal_add(struct text *image);
+void checksum_add(struct text *image);
 
 /* Whether the bytes end in a seal that does not fit them. */
-bool seal_is_broken(const char *bytes, size_t length);
+bool checksum_is_broken(const char *bytes, size_t length);
 
 #endif

@@ -72,7 +72,7 @@ static bool read_through(const char *name, hid_t access, struct results *results
 
 /* Before the library sees them, since some damage crashes it. */
 static bool check_bytes(const void *bytes, size_t length, struct error *error) {
-    if (seal_is_broken(bytes, length))
+    if (checksum_is_broken(bytes, length))
         return error_set(error, "is damaged: its checksum does not match");
     return (length >= SIGNATURE_LENGTH && memcmp(bytes, signature, SIGNATURE_LENGTH) == 0) ||
            error_set(error, "is not a batchsweep result file: it is not HDF5");

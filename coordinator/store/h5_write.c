@@ -48,9 +48,9 @@ static size_t block_length(size_t count, size_t item_size) {
 /* Chunked, so that the values have checksums. Only a dataset that may grow can be smaller than its
  * chunk, as an empty one is. */
 static hid_t create_dataset(hid_t file, const char *name, hid_t type, hsize_t count) {
-    hsize_t most = count ? count : H5S_UNLIMITED;
+    hsize_t max = count ? count : H5S_UNLIMITED;
     hsize_t chunk = count ? block_length(count, H5Tget_size(type)) : 1;
-    hid_t space = H5Screate_simple(1, &count, &most), creation = H5Pcreate(H5P_DATASET_CREATE);
+    hid_t space = H5Screate_simple(1, &count, &max), creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_obj_track_times(creation, false);
     H5Pset_chunk(creation, 1, &chunk);
     H5Pset_fletcher32(creation);
@@ -253,6 +253,6 @@ bool h5_build(const struct results *results, struct text *image, struct error *e
         ok = write_table(file, table, results);
     ok = finish_image(file, image) && ok;
     if (ok)
-        seal_add(image);
+        checksum_add(image);
     return ok || error_set_write(error, "HDF5 could not build the file; is memory short?");
 }

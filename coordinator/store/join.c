@@ -37,9 +37,9 @@ static struct age age_of(const struct results *results, const struct record_type
         return curve_age(record);
     if (type == &point_type)
         return point_age(results, record);
-    if (type == &flight_type) {
-        const struct flight *flight = record;
-        return (struct age){{flight->started, (double)flight->deaths, !flight->flying}};
+    if (type == &task_record_type) {
+        const struct task_record *task = record;
+        return (struct age){{task->started, (double)task->deaths, !task->flying}};
     }
     return (struct age){{((const struct progress *)record)->updated}};
 }
@@ -103,7 +103,7 @@ void join_results(struct results *into, struct results *from) {
 
 bool join_covers(const struct results *whole, const struct results *part) {
     for (const struct record_type *const *type = results_types; *type; type++) {
-        if (*type == &flight_type || *type == &progress_type)
+        if (*type == &task_record_type || *type == &progress_type)
             continue;
         for (size_t i = 0; i < results_count(part, *type); i++)
             if (!results_find(whole, *type, results_id_of(results_at(part, *type, i))))

@@ -42,8 +42,8 @@ static bool write_lines(struct journal *journal, struct text *lines) {
 }
 
 static bool is_worth_keeping(const struct record_type *type, const void *record) {
-    const struct flight *flight = record;
-    return type != &flight_type || flight->flying || flight->deaths;
+    const struct task_record *task = record;
+    return type != &task_record_type || task->flying || task->deaths;
 }
 
 /* A line for each record, so that damage to one costs no other. */

@@ -35,7 +35,7 @@ struct sighting {
     char *folder;
     cJSON *self;
     char *file; /* NULL if nobody holds it */
-    cJSON *holder;
+    cJSON *owner;
 };
 
 static char *first_file_in(const char *folder) {
@@ -53,19 +53,19 @@ static char *first_file_in(const char *folder) {
 
 static struct sighting sight(const char *path) {
     char *beside = disk_beside(path, "");
-    struct sighting seen = {.folder = disk_beside(path, "lease"), .self = holder_self(beside)};
+    struct sighting seen = {.folder = disk_beside(path, "lease"), .self = lease_owner_self(beside)};
     seen.file = first_file_in(seen.folder);
     struct text text = {0};
     struct error ignored = {0};
     if (seen.file && file_read(seen.file, MAX_HOLDER_BYTES, &text, &ignored))
-        seen.holder = cJSON_Parse(text.data);
+        seen.owner = cJSON_Parse(text.data);
     free(text.data);
     free(beside);
     return seen;
 }
 
 static void sighting_free(struct sighting *seen) {
-    cJSON_Delete(seen->holder);
+    cJSON_Delete(seen->owner);
     cJSON_Delete(seen->self);
     free(seen->file);
     free(seen->folder);
@@ -84,7 +84,7 @@ static double last_beat(const char *file) {
 /* How long a heartbeat of this age must stay silent yet. Clocks differ between machines, so even an
  * old one is watched for a moment; but a Slurm job that restarts must not be held up. */
 static double silence_needed(const struct sighting *seen, double age) {
-    if (holder_shares_job(seen->holder, seen->self))
+    if (lease_owner_shares_job(seen->owner, seen->self))
         return few_beats_s - fmax(age, 0);
     return fmax(LEASE_EXPIRY_S - fmax(age, 0), few_beats_s);
 }
@@ -94,8 +94,8 @@ static bool keeps_beating(const char *path, const struct sighting *seen) {
     if (isnan(first))
         return false;
     double wait = silence_needed(seen, clock_wall() - first);
-    if (!holder_shares_job(seen->holder, seen->self)) {
-        char *label = holder_label(seen->holder);
+    if (!lease_owner_shares_job(seen->owner, seen->self)) {
+        char *label = lease_owner_label(seen->owner);
         log_info("%s: its lease is held by %s; waiting up to %.0f s for a sign of life", path,
                  label, ceil(wait));
         free(label);
@@ -108,10 +108,10 @@ static bool keeps_beating(const char *path, const struct sighting *seen) {
 }
 
 static bool evict_if_dead(const char *path, const struct sighting *seen, struct error *error) {
-    enum holder_life life = holder_life(seen->holder, seen->self);
-    if (life == HOLDER_DEAD || (life == HOLDER_UNKNOWN && !keeps_beating(path, seen)))
+    enum lease_owner_life life = lease_owner_life(seen->owner, seen->self);
+    if (life == LEASE_OWNER_DEAD || (life == LEASE_OWNER_UNKNOWN && !keeps_beating(path, seen)))
         return unlink(seen->file) == 0 || errno == ENOENT || disk_failed(seen->file, error);
-    char *label = holder_label(seen->holder);
+    char *label = lease_owner_label(seen->owner);
     error_record(error, STATUS_BAD_INPUT,
                  "%s: is in use by a run that is still running (%s); wait for it to end, or name "
                  "another output with -o",
@@ -181,12 +181,13 @@ void lease_release(struct lease *lease) {
     free(lease);
 }
 
-char *lease_live_holder(const char *path) {
+char *lease_live_owner(const char *path) {
     struct sighting seen = sight(path);
-    enum holder_life life = seen.file ? holder_life(seen.holder, seen.self) : HOLDER_DEAD;
-    bool live = life == HOLDER_ALIVE ||
-                (life == HOLDER_UNKNOWN && clock_wall() - last_beat(seen.file) < LEASE_EXPIRY_S);
-    char *label = live ? holder_label(seen.holder) : NULL;
+    enum lease_owner_life life =
+        seen.file ? lease_owner_life(seen.owner, seen.self) : LEASE_OWNER_DEAD;
+    bool live = life == LEASE_OWNER_ALIVE || (life == LEASE_OWNER_UNKNOWN &&
+                                              clock_wall() - last_beat(seen.file) < LEASE_EXPIRY_S);
+    char *label = live ? lease_owner_label(seen.owner) : NULL;
     sighting_free(&seen);
     return label;
 }

@@ -28,6 +28,6 @@ void lease_release(struct lease *lease);
 
 /* Who holds the result file's lease, which the caller frees; NULL if nobody alive does. It neither
  * waits nor writes. */
-char *lease_live_holder(const char *path);
+char *lease_live_owner(const char *path);
 
 #endif

@@ -57,7 +57,7 @@ static void add_variable(cJSON *object, const char *key, const char *variable) {
     cJSON_AddStringToObject(object, key, value ? value : "");
 }
 
-cJSON *holder_self(const char *folder) {
+cJSON *lease_owner_self(const char *folder) {
     char host[HOST_NAME_MAX + 1] = "", state;
     gethostname(host, sizeof host - 1);
     int64_t start = 0;
@@ -76,33 +76,33 @@ cJSON *holder_self(const char *folder) {
     return self;
 }
 
-static bool agree(const cJSON *holder, const cJSON *self, const char *key) {
-    return text_equal(json_text(holder, key, ""), json_text(self, key, ""));
+static bool agree(const cJSON *owner, const cJSON *self, const char *key) {
+    return text_equal(json_text(owner, key, ""), json_text(self, key, ""));
 }
 
-enum holder_life holder_life(const cJSON *holder, const cJSON *self) {
-    int64_t pid = json_integer(holder, "pid", 0), start = 0;
-    if (pid <= 0 || pid > INT_MAX || !agree(holder, self, "host") ||
-        !agree(holder, self, "machine"))
-        return HOLDER_UNKNOWN;
-    if (!agree(holder, self, "folder"))
-        return HOLDER_DEAD; /* the lease came with a copy of the folder */
+enum lease_owner_life lease_owner_life(const cJSON *owner, const cJSON *self) {
+    int64_t pid = json_integer(owner, "pid", 0), start = 0;
+    if (pid <= 0 || pid > INT_MAX || !agree(owner, self, "host") || !agree(owner, self, "machine"))
+        return LEASE_OWNER_UNKNOWN;
+    if (!agree(owner, self, "folder"))
+        return LEASE_OWNER_DEAD; /* the lease came with a copy of the folder */
     char state = '\0';
     if (!read_process(pid, &state, &start)) /* /proc may hide other users' processes */
-        return kill((pid_t)pid, 0) != 0 && errno == ESRCH ? HOLDER_DEAD : HOLDER_UNKNOWN;
+        return kill((pid_t)pid, 0) != 0 && errno == ESRCH ? LEASE_OWNER_DEAD : LEASE_OWNER_UNKNOWN;
     bool ended = state == 'Z' || state == 'X';
-    return ended || start != json_integer(holder, "start", -1) ? HOLDER_DEAD : HOLDER_ALIVE;
+    return ended || start != json_integer(owner, "start", -1) ? LEASE_OWNER_DEAD
+                                                              : LEASE_OWNER_ALIVE;
 }
 
-bool holder_shares_job(const cJSON *holder, const cJSON *self) {
-    return *json_text(self, "slurm_job", "") && agree(holder, self, "slurm_job") &&
-           agree(holder, self, "slurm_cluster");
+bool lease_owner_shares_job(const cJSON *owner, const cJSON *self) {
+    return *json_text(self, "slurm_job", "") && agree(owner, self, "slurm_job") &&
+           agree(owner, self, "slurm_cluster");
 }
 
-char *holder_label(const cJSON *holder) {
-    if (!json_get(holder, "pid"))
+char *lease_owner_label(const cJSON *owner) {
+    if (!json_get(owner, "pid"))
         return text_copy("an unknown process");
-    const char *job = json_text(holder, "slurm_job", "");
-    return text_format("process %" PRId64 " on %s%s%s", json_integer(holder, "pid", 0),
-                       json_text(holder, "host", "?"), *job ? ", Slurm job " : "", job);
+    const char *job = json_text(owner, "slurm_job", "");
+    return text_format("process %" PRId64 " on %s%s%s", json_integer(owner, "pid", 0),
+                       json_text(owner, "host", "?"), *job ? ", Slurm job " : "", job);
 }

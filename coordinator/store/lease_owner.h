@@ -5,20 +5,20 @@
 #include <cjson/cJSON.h>
 #include <stdbool.h>
 
-enum holder_life {
-    HOLDER_ALIVE,
-    HOLDER_DEAD,
-    HOLDER_UNKNOWN /* it is on another machine: only its heartbeat can tell */
+enum lease_owner_life {
+    LEASE_OWNER_ALIVE,
+    LEASE_OWNER_DEAD,
+    LEASE_OWNER_UNKNOWN /* it is on another machine: only its heartbeat can tell */
 };
 
 /* This process as the holder of a lease in the folder. The caller deletes it. */
-cJSON *holder_self(const char *folder);
+cJSON *lease_owner_self(const char *folder);
 
 /* In each of these the holder may be NULL, for a description that could not be read. */
-enum holder_life holder_life(const cJSON *holder, const cJSON *self);
-bool holder_shares_job(const cJSON *holder, const cJSON *self);
+enum lease_owner_life lease_owner_life(const cJSON *owner, const cJSON *self);
+bool lease_owner_shares_job(const cJSON *owner, const cJSON *self);
 
 /* "process 12 on node07, Slurm job 345". The caller frees it. */
-char *holder_label(const cJSON *holder);
+char *lease_owner_label(const cJSON *owner);
 
 #endif

@@ -64,7 +64,7 @@ void load_mark_killed(struct results *results) {
 }
 
 char *store_owner(const char *path) {
-    return lease_live_holder(path);
+    return lease_live_owner(path);
 }
 
 static bool is_owned(const char *path) {

@@ -9,7 +9,7 @@
     X(device_type, devices)                                                                        \
     X(curve_type, curves)                                                                          \
     X(point_type, points)                                                                          \
-    X(flight_type, flights)                                                                        \
+    X(task_record_type, task_records)                                                              \
     X(progress_type, progress)
 
 #define TYPE_OF(list_type, list) &(list_type),

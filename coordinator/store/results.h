@@ -12,7 +12,7 @@ struct results {
     VEC(struct device *) devices;
     VEC(struct curve *) curves;
     struct points points;
-    VEC(struct flight *) flights;
+    VEC(struct task_record *) task_records;
     VEC(struct progress *) progress;
     struct map by_id;
     VEC(struct curve *) awaited; /* stand-ins that hold points until their curve arrives */

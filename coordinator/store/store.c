@@ -18,7 +18,7 @@
 struct store {
     char *path, *folder, *journal_path;
     struct lease *lease;
-    struct pulse *pulse;
+    struct sync_thread *sync_thread;
     struct journal *journal;
 };
 
@@ -61,7 +61,7 @@ bool store_check_output(const char *path, struct error *error) {
 }
 
 static void store_free(struct store *store) {
-    pulse_stop(store->pulse);
+    sync_thread_stop(store->sync_thread);
     journal_close(store->journal);
     lease_release(store->lease);
     rmdir(store->folder); /* only if nothing was put there */
@@ -89,7 +89,7 @@ static struct store *own(const char *path, struct error *error) {
     store->folder = disk_beside(path, "");
     store->journal_path = disk_beside(path, "journal");
     if (make_folder(store, error) && (store->lease = lease_take(path, error)) &&
-        (store->pulse = pulse_start(store->lease, error)))
+        (store->sync_thread = sync_thread_start(store->lease, error)))
         return store;
     store_free(store);
     return NULL;
@@ -182,14 +182,14 @@ void store_note(struct store *store, const struct record_type *type, const void 
 }
 
 bool store_commit(struct store *store, struct error *error) {
-    if (pulse_lost_lease(store->pulse))
+    if (sync_thread_lost_lease(store->sync_thread))
         return report_lost_lease(store, error);
     if (store->journal->entry.length) {
         if (!journal_append(store->journal, error))
             return false;
-        pulse_want_sync(store->pulse, store->journal->fd);
+        sync_thread_want_sync(store->sync_thread, store->journal->fd);
     }
-    errno = pulse_sync_errno(store->pulse);
+    errno = sync_thread_sync_errno(store->sync_thread);
     return !errno || disk_failed(store->journal_path, error);
 }
 

@@ -5,20 +5,20 @@
 
 #include "coordinator/store/lease.h"
 
-struct pulse;
+struct sync_thread;
 
 /* The lease is borrowed until pulse_stop. NULL on failure. */
-struct pulse *pulse_start(const struct lease *lease, struct error *error);
+struct sync_thread *sync_thread_start(const struct lease *lease, struct error *error);
 
 /* Asks for a sync at the next beat. The descriptor must stay open until pulse_stop. */
-void pulse_want_sync(struct pulse *pulse, int fd);
+void sync_thread_want_sync(struct sync_thread *sync_thread, int fd);
 
-bool pulse_lost_lease(const struct pulse *pulse);
+bool sync_thread_lost_lease(const struct sync_thread *sync_thread);
 
 /* The errno of the first sync that failed, or 0. */
-int pulse_sync_errno(const struct pulse *pulse);
+int sync_thread_sync_errno(const struct sync_thread *sync_thread);
 
 /* Ends the thread and frees it. Accepts NULL. */
-void pulse_stop(struct pulse *pulse);
+void sync_thread_stop(struct sync_thread *sync_thread);
 
 #endif

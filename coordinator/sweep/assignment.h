@@ -5,7 +5,7 @@
 #include "common/records/records.h"
 #include "common/util/json.h"
 
-struct seat {
+struct rank_info {
     cJSON *hello;          /* owned; see worker/survey.h. NULL if the rank never answered */
     struct device *device; /* the caller's to keep or free */
     size_t host, device_class;
@@ -18,21 +18,22 @@ struct device_class {
 };
 
 /* Start with a zeroed seat for each rank, and fill in the hellos. */
-struct roster {
-    VEC(struct seat) seats;
+struct assignment {
+    VEC(struct rank_info) ranks;
     VEC(struct device_class) classes;
     struct strings warnings;
 };
 
 /* Fails if the ranks' versions differ, or one was given GPUs that it cannot use. A rank that gets
  * no device has a record too, with the reason as its state. */
-bool roster_assign(struct roster *roster, const char *run_id, struct error *error);
+bool assignment_make(struct assignment *assignment, const char *run_id, struct error *error);
 
 /* The backend's description (see common/backend.h) that stands for a class, or NULL. Where its
  * ranks differ, the choice does not depend on their order. */
-const cJSON *roster_backend(const struct roster *roster, size_t device_class, const char *backend);
-const char *roster_driver(const struct roster *roster, size_t device_class);
+const cJSON *assignment_backend(const struct assignment *assignment, size_t device_class,
+                                const char *backend);
+const char *assignment_driver(const struct assignment *assignment, size_t device_class);
 
-void roster_free(struct roster *roster);
+void assignment_free(struct assignment *assignment);
 
 #endif

@@ -13,7 +13,7 @@ static void run_canaries(struct sweep *sweep, const struct ranks *ranks, bool ag
         log_info("Testing %zu device%s with the canary%s", ranks->count,
                  ranks->count == 1 ? "" : "s", again ? " again" : "");
     if (ok)
-        pass_run(sweep, &plan, NEED_MEASURING);
+        event_loop_run(sweep, &plan, NEED_MEASURING);
     plan_free(&plan);
 }
 
@@ -43,19 +43,19 @@ static void keep_out(struct sweep *sweep, const struct device_health *judged) {
                 place_of(device->host, device->device).text, (int)device->rank, fault,
                 *judged->cause ? " (" : "", judged->cause, *judged->cause ? ")" : "",
                 device->device_class);
-    pass_drop_worker(sweep, (int)device->rank,
-                     judged->verdict == HEALTH_SLOW ? DEVICE_SLOW : DEVICE_RETIRED);
+    event_loop_drop_worker(sweep, (int)device->rank,
+                           judged->verdict == HEALTH_SLOW ? DEVICE_SLOW : DEVICE_RETIRED);
     free(fault);
 }
 
 static struct ranks find_busy_classes(const struct sweep *sweep) {
     struct ranks ranks = {0};
-    for (size_t each = 0; each < sweep->roster.classes.count; each++) {
+    for (size_t each = 0; each < sweep->assignment.classes.count; each++) {
         bool busy = !sweep->spec->models.count;
         for (size_t i = 0; !busy && i < sweep->plan.count; i++)
             busy = sweep->plan.at[i]->device_class == each &&
                    sweep->plan.at[i]->need == NEED_MEASURING;
-        const struct device_class *members = &sweep->roster.classes.at[each];
+        const struct device_class *members = &sweep->assignment.classes.at[each];
         for (size_t i = 0; busy && i < members->ranks.count; i++)
             vec_push(&ranks, members->ranks.at[i]);
     }
@@ -65,7 +65,7 @@ static struct ranks find_busy_classes(const struct sweep *sweep) {
 void canary_test_devices(struct sweep *sweep) {
     if (sweep->options->smoke && sweep->spec->models.count)
         return;
-    if (sweep->spec->models.count && flights_blame_canary(sweep)) {
+    if (sweep->spec->models.count && task_log_blame_canary(sweep)) {
         log_warning("the canary is skipped, since earlier jobs died while it ran");
         return;
     }

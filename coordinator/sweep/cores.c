@@ -3,12 +3,12 @@
 #include <math.h>
 
 enum {
-    MOST_CPUS = 8192
+    MAX_CPUS = 8192
 };
 
 /* By each core's first CPU. */
 struct usage {
-    int wanted[MOST_CPUS], taken[MOST_CPUS];
+    int wanted[MAX_CPUS], taken[MAX_CPUS];
 };
 
 struct claim {
@@ -17,7 +17,7 @@ struct claim {
 };
 
 static int cpu_of(const cJSON *number) {
-    return number && number->valueint > 0 ? number->valueint % MOST_CPUS : 0;
+    return number && number->valueint > 0 ? number->valueint % MAX_CPUS : 0;
 }
 
 static bool is_near(const cJSON *core, const cJSON *near) {
@@ -59,11 +59,11 @@ static int by_choice(const void *left, const void *right) {
 /* As in 0-3,8. */
 static void set_cpus(struct device *device, const bool *chosen) {
     struct text list = {0};
-    for (int first = 0; first < MOST_CPUS; first++) {
+    for (int first = 0; first < MAX_CPUS; first++) {
         if (!chosen[first])
             continue;
         int last = first;
-        while (last + 1 < MOST_CPUS && chosen[last + 1])
+        while (last + 1 < MAX_CPUS && chosen[last + 1])
             last++;
         text_addf(&list, "%s%d", list.length ? "," : "", first);
         if (last > first)
@@ -79,7 +79,7 @@ static bool grant(const struct claim *claim, struct usage *usage) {
     double fair = 1e-9;
     for (size_t i = 0; i < claim->cores.count; i++)
         fair += 1.0 / usage->wanted[cpu_of(claim->cores.at[i]->child)];
-    bool chosen[MOST_CPUS] = {false}, disjoint = true;
+    bool chosen[MAX_CPUS] = {false}, disjoint = true;
     int64_t threads = 0;
     for (; claim->cores.count && threads < (int64_t)fmax(fair, 1); threads++) {
         const cJSON *best = claim->cores.at[0], *cpu;

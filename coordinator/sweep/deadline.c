@@ -10,7 +10,7 @@
 static const double SQUEUE_TIMEOUT_S = 20;
 
 /* For writing the results and requeueing: a tenth of what is left, within these. */
-static const double LEAST_MARGIN_S = 2, MOST_MARGIN_S = 60;
+static const double MIN_MARGIN_S = 2, MAX_MARGIN_S = 60;
 
 /* Slurm sets SLURM_JOB_END_TIME only from 23.02 on. */
 static double ask_squeue(char *job) {
@@ -36,6 +36,5 @@ double deadline_slurm_seconds(void) {
         left_s = strtod(end, NULL) - clock_wall();
     else if (job && getenv("SLURM_CLUSTER_NAME"))
         left_s = ask_squeue(job);
-    return isnan(left_s) ? INFINITY
-                         : left_s - fmin(fmax(left_s / 10, LEAST_MARGIN_S), MOST_MARGIN_S);
+    return isnan(left_s) ? INFINITY : left_s - fmin(fmax(left_s / 10, MIN_MARGIN_S), MAX_MARGIN_S);
 }

@@ -15,58 +15,58 @@ static void send_surveys(struct sweep *sweep) {
     /* The built-in canary's probe is slow to start, and of no use without a GPU. */
     add_backends(spec->canaries.at, spec->canaries.count,
                  spec->canary_named ? &backends : &canaries);
-    for (int rank = 0; rank < sweep->crew->size; rank++) {
+    for (int rank = 0; rank < sweep->heartbeat->size; rank++) {
         cJSON *survey = message_new(MESSAGE_SURVEY);
         json_set(survey, "backends", json_from_strings(&backends));
         json_set(survey, "gpu_backends", json_from_strings(&canaries));
-        post_send(sweep->crew->post, rank, THREAD_WORKER, survey);
-        vec_push(&sweep->roster.seats, (struct seat){0});
+        transport_send(sweep->heartbeat->transport, rank, THREAD_WORKER, survey);
+        vec_push(&sweep->assignment.ranks, (struct rank_info){0});
     }
     strings_free(&canaries);
     strings_free(&backends);
 }
 
 static bool gather_hellos(struct sweep *sweep) {
-    struct crew *crew = sweep->crew;
-    bool *frozen = memory_new((size_t)crew->size, sizeof *frozen);
-    for (int missing = 0; missing < crew->size && !crew->signal;) {
-        for (struct message message; crew_receive(crew, &message);) {
-            cJSON **hello = &sweep->roster.seats.at[message.rank].hello;
+    struct heartbeat *heartbeat = sweep->heartbeat;
+    bool *frozen = memory_new((size_t)heartbeat->size, sizeof *frozen);
+    for (int missing = 0; missing < heartbeat->size && !heartbeat->signal;) {
+        for (struct message message; heartbeat_receive(heartbeat, &message);) {
+            cJSON **hello = &sweep->assignment.ranks.at[message.rank].hello;
             if (!*hello && message_type(message.body) == MESSAGE_HELLO)
                 *hello = message.body;
             else
                 cJSON_Delete(message.body);
         }
-        for (int rank; (rank = crew_take_frozen(crew)) >= 0;) {
+        for (int rank; (rank = heartbeat_take_frozen(heartbeat)) >= 0;) {
             log_warning("rank %d has been silent for %.0f s, and takes no part", rank,
-                        crew->timeout_s);
+                        heartbeat->timeout_s);
             frozen[rank] = true;
         }
-        if (sweep->roster.seats.at[missing].hello || frozen[missing])
+        if (sweep->assignment.ranks.at[missing].hello || frozen[missing])
             missing++;
         else
-            post_wait(crew->post);
+            transport_wait(heartbeat->transport);
     }
-    for (int rank = 0; rank < crew->size; rank++) {
+    for (int rank = 0; rank < heartbeat->size; rank++) {
         if (frozen[rank]) {
-            cJSON_Delete(sweep->roster.seats.at[rank].hello);
-            sweep->roster.seats.at[rank].hello = NULL;
+            cJSON_Delete(sweep->assignment.ranks.at[rank].hello);
+            sweep->assignment.ranks.at[rank].hello = NULL;
         }
     }
     free(frozen);
-    if (crew->signal)
+    if (heartbeat->signal)
         error_record(sweep->error, STATUS_STOPPED, "stopped by a signal before the sweep began");
-    return !crew->signal;
+    return !heartbeat->signal;
 }
 
-bool muster_ranks(struct sweep *sweep) {
+bool handshake_run(struct sweep *sweep) {
     send_surveys(sweep);
-    if (!gather_hellos(sweep) || !roster_assign(&sweep->roster, sweep->run->id, sweep->error))
+    if (!gather_hellos(sweep) || !assignment_make(&sweep->assignment, sweep->run->id, sweep->error))
         return false;
-    for (int rank = 0; rank < sweep->crew->size; rank++) {
+    for (int rank = 0; rank < sweep->heartbeat->size; rank++) {
         cJSON *assign = message_new(MESSAGE_ASSIGN);
         json_set(assign, "device", record_to_json(&device_type, sweep_device(sweep, rank)));
-        post_send(sweep->crew->post, rank, THREAD_WORKER, assign);
+        transport_send(sweep->heartbeat->transport, rank, THREAD_WORKER, assign);
     }
     return true;
 }

@@ -4,9 +4,9 @@
 
 #include "common/mpi/transport.h"
 
-struct crew {
-    struct post *post; /* borrowed */
-    struct crew_rank *ranks;
+struct heartbeat {
+    struct transport *transport; /* borrowed */
+    struct heartbeat_rank *ranks;
     int size;
     double timeout_s; /* of silence, after which a rank counts as frozen */
     struct listening listening;
@@ -15,23 +15,23 @@ struct crew {
     bool released;
 };
 
-struct crew crew_make(struct post *post);
-void crew_free(struct crew *crew);
+struct heartbeat heartbeat_make(struct transport *transport);
+void heartbeat_free(struct heartbeat *heartbeat);
 
 /* Gives the next message from a worker, and keeps the beats going. */
-bool crew_receive(struct crew *crew, struct message *message);
+bool heartbeat_receive(struct heartbeat *heartbeat, struct message *message);
 
 /* A rank that has newly turned out to be frozen, or -1. */
-int crew_take_frozen(struct crew *crew);
+int heartbeat_take_frozen(struct heartbeat *heartbeat);
 
 /* Tells the ranks that rank 0 may now be silent for long, until it next receives. */
-void crew_excuse(struct crew *crew);
+void heartbeat_excuse(struct heartbeat *heartbeat);
 
 /* Has every worker end its probe, without waiting for that. */
-void crew_release(struct crew *crew);
+void heartbeat_release(struct heartbeat *heartbeat);
 
 /* Waits for the workers to stop, and says goodbye. False if one did not: MPI cannot then be
  * finalized. */
-bool crew_dismiss(struct crew *crew);
+bool heartbeat_dismiss(struct heartbeat *heartbeat);
 
 #endif

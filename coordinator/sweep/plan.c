@@ -15,7 +15,7 @@ struct slot {
 };
 
 static const struct device_class *class_of(const struct sweep *sweep, size_t device_class) {
-    return &sweep->roster.classes.at[device_class];
+    return &sweep->assignment.classes.at[device_class];
 }
 
 static bool fits_device(const struct sweep *sweep, const struct spec_model *model,
@@ -34,16 +34,17 @@ static const cJSON *runtime_of(const struct sweep *sweep, const struct slot *slo
                                const char *backend) {
     return has_own_runtime(slot->model, backend)
                ? NULL
-               : roster_backend(&sweep->roster, slot->device_class, backend);
+               : assignment_backend(&sweep->assignment, slot->device_class, backend);
 }
 
 static void fingerprint(const struct sweep *sweep, const struct slot *slot, struct curve *curve) {
     char *identity = curve_identity(curve);
     char *runtime =
         json_print_sorted(json_get(runtime_of(sweep, slot, curve->backend), "versions"));
-    struct hash setup = hash_format("%s %s %s %s %s", identity, slot->content.hex,
-                                    spec_hash_settings(slot->model, slot->variant).hex,
-                                    roster_driver(&sweep->roster, slot->device_class), runtime);
+    struct hash setup =
+        hash_format("%s %s %s %s %s", identity, slot->content.hex,
+                    spec_hash_settings(slot->model, slot->variant).hex,
+                    assignment_driver(&sweep->assignment, slot->device_class), runtime);
     record_set_text(&curve->content, slot->content.hex);
     record_set_text(&curve->setup, setup.hex);
     record_set_text(&curve->cache, setup.hex);
@@ -82,21 +83,21 @@ static struct curve *new_curve(const struct sweep *sweep, const struct slot *slo
     return curve;
 }
 
-static struct planned *add_planned(const struct sweep *sweep, const struct slot *slot,
-                                   size_t backend, size_t rivals, struct plan *plan) {
-    struct planned *planned = memory_new(1, sizeof *planned);
-    *planned = (struct planned){.curve = new_curve(sweep, slot, backend),
-                                .model = slot->model,
-                                .device_class = slot->device_class,
-                                .worker = slot->worker,
-                                .rivals = rivals,
-                                .need = NEED_MEASURING};
+static struct curve_plan *add_planned(const struct sweep *sweep, const struct slot *slot,
+                                      size_t backend, size_t rivals, struct plan *plan) {
+    struct curve_plan *planned = memory_new(1, sizeof *planned);
+    *planned = (struct curve_plan){.curve = new_curve(sweep, slot, backend),
+                                   .model = slot->model,
+                                   .device_class = slot->device_class,
+                                   .worker = slot->worker,
+                                   .rivals = rivals,
+                                   .need = NEED_MEASURING};
     vec_push(plan, planned);
     return planned;
 }
 
 /* Takes over the message. */
-static void rule_out(struct planned *planned, const char *stop_reason, char *message) {
+static void rule_out(struct curve_plan *planned, const char *stop_reason, char *message) {
     char *label = curve_label(planned->curve);
     planned->need = NEED_NOTHING;
     planned->curve->status = CURVE_FAILED;
@@ -118,7 +119,7 @@ static char *why_missing(const struct sweep *sweep, const struct slot *slot, con
 
 static bool fits_any_class(const struct sweep *sweep, const struct spec_model *model,
                            const char *backend) {
-    for (size_t i = 0; i < sweep->roster.classes.count; i++)
+    for (size_t i = 0; i < sweep->assignment.classes.count; i++)
         if (spec_runs_on(model, class_of(sweep, i)->name) && fits_device(sweep, model, backend, i))
             return true;
     return false;
@@ -145,7 +146,7 @@ static void plan_backend(struct sweep *sweep, const struct slot *slot, size_t in
         free(missing);
         return;
     }
-    struct planned *planned = add_planned(sweep, slot, index, rivals, plan);
+    struct curve_plan *planned = add_planned(sweep, slot, index, rivals, plan);
     if (missing)
         rule_out(planned, "not_installed", missing);
     else if ((size_t)slot->gpus > members->ranks.count)
@@ -189,7 +190,7 @@ static bool plan_model(struct sweep *sweep, const struct spec_model *model, stru
     if (!spec_hash_content(sweep->spec, model, &slot.content, sweep->error))
         return false;
     bool runs = false;
-    for (; slot.device_class < sweep->roster.classes.count; slot.device_class++) {
+    for (; slot.device_class < sweep->assignment.classes.count; slot.device_class++) {
         const struct device_class *members = class_of(sweep, slot.device_class);
         if (!spec_runs_on(model, members->name))
             continue;
@@ -216,7 +217,7 @@ bool plan_canaries(struct sweep *sweep, int rank, struct plan *plan) {
     const struct spec *spec = sweep->spec;
     const struct device *device = sweep_device(sweep, rank);
     struct slot slot = {.kind = CURVE_CANARY,
-                        .device_class = sweep->roster.seats.at[rank].device_class,
+                        .device_class = sweep->assignment.ranks.at[rank].device_class,
                         .worker = rank};
     for (size_t i = 0; i < spec->canaries.count; i++) {
         slot.model = &spec->canaries.at[i];

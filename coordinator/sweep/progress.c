@@ -10,7 +10,7 @@
 static const double DRAWING_PERIOD_S = 0.2, ESTIMATE_PERIOD_S = 1;
 
 enum {
-    MOST_LISTED_DEVICES = 64,
+    MAX_LISTED_DEVICES = 64,
     BAR_WIDTH = 24
 };
 
@@ -19,23 +19,23 @@ static const char *plural(int64_t count) {
 }
 
 void progress_roster(const struct sweep *sweep) {
-    const struct roster *roster = &sweep->roster;
-    log_info("batchsweep %s on %d rank%s", BATCHSWEEP_VERSION, sweep->crew->size,
-             plural(sweep->crew->size));
-    for (size_t each = 0; each < roster->classes.count; each++) {
-        const struct device_class *members = &roster->classes.at[each];
-        const char *driver = roster_driver(roster, each);
+    const struct assignment *assignment = &sweep->assignment;
+    log_info("batchsweep %s on %d rank%s", BATCHSWEEP_VERSION, sweep->heartbeat->size,
+             plural(sweep->heartbeat->size));
+    for (size_t each = 0; each < assignment->classes.count; each++) {
+        const struct device_class *members = &assignment->classes.at[each];
+        const char *driver = assignment_driver(assignment, each);
         log_info("  %zu x %s%s%s", members->ranks.count, members->name, *driver ? ", driver " : "",
                  driver);
-        for (size_t i = 0; i < members->ranks.count && i < MOST_LISTED_DEVICES; i++) {
+        for (size_t i = 0; i < members->ranks.count && i < MAX_LISTED_DEVICES; i++) {
             const struct device *device = sweep_device(sweep, members->ranks.at[i]);
             log_info("    rank %-3" PRId64 " %s%s%s, %" PRId64 " thread%s on CPU %s", device->rank,
                      device->kind == DEVICE_GPU ? device->host : "",
                      device->kind == DEVICE_GPU ? " " : "", device->device, device->threads,
                      plural(device->threads), device->cpus);
         }
-        if (members->ranks.count > MOST_LISTED_DEVICES)
-            log_info("    and %zu more", members->ranks.count - MOST_LISTED_DEVICES);
+        if (members->ranks.count > MAX_LISTED_DEVICES)
+            log_info("    and %zu more", members->ranks.count - MAX_LISTED_DEVICES);
     }
     struct text missing = {0};
     for (size_t i = 0; i < sweep->not_installed.count; i++)
@@ -43,8 +43,8 @@ void progress_roster(const struct sweep *sweep) {
     if (missing.length)
         log_info("Left out, since not installed: %s (see `batchsweep backends`)", missing.data);
     free(missing.data);
-    for (size_t i = 0; i < roster->warnings.count; i++)
-        log_warning("%s", roster->warnings.at[i]);
+    for (size_t i = 0; i < assignment->warnings.count; i++)
+        log_warning("%s", assignment->warnings.at[i]);
 }
 
 void progress_warn_once(struct sweep *sweep, const char *format, ...) {
@@ -68,7 +68,8 @@ static char *describe(const struct point *point) {
                        ok ? "" : point_status_names[point->status]);
 }
 
-void progress_point(struct sweep *sweep, const struct planned *planned, const struct point *point) {
+void progress_point(struct sweep *sweep, const struct curve_plan *planned,
+                    const struct point *point) {
     if (planned->need == NEED_VERIFYING && !point_ran(point))
         log_warning("%s; its stored points are kept", point->message);
     if (planned->need == NEED_VERIFYING || planned_does_not_fit(planned, point))
@@ -87,20 +88,21 @@ void progress_point(struct sweep *sweep, const struct planned *planned, const st
     }
 }
 
-void progress_curve(struct sweep *sweep, const struct planned *planned) {
+void progress_curve(struct sweep *sweep, const struct curve_plan *planned) {
     const struct curve *curve = planned->curve;
     if (curve->kind == CURVE_CANARY)
         return;
-    struct choice choice = {0};
-    choice_make(&curve->points, NAN, &choice);
+    struct recommendation recommendation = {0};
+    recommend(&curve->points, NAN, &recommendation);
     char *label = curve_label(curve);
-    char *answer = choice.best ? text_format("fastest at batch %" PRId64, choice.best->batch)
-                               : text_copy(curve->kind == CURVE_LEFT_OUT ? "left out" : "failed");
+    char *answer = recommendation.best
+                       ? text_format("fastest at batch %" PRId64, recommendation.best->batch)
+                       : text_copy(curve->kind == CURVE_LEFT_OUT ? "left out" : "failed");
     log_info("[%zu/%zu] %s: %s (%s)", ++sweep->curves_done, sweep->curves_total, label, answer,
              curve->stop_reason);
     free(answer);
     free(label);
-    choice_free(&choice);
+    recommendation_free(&recommendation);
 }
 
 static void draw_bar(const struct sweep *sweep, const struct schedule_outlook *outlook) {

@@ -5,14 +5,15 @@
 #include "coordinator/analysis/finalize.h"
 #include "coordinator/sweep/state.h"
 
-void intake_store_point(struct sweep *sweep, const struct curve *curve, struct point *point) {
+void result_handler_store_point(struct sweep *sweep, const struct curve *curve,
+                                struct point *point) {
     record_set_text(&point->id, hash_unique().hex);
     record_set_text(&point->curve, curve->id);
     record_set_text(&point->run, sweep->run->id);
     sweep_note(sweep, &point_type, results_put(sweep->results, &point_type, point));
 }
 
-static void take_versions(struct sweep *sweep, struct planned *planned, const cJSON *load) {
+static void take_versions(struct sweep *sweep, struct curve_plan *planned, const cJSON *load) {
     struct curve *curve = planned->curve;
     const cJSON *reported = json_get(load, "versions");
     char *versions = reported && reported->child ? json_print_sorted(reported) : text_copy("");
@@ -28,7 +29,7 @@ static void take_versions(struct sweep *sweep, struct planned *planned, const cJ
 }
 
 /* Returns whether the sizes to try have changed. */
-static bool take_load(struct sweep *sweep, struct planned *planned, const cJSON *load) {
+static bool take_load(struct sweep *sweep, struct curve_plan *planned, const cJSON *load) {
     take_versions(sweep, planned, load);
     struct curve *curve = planned->curve;
     if (planned->need == NEED_VERIFYING)
@@ -38,10 +39,10 @@ static bool take_load(struct sweep *sweep, struct planned *planned, const cJSON 
     bool newly_fixed = fixed > 0 && !curve->fixed_batch;
     if (newly_fixed) {
         curve->fixed_batch =
-            (int64_t)fmin((double)fixed * (double)orders_min_batch(planned), 0x1p53);
+            (int64_t)fmin((double)fixed * (double)task_builder_min_batch(planned), 0x1p53);
         record_set_textf(&curve->message, "it takes only batches of %" PRId64, curve->fixed_batch);
-        struct track_settings settings = orders_track(sweep, planned);
-        schedule_change_search(planned->track, &settings.search);
+        struct curve_settings settings = task_builder_settings(sweep, planned);
+        schedule_change_search(planned->state, &settings.search);
     }
     if (newly_fixed || !curve->points.count)
         sweep_note(sweep, &curve_type, curve);
@@ -59,11 +60,11 @@ static void take_warnings(struct sweep *sweep, struct curve *curve, const cJSON 
     }
 }
 
-static void name_members(const struct sweep *sweep, const struct assignment *assignment,
+static void name_members(const struct sweep *sweep, const struct scheduled_task *scheduled,
                          struct point *point) {
     struct text devices = {0}, hosts = {0};
-    for (size_t i = 0; i < assignment->members.count; i++) {
-        const struct device *device = sweep_device(sweep, assignment->members.at[i]);
+    for (size_t i = 0; i < scheduled->members.count; i++) {
+        const struct device *device = sweep_device(sweep, scheduled->members.at[i]);
         text_addf(&devices, "%s%s", i ? "," : "", device->device);
         text_addf(&hosts, "%s%s", i ? ", " : "", place_of(device->host, device->device).text);
     }
@@ -75,7 +76,7 @@ static void name_members(const struct sweep *sweep, const struct assignment *ass
     free(devices.data);
 }
 
-static struct points read_points(const struct sweep *sweep, const struct assignment *assignment,
+static struct points read_points(const struct sweep *sweep, const struct scheduled_task *scheduled,
                                  const cJSON *result) {
     struct points points = {0};
     const cJSON *list = json_get(result, "points"), *item;
@@ -83,11 +84,11 @@ static struct points read_points(const struct sweep *sweep, const struct assignm
         struct error error = {0};
         struct point *point = record_from_json(&point_type, item, &error);
         if (!point) {
-            log_warning("rank %d: %s", assignment->members.at[0], error.message);
+            log_warning("rank %d: %s", scheduled->members.at[0], error.message);
             continue;
         }
-        if (assignment->members.count > 1)
-            name_members(sweep, assignment, point);
+        if (scheduled->members.count > 1)
+            name_members(sweep, scheduled, point);
         vec_push(&points, point);
     }
     return points;
@@ -95,11 +96,11 @@ static struct points read_points(const struct sweep *sweep, const struct assignm
 
 /* Asking again for what gave nothing would never end. */
 static struct point *unexplained_failure(const struct sweep *sweep,
-                                         const struct assignment *assignment) {
-    const struct device *device = sweep_device(sweep, assignment->members.at[0]);
+                                         const struct scheduled_task *scheduled) {
+    const struct device *device = sweep_device(sweep, scheduled->members.at[0]);
     struct point *point = record_new(&point_type);
-    char *label = curve_label(((const struct planned *)assignment->owner)->curve);
-    point->batch = assignment->steps[0].batch;
+    char *label = curve_label(((const struct curve_plan *)scheduled->owner)->curve);
+    point->batch = scheduled->steps[0].batch;
     point->status = POINT_FAILED;
     point->rank = device->rank;
     record_set_text(&point->host, device->host);
@@ -119,20 +120,21 @@ static void take_unwritable(struct sweep *sweep, int rank, const char *message) 
     } else {
         log_warning("%s (rank %d) is retired: %s", place_of(device->host, device->device).text,
                     rank, message);
-        pass_drop_worker(sweep, rank, DEVICE_RETIRED);
+        event_loop_drop_worker(sweep, rank, DEVICE_RETIRED);
     }
 }
 
-static void keep_points(struct sweep *sweep, struct planned *planned, const struct points *points) {
+static void keep_points(struct sweep *sweep, struct curve_plan *planned,
+                        const struct points *points) {
     for (size_t i = 0; i < points->count; i++) {
         if (planned->need == NEED_VERIFYING) {
             vec_push(&sweep->unstored, points->at[i]);
             continue;
         }
-        intake_store_point(sweep, planned->curve, points->at[i]);
+        result_handler_store_point(sweep, planned->curve, points->at[i]);
     }
     if (planned->need != NEED_VERIFYING)
-        settle_curve_outputs(planned->curve);
+        finalize_curve_outputs(planned->curve);
 }
 
 static void drop_points(const struct points *points, bool is_retried) {
@@ -145,24 +147,24 @@ static void drop_points(const struct points *points, bool is_retried) {
     }
 }
 
-void intake_result(struct sweep *sweep, int rank, const cJSON *result) {
-    const struct assignment *assignment = schedule_running(sweep->schedule, rank);
-    if (!assignment || assignment->members.at[0] != rank ||
-        sweep->first_number + assignment->number != json_integer(result, "number", 0))
+void result_handler_result(struct sweep *sweep, int rank, const cJSON *result) {
+    const struct scheduled_task *scheduled = schedule_running(sweep->schedule, rank);
+    if (!scheduled || scheduled->members.at[0] != rank ||
+        sweep->first_number + scheduled->number != json_integer(result, "number", 0))
         return;
     if (json_get(result, "unwritable")) {
         take_unwritable(sweep, rank, json_text(result, "unwritable", ""));
         return;
     }
-    struct planned *planned = assignment->owner;
+    struct curve_plan *planned = scheduled->owner;
     const cJSON *load = json_get(result, "load");
-    bool cancelled = assignment->cancelled;
+    bool cancelled = scheduled->cancelled;
     bool resized = load && !cancelled && take_load(sweep, planned, load);
     take_warnings(sweep, planned->curve, result);
-    struct points points = read_points(sweep, assignment, result);
+    struct points points = read_points(sweep, scheduled, result);
     if (!points.count && !cancelled && !resized)
-        vec_push(&points, unexplained_failure(sweep, assignment));
-    flights_land(sweep, assignment, points.count > 0);
+        vec_push(&points, unexplained_failure(sweep, scheduled));
+    task_log_end(sweep, scheduled, points.count > 0);
 
     bool stand = schedule_judge(sweep->schedule, rank, &points, json_flag(result, "holds", false));
     if (stand) {
@@ -172,7 +174,7 @@ void intake_result(struct sweep *sweep, int rank, const cJSON *result) {
     } else {
         drop_points(&points, !cancelled);
     }
-    schedule_replan(sweep->schedule, planned->track);
+    schedule_replan(sweep->schedule, planned->state);
     free(points.at);
 }
 
@@ -190,7 +192,7 @@ static bool has_usable_point(const struct curve *curve) {
     return false;
 }
 
-static void explain_failure(const struct planned *planned) {
+static void explain_failure(const struct curve_plan *planned) {
     struct curve *curve = planned->curve;
     const struct point *failure = first_failure(curve);
     if (!failure) {
@@ -207,7 +209,8 @@ static void explain_failure(const struct planned *planned) {
         curve->kind = CURVE_LEFT_OUT;
 }
 
-void intake_curve_end(struct sweep *sweep, struct planned *planned, const char *stop_reason) {
+void result_handler_curve_end(struct sweep *sweep, struct curve_plan *planned,
+                              const char *stop_reason) {
     struct curve *curve = planned->curve;
     if (planned->need == NEED_VERIFYING || !stop_reason)
         return;

@@ -4,7 +4,7 @@
 #include "common/util/log.h"
 #include "coordinator/sweep/state.h"
 
-void resume_begin_curve(struct sweep *sweep, struct planned *planned) {
+void resume_begin_curve(struct sweep *sweep, struct curve_plan *planned) {
     planned->curve = results_put(sweep->results, &curve_type, planned->curve);
     planned->stored = true;
     sweep_note(sweep, &curve_type, planned->curve);
@@ -64,12 +64,12 @@ static void refresh(struct curve *earlier, const struct curve *asked) {
 
 /* Whether the search is content with the points that are there: a damaged journal may have cost a
  * finished curve some. */
-static bool is_whole(const struct sweep *sweep, struct planned *planned) {
+static bool is_whole(const struct sweep *sweep, struct curve_plan *planned) {
     struct points counted = {0};
     for (size_t i = 0; i < planned->curve->points.count; i++)
         if (!(planned->curve->points.at[i]->flags & FLAG_SUPERSEDED))
             vec_push(&counted, planned->curve->points.at[i]);
-    struct track_settings settings = orders_track(sweep, planned);
+    struct curve_settings settings = task_builder_settings(sweep, planned);
     struct search_plan plan = {0};
     search_plan(&settings.search, &counted, &plan);
     bool whole = plan.stop_reason != NULL;
@@ -78,8 +78,8 @@ static bool is_whole(const struct sweep *sweep, struct planned *planned) {
     return whole;
 }
 
-static void warn_of_other_threads(struct sweep *sweep, const struct planned *planned) {
-    const struct device_class *members = &sweep->roster.classes.at[planned->device_class];
+static void warn_of_other_threads(struct sweep *sweep, const struct curve_plan *planned) {
+    const struct device_class *members = &sweep->assignment.classes.at[planned->device_class];
     const struct points *points = &planned->curve->points;
     int64_t now = sweep_device(sweep, members->ranks.at[0])->threads;
     int64_t before = points->count ? points->at[0]->threads : 0;
@@ -90,7 +90,7 @@ static void warn_of_other_threads(struct sweep *sweep, const struct planned *pla
                            (int)before, (int)now);
 }
 
-static void take_over(struct sweep *sweep, struct planned *planned, struct curve *earlier) {
+static void take_over(struct sweep *sweep, struct curve_plan *planned, struct curve *earlier) {
     struct curve *asked = planned->curve;
     bool can_run = planned->need == NEED_MEASURING;
     planned->curve = earlier;
@@ -123,7 +123,7 @@ static void take_over(struct sweep *sweep, struct planned *planned, struct curve
 void resume_plan(struct sweep *sweep) {
     struct map by_setup = index_earlier(sweep->results);
     for (size_t i = 0; i < sweep->plan.count; i++) {
-        struct planned *planned = sweep->plan.at[i];
+        struct curve_plan *planned = sweep->plan.at[i];
         struct curve *earlier = map_get(&by_setup, planned->curve->setup);
         bool discarded = earlier && sweep->options->fresh && !is_this_jobs(sweep, earlier->run);
         if (discarded)
@@ -138,7 +138,7 @@ void resume_plan(struct sweep *sweep) {
     map_free(&by_setup);
 }
 
-void resume_verify(struct sweep *sweep, struct planned *planned, const char *versions) {
+void resume_verify(struct sweep *sweep, struct curve_plan *planned, const char *versions) {
     const struct curve *earlier = planned->curve;
     if (text_equal(earlier->versions, versions))
         return;

@@ -10,13 +10,13 @@
 #include "coordinator/sweep/state.h"
 
 /* A rank may be silent for as long as a point may take, within these. */
-static const double LEAST_RANK_TIMEOUT_S = 10, MOST_RANK_TIMEOUT_S = 60;
+static const double MIN_RANK_TIMEOUT_S = 10, MAX_RANK_TIMEOUT_S = 60;
 
 static double rank_timeout(const struct spec *spec) {
-    double seconds = spec->models.count ? LEAST_RANK_TIMEOUT_S : MOST_RANK_TIMEOUT_S;
+    double seconds = spec->models.count ? MIN_RANK_TIMEOUT_S : MAX_RANK_TIMEOUT_S;
     for (size_t i = 0; i < spec->models.count; i++)
         seconds = fmax(seconds, spec->models.at[i].point_timeout_s);
-    return fmin(seconds, MOST_RANK_TIMEOUT_S);
+    return fmin(seconds, MAX_RANK_TIMEOUT_S);
 }
 
 static struct run *new_run(const struct sweep *sweep) {
@@ -33,7 +33,7 @@ static struct run *new_run(const struct sweep *sweep) {
     record_set_text(&run->spec, spec);
     record_set_text(&run->slurm_job, getenv("SLURM_JOB_ID"));
     run->started = clock_wall();
-    run->ranks = sweep->crew->size;
+    run->ranks = sweep->heartbeat->size;
     free(spec);
     free(mpi);
     strings_free(&words);
@@ -45,9 +45,9 @@ static bool get_ready(struct sweep *sweep) {
     const struct sweep_options *options = sweep->options;
     if (options->output && !store_check_output(options->output, sweep->error))
         return false;
-    if (!muster_ranks(sweep))
+    if (!handshake_run(sweep))
         return false;
-    crew_excuse(sweep->crew);
+    heartbeat_excuse(sweep->heartbeat);
     if (!plan_models(sweep, &sweep->plan))
         return false;
     if (options->output &&
@@ -65,10 +65,10 @@ static void begin(struct sweep *sweep) {
     record_set_text(&sweep->run->host, sweep_device(sweep, 0)->host);
     results_put(sweep->results, &run_type, sweep->run);
     sweep_note(sweep, &run_type, sweep->run);
-    for (int rank = 0; rank < sweep->crew->size; rank++)
+    for (int rank = 0; rank < sweep->heartbeat->size; rank++)
         sweep_note(sweep, &device_type,
                    results_put(sweep->results, &device_type, sweep_device(sweep, rank)));
-    flights_count_deaths(sweep);
+    task_log_count_deaths(sweep);
     sweep_commit(sweep);
     progress_roster(sweep);
     resume_plan(sweep);
@@ -78,7 +78,7 @@ static void begin(struct sweep *sweep) {
  * keep a slow device out again. */
 static void explain_unfinished(struct sweep *sweep) {
     bool lost = false;
-    for (int rank = 0; rank < sweep->crew->size; rank++)
+    for (int rank = 0; rank < sweep->heartbeat->size; rank++)
         lost = lost || sweep_device(sweep, rank)->state >= DEVICE_RETIRED;
     for (size_t i = 0; i < sweep->plan.count; i++) {
         if (sweep->plan.at[i]->need != NEED_MEASURING)
@@ -93,10 +93,10 @@ static void explain_unfinished(struct sweep *sweep) {
 
 static void measure(struct sweep *sweep) {
     const struct plan *plan = &sweep->plan;
-    pass_run(sweep, plan, NEED_VERIFYING);
+    event_loop_run(sweep, plan, NEED_VERIFYING);
     size_t open = 0;
     for (size_t i = 0; i < plan->count; i++) {
-        struct planned *planned = plan->at[i];
+        struct curve_plan *planned = plan->at[i];
         if (planned->need == NEED_VERIFYING)
             planned->need = planned->curve->status == CURVE_PARTIAL ? NEED_MEASURING : NEED_NOTHING;
         open += planned->need == NEED_MEASURING;
@@ -105,7 +105,7 @@ static void measure(struct sweep *sweep) {
     sweep->curves_total = open;
     if (open)
         log_info("Sweeping %zu curve%s", open, open == 1 ? "" : "s");
-    pass_run(sweep, plan, NEED_MEASURING);
+    event_loop_run(sweep, plan, NEED_MEASURING);
     if (!sweep->error->status)
         explain_unfinished(sweep);
 }
@@ -138,7 +138,7 @@ static bool has_sick_device(const struct sweep *sweep) {
 /* Lists this sweep's curves, counts their points, and returns whether there is a finding. */
 static bool take_stock(const struct sweep *sweep, struct curves *curves) {
     bool finding = !sweep->spec->models.count && has_sick_device(sweep);
-    for (int rank = 0; rank < sweep->crew->size; rank++)
+    for (int rank = 0; rank < sweep->heartbeat->size; rank++)
         finding = finding || sweep_device(sweep, rank)->state == DEVICE_SLOW;
     for (size_t i = 0; i < sweep->plan.count; i++) {
         struct curve *curve = sweep->plan.at[i]->curve;
@@ -160,13 +160,13 @@ static bool take_stock(const struct sweep *sweep, struct curves *curves) {
 static enum status finish(struct sweep *sweep, struct sweep_outcome *outcome) {
     struct run *run = sweep->run;
     struct error *error = sweep->error;
-    crew_release(sweep->crew);
-    crew_excuse(sweep->crew);
+    heartbeat_release(sweep->heartbeat);
+    heartbeat_excuse(sweep->heartbeat);
     /* A launcher sends SIGTERM when a rank has died, and what is in flight may be the cause. */
-    if (sweep->crew->signal != SIGTERM || sweep->crew->size == 1)
-        flights_land_all(sweep);
+    if (sweep->heartbeat->signal != SIGTERM || sweep->heartbeat->size == 1)
+        task_log_end_all(sweep);
     restore_unfit(sweep);
-    settle_results(sweep->results);
+    finalize_results(sweep->results);
     bool finding = take_stock(sweep, &outcome->curves);
     run->ended = clock_wall();
     run->outcome = error->status == STATUS_STOPPED ? RUN_STOPPED
@@ -188,22 +188,23 @@ static enum status finish(struct sweep *sweep, struct sweep_outcome *outcome) {
 static const char *cause_of_stop(const struct sweep *sweep) {
     if (sweep->out_of_time)
         return sweep->deadline < sweep->options->deadline ? "job_end" : "time_limit";
-    return sweep->crew->signal == SIGUSR1 ? "warned" : "lost";
+    return sweep->heartbeat->signal == SIGUSR1 ? "warned" : "lost";
 }
 
-enum status coordinator_sweep(struct crew *crew, const struct spec *spec,
-                              const struct sweep_options *options, struct sweep_outcome *outcome,
-                              struct error *error) {
+enum status sweep_run(struct heartbeat *heartbeat, const struct spec *spec,
+                      const struct sweep_options *options, struct sweep_outcome *outcome,
+                      struct error *error) {
     struct sweep sweep = {.spec = spec,
                           .options = options,
-                          .crew = crew,
+                          .heartbeat = heartbeat,
                           .results = &outcome->results,
                           .error = error,
                           .started = clock_now(),
                           .on_terminal = log_is_terminal()};
     sweep.deadline = fmin(options->deadline, sweep.started + deadline_slurm_seconds());
     sweep.run = new_run(&sweep);
-    crew->timeout_s = isnan(options->rank_timeout_s) ? rank_timeout(spec) : options->rank_timeout_s;
+    heartbeat->timeout_s =
+        isnan(options->rank_timeout_s) ? rank_timeout(spec) : options->rank_timeout_s;
     enum status status;
     if (get_ready(&sweep)) {
         begin(&sweep);
@@ -212,8 +213,8 @@ enum status coordinator_sweep(struct crew *crew, const struct spec *spec,
     } else {
         status = error->status;
         record_free(&run_type, sweep.run);
-        for (size_t i = 0; i < sweep.roster.seats.count; i++)
-            record_free(&device_type, sweep.roster.seats.at[i].device);
+        for (size_t i = 0; i < sweep.assignment.ranks.count; i++)
+            record_free(&device_type, sweep.assignment.ranks.at[i].device);
     }
     if (status == STATUS_STOPPED)
         outcome->cause = cause_of_stop(&sweep);
@@ -224,7 +225,7 @@ enum status coordinator_sweep(struct crew *crew, const struct spec *spec,
     map_free(&sweep.warned);
     strings_free(&sweep.not_installed);
     plan_free(&sweep.plan);
-    roster_free(&sweep.roster);
+    assignment_free(&sweep.assignment);
     return status;
 }
 

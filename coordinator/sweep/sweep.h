@@ -29,9 +29,9 @@ struct sweep_outcome {
 
 /* Returns the exit status. The error is filled if the run was refused, failed or stopped early; the
  * outcome is settled and stored in every case in which the sweep began. */
-enum status coordinator_sweep(struct crew *crew, const struct spec *spec,
-                              const struct sweep_options *options, struct sweep_outcome *outcome,
-                              struct error *error);
+enum status sweep_run(struct heartbeat *heartbeat, const struct spec *spec,
+                      const struct sweep_options *options, struct sweep_outcome *outcome,
+                      struct error *error);
 
 void sweep_outcome_free(struct sweep_outcome *outcome);
 

@@ -9,20 +9,20 @@ enum {
     DEATHS_TO_ISOLATE = 2
 };
 
-static void give_up_on(struct sweep *sweep, struct flight *flight) {
-    const struct curve *curve = results_find(sweep->results, &curve_type, flight->curve);
-    char *device_id = text_format("%s/%" PRId64, flight->run, flight->rank);
+static void give_up_on(struct sweep *sweep, struct task_record *task) {
+    const struct curve *curve = results_find(sweep->results, &curve_type, task->curve);
+    char *device_id = text_format("%s/%" PRId64, task->run, task->rank);
     const struct device *device = results_find(sweep->results, &device_type, device_id);
     free(device_id);
-    flight->deaths = 0;
+    task->deaths = 0;
     if (!curve)
         return;
     struct point *point = record_new(&point_type);
     char *label = curve_label(curve);
-    point->batch = flight->batch;
-    point->stage = flight->stage;
-    point->rank = flight->rank;
-    point->started = flight->started;
+    point->batch = task->batch;
+    point->stage = task->stage;
+    point->rank = task->rank;
+    point->started = task->started;
     point->status = POINT_CRASHED;
     point->flags = FLAG_FATAL;
     record_set_text(&point->host, device ? device->host : "");
@@ -33,43 +33,43 @@ static void give_up_on(struct sweep *sweep, struct flight *flight) {
         "time with nothing else running, so it is skipped; --retry-failed tries it again",
         place_of(point->host, point->device).text, label, point->batch, DEATHS_TO_ISOLATE + 1);
     log_warning("%s", point->message);
-    intake_store_point(sweep, curve, point);
+    result_handler_store_point(sweep, curve, point);
     free(label);
 }
 
-void flights_count_deaths(struct sweep *sweep) {
-    for (size_t i = 0; i < sweep->results->flights.count; i++) {
-        struct flight *flight = sweep->results->flights.at[i];
-        if (!flight->flying)
+void task_log_count_deaths(struct sweep *sweep) {
+    for (size_t i = 0; i < sweep->results->task_records.count; i++) {
+        struct task_record *task = sweep->results->task_records.at[i];
+        if (!task->flying)
             continue;
-        flight->flying = 0;
-        if (++flight->deaths > DEATHS_TO_ISOLATE)
-            give_up_on(sweep, flight);
-        sweep_note(sweep, &flight_type, flight);
+        task->flying = 0;
+        if (++task->deaths > DEATHS_TO_ISOLATE)
+            give_up_on(sweep, task);
+        sweep_note(sweep, &task_record_type, task);
     }
 }
 
-void flights_isolate_suspects(const struct sweep *sweep, const struct plan *plan) {
-    struct map tracks = {0};
+void task_log_isolate_suspects(const struct sweep *sweep, const struct plan *plan) {
+    struct map states = {0};
     for (size_t i = 0; i < plan->count; i++)
-        if (plan->at[i]->track && plan->at[i]->need == NEED_MEASURING)
-            map_put(&tracks, plan->at[i]->curve->id, plan->at[i]->track);
-    for (size_t i = 0; i < sweep->results->flights.count; i++) {
-        const struct flight *flight = sweep->results->flights.at[i];
-        struct track *track = map_get(&tracks, flight->curve);
-        if (track && flight->deaths >= DEATHS_TO_ISOLATE)
-            schedule_isolate(track, flight->stage, flight->batch);
+        if (plan->at[i]->state && plan->at[i]->need == NEED_MEASURING)
+            map_put(&states, plan->at[i]->curve->id, plan->at[i]->state);
+    for (size_t i = 0; i < sweep->results->task_records.count; i++) {
+        const struct task_record *task = sweep->results->task_records.at[i];
+        struct curve_state *state = map_get(&states, task->curve);
+        if (state && task->deaths >= DEATHS_TO_ISOLATE)
+            schedule_isolate(state, task->stage, task->batch);
     }
-    map_free(&tracks);
+    map_free(&states);
 }
 
-bool flights_blame_canary(const struct sweep *sweep) {
+bool task_log_blame_canary(const struct sweep *sweep) {
     struct map runs = {0};
-    for (size_t i = 0; i < sweep->results->flights.count; i++) {
-        struct flight *flight = sweep->results->flights.at[i];
-        const struct curve *curve = results_find(sweep->results, &curve_type, flight->curve);
-        if (flight->deaths && curve && curve->kind == CURVE_CANARY)
-            map_put(&runs, flight->run, flight);
+    for (size_t i = 0; i < sweep->results->task_records.count; i++) {
+        struct task_record *task = sweep->results->task_records.at[i];
+        const struct curve *curve = results_find(sweep->results, &curve_type, task->curve);
+        if (task->deaths && curve && curve->kind == CURVE_CANARY)
+            map_put(&runs, task->run, task);
     }
     bool blamed = runs.count > DEATHS_TO_ISOLATE;
     map_free(&runs);
@@ -77,52 +77,52 @@ bool flights_blame_canary(const struct sweep *sweep) {
 }
 
 /* NULL for a verification, which is no point. */
-static struct flight *flight_of(struct sweep *sweep, const struct assignment *assignment) {
-    const struct planned *planned = assignment->owner;
+static struct task_record *record_of(struct sweep *sweep, const struct scheduled_task *scheduled) {
+    const struct curve_plan *planned = scheduled->owner;
     if (planned->need == NEED_VERIFYING)
         return NULL;
-    char *id = text_format("%s/%" PRId64 "/%" PRId64, planned->curve->id, assignment->job.stage,
-                           assignment->steps[0].batch);
-    struct flight *flight = results_find(sweep->results, &flight_type, id);
-    if (!flight) {
-        flight = record_new(&flight_type);
-        record_set_text(&flight->id, id);
-        record_set_text(&flight->curve, planned->curve->id);
-        flight->stage = assignment->job.stage;
-        flight->batch = assignment->steps[0].batch;
-        flight = results_put(sweep->results, &flight_type, flight);
+    char *id = text_format("%s/%" PRId64 "/%" PRId64, planned->curve->id, scheduled->task.stage,
+                           scheduled->steps[0].batch);
+    struct task_record *task = results_find(sweep->results, &task_record_type, id);
+    if (!task) {
+        task = record_new(&task_record_type);
+        record_set_text(&task->id, id);
+        record_set_text(&task->curve, planned->curve->id);
+        task->stage = scheduled->task.stage;
+        task->batch = scheduled->steps[0].batch;
+        task = results_put(sweep->results, &task_record_type, task);
     }
     free(id);
-    return flight;
+    return task;
 }
 
-void flights_depart(struct sweep *sweep, const struct assignment *assignment) {
-    struct flight *flight = flight_of(sweep, assignment);
-    if (!flight)
+void task_log_start(struct sweep *sweep, const struct scheduled_task *scheduled) {
+    struct task_record *task = record_of(sweep, scheduled);
+    if (!task)
         return;
-    record_set_text(&flight->run, sweep->run->id);
-    flight->flying = 1;
-    flight->rank = assignment->members.at[0];
-    flight->started = clock_wall();
-    sweep_note(sweep, &flight_type, flight);
+    record_set_text(&task->run, sweep->run->id);
+    task->flying = 1;
+    task->rank = scheduled->members.at[0];
+    task->started = clock_wall();
+    sweep_note(sweep, &task_record_type, task);
 }
 
-void flights_land(struct sweep *sweep, const struct assignment *assignment, bool survived) {
-    struct flight *flight = flight_of(sweep, assignment);
+void task_log_end(struct sweep *sweep, const struct scheduled_task *scheduled, bool survived) {
+    struct task_record *task = record_of(sweep, scheduled);
     /* A cancelled job may have departed again, with another worker. */
-    if (!flight || flight->rank != assignment->members.at[0])
+    if (!task || task->rank != scheduled->members.at[0])
         return;
-    flight->flying = 0;
-    flight->deaths = survived ? 0 : flight->deaths;
-    sweep_note(sweep, &flight_type, flight);
+    task->flying = 0;
+    task->deaths = survived ? 0 : task->deaths;
+    sweep_note(sweep, &task_record_type, task);
 }
 
-void flights_land_all(struct sweep *sweep) {
-    for (size_t i = 0; i < sweep->results->flights.count; i++) {
-        struct flight *flight = sweep->results->flights.at[i];
-        if (flight->flying) {
-            flight->flying = 0;
-            sweep_note(sweep, &flight_type, flight);
+void task_log_end_all(struct sweep *sweep) {
+    for (size_t i = 0; i < sweep->results->task_records.count; i++) {
+        struct task_record *task = sweep->results->task_records.at[i];
+        if (task->flying) {
+            task->flying = 0;
+            sweep_note(sweep, &task_record_type, task);
         }
     }
 }

@@ -39,7 +39,7 @@ def parent_of(pid):
 def find_rank():
     """The process id and MPI rank of the batchsweep that started this probe."""
     pid = os.getpid()
-    while pid > 1 and os.path.basename(os.readlink(f"/proc/{pid}/exe")) != "probe-keeper":
+    while pid > 1 and os.path.basename(os.readlink(f"/proc/{pid}/exe")) != "probe-reaper":
         pid = parent_of(pid)
     pid = parent_of(pid)
     with open(f"/proc/{pid}/environ") as file:

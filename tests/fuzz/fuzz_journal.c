@@ -45,11 +45,11 @@ static void print_report(const struct results *results, enum format format, FILE
 static void print_fleet(const struct results *results, enum format format, FILE *out) {
     struct sweep_status status = {0};
     status_assess(results, 2e9, &status);
-    fleet_print_status(&status, NULL, format, out);
+    status_print(&status, NULL, format, out);
     status_free(&status);
     struct health health = {0};
     health_assess(results, NULL, &health);
-    fleet_print_health(&health, format, out);
+    health_print(&health, format, out);
     health_free(&health);
 }
 
@@ -74,7 +74,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     bool ok = journal_parse(journal.data, journal.length, &results, &damage, &error);
     fuzz_require_reason(ok, &error);
     if (ok) {
-        settle_results(&results);
+        finalize_results(&results);
         print_all(&results);
     }
     results_free(&results);

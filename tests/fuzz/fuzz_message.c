@@ -35,24 +35,24 @@ static void read_point(const cJSON *json) {
 
 /* Several ranks send the same hello, in this version so that it gets past that check. */
 static void read_hello(cJSON *body) {
-    struct roster roster = {0};
+    struct assignment assignment = {0};
     struct error error = {0};
     json_set(body, "version", cJSON_CreateString(BATCHSWEEP_VERSION));
     for (int rank = 0; rank < RANKS; rank++)
-        vec_push(&roster.seats, (struct seat){.hello = cJSON_Duplicate(body, true)});
-    bool ok = roster_assign(&roster, "run", &error);
+        vec_push(&assignment.ranks, (struct rank_info){.hello = cJSON_Duplicate(body, true)});
+    bool ok = assignment_make(&assignment, "run", &error);
     fuzz_require_reason(ok, &error);
-    for (size_t i = 0; ok && i < roster.classes.count; i++) {
-        roster_backend(&roster, i, "onnx-cpu");
-        fuzz_require(roster_driver(&roster, i), "a class has a member");
+    for (size_t i = 0; ok && i < assignment.classes.count; i++) {
+        assignment_backend(&assignment, i, "onnx-cpu");
+        fuzz_require(assignment_driver(&assignment, i), "a class has a member");
     }
-    for (size_t rank = 0; rank < roster.seats.count; rank++) {
-        struct device *device = roster.seats.at[rank].device;
+    for (size_t rank = 0; rank < assignment.ranks.count; rank++) {
+        struct device *device = assignment.ranks.at[rank].device;
         fuzz_require(!ok || device->state != DEVICE_WORKING || device->threads > 0,
                      "a worker has a thread");
         record_free(&device_type, device);
     }
-    roster_free(&roster);
+    assignment_free(&assignment);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {

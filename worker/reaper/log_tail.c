@@ -23,7 +23,7 @@ bool log_tail_copy(struct log_tail *log, int fd) {
     remember(log, block, (size_t)got);
     if (!log->file)
         log->file = fopen(log->path, "ae");
-    if (log->file && ftell(log->file) < KEEPER_LOG_LIMIT) {
+    if (log->file && ftell(log->file) < REAPER_LOG_LIMIT) {
         fwrite(block, 1, (size_t)got, log->file);
         fflush(log->file);
     } else {

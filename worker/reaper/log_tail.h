@@ -12,7 +12,7 @@ struct log_tail {
     const char *path;
     FILE *file;
     size_t dropped, length;
-    char tail[KEEPER_TAIL_SIZE];
+    char tail[REAPER_TAIL_SIZE];
 };
 
 /* Copies one read's worth; false at the end of the output, or if a non-blocking fd has none. */

@@ -28,7 +28,7 @@ enum {
 };
 enum {
     CANNOT_START = 127,
-    MOST_CPUS = 8192
+    MAX_CPUS = 8192
 };
 
 /* MPI's sockets must not live on in a probe. */
@@ -38,7 +38,7 @@ static void close_inherited(void) {
         return;
     for (struct dirent *entry; (entry = readdir(folder));) {
         int fd = (int)strtol(entry->d_name, NULL, 10);
-        if (fd > KEEPER_LIFELINE_FD && fd != dirfd(folder))
+        if (fd > REAPER_CONTROL_FD && fd != dirfd(folder))
             close(fd);
     }
     closedir(folder);
@@ -46,11 +46,11 @@ static void close_inherited(void) {
 
 /* The list is as in 0-3,8. */
 static void pin(const char *list) {
-    cpu_set_t sets[MOST_CPUS / CPU_SETSIZE] = {0};
+    cpu_set_t sets[MAX_CPUS / CPU_SETSIZE] = {0};
     for (char *end; *list; list = end + (*end != '\0')) {
         long first = strtol(list, &end, 10);
         long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
-        for (long cpu = first; cpu <= last && cpu < MOST_CPUS; cpu++)
+        for (long cpu = first; cpu <= last && cpu < MAX_CPUS; cpu++)
             CPU_SET_S((size_t)cpu, sizeof sets, sets);
     }
     if (CPU_COUNT_S(sizeof sets, sets))
@@ -80,7 +80,7 @@ _Noreturn static void become_probe(char **argv, int output) {
     setpgid(0, 0); /* a probe that kills its process group must spare its keeper */
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
-    close(KEEPER_LIFELINE_FD);
+    close(REAPER_CONTROL_FD);
     /* Slurm sends its early warning to every process of the step. */
     signal(SIGUSR1, SIG_IGN);
     signal(SIGPIPE, SIG_DFL);
@@ -120,7 +120,7 @@ static int watch(pid_t probe, int output, struct log_tail *log) {
     sigaddset(&child_ended, SIGCHLD);
     int signals = signalfd(-1, &child_ended, SFD_CLOEXEC), wait_status = 0;
     struct pollfd polled[] = {
-        {KEEPER_LIFELINE_FD, POLLIN, 0}, {signals, POLLIN, 0}, {output, POLLIN, 0}};
+        {REAPER_CONTROL_FD, POLLIN, 0}, {signals, POLLIN, 0}, {output, POLLIN, 0}};
     while (poll(polled, 3, -1) >= 0 || errno == EINTR) {
         if (polled[0].revents || (polled[1].revents && reap(signals, probe, &wait_status)))
             break;
@@ -131,14 +131,14 @@ static int watch(pid_t probe, int output, struct log_tail *log) {
 }
 
 static void remove_socket(void) {
-    char *path = getenv(KEEPER_SOCKET_VARIABLE);
+    char *path = getenv(REAPER_SOCKET_VARIABLE);
     if (path && unlink(path) == 0)
         rmdir(dirname(path));
 }
 
 int main(int argc, char **argv) {
     if (argc <= ARG_COMMAND) {
-        fputs("probe-keeper is started by batchsweep\n", stderr);
+        fputs("probe-reaper is started by batchsweep\n", stderr);
         return 2;
     }
     sigset_t all;
@@ -155,10 +155,10 @@ int main(int argc, char **argv) {
     if (probe == 0)
         become_probe(argv, output[1]);
     close(output[1]);
-    close(KEEPER_PROBE_FD);
+    close(REAPER_PROBE_FD);
 
     struct log_tail log = {.path = argv[ARG_LOG]};
-    struct keeper_report report = {.wait_status = watch(probe, output[0], &log)};
+    struct reaper_report report = {.wait_status = watch(probe, output[0], &log)};
     descendants_kill();
     fcntl(output[0], F_SETFL, O_NONBLOCK);
     while (log_tail_copy(&log, output[0]))
@@ -166,5 +166,5 @@ int main(int argc, char **argv) {
     log_tail_close(&log);
     remove_socket();
     memcpy(report.tail, log.tail, sizeof report.tail);
-    return write(KEEPER_LIFELINE_FD, &report, sizeof report) == sizeof report ? 0 : 1;
+    return write(REAPER_CONTROL_FD, &report, sizeof report) == sizeof report ? 0 : 1;
 }

@@ -1,6 +1,6 @@
 /* What a worker and its probe's keeper agree on.
  *
- *     probe-keeper CPUS DATA_LIMIT FOLDER LOG COMMAND...
+ *     probe-reaper CPUS DATA_LIMIT FOLDER LOG COMMAND...
  *
  * The keeper starts the command and copies its output to the log. When the command has ended, or
  * the lifeline closes because the worker is done with it or has died, the keeper kills whatever
@@ -9,17 +9,17 @@
 #define BATCHSWEEP_REAPER_REAPER_H
 
 enum {
-    KEEPER_PROBE_FD = 3,
-    KEEPER_LIFELINE_FD = 4,
-    KEEPER_LOG_LIMIT = 16 << 20,
-    KEEPER_TAIL_SIZE = 2048,
+    REAPER_PROBE_FD = 3,
+    REAPER_CONTROL_FD = 4,
+    REAPER_LOG_LIMIT = 16 << 20,
+    REAPER_TAIL_SIZE = 2048,
 };
 
-#define KEEPER_SOCKET_VARIABLE "BATCHSWEEP_SOCKET"
+#define REAPER_SOCKET_VARIABLE "BATCHSWEEP_SOCKET"
 
-struct keeper_report {
+struct reaper_report {
     int wait_status;
-    char tail[KEEPER_TAIL_SIZE]; /* the end of the command's output; ends in a NUL */
+    char tail[REAPER_TAIL_SIZE]; /* the end of the command's output; ends in a NUL */
 };
 
 #endif

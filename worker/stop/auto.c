@@ -14,7 +14,7 @@ enum {
 
 enum {
     /* No point rests on one call. */
-    LEAST_SAMPLES = 2,
+    MIN_SAMPLES = 2,
     /* What it takes to see the noise and a warm-up, where no other point has shown them. */
     LEARNING_SAMPLES = 10,
     /* The same for a point that no confirmation will follow. */
@@ -30,7 +30,7 @@ enum {
     /* Two seconds of the shortest call that a GPU makes. */
     LONGEST_RUN = 400000,
     /* With this many of 300 samples over the budget, so is their p99. */
-    BUDGET_BREACHES = CHOICE_VERIFYING_SAMPLES / 100 + 1
+    BUDGET_BREACHES = RECOMMEND_VERIFYING_SAMPLES / 100 + 1
 };
 
 /* Standard errors that make a difference clear. */
@@ -71,7 +71,7 @@ static struct estimate estimate_of(const double *samples, size_t count, const st
 }
 
 static double gain_of(const struct point *point, const struct goal *goal, double mean_ms) {
-    return 1000.0 * point->batch / mean_ms / goal->rival_throughput - 1;
+    return 1000.0 * point->batch / mean_ms / goal->throughput_to_beat - 1;
 }
 
 static double total_ms(const struct series *series) {
@@ -87,18 +87,19 @@ static size_t next_block(size_t count) {
  * before it did. Returns the highest throughput that such a size could settle at, else 0. */
 static double hopeless_while_cold(const struct point *point, const struct goal *goal) {
     size_t count = point->samples.count;
-    if (goal->worthwhile_gain <= 0 || count > GOAL_COLD_SAMPLES || goal->coldness[count - 1] <= 0)
+    if (goal->worthwhile_gain <= 0 || count > GOAL_COLD_SAMPLES ||
+        goal->warmup_profile[count - 1] <= 0)
         return 0;
     if (point->samples.at[count - 1] * (goal->warmup - count) < CHEAP_MS)
         return 0;
     double warmed[GOAL_COLD_SAMPLES];
     for (size_t i = 0; i < count; i++)
-        warmed[i] = point->samples.at[i] / goal->coldness[i];
+        warmed[i] = point->samples.at[i] / goal->warmup_profile[i];
     struct estimate estimate = estimate_of(warmed, count, goal);
     double highest = gain_of(point, goal, estimate.mean_ms) + CLEAR_WHILE_COLD * estimate.error;
     bool runs_true = estimate.noise < (OUT_OF_LINE + OUT_OF_LINE_NOISES * goal->noise) / 2;
     bool hopeless = highest < goal->worthwhile_gain && runs_true;
-    return hopeless ? goal->rival_throughput * (1 + highest) : 0;
+    return hopeless ? goal->throughput_to_beat * (1 + highest) : 0;
 }
 
 static bool is_late(const double *values, const struct point *point) {
@@ -164,18 +165,18 @@ static double margin_of(const struct goal *goal, const struct series *kept) {
 /* Correlated samples look quieter than they are, so more are needed, unless the noise is far too
  * small to matter. */
 static bool shows_noise(const struct goal *goal, const struct series *kept) {
-    size_t least = goal->precision > 0 ? LEARNING_SAMPLES : STANDALONE_SAMPLES;
+    size_t min = goal->precision > 0 ? LEARNING_SAMPLES : STANDALONE_SAMPLES;
     if (kept->count >= LEARNING_SAMPLES && margin_of(goal, kept) < NEGLIGIBLE_MARGIN)
         return true;
-    return kept->count >= least &&
-           stats_independent_count(kept->at, kept->count) >= INDEPENDENT_SHARE * least;
+    return kept->count >= min &&
+           stats_independent_count(kept->at, kept->count) >= INDEPENDENT_SHARE * min;
 }
 
 /* One sample that is out of line needs a second. Where the search has asked for a minimum it
  * expects no loser, and even two that agree need a third. */
 static bool may_be_spikes(const struct point *point, const struct goal *goal,
                           const struct series *kept) {
-    if (goal->rival_throughput <= 0 || kept->count > (goal->min_samples > 0 ? 2 : 1))
+    if (goal->throughput_to_beat <= 0 || kept->count > (goal->min_samples > 0 ? 2 : 1))
         return false;
     double gain = gain_of(point, goal, stats_mean(kept->at, kept->count));
     return gain < -(OUT_OF_LINE + OUT_OF_LINE_NOISES * goal->noise);
@@ -200,7 +201,7 @@ static const char *enough(const double *values, const struct point *point, const
         return "enough";
     if (goal->noise <= 0 && !shows_noise(goal, kept))
         return NULL;
-    if (goal->rival_throughput > 0)
+    if (goal->throughput_to_beat > 0)
         return enough_for_rival(point, goal, kept);
     bool precise = goal->precision > 0
                        ? estimate_of(kept->at, kept->count, goal).error <= goal->precision
@@ -233,8 +234,8 @@ static struct wish judge(const double *values, const struct point *point, const 
 
 static size_t decide(const double *values, const struct goal *goal, struct point *point) {
     size_t count = point->samples.count;
-    if (count < LEAST_SAMPLES)
-        return LEAST_SAMPLES - count;
+    if (count < MIN_SAMPLES)
+        return MIN_SAMPLES - count;
     if (count <= goal->warmup)
         return warm_up(values, goal, point);
     struct steady steady = steady_find(&point->samples, (size_t)goal->warmup, goal->noise);
@@ -252,7 +253,7 @@ const struct stop_strategy stop_auto = {
                .params = {[PRECISION] = {"precision", false, 0, 1, 0.02,
                                          "the interval's relative half-width that is enough, "
                                          "unless the search is auto too"},
-                          [MAX_SAMPLES] = {"max_samples", true, LEAST_SAMPLES, STOP_MAX_COUNT, 200,
+                          [MAX_SAMPLES] = {"max_samples", true, MIN_SAMPLES, STOP_MAX_COUNT, 200,
                                            "samples at which to give up on a precise estimate"},
                           [MAX_SECONDS] = {"max_seconds", false, 0, 1e6, 120,
                                            "time in samples at which to give up on it"}}},

@@ -6,7 +6,7 @@
 #include "common/util/memory.h"
 
 /* Changes of less than this share of the latency are not worth waiting for. */
-#define LEAST_SPREAD 0.004
+#define MIN_SPREAD 0.004
 /* In units of the spread: what a sample may exceed the level by and not count as slow, the most
  * that one sample counts for, and the total from which slow samples are a warm-up. */
 #define SLOW_ALLOWANCE 0.75
@@ -31,7 +31,7 @@ struct level {
 /* The median and the scaled median deviation, which spikes do not move. */
 static struct level level_of(const double *samples, size_t count, double noise) {
     double *scratch = memory_copy(samples, count, sizeof *samples);
-    struct level level = {stats_lower_median(scratch, count), fmax(noise, LEAST_SPREAD)};
+    struct level level = {stats_lower_median(scratch, count), fmax(noise, MIN_SPREAD)};
     if (noise <= 0 || count >= TELLING_SAMPLES) {
         for (size_t i = 0; i < count; i++)
             scratch[i] = fabs(scratch[i] / level.ms - 1);

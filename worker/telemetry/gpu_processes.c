@@ -22,24 +22,25 @@ static pid_t parent_of(pid_t pid) {
     return rest && strlen(rest) > 4 ? (pid_t)strtol(rest + 4, NULL, 10) : 0;
 }
 
-static bool descends_from(pid_t pid, pid_t keeper) {
+static bool descends_from(pid_t pid, pid_t reaper) {
     for (int generation = 0; pid > 0 && generation < MAX_GENERATIONS; generation++) {
-        if (pid == keeper)
+        if (pid == reaper)
             return true;
         pid = parent_of(pid);
     }
     return false;
 }
 
-struct tenants tenants_sort(const struct nvml_process *processes, size_t count, pid_t keeper) {
-    struct tenants tenants = {0};
+struct gpu_processes gpu_processes_sort(const struct nvml_process *processes, size_t count,
+                                        pid_t reaper) {
+    struct gpu_processes gpu_processes = {0};
     for (size_t i = 0; i < count; i++) {
-        if (count > 1 && !descends_from((pid_t)processes[i].pid, keeper))
-            tenants.others++;
+        if (count > 1 && !descends_from((pid_t)processes[i].pid, reaper))
+            gpu_processes.others++;
         else if (processes[i].memory_bytes != NVML_NOT_AVAILABLE)
-            tenants.own_bytes += (int64_t)processes[i].memory_bytes;
+            gpu_processes.own_bytes += (int64_t)processes[i].memory_bytes;
     }
-    if (count > 0 && tenants.others == (int64_t)count)
-        tenants.others--;
-    return tenants;
+    if (count > 0 && gpu_processes.others == (int64_t)count)
+        gpu_processes.others--;
+    return gpu_processes;
 }

@@ -8,7 +8,7 @@
 
 #include "worker/gpus/nvml.h"
 
-struct tenants {
+struct gpu_processes {
     int64_t others;
     int64_t own_bytes; /* 0 if not known */
 };
@@ -16,6 +16,7 @@ struct tenants {
 /* Ours are `keeper` and its descendants. NVML's ids may be those of another PID namespace, or of a
  * server that works for us (MPS, a container daemon), so where none is recognised, one is taken to
  * be the probe. */
-struct tenants tenants_sort(const struct nvml_process *processes, size_t count, pid_t keeper);
+struct gpu_processes gpu_processes_sort(const struct nvml_process *processes, size_t count,
+                                        pid_t reaper);
 
 #endif

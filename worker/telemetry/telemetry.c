@@ -32,7 +32,7 @@ static const struct {
 
 /* What has been seen of one point. */
 struct watch {
-    pid_t keeper;
+    pid_t reaper;
     double began, next_reading;
     int64_t memory_bytes, other_processes;
     double sm_clock_mhz, memory_clock_mhz, temperature_c;
@@ -76,11 +76,11 @@ void telemetry_close(struct telemetry *telemetry) {
 }
 
 /* Reads nothing yet, since the device would wait meanwhile. */
-void telemetry_begin(struct telemetry *telemetry, pid_t keeper) {
+void telemetry_begin(struct telemetry *telemetry, pid_t reaper) {
     if (!telemetry)
         return;
     telemetry->watching = true;
-    telemetry->watch = (struct watch){.keeper = keeper,
+    telemetry->watch = (struct watch){.reaper = reaper,
                                       .began = clock_now(),
                                       .sm_clock_mhz = NAN,
                                       .memory_clock_mhz = NAN,
@@ -116,21 +116,21 @@ static void read_clocks(const struct nvml *nvml, void *card, struct watch *watch
         watch->memory_clock_mhz = fmin(watch->memory_clock_mhz, value);
 }
 
-static void read_tenants(const struct nvml *nvml, void *device, struct watch *watch) {
+static void read_gpu_processes(const struct nvml *nvml, void *device, struct watch *watch) {
     struct nvml_process processes[MAX_PROCESSES];
     unsigned count = MAX_PROCESSES;
-    struct tenants tenants = {0};
+    struct gpu_processes gpu_processes = {0};
     int result = nvml->processes ? nvml->processes(device, &count, processes) : -1;
     if (result == 0)
-        tenants = tenants_sort(processes, count, watch->keeper);
+        gpu_processes = gpu_processes_sort(processes, count, watch->reaper);
     else if (result == NVML_INSUFFICIENT_SIZE)
-        tenants.others = count - 1;
+        gpu_processes.others = count - 1;
     /* What the whole device holds is ours only while we have it to ourselves. */
     struct nvml_memory memory;
-    if (!tenants.own_bytes && !tenants.others && nvml->memory(device, &memory) == 0)
-        tenants.own_bytes = (int64_t)memory.used;
-    watch->memory_bytes = larger(watch->memory_bytes, tenants.own_bytes);
-    watch->other_processes = larger(watch->other_processes, tenants.others);
+    if (!gpu_processes.own_bytes && !gpu_processes.others && nvml->memory(device, &memory) == 0)
+        gpu_processes.own_bytes = (int64_t)memory.used;
+    watch->memory_bytes = larger(watch->memory_bytes, gpu_processes.own_bytes);
+    watch->other_processes = larger(watch->other_processes, gpu_processes.others);
 }
 
 void telemetry_poll(struct telemetry *telemetry) {
@@ -140,7 +140,7 @@ void telemetry_poll(struct telemetry *telemetry) {
     if (telemetry->card == telemetry->device)
         read_power(&telemetry->nvml, telemetry->card, &telemetry->watch);
     read_clocks(&telemetry->nvml, telemetry->card, &telemetry->watch);
-    read_tenants(&telemetry->nvml, telemetry->device, &telemetry->watch);
+    read_gpu_processes(&telemetry->nvml, telemetry->device, &telemetry->watch);
     telemetry->watch.next_reading = clock_now() + READING_PERIOD_S;
 }
 

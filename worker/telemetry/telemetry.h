@@ -13,7 +13,7 @@ struct telemetry *telemetry_open(const char *device_id);
 void telemetry_close(struct telemetry *telemetry);
 
 /* Starts to watch a point's samples. Descendants of `keeper` are our own processes. */
-void telemetry_begin(struct telemetry *telemetry, pid_t keeper);
+void telemetry_begin(struct telemetry *telemetry, pid_t reaper);
 
 /* Call it often while the probe runs; it reads the sensors no more often than is useful. */
 void telemetry_poll(struct telemetry *telemetry);

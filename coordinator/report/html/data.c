@@ -35,18 +35,18 @@ static cJSON *without_nulls(cJSON *object) {
     return object;
 }
 
-static cJSON *curve_data(const struct contender *contender, bool winner) {
-    cJSON *curve = without_nulls(facts_of_curve(contender));
+static cJSON *curve_data(const struct rated_curve *rated, bool winner) {
+    cJSON *curve = without_nulls(json_row_of_curve(rated));
     cJSON *sizes = cJSON_AddArrayToObject(curve, "sizes");
     cJSON *failures = cJSON_AddArrayToObject(curve, "failures");
     cJSON_AddBoolToObject(curve, "winner", winner);
-    for (size_t i = 0; i < contender->choice.sizes.count; i++)
+    for (size_t i = 0; i < rated->recommendation.sizes.count; i++)
         cJSON_AddItemToArray(
-            sizes, without_nulls(facts_of_size(contender, &contender->choice.sizes.at[i])));
-    struct points points = current_sorted_points(contender->curve);
+            sizes, without_nulls(json_row_of_size(rated, &rated->recommendation.sizes.at[i])));
+    struct points points = current_sorted_points(rated->curve);
     for (size_t i = 0; i < points.count; i++)
         if (points.at[i]->role != ROLE_SURPLUS && !point_usable(points.at[i]))
-            cJSON_AddItemToArray(failures, without_nulls(facts_of_point(contender, points.at[i])));
+            cJSON_AddItemToArray(failures, without_nulls(json_row_of_point(rated, points.at[i])));
     free(points.at);
     return curve;
 }
@@ -54,13 +54,13 @@ static cJSON *curve_data(const struct contender *contender, bool winner) {
 static void add_decisions(const struct report *report, struct text *page) {
     for (size_t i = 0; i < report->decisions.list.count; i++) {
         const struct decision *decision = &report->decisions.list.at[i];
-        cJSON *facts = without_nulls(facts_of_decision(decision));
-        cJSON *curves = cJSON_AddArrayToObject(facts, "curves");
+        cJSON *json_row = without_nulls(json_row_of_decision(decision));
+        cJSON *curves = cJSON_AddArrayToObject(json_row, "curves");
         for (size_t j = 0; j < decision->count; j++) {
-            const struct contender *contender = &decision->contenders[j];
-            cJSON_AddItemToArray(curves, curve_data(contender, contender == decision->winner));
+            const struct rated_curve *rated = &decision->curves[j];
+            cJSON_AddItemToArray(curves, curve_data(rated, rated == decision->winner));
         }
-        add_item(page, facts);
+        add_item(page, json_row);
     }
 }
 
@@ -68,7 +68,7 @@ static void add_remarks(const struct report *report, struct text *page) {
     struct remarks remarks;
     remarks_gather(&report->decisions, &remarks);
     for (size_t i = 0; i < remarks.groups.count; i++)
-        add_item(page, facts_of_remarks(remarks.groups.at[i]));
+        add_item(page, json_row_of_remarks(remarks.groups.at[i]));
     remarks_free(&remarks);
 }
 

@@ -21,7 +21,7 @@ struct contest {
     struct tally automatic, reference;
 };
 
-static double loss_of(const struct sweep *sweep, const struct pooled *choice) {
+static double loss_of(const struct sweep *sweep, const struct batch_stats *choice) {
     const struct model *model = &sweep->model;
     int64_t largest = model->capacity ? model->capacity : sweep->settings.max_batch;
     double best = 0;

@@ -37,7 +37,7 @@ static void make_curves(const struct family *family, uint64_t random,
         double first_s = log_uniform(&random, 1e-3, 50e-3), knee = log_uniform(&random, 2, 64);
         curves[i] = (struct cluster_curve){
             .settings =
-                climbs ? cluster_track("saturation", 1 << 20) : cluster_track("all", largest),
+                climbs ? cluster_curve("saturation", 1 << 20) : cluster_curve("all", largest),
             .load_s = log_uniform(&random, family->least_load_s, family->most_load_s),
             .fixed_s = first_s * knee / (knee + 1),
             .item_s = first_s / (knee + 1)};

@@ -23,7 +23,7 @@ static bool simulate(size_t workers, size_t points) {
     for (size_t i = 0; i < count; i++) {
         double fixed_s = 1e-3 * pow(50, cluster_random(&random));
         curves[i] =
-            (struct cluster_curve){.settings = cluster_track("all", 1 << (POINTS_A_CURVE - 1)),
+            (struct cluster_curve){.settings = cluster_curve("all", 1 << (POINTS_A_CURVE - 1)),
                                    .load_s = 0.5 + 5 * cluster_random(&random),
                                    .fixed_s = fixed_s,
                                    .item_s = fixed_s / 1e5};

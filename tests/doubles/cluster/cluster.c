@@ -30,8 +30,8 @@ double cluster_random(uint64_t *state) {
     return (double)(mixed >> 11) * 0x1p-53;
 }
 
-struct track_settings cluster_track(const char *search, int64_t max_batch) {
-    struct track_settings settings = {
+struct curve_settings cluster_curve(const char *search, int64_t max_batch) {
+    struct curve_settings settings = {
         .search = {.choice.schema = strategy_find(search_schema_at, search),
                    .min_batch = 1,
                    .max_batch = max_batch,
@@ -56,23 +56,23 @@ double cluster_point_s(const struct cluster_curve *curve, int64_t batch) {
     return fails_at(curve, batch) ? curve->fixed_s : SAMPLES * latency_s(curve, batch);
 }
 
-static void on_start(void *context, const struct assignment *assignment) {
+static void on_start(void *context, const struct scheduled_task *scheduled) {
     struct simulation *simulation = context;
     struct cluster *cluster = simulation->cluster;
-    struct cluster_curve *curve = assignment->owner;
-    bool loads = assignment->job.fresh;
-    for (size_t i = 0; i < assignment->members.count; i++) {
-        struct simulated_worker *member = &simulation->workers[assignment->members.at[i]];
+    struct cluster_curve *curve = scheduled->owner;
+    bool loads = scheduled->task.fresh;
+    for (size_t i = 0; i < scheduled->members.count; i++) {
+        struct simulated_worker *member = &simulation->workers[scheduled->members.at[i]];
         cluster->clashes += member->busy || member->gone;
         loads = loads || member->holds != curve;
         member->holds = curve;
         member->busy = true;
     }
     double seconds = 0;
-    for (size_t i = 0; i < assignment->job.step_count; i++)
-        seconds += cluster_point_s(curve, assignment->steps[i].batch);
+    for (size_t i = 0; i < scheduled->task.step_count; i++)
+        seconds += cluster_point_s(curve, scheduled->steps[i].batch);
     seconds *= pow(fmax(cluster->jitter, 1), 2 * cluster_random(&cluster->random) - 1);
-    struct simulated_worker *leader = &simulation->workers[assignment->members.at[0]];
+    struct simulated_worker *leader = &simulation->workers[scheduled->members.at[0]];
     leader->started = cluster->now;
     leader->loaded_at = cluster->now + (loads ? curve->load_s : 0);
     leader->cut_short = leader->loses_model = false;
@@ -80,16 +80,16 @@ static void on_start(void *context, const struct assignment *assignment) {
     curve->loads += loads;
     cluster->decisions++;
     if (cluster->observe)
-        cluster->observe(cluster, assignment);
+        cluster->observe(cluster, scheduled);
 }
 
 /* As a worker does: it ends the block under way, unless that takes longer than a new load. */
-static void on_cancel(void *context, const struct assignment *assignment) {
+static void on_cancel(void *context, const struct scheduled_task *scheduled) {
     struct simulation *simulation = context;
-    const struct cluster_curve *curve = assignment->owner;
-    struct simulated_worker *leader = &simulation->workers[assignment->members.at[0]];
+    const struct cluster_curve *curve = scheduled->owner;
+    struct simulated_worker *leader = &simulation->workers[scheduled->members.at[0]];
     double now = simulation->cluster->now;
-    double block_s = fmax(0.5, latency_s(curve, assignment->steps[0].batch)) / 2;
+    double block_s = fmax(0.5, latency_s(curve, scheduled->steps[0].batch)) / 2;
     double patience_s = now < leader->loaded_at ? 0 : fmax(1, curve->load_s);
     if (now + fmin(block_s, patience_s) >= -leader->event.score)
         return;
@@ -109,21 +109,22 @@ static void on_ended(void *context, void *owner, const char *stop_reason) {
     curve->ended_at = ((struct simulation *)context)->cluster->now;
 }
 
-static void set_free(struct simulation *simulation, const struct assignment *assignment,
+static void set_free(struct simulation *simulation, const struct scheduled_task *scheduled,
                      bool holds) {
-    for (size_t i = 0; i < assignment->members.count; i++) {
-        struct simulated_worker *member = &simulation->workers[assignment->members.at[i]];
+    for (size_t i = 0; i < scheduled->members.count; i++) {
+        struct simulated_worker *member = &simulation->workers[scheduled->members.at[i]];
         member->busy = false;
         member->holds = holds ? member->holds : NULL;
     }
-    heap_remove(&simulation->workers[assignment->members.at[0]].event);
+    heap_remove(&simulation->workers[scheduled->members.at[0]].event);
 }
 
 static void vanish(struct simulation *simulation, int worker) {
-    const struct assignment *assignment = schedule_running(simulation->cluster->schedule, worker);
+    const struct scheduled_task *scheduled =
+        schedule_running(simulation->cluster->schedule, worker);
     simulation->workers[worker].gone = true;
-    if (assignment && assignment->members.at[0] == worker) {
-        set_free(simulation, assignment, false);
+    if (scheduled && scheduled->members.at[0] == worker) {
+        set_free(simulation, scheduled, false);
         simulation->workers[worker].event.score = 0; /* so that cancelling it does nothing */
     }
 }
@@ -134,23 +135,23 @@ static void on_retired(void *context, int worker) {
     vanish(simulation, worker);
 }
 
-static bool is_first_try(struct simulation *simulation, const struct assignment *assignment) {
-    char *key = text_format("%p %ld %ld", assignment->owner, (long)assignment->job.stage,
-                            (long)assignment->steps[0].batch);
+static bool is_first_try(struct simulation *simulation, const struct scheduled_task *scheduled) {
+    char *key = text_format("%p %ld %ld", scheduled->owner, (long)scheduled->task.stage,
+                            (long)scheduled->steps[0].batch);
     bool first = !map_get(&simulation->tried, key);
     map_put(&simulation->tried, key, simulation);
     free(key);
     return first;
 }
 
-static struct point *measure(struct simulation *simulation, const struct assignment *assignment,
+static struct point *measure(struct simulation *simulation, const struct scheduled_task *scheduled,
                              size_t step) {
     struct cluster *cluster = simulation->cluster;
-    const struct cluster_curve *curve = assignment->owner;
-    const struct simulated_worker *leader = &simulation->workers[assignment->members.at[0]];
+    const struct cluster_curve *curve = scheduled->owner;
+    const struct simulated_worker *leader = &simulation->workers[scheduled->members.at[0]];
     struct point *point = record_new(&point_type);
-    point->batch = assignment->steps[step].batch;
-    point->rank = assignment->members.at[0];
+    point->batch = scheduled->steps[step].batch;
+    point->rank = scheduled->members.at[0];
     point->elapsed_s = cluster_point_s(curve, point->batch);
     if (step == 0 && leader->loaded_at > leader->started) {
         point->load_ms = 1000 * curve->load_s;
@@ -158,13 +159,13 @@ static struct point *measure(struct simulation *simulation, const struct assignm
     }
     if (fails_at(curve, point->batch))
         point->status = curve->failure;
-    if (cluster->flakiness > 0 && is_first_try(simulation, assignment) &&
+    if (cluster->flakiness > 0 && is_first_try(simulation, scheduled) &&
         cluster_random(&cluster->random) < cluster->flakiness)
         point->status = POINT_CRASHED;
-    for (size_t i = 0; i < assignment->members.count; i++) {
-        if ((size_t)assignment->members.at[i] >= cluster->workers - cluster->broken) {
+    for (size_t i = 0; i < scheduled->members.count; i++) {
+        if ((size_t)scheduled->members.at[i] >= cluster->workers - cluster->broken) {
             point->status = POINT_FAILED;
-            point->rank = assignment->members.at[i];
+            point->rank = scheduled->members.at[i];
         }
     }
     if (point_ran(point)) {
@@ -179,16 +180,16 @@ static struct point *measure(struct simulation *simulation, const struct assignm
 
 static void finish(struct simulation *simulation, int leader, struct points *points) {
     struct schedule *schedule = simulation->cluster->schedule;
-    const struct assignment *assignment = schedule_running(schedule, leader);
+    const struct scheduled_task *scheduled = schedule_running(schedule, leader);
     const struct simulated_worker *worker = &simulation->workers[leader];
-    struct cluster_curve *curve = assignment->owner;
+    struct cluster_curve *curve = scheduled->owner;
     bool holds = !worker->loses_model;
     points->count = 0;
-    for (size_t i = 0; !worker->cut_short && holds && i < assignment->job.step_count; i++) {
-        vec_push(points, measure(simulation, assignment, i));
+    for (size_t i = 0; !worker->cut_short && holds && i < scheduled->task.step_count; i++) {
+        vec_push(points, measure(simulation, scheduled, i));
         holds = point_ran(points->at[i]);
     }
-    set_free(simulation, assignment, holds);
+    set_free(simulation, scheduled, holds);
     bool stand = schedule_judge(schedule, leader, points, holds);
     for (size_t i = 0; i < points->count; i++) {
         if (stand)
@@ -196,7 +197,7 @@ static void finish(struct simulation *simulation, int leader, struct points *poi
         else
             record_free(&point_type, points->at[i]);
     }
-    schedule_replan(schedule, curve->track);
+    schedule_replan(schedule, curve->curve);
 }
 
 static void maybe_lose_a_worker(struct simulation *simulation) {
@@ -223,7 +224,7 @@ static void open_schedule(struct simulation *simulation) {
     for (struct cluster_curve *curve = cluster->curves;
          curve < cluster->curves + cluster->curve_count; curve++) {
         curve->settings.owner = curve;
-        curve->track = schedule_add_track(cluster->schedule, &curve->settings, &curve->points);
+        curve->curve = schedule_add_curve(cluster->schedule, &curve->settings, &curve->points);
     }
 }
 
@@ -233,7 +234,7 @@ void cluster_run(struct cluster *cluster) {
     struct points points = {0};
     open_schedule(&simulation);
     schedule_dispatch(cluster->schedule, 0);
-    while (simulation.events.count && schedule_outlook(cluster->schedule).open_tracks) {
+    while (simulation.events.count && schedule_outlook(cluster->schedule).open_curves) {
         struct heap_entry *event = heap_first(&simulation.events);
         cluster->now = -event->score;
         finish(&simulation, (int)event->order, &points);

@@ -6,12 +6,12 @@
 #include "coordinator/schedule/schedule.h"
 
 struct cluster_curve {
-    struct track_settings settings; /* the cluster sets the owner */
+    struct curve_settings settings; /* the cluster sets the owner */
     double load_s, fixed_s, item_s; /* an inference takes fixed_s + item_s * batch */
     int64_t fails_from;             /* 0, or the batch from which it always fails, */
     enum point_status failure;      /* and how */
     /* Filled in by cluster_run: */
-    struct track *track;
+    struct curve_state *curve;
     struct points points;
     const char *stop_reason;
     size_t endings, loads;
@@ -29,7 +29,7 @@ struct cluster {
     size_t losses;    /* this many others vanish at random moments */
     double flakiness; /* the chance that a job's first try crashes */
     /* Optional: sees each assignment as it starts. */
-    void (*observe)(const struct cluster *cluster, const struct assignment *assignment);
+    void (*observe)(const struct cluster *cluster, const struct scheduled_task *scheduled);
     void *context;
     /* Filled in by cluster_run: */
     struct schedule *schedule;
@@ -41,7 +41,7 @@ struct cluster {
 double cluster_random(uint64_t *state);
 
 /* A search with its default parameters, over the powers of two up to the limit. */
-struct track_settings cluster_track(const char *search, int64_t max_batch);
+struct curve_settings cluster_curve(const char *search, int64_t max_batch);
 
 /* What one point costs once the model is loaded. */
 double cluster_point_s(const struct cluster_curve *curve, int64_t batch);

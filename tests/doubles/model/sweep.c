@@ -20,7 +20,7 @@ void sweep_free(struct sweep *sweep) {
         record_free(&point_type, sweep->points.at[i]);
     free(sweep->points.at);
     search_plan_free(&sweep->plan);
-    choice_free(&sweep->choice);
+    recommendation_free(&sweep->choice);
 }
 
 bool sweep_plan(struct sweep *sweep) {
@@ -30,20 +30,20 @@ bool sweep_plan(struct sweep *sweep) {
     for (size_t i = 0; i < sweep->points.count; i++)
         if (!sweep->plan.counted.at[i])
             sweep->points.at[i]->role = ROLE_SURPLUS;
-    choice_free(&sweep->choice);
-    choice_make(&sweep->points, sweep->settings.latency_budget_ms, &sweep->choice);
+    recommendation_free(&sweep->choice);
+    recommend(&sweep->points, sweep->settings.latency_budget_ms, &sweep->choice);
     return false;
 }
 
-void sweep_take(struct sweep *sweep, const struct job *job, const char *device, double slowdown,
-                struct points *results) {
-    for (size_t i = 0; i < job->step_count; i++) {
-        struct job_step step = search_plan_step(&sweep->plan, job, i);
+void sweep_take(struct sweep *sweep, const struct search_task *task, const char *device,
+                double slowdown, struct points *results) {
+    for (size_t i = 0; i < task->step_count; i++) {
+        struct task_step step = search_plan_step(&sweep->plan, task, i);
         struct point *point =
             model_measure(&sweep->model, &sweep->measure, step.batch, &step.goal, slowdown);
-        point->stage = job->stage;
-        point->role = job->role;
-        if (job->fresh && i == 0)
+        point->stage = task->stage;
+        point->role = task->role;
+        if (task->fresh && i == 0)
             point->flags |= FLAG_FRESH;
         record_set_text(&point->device, device);
         vec_push(results, point);
@@ -54,7 +54,7 @@ void sweep_take(struct sweep *sweep, const struct job *job, const char *device, 
 
 void sweep_run(struct sweep *sweep) {
     while (sweep_plan(sweep))
-        sweep_take(sweep, &sweep->plan.jobs.at[0], "only", 1, &sweep->points);
+        sweep_take(sweep, &sweep->plan.tasks.at[0], "only", 1, &sweep->points);
 }
 
 double sweep_seconds(const struct sweep *sweep, bool sustained) {

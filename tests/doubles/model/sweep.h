@@ -13,7 +13,7 @@ struct sweep {
     struct strategy_choice measure;
     struct points points;
     struct search_plan plan;
-    struct choice choice;
+    struct recommendation choice;
 };
 
 /* With the strategies' defaults, on a CPU and without a budget. */
@@ -24,8 +24,8 @@ void sweep_free(struct sweep *sweep);
 bool sweep_plan(struct sweep *sweep);
 
 /* Takes a job of the plan on the named device, and appends its points to `results`. */
-void sweep_take(struct sweep *sweep, const struct job *job, const char *device, double slowdown,
-                struct points *results);
+void sweep_take(struct sweep *sweep, const struct search_task *task, const char *device,
+                double slowdown, struct points *results);
 
 /* The whole sweep, on one worker. */
 void sweep_run(struct sweep *sweep);

@@ -40,12 +40,12 @@ UNIT_TEST(a_size_that_goes_wrong_is_never_recommended) {
     struct results results = {0};
     struct curve *curve = add_curve(&results, "a", "fp32");
     struct point *late = add_point(&results, curve, 8, 0.5);
-    settle_curve_outputs(curve);
+    finalize_curve_outputs(curve);
     assert_int_equal(late->status, POINT_OK);
     add_point(&results, curve, 4, 1e-5);
     add_point(&results, curve, 1, 0);
     for (int pass = 0; pass < 2; pass++) {
-        settle_results(&results);
+        finalize_results(&results);
         assert_int_equal(late->status, POINT_WRONG);
         assert_near(late->discrepancy, 0.5, 0);
         assert_contains(late->message,
@@ -62,10 +62,10 @@ UNIT_TEST(a_verdict_is_taken_back_when_a_smaller_size_arrives) {
     struct curve *curve = add_curve(&results, "a", "fp32");
     struct point *odd = add_point(&results, curve, 2, 1), *good = add_point(&results, curve, 4, 0);
     good->status = POINT_UNSTABLE;
-    settle_curve_outputs(curve);
+    finalize_curve_outputs(curve);
     assert_int_equal(good->status, POINT_WRONG);
     add_point(&results, curve, 1, 0);
-    settle_curve_outputs(curve);
+    finalize_curve_outputs(curve);
     assert_int_equal(good->status, POINT_UNSTABLE);
     assert_string_equal(good->message, "");
     assert_int_equal(odd->status, POINT_WRONG);
@@ -80,7 +80,7 @@ UNIT_TEST(checks_the_last_item_the_length_and_finiteness) {
     struct point *last = add_point(&results, curve, 4, 0), *cut = add_point(&results, curve, 8, 0);
     last->output_last.at[3] = 0;
     cut->output_first.count--;
-    settle_results(&results);
+    finalize_results(&results);
     assert_contains(infinite->message, "not finite");
     assert_int_equal(good->status, POINT_OK);
     assert_contains(last->message, "last item's output differs from a at batch 2");
@@ -107,7 +107,7 @@ UNIT_TEST(tolerances_fit_the_looser_precision_or_the_spec) {
         curve->atol = cases[i].atol;
         curve->check_outputs = cases[i].check_outputs;
         struct point *point = add_point(&results, curve, 1, cases[i].error);
-        settle_results(&results);
+        finalize_results(&results);
         assert_int_equal(point->status, cases[i].status);
         assert_int_equal(curve->status,
                          cases[i].status == POINT_OK ? CURVE_COMPLETE : CURVE_FAILED);
@@ -120,7 +120,7 @@ static size_t baseline_of(struct results *results) {
     for (size_t i = 0; i < results->curves.count; i++)
         if (!results->curves.at[i]->points.count)
             add_point(results, results->curves.at[i], 1, 10.0 * (double)i);
-    settle_results(results);
+    finalize_results(results);
     size_t complete = 0, baseline = 0;
     for (size_t i = 0; i < results->curves.count; i++) {
         if (results->curves.at[i]->best_batch) {
@@ -162,7 +162,7 @@ UNIT_TEST(other_computations_are_not_compared) {
         record_set_text(&add_curve(&results, "nccl", "")->settings, "{\"allreduce\":{}}");
     for (size_t i = 0; i < results.curves.count; i++)
         add_point(&results, results.curves.at[i], 1, (double)i);
-    settle_results(&results);
+    finalize_results(&results);
     for (size_t i = 0; i < results.points.count; i++)
         assert_int_equal(results.points.at[i]->status, POINT_OK);
     results_free(&results);
@@ -175,7 +175,7 @@ UNIT_TEST(a_partial_curve_stays_partial_and_surplus_never_counts) {
     add_point(&results, partial, 1, 7)->role = ROLE_SURPLUS;
     add_point(&results, partial, 2, 0);
     add_point(&results, finished, 1, 0)->role = ROLE_SURPLUS;
-    settle_results(&results);
+    finalize_results(&results);
     assert_int_equal(partial->status, CURVE_PARTIAL);
     assert_int_equal(partial->best_batch, 2);
     assert_int_equal(finished->status, CURVE_FAILED);

@@ -22,94 +22,94 @@ static void add_sampled(struct points *points, int64_t batch, double mean_ms, in
         vec_push(&point->samples, mean_ms);
 }
 
-static void clean(struct points *points, struct choice *choice) {
+static void clean(struct points *points, struct recommendation *recommendation) {
     for (size_t i = 0; i < points->count; i++)
         record_free(&point_type, points->at[i]);
     free(points->at);
-    choice_free(choice);
+    recommendation_free(recommendation);
 }
 
 UNIT_TEST(recommends_the_smallest_within_two_percent) {
     struct points points = {0};
-    struct choice choice;
+    struct recommendation recommendation;
     add(&points, 16, 16, 20);
     add(&points, 8, 8, 20);
     add(&points, 4, 4.06, 20);
     add(&points, 2, 2.06, 20);
-    choice_make(&points, NAN, &choice);
-    assert_int_equal(choice.best->batch, 8);
-    assert_int_equal(choice.recommended->batch, 4);
-    assert_int_equal(choice.max_batch, 16);
-    assert_false(choice.budget_verified);
-    choice_free(&choice);
-    choice_make(&points, 3, &choice);
-    assert_int_equal(choice.best->batch, 8);
-    assert_int_equal(choice.recommended->batch, 2);
-    choice_free(&choice);
-    choice_make(&points, 1, &choice);
-    assert_null(choice.recommended);
-    clean(&points, &choice);
+    recommend(&points, NAN, &recommendation);
+    assert_int_equal(recommendation.best->batch, 8);
+    assert_int_equal(recommendation.recommended->batch, 4);
+    assert_int_equal(recommendation.max_batch, 16);
+    assert_false(recommendation.budget_verified);
+    recommendation_free(&recommendation);
+    recommend(&points, 3, &recommendation);
+    assert_int_equal(recommendation.best->batch, 8);
+    assert_int_equal(recommendation.recommended->batch, 2);
+    recommendation_free(&recommendation);
+    recommend(&points, 1, &recommendation);
+    assert_null(recommendation.recommended);
+    clean(&points, &recommendation);
 }
 
 UNIT_TEST(surplus_wrong_and_overflowing_sizes_are_not_chosen) {
     struct points points = {0};
-    struct choice choice;
+    struct recommendation recommendation;
     add(&points, 1, 1, 20)->status = POINT_UNSTABLE;
     add(&points, 2, 1, 20);
     add(&points, 2, 1, 20)->status = POINT_WRONG;
     add(&points, 4, 1, 20);
     add(&points, 4, NAN, 0)->status = POINT_OOM;
     add(&points, 8, 1, 20)->role = ROLE_SURPLUS;
-    choice_make(&points, NAN, &choice);
-    assert_int_equal(choice.sizes.count, 1);
-    assert_int_equal(choice.best->batch, 1);
-    assert_int_equal(choice.max_batch, 4);
-    clean(&points, &choice);
+    recommend(&points, NAN, &recommendation);
+    assert_int_equal(recommendation.sizes.count, 1);
+    assert_int_equal(recommendation.best->batch, 1);
+    assert_int_equal(recommendation.max_batch, 4);
+    clean(&points, &recommendation);
 }
 
 UNIT_TEST(pools_the_samples_after_each_warm_up) {
     struct points points = {0};
-    struct choice choice;
+    struct recommendation recommendation;
     add_sampled(&points, 4, 2, 298);
-    choice_make(&points, 3, &choice);
-    assert_false(choice.budget_verified);
-    choice_free(&choice);
+    recommend(&points, 3, &recommendation);
+    assert_false(recommendation.budget_verified);
+    recommendation_free(&recommendation);
     add_sampled(&points, 4, 5, 2);
-    choice_make(&points, 3, &choice);
-    assert_near(choice.best->mean_ms, 2.02, 1e-12);
-    assert_near(choice.best->throughput, 4000 / 2.02, 1e-9);
-    assert_near(choice.best->p99_ms, 2, 0);
-    assert_int_equal(choice.best->tail_samples, 300);
-    assert_true(choice.budget_verified);
-    clean(&points, &choice);
+    recommend(&points, 3, &recommendation);
+    assert_near(recommendation.best->mean_ms, 2.02, 1e-12);
+    assert_near(recommendation.best->throughput, 4000 / 2.02, 1e-9);
+    assert_near(recommendation.best->p99_ms, 2, 0);
+    assert_int_equal(recommendation.best->tail_samples, 300);
+    assert_true(recommendation.budget_verified);
+    clean(&points, &recommendation);
 }
 
 UNIT_TEST(without_samples_the_worst_p99_counts) {
     struct points points = {0};
-    struct choice choice;
+    struct recommendation recommendation;
     add(&points, 4, 2, 298);
     add(&points, 4, 5, 2);
-    choice_make(&points, NAN, &choice);
-    assert_near(choice.best->p99_ms, 5, 0);
-    assert_near(choice.best->p50_ms, 2, 0);
-    clean(&points, &choice);
+    recommend(&points, NAN, &recommendation);
+    assert_near(recommendation.best->p99_ms, 5, 0);
+    assert_near(recommendation.best->p50_ms, 2, 0);
+    clean(&points, &recommendation);
 }
 
 UNIT_TEST(points_that_agree_narrow_the_interval_and_others_widen_it) {
     struct points points = {0};
-    struct choice choice;
+    struct recommendation recommendation;
     add(&points, 1, 1, 20);
     add(&points, 1, 1, 20);
     add(&points, 2, 1.9, 20);
     add(&points, 2, 2.1, 20);
     add(&points, 4, 4.1, 20);
-    choice_make(&points, NAN, &choice);
-    const struct pooled *sizes = choice.sizes.at;
+    recommend(&points, NAN, &recommendation);
+    const struct batch_stats *sizes = recommendation.sizes.at;
     assert_near(sizes[0].interval_high, 1007, 0.2);
     assert_true(sizes[1].interval_low < 2000 / 2.1 && sizes[1].interval_high > 2000 / 1.9);
-    assert_true(choice_tied(&sizes[1], &sizes[2]));
-    assert_false(choice_tied(&sizes[0], &sizes[2]));
-    clean(&points, &choice);
+    assert_true(batch_stats_tied(&sizes[1], &sizes[2]));
+    assert_false(batch_stats_tied(&sizes[0], &sizes[2]));
+    clean(&points, &recommendation);
 }
 
 int main(void) {

@@ -15,19 +15,19 @@ struct starts {
     size_t count;
 };
 
-static void record_start(const struct cluster *cluster, const struct assignment *assignment) {
+static void record_start(const struct cluster *cluster, const struct scheduled_task *scheduled) {
     struct starts *starts = cluster->context;
     unsigned hosts = 0;
-    for (size_t i = 0; i < assignment->members.count; i++)
-        hosts |= 1U << (size_t)assignment->members.at[i] / cluster->host_size;
+    for (size_t i = 0; i < scheduled->members.count; i++)
+        hosts |= 1U << (size_t)scheduled->members.at[i] / cluster->host_size;
     assert_true(starts->count < COUNT_OF(starts->at));
     starts->at[starts->count++] = (struct start){
-        assignment->owner, assignment->steps[0].batch, (size_t)__builtin_popcount(hosts),
+        scheduled->owner, scheduled->steps[0].batch, (size_t)__builtin_popcount(hosts),
         schedule_outlook(cluster->schedule).running, cluster->now};
 }
 
 static struct cluster_curve curve_of(const char *search, int64_t max_batch, double load_s) {
-    return (struct cluster_curve){.settings = cluster_track(search, max_batch),
+    return (struct cluster_curve){.settings = cluster_curve(search, max_batch),
                                   .load_s = load_s,
                                   .fixed_s = 0.01,
                                   .item_s = 0.001};
@@ -116,10 +116,10 @@ UNIT_TEST(under_a_deadline_no_curve_takes_all_the_time) {
 }
 
 static void isolate_at_first_start(const struct cluster *cluster,
-                                   const struct assignment *assignment) {
-    record_start(cluster, assignment);
+                                   const struct scheduled_task *scheduled) {
+    record_start(cluster, scheduled);
     if (((struct starts *)cluster->context)->count == 1)
-        schedule_isolate(cluster->curves[0].track, 0, 4);
+        schedule_isolate(cluster->curves[0].curve, 0, 4);
 }
 
 UNIT_TEST(a_suspect_runs_while_nothing_else_does) {

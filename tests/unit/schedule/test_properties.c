@@ -6,7 +6,7 @@
 
 enum {
     SEEDS = 1500,
-    MOST_CURVES = 8
+    MAX_CURVES = 8
 };
 
 static size_t below(uint64_t *random, size_t limit) {
@@ -18,7 +18,7 @@ static struct cluster_curve random_curve(uint64_t *random, const struct cluster 
     static const enum point_status failures[] = {POINT_OOM, POINT_CRASHED, POINT_TIMEOUT,
                                                  POINT_FAILED};
     struct cluster_curve curve = {
-        .settings = cluster_track(searches[below(random, 3)], 1 + (int64_t)below(random, 3000)),
+        .settings = cluster_curve(searches[below(random, 3)], 1 + (int64_t)below(random, 3000)),
         .load_s = 1e-3 * pow(1e5, cluster_random(random)),
         .fixed_s = 1e-3 * pow(50, cluster_random(random)),
         .item_s = 1e-5 * pow(100, cluster_random(random)),
@@ -58,13 +58,13 @@ static void assert_as_on_one_worker(const struct cluster_curve *curve) {
     cluster_free_points(&one);
 }
 
-static void check_members(const struct cluster *cluster, const struct assignment *assignment) {
-    const struct track_settings *settings = &((struct cluster_curve *)assignment->owner)->settings;
-    assert_int_equal(assignment->members.count, settings->gang);
+static void check_members(const struct cluster *cluster, const struct scheduled_task *scheduled) {
+    const struct curve_settings *settings = &((struct cluster_curve *)scheduled->owner)->settings;
+    assert_int_equal(scheduled->members.count, settings->gang);
     if (settings->worker != ANY_WORKER)
-        assert_int_equal(assignment->members.at[0], settings->worker);
-    for (size_t i = 0; i < assignment->members.count; i++)
-        assert_int_equal((size_t)assignment->members.at[i] / cluster->host_size % cluster->classes,
+        assert_int_equal(scheduled->members.at[0], settings->worker);
+    for (size_t i = 0; i < scheduled->members.count; i++)
+        assert_int_equal((size_t)scheduled->members.at[i] / cluster->host_size % cluster->classes,
                          settings->device_class);
 }
 
@@ -78,13 +78,13 @@ static size_t class_size(const struct cluster *cluster, size_t device_class) {
 /* `trouble` sets the cluster's faults. */
 static void check_seeds(void (*trouble)(struct cluster *cluster)) {
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        struct cluster_curve curves[MOST_CURVES];
+        struct cluster_curve curves[MAX_CURVES];
         struct cluster cluster = {
             .curves = curves, .random = seed, .jitter = 30, .observe = check_members};
         cluster.workers = 1 + below(&cluster.random, 12);
         cluster.host_size = 1 + below(&cluster.random, 4);
         cluster.classes = 1 + below(&cluster.random, 2);
-        cluster.curve_count = 1 + below(&cluster.random, MOST_CURVES);
+        cluster.curve_count = 1 + below(&cluster.random, MAX_CURVES);
         cluster.deadline = below(&cluster.random, 4) ? 0 : 1e12;
         trouble(&cluster);
         size_t losses = cluster.losses;

@@ -131,7 +131,7 @@ UNIT_TEST(a_faster_device_does_not_pick_the_winner) {
         struct sweep sweep = sweep_new(model, "auto", "auto");
         for (uint64_t draws = seed; sweep_plan(&sweep);) {
             bool slow = draw_between(&draws, 0, 1) < 0.5;
-            sweep_take(&sweep, &sweep.plan.jobs.at[0], slow ? "slow" : "fast", slow ? 1.08 : 1,
+            sweep_take(&sweep, &sweep.plan.tasks.at[0], slow ? "slow" : "fast", slow ? 1.08 : 1,
                        &sweep.points);
         }
         assert_int_equal(sweep.choice.best->batch, 32);
@@ -154,8 +154,9 @@ UNIT_TEST(drift_between_devices_does_not_multiply_the_samples_without_end) {
     struct model model = {.base_ms = 40, .noise = 0.02, .drift = 0.15, .drift_s = 10};
     for (model.seed = 0; model.seed < 100; model.seed++) {
         struct sweep sweep = sweep_new(model, "auto", "auto");
-        for (size_t job = 0; sweep_plan(&sweep); job++)
-            sweep_take(&sweep, &sweep.plan.jobs.at[0], job % 2 ? "odd" : "even", 1, &sweep.points);
+        for (size_t task = 0; sweep_plan(&sweep); task++)
+            sweep_take(&sweep, &sweep.plan.tasks.at[0], task % 2 ? "odd" : "even", 1,
+                       &sweep.points);
         int64_t climbing = 0, confirming = 0;
         for (size_t i = 0; i < sweep.points.count; i++) {
             const struct point *point = sweep.points.at[i];
@@ -216,9 +217,9 @@ UNIT_TEST(a_size_that_overflows_a_fresh_probe_is_not_recommended) {
     model.capacity = 100;
     struct sweep sweep = sweep_new(model, "auto", "auto");
     while (sweep_plan(&sweep)) {
-        if (sweep.plan.jobs.at[0].fresh)
+        if (sweep.plan.tasks.at[0].fresh)
             sweep.model.capacity = 63;
-        sweep_take(&sweep, &sweep.plan.jobs.at[0], "only", 1, &sweep.points);
+        sweep_take(&sweep, &sweep.plan.tasks.at[0], "only", 1, &sweep.points);
     }
     assert_string_equal(sweep.plan.stop_reason, "oom");
     assert_int_equal(sweep.choice.recommended->batch, 32);

@@ -10,17 +10,17 @@ static void add_point(struct sweep *sweep, int64_t batch, double throughput, int
     vec_push(&sweep->points, point);
 }
 
-static int64_t batch_of(const struct sweep *sweep, size_t job) {
-    assert_true(job < sweep->plan.jobs.count);
-    return sweep->plan.steps.at[sweep->plan.jobs.at[job].first_step].batch;
+static int64_t batch_of(const struct sweep *sweep, size_t task) {
+    assert_true(task < sweep->plan.tasks.count);
+    return sweep->plan.steps.at[sweep->plan.tasks.at[task].first_step].batch;
 }
 
 static void expect_jobs(struct sweep *sweep, const int64_t *batches, size_t count, size_t needed) {
     assert_true(sweep_plan(sweep));
-    assert_int_equal(sweep->plan.jobs.count, count);
+    assert_int_equal(sweep->plan.tasks.count, count);
     for (size_t i = 0; i < count; i++) {
         assert_int_equal(batch_of(sweep, i), batches[i]);
-        assert_int_equal(sweep->plan.jobs.at[i].needed, i < needed);
+        assert_int_equal(sweep->plan.tasks.at[i].needed, i < needed);
     }
 }
 
@@ -31,8 +31,8 @@ static void check_case(const cJSON *vector, uint64_t seed) {
     const cJSON *curve = json_get(vector, "curve"), *expect = json_get(vector, "expect");
     sweep.settings.max_batch = INT64_C(1) << (cJSON_GetArraySize(curve) - 1);
     while (sweep_plan(&sweep)) {
-        size_t job = seed ? (size_t)draw_between(&seed, 0, sweep.plan.jobs.count) : 0;
-        int64_t batch = batch_of(&sweep, job);
+        size_t task = seed ? (size_t)draw_between(&seed, 0, sweep.plan.tasks.count) : 0;
+        int64_t batch = batch_of(&sweep, task);
         const cJSON *pair = cJSON_GetArrayItem(curve, (int)log2(batch))->child;
         assert_int_equal(pair->valueint, batch);
         add_point(&sweep, batch, pair->next->valuedouble, POINT_OK);
@@ -72,7 +72,7 @@ UNIT_TEST(all_lists_every_size_below_a_failure) {
     expect_jobs(&sweep, (int64_t[]){1, 2, 4, 8, 16, 32, 64, 100}, 8, 8);
     const bool fine[] = {false, true, false, true, false, true, true, false};
     for (size_t i = 0; i < COUNT_OF(fine); i++)
-        assert_int_equal(sweep.plan.jobs.at[i].fine, fine[i]);
+        assert_int_equal(sweep.plan.tasks.at[i].fine, fine[i]);
     add_point(&sweep, 64, 5, POINT_OK);
     add_point(&sweep, 16, NAN, POINT_OOM);
     add_point(&sweep, 4, NAN, POINT_CRASHED);

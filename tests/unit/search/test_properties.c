@@ -4,12 +4,12 @@
 
 enum {
     SEEDS = 400,
-    MOST_WORKERS = 8,
-    MOST_JOBS = 400,
+    MAX_WORKERS = 8,
+    MAX_JOBS = 400,
     LISTED = 40
 };
 
-struct job_key {
+struct task_key {
     int64_t stage, batch;
     bool needed, landed;
 };
@@ -24,8 +24,8 @@ struct trial {
     int64_t sizes[LISTED];
     uint64_t seed;
     double failure_rate;
-    VEC(struct job_key) asked;
-    struct flying flying[MOST_WORKERS];
+    VEC(struct task_key) asked;
+    struct flying flying[MAX_WORKERS];
     size_t busy;
 };
 
@@ -72,22 +72,22 @@ static void check_size(const struct search_settings *settings, int64_t batch) {
     assert_true(listed);
 }
 
-static struct job_key *find_key(struct trial *trial, const struct job *job) {
-    int64_t batch = trial->sweep.plan.steps.at[job->first_step].batch;
+static struct task_key *find_key(struct trial *trial, const struct search_task *task) {
+    int64_t batch = trial->sweep.plan.steps.at[task->first_step].batch;
     for (size_t i = 0; i < trial->asked.count; i++)
-        if (trial->asked.at[i].stage == job->stage && trial->asked.at[i].batch == batch)
+        if (trial->asked.at[i].stage == task->stage && trial->asked.at[i].batch == batch)
             return &trial->asked.at[i];
     return NULL;
 }
 
 static void check_plan(struct trial *trial) {
     const struct search_plan *plan = &trial->sweep.plan;
-    assert_true(plan->jobs.count > 0 && plan->jobs.at[0].needed && plan->points_left > 0);
-    for (size_t i = 0; i < plan->jobs.count; i++) {
-        const struct job *job = &plan->jobs.at[i];
-        assert_true(i == 0 || plan->jobs.at[i - 1].needed || !job->needed);
-        assert_in_range(job->step_count, 1, JOB_MAX_STEPS);
-        const struct job_key *key = find_key(trial, job);
+    assert_true(plan->tasks.count > 0 && plan->tasks.at[0].needed && plan->points_left > 0);
+    for (size_t i = 0; i < plan->tasks.count; i++) {
+        const struct search_task *task = &plan->tasks.at[i];
+        assert_true(i == 0 || plan->tasks.at[i - 1].needed || !task->needed);
+        assert_in_range(task->step_count, 1, TASK_MAX_STEPS);
+        const struct task_key *key = find_key(trial, task);
         assert_false(key && key->landed);
     }
     for (size_t i = 0; i < plan->steps.count; i++)
@@ -95,14 +95,14 @@ static void check_plan(struct trial *trial) {
 }
 
 /* What a point brings depends on its size and stage alone, so that two runs compare. */
-static void dispatch(struct trial *trial, const struct job *job, const char *device) {
-    int64_t batch = trial->sweep.plan.steps.at[job->first_step].batch;
-    vec_push(&trial->asked, (struct job_key){job->stage, batch, job->needed, false});
-    assert_true(trial->asked.count < MOST_JOBS);
+static void dispatch(struct trial *trial, const struct search_task *task, const char *device) {
+    int64_t batch = trial->sweep.plan.steps.at[task->first_step].batch;
+    vec_push(&trial->asked, (struct task_key){task->stage, batch, task->needed, false});
+    assert_true(trial->asked.count < MAX_JOBS);
     struct flying *flying = &trial->flying[trial->busy++];
     *flying = (struct flying){.key = trial->asked.count - 1};
-    uint64_t seed = trial->sweep.model.seed = (trial->seed << 40) + (job->stage << 32) + batch;
-    sweep_take(&trial->sweep, job, device, 1, &flying->points);
+    uint64_t seed = trial->sweep.model.seed = (trial->seed << 40) + (task->stage << 32) + batch;
+    sweep_take(&trial->sweep, task, device, 1, &flying->points);
     for (size_t i = 0; i < flying->points.count; i++) {
         struct point *point = flying->points.at[i];
         if (point_ran(point) && chance(&seed, trial->failure_rate))
@@ -131,9 +131,9 @@ static void run(struct trial *trial, size_t workers, uint64_t order) {
     const struct search_plan *plan = &trial->sweep.plan;
     while (sweep_plan(&trial->sweep)) {
         check_plan(trial);
-        for (size_t i = 0; i < plan->jobs.count && trial->busy < workers; i++)
-            if (!find_key(trial, &plan->jobs.at[i]) && (!trial->busy || chance(&order, 0.7)))
-                dispatch(trial, &plan->jobs.at[i], trial->busy % 2 ? "odd" : "even");
+        for (size_t i = 0; i < plan->tasks.count && trial->busy < workers; i++)
+            if (!find_key(trial, &plan->tasks.at[i]) && (!trial->busy || chance(&order, 0.7)))
+                dispatch(trial, &plan->tasks.at[i], trial->busy % 2 ? "odd" : "even");
         land(trial, (size_t)draw_between(&order, 0, trial->busy), &order);
     }
     const char *reason = plan->stop_reason;
@@ -142,7 +142,7 @@ static void run(struct trial *trial, size_t workers, uint64_t order) {
         assert_false(sweep_plan(&trial->sweep));
     }
     assert_string_equal(plan->stop_reason, reason);
-    assert_int_equal(plan->jobs.count, 0);
+    assert_int_equal(plan->tasks.count, 0);
 }
 
 static size_t count_counted(const struct trial *trial, int64_t stage, int64_t batch) {
@@ -159,18 +159,18 @@ static void finish(struct trial *trial) {
     free(trial->asked.at);
 }
 
-static int64_t batch_or_none(const struct pooled *size) {
+static int64_t batch_or_none(const struct batch_stats *size) {
     return size ? size->batch : 0;
 }
 
 static void expect_same(const struct trial *one, const struct trial *other) {
     assert_string_equal(one->sweep.plan.stop_reason, other->sweep.plan.stop_reason);
-    const struct choice *a = &one->sweep.choice, *b = &other->sweep.choice;
+    const struct recommendation *a = &one->sweep.choice, *b = &other->sweep.choice;
     assert_int_equal(a->max_batch, b->max_batch);
     assert_int_equal(batch_or_none(a->best), batch_or_none(b->best));
     assert_int_equal(batch_or_none(a->recommended), batch_or_none(b->recommended));
     for (size_t i = 0; i < other->asked.count; i++) {
-        const struct job_key *key = &other->asked.at[i];
+        const struct task_key *key = &other->asked.at[i];
         assert_int_equal(count_counted(other, key->stage, key->batch),
                          count_counted(one, key->stage, key->batch));
     }
@@ -183,7 +183,7 @@ UNIT_TEST(many_workers_count_what_one_would) {
         start(&one, searches[seed % COUNT_OF(searches)], seed);
         start(&many, searches[seed % COUNT_OF(searches)], seed);
         run(&one, 1, seed);
-        run(&many, 2 + seed % (MOST_WORKERS - 1), seed);
+        run(&many, 2 + seed % (MAX_WORKERS - 1), seed);
         expect_same(&one, &many);
         for (size_t i = 0; i < one.asked.count; i++)
             assert_int_equal(count_counted(&many, 0, one.asked.at[i].batch), 1);
@@ -196,9 +196,9 @@ UNIT_TEST(auto_ends_and_counts_what_it_needed) {
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         struct trial trial;
         start(&trial, "auto", seed);
-        run(&trial, 1 + seed % MOST_WORKERS, seed);
+        run(&trial, 1 + seed % MAX_WORKERS, seed);
         for (size_t i = 0; i < trial.asked.count; i++) {
-            const struct job_key *key = &trial.asked.at[i];
+            const struct task_key *key = &trial.asked.at[i];
             /* A confirmation gives a size two turns. */
             assert_in_range(count_counted(&trial, key->stage, key->batch), key->needed,
                             key->stage ? 2 : 1);

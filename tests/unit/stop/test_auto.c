@@ -31,7 +31,7 @@ static const struct goal none = {0};
 
 /* Against a rival that takes 10 ms. */
 static const struct goal contest = {
-    .precision = 0.01, .rival_throughput = 100, .worthwhile_gain = 0.03, .noise = 0.02};
+    .precision = 0.01, .throughput_to_beat = 100, .worthwhile_gain = 0.03, .noise = 0.02};
 
 UNIT_TEST(is_the_default) {
     assert_string_equal(stop_schema_at(0)->name, "auto");
@@ -144,7 +144,7 @@ UNIT_TEST(a_long_warm_up_is_sat_out_only_for_a_gain) {
     struct goal goal = contest;
     goal.warmup = 20;
     for (size_t i = 0; i < GOAL_COLD_SAMPLES; i++)
-        goal.coldness[i] = 1 + 2 * exp(i / -4.0);
+        goal.warmup_profile[i] = 1 + 2 * exp(i / -4.0);
     struct point *point = measure(model, goal);
     assert_int_equal(point->status, POINT_UNSTABLE);
     assert_true(point->interval_high > 1000 / 11.0);
@@ -155,7 +155,7 @@ UNIT_TEST(a_long_warm_up_is_sat_out_only_for_a_gain) {
     record_free(&point_type, point);
     /* Or where it costs next to nothing. */
     model.base_ms = 0.11;
-    goal.rival_throughput *= 100;
+    goal.throughput_to_beat *= 100;
     point = measure(model, goal);
     assert_near(point->mean_ms, 0.11, 0.002);
     record_free(&point_type, point);

@@ -79,7 +79,7 @@ UNIT_TEST(tables_and_series_of_many_blocks_come_back) {
 UNIT_TEST(a_truncated_file_is_refused) {
     struct results results = full_results(3);
     struct text image = build(&results);
-    for (size_t cut = 0; cut < image.length - SEAL_LENGTH; cut += 1 + cut / 4) {
+    for (size_t cut = 0; cut < image.length - CHECKSUM_LENGTH; cut += 1 + cut / 4) {
         struct results found = {0};
         struct error error = {0};
         assert_false(h5_parse(image.data, cut, &found, &error));
@@ -93,7 +93,7 @@ UNIT_TEST(a_truncated_file_is_refused) {
 UNIT_TEST(a_change_to_any_byte_is_noticed) {
     struct results results = full_results(3);
     struct text image = build(&results);
-    for (size_t at = 0; at < image.length - SEAL_LENGTH; at += 7) {
+    for (size_t at = 0; at < image.length - CHECKSUM_LENGTH; at += 7) {
         struct results found = {0};
         struct error error = {0};
         image.data[at] ^= 1;
@@ -116,7 +116,7 @@ UNIT_TEST(a_changed_measurement_is_noticed_without_the_seal) {
         *byte ^= 1;
         struct results found = {0};
         struct error error = {0};
-        assert_false(h5_parse(image.data, image.length - SEAL_LENGTH, &found, &error));
+        assert_false(h5_parse(image.data, image.length - CHECKSUM_LENGTH, &found, &error));
         assert_contains(error.message, "is damaged: /points");
         *byte ^= 1;
         results_free(&found);

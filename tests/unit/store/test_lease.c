@@ -15,12 +15,12 @@ static bool is_owned(void) {
     return owned;
 }
 
-static void assert_in_use(const char *holder) {
+static void assert_in_use(const char *owner) {
     struct error error = {0};
     assert_null(lease_take("r.h5", &error));
     assert_int_equal(error.status, STATUS_BAD_INPUT);
     assert_contains(error.message, "is in use");
-    assert_contains(error.message, holder);
+    assert_contains(error.message, owner);
 }
 
 static void assert_free_to_take(void) {
@@ -39,12 +39,12 @@ static char *disguise_holder(const char *key, cJSON *value) {
     char *file = text_copy(found.gl_pathv[0]);
     globfree(&found);
     struct text text = slurp(file);
-    cJSON *holder = cJSON_Parse(text.data);
-    json_set(holder, key, value);
-    char *changed = json_print(holder);
+    cJSON *owner = cJSON_Parse(text.data);
+    json_set(owner, key, value);
+    char *changed = json_print(owner);
     spit(file, changed, strlen(changed));
     free(changed);
-    cJSON_Delete(holder);
+    cJSON_Delete(owner);
     free(text.data);
     return file;
 }

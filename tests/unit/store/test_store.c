@@ -67,16 +67,16 @@ UNIT_TEST(only_flights_that_matter_outlast_a_restart) {
     struct store *store = open_store("r.h5", &results);
     const char *ids[] = {"landed", "flying", "deadly"};
     for (size_t i = 0; i < COUNT_OF(ids); i++) {
-        struct flight *flight = put_named(&results, &flight_type, ids[i]);
-        flight->flying = i == 1;
-        flight->deaths = i == 2;
-        commit(store, &flight_type, flight);
+        struct task_record *task = put_named(&results, &task_record_type, ids[i]);
+        task->flying = i == 1;
+        task->deaths = i == 2;
+        commit(store, &task_record_type, task);
     }
     close_store(store, NULL);
     close_store(open_store("r.h5", &resumed), NULL);
     struct results found = read_back("r.h5");
-    assert_int_equal(found.flights.count, 2);
-    assert_null(results_find(&found, &flight_type, "landed"));
+    assert_int_equal(found.task_records.count, 2);
+    assert_null(results_find(&found, &task_record_type, "landed"));
     results_free(&found);
     results_free(&resumed);
     results_free(&results);

@@ -18,37 +18,38 @@
 static const char silent[] = "a rank that never answered";
 
 /* A hello's own members come first, and so count before those of a host of four cores. */
-static bool try_assign(const char *const *hellos, struct roster *roster, struct error *error) {
+static bool try_assign(const char *const *hellos, struct assignment *assignment,
+                       struct error *error) {
     for (; *hellos; hellos++) {
         char *text = text_format("{%s%s'version':'" BATCHSWEEP_VERSION "','host':'n1','cpu':'C',"
                                  "'memory_bytes':1000,'cores':[[0],[1],[2],[3]],'gpus':[]}",
                                  *hellos, **hellos ? "," : "");
-        vec_push(&roster->seats,
-                 (struct seat){.hello = *hellos == silent ? NULL : quoted_json(text)});
+        vec_push(&assignment->ranks,
+                 (struct rank_info){.hello = *hellos == silent ? NULL : quoted_json(text)});
         free(text);
     }
-    return roster_assign(roster, "run", error);
+    return assignment_make(assignment, "run", error);
 }
 
-static struct roster assign(const char *const *hellos) {
-    struct roster roster = {0};
+static struct assignment assign(const char *const *hellos) {
+    struct assignment assignment = {0};
     struct error error = {0};
-    if (!try_assign(hellos, &roster, &error))
+    if (!try_assign(hellos, &assignment, &error))
         fail_msg("%s", error.message);
-    return roster;
+    return assignment;
 }
 
-static void release(struct roster *roster) {
-    for (size_t i = 0; i < roster->seats.count; i++)
-        record_free(&device_type, roster->seats.at[i].device);
-    roster_free(roster);
+static void release(struct assignment *assignment) {
+    for (size_t i = 0; i < assignment->ranks.count; i++)
+        record_free(&device_type, assignment->ranks.at[i].device);
+    assignment_free(assignment);
 }
 
 /* Expects each rank's "DEVICE:CPUS" or its state, and one warning or none. Frees the roster. */
-static void assert_seated(struct roster roster, const char *expected, const char *warning) {
+static void assert_seated(struct assignment assignment, const char *expected, const char *warning) {
     struct text found = {0};
-    for (size_t i = 0; i < roster.seats.count; i++) {
-        const struct device *device = roster.seats.at[i].device;
+    for (size_t i = 0; i < assignment.ranks.count; i++) {
+        const struct device *device = assignment.ranks.at[i].device;
         text_add(&found, i ? " " : "");
         if (device->state == DEVICE_WORKING)
             text_addf(&found, "%s:%s", device->device, device->cpus);
@@ -56,26 +57,26 @@ static void assert_seated(struct roster roster, const char *expected, const char
             text_add(&found, device_state_names[device->state]);
     }
     assert_made(found.data, expected);
-    assert_int_equal(roster.warnings.count, warning != NULL);
+    assert_int_equal(assignment.warnings.count, warning != NULL);
     if (warning)
-        assert_contains(roster.warnings.at[0], warning);
-    release(&roster);
+        assert_contains(assignment.warnings.at[0], warning);
+    release(&assignment);
 }
 
 static void assert_refused(const char *const *hellos, const char *message) {
-    struct roster roster = {0};
+    struct assignment assignment = {0};
     struct error error = {0};
-    assert_false(try_assign(hellos, &roster, &error));
+    assert_false(try_assign(hellos, &assignment, &error));
     assert_contains(error.message, message);
-    release(&roster);
+    release(&assignment);
 }
 
 UNIT_TEST(ranks_that_see_every_gpu_take_one_each) {
-    struct roster roster = assign(HELLOS(BOTH, BOTH));
-    assert_int_equal(roster.classes.count, 1);
-    assert_string_equal(roster.classes.at[0].name, "X (16 GiB)");
-    assert_int_equal(roster.classes.at[0].kind, DEVICE_GPU);
-    assert_seated(roster, "A:0-1 B:2-3", NULL);
+    struct assignment assignment = assign(HELLOS(BOTH, BOTH));
+    assert_int_equal(assignment.classes.count, 1);
+    assert_string_equal(assignment.classes.at[0].name, "X (16 GiB)");
+    assert_int_equal(assignment.classes.at[0].kind, DEVICE_GPU);
+    assert_seated(assignment, "A:0-1 B:2-3", NULL);
 }
 
 UNIT_TEST(a_rank_that_is_bound_to_a_gpu_gets_it) {
@@ -89,17 +90,17 @@ UNIT_TEST(a_rank_takes_the_gpu_near_its_cores) {
 }
 
 UNIT_TEST(a_spare_rank_takes_no_cores_and_joins_no_class) {
-    struct roster roster = assign(HELLOS(ONLY_A, ONLY_A));
-    assert_int_equal(roster.classes.at[0].ranks.count, 1);
-    assert_seated(roster, "A:0-1 spare", "rank 1 on n1 idles");
+    struct assignment assignment = assign(HELLOS(ONLY_A, ONLY_A));
+    assert_int_equal(assignment.classes.at[0].ranks.count, 1);
+    assert_seated(assignment, "A:0-1 spare", "rank 1 on n1 idles");
 }
 
 UNIT_TEST(cpu_workers_share_their_own_hosts_cores_and_memory) {
-    struct roster roster = assign(HELLOS("", "'host':'n2'", "", silent));
-    assert_int_equal(roster.seats.at[0].device->memory_bytes, 400);
-    assert_int_equal(roster.seats.at[1].device->memory_bytes, 800);
-    assert_int_equal(roster.classes.at[0].ranks.count, 3);
-    assert_seated(roster, "n1/cpu-0:0-1 n2/cpu-0:0-3 n1/cpu-1:2-3 frozen", NULL);
+    struct assignment assignment = assign(HELLOS("", "'host':'n2'", "", silent));
+    assert_int_equal(assignment.ranks.at[0].device->memory_bytes, 400);
+    assert_int_equal(assignment.ranks.at[1].device->memory_bytes, 800);
+    assert_int_equal(assignment.classes.at[0].ranks.count, 3);
+    assert_seated(assignment, "n1/cpu-0:0-1 n2/cpu-0:0-3 n1/cpu-1:2-3 frozen", NULL);
 }
 
 UNIT_TEST(too_few_cores_are_warned_of) {
@@ -110,9 +111,9 @@ UNIT_TEST(too_few_cores_are_warned_of) {
 UNIT_TEST(differing_drivers_are_warned_of_and_their_order_plays_no_part) {
     const char *const hellos[] = {ONLY_A ",'driver':'570'", ONLY_B ",'driver':'550'"};
     for (int first = 0; first < 2; first++) {
-        struct roster roster = assign(HELLOS(hellos[first], hellos[!first]));
-        assert_string_equal(roster_driver(&roster, 0), "550");
-        assert_seated(roster, first ? "B:2-3 A:0-1" : "A:0-1 B:2-3",
+        struct assignment assignment = assign(HELLOS(hellos[first], hellos[!first]));
+        assert_string_equal(assignment_driver(&assignment, 0), "550");
+        assert_seated(assignment, first ? "B:2-3 A:0-1" : "A:0-1 B:2-3",
                       "drivers of X (16 GiB) differ");
     }
 }
@@ -120,23 +121,23 @@ UNIT_TEST(differing_drivers_are_warned_of_and_their_order_plays_no_part) {
 UNIT_TEST(a_backend_that_one_rank_has_stands_for_its_class) {
     const char *const hellos[] = {ONNX("false", "1"), ONNX("true", "3"), ONNX("true", "2")};
     for (int first = 0; first < 3; first++) {
-        struct roster roster =
+        struct assignment assignment =
             assign(HELLOS(hellos[first], hellos[(first + 1) % 3], hellos[(first + 2) % 3]));
-        assert_json(roster_backend(&roster, 0, "onnx"),
+        assert_json(assignment_backend(&assignment, 0, "onnx"),
                     "{'available':true,'versions':{'ort':'2'}}");
-        assert_null(roster_backend(&roster, 0, "jax"));
-        assert_seated(roster, "n1/cpu-0:0 n1/cpu-1:1 n1/cpu-2:2", "libraries of C differ");
+        assert_null(assignment_backend(&assignment, 0, "jax"));
+        assert_seated(assignment, "n1/cpu-0:0 n1/cpu-1:1 n1/cpu-2:2", "libraries of C differ");
     }
 }
 
 UNIT_TEST(a_named_class_splits_equal_devices_and_joins_unequal_ones) {
-    struct roster roster =
+    struct assignment assignment =
         assign(HELLOS("'device_class':'mine'", "", "'device_class':'mine','cpu':'D'"));
-    assert_int_equal(roster.classes.count, 2);
-    assert_string_equal(roster.classes.at[0].name, "mine");
-    assert_int_equal(roster.seats.at[1].device_class, 1);
-    assert_int_equal(roster.seats.at[2].device_class, 0);
-    release(&roster);
+    assert_int_equal(assignment.classes.count, 2);
+    assert_string_equal(assignment.classes.at[0].name, "mine");
+    assert_int_equal(assignment.ranks.at[1].device_class, 1);
+    assert_int_equal(assignment.ranks.at[2].device_class, 0);
+    release(&assignment);
 }
 
 UNIT_TEST(a_job_that_would_mislead_is_refused) {

@@ -2,13 +2,13 @@
 #include "tests/unit/quoted.h"
 
 enum {
-    MOST_WORKERS = 4
+    MAX_WORKERS = 4
 };
 
 /* Each worker is {cores, near}. Expects "CPUS:THREADS " for each, then whether they share. */
 static void assert_shared_out(const char *workers, const char *expected) {
     cJSON *list = quoted_json(workers), *worker;
-    struct core_request requests[MOST_WORKERS] = {0};
+    struct core_request requests[MAX_WORKERS] = {0};
     size_t count = 0;
     cJSON_ArrayForEach (worker, list) {
         struct device *device = record_new(&device_type);

@@ -9,27 +9,27 @@ enum {
     UNSEEN = 1 << 23 /* beyond Linux's largest process id */
 };
 
-static void assert_tenants(const struct nvml_process *processes, size_t count, int others,
-                           int own_bytes) {
-    struct tenants tenants = tenants_sort(processes, count, getppid());
-    assert_int_equal(tenants.others, others);
-    assert_int_equal(tenants.own_bytes, own_bytes);
+static void assert_gpu_processes(const struct nvml_process *processes, size_t count, int others,
+                                 int own_bytes) {
+    struct gpu_processes gpu_processes = gpu_processes_sort(processes, count, getppid());
+    assert_int_equal(gpu_processes.others, others);
+    assert_int_equal(gpu_processes.own_bytes, own_bytes);
 }
 
 UNIT_TEST(descendants_of_the_keeper_are_ours) {
     struct nvml_process processes[] = {{.pid = getpid(), .memory_bytes = 5},
                                        {.pid = getppid(), .memory_bytes = NVML_NOT_AVAILABLE},
                                        {.pid = UNSEEN, .memory_bytes = 100}};
-    assert_tenants(processes, 0, 0, 0);
-    assert_tenants(processes, 2, 0, 5);
-    assert_tenants(processes, 3, 1, 5);
+    assert_gpu_processes(processes, 0, 0, 0);
+    assert_gpu_processes(processes, 2, 0, 5);
+    assert_gpu_processes(processes, 3, 1, 5);
 }
 
 UNIT_TEST(in_another_pid_namespace_one_process_is_the_probe) {
     struct nvml_process processes[] = {{.pid = UNSEEN, .memory_bytes = 7},
                                        {.pid = UNSEEN + 1, .memory_bytes = 100}};
-    assert_tenants(processes, 1, 0, 7);
-    assert_tenants(processes, 2, 1, 0);
+    assert_gpu_processes(processes, 1, 0, 7);
+    assert_gpu_processes(processes, 2, 1, 0);
 }
 
 UNIT_TEST(a_gang_adds_its_power_and_keeps_the_worst_of_the_rest) {

@@ -14,7 +14,7 @@ extern void blas_memory_free(void *buffer) __attribute__((weak));
 
 enum {
     /* Below this many multiplications, waking threads costs more than it saves. */
-    LEAST_SHARED_WORK = 1 << 17,
+    MIN_SHARED_WORK = 1 << 17,
     WARM_UP_SIDE = 256,
 };
 
@@ -115,7 +115,7 @@ static bool prepare(void *state, size_t batch, struct reply *reply) {
             return reply_unsupported(reply, "OpenBLAS takes no side above %d", INT_MAX);
     /* Many products go faster side by side, each on one thread, than one by one on all. */
     bool share = steps->groups >= (size_t)blas->team &&
-                 product_flops(&blas->operands.product, batch) / 2 >= LEAST_SHARED_WORK;
+                 product_flops(&blas->operands.product, batch) / 2 >= MIN_SHARED_WORK;
     blas->callers = share ? blas->team : 1;
     openblas_set_num_threads(blas->callers > 1 ? 1 : blas->threads);
     reply_note(reply, "kernel", cJSON_CreateString(openblas_get_corename()));

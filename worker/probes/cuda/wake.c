@@ -4,9 +4,9 @@
 #include "worker/probes/cuda/matmul.h"
 
 enum {
-    LEAST_SIDE = 64,
-    MOST_SIDE = 1024,
-    MATRIX_BYTES = MOST_SIDE * MOST_SIDE * 4,
+    MIN_SIDE = 64,
+    MAX_SIDE = 1024,
+    MATRIX_BYTES = MAX_SIDE * MAX_SIDE * 4,
     SMALL_FLOAT_BYTE = 0x3C,
 };
 
@@ -19,7 +19,7 @@ bool wake_gpu(const struct gpu *gpu, struct reply *reply) {
     char *memory = pool_device(&pool, 2 * MATRIX_BYTES, reply);
     bool ok = memory && gpu_fill(gpu, memory, SMALL_FLOAT_BYTE, MATRIX_BYTES, reply);
     double end = 0;
-    for (size_t side = LEAST_SIDE; ok && (end == 0 || clock_now() < end);) {
+    for (size_t side = MIN_SIDE; ok && (end == 0 || clock_now() < end);) {
         struct matmul square = {.element = ELEMENT_FP32,
                                 .items = 1,
                                 .m = side,
@@ -31,7 +31,7 @@ bool wake_gpu(const struct gpu *gpu, struct reply *reply) {
                                 .c = memory + MATRIX_BYTES};
         double start = clock_now();
         ok = matmul_launch(&square, gpu, reply) && gpu_wait(gpu, reply);
-        if (side < MOST_SIDE && clock_now() - start < LONG_PRODUCT_S)
+        if (side < MAX_SIDE && clock_now() - start < LONG_PRODUCT_S)
             side *= 2;
         if (end == 0) /* the first product also loads the library's kernels */
             end = clock_now() + WAKE_S;
