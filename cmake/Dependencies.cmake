@@ -26,6 +26,9 @@ endfunction()
 batchsweep_require(cjson cjson/cJSON.h cjson libcjson-dev)
 batchsweep_require(xxhash xxhash.h xxhash libxxhash-dev)
 batchsweep_require(zip zip.h zip libzip-dev)
+batchsweep_require(hwloc hwloc.h hwloc libhwloc-dev)
+batchsweep_require(icuuc unicode/ucnv.h icuuc libicu-dev)
+batchsweep_require(icui18n unicode/ucsdet.h icui18n libicu-dev)
 batchsweep_require(xlsxwriter xlsxwriter.h xlsxwriter libxlsxwriter-dev)
 
 # A prefix such as conda's has GNU libiconv, whose header then hides the C library's.

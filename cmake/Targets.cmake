@@ -16,6 +16,8 @@ include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE BATCHSWEEP_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes
                     -Wvla -Wformat-security)
+# Assertions stay on in every build: a run that stops can be resumed, but a wrong result is kept.
+add_compile_options(-UNDEBUG)
 if(BATCHSWEEP_WERROR)
   add_compile_options(-Werror)
 endif()

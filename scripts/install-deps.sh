@@ -21,6 +21,8 @@ build required library MPI          libopenmpi-dev
 build required library HDF5         libhdf5-dev
 build required library cjson        libcjson-dev
 build required library csv          libcsv-dev
+build required library hwloc        libhwloc-dev
+build required library icui18n      libicu-dev
 build required library xlsxwriter   libxlsxwriter-dev
 build required library xxhash       libxxhash-dev
 build required library zip          libzip-dev

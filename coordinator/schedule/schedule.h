@@ -58,6 +58,8 @@ struct schedule_hooks {
     void (*ended)(void *context, void *owner, const char *stop_reason);
     /* What fails on this worker works elsewhere. It gets nothing more. */
     void (*retired)(void *context, int worker);
+    /* Optional: gets each decision with its reason. `owner` is NULL if it concerns no curve. */
+    void (*trace)(void *context, void *owner, const char *line);
 };
 
 struct schedule *schedule_new(struct schedule_hooks hooks);

@@ -65,8 +65,8 @@ void event_loop_drop_worker(struct sweep *sweep, int rank, enum device_state sta
 }
 
 static void open_schedule(struct sweep *sweep, const struct plan *plan, enum need need) {
-    struct schedule *schedule = sweep->schedule = schedule_new(
-        (struct schedule_hooks){sweep, on_start, on_cancel, on_role_changed, on_ended, on_retired});
+    struct schedule *schedule = sweep->schedule = schedule_new((struct schedule_hooks){
+        sweep, on_start, on_cancel, on_role_changed, on_ended, on_retired, NULL});
     sweep->first_number = sweep->last_number;
     schedule_set_deadline(schedule, clock_now(), sweep->deadline);
     for (size_t i = 0; i < sweep->assignment.ranks.count; i++)

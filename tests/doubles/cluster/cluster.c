@@ -213,7 +213,7 @@ static void maybe_lose_a_worker(struct simulation *simulation) {
 static void open_schedule(struct simulation *simulation) {
     struct cluster *cluster = simulation->cluster;
     cluster->schedule = schedule_new((struct schedule_hooks){
-        simulation, on_start, on_cancel, on_role_changed, on_ended, on_retired});
+        simulation, on_start, on_cancel, on_role_changed, on_ended, on_retired, NULL});
     if (cluster->deadline > 0)
         schedule_set_deadline(cluster->schedule, 0, cluster->deadline);
     for (size_t i = 0; i < cluster->workers; i++) {
