@@ -2,18 +2,9 @@
 #ifndef BATCHSWEEP_RECORDS_BACKEND_H
 #define BATCHSWEEP_RECORDS_BACKEND_H
 
+#include "common/records/model_kind.h"
 #include "common/records/records.h"
 #include "common/util/json.h"
-
-enum model_kind {
-    MODEL_ONNX,
-    MODEL_BMM,
-    MODEL_MLP,
-    MODEL_ALLREDUCE,
-    MODEL_PYTHON,
-    MODEL_COMMAND,
-    MODEL_COPY,
-};
 
 struct backend {
     const char *name;

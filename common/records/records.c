@@ -4,8 +4,6 @@
 #include <stdio.h>
 
 #include "common/util/hash.h"
-#include "common/util/json.h"
-#include "common/util/text.h"
 
 const char *const run_outcome_names[] = {"running", "done",   "finding", "stopped",
                                          "failed",  "killed", NULL};
@@ -50,21 +48,6 @@ char *curve_identity(const struct curve *curve) {
     return text_format("%d\x1f%s\x1f%s\x1f%s\x1f%s\x1f%" PRId64 "\x1f%s",
                        curve->kind == CURVE_CANARY, curve->model, curve->variant, curve->backend,
                        curve->device_class, curve->gpus, curve->device);
-}
-
-char *variant_label(const char *variant_json) {
-    cJSON *variant = cJSON_Parse(variant_json);
-    struct text label = {0};
-    text_add(&label, json_text(variant, "dtype", ""));
-    const cJSON *dims = json_get(variant, "dims"), *dim;
-    cJSON_ArrayForEach (dim, dims)
-        text_addf(&label, "%s%s=%.15g", label.length ? " " : "", dim->string ? dim->string : "",
-                  dim->valuedouble);
-    const char *parallel = json_text(variant, "parallel", NULL);
-    if (parallel)
-        text_addf(&label, "%s%s-parallel", label.length ? " " : "", parallel);
-    cJSON_Delete(variant);
-    return text_take(&label);
 }
 
 char *curve_label(const struct curve *curve) {

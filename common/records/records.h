@@ -4,6 +4,7 @@
 #define BATCHSWEEP_RECORDS_RECORDS_H
 
 #include "common/records/record.h"
+#include "common/records/variant.h"
 #include "common/util/memory.h"
 
 enum run_outcome {
@@ -265,9 +266,6 @@ struct place place_of(const char *host, const char *device);
 
 /* Text that is equal for curves of one identity. The caller frees it. */
 char *curve_identity(const struct curve *curve);
-
-/* A variant for people, as in "fp16 sequence_length=128"; empty for none. The caller frees it. */
-char *variant_label(const char *variant_json);
 
 /* A curve for people, as in "bert fp16 / onnx-cuda x4". The caller frees it. */
 char *curve_label(const struct curve *curve);

@@ -1,5 +1,7 @@
 #include "common/spec/keys.h"
 
+#include "common/records/dtype.h"
+
 #define WORDS(...)                                                                                 \
     (&(const struct shape){SHAPE_WORD, .words = (const char *const[]){__VA_ARGS__, NULL}})
 #define EITHER(...)                                                                                \
@@ -24,6 +26,7 @@ enum {
 };
 
 static const struct shape text = {SHAPE_TEXT, .min = 1};
+static const struct shape dtype = {SHAPE_WORD, .words = dtype_names};
 static const struct shape extent = {SHAPE_INTEGER, .min = 1, .max = INT32_MAX};
 static const struct shape amount = {SHAPE_INTEGER, .min = 1, .max = 0x1p40};
 static const struct shape seconds = {SHAPE_NUMBER, .min = 0.001, .max = 1e9};
@@ -45,9 +48,7 @@ static const struct key settings[] = {
      .fallback = "[1]"},
     {"parallel", ONE_OR_LIST(WORDS("data", "tensor"), LONGEST_LIST),
      "how several devices share the work; a list gives a variant each", .fallback = "\"data\""},
-    {"dtype",
-     ONE_OR_LIST(WORDS("fp32", "tf32", "fp16", "bf16", "fp64", "fp8", "fp4", "int8", "int4"),
-                 LONGEST_LIST),
+    {"dtype", ONE_OR_LIST(&dtype, LONGEST_LIST),
      .help = "the precision, by default the model's own or fp32; a list gives a variant each"},
     {"dims", MAP(ONE_OR_LIST(INTEGER(0, INT32_MAX), SPEC_MAX_VARIANTS), MAX_DIMS),
      "the sizes of the other dynamic axes, by name; a list gives a variant each",

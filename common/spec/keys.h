@@ -4,9 +4,8 @@
 
 #include "common/spec/shape.h"
 
-enum {
-    KEYS_KIND_COUNT = MODEL_COPY + 1
-};
+/* Deprecated, with keys_kind_name: use model_kinds. */
+#define KEYS_KIND_COUNT MODEL_KIND_COUNT
 
 /* The top level and a model. They share their `more_keys`, the settings. */
 extern const struct shape keys_of_spec, keys_of_model;

@@ -91,6 +91,13 @@ void spec_free(struct spec *spec);
  * it. */
 cJSON *spec_probe_entry(const struct spec_model *model, const char *variant);
 
+/* Whether the members of a gang communicate, and so each runs the whole batch. */
+bool spec_gang_is_linked(const struct spec_model *model, const char *variant);
+
+/* Whether the model brings its own runtime for the backend, through its own probe, a launcher or
+ * another interpreter. Then what is installed on the host does not matter. */
+bool spec_has_own_runtime(const struct spec_model *model, const char *backend);
+
 /* Whether the model runs on a class, by `device_classes`. */
 bool spec_runs_on(const struct spec_model *model, const char *device_class);
 

@@ -1,21 +1,28 @@
 #include "coordinator/analysis/attributes.h"
 
-#include "common/util/json.h"
+#include "common/records/model_kind.h"
 
-/* The keys of a model's entry that decide what it computes, beside its files and its dims. */
-static const char *const defining_keys[] = {"bmm",     "mlp",    "python",    "command",
-                                            "options", "unpack", "batch_dim", "inputs"};
+static void add_setting(struct text *text, const cJSON *settings, const char *key) {
+    const cJSON *value = json_get(settings, key);
+    char *printed = value ? json_print_sorted(value) : NULL;
+    text_addf(text, "\x1f%s", printed ? printed : "");
+    free(printed);
+}
 
+/* Hashes all that decides a curve's outputs. A file counts by its content, and not by its path. */
 static struct hash hash_computation(const struct curve *curve, const cJSON *settings,
-                                    const char *dims) {
+                                    char *const *axes) {
+    static const char *const keys[] = {"options", "unpack", "batch_dim", "inputs"};
     struct text text = {0};
-    text_addf(&text, "%s\x1f%s\x1f%s", curve->model, curve->content, dims);
-    for (size_t i = 0; i < COUNT_OF(defining_keys); i++) {
-        const cJSON *value = json_get(settings, defining_keys[i]);
-        char *printed = value ? json_print_sorted(value) : NULL;
-        text_addf(&text, "\x1f%s", printed ? printed : "");
-        free(printed);
-    }
+    text_addf(&text, "%s\x1f%s", curve->model, curve->content);
+    for (enum variant_axis axis = 0; axis < VARIANT_AXIS_COUNT; axis++)
+        if (variant_axes[axis].changes_outputs)
+            text_addf(&text, "\x1f%s", axes[axis]);
+    for (enum model_kind kind = 0; kind < MODEL_KIND_COUNT; kind++)
+        if (!model_kinds[kind].is_file)
+            add_setting(&text, settings, model_kinds[kind].name);
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        add_setting(&text, settings, keys[i]);
     struct hash hash = hash_bytes(text.data, text.length);
     free(text.data);
     return hash;
@@ -28,53 +35,50 @@ static char *shape_label(const cJSON *bmm) {
                        json_number(bmm, "n", 0));
 }
 
-/* Takes the other keys out of the variant. */
-static char *dims_label(cJSON *variant) {
-    cJSON_DeleteItemFromObjectCaseSensitive(variant, "dtype");
-    cJSON_DeleteItemFromObjectCaseSensitive(variant, "parallel");
-    char *json = json_print(variant), *label = variant_label(json);
-    free(json);
-    return label;
+static void read_variant(const struct curve *curve, struct curve_attributes *attributes) {
+    struct variant variant = variant_parse(curve->variant);
+    struct text row = {0};
+    for (enum variant_axis axis = 0; axis < VARIANT_AXIS_COUNT; axis++) {
+        const char *cell = attributes->axes[axis] = variant_cell(&variant, axis);
+        if (*cell && !variant_axes[axis].competes)
+            text_addf(&row, "%s%s%s", row.length ? " " : "", cell, variant_axes[axis].suffix);
+    }
+    attributes->row_label = text_take(&row);
+    attributes->precision = dtype_of_curve(curve->dtype, attributes->axes[VARIANT_DTYPE]);
+    if (*curve->dtype) {
+        free(attributes->axes[VARIANT_DTYPE]);
+        attributes->axes[VARIANT_DTYPE] = text_copy(curve->dtype);
+    }
+    variant_free(&variant);
 }
 
 struct curve_attributes attributes_of(const struct curve *curve) {
-    cJSON *variant = cJSON_Parse(curve->variant), *settings = cJSON_Parse(curve->settings);
+    cJSON *settings = cJSON_Parse(curve->settings);
     struct curve_attributes attributes = {
-        .dtype = text_copy(*curve->dtype ? curve->dtype : json_text(variant, "dtype", "")),
-        .parallel = text_copy(json_text(variant, "parallel", "")),
-        .shape = shape_label(json_get(settings, "bmm")),
-        .reduces = json_get(settings, "allreduce") != NULL,
+        .shape = shape_label(json_get(settings, model_kinds[MODEL_BMM].name)),
+        .reduces = json_get(settings, model_kinds[MODEL_ALLREDUCE].name) != NULL,
     };
-    attributes.moves_bytes = attributes.reduces || json_get(settings, "copy");
-    attributes.dims = dims_label(variant);
-    attributes.computation = hash_computation(curve, settings, attributes.dims);
+    for (enum model_kind kind = 0; kind < MODEL_KIND_COUNT; kind++)
+        if (model_kinds[kind].moves_bytes && json_get(settings, model_kinds[kind].name))
+            attributes.moves_bytes = true;
+    read_variant(curve, &attributes);
+    attributes.computation = hash_computation(curve, settings, attributes.axes);
+    attributes.dtype = attributes.axes[VARIANT_DTYPE];
+    attributes.parallel = attributes.axes[VARIANT_PARALLEL];
+    attributes.dims = attributes.row_label;
     cJSON_Delete(settings);
-    cJSON_Delete(variant);
     return attributes;
 }
 
 void attributes_free(struct curve_attributes *attributes) {
-    free(attributes->dtype);
-    free(attributes->parallel);
-    free(attributes->dims);
+    for (enum variant_axis axis = 0; axis < VARIANT_AXIS_COUNT; axis++)
+        free(attributes->axes[axis]);
+    free(attributes->row_label);
     free(attributes->shape);
 }
 
-double attributes_tolerance(const struct curve_attributes *attributes) {
-    /* Rounding adds up through a deep network, to some tens of units in the last place. */
-    static const struct {
-        const char *prefix;
-        double tolerance;
-    } precisions[] = {{"fp64", 1e-6}, {"tf32", 0.02}, {"fp16", 0.03}, {"bf16", 0.15}, {"fp8", 0.5},
-                      {"int8", 0.5},  {"int4", 0.5},  {"uint8", 0.5}, {"uint4", 0.5}};
-    for (size_t i = 0; i < COUNT_OF(precisions); i++)
-        if (text_starts_with(attributes->dtype, precisions[i].prefix))
-            return precisions[i].tolerance;
-    return 1e-3;
-}
-
-enum baseline_claim attributes_baseline_claim(const struct curve *curve, const char *baseline) {
-    if (text_equal(curve->backend, baseline))
-        return CLAIM_NAMED;
-    return text_equal(curve->backend, "torch-compile") ? CLAIM_DEFAULT : CLAIM_BY_ORDER;
+enum baseline_priority attributes_baseline_priority(const struct curve *curve, const char *named) {
+    if (text_equal(curve->backend, named))
+        return BASELINE_NAMED;
+    return text_equal(curve->backend, "torch-compile") ? BASELINE_DEFAULT : BASELINE_BY_ORDER;
 }

@@ -1,33 +1,35 @@
-/* What a curve's variant and settings say, in the forms that analyses group and rank by. */
+/* What a curve's stored variant and settings say, in the forms that analyses group and rank by. */
 #ifndef BATCHSWEEP_ANALYSIS_ATTRIBUTES_H
 #define BATCHSWEEP_ANALYSIS_ATTRIBUTES_H
 
+#include "common/records/dtype.h"
 #include "common/records/records.h"
 #include "common/util/hash.h"
 
 /* It owns its texts, each of which is "" where it does not apply. */
 struct curve_attributes {
-    char *dtype, *parallel;
-    char *dims;              /* as in "height=224 width=224" */
-    char *shape;             /* a bmm's, as in "128x64x128" for m, k and n */
-    struct hash computation; /* equal for curves that should give equal outputs */
-    bool reduces;            /* an allreduce model */
-    bool moves_bytes;        /* that, or a copy model */
+    /* The variant_cell of each of `variant_axes`. The dtype is the one that the probe reported. */
+    char *axes[VARIANT_AXIS_COUNT];
+    char *row_label; /* the axes that get a row each, joined, as in "height=224 width=224" */
+    char *shape;     /* a bmm's, as in "128x64x128" for m, k and n */
+    const struct dtype *precision;
+    struct hash computation;             /* equal for curves that should give equal outputs */
+    bool reduces;                        /* an allreduce model */
+    bool moves_bytes;                    /* see model_kind_info */
+    const char *dtype, *parallel, *dims; /* deprecated: use `axes` and `row_label` */
 };
 
 struct curve_attributes attributes_of(const struct curve *curve);
 void attributes_free(struct curve_attributes *attributes);
 
-/* The relative error that a correct model shows in this precision; an unknown one is like fp32. */
-double attributes_tolerance(const struct curve_attributes *attributes);
-
-enum baseline_claim {
-    CLAIM_NAMED,
-    CLAIM_DEFAULT,
-    CLAIM_BY_ORDER
+/* Why a curve's backend could be the baseline, the strongest reason first. */
+enum baseline_priority {
+    BASELINE_NAMED,
+    BASELINE_DEFAULT,
+    BASELINE_BY_ORDER
 };
 
-/* The curve's claim to be the baseline, where the spec names `baseline` or "". The least wins. */
-enum baseline_claim attributes_baseline_claim(const struct curve *curve, const char *baseline);
+/* `named` is the spec's `baseline`, or "". */
+enum baseline_priority attributes_baseline_priority(const struct curve *curve, const char *named);
 
 #endif

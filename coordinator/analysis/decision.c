@@ -80,7 +80,7 @@ static int by_place(const void *left, const void *right) {
     if (!order)
         order = strcmp(a->curve->backend, b->curve->backend);
     if (!order)
-        order = ORDER(attributes_tolerance(&a->attributes), attributes_tolerance(&b->attributes));
+        order = ORDER(a->attributes.precision->rank, b->attributes.precision->rank);
     return order ? order : strcmp(a->curve->variant, b->curve->variant);
 }
 
@@ -131,9 +131,9 @@ static const char *baseline_backend(const struct decision *decision, const char 
     const struct curve *best = NULL;
     for (size_t i = 0; i < decision->count; i++) {
         const struct rated_curve *rival = &decision->curves[i];
-        enum baseline_claim claim = attributes_baseline_claim(rival->curve, named);
-        if ((rival->recommendation.best || claim == CLAIM_NAMED) &&
-            (!best || claim < attributes_baseline_claim(best, named)))
+        enum baseline_priority priority = attributes_baseline_priority(rival->curve, named);
+        if ((rival->recommendation.best || priority == BASELINE_NAMED) &&
+            (!best || priority < attributes_baseline_priority(best, named)))
             best = rival->curve;
     }
     return best ? best->backend : "";

@@ -21,14 +21,15 @@ static bool outranks(const struct reference *a, const struct reference *b,
     double ranks[2][CRITERIA];
     for (size_t i = 0; i < 2; i++) {
         const struct reference *rival = i ? b : a;
-        enum baseline_claim claim = attributes_baseline_claim(rival->curve, curve->baseline);
+        enum baseline_priority priority =
+            attributes_baseline_priority(rival->curve, curve->baseline);
         bool foreign = !text_equal(rival->curve->device_class, curve->device_class);
-        bool by_order = claim == CLAIM_BY_ORDER;
+        bool by_order = priority == BASELINE_BY_ORDER;
         double rank[CRITERIA] = {
-            claim,
+            priority,
             by_order && foreign, /* each class has its own first backend */
             by_order ? (double)rival->curve->backend_order : 0,
-            attributes_tolerance(rival->attributes),
+            rival->attributes->precision->rank,
             (double)rival->curve->gpus,
             foreign,
             -fmax(rival->curve->planned, 0),

@@ -85,7 +85,7 @@ static void compare(const struct series *found, enum item item, const struct ref
         return;
     const struct series *expected = outputs_of(other->points[item], item);
     double fitting =
-        fmax(attributes_tolerance(own->attributes), attributes_tolerance(other->attributes));
+        fmax(own->attributes->precision->tolerance, other->attributes->precision->tolerance);
     double atol = isnan(own->curve->atol) ? fitting * typical_size(expected) : own->curve->atol;
     double rtol = isnan(own->curve->rtol) ? fitting : own->curve->rtol;
     char *amiss = compare_values(found, expected, atol, rtol, &verdict->discrepancy);

@@ -1,0 +1,88 @@
+#include "common/records/variant.h"
+
+#include "common/util/memory.h"
+
+const struct variant_axis_info variant_axes[] = {
+    [VARIANT_DTYPE] = {"dtype", "", .competes = true},
+    [VARIANT_DIMS] = {"dims", "", .changes_outputs = true},
+    [VARIANT_PARALLEL] = {"parallel", "-parallel", .competes = true, .implied = "data"},
+};
+
+void variant_add(struct variant *variant, enum variant_axis axis, const char *name,
+                 const cJSON *value) {
+    const char *word = cJSON_GetStringValue(value);
+    if (word || cJSON_IsNumber(value))
+        vec_push(variant,
+                 (struct variant_value){axis, name ? text_copy(name) : NULL,
+                                        word ? text_copy(word) : NULL, value->valuedouble});
+}
+
+void variant_remove(struct variant *variant, size_t index) {
+    struct variant_value *value = &variant->at[index];
+    free(value->name);
+    free(value->word);
+    memmove(value, value + 1, (--variant->count - index) * sizeof *value);
+}
+
+void variant_free(struct variant *variant) {
+    while (variant->count)
+        variant_remove(variant, variant->count - 1);
+    free(variant->at);
+}
+
+struct variant variant_parse(const char *json) {
+    struct variant variant = {0};
+    cJSON *object = cJSON_Parse(json);
+    for (enum variant_axis axis = 0; axis < VARIANT_AXIS_COUNT; axis++) {
+        const cJSON *named, *value = json_get(object, variant_axes[axis].name);
+        variant_add(&variant, axis, NULL, value);
+        cJSON_ArrayForEach (named, value)
+            variant_add(&variant, axis, named->string, named);
+    }
+    cJSON_Delete(object);
+    return variant;
+}
+
+char *variant_print(const struct variant *variant) {
+    cJSON *object = cJSON_CreateObject();
+    for (size_t i = 0; i < variant->count; i++) {
+        const struct variant_value *value = &variant->at[i];
+        const char *key = variant_axes[value->axis].name;
+        if (value->name && !json_get(object, key))
+            cJSON_AddObjectToObject(object, key);
+        json_set(value->name ? json_get(object, key) : object, value->name ? value->name : key,
+                 value->word ? cJSON_CreateString(value->word) : cJSON_CreateNumber(value->number));
+    }
+    char *json = json_print_sorted(object);
+    cJSON_Delete(object);
+    return json;
+}
+
+static void add_value(struct text *text, const struct variant_value *value, const char *suffix) {
+    if (text->length)
+        text_add(text, " ");
+    if (value->name)
+        text_addf(text, "%s=", value->name);
+    if (value->word)
+        text_add(text, value->word);
+    else
+        text_addf(text, "%.15g", value->number);
+    text_add(text, suffix);
+}
+
+char *variant_cell(const struct variant *variant, enum variant_axis axis) {
+    struct text cell = {0};
+    for (size_t i = 0; i < variant->count; i++)
+        if (variant->at[i].axis == axis)
+            add_value(&cell, &variant->at[i], "");
+    return text_take(&cell);
+}
+
+char *variant_label(const char *json) {
+    struct variant variant = variant_parse(json);
+    struct text label = {0};
+    for (size_t i = 0; i < variant.count; i++)
+        add_value(&label, &variant.at[i], variant_axes[variant.at[i].axis].suffix);
+    variant_free(&variant);
+    return text_take(&label);
+}
