@@ -1,0 +1,169 @@
+"""A sweep that the first release wrote gives the same report, and resumes with nothing measured
+again. tests/fixtures/README.md describes the files."""
+
+import csv
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import h5py
+import pytest
+from harness import BATCHSWEEP, LIBEXEC, ROOT, batchsweep, environment
+from sweeps import counted
+
+FIXTURE = ROOT / "tests" / "fixtures" / "v1-resume"
+DOUBLED = ["list-gpus", "probe-cpu", "probe-cuda", "probe-onnx", "python/probe.py"]
+FREE_TEXT = {"message", "cause", "detail"}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """The spec and the stored files, beside an installation whose probes are all the double."""
+    sweep = shutil.copytree(FIXTURE / "sweep", tmp_path / "sweep")
+    shutil.copy(FIXTURE / "done.h5", sweep)
+    shutil.copytree(FIXTURE / "killed.h5.d", sweep / "killed.h5.d")
+    (sweep / "prepared.jsonl").touch()
+    libexec = tmp_path / "libexec" / "batchsweep"
+    (libexec / "python").mkdir(parents=True)
+    for name in DOUBLED:
+        shutil.copy(sweep / "probe", libexec / name)
+    for program in LIBEXEC.iterdir():
+        if not (libexec / program.name).exists():
+            (libexec / program.name).symlink_to(program)
+    (tmp_path / "bin").mkdir()
+    shutil.copy(BATCHSWEEP, tmp_path / "bin")
+    return sweep
+
+
+def resume(folder, name):
+    """Runs the spec on two ranks with a GPU each, and two without."""
+    run = [folder.parent / "bin" / "batchsweep", "run", "spec.json", "-o", name]
+    on_gpus = ["-n", "2", "env", "CUDA_VISIBLE_DEVICES=0,1", *run]
+    on_cpus = ["-n", "2", "env", "BATCHSWEEP_DEVICE_CLASS=test-cpu", *run]
+    done = subprocess.run(
+        ["mpirun", "--oversubscribe", *on_gpus, ":", *on_cpus],
+        cwd=folder,
+        env=environment({"PATH": os.path.dirname(sys.executable) + ":" + os.environ["PATH"]}),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+
+
+def without_prose(value):
+    """Keeps only whether each free text is there, since a release may reword it."""
+    if isinstance(value, list):
+        return [without_prose(item) for item in value]
+    if isinstance(value, dict):
+        return {k: bool(v) if k in FREE_TEXT else without_prose(v) for k, v in value.items()}
+    return value
+
+
+def released(name):
+    return (FIXTURE / "reports" / name).read_text()
+
+
+def report(path, *args):
+    done = batchsweep("report", path, *args)
+    assert not done.stderr
+    return done.stdout
+
+
+def assert_same_report(path):
+    now, then = report(path, "--format", "json"), released(f"{path.stem}.json")
+    assert without_prose(json.loads(now)) == without_prose(json.loads(then))
+    for suffix, flags in [(".csv", []), ("-points.csv", ["--points"])]:
+        texts = report(path, "--format", "csv", *flags), released(path.stem + suffix)
+        now, then = (csv.DictReader(text.splitlines()) for text in texts)
+        assert now.fieldnames == then.fieldnames
+        assert without_prose(list(now)) == without_prose(list(then))
+
+
+def rows(path, table):
+    """By id. The values are texts, so that NaN equals NaN."""
+    with h5py.File(path) as file:
+        names = [name for name in file[table].dtype.names if not name.endswith("_offset")]
+        return {row["id"]: {name: as_text(row[name]) for name in names} for row in file[table][:]}
+
+
+def as_text(value):
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def prepared(folder):
+    """The points that the probes were asked for, the canary's aside, in the form of `work_of`."""
+    found = []
+    for load in map(json.loads, (folder / "prepared.jsonl").read_text().splitlines()):
+        model, gpus = load["model"], load["gang"]["size"]
+        shared = model.get("parallel") != "tensor" and "allreduce" not in model
+        per_device = model.get("placement") == "per_device"
+        curve = (json.dumps(model, sort_keys=True), load["backend"], gpus)
+        place = (load["device"]["class"], load["device"]["id"] if per_device else "")
+        if model["name"] != "canary":
+            found.append((*curve, *place, load["batch"] * (gpus if shared else 1)))
+    return found
+
+
+def work_of(point, curves):
+    curve = curves[point["curve"].encode()]
+    settings = json.dumps(json.loads(curve["settings"]), sort_keys=True)
+    place = (curve["device_class"], curve["device"])
+    return (settings, curve["backend"], int(curve["gpus"]), *place, int(point["batch"]))
+
+
+def answers(report_text):
+    """What does not depend on which worker measured what."""
+    keys = ["status", "stop_reason", "best_batch", "recommended_batch", "max_batch"]
+    return {
+        curve["fingerprint"]: (
+            [curve[key] for key in keys],
+            sorted((p["batch"], p["stage"], p["status"], p["mean_ms"]) for p in counted(curve)),
+        )
+        for curve in json.loads(report_text)["curves"]
+    }
+
+
+@pytest.mark.parametrize("name", ["done.h5", "killed.h5"])
+def test_the_report_is_the_same(folder, name):
+    assert_same_report(folder / name)
+
+
+def test_a_finished_file_measures_nothing(folder):
+    path = folder / "done.h5"
+    curves, points = rows(path, "curves"), rows(path, "points")
+    resume(folder, path.name)
+    assert prepared(folder) == []
+    assert rows(path, "points") == points
+    after = rows(path, "curves")
+    for curve in [*curves.values(), *after.values()]:
+        del curve["planned"]
+    assert after == curves
+    assert_same_report(path)
+
+
+def test_a_half_finished_journal_measures_only_the_rest(folder):
+    path = folder / "killed.h5"
+    status = json.loads(batchsweep("status", path, "--format", "json").stdout)
+    assert [worker["state"] for worker in status["workers"]] == ["interrupted"] * 4
+    batchsweep("merge", path, "-o", folder / "before.h5")
+    stored = rows(folder / "before.h5", "points")
+    assert len(stored) == 32  # two are the canary's
+
+    resume(folder, path.name)
+
+    curves, points = rows(path, "curves"), rows(path, "points")
+    assert {key: points[key] for key in stored} == stored
+    stored_work = {work_of(point, curves) for point in stored.values()}
+    new = [p for key, p in points.items() if key not in stored and p["model"] != "canary"]
+    new_work = {work_of(point, curves) for point in new}
+    # `auto` confirms its answer by measuring a size a second time, in an unbroken run too.
+    confirmed = {work_of(point, curves) for point in new if point["role"] == "confirm"}
+    assert new_work <= set(prepared(folder))
+    assert stored_work & set(prepared(folder)) <= confirmed
+    assert stored_work & {work_of(p, curves) for p in new if p["role"] != "confirm"} == set()
+    assert [run["outcome"] for run in rows(path, "runs").values()] == ["killed", "done"]
+    assert answers(report(path, "--format", "json", "--all")) == answers(released("done.json"))
