@@ -4,7 +4,7 @@
 
 #include "coordinator/analysis/current.h"
 #include "coordinator/cli/filter_flags.h"
-#include "coordinator/output/format.h"
+#include "coordinator/output/table.h"
 
 /* --format. A command that filters lists filter_flags beside it. */
 extern const struct flag format_flags[];

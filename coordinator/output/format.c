@@ -5,6 +5,8 @@
 #include <strings.h>
 #include <wchar.h>
 
+#include "common/util/memory.h"
+
 static char *plain_number(double number) {
     double size = fabs(number);
     if (size >= 1e15 || (size > 0 && size < 1e-4))
@@ -68,59 +70,16 @@ size_t format_width(const char *text) {
     return width;
 }
 
-/* Line 0 is the header. */
-static char *shown_cell(const struct table *table, size_t line, size_t column) {
-    const struct column *head = &table->columns.at[column];
-    if (line == 0)
-        return text_printable(head->name);
-    const struct cell *cell = table_cell(table, line - 1, column);
-    return cell->text ? text_printable(cell->text) : format_number(cell->number, head->style);
-}
-
-struct layout {
-    size_t width;
-    bool right;
-};
-
-static struct layout lay_out(const struct table *table, size_t column) {
-    struct layout layout = {0};
-    bool any_text = false;
-    for (size_t line = 0; line <= table_rows(table); line++) {
-        char *shown = shown_cell(table, line, column);
-        size_t width = format_width(shown);
-        layout.width = width > layout.width ? width : layout.width;
-        free(shown);
-        if (line > 0) {
-            const struct cell *cell = table_cell(table, line - 1, column);
-            any_text |= cell->text != NULL;
-            layout.right |= !cell->text && !isnan(cell->number);
-        }
-    }
-    layout.right |= !any_text;
-    return layout;
-}
-
-static void print_aligned(const struct table *table, const char *key, FILE *out) {
-    (void)key;
-    struct layout *layouts = memory_new(table->columns.count, sizeof *layouts);
-    for (size_t column = 0; column < table->columns.count; column++)
-        layouts[column] = lay_out(table, column);
-    for (size_t line = 0; line <= table_rows(table); line++) {
-        size_t owed = 0; /* spaces wait for something to follow them, so that no line ends in one */
-        for (size_t column = 0; column < table->columns.count; column++) {
-            char *shown = shown_cell(table, line, column);
-            size_t padding = layouts[column].width - format_width(shown);
-            owed += layouts[column].right ? padding : 0;
-            if (*shown) {
-                fprintf(out, "%*s%s", (int)owed, "", shown);
-                owed = 0;
-            }
-            owed += 2 + (layouts[column].right ? 0 : padding);
-            free(shown);
-        }
-        fputc('\n', out);
-    }
-    free(layouts);
+void format_print_line(FILE *out, const char *format, ...) {
+    struct text line = {0};
+    va_list args;
+    va_start(args, format);
+    text_vaddf(&line, format, args);
+    va_end(args);
+    char *safe = text_printable(line.data);
+    fprintf(out, "%s\n", safe);
+    free(safe);
+    free(line.data);
 }
 
 /* Whether a spreadsheet would compute the text. A lone sign or a signed number is harmless. */
@@ -131,7 +90,7 @@ static bool looks_like_formula(const char *text) {
     return *text == '=' || *text == '@';
 }
 
-static void print_csv_text(const char *text, FILE *out) {
+void format_print_csv_text(const char *text, FILE *out) {
     char *safe = text_printable(text);
     /* Some spreadsheets split at semicolons, and would find a formula after one. */
     bool quoted = strpbrk(safe, ",;\"") != NULL;
@@ -149,43 +108,12 @@ static void print_csv_text(const char *text, FILE *out) {
     free(safe);
 }
 
-static void print_csv_number(double number, FILE *out) {
+void format_print_csv_number(double number, FILE *out) {
     char digits[32];
     snprintf(digits, sizeof digits, "%.15g", number);
     if (strtod(digits, NULL) != number)
         snprintf(digits, sizeof digits, "%.17g", number);
     fputs(digits, out);
-}
-
-static void print_csv(const struct table *table, const char *key, FILE *out) {
-    (void)key;
-    size_t columns = table->columns.count;
-    for (size_t i = 0; i < columns; i++) {
-        print_csv_text(table->columns.at[i].name, out);
-        fputc(i + 1 < columns ? ',' : '\n', out);
-    }
-    for (size_t row = 0; row < table_rows(table); row++) {
-        for (size_t i = 0; i < columns; i++) {
-            const struct cell *cell = table_cell(table, row, i);
-            if (cell->text)
-                print_csv_text(cell->text, out);
-            else if (!isnan(cell->number))
-                print_csv_number(cell->number, out);
-            fputc(i + 1 < columns ? ',' : '\n', out);
-        }
-    }
-}
-
-cJSON *format_row_json(const struct table *table, size_t row) {
-    cJSON *object = cJSON_CreateObject();
-    for (size_t i = 0; i < table->columns.count; i++) {
-        const struct cell *cell = table_cell(table, row, i);
-        cJSON *value = cell->text               ? cJSON_CreateString(cell->text)
-                       : isfinite(cell->number) ? cJSON_CreateNumber(cell->number)
-                                                : cJSON_CreateNull();
-        cJSON_AddItemToObject(object, table->columns.at[i].name, value);
-    }
-    return object;
 }
 
 void format_print_json(const cJSON *value, FILE *out) {
@@ -196,36 +124,20 @@ void format_print_json(const cJSON *value, FILE *out) {
     free(raw);
 }
 
-static void print_json(const struct table *table, const char *key, FILE *out) {
-    fprintf(out, "{\"%s\": [", key);
-    for (size_t row = 0; row < table_rows(table); row++) {
-        cJSON *object = format_row_json(table, row);
-        fputs(row ? ",\n" : "\n", out);
-        format_print_json(object, out);
-        cJSON_Delete(object);
-    }
-    fputs("\n]}\n", out);
+void format_print_json_item(cJSON *item, size_t index, FILE *out) {
+    fputs(index ? ",\n" : "\n", out);
+    format_print_json(item, out);
+    cJSON_Delete(item);
 }
 
-static const struct {
-    const char *name;
-    void (*print)(const struct table *table, const char *key, FILE *out);
-} formats[] = {
-    [FORMAT_TABLE] = {"table", print_aligned},
-    [FORMAT_CSV] = {"csv", print_csv},
-    [FORMAT_JSON] = {"json", print_json},
-};
-
 bool format_parse(const char *name, enum format *format, struct error *error) {
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        if (!name || strcasecmp(name, formats[i].name) == 0) {
+    static const char *const names[] = {
+        [FORMAT_TABLE] = "table", [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (!name || strcasecmp(name, names[i]) == 0) {
             *format = (enum format)i;
             return true;
         }
     }
     return error_set(error, "--format: \"%s\" is not a format; use table, csv or json", name);
-}
-
-void format_print(const struct table *table, enum format format, const char *key, FILE *out) {
-    formats[format].print(table, key, out);
 }

@@ -1,30 +1,29 @@
-/* What the printers of fleet.h share. Each builds its JSON, and takes its tables from that. */
+/* Former names of table.h and json_row.h, until their last callers are converted. */
 #ifndef BATCHSWEEP_OUTPUT_ROWS_H
 #define BATCHSWEEP_OUTPUT_ROWS_H
 
-#include "common/records/records.h"
+#include "coordinator/output/json_row.h"
 #include "coordinator/output/text_table.h"
 
-/* Appends an object to the array, which owns it. */
-cJSON *rows_add(cJSON *rows);
+#define rows_add json_row_append
+#define rows_add_identity json_row_identity
+#define rows_add_text json_row_text
+#define rows_add_nonzero json_row_count
+#define rows_tally json_row_tally
+#define rows_print_table table_print_rows
 
-/* Adds the curve's identity, and for people its `label`. */
-void rows_add_identity(cJSON *row, const struct curve *curve);
+static inline void rows_print_json(const cJSON *document, FILE *out) {
+    format_print_json(document, out);
+    fputc('\n', out);
+}
 
-/* An empty text, and a number that is 0, become null. */
-void rows_add_text(cJSON *row, const char *key, const char *text);
-void rows_add_nonzero(cJSON *row, const char *key, int64_t number);
-
-void rows_print_json(const cJSON *document, FILE *out);
-
-/* Prints the first `limit` rows under a title, without the columns that are blank. */
-void rows_print_table(const char *title, const cJSON *rows, const struct text_table_column *columns,
-                      size_t limit, FILE *out);
-
-/* The CSV's columns are named by their paths. */
-void rows_print_csv(const cJSON *rows, const char *const *paths, size_t count, FILE *out);
-
-/* "3 ok, 1 slow" for the rows' values of the key, in the names' order. The caller frees it. */
-char *rows_tally(const cJSON *rows, const char *key, const char *const *names);
+static inline void rows_print_csv(const cJSON *rows, const char *const *paths, size_t count,
+                                  FILE *out) {
+    struct text keys = {0};
+    for (size_t i = 0; i < count; i++)
+        text_addf(&keys, "%s%s", i ? " " : "", paths[i]);
+    table_print_rows_csv(rows, keys.data, out);
+    free(keys.data);
+}
 
 #endif

@@ -96,12 +96,13 @@ static double column_width(const struct table *table, const struct page *page, s
 }
 
 static void write_cell(struct xlsx *xlsx, lxw_worksheet *sheet, size_t row, size_t column,
-                       const struct cell *cell, lxw_format *format) {
-    const char *text = isinf(cell->number) ? cell->number > 0 ? "inf" : "-inf" : cell->text;
+                       const char *text, double number, lxw_format *format) {
+    if (isinf(number))
+        text = number > 0 ? "inf" : "-inf";
     if (text && *text)
         note(xlsx, xlsx_text_write(sheet, row, column, text, format, &xlsx->long_texts));
-    else if (!text && !isnan(cell->number))
-        note(xlsx, worksheet_write_number(sheet, row, column, cell->number, format));
+    else if (!text && !isnan(number))
+        note(xlsx, worksheet_write_number(sheet, row, column, number, format));
 }
 
 static void write_page(struct xlsx *xlsx, const struct table *table, const struct page *page) {
@@ -111,15 +112,14 @@ static void write_page(struct xlsx *xlsx, const struct table *table, const struc
         note(xlsx,
              worksheet_set_column(page->sheet, i, i, column_width(table, page, column), NULL));
     }
-    for (size_t i = 0; i < columns; i++) {
-        struct cell name = {table->columns.at[table_column(page, i)].name, NAN};
-        write_cell(xlsx, page->sheet, 0, i, &name, xlsx->header);
-    }
+    for (size_t i = 0; i < columns; i++)
+        write_cell(xlsx, page->sheet, 0, i, table->columns.at[table_column(page, i)].name, NAN,
+                   xlsx->header);
     for (size_t row = 0; row < page->rows; row++) {
         for (size_t i = 0; i < columns; i++) {
             size_t column = table_column(page, i);
-            write_cell(xlsx, page->sheet, row + 1, i,
-                       table_cell(table, page->first_row + row, column),
+            const struct cell *cell = table_cell(table, page->first_row + row, column);
+            write_cell(xlsx, page->sheet, row + 1, i, cell->text, cell->number,
                        xlsx->styles[table->columns.at[column].style]);
         }
     }
@@ -181,8 +181,10 @@ static bool check(const struct xlsx *xlsx, struct error *error) {
 bool xlsx_add(struct xlsx *xlsx, const struct xlsx_sheet *sheet, const struct table *table,
               struct error *error) {
     size_t rows = table_rows(table), columns = table->columns.count, number = 0;
-    struct page page = {.named =
-                            smaller(smaller(sheet->name_columns, columns - 1), LXW_COL_MAX / 2)};
+    struct page page = {
+        .named = smaller(
+            smaller(sheet->name_columns ? sheet->name_columns : table->name_columns, columns - 1),
+            LXW_COL_MAX / 2)};
     for (; page.first_row < rows || !page.first_row; page.first_row += BODY_ROWS) {
         for (page.first_column = page.named; page.first_column < columns;
              page.first_column += page.columns) {

@@ -18,7 +18,7 @@ struct xlsx_chart {
 
 struct xlsx_sheet {
     const char *name;    /* ours, never a user's: unique, and at most 24 characters */
-    size_t name_columns; /* those that name a row, which stay in view */
+    size_t name_columns; /* 0 for the table's own; they stay in view */
     const struct xlsx_chart *charts;
     size_t chart_count;
 };

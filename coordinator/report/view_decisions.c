@@ -114,9 +114,10 @@ static void add_budget(cJSON *decision) {
 
 void view_add_cells(const struct report *report, struct table *table,
                     const struct text_table_column *columns, cJSON *json_row) {
+    (void)columns;
     if (!report->has_gangs)
         cJSON_DeleteItemFromObject(json_row, "gpus");
-    text_table_add_cells(table, columns, json_row);
+    table_add_row(table, json_row);
     cJSON_Delete(json_row);
 }
 
@@ -223,7 +224,7 @@ void view_replaced(const struct report *report, FILE *out) {
         char *label = curve_label(rated->curve);
         cJSON_AddStringToObject(json_row, "label", label);
         add_date(json_row, rated->curve->planned);
-        text_table_add_cells(&table, replaced_columns, json_row);
+        table_add_row(&table, json_row);
         free(label);
         cJSON_Delete(json_row);
     }

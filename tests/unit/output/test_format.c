@@ -1,4 +1,4 @@
-#include "coordinator/output/format.h"
+#include "coordinator/output/table.h"
 #include "tests/unit/unit.h"
 
 /* Prints a table of two rows, the first of which has the given name, and checks the whole text. */
@@ -13,7 +13,7 @@ static void assert_printed(const char *name, enum format format, const char *exp
     char *printed;
     size_t length;
     FILE *out = open_memstream(&printed, &length);
-    format_print(&table, format, "rows", out);
+    table_print(&table, format, "rows", out);
     fclose(out);
     assert_string_equal(printed, expected);
     free(printed);
@@ -40,6 +40,54 @@ UNIT_TEST(json_is_valid_whatever_the_bytes) {
     assert_printed("a\xFF\n\"", FORMAT_JSON,
                    "{\"rows\": [\n{\"name\":\"a\xEF\xBF\xBD\\n\\\"\",\"gain\":-12.125},\n"
                    "{\"name\":\"b\",\"gain\":null}\n]}\n");
+}
+
+static void assert_titled(const char *rows_json, size_t name_columns, const char *expected) {
+    static const struct column columns[] = {
+        {.key = "name"},
+        {"class", .in_title = TITLE_IF_SAME},
+        {"base", .in_title = TITLE_IF_SAME_OR_BLANK},
+        {.key = "range.high"},
+        {"next.sizes", .name = "sizes"},
+        {0},
+    };
+    struct table table = {.name_columns = name_columns};
+    table_add_columns(&table, columns);
+    cJSON *rows = cJSON_Parse(rows_json);
+    for (const cJSON *row = rows->child; row; row = row->next)
+        table_add_row(&table, row);
+    char *printed;
+    size_t length;
+    FILE *out = open_memstream(&printed, &length);
+    table_print_titled(&table, out, "On %s", "cpu");
+    fclose(out);
+    assert_string_equal(printed, expected);
+    free(printed);
+    cJSON_Delete(rows);
+    table_free(&table);
+}
+
+UNIT_TEST(takes_cells_from_json_and_states_shared_values_in_the_title) {
+    assert_titled("[]", 0, "");
+    assert_titled("[{\"name\":\"a\",\"class\":\"x\",\"base\":\"e\",\"range\":[1,2]},"
+                  "{\"name\":\"b\",\"class\":\"x\",\"next\":{\"sizes\":[4,8]}}]",
+                  0,
+                  "\nOn cpu (class x, base e)\nname  range_high  sizes\na              2  -\n"
+                  "b              -  4, 8\n");
+    assert_titled("[{\"name\":\"a\",\"class\":\"x\"},{\"name\":\"b\"}]", 0,
+                  "\nOn cpu\nname  class\na     x\nb     -\n");
+}
+
+UNIT_TEST(continues_a_wide_table_with_the_rows_that_have_more) {
+    char *rows = text_format("[{\"name\":\"a\",\"class\":\"%0110d\",\"range\":[1,2]},"
+                             "{\"name\":\"longer\"}]",
+                             0);
+    char *expected = text_format("\nOn cpu\nname    class\na       %0110d\nlonger  -\n"
+                                 "\nname  range_high\na              2\n",
+                                 0);
+    assert_titled(rows, 1, expected);
+    free(expected);
+    free(rows);
 }
 
 UNIT_TEST(numbers_for_people) {
@@ -75,6 +123,8 @@ int main(void) {
         cmocka_unit_test(disarms_escape_sequences),
         cmocka_unit_test(csv_disarms_formulas_and_keeps_numbers),
         cmocka_unit_test(json_is_valid_whatever_the_bytes),
+        cmocka_unit_test(takes_cells_from_json_and_states_shared_values_in_the_title),
+        cmocka_unit_test(continues_a_wide_table_with_the_rows_that_have_more),
         cmocka_unit_test(numbers_for_people),
         cmocka_unit_test(names_the_formats),
     };
