@@ -2,9 +2,9 @@
 #include <strings.h>
 
 #include "common/util/log.h"
-#include "coordinator/aggregate/date.h"
-#include "coordinator/aggregate/figures.h"
-#include "coordinator/aggregate/numeral.h"
+#include "coordinator/aggregate/compute/statistics.h"
+#include "coordinator/aggregate/read/date.h"
+#include "coordinator/aggregate/read/number.h"
 #include "coordinator/cli/aggregate_output.h"
 #include "coordinator/cli/results_flags.h"
 
@@ -70,15 +70,15 @@ static bool read_choice(const struct arguments *arguments, const char *flag,
                      given);
 }
 
-static enum aggregate_depth depth_needed(const struct arguments *arguments) {
+static enum column_set depth_needed(const struct arguments *arguments) {
     static const char *const of_metrics[] = {"all-figures", "models", "report-on",
                                              "column-keys", "broken", "simple-csv"};
     if (arguments_has(arguments, "xlsx") || arguments_has(arguments, "clean-csv"))
-        return DEPTH_ALL;
+        return COLUMNS_ALL;
     for (size_t i = 0; i < COUNT_OF(of_metrics); i++)
         if (arguments_has(arguments, of_metrics[i]))
-            return DEPTH_METRICS;
-    return DEPTH_SUMMARY;
+            return COLUMNS_METRICS;
+    return COLUMNS_SUMMARY;
 }
 
 static bool read_options(const struct arguments *arguments, struct aggregate_options *options,
@@ -91,16 +91,16 @@ static bool read_options(const struct arguments *arguments, struct aggregate_opt
     read_list(arguments, "column-keys", &options->column_keys);
     read_list(arguments, "report-on", &options->report_on);
     options->keep_more_recent = arguments_has(arguments, "keep-more-recent");
-    options->depth = depth_needed(arguments);
+    options->loaded_set = depth_needed(arguments);
     return read_choice(arguments, "decimal", marks, &options->decimal_mark, error) &&
            read_choice(arguments, "date-order", orders, &options->date_order, error) &&
            filter_flags_read(arguments, &options->filter, error);
 }
 
-static void log_tally(const char *prefix, const struct dataset *dataset) {
-    char *tally = tally_describe(&dataset->tally);
-    log_info("%s%s", prefix, tally);
-    free(tally);
+static void log_counts(const char *prefix, const struct dataset *dataset) {
+    char *row_counts = row_counts_describe(&dataset->row_counts);
+    log_info("%s%s", prefix, row_counts);
+    free(row_counts);
 }
 
 static enum status run_aggregate(const struct arguments *arguments, struct error *error) {
@@ -113,7 +113,8 @@ static enum status run_aggregate(const struct arguments *arguments, struct error
     struct aggregation aggregation = {
         .dataset = &dataset,
         .baseline = baseline_paths.count ? &baseline : NULL,
-        .figures = FIGURES_MAIN | (arguments_has(arguments, "all-figures") ? FIGURES_MORE : 0),
+        .statistics =
+            STATISTICS_MAIN | (arguments_has(arguments, "all-figures") ? STATISTICS_MORE : 0),
         .overall = arguments_has(arguments, "overall"),
     };
     bool ok = results_flags_format(arguments, &format, error) &&
@@ -123,12 +124,12 @@ static enum status run_aggregate(const struct arguments *arguments, struct error
               dataset_load(&dataset, &options, &arguments->operands, &exclude, error) &&
               dataset_check_metrics(&dataset, error);
     if (ok)
-        log_tally("", &dataset);
+        log_counts("", &dataset);
     if (ok && baseline_paths.count) {
         ok = dataset_load(&baseline, &options, &baseline_paths, &(struct strings){0}, error) ||
              error_wrap(error, "--baseline");
         if (ok)
-            log_tally("baseline: ", &baseline);
+            log_counts("baseline: ", &baseline);
     }
     ok = ok && aggregate_write_files(arguments, &aggregation, error) &&
          aggregate_print(&aggregation, format, error);

@@ -6,8 +6,8 @@
 
 #include "common/util/file.h"
 #include "common/util/log.h"
-#include "coordinator/aggregate/listing.h"
-#include "coordinator/aggregate/summary.h"
+#include "coordinator/aggregate/write/listing.h"
+#include "coordinator/aggregate/write/summary.h"
 #include "coordinator/cli/aggregate_output.h"
 
 static bool write_csv(const struct table *table, const char *path, struct error *error) {

@@ -2,7 +2,7 @@
 #ifndef BATCHSWEEP_CLI_AGGREGATE_OUTPUT_H
 #define BATCHSWEEP_CLI_AGGREGATE_OUTPUT_H
 
-#include "coordinator/aggregate/aggregation.h"
+#include "coordinator/aggregate/write/sections.h"
 #include "coordinator/cli/command.h"
 
 /* Fills the requests. Refuses bad thresholds, and more tables than the format can hold. */

@@ -1,0 +1,1 @@
+batchsweep_layer(aggregate_compute aggregate_read)

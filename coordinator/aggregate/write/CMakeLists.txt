@@ -1,0 +1,1 @@
+batchsweep_layer(aggregate aggregate_compute output)
