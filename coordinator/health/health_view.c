@@ -1,57 +1,48 @@
 #include "coordinator/health/health_view.h"
-#include "coordinator/output/rows.h"
 
-static const struct text_table_column columns[] = {
-    {"device_class", "class", STYLE_PLAIN, HOIST_IF_ALL},
-    {"host", NULL, STYLE_PLAIN, HOIST_NEVER},
-    {"rank", NULL, STYLE_PLAIN, HOIST_NEVER},
-    {"device", NULL, STYLE_PLAIN, HOIST_NEVER},
-    {"slowdown", NULL, STYLE_RATIO, HOIST_NEVER},
-    {"verdict", NULL, STYLE_PLAIN, HOIST_NEVER},
-    {"cause", NULL, STYLE_PLAIN, HOIST_NEVER},
+#include "coordinator/output/json_row.h"
+#include "coordinator/output/table.h"
+
+static const struct column text_columns[] = {
+    {"device_class", "class", .in_title = TITLE_IF_SAME},
+    {.key = "host"},
+    {.key = "rank"},
+    {.key = "device"},
+    {"slowdown", .style = STYLE_RATIO},
+    {.key = "verdict"},
+    {.key = "cause"},
     {0},
 };
 
-static const char *const csv_keys[] = {"device",   "host",    "rank", "device_class",
-                                       "slowdown", "verdict", "cause"};
-
 static void add_device(cJSON *rows, const struct device_health *health) {
-    cJSON *row = rows_add(rows);
+    cJSON *row = json_row_append(rows);
     cJSON_AddStringToObject(row, "device", health->device->device);
     cJSON_AddStringToObject(row, "host", health->device->host);
-    cJSON_AddNumberToObject(row, "rank", (double)health->device->rank);
+    json_row_number(row, "rank", (double)health->device->rank);
     cJSON_AddStringToObject(row, "device_class", health->device->device_class);
-    cJSON_AddNumberToObject(row, "slowdown", health->slowdown);
-    cJSON_AddStringToObject(row, "verdict", health_verdict_names[health->verdict]);
-    rows_add_text(row, "cause", health->cause);
-}
-
-/* The findings come last, where a long list leaves them in sight. */
-static void print_table(const struct health *health, FILE *out) {
-    cJSON *rows = cJSON_CreateArray();
-    for (int findings = 0; findings < 2; findings++)
-        for (size_t i = 0; i < health->devices.count; i++)
-            if ((health->devices.at[i].verdict != HEALTH_OK) == findings)
-                add_device(rows, &health->devices.at[i]);
-    rows_print_table("Latency against the other devices of the class", rows, columns, SIZE_MAX,
-                     out);
-    char *tally = rows_tally(rows, "verdict", health_verdict_names);
-    fprintf(out, "\nDevices: %s\n", tally);
-    free(tally);
-    cJSON_Delete(rows);
+    json_row_number(row, "slowdown", health->slowdown);
+    json_row_text(row, "verdict", health_verdict_names[health->verdict]);
+    json_row_text(row, "cause", health->cause);
 }
 
 void health_print(const struct health *health, enum format format, FILE *out) {
-    if (format == FORMAT_TABLE) {
-        print_table(health, out);
-        return;
-    }
     cJSON *document = cJSON_CreateObject(), *rows = cJSON_AddArrayToObject(document, "devices");
-    for (size_t i = 0; i < health->devices.count; i++)
-        add_device(rows, &health->devices.at[i]);
-    if (format == FORMAT_JSON)
-        rows_print_json(document, out);
-    else
-        rows_print_csv(rows, csv_keys, COUNT_OF(csv_keys), out);
+    /* As text, the devices that are not ok come last, so that they do not scroll out of sight. */
+    for (int last = 0; last < 2; last++)
+        for (size_t i = 0; i < health->devices.count; i++)
+            if ((format == FORMAT_TABLE && health->devices.at[i].verdict != HEALTH_OK) == last)
+                add_device(rows, &health->devices.at[i]);
+    if (format == FORMAT_JSON) {
+        format_print_json(document, out);
+        fputc('\n', out);
+    } else if (format == FORMAT_CSV) {
+        table_print_rows_csv(rows, "device host rank device_class slowdown verdict cause", out);
+    } else {
+        table_print_rows("Latency against the other devices of the class", rows, text_columns,
+                         SIZE_MAX, out);
+        char *tally = json_row_tally(rows, "verdict", health_verdict_names);
+        fprintf(out, "\nDevices: %s\n", tally);
+        free(tally);
+    }
     cJSON_Delete(document);
 }
