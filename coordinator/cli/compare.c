@@ -2,10 +2,11 @@
 #include "common/util/log.h"
 #include "coordinator/cli/results_flags.h"
 #include "coordinator/compare/compare_view.h"
+#include "coordinator/health/health.h"
 
 static const struct flag compare_flags[] = {
     {"threshold", 0, "PERCENT", "a smaller change in throughput is `same` (5)"},
-    {"spread", 0, "PERCENT", "standard deviation between processes, and between cards (1)"},
+    {"spread", 0, "PERCENT", "standard deviation between processes, and between devices (1)"},
     {0},
 };
 
@@ -22,6 +23,15 @@ static bool read_side(const struct arguments *arguments, enum compare_side side,
                       struct compare_input *input, struct error *error) {
     if (!results_flags_load(&arguments->operands.at[side], 1, &input->results, error))
         return false;
+    struct health health = {0};
+    health_assess(&input->results, NULL, &health);
+    for (size_t i = 0; i < health.devices.count; i++) {
+        const struct device_health *device = &health.devices.at[i];
+        if (device->verdict == HEALTH_OK || device->verdict == HEALTH_SLOW)
+            vec_push(&input->devices, (struct compare_device){device->device, device->slowdown,
+                                                              device->verdict == HEALTH_SLOW});
+    }
+    health_free(&health);
     current_curves(&input->results, &input->curves);
     return results_flags_filter(arguments, &input->curves, error);
 }
@@ -45,7 +55,7 @@ static enum status run_compare(const struct arguments *arguments, struct error *
     struct compare_settings settings;
     enum format format;
     enum status status = STATUS_BAD_INPUT;
-    /* A nightly job with a mistyped filter must not pass for having judged nothing. */
+    /* Comparing nothing is an error, or a nightly job with a mistyped filter would always pass. */
     if (results_flags_format(arguments, &format, error) &&
         read_settings(arguments, &settings, error) &&
         read_side(arguments, SIDE_BASE, &inputs[SIDE_BASE], error) &&
@@ -59,6 +69,7 @@ static enum status run_compare(const struct arguments *arguments, struct error *
     }
     for (size_t i = 0; i < SIDE_COUNT; i++) {
         free(inputs[i].curves.at);
+        free(inputs[i].devices.at);
         results_free(&inputs[i].results);
     }
     return status;

@@ -5,11 +5,12 @@
 
 #include "common/util/log.h"
 #include "coordinator/cli/results_flags.h"
+#include "coordinator/health/health.h"
 #include "coordinator/report/html/html.h"
 
 static const struct flag report_flags[] = {
     {"points", 0, NULL, "show batch sizes by backend"},
-    {"latency-budget-ms", 0, "MS", "recommend within this p99, whatever the spec said"},
+    {"latency-budget-ms", 0, "MS", "recommend within this p99; overrides the spec's budget"},
     {"price", 0, "CLASS=AMOUNT", "a device-hour's price; CLASS may be a pattern; repeatable"},
     {"html", 0, "OUT", "also write a page with plots, which opens offline"},
     {"all", 0, NULL, "also show the older curves that newer ones replaced"},
@@ -40,39 +41,29 @@ static bool read_terms(const struct arguments *arguments, struct terms *terms,
     return ok;
 }
 
-static bool check_price(const struct price *price, const struct curves *curves,
-                        struct error *error) {
-    struct strings classes = {0};
-    struct text listed = {0};
-    bool applies = curves->count == 0;
-    for (size_t i = 0; i < curves->count && !applies; i++) {
-        const char *name = curves->at[i]->device_class;
-        if (strings_has(&classes, name))
-            continue;
-        strings_add(&classes, name);
-        text_addf(&listed, "%s\"%s\"", listed.length ? ", " : "", name);
-        applies = price_applies(price, name);
+static bool write_page(struct report *report, const char *path, struct error *error) {
+    struct health health = {0};
+    health_assess(report->results, NULL, &health);
+    cJSON *rows = cJSON_CreateArray();
+    for (size_t i = 0; i < health.devices.count; i++) {
+        const struct device_health *device = &health.devices.at[i];
+        cJSON *row = record_to_json(&device_type, device->device);
+        cJSON_AddStringToObject(row, "verdict", health_verdict_names[device->verdict]);
+        cJSON_AddNumberToObject(row, "slowdown", device->slowdown);
+        cJSON_AddStringToObject(row, "cause", device->cause);
+        cJSON_AddItemToArray(rows, row);
     }
-    if (!applies)
-        error_record(error, STATUS_BAD_INPUT, "--price: \"%s\" matches no class; there are %s",
-                     price->pattern, listed.data);
-    free(listed.data);
-    strings_free(&classes);
-    return applies;
+    health_free(&health);
+    report->health = rows;
+    bool ok = html_write(report, path, error);
+    if (ok)
+        log_info("wrote %s", path);
+    report->health = NULL;
+    cJSON_Delete(rows);
+    return ok;
 }
 
-static bool write_page(const struct arguments *arguments, const struct report *report,
-                       struct error *error) {
-    const char *path = arguments_text(arguments, "html");
-    if (!path)
-        return true;
-    if (!html_write(report, path, error))
-        return false;
-    log_info("wrote %s", path);
-    return true;
-}
-
-/* A mistyped value must not pass for a sweep with nothing wrong. */
+/* Keeping no curve is an error, or a mistyped filter would look like a sweep without failures. */
 static bool filter_both(const struct arguments *arguments, struct curves *curves,
                         struct curves *replaced, struct error *error) {
     size_t before = curves->count;
@@ -93,11 +84,12 @@ static enum status show(const struct arguments *arguments, const struct results 
         current_replaced(results, &replaced);
     bool ok = true;
     for (size_t i = 0; ok && i < terms->prices.count; i++)
-        ok = check_price(&terms->prices.at[i], &curves, error);
+        ok = report_check_price(&terms->prices.at[i], &curves, error);
     if (ok && filter_both(arguments, &curves, &replaced, error)) {
         struct report report = report_make(results, curves.at, curves.count, terms);
         report_add_replaced(&report, &replaced, terms);
-        if (write_page(arguments, &report, error))
+        const char *page = arguments_text(arguments, "html");
+        if (!page || write_page(&report, page, error))
             report_print(&report, arguments_has(arguments, "points"), format, stdout);
         status = report_status(&report);
         report_free(&report);
@@ -128,7 +120,7 @@ const struct command report_command = {
     .summary = "say which backend, precision and batch size to use",
     .details = "Reads each file's journal too, so it is current during a run and after a kill.\n"
                "Exits with 3 if a curve has no usable point. Filters can name model, variant,\n"
-               "dtype, dims, parallel, backend, device_class, gpus, device and status.\n"
+               "an axis such as dtype or dims, backend, device_class, gpus, device and status.\n"
                "\n"
                "  batchsweep report results.h5 --latency-budget-ms 20\n"
                "  batchsweep report results.h5 --points --filter-in model:bert\n"

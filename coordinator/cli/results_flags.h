@@ -1,20 +1,24 @@
-/* What the commands that read result files share: --format, and loading under the filters. */
+/* Shared by the commands that print results: --format, the filters, and loading files. */
 #ifndef BATCHSWEEP_CLI_RESULTS_FLAGS_H
 #define BATCHSWEEP_CLI_RESULTS_FLAGS_H
 
 #include "coordinator/analysis/current.h"
-#include "coordinator/cli/filter_flags.h"
+#include "coordinator/cli/command.h"
 #include "coordinator/output/table.h"
 
-/* --format. A command that filters lists filter_flags beside it. */
-extern const struct flag format_flags[];
+extern const struct flag format_flags[]; /* --format */
+extern const struct flag filter_flags[]; /* --filter-in and --filter-out */
 
 bool results_flags_format(const struct arguments *arguments, enum format *format,
                           struct error *error);
 
-/* Reads the files into the results, and settles them. Free the results whatever it returns. */
+/* Reads the files and finalizes the results. Free the results even if this fails. */
 bool results_flags_load(char *const *paths, size_t count, struct results *results,
                         struct error *error);
+
+/* Adds every --filter-in and --filter-out to the filter. Free the filter even if this fails. */
+bool filter_flags_read(const struct arguments *arguments, struct filter *filter,
+                       struct error *error);
 
 /* Drops the curves that --filter-in and --filter-out do not keep. */
 bool results_flags_filter(const struct arguments *arguments, struct curves *curves,

@@ -16,47 +16,48 @@ enum compare_verdict {
 /* By verdict; ends in NULL. */
 extern const char *const compare_verdict_names[];
 
-/* Indexes whatever there are two of. */
 enum compare_side {
     SIDE_BASE,
     SIDE_NEW,
     SIDE_COUNT
 };
 
-/* Settled results, and those of their curves that are to be judged. */
+/* A device whose speed could be compared with its peers'. */
+struct compare_device {
+    const struct device *device;
+    double slowdown; /* its latency over its peers' */
+    bool slow;
+};
+
+/* Finalized results, and the curves among them to compare. The caller owns it. */
 struct compare_input {
     struct results results;
     struct curves curves;
+    VEC(struct compare_device) devices;
 };
 
 /* Both are ratios. */
 struct compare_settings {
     double threshold; /* a smaller change is `same` */
-    double spread;    /* the standard deviation between processes, and the least between cards */
+    double spread; /* the standard deviation between processes, and the minimum between devices */
 };
 
 /* Records are borrowed from the inputs, and NULL on a side that has none. */
 struct change {
     const struct curve *curves[SIDE_COUNT];
-    const struct point *points[SIDE_COUNT]; /* one of those that were compared */
+    const struct point *points[SIDE_COUNT]; /* a point at the compared batch */
     enum compare_verdict verdict;
-    int64_t batch; /* at which they were compared; 0 if they were not, and the rest is then NAN */
+    int64_t batch; /* the compared batch; if there is none it is 0, and the figures are NAN */
     double throughputs[SIDE_COUNT];
     double speedup;
-    double noise; /* by how much one of two equal curves leads at most, 19 times in 20 */
+    double noise; /* two equal curves differ by less than this ratio 95% of the time */
     struct text note;
 };
 
-/* Something that the two sides measured with, and that is not the same. */
-struct difference {
-    char *device_class, *what;
-    char *values[SIDE_COUNT];
-};
-
 struct comparison {
-    VEC(struct change) changes; /* in the baseline's order, then the added ones */
-    VEC(struct difference) differences;
-    const struct run *shared_run; /* one that both sides hold; NULL if there is none */
+    VEC(struct change) changes;         /* in the baseline's order, then the added ones */
+    const struct compare_input *inputs; /* borrowed, by side */
+    const struct run *shared_run;       /* a run that both sides hold; NULL if there is none */
 };
 
 void compare_make(const struct compare_input inputs[SIDE_COUNT],

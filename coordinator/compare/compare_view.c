@@ -1,57 +1,48 @@
 #include "coordinator/compare/compare_view.h"
-#include "coordinator/output/rows.h"
 
-static const struct text_table_column change_columns[] = {
-    {"label", "curve", STYLE_PLAIN, HOIST_NEVER},
-    {"device_class", "class", STYLE_PLAIN, HOIST_IF_ALL},
-    {"device", NULL, STYLE_PLAIN, HOIST_NEVER},
-    {"batch", NULL, STYLE_PLAIN, HOIST_NEVER},
-    {"base_throughput", "base", STYLE_PLAIN, HOIST_NEVER},
-    {"new_throughput", "new", STYLE_PLAIN, HOIST_NEVER},
-    {"speedup", NULL, STYLE_RATIO, HOIST_NEVER},
-    {"noise", NULL, STYLE_PERCENT, HOIST_NEVER},
-    {"verdict", NULL, STYLE_PLAIN, HOIST_NEVER},
-    {"note", NULL, STYLE_PLAIN, HOIST_NEVER},
+#include "coordinator/compare/compare_setup.h"
+#include "coordinator/output/json_row.h"
+#include "coordinator/output/table.h"
+
+static const struct column change_columns[] = {
+    {"label", .name = "curve"},
+    {"device_class", "class", .in_title = TITLE_IF_SAME},
+    {.key = "device"},
+    {.key = "batch"},
+    {"base_throughput", .name = "base"},
+    {"new_throughput", .name = "new"},
+    {"speedup", .style = STYLE_RATIO},
+    {"noise", .style = STYLE_PERCENT},
+    {.key = "verdict"},
+    {.key = "note"},
     {0},
 };
 
-static const struct text_table_column difference_columns[] = {
-    {"device_class", "class", STYLE_PLAIN, HOIST_IF_ALL},
-    {"what", NULL, STYLE_PLAIN, HOIST_NEVER},
-    {"base", NULL, STYLE_PLAIN, HOIST_NEVER},
-    {"new", NULL, STYLE_PLAIN, HOIST_NEVER},
+static const struct column difference_columns[] = {
+    {"device_class", "class", .in_title = TITLE_IF_SAME},
+    {.key = "what"},
+    {.key = "base"},
+    {.key = "new"},
     {0},
 };
-
-static const char *const csv_keys[] = {
-    "model",           "label",          "backend", "device_class", "gpus",    "device", "batch",
-    "base_throughput", "new_throughput", "speedup", "noise",        "verdict", "note"};
 
 static void add_change(cJSON *rows, const struct change *change) {
-    cJSON *row = rows_add(rows);
-    rows_add_identity(row, compare_subject(change));
-    rows_add_nonzero(row, "batch", change->batch);
-    cJSON_AddNumberToObject(row, "base_throughput", change->throughputs[SIDE_BASE]);
-    cJSON_AddNumberToObject(row, "new_throughput", change->throughputs[SIDE_NEW]);
-    cJSON_AddNumberToObject(row, "speedup", change->speedup);
-    cJSON_AddNumberToObject(row, "noise", change->noise);
-    cJSON_AddStringToObject(row, "verdict", compare_verdict_names[change->verdict]);
-    rows_add_text(row, "note", change->note.data);
-}
-
-static void add_difference(cJSON *rows, const struct difference *difference) {
-    cJSON *row = rows_add(rows);
-    rows_add_text(row, "device_class", difference->device_class);
-    cJSON_AddStringToObject(row, "what", difference->what);
-    rows_add_text(row, "base", difference->values[SIDE_BASE]);
-    rows_add_text(row, "new", difference->values[SIDE_NEW]);
+    cJSON *row = json_row_append(rows);
+    json_row_identity(row, compare_subject(change));
+    json_row_count(row, "batch", change->batch);
+    json_row_number(row, "base_throughput", change->throughputs[SIDE_BASE]);
+    json_row_number(row, "new_throughput", change->throughputs[SIDE_NEW]);
+    json_row_number(row, "speedup", change->speedup);
+    json_row_number(row, "noise", change->noise);
+    json_row_text(row, "verdict", compare_verdict_names[change->verdict]);
+    json_row_text(row, "note", change->note.data);
 }
 
 static void print_tables(const cJSON *changes, const cJSON *differences, FILE *out) {
-    rows_print_table("Items per second at the baseline's recommended batch", changes,
+    table_print_rows("Items per second at the baseline's recommended batch", changes,
                      change_columns, SIZE_MAX, out);
-    rows_print_table("What differs", differences, difference_columns, SIZE_MAX, out);
-    char *tally = rows_tally(changes, "verdict", compare_verdict_names);
+    table_print_rows("What differs", differences, difference_columns, SIZE_MAX, out);
+    char *tally = json_row_tally(changes, "verdict", compare_verdict_names);
     fprintf(out, "\nCurves: %s\n", tally);
     free(tally);
 }
@@ -60,7 +51,7 @@ void compare_print(const struct comparison *comparison, enum format format, FILE
     cJSON *document = cJSON_CreateObject();
     cJSON *changes = cJSON_AddArrayToObject(document, "changes");
     cJSON *differences = cJSON_AddArrayToObject(document, "differences");
-    /* For people the findings come last, where a long list leaves them in sight. */
+    /* The text table ends with the findings, so that they do not scroll out of sight. */
     for (int last = 0; last < 2; last++) {
         for (size_t i = 0; i < comparison->changes.count; i++) {
             const struct change *change = &comparison->changes.at[i];
@@ -68,13 +59,17 @@ void compare_print(const struct comparison *comparison, enum format format, FILE
                 add_change(changes, change);
         }
     }
-    for (size_t i = 0; i < comparison->differences.count; i++)
-        add_difference(differences, &comparison->differences.at[i]);
-    if (format == FORMAT_JSON)
-        rows_print_json(document, out);
-    else if (format == FORMAT_CSV)
-        rows_print_csv(changes, csv_keys, COUNT_OF(csv_keys), out);
-    else
+    compare_setup_add_rows(comparison, differences);
+    if (format == FORMAT_JSON) {
+        format_print_json(document, out);
+        fputc('\n', out);
+    } else if (format == FORMAT_CSV) {
+        table_print_rows_csv(changes,
+                             "model label backend device_class gpus device batch base_throughput "
+                             "new_throughput speedup noise verdict note",
+                             out);
+    } else {
         print_tables(changes, differences, out);
+    }
     cJSON_Delete(document);
 }

@@ -1,4 +1,4 @@
-/* Prints what `compare` found. */
+/* Prints a comparison as text, CSV or JSON. */
 #ifndef BATCHSWEEP_COMPARE_COMPARE_VIEW_H
 #define BATCHSWEEP_COMPARE_COMPARE_VIEW_H
 

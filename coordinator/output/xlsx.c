@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 #include <stdint.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "common/util/file.h"
@@ -10,27 +11,27 @@
 
 enum {
     BODY_ROWS = LXW_ROW_MAX - 1,
-    MAX_FROZEN = 6, /* more would fill the window */
+    MAX_FROZEN = 6, /* columns; more would fill the window */
     MAX_BARS = 60,
     MAX_WIDTH = 44
 };
 
 struct xlsx {
     lxw_workbook *book;
-    char *folder, *temporary;
+    char *temporary;
     lxw_format *header, *styles[STYLE_BYTES + 1];
     struct table long_texts;
-    lxw_error failure; /* the first */
+    lxw_error failure; /* the first one */
 };
 
-/* The part of a table that one sheet holds. Each has the naming columns, then its own. */
+/* The part of a table that one sheet holds. Every sheet repeats the `named` name columns. */
 struct page {
     lxw_worksheet *sheet;
     size_t first_row, rows;
     size_t named, first_column, columns;
 };
 
-static void note(struct xlsx *xlsx, lxw_error result) {
+static void check_call(struct xlsx *xlsx, lxw_error result) {
     if (!xlsx->failure)
         xlsx->failure = result;
 }
@@ -52,16 +53,15 @@ static void make_formats(struct xlsx *xlsx) {
 }
 
 struct xlsx *xlsx_open(struct error *error) {
-    const char *folder = getenv("TMPDIR");
+    char *folder = getenv("TMPDIR");
     folder = folder && *folder ? folder : P_tmpdir;
     struct xlsx *xlsx = memory_new(1, sizeof *xlsx);
-    xlsx->folder = text_copy(folder);
     xlsx->temporary = path_join(folder, "batchsweep-XXXXXX");
     int fd = mkstemp(xlsx->temporary);
     if (fd >= 0) {
         close(fd);
         /* Rows go to temporary files as they are written, not into memory. */
-        lxw_workbook_options options = {.constant_memory = LXW_TRUE, .tmpdir = xlsx->folder};
+        lxw_workbook_options options = {.constant_memory = LXW_TRUE, .tmpdir = folder};
         xlsx->book = workbook_new_opt(xlsx->temporary, &options);
     }
     if (xlsx->book) {
@@ -71,7 +71,6 @@ struct xlsx *xlsx_open(struct error *error) {
     error_record(error, STATUS_CANNOT_WRITE, "%s: cannot hold a temporary file: %s; set TMPDIR",
                  folder, strerror(errno));
     free(xlsx->temporary);
-    free(xlsx->folder);
     free(xlsx);
     return NULL;
 }
@@ -82,15 +81,16 @@ static size_t table_column(const struct page *page, size_t column) {
 
 static double column_width(const struct table *table, const struct page *page, size_t column) {
     enum {
-        ROWS_LOOKED_AT = 200,
-        LEAST = 10,
+        SAMPLED_ROWS = 200,
+        NUMBER_WIDTH = 10,
         HEADER_WRAP = 24
     };
-    size_t width = strnlen(table->columns.at[column].name, HEADER_WRAP) + 2; /* and its button */
-    for (size_t row = 0; row < page->rows && row < ROWS_LOOKED_AT; row++) {
+    size_t width =
+        strnlen(table->columns.at[column].name, HEADER_WRAP) + 2; /* with the filter button */
+    for (size_t row = 0; row < page->rows && row < SAMPLED_ROWS; row++) {
         const char *text = table_cell(table, page->first_row + row, column)->text;
-        size_t length = text ? strnlen(text, MAX_WIDTH) : LEAST;
-        width = length > width ? length : width;
+        size_t length = text ? strnlen(text, MAX_WIDTH) : NUMBER_WIDTH;
+        width = MAX(length, width);
     }
     return (double)width + 2;
 }
@@ -100,17 +100,17 @@ static void write_cell(struct xlsx *xlsx, lxw_worksheet *sheet, size_t row, size
     if (isinf(number))
         text = number > 0 ? "inf" : "-inf";
     if (text && *text)
-        note(xlsx, xlsx_text_write(sheet, row, column, text, format, &xlsx->long_texts));
+        check_call(xlsx, xlsx_text_write(sheet, row, column, text, format, &xlsx->long_texts));
     else if (!text && !isnan(number))
-        note(xlsx, worksheet_write_number(sheet, row, column, number, format));
+        check_call(xlsx, worksheet_write_number(sheet, row, column, number, format));
 }
 
 static void write_page(struct xlsx *xlsx, const struct table *table, const struct page *page) {
     size_t columns = page->named + page->columns;
     for (size_t i = 0; i < columns; i++) {
         size_t column = table_column(page, i);
-        note(xlsx,
-             worksheet_set_column(page->sheet, i, i, column_width(table, page, column), NULL));
+        check_call(
+            xlsx, worksheet_set_column(page->sheet, i, i, column_width(table, page, column), NULL));
     }
     for (size_t i = 0; i < columns; i++)
         write_cell(xlsx, page->sheet, 0, i, table->columns.at[table_column(page, i)].name, NAN,
@@ -125,12 +125,12 @@ static void write_page(struct xlsx *xlsx, const struct table *table, const struc
     }
     /* The library does not notice when the temporary folder fills up. */
     if (ferror(page->sheet->optimize_tmpfile))
-        note(xlsx, LXW_ERROR_CREATING_TMPFILE);
+        check_call(xlsx, LXW_ERROR_CREATING_TMPFILE);
     worksheet_freeze_panes(page->sheet, 1, page->named <= MAX_FROZEN ? page->named : 0);
-    note(xlsx, worksheet_autofilter(page->sheet, 0, 0, page->rows, columns - 1));
+    check_call(xlsx, worksheet_autofilter(page->sheet, 0, 0, page->rows, columns - 1));
 }
 
-/* Colours that stay apart for colour-blind readers. */
+/* Colours that colour-blind readers can tell apart. */
 static lxw_color_t series_colour(const struct xlsx_chart *chart, size_t index) {
     static const lxw_color_t apart[] = {0x0072B2, 0xE69F00, 0x009E73, 0xCC79A7};
     static const lxw_color_t scale[] = {0x8C2D04, 0xCC4C02, 0xEC7014, 0xFEB24C, 0xFEE8C8,
@@ -138,13 +138,13 @@ static lxw_color_t series_colour(const struct xlsx_chart *chart, size_t index) {
     return chart->stacked ? scale[index % COUNT_OF(scale)] : apart[index % COUNT_OF(apart)];
 }
 
-/* Draws it from row *top, which it moves below the chart. */
+/* Draws the chart at row *top, and advances *top past it. */
 static void add_chart(struct xlsx *xlsx, const struct page *page, const char *sheet_name,
                       const struct xlsx_chart *chart, size_t *top) {
     enum {
         DEFAULT_HEIGHT_ROWS = 15
     };
-    size_t bars = page->rows < MAX_BARS ? page->rows : MAX_BARS;
+    size_t bars = MIN(page->rows, MAX_BARS);
     lxw_chart *drawn =
         workbook_add_chart(xlsx->book, chart->stacked ? LXW_CHART_BAR_STACKED : LXW_CHART_BAR);
     for (size_t i = 0; i < COUNT_OF(chart->columns) && chart->columns[i]; i++) {
@@ -165,15 +165,11 @@ static void add_chart(struct xlsx *xlsx, const struct page *page, const char *sh
     chart_axis_set_min(drawn->x_axis, 0);
     size_t height = 10 + 2 * bars;
     lxw_chart_options size = {.x_scale = 2, .y_scale = (double)height / DEFAULT_HEIGHT_ROWS};
-    note(xlsx, worksheet_insert_chart_opt(page->sheet, *top, page->named, drawn, &size));
+    check_call(xlsx, worksheet_insert_chart_opt(page->sheet, *top, page->named, drawn, &size));
     *top += height + 1;
 }
 
-static size_t smaller(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
-static bool check(const struct xlsx *xlsx, struct error *error) {
+static bool succeeded(const struct xlsx *xlsx, struct error *error) {
     return !xlsx->failure || error_set_write(error, "the workbook cannot be written: %s",
                                              lxw_strerror(xlsx->failure));
 }
@@ -182,9 +178,9 @@ bool xlsx_add(struct xlsx *xlsx, const struct xlsx_sheet *sheet, const struct ta
               struct error *error) {
     size_t rows = table_rows(table), columns = table->columns.count, number = 0;
     struct page page = {
-        .named = smaller(
-            smaller(sheet->name_columns ? sheet->name_columns : table->name_columns, columns - 1),
-            LXW_COL_MAX / 2)};
+        .named =
+            MIN(MIN(sheet->name_columns ? sheet->name_columns : table->name_columns, columns - 1),
+                LXW_COL_MAX / 2)};
     for (; page.first_row < rows || !page.first_row; page.first_row += BODY_ROWS) {
         for (page.first_column = page.named; page.first_column < columns;
              page.first_column += page.columns) {
@@ -194,15 +190,15 @@ bool xlsx_add(struct xlsx *xlsx, const struct xlsx_sheet *sheet, const struct ta
             free(name);
             if (!page.sheet)
                 return error_set_write(error, "the sheet \"%s\" cannot be added", sheet->name);
-            page.rows = smaller(rows - page.first_row, BODY_ROWS);
-            page.columns = smaller(columns - page.first_column, LXW_COL_MAX - page.named);
+            page.rows = MIN(rows - page.first_row, BODY_ROWS);
+            page.columns = MIN(columns - page.first_column, LXW_COL_MAX - page.named);
             write_page(xlsx, table, &page);
             size_t top = page.rows <= MAX_BARS ? page.rows + 2 : 1;
             for (size_t i = 0; number == 1 && rows && i < sheet->chart_count; i++)
                 add_chart(xlsx, &page, sheet->name, &sheet->charts[i], &top);
         }
     }
-    return check(xlsx, error);
+    return succeeded(xlsx, error);
 }
 
 bool xlsx_close(struct xlsx *xlsx, const char *path, struct error *error) {
@@ -210,15 +206,14 @@ bool xlsx_close(struct xlsx *xlsx, const char *path, struct error *error) {
     struct table long_texts = xlsx->long_texts;
     if (ok && long_texts.columns.count)
         ok = xlsx_add(xlsx, &(struct xlsx_sheet){.name = XLSX_LONG_TEXTS}, &long_texts, error);
-    note(xlsx, workbook_close(xlsx->book));
+    check_call(xlsx, workbook_close(xlsx->book));
     struct text bytes = {0};
-    ok = ok && check(xlsx, error) && file_read(xlsx->temporary, SIZE_MAX, &bytes, error) &&
+    ok = ok && succeeded(xlsx, error) && file_read(xlsx->temporary, SIZE_MAX, &bytes, error) &&
          file_replace(path, bytes.data, bytes.length, error);
     unlink(xlsx->temporary);
     free(bytes.data);
     table_free(&long_texts);
     free(xlsx->temporary);
-    free(xlsx->folder);
     free(xlsx);
     return ok;
 }

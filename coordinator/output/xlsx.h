@@ -1,7 +1,7 @@
 /* Writes tables as the sheets of a workbook: numbers as numbers, and users' text as text.
  *
- * Nothing is lost at Excel's limits. A table with too many rows or columns goes on over further
- * sheets, and a text too long for a cell is given whole, in pieces, on a sheet of its own. */
+ * Nothing is lost at Excel's limits. A table with too many rows or columns continues on further
+ * sheets, and a text too long for a cell is stored in pieces on a sheet of its own. */
 #ifndef BATCHSWEEP_OUTPUT_XLSX_H
 #define BATCHSWEEP_OUTPUT_XLSX_H
 
@@ -17,7 +17,7 @@ struct xlsx_chart {
 };
 
 struct xlsx_sheet {
-    const char *name;    /* ours, never a user's: unique, and at most 24 characters */
+    const char *name;    /* unique, at most 24 characters, and never a user's text */
     size_t name_columns; /* 0 for the table's own; they stay in view */
     const struct xlsx_chart *charts;
     size_t chart_count;
@@ -30,7 +30,7 @@ struct xlsx *xlsx_open(struct error *error);
 bool xlsx_add(struct xlsx *xlsx, const struct xlsx_sheet *sheet, const struct table *table,
               struct error *error);
 
-/* Replaces the file whole, unless the path is NULL, and frees the workbook. */
+/* Replaces the file atomically, unless the path is NULL, and frees the workbook. */
 bool xlsx_close(struct xlsx *xlsx, const char *path, struct error *error);
 
 #endif

@@ -5,7 +5,7 @@ enum {
     PIECE = 10000 /* bytes that fit a cell however many of them must be escaped */
 };
 
-/* Excel reads _x0041_ as A, and XML has no place for U+FFFE and U+FFFF. */
+/* Excel reads _x0041_ as A, and XML forbids U+FFFE and U+FFFF. */
 static char *escape(const char *text) {
     char *printable = text_printable(text);
     struct text out = {0};
@@ -28,7 +28,7 @@ static int piece_length(const char *text) {
     return (int)length;
 }
 
-/* Returns what the cell shows instead, which the caller frees. */
+/* Adds the text to `long_texts`, and returns its shortened form, which the caller frees. */
 static char *set_aside(const char *text, struct table *long_texts) {
     if (!long_texts->columns.count) {
         table_add_column(long_texts, "text", STYLE_PLAIN);
@@ -55,8 +55,7 @@ lxw_error xlsx_text_write(lxw_worksheet *sheet, lxw_row_t row, lxw_col_t column,
     }
     lxw_error result;
     if (text_starts_with(safe, "<r>")) {
-        /* The library would pass this on as its own markup for rich text. In two runs it is safe.
-         */
+        /* The library takes such text for rich-text markup, unless it is split in two runs. */
         char opening[] = "<";
         lxw_rich_string_tuple first = {.string = opening}, rest = {.string = safe + 1};
         lxw_rich_string_tuple *runs[] = {&first, &rest, NULL};

@@ -1,4 +1,4 @@
-/* Users' text in a workbook's cells, where it must read as it was given. */
+/* Writes a user's text into a workbook's cell so that Excel shows it unchanged. */
 #ifndef BATCHSWEEP_OUTPUT_XLSX_TEXT_H
 #define BATCHSWEEP_OUTPUT_XLSX_TEXT_H
 
@@ -6,7 +6,7 @@
 
 #include "coordinator/output/table.h"
 
-/* A text too long for a cell is cut, with a remark, and added whole to `long_texts`, a table that
+/* A text too long for a cell is cut, with a note, and added whole to `long_texts`, a table that
  * starts empty. */
 lxw_error xlsx_text_write(lxw_worksheet *sheet, lxw_row_t row, lxw_col_t column, const char *text,
                           lxw_format *format, struct table *long_texts);

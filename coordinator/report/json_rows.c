@@ -3,23 +3,7 @@
 #include <math.h>
 
 #include "coordinator/analysis/caveats.h"
-
-/* Keys are literals or fields' names, so they need no copy. */
-static void put(cJSON *object, const char *key, cJSON *value) {
-    cJSON_AddItemToObjectCS(object, key, value ? value : cJSON_CreateNull());
-}
-
-static cJSON *number(double value) {
-    return isfinite(value) ? cJSON_CreateNumber(value) : cJSON_CreateNull();
-}
-
-static cJSON *positive(int64_t value) {
-    return number(value > 0 ? (double)value : NAN);
-}
-
-static cJSON *text(const char *value) {
-    return *value ? cJSON_CreateString(value) : NULL;
-}
+#include "coordinator/output/json_row.h"
 
 static cJSON *interval(double low, double high) {
     return isfinite(low) && isfinite(high) ? cJSON_CreateDoubleArray((double[]){low, high}, 2)
@@ -34,49 +18,55 @@ static cJSON *flag_list(int64_t flags) {
     return list;
 }
 
-static void put_task(cJSON *object, const struct rated_curve *rated) {
+/* The axes that compete for a recommendation, or the others. The curve may be NULL. */
+static void put_axes(cJSON *row, const struct rated_curve *rated, bool competing) {
+    for (size_t i = 0; i < VARIANT_AXIS_COUNT; i++)
+        if (variant_axes[i].competes == competing)
+            json_row_text(row, variant_axes[i].name, rated ? rated->attributes.axes[i] : NULL);
+}
+
+/* What all the curves of a decision have in common. */
+static void put_workload(cJSON *row, const struct rated_curve *rated) {
     const struct curve *curve = rated->curve;
-    put(object, "model", cJSON_CreateString(curve->model));
-    put(object, "dims", text(rated->attributes.dims));
-    put(object, "shape", text(rated->attributes.shape));
-    put(object, "device_class", cJSON_CreateString(curve->device_class));
-    put(object, "gpus", number((double)curve->gpus));
-    put(object, "device", text(curve->device));
-    put(object, "latency_budget_ms", number(rated->latency_budget_ms));
+    json_row_put(row, "model", cJSON_CreateString(curve->model));
+    put_axes(row, rated, false);
+    json_row_text(row, "shape", rated->attributes.shape);
+    json_row_put(row, "device_class", cJSON_CreateString(curve->device_class));
+    json_row_number(row, "gpus", (double)curve->gpus);
+    json_row_text(row, "device", curve->device);
+    json_row_number(row, "latency_budget_ms", rated->latency_budget_ms);
 }
 
-/* The contender may be NULL. */
-static void put_entrant(cJSON *object, const struct rated_curve *rated) {
-    put(object, "backend", rated ? text(rated->curve->backend) : NULL);
-    put(object, "dtype", rated ? text(rated->attributes.dtype) : NULL);
-    put(object, "parallel", rated ? text(rated->attributes.parallel) : NULL);
+/* What tells the curves of a decision apart. The curve may be NULL. */
+static void put_backend_and_axes(cJSON *row, const struct rated_curve *rated) {
+    json_row_text(row, "backend", rated ? rated->curve->backend : NULL);
+    put_axes(row, rated, true);
 }
 
-static void put_standing(cJSON *object, const struct rated_curve *rated) {
-    bool judged = rated && !isnan(rated->latency_budget_ms);
+static void put_comparisons(cJSON *row, const struct rated_curve *rated) {
+    bool has_budget = rated && !isnan(rated->latency_budget_ms);
     const struct rated_curve *baseline = rated ? rated->baseline : NULL;
-    put(object, "budget_verified",
-        judged ? cJSON_CreateBool(rated->recommendation.budget_verified) : NULL);
-    put(object, "baseline", baseline ? text(baseline->curve->backend) : NULL);
-    put(object, "speedup", number(rated ? rated->speedup : NAN));
-    put(object, "scaling_efficiency", number(rated ? rated->efficiency : NAN));
+    json_row_put(row, "budget_verified",
+                 has_budget ? cJSON_CreateBool(rated->recommendation.budget_verified) : NULL);
+    json_row_text(row, "baseline", baseline ? baseline->curve->backend : NULL);
+    json_row_number(row, "speedup", rated ? rated->speedup : NAN);
+    json_row_number(row, "scaling_efficiency", rated ? rated->efficiency : NAN);
 }
 
-static void put_rates(cJSON *object, const struct rated_curve *rated, const struct point *point,
+static void put_rates(cJSON *row, const struct rated_curve *rated, const struct point *point,
                       double mean_ms) {
     struct rates rates =
         point ? rated_curve_rates(rated, point, mean_ms) : (struct rates){NAN, NAN, NAN, NAN};
-    put(object, "tflops", number(rates.tflops));
-    put(object, "message_bytes",
-        number(point && rated->attributes.moves_bytes ? point->bytes : NAN));
-    put(object, "algbw_gb_s", number(rates.algorithm_bandwidth));
-    put(object, "busbw_gb_s", number(rates.bus_bandwidth));
-    put(object, "cost_per_million", number(rates.cost_per_million));
+    json_row_number(row, "tflops", rates.tflops);
+    json_row_number(row, "message_bytes",
+                    point && rated->attributes.moves_bytes ? point->bytes : NAN);
+    json_row_number(row, "algbw_gb_s", rates.algorithm_bandwidth);
+    json_row_number(row, "busbw_gb_s", rates.bus_bandwidth);
+    json_row_number(row, "cost_per_million", rates.cost_per_million);
 }
 
 /* The size may be NULL. */
-static void put_size(cJSON *object, const struct rated_curve *rated,
-                     const struct batch_stats *size) {
+static void put_size(cJSON *row, const struct rated_curve *rated, const struct batch_stats *size) {
     static const struct batch_stats unknown = {.throughput = NAN,
                                                .interval_low = NAN,
                                                .mean_ms = NAN,
@@ -84,25 +74,26 @@ static void put_size(cJSON *object, const struct rated_curve *rated,
                                                .p99_ms = NAN,
                                                .joules_per_item = NAN};
     size = size ? size : &unknown;
-    bool limited = size->memory_bytes > 0 && size->memory_limit_bytes > 0;
-    put(object, "batch", positive(size->batch));
-    put(object, "throughput", number(size->throughput));
-    put(object, "interval", interval(size->interval_low, size->interval_high));
-    put(object, "mean_ms", number(size->mean_ms));
-    put(object, "p50_ms", number(size->p50_ms));
-    put(object, "p99_ms", number(size->p99_ms));
-    put(object, "samples", positive(size->tail_samples));
-    put(object, "memory_bytes", positive(size->memory_bytes));
-    put(object, "headroom",
-        number(limited ? 1 - (double)size->memory_bytes / (double)size->memory_limit_bytes : NAN));
-    put(object, "joules_per_item", number(size->joules_per_item));
-    put_rates(object, rated, size->point, size->mean_ms);
+    bool has_limit = size->memory_bytes > 0 && size->memory_limit_bytes > 0;
+    json_row_count(row, "batch", size->batch);
+    json_row_number(row, "throughput", size->throughput);
+    json_row_put(row, "interval", interval(size->interval_low, size->interval_high));
+    json_row_number(row, "mean_ms", size->mean_ms);
+    json_row_number(row, "p50_ms", size->p50_ms);
+    json_row_number(row, "p99_ms", size->p99_ms);
+    json_row_count(row, "samples", size->tail_samples);
+    json_row_count(row, "memory_bytes", size->memory_bytes);
+    json_row_number(row, "headroom",
+                    has_limit ? 1 - (double)size->memory_bytes / (double)size->memory_limit_bytes
+                              : NAN);
+    json_row_number(row, "joules_per_item", size->joules_per_item);
+    put_rates(row, rated, size->point, size->mean_ms);
 }
 
 cJSON *json_row_of_size(const struct rated_curve *rated, const struct batch_stats *size) {
-    cJSON *object = cJSON_CreateObject();
-    put_size(object, rated, size);
-    return object;
+    cJSON *row = cJSON_CreateObject();
+    put_size(row, rated, size);
+    return row;
 }
 
 static bool is_other_in_budget(const struct rated_curve *rated, const struct batch_stats *size) {
@@ -115,21 +106,21 @@ static cJSON *tied_batches(const struct rated_curve *winner) {
         const struct batch_stats *size = &winner->recommendation.sizes.at[i];
         if (is_other_in_budget(winner, size) &&
             batch_stats_tied(size, winner->recommendation.recommended))
-            cJSON_AddItemToArray(list, positive(size->batch));
+            cJSON_AddItemToArray(list, cJSON_CreateNumber((double)size->batch));
     }
     return list;
 }
 
 static cJSON *alternative(const struct rated_curve *rated, const struct batch_stats *size) {
-    cJSON *object = cJSON_CreateObject();
-    put_entrant(object, rated);
-    put(object, "batch", positive(size->batch));
-    put(object, "throughput", number(size->throughput));
-    put(object, "p99_ms", number(size->p99_ms));
-    return object;
+    cJSON *row = cJSON_CreateObject();
+    put_backend_and_axes(row, rated);
+    json_row_count(row, "batch", size->batch);
+    json_row_number(row, "throughput", size->throughput);
+    json_row_number(row, "p99_ms", size->p99_ms);
+    return row;
 }
 
-/* The next backend or precision; where there is none, the winner's next best batch size. */
+/* The second-best curve or, if there is none, the winner's second-best batch size. */
 static cJSON *runner_up(const struct decision *decision) {
     const struct rated_curve *winner = decision->winner, *second = decision->runner_up;
     const struct batch_stats *next = second ? second->recommendation.recommended : NULL;
@@ -140,14 +131,15 @@ static cJSON *runner_up(const struct decision *decision) {
     }
     if (!winner || !next)
         return NULL;
-    cJSON *object = alternative(second ? second : winner, next);
-    put(object, "ratio", number(next->throughput / winner->recommendation.recommended->throughput));
-    put(object, "tie",
-        cJSON_CreateBool(batch_stats_tied(next, winner->recommendation.recommended)));
-    return object;
+    cJSON *row = alternative(second ? second : winner, next);
+    json_row_number(row, "ratio",
+                    next->throughput / winner->recommendation.recommended->throughput);
+    json_row_put(row, "tie",
+                 cJSON_CreateBool(batch_stats_tied(next, winner->recommendation.recommended)));
+    return row;
 }
 
-/* Where nothing meets the budget, what comes nearest. */
+/* If no size meets the budget, the one with the lowest p99. */
 static cJSON *closest(const struct decision *decision) {
     const struct rated_curve *owner = NULL;
     const struct batch_stats *lowest = NULL;
@@ -165,108 +157,129 @@ static cJSON *closest(const struct decision *decision) {
 
 cJSON *json_row_of_decision(const struct decision *decision) {
     const struct rated_curve *winner = decision->winner;
-    cJSON *object = cJSON_CreateObject(), *caveats = cJSON_CreateArray();
-    put_task(object, winner ? winner : &decision->curves[0]);
-    put_entrant(object, winner);
-    put_size(object, winner, winner ? winner->recommendation.recommended : NULL);
-    put_standing(object, winner);
-    put(object, "runner_up", runner_up(decision));
-    put(object, "tied_batches", tied_batches(winner));
-    put(object, "closest", closest(decision));
+    cJSON *row = cJSON_CreateObject(), *caveats = cJSON_CreateArray();
+    put_workload(row, winner ? winner : &decision->curves[0]);
+    put_backend_and_axes(row, winner);
+    put_size(row, winner, winner ? winner->recommendation.recommended : NULL);
+    put_comparisons(row, winner);
+    json_row_put(row, "runner_up", runner_up(decision));
+    json_row_put(row, "tied_batches", tied_batches(winner));
+    json_row_put(row, "closest", closest(decision));
     for (size_t i = 0; caveat_at(i); i++)
         if (caveat_at(i)->applies(decision))
             cJSON_AddItemToArray(caveats, cJSON_CreateString(caveat_at(i)->word));
-    put(object, "caveats", caveats);
-    return object;
+    json_row_put(row, "caveats", caveats);
+    return row;
 }
 
 cJSON *json_row_of_curve(const struct rated_curve *rated) {
     const struct curve *curve = rated->curve;
     const struct recommendation *recommendation = &rated->recommendation;
-    cJSON *object = cJSON_CreateObject(), *variant = cJSON_Parse(curve->variant);
-    put_task(object, rated);
-    put(object, "variant", variant ? variant : cJSON_CreateObject());
-    put_entrant(object, rated);
-    put(object, "fingerprint", text(curve->fingerprint));
-    put(object, "versions", cJSON_Parse(curve->versions));
-    put(object, "status", text(curve_status_names[curve->status]));
-    put(object, "stop_reason", text(curve->stop_reason));
-    put(object, "message", text(curve->message));
-    put(object, "best_batch", positive(recommendation->best ? recommendation->best->batch : 0));
-    put(object, "best_throughput",
-        number(recommendation->best ? recommendation->best->throughput : NAN));
-    put(object, "recommended_batch",
-        positive(recommendation->recommended ? recommendation->recommended->batch : 0));
-    put(object, "recommended",
-        recommendation->recommended ? json_row_of_size(rated, recommendation->recommended) : NULL);
-    put(object, "max_batch", positive(recommendation->max_batch));
-    put_standing(object, rated);
-    return object;
+    cJSON *row = cJSON_CreateObject(), *variant = cJSON_Parse(curve->variant);
+    put_workload(row, rated);
+    json_row_put(row, "variant", variant ? variant : cJSON_CreateObject());
+    put_backend_and_axes(row, rated);
+    json_row_text(row, "fingerprint", curve->fingerprint);
+    json_row_put(row, "versions", cJSON_Parse(curve->versions));
+    json_row_text(row, "status", curve_status_names[curve->status]);
+    json_row_text(row, "stop_reason", curve->stop_reason);
+    json_row_text(row, "message", curve->message);
+    json_row_count(row, "best_batch", recommendation->best ? recommendation->best->batch : 0);
+    json_row_number(row, "best_throughput",
+                    recommendation->best ? recommendation->best->throughput : NAN);
+    json_row_count(row, "recommended_batch",
+                   recommendation->recommended ? recommendation->recommended->batch : 0);
+    json_row_put(row, "recommended",
+                 recommendation->recommended ? json_row_of_size(rated, recommendation->recommended)
+                                             : NULL);
+    json_row_count(row, "max_batch", recommendation->max_batch);
+    put_comparisons(row, rated);
+    return row;
 }
 
-static void put_telemetry(cJSON *object, const struct point *point) {
-    put(object, "power_w", number(point->power_w));
-    put(object, "joules_per_item", number(point->joules_per_item));
-    put(object, "sm_clock_mhz", number(point->sm_clock_mhz));
-    put(object, "memory_clock_mhz", number(point->memory_clock_mhz));
-    put(object, "temperature_c", number(point->temperature_c));
-    put(object, "throttle", text(point->throttle));
-    put(object, "other_processes", number((double)point->other_processes));
+static void put_telemetry(cJSON *row, const struct point *point) {
+    json_row_number(row, "power_w", point->power_w);
+    json_row_number(row, "joules_per_item", point->joules_per_item);
+    json_row_number(row, "sm_clock_mhz", point->sm_clock_mhz);
+    json_row_number(row, "memory_clock_mhz", point->memory_clock_mhz);
+    json_row_number(row, "temperature_c", point->temperature_c);
+    json_row_text(row, "throttle", point->throttle);
+    json_row_number(row, "other_processes", (double)point->other_processes);
 }
 
 cJSON *json_row_of_point(const struct rated_curve *rated, const struct point *point) {
-    cJSON *object = cJSON_CreateObject();
-    put(object, "batch", number((double)point->batch));
-    put(object, "status", text(point_status_names[point->status]));
-    put(object, "role", text(point_role_names[point->role]));
-    put(object, "stage", number((double)point->stage));
-    put(object, "samples_taken", number((double)point->samples_taken));
-    put(object, "samples_kept", number((double)point->samples_kept));
-    put(object, "stop_reason", text(point->stop_reason));
-    put(object, "mean_ms", number(point->mean_ms));
-    put(object, "p50_ms", number(point->p50_ms));
-    put(object, "p99_ms", number(point->p99_ms));
-    put(object, "throughput", number(point->throughput));
-    put(object, "interval", interval(point->interval_low, point->interval_high));
-    put(object, "device_ms", number(point->device_ms));
-    put(object, "compile_ms", number(point->compile_ms));
-    put(object, "memory_bytes", positive(point->memory_bytes));
-    put_telemetry(object, point);
-    put_rates(object, rated, point, point->mean_ms);
-    put(object, "discrepancy", number(point->discrepancy));
-    put(object, "flags", flag_list(point->flags));
-    put(object, "rank", number((double)point->rank));
-    put(object, "host", text(point->host));
-    put(object, "device", text(point->device));
-    put(object, "members", text(point->members));
-    put(object, "notes", cJSON_Parse(point->notes));
-    put(object, "message", text(point->message));
-    put(object, "log", text(point->log));
-    return object;
+    cJSON *row = cJSON_CreateObject();
+    json_row_number(row, "batch", (double)point->batch);
+    json_row_text(row, "status", point_status_names[point->status]);
+    json_row_text(row, "role", point_role_names[point->role]);
+    json_row_number(row, "stage", (double)point->stage);
+    json_row_number(row, "samples_taken", (double)point->samples_taken);
+    json_row_number(row, "samples_kept", (double)point->samples_kept);
+    json_row_text(row, "stop_reason", point->stop_reason);
+    json_row_number(row, "mean_ms", point->mean_ms);
+    json_row_number(row, "p50_ms", point->p50_ms);
+    json_row_number(row, "p99_ms", point->p99_ms);
+    json_row_number(row, "throughput", point->throughput);
+    json_row_put(row, "interval", interval(point->interval_low, point->interval_high));
+    json_row_number(row, "device_ms", point->device_ms);
+    json_row_number(row, "compile_ms", point->compile_ms);
+    json_row_count(row, "memory_bytes", point->memory_bytes);
+    put_telemetry(row, point);
+    put_rates(row, rated, point, point->mean_ms);
+    json_row_number(row, "discrepancy", point->discrepancy);
+    json_row_put(row, "flags", flag_list(point->flags));
+    json_row_number(row, "rank", (double)point->rank);
+    json_row_text(row, "host", point->host);
+    json_row_text(row, "device", point->device);
+    json_row_text(row, "members", point->members);
+    json_row_put(row, "notes", cJSON_Parse(point->notes));
+    json_row_text(row, "message", point->message);
+    json_row_text(row, "log", point->log);
+    return row;
 }
 
 static cJSON *json_row_of_remark(const struct remark *remark, bool failure) {
     const struct point *failed = failure ? remark->point : NULL;
-    cJSON *object = cJSON_CreateObject(), *batches = cJSON_CreateArray();
+    cJSON *row = cJSON_CreateObject(), *batches = cJSON_CreateArray();
     char *label = curve_label(remark->curve);
     for (size_t i = 0; i < remark->batches.count; i++)
-        cJSON_AddItemToArray(batches, positive(remark->batches.at[i]));
-    put(object, "curve", text(label));
-    put(object, "device_class", text(remark->curve->device_class));
-    put(object, "batches", batches);
-    put(object, "host", remark->point ? text(remark->point->host) : NULL);
-    put(object, "detail", failed && failed->status == POINT_WRONG ? text(failed->message) : NULL);
-    put(object, "log", failed ? text(failed->log) : NULL);
+        cJSON_AddItemToArray(batches, cJSON_CreateNumber((double)remark->batches.at[i]));
+    json_row_text(row, "curve", label);
+    json_row_text(row, "device_class", remark->curve->device_class);
+    json_row_put(row, "batches", batches);
+    json_row_text(row, "host", remark->point ? remark->point->host : NULL);
+    json_row_text(row, "detail", failed && failed->status == POINT_WRONG ? failed->message : NULL);
+    json_row_text(row, "log", failed ? failed->log : NULL);
     free(label);
-    return object;
+    return row;
 }
 
 cJSON *json_row_of_remarks(const struct remark_group *group) {
-    cJSON *object = cJSON_CreateObject(), *curves = cJSON_CreateArray();
+    cJSON *row = cJSON_CreateObject(), *curves = cJSON_CreateArray();
     for (size_t i = 0; i < group->remarks.count; i++)
         cJSON_AddItemToArray(curves, json_row_of_remark(&group->remarks.at[i], group->failure));
-    put(object, "cause", text(group->cause));
-    put(object, "failure", cJSON_CreateBool(group->failure));
-    put(object, "curves", curves);
-    return object;
+    json_row_text(row, "cause", group->cause);
+    json_row_put(row, "failure", cJSON_CreateBool(group->failure));
+    json_row_put(row, "curves", curves);
+    return row;
+}
+
+void json_rows_add_axis_columns(struct table *table, bool competing) {
+    for (size_t i = 0; i < VARIANT_AXIS_COUNT; i++)
+        if (variant_axes[i].competes == competing)
+            table_add_columns(
+                table, (struct column[]){{variant_axes[i].name, .in_title = TITLE_IF_SAME}, {0}});
+}
+
+struct table json_rows_table(const struct decisions *decisions) {
+    struct table table = {0};
+    table_add_keys(&table, "model");
+    json_rows_add_axis_columns(&table, false);
+    bool has_gangs = false;
+    for (size_t i = 0; i < decisions->curves.count; i++)
+        has_gangs |= decisions->curves.at[i].curve->gpus > 1;
+    if (has_gangs)
+        table_add_columns(&table, (struct column[]){{"gpus", .in_title = TITLE_IF_SAME}, {0}});
+    table.name_columns = table.columns.count;
+    return table;
 }

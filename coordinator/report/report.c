@@ -3,15 +3,37 @@
 #include <math.h>
 
 #include "coordinator/analysis/caveats.h"
-#include "coordinator/report/views.h"
+#include "coordinator/report/view_classes.h"
+#include "coordinator/report/view_decisions.h"
+#include "coordinator/report/view_remarks.h"
+#include "coordinator/report/view_sizes.h"
 
 struct report report_make(const struct results *results, struct curve *const *curves, size_t count,
                           const struct terms *terms) {
     struct report report = {.results = results};
     decisions_make(curves, count, terms, &report.decisions);
-    for (size_t i = 0; i < report.decisions.curves.count; i++)
-        report.has_gangs |= report.decisions.curves.at[i].curve->gpus > 1;
     return report;
+}
+
+bool report_check_price(const struct price *price, const struct curves *curves,
+                        struct error *error) {
+    struct strings classes = {0};
+    struct text listed = {0};
+    bool applies = curves->count == 0;
+    for (size_t i = 0; i < curves->count && !applies; i++) {
+        const char *name = curves->at[i]->device_class;
+        if (strings_has(&classes, name))
+            continue;
+        strings_add(&classes, name);
+        text_addf(&listed, "%s\"%s\"", listed.length ? ", " : "", name);
+        applies = price_applies(price, name);
+    }
+    if (!applies)
+        error_record(error, STATUS_BAD_INPUT, "--price: \"%s\" matches no class; there are %s",
+                     price->pattern, listed.data);
+    free(listed.data);
+    strings_free(&classes);
+    return applies;
 }
 
 void report_add_replaced(struct report *report, const struct curves *curves,
@@ -27,34 +49,34 @@ void report_free(struct report *report) {
     free(report->replaced.at);
 }
 
-static void print_for_people(const struct report *report, bool points, FILE *out) {
-    const struct strings *classes = &report->decisions.classes;
-    if (!classes->count && !report->replaced.count) {
+static void print_text(const struct report *report, bool points, FILE *out) {
+    const struct decisions *decisions = &report->decisions;
+    if (!decisions->classes.count && !report->replaced.count) {
         fputs("There are no curves to report.\n", out);
         return;
     }
-    for (size_t i = 0; !points && i < classes->count; i++)
-        view_decisions(report, classes->at[i], out);
     if (!points)
-        view_legend(report, out);
-    if (!points && classes->count > 1)
-        view_classes(report, out);
-    for (size_t i = 0; i < classes->count; i++) {
-        (points ? view_sizes : view_curves)(report, classes->at[i], out);
-        view_single_sizes(report, classes->at[i], out);
+        view_decisions(decisions, out);
+    if (!points && decisions->classes.count > 1)
+        view_classes(decisions, out);
+    for (size_t i = 0; i < decisions->classes.count; i++) {
+        (points ? view_sizes : view_decisions_curves)(decisions, decisions->classes.at[i], out);
+        view_sizes_single(decisions, decisions->classes.at[i], out);
     }
-    view_replaced(report, out);
-    view_remarks(report, out);
+    view_decisions_replaced(report->replaced.at, report->replaced.count, out);
+    view_remarks(decisions, out);
     fprintf(out, "\n%s\n", caveat_of_scope);
 }
 
 void report_print(const struct report *report, bool points, enum format format, FILE *out) {
-    if (format == FORMAT_JSON)
-        view_json(report, out);
-    else if (format == FORMAT_CSV)
-        (points ? view_points_csv : view_decisions_csv)(report, out);
+    if (format == FORMAT_TABLE)
+        print_text(report, points, out);
+    else if (format == FORMAT_JSON)
+        export_json(&report->decisions, &report->replaced, out);
+    else if (points)
+        export_points_csv(&report->decisions, &report->replaced, out);
     else
-        print_for_people(report, points, out);
+        export_decisions_csv(&report->decisions, out);
 }
 
 enum status report_status(const struct report *report) {

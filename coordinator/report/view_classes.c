@@ -1,51 +1,48 @@
-/* For people: the device classes side by side. */
+#include "coordinator/report/view_classes.h"
+
 #include <math.h>
 
 #include "coordinator/report/json_rows.h"
-#include "coordinator/report/views.h"
 
-static const struct text_table_column task_columns[] = {VIEW_TASK_COLUMNS, {0}};
-
-struct measure {
+static const struct metric {
     const char *title, *superlative;
-    const char *key; /* in a size's facts */
+    const char *key; /* in the JSON row of a size */
     double sign;     /* 1 if more is better */
+} metrics[] = {
+    {"items per second", "fastest", "throughput", 1},
+    {"cost of a million items", "cheapest", "cost_per_million", -1},
+    {"joules per item", "least energy", "joules_per_item", -1},
 };
 
-static const struct measure measures[] = {
-    {"Classes side by side: items per second", "fastest", "throughput", 1},
-    {"Classes side by side: cost of a million items", "cheapest", "cost_per_million", -1},
-    {"Classes side by side: joules per item", "thriftiest", "joules_per_item", -1},
-};
-
-/* The best on the class, which may have a decision for each device. */
+/* The best value on the class, which may have a decision for each of its devices. */
 static double value_on(const struct decision *decisions, size_t count, const char *device_class,
-                       const struct measure *measure) {
+                       const struct metric *metric) {
     double best = NAN;
     for (size_t i = 0; i < count; i++) {
         const struct rated_curve *winner = decisions[i].winner;
-        if (!winner || !view_is_on(&decisions[i], device_class))
+        if (!winner || !text_equal(winner->curve->device_class, device_class))
             continue;
-        cJSON *json_row = json_row_of_size(winner, winner->recommendation.recommended);
-        best = fmax(best, measure->sign * json_number(json_row, measure->key, NAN));
-        cJSON_Delete(json_row);
+        cJSON *row = json_row_of_size(winner, winner->recommendation.recommended);
+        best = fmax(best, metric->sign * json_number(row, metric->key, NAN));
+        cJSON_Delete(row);
     }
-    return measure->sign * best;
+    return metric->sign * best;
 }
 
-/* Adds a row if two classes or more have a value for the task. */
-static void add_task(const struct report *report, const struct decision *decisions, size_t count,
-                     const struct measure *measure, struct table *table) {
-    const struct strings *classes = &report->decisions.classes;
+/* Adds a row if two classes or more have a value for the workload of these decisions. */
+static void add_workload(const struct strings *classes, const struct decision *decisions,
+                         size_t count, const struct metric *metric, struct table *table) {
     double *values = memory_new(classes->count, sizeof *values);
     size_t known = 0, best = 0;
     for (size_t i = 0; i < classes->count; i++) {
-        values[i] = value_on(decisions, count, classes->at[i], measure);
-        if (!isnan(values[i]) && (!known++ || measure->sign * (values[i] - values[best]) > 0))
+        values[i] = value_on(decisions, count, classes->at[i], metric);
+        if (!isnan(values[i]) && (!known++ || metric->sign * (values[i] - values[best]) > 0))
             best = i;
     }
     if (known > 1) {
-        view_add_cells(report, table, task_columns, json_row_of_curve(decisions->curves));
+        cJSON *row = json_row_of_curve(decisions->curves);
+        table_add_row(table, row);
+        cJSON_Delete(row);
         for (size_t i = 0; i < classes->count; i++)
             table_add_number(table, values[i]);
         table_add_text(table, classes->at[best]);
@@ -53,21 +50,20 @@ static void add_task(const struct report *report, const struct decision *decisio
     free(values);
 }
 
-void view_classes(const struct report *report, FILE *out) {
-    const struct decision *all = report->decisions.list.at;
-    size_t count = report->decisions.list.count;
-    for (size_t m = 0; m < COUNT_OF(measures); m++) {
-        struct table table = {0};
-        text_table_add_columns(&table, task_columns);
-        for (size_t i = 0; i < report->decisions.classes.count; i++)
-            table_add_column(&table, report->decisions.classes.at[i], STYLE_PLAIN);
-        table_add_column(&table, measures[m].superlative, STYLE_PLAIN);
+void view_classes(const struct decisions *decisions, FILE *out) {
+    const struct decision *all = decisions->list.at;
+    size_t count = decisions->list.count;
+    for (const struct metric *metric = metrics; metric < metrics + COUNT_OF(metrics); metric++) {
+        struct table table = json_rows_table(decisions);
+        for (size_t i = 0; i < decisions->classes.count; i++)
+            table_add_column(&table, decisions->classes.at[i], STYLE_PLAIN);
+        table_add_column(&table, metric->superlative, STYLE_PLAIN);
         for (size_t first = 0, end = 0; first < count; first = end) {
             while (end < count && rated_curve_same_task(all[first].curves, all[end].curves))
                 end++;
-            add_task(report, &all[first], end - first, &measures[m], &table);
+            add_workload(&decisions->classes, &all[first], end - first, metric, &table);
         }
-        text_table_print(measures[m].title, &table, task_columns, VIEW_TASK_KEYS, out);
+        table_print_titled(&table, out, "Classes side by side: %s", metric->title);
         table_free(&table);
     }
 }

@@ -1,147 +1,137 @@
-/* For people: the decision table, and every curve's answer. */
+#include "coordinator/report/view_decisions.h"
+
 #include <math.h>
 #include <time.h>
 
 #include "coordinator/analysis/caveats.h"
-#include "coordinator/report/grid.h"
+#include "coordinator/output/json_row.h"
 #include "coordinator/report/json_rows.h"
-#include "coordinator/report/views.h"
+#include "coordinator/report/view_sizes.h"
 
 static const double ample_headroom = 0.5;
 
-/* In the order of importance, since what does not fit the width goes to a second table. */
-static const struct text_table_column decision_columns[] = {
-    VIEW_TASK_COLUMNS,
-    {"device", "device", STYLE_PLAIN, HOIST_NEVER},
-    {"backend", "backend", STYLE_PLAIN, HOIST_NEVER},
-    {"dtype", "dtype", STYLE_PLAIN, HOIST_IF_ALL},
-    {"parallel", "parallel", STYLE_PLAIN, HOIST_IF_ALL},
-    {"batch", "batch", STYLE_PLAIN, HOIST_NEVER},
-    {"throughput", "items/s", STYLE_PLAIN, HOIST_NEVER},
-    {"p99_ms", "p99 ms", STYLE_PLAIN, HOIST_NEVER},
-    {"budget", "budget", STYLE_PLAIN, HOIST_IF_ALL},
-    {"memory_bytes", "memory", STYLE_BYTES, HOIST_NEVER},
-    {"caveats", "note", STYLE_PLAIN, HOIST_NEVER},
-    {"speedup", "speedup", STYLE_RATIO, HOIST_NEVER},
-    {"second", "runner-up", STYLE_PLAIN, HOIST_NEVER},
-    {"cost_per_million", "cost/million", STYLE_PLAIN, HOIST_NEVER},
-    {"baseline", "baseline", STYLE_PLAIN, HOIST_IF_ALIKE},
-    {"tied_batches", "tied batches", STYLE_PLAIN, HOIST_NEVER},
-    {"headroom", "headroom", STYLE_PERCENT, HOIST_NEVER},
-    {"scaling_efficiency", "scaling", STYLE_PERCENT, HOIST_NEVER},
-    {"tflops", "TFLOP/s", STYLE_PLAIN, HOIST_NEVER},
-    {"algbw_gb_s", "algbw GB/s", STYLE_PLAIN, HOIST_NEVER},
-    {"busbw_gb_s", "busbw GB/s", STYLE_PLAIN, HOIST_NEVER},
-    {"joules_per_item", "J/item", STYLE_PLAIN, HOIST_NEVER},
+/* The most important come first, because those that do not fit move to a second block. */
+static const struct column decision_columns[] = {
+    {.key = "batch"},
+    {"throughput", .name = "items/s"},
+    {"p99_ms", .name = "p99 ms"},
+    {"budget", .in_title = TITLE_IF_SAME},
+    {"memory_bytes", "memory", .style = STYLE_BYTES},
+    {"caveats", .name = "note"},
+    {"speedup", .style = STYLE_RATIO},
+    {"runner_up_label", .name = "runner-up"},
+    {"cost_per_million", .name = "cost/million"},
+    {"baseline", .in_title = TITLE_IF_SAME_OR_BLANK},
+    {"tied_batches", .name = "tied batches"},
+    {"headroom", .style = STYLE_PERCENT},
+    {"scaling_efficiency", "scaling", .style = STYLE_PERCENT},
+    {"tflops", .name = "TFLOP/s"},
+    {"algbw_gb_s", .name = "algbw GB/s"},
+    {"busbw_gb_s", .name = "busbw GB/s"},
+    {"joules_per_item", .name = "J/item"},
     {0},
 };
 
-static const struct text_table_column curve_columns[] = {
-    VIEW_TASK_COLUMNS,
-    {"device", "device", STYLE_PLAIN, HOIST_NEVER},
-    {"backend", "backend", STYLE_PLAIN, HOIST_NEVER},
-    {"dtype", "dtype", STYLE_PLAIN, HOIST_IF_ALL},
-    {"parallel", "parallel", STYLE_PLAIN, HOIST_IF_ALL},
-    {"recommended_batch", "use batch", STYLE_PLAIN, HOIST_NEVER},
-    {"recommended.throughput", "items/s", STYLE_PLAIN, HOIST_NEVER},
-    {"speedup", "speedup", STYLE_RATIO, HOIST_NEVER},
-    {"scaling_efficiency", "scaling", STYLE_PERCENT, HOIST_NEVER},
-    {"recommended.tflops", "TFLOP/s", STYLE_PLAIN, HOIST_NEVER},
-    {"best_batch", "best", STYLE_PLAIN, HOIST_NEVER},
-    {"best_throughput", "best items/s", STYLE_PLAIN, HOIST_NEVER},
-    {"max_batch", "max", STYLE_PLAIN, HOIST_NEVER},
-    {"ended", "ended", STYLE_PLAIN, HOIST_NEVER},
+static const struct column curve_columns[] = {
+    {"recommended_batch", .name = "use batch"},
+    {"recommended.throughput", .name = "items/s"},
+    {"speedup", .style = STYLE_RATIO},
+    {"scaling_efficiency", "scaling", .style = STYLE_PERCENT},
+    {"recommended.tflops", .name = "TFLOP/s"},
+    {"best_batch", .name = "best"},
+    {"best_throughput", .name = "best items/s"},
+    {"max_batch", .name = "max"},
+    {.key = "ended"},
     {0},
 };
 
-static const struct text_table_column replaced_columns[] = {
-    {"planned", "planned (UTC)", STYLE_PLAIN, HOIST_NEVER},
-    {"fingerprint", "fingerprint", STYLE_PLAIN, HOIST_NEVER},
-    {"label", "curve", STYLE_PLAIN, HOIST_NEVER},
-    {"best_batch", "best batch", STYLE_PLAIN, HOIST_NEVER},
-    {"best_throughput", "best items/s", STYLE_PLAIN, HOIST_NEVER},
-    {"status", "status", STYLE_PLAIN, HOIST_NEVER},
-    {"device_class", "class", STYLE_PLAIN, HOIST_IF_ALL},
-    {"device", "device", STYLE_PLAIN, HOIST_NEVER},
+static const struct column replaced_columns[] = {
+    {"planned", .name = "planned (UTC)"},
+    {.key = "fingerprint"},
+    {"label", .name = "curve"},
+    {"best_batch", .name = "best batch"},
+    {"best_throughput", .name = "best items/s"},
+    {.key = "status"},
+    {"device_class", "class", .in_title = TITLE_IF_SAME},
+    {.key = "device"},
     {0},
 };
 
-/* Says how an alternative differs from the decision. */
-static void describe(struct text *text, const cJSON *other, const cJSON *decision) {
-    static const char *const keys[] = {"backend", "dtype", "parallel"};
-    size_t start = text->length;
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        const char *value = json_text(other, keys[i], "");
-        if (*value && !text_equal(value, json_text(decision, keys[i], "")))
-            text_addf(text, "%s%s", text->length > start ? " " : "", value);
-    }
-    if (text->length == start)
-        text_addf(text, "batch %.0f", json_number(other, "batch", 0));
+static bool is_on(const struct decision *decision, const char *device_class) {
+    return text_equal(decision->curves->curve->device_class, device_class);
 }
 
-static void add_second(cJSON *decision) {
-    const cJSON *second = json_get(decision, "runner_up");
-    struct text text = {0};
-    if (cJSON_IsObject(second)) {
-        describe(&text, second, decision);
-        if (json_flag(second, "tie", false))
-            text_add(&text, " (tie)");
-        else
-            text_addf(&text, " (%.2fx)", json_number(second, "ratio", NAN));
-    }
-    cJSON_AddStringToObject(decision, "second", text.data ? text.data : "");
-    free(text.data);
+static struct table start_table(const struct decisions *decisions, const struct column *columns) {
+    struct table table = json_rows_table(decisions);
+    table_add_keys(&table, "device backend");
+    table.name_columns++;
+    json_rows_add_axis_columns(&table, true);
+    table_add_columns(&table, columns);
+    return table;
 }
 
-/* Where nothing meets the budget, the lowest p99 that was seen. */
-static void add_closest(cJSON *decision) {
-    const cJSON *closest = json_get(decision, "closest");
-    if (!cJSON_IsObject(closest))
-        return;
-    char *p99 = format_number(json_number(closest, "p99_ms", NAN), STYLE_PLAIN);
-    char *text = text_format(">= %s", p99);
-    json_set(decision, "p99_ms", cJSON_CreateString(text));
-    free(text);
-    free(p99);
-}
-
-static void add_budget(cJSON *decision) {
-    double budget = json_number(decision, "latency_budget_ms", NAN);
-    char *text = isnan(budget) ? text_copy("") : text_format("%g ms", budget);
-    cJSON_AddStringToObject(decision, "budget", text);
-    free(text);
-}
-
-void view_add_cells(const struct report *report, struct table *table,
-                    const struct text_table_column *columns, cJSON *json_row) {
-    (void)columns;
-    if (!report->has_gangs)
-        cJSON_DeleteItemFromObject(json_row, "gpus");
-    table_add_row(table, json_row);
-    cJSON_Delete(json_row);
-}
-
-/* A lone backend is its own baseline, which says nothing. */
-static void add_row(struct table *table, const struct text_table_column *columns, cJSON *json_row,
-                    const struct report *report, const struct decision *decision) {
+/* Frees the row. A lone curve is its own baseline, so its speedup is left out. */
+static void add_row(struct table *table, cJSON *row, const struct decision *decision) {
     if (decision->count == 1) {
-        cJSON_DeleteItemFromObject(json_row, "speedup");
-        cJSON_DeleteItemFromObject(json_row, "baseline");
+        cJSON_DeleteItemFromObject(row, "speedup");
+        cJSON_DeleteItemFromObject(row, "baseline");
     }
-    view_add_cells(report, table, columns, json_row);
+    table_add_row(table, row);
+    cJSON_Delete(row);
 }
 
-static void print_table(const char *title, const char *device_class, struct table *table,
-                        const struct text_table_column *columns, size_t key_columns, FILE *out) {
-    char *full = text_format("%s on %s", title, device_class);
-    text_table_print(full, table, columns, key_columns, out);
-    free(full);
-    table_free(table);
+static void add_if_different(struct text *label, const cJSON *other, const cJSON *winner,
+                             const char *key) {
+    const char *value = json_text(other, key, "");
+    if (*value && !text_equal(value, json_text(winner, key, "")))
+        text_addf(label, "%s ", value);
 }
 
-void view_legend(const struct report *report, FILE *out) {
-    const struct decisions *decisions = &report->decisions;
-    bool set_apart = decisions->classes.count > 1; /* or it would seem the last class's alone */
+/* Names the runner-up by how it differs from the winner, as in "fp32 (0.80x)". */
+static void add_runner_up_label(cJSON *row, const cJSON *runner_up) {
+    struct text label = {0};
+    add_if_different(&label, runner_up, row, "backend");
+    for (size_t i = 0; i < VARIANT_AXIS_COUNT; i++)
+        add_if_different(&label, runner_up, row, variant_axes[i].name);
+    if (!label.length)
+        text_addf(&label, "batch %.0f ", json_number(runner_up, "batch", 0));
+    if (json_flag(runner_up, "tie", false))
+        text_add(&label, "(tie)");
+    else
+        text_addf(&label, "(%.2fx)", json_number(runner_up, "ratio", NAN));
+    json_row_text(row, "runner_up_label", label.data);
+    free(label.data);
+}
+
+static cJSON *decision_row(const struct decision *decision) {
+    cJSON *row = json_row_of_decision(decision);
+    const cJSON *runner_up = json_get(row, "runner_up"), *closest = json_get(row, "closest");
+    char text[64] = "";
+    if (cJSON_IsObject(runner_up))
+        add_runner_up_label(row, runner_up);
+    else
+        cJSON_AddStringToObject(row, "runner_up_label", "");
+    double budget = json_number(row, "latency_budget_ms", NAN);
+    if (!isnan(budget))
+        snprintf(text, sizeof text, "%g ms", budget);
+    cJSON_AddStringToObject(row, "budget", text);
+    if (cJSON_IsObject(closest)) {
+        char *lowest = format_number(json_number(closest, "p99_ms", NAN), STYLE_PLAIN);
+        snprintf(text, sizeof text, ">= %s", lowest);
+        json_set(row, "p99_ms", cJSON_CreateString(text));
+        free(lowest);
+    }
+    /* These would only widen the table. "Every backend" has the TFLOP/s of the other models. */
+    if (json_number(row, "headroom", 1) >= ample_headroom)
+        cJSON_DeleteItemFromObject(row, "headroom");
+    if (!view_sizes_is_single(decision))
+        cJSON_DeleteItemFromObject(row, "tflops");
+    return row;
+}
+
+static void print_caveat_legend(const struct decisions *decisions, FILE *out) {
+    bool set_apart =
+        decisions->classes.count > 1; /* or it would seem to belong to the last class */
     for (size_t i = 0; caveat_at(i); i++) {
         const struct caveat *caveat = caveat_at(i);
         bool used = false;
@@ -154,57 +144,45 @@ void view_legend(const struct report *report, FILE *out) {
     }
 }
 
-/* Leaves out what would only widen the table: ample headroom, and a rate that the table of every
- * backend has. */
-static void drop_minor(cJSON *json_row, const struct decision *decision) {
-    if (json_number(json_row, "headroom", 1) >= ample_headroom)
-        cJSON_DeleteItemFromObject(json_row, "headroom");
-    if (!grid_has_single_size(decision))
-        cJSON_DeleteItemFromObject(json_row, "tflops");
-}
-
-void view_decisions(const struct report *report, const char *device_class, FILE *out) {
-    struct table table = {0};
-    text_table_add_columns(&table, decision_columns);
-    for (size_t i = 0; i < report->decisions.list.count; i++) {
-        const struct decision *decision = &report->decisions.list.at[i];
-        if (!view_is_on(decision, device_class))
-            continue;
-        cJSON *json_row = json_row_of_decision(decision);
-        add_second(json_row);
-        add_closest(json_row);
-        add_budget(json_row);
-        drop_minor(json_row, decision);
-        add_row(&table, decision_columns, json_row, report, decision);
+void view_decisions(const struct decisions *decisions, FILE *out) {
+    for (size_t i = 0; i < decisions->classes.count; i++) {
+        struct table table = start_table(decisions, decision_columns);
+        for (size_t j = 0; j < decisions->list.count; j++) {
+            const struct decision *decision = &decisions->list.at[j];
+            if (is_on(decision, decisions->classes.at[i]))
+                add_row(&table, decision_row(decision), decision);
+        }
+        table_print_titled(&table, out, "Recommendations on %s", decisions->classes.at[i]);
+        table_free(&table);
     }
-    print_table("Recommendations", device_class, &table, decision_columns, VIEW_TASK_KEYS + 1, out);
+    print_caveat_legend(decisions, out);
 }
 
-void view_curves(const struct report *report, const char *device_class, FILE *out) {
-    struct table table = {0};
-    text_table_add_columns(&table, curve_columns);
-    for (size_t i = 0; i < report->decisions.list.count; i++) {
-        const struct decision *decision = &report->decisions.list.at[i];
-        if (!view_is_on(decision, device_class) || grid_has_single_size(decision))
+void view_decisions_curves(const struct decisions *decisions, const char *device_class, FILE *out) {
+    struct table table = start_table(decisions, curve_columns);
+    table.name_columns = 0; /* a long row stays on its line */
+    for (size_t i = 0; i < decisions->list.count; i++) {
+        const struct decision *decision = &decisions->list.at[i];
+        if (!is_on(decision, device_class) || view_sizes_is_single(decision))
             continue;
         for (size_t j = 0; j < decision->count; j++) {
             const struct curve *curve = decision->curves[j].curve;
-            cJSON *json_row = json_row_of_curve(&decision->curves[j]);
-            cJSON_AddStringToObject(json_row, "ended",
+            cJSON *row = json_row_of_curve(&decision->curves[j]);
+            cJSON_AddStringToObject(row, "ended",
                                     curve->status == CURVE_COMPLETE
                                         ? curve->stop_reason
                                         : curve_status_names[curve->status]);
-            /* Without a budget it is within 2% of the recommended batch's. */
+            /* Without a budget, the best throughput is within 2% of the recommended batch's. */
             if (isnan(decision->curves[j].latency_budget_ms))
-                cJSON_DeleteItemFromObject(json_row, "best_throughput");
-            add_row(&table, curve_columns, json_row, report, decision);
+                cJSON_DeleteItemFromObject(row, "best_throughput");
+            add_row(&table, row, decision);
         }
     }
-    /* With every column a key, a long row stays on its line. */
-    print_table("Every backend", device_class, &table, curve_columns, table.columns.count, out);
+    table_print_titled(&table, out, "Every backend on %s", device_class);
+    table_free(&table);
 }
 
-static void add_date(cJSON *json_row, double seconds) {
+static void add_date(cJSON *row, double seconds) {
     enum {
         LATEST_YEAR = 9999
     };
@@ -212,22 +190,21 @@ static void add_date(cJSON *json_row, double seconds) {
     struct tm parts;
     char date[32];
     if (when && gmtime_r(&when, &parts) && strftime(date, sizeof date, "%F %R", &parts))
-        cJSON_AddStringToObject(json_row, "planned", date);
+        cJSON_AddStringToObject(row, "planned", date);
 }
 
-void view_replaced(const struct report *report, FILE *out) {
-    struct table table = {0};
-    text_table_add_columns(&table, replaced_columns);
-    for (size_t i = 0; i < report->replaced.count; i++) {
-        const struct rated_curve *rated = &report->replaced.at[i];
-        cJSON *json_row = json_row_of_curve(rated);
-        char *label = curve_label(rated->curve);
-        cJSON_AddStringToObject(json_row, "label", label);
-        add_date(json_row, rated->curve->planned);
-        table_add_row(&table, json_row);
+void view_decisions_replaced(const struct rated_curve *curves, size_t count, FILE *out) {
+    struct table table = {.name_columns = 2};
+    table_add_columns(&table, replaced_columns);
+    for (size_t i = 0; i < count; i++) {
+        cJSON *row = json_row_of_curve(&curves[i]);
+        char *label = curve_label(curves[i].curve);
+        json_row_text(row, "label", label);
+        add_date(row, curves[i].curve->planned);
+        table_add_row(&table, row);
         free(label);
-        cJSON_Delete(json_row);
+        cJSON_Delete(row);
     }
-    text_table_print("Older curves, since measured again", &table, replaced_columns, 2, out);
+    table_print_titled(&table, out, "Older curves, since measured again");
     table_free(&table);
 }

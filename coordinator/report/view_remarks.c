@@ -1,76 +1,68 @@
-/* For people: flagged points, advice, failures by cause, and the cost of the sustained runs. */
-#include "coordinator/report/json_rows.h"
-#include "coordinator/report/views.h"
+#include "coordinator/report/view_remarks.h"
+
+#include <inttypes.h>
+
+#include "coordinator/analysis/remarks.h"
+#include "coordinator/output/format.h"
 
 enum {
     MAX_CURVES_LISTED = 12,
     MAX_BATCHES_LISTED = 6,
 };
 
-static void print_curve(const struct report *report, const cJSON *remark, FILE *out) {
+static void print_remark(const struct remark *remark, bool failure, bool names_class, FILE *out) {
+    const struct point *point = remark->point;
     struct text line = {0};
-    text_add(&line, json_text(remark, "curve", ""));
-    if (report->decisions.classes.count > 1)
-        text_addf(&line, " on %s", json_text(remark, "device_class", ""));
-    const cJSON *batches = json_get(remark, "batches");
-    int count = cJSON_GetArraySize(batches);
-    for (int i = 0; i < count && i < MAX_BATCHES_LISTED; i++)
-        text_addf(&line, ", %s%.0f", i ? "" : "batch ",
-                  cJSON_GetNumberValue(cJSON_GetArrayItem(batches, i)));
-    if (count > MAX_BATCHES_LISTED)
-        text_addf(&line, " and %d more", count - MAX_BATCHES_LISTED);
-    if (json_text(remark, "host", NULL))
-        text_addf(&line, " (%s)", json_text(remark, "host", ""));
-    const char *log = json_text(remark, "log", NULL), *detail = json_text(remark, "detail", NULL);
-    text_table_print_line(out, "    %s%s%s", line.data, log ? "; log: " : "", log ? log : "");
-    if (detail)
-        text_table_print_line(out, "      %s", detail);
+    if (names_class)
+        text_addf(&line, " on %s", remark->curve->device_class);
+    for (size_t i = 0; i < remark->batches.count && i < MAX_BATCHES_LISTED; i++)
+        text_addf(&line, ", %s%" PRId64, i ? "" : "batch ", remark->batches.at[i]);
+    if (remark->batches.count > MAX_BATCHES_LISTED)
+        text_addf(&line, " and %zu more", remark->batches.count - MAX_BATCHES_LISTED);
+    if (point && *point->host)
+        text_addf(&line, " (%s)", point->host);
+    if (point && failure && *point->log)
+        text_addf(&line, "; log: %s", point->log);
+    char *label = curve_label(remark->curve);
+    format_print_line(out, "    %s%s", label, line.length ? line.data : "");
+    if (point && failure && point->status == POINT_WRONG && *point->message)
+        format_print_line(out, "      %s", point->message);
+    free(label);
     free(line.data);
 }
 
-static void print_group(const struct report *report, const struct remark_group *group, FILE *out) {
-    struct remark_group listed = *group;
-    if (listed.remarks.count > MAX_CURVES_LISTED)
-        listed.remarks.count = MAX_CURVES_LISTED;
-    cJSON *json_row = json_row_of_remarks(&listed);
-    const cJSON *curves = json_get(json_row, "curves"), *remark;
-    text_table_print_line(out, "  %s", group->cause);
-    cJSON_ArrayForEach (remark, curves)
-        print_curve(report, remark, out);
-    if (listed.remarks.count < group->remarks.count)
-        fprintf(out, "    and %zu more curves, which --html and --format json list\n",
-                group->remarks.count - listed.remarks.count);
-    cJSON_Delete(json_row);
-}
-
-static void print_groups(const struct report *report, const struct remarks *remarks, bool failures,
+static void print_groups(const struct remarks *remarks, bool failures, bool names_class,
                          FILE *out) {
-    size_t printed = 0;
+    const char *heading = failures ? "\nFailures, by cause\n" : "\nRemarks\n";
     for (size_t i = 0; i < remarks->groups.count; i++) {
-        if (remarks->groups.at[i]->failure != failures)
+        const struct remark_group *group = remarks->groups.at[i];
+        if (group->failure != failures)
             continue;
-        if (!printed++)
-            fputs(failures ? "\nFailures, by cause\n" : "\nRemarks\n", out);
-        print_group(report, remarks->groups.at[i], out);
+        fputs(heading, out);
+        heading = "";
+        format_print_line(out, "  %s", group->cause);
+        for (size_t j = 0; j < group->remarks.count && j < MAX_CURVES_LISTED; j++)
+            print_remark(&group->remarks.at[j], failures, names_class, out);
+        if (group->remarks.count > MAX_CURVES_LISTED)
+            fprintf(out, "    and %zu more curves, which --html and --format json list\n",
+                    group->remarks.count - MAX_CURVES_LISTED);
     }
 }
 
-void view_remarks(const struct report *report, FILE *out) {
+void view_remarks(const struct decisions *decisions, FILE *out) {
     struct remarks remarks;
-    remarks_gather(&report->decisions, &remarks);
-    print_groups(report, &remarks, false, out);
-    print_groups(report, &remarks, true, out);
+    remarks_gather(decisions, &remarks);
+    print_groups(&remarks, false, decisions->classes.count > 1, out);
+    print_groups(&remarks, true, decisions->classes.count > 1, out);
     if (remarks.walls)
         fprintf(out, "\n%zu curve%s ran until the memory was full, a normal end for a search.\n",
                 remarks.walls, remarks.walls == 1 ? "" : "s");
     remarks_free(&remarks);
-    struct sustained sustained = remarks_sustained(&report->decisions);
+    struct sustained sustained = remarks_sustained(decisions);
     if (sustained.runs) {
         char *duration = text_duration(sustained.device_seconds);
-        fprintf(
-            out,
-            "\nSustained runs, in which power and heat limits show: %zu, for %s of device time.\n",
-            sustained.runs, duration);
+        fprintf(out, "\nSustained runs to check for throttling: %zu, for %s of device time.\n",
+                sustained.runs, duration);
         free(duration);
     }
 }

@@ -1,22 +1,19 @@
-/* For people: batch sizes by backend. */
+#include "coordinator/report/view_sizes.h"
+
 #include <inttypes.h>
 #include <math.h>
 
-#include "coordinator/report/grid.h"
 #include "coordinator/report/json_rows.h"
-#include "coordinator/report/views.h"
-
-struct metric {
-    const char *key, *unit;
-    enum number_style style;
-};
 
 enum {
     COMMON_METRICS = 2,  /* the rest are for models that move bytes */
-    MAX_SIDE_BY_SIDE = 2 /* with more backends, each metric gets a table of its own */
+    MAX_SIDE_BY_SIDE = 2 /* with more curves, each metric gets a table of its own */
 };
 
-static const struct metric metrics[] = {
+static const struct metric {
+    const char *key, *unit;
+    enum number_style style;
+} metrics[] = {
     {"mean_ms", "ms", STYLE_PLAIN},
     {"throughput", "items/s", STYLE_PLAIN},
     {"message_bytes", "bytes", STYLE_BYTES},
@@ -24,39 +21,132 @@ static const struct metric metrics[] = {
     {"busbw_gb_s", "busbw GB/s", STYLE_PLAIN},
 };
 
+/* What PyTorch's backends do with a `bmm` model. */
+static const struct {
+    const char *backend, *meaning;
+} bmm_backends[] = {
+    {"torch-eager", "torch.bmm"},
+    {"torch-compile", "Inductor with ATen"},
+    {"torch-compile-triton", "Inductor with Triton"},
+};
+
+/* What one curve gave at one batch size. Both are NULL if the size was not tried. */
+struct outcome {
+    const struct batch_stats *size; /* NULL if it is not usable */
+    const char *failure;            /* the status of a point that failed */
+};
+
+/* The batch sizes of a decision's curves, ascending, and each curve's outcome at each. */
+struct grid {
+    VEC(int64_t) batches;
+    struct outcome *outcomes;
+};
+
+static int by_value(const void *left, const void *right) {
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+static struct outcome *outcome_at(const struct grid *grid, size_t curve, int64_t batch) {
+    const int64_t *found =
+        bsearch(&batch, grid->batches.at, grid->batches.count, sizeof batch, by_value);
+    return &grid->outcomes[curve * grid->batches.count + (size_t)(found - grid->batches.at)];
+}
+
+static void find_batches(const struct decision *decision, struct grid *grid) {
+    for (size_t i = 0; i < decision->count; i++) {
+        const struct points *points = &decision->curves[i].curve->points;
+        for (size_t j = 0; j < points->count; j++)
+            if (points->at[j]->role != ROLE_SURPLUS)
+                vec_push(&grid->batches, points->at[j]->batch);
+    }
+    if (!grid->batches.count)
+        return;
+    int64_t *batches = grid->batches.at;
+    qsort(batches, grid->batches.count, sizeof *batches, by_value);
+    size_t distinct = 1;
+    for (size_t i = 1; i < grid->batches.count; i++)
+        if (batches[i] != batches[distinct - 1])
+            batches[distinct++] = batches[i];
+    grid->batches.count = distinct;
+}
+
+static struct grid grid_of(const struct decision *decision) {
+    struct grid grid = {0};
+    find_batches(decision, &grid);
+    grid.outcomes = memory_new(decision->count * grid.batches.count, sizeof *grid.outcomes);
+    for (size_t i = 0; grid.batches.count && i < decision->count; i++) {
+        const struct points *points = &decision->curves[i].curve->points;
+        const struct recommendation *recommendation = &decision->curves[i].recommendation;
+        for (size_t j = 0; j < points->count; j++)
+            if (points->at[j]->role != ROLE_SURPLUS && !point_usable(points->at[j]))
+                outcome_at(&grid, i, points->at[j]->batch)->failure =
+                    point_status_names[points->at[j]->status];
+        for (size_t j = 0; j < recommendation->sizes.count; j++)
+            outcome_at(&grid, i, recommendation->sizes.at[j].batch)->size =
+                &recommendation->sizes.at[j];
+    }
+    return grid;
+}
+
+static void grid_free(struct grid *grid) {
+    free(grid->batches.at);
+    free(grid->outcomes);
+}
+
+bool view_sizes_is_single(const struct decision *decision) {
+    const struct point *last = NULL;
+    bool complete = false;
+    for (size_t i = 0; i < decision->count; i++) {
+        const struct curve *curve = decision->curves[i].curve;
+        complete |= curve->status == CURVE_COMPLETE;
+        for (size_t j = 0; j < curve->points.count; j++) {
+            if (curve->points.at[j]->role == ROLE_SURPLUS)
+                continue;
+            if (last && last->batch != curve->points.at[j]->batch)
+                return false;
+            last = curve->points.at[j];
+        }
+    }
+    return last && complete;
+}
+
 static void add_outcome(struct table *table, const struct rated_curve *rated,
                         const struct outcome *outcome, const struct metric *metric,
                         bool names_failure) {
-    cJSON *json_row = outcome->size ? json_row_of_size(rated, outcome->size) : NULL;
-    if (!json_row && outcome->failure && names_failure)
+    cJSON *row = outcome->size ? json_row_of_size(rated, outcome->size) : NULL;
+    if (!row && outcome->failure && names_failure)
         table_add_text(table, outcome->failure);
     else
-        table_add_number(table, json_number(json_row, metric->key, NAN));
-    cJSON_Delete(json_row);
+        table_add_number(table, json_number(row, metric->key, NAN));
+    cJSON_Delete(row);
 }
 
-/* The backend, and whatever else tells the contender from the decision's others. */
-static char *entrant_label(const struct decision *decision, const struct rated_curve *rated) {
-    bool dtypes = false, parallels = false;
-    for (size_t i = 0; i < decision->count; i++) {
-        const struct curve_attributes *other = &decision->curves[i].attributes;
-        dtypes |= *other->dtype && !text_equal(other->dtype, rated->attributes.dtype);
-        parallels |= !text_equal(other->parallel, rated->attributes.parallel);
-    }
+/* The backend, and the curve's value on each axis in which the decision's curves differ. A
+ * missing value is merely unknown, unless the axis implies one. */
+static void add_label(struct strings *labels, const struct decision *decision,
+                      const struct rated_curve *rated) {
     struct text label = {0};
     text_add(&label, rated->curve->backend);
-    if (dtypes && *rated->attributes.dtype)
-        text_addf(&label, " %s", rated->attributes.dtype);
-    if (parallels && *rated->attributes.parallel)
-        text_addf(&label, " %s", rated->attributes.parallel);
-    return text_take(&label);
+    for (size_t axis = 0; axis < VARIANT_AXIS_COUNT; axis++) {
+        const char *value = rated->attributes.axes[axis];
+        bool differs = false;
+        for (size_t i = 0; i < decision->count; i++) {
+            const char *other = decision->curves[i].attributes.axes[axis];
+            differs |= (*other || variant_axes[axis].implied) && !text_equal(other, value);
+        }
+        if (differs && *value)
+            text_addf(&label, " %s", value);
+    }
+    strings_add(labels, label.data);
+    free(label.data);
 }
 
-static char *task_title(const struct rated_curve *rated, const char *unit) {
+static char *workload_title(const struct rated_curve *rated, const char *unit) {
     const struct curve *curve = rated->curve;
     struct text title = {0};
-    text_addf(&title, "%s%s%s on ", curve->model, *rated->attributes.dims ? " " : "",
-              rated->attributes.dims);
+    text_addf(&title, "%s%s%s on ", curve->model, *rated->attributes.row_label ? " " : "",
+              rated->attributes.row_label);
     if (curve->gpus > 1)
         text_addf(&title, "%" PRId64 " x ", curve->gpus);
     text_addf(&title, "%s%s%s", curve->device_class, *curve->device ? ", " : "", curve->device);
@@ -65,8 +155,8 @@ static char *task_title(const struct rated_curve *rated, const char *unit) {
     return text_take(&title);
 }
 
-static void add_recommenders(struct table *table, const struct decision *decision,
-                             const struct strings *labels, int64_t batch) {
+static void add_recommended_for(struct table *table, const struct decision *decision,
+                                const struct strings *labels, int64_t batch) {
     struct text names = {0};
     for (size_t i = 0; i < decision->count; i++) {
         const struct batch_stats *recommended = decision->curves[i].recommendation.recommended;
@@ -77,11 +167,11 @@ static void add_recommenders(struct table *table, const struct decision *decisio
     free(names.data);
 }
 
-/* A table of `count` metrics. If that is one, its unit stands in the title. */
+/* A table of `count` metrics. The unit of a lone metric goes in the title. */
 static void print_metrics(const struct decision *decision, const struct grid *grid,
                           const struct strings *labels, const struct metric *first, size_t count,
                           FILE *out) {
-    struct table table = {0};
+    struct table table = {.name_columns = 1};
     table_add_column(&table, "batch", STYLE_PLAIN);
     for (const struct metric *metric = first; metric < first + count; metric++) {
         for (size_t i = 0; i < labels->count; i++) {
@@ -92,15 +182,16 @@ static void print_metrics(const struct decision *decision, const struct grid *gr
     }
     table_add_column(&table, "recommended for", STYLE_PLAIN);
     for (size_t row = 0; row < grid->batches.count; row++) {
-        table_add_number(&table, (double)grid->batches.at[row]);
+        int64_t batch = grid->batches.at[row];
+        table_add_number(&table, (double)batch);
         for (const struct metric *metric = first; metric < first + count; metric++)
             for (size_t i = 0; i < decision->count; i++)
-                add_outcome(&table, &decision->curves[i], grid_at(grid, i, row), metric,
+                add_outcome(&table, &decision->curves[i], outcome_at(grid, i, batch), metric,
                             metric == first);
-        add_recommenders(&table, decision, labels, grid->batches.at[row]);
+        add_recommended_for(&table, decision, labels, batch);
     }
-    char *title = task_title(decision->curves, count > 1 ? NULL : first->unit);
-    text_table_print(title, &table, &(struct text_table_column){0}, 1, out);
+    char *title = workload_title(decision->curves, count > 1 ? NULL : first->unit);
+    table_print_titled(&table, out, "%s", title);
     free(title);
     table_free(&table);
 }
@@ -108,11 +199,8 @@ static void print_metrics(const struct decision *decision, const struct grid *gr
 static void print_sizes(const struct decision *decision, FILE *out) {
     struct grid grid = grid_of(decision);
     struct strings labels = {0};
-    for (size_t i = 0; i < decision->count; i++) {
-        char *label = entrant_label(decision, &decision->curves[i]);
-        strings_add(&labels, label);
-        free(label);
-    }
+    for (size_t i = 0; i < decision->count; i++)
+        add_label(&labels, decision, &decision->curves[i]);
     size_t count = decision->curves->attributes.moves_bytes ? COUNT_OF(metrics) : COMMON_METRICS;
     size_t together = decision->count <= MAX_SIDE_BY_SIDE ? count : 1;
     for (size_t first = 0; first < count; first += together)
@@ -121,10 +209,94 @@ static void print_sizes(const struct decision *decision, FILE *out) {
     grid_free(&grid);
 }
 
-void view_sizes(const struct report *report, const char *device_class, FILE *out) {
-    for (size_t i = 0; i < report->decisions.list.count; i++) {
-        const struct decision *decision = &report->decisions.list.at[i];
-        if (view_is_on(decision, device_class) && !grid_has_single_size(decision))
+void view_sizes(const struct decisions *decisions, const char *device_class, FILE *out) {
+    for (size_t i = 0; i < decisions->list.count; i++) {
+        const struct decision *decision = &decisions->list.at[i];
+        if (text_equal(decision->curves->curve->device_class, device_class) &&
+            !view_sizes_is_single(decision))
             print_sizes(decision, out);
     }
+}
+
+static bool same_variant(const struct rated_curve *a, const struct rated_curve *b) {
+    return text_equal(a->curve->variant, b->curve->variant);
+}
+
+static void add_latency(struct table *table, const struct decision *decision,
+                        const struct grid *grid, const struct rated_curve *row,
+                        const char *backend) {
+    for (size_t i = 0; i < decision->count; i++) {
+        const struct rated_curve *rated = &decision->curves[i];
+        if (!same_variant(rated, row) || !text_equal(rated->curve->backend, backend))
+            continue;
+        const struct outcome *outcome = outcome_at(grid, i, grid->batches.at[0]);
+        if (outcome->size)
+            table_add_number(table, outcome->size->mean_ms);
+        else
+            table_add_text(table, outcome->failure ? outcome->failure
+                                                   : curve_status_names[rated->curve->status]);
+        return;
+    }
+    table_add_number(table, NAN);
+}
+
+static void add_variant_rows(const struct decision *decision, const struct strings *backends,
+                             struct table *table) {
+    struct grid grid = grid_of(decision);
+    for (size_t i = 0; i < decision->count; i++) {
+        const struct rated_curve *row = &decision->curves[i], *first = decision->curves;
+        while (!same_variant(first, row))
+            first++;
+        if (first != row)
+            continue;
+        cJSON *json_row = json_row_of_curve(row);
+        cJSON_AddNumberToObject(json_row, "batch", (double)grid.batches.at[0]);
+        table_add_row(table, json_row);
+        cJSON_Delete(json_row);
+        for (size_t j = 0; j < backends->count; j++)
+            add_latency(table, decision, &grid, row, backends->at[j]);
+    }
+    grid_free(&grid);
+}
+
+static void explain_bmm_backends(const struct strings *backends, FILE *out) {
+    size_t named = 0;
+    for (size_t i = 0; i < COUNT_OF(bmm_backends); i++)
+        if (strings_has(backends, bmm_backends[i].backend))
+            fprintf(out, "%s%s is %s", named++ ? "; " : "  ", bmm_backends[i].backend,
+                    bmm_backends[i].meaning);
+    fputs(named ? "\n" : "", out);
+}
+
+void view_sizes_single(const struct decisions *decisions, const char *device_class, FILE *out) {
+    VEC(const struct decision *) singles = {0};
+    struct strings backends = {0};
+    bool all_bmm = true;
+    for (size_t i = 0; i < decisions->list.count; i++) {
+        const struct decision *decision = &decisions->list.at[i];
+        if (!text_equal(decision->curves->curve->device_class, device_class) ||
+            !view_sizes_is_single(decision))
+            continue;
+        vec_push(&singles, decision);
+        all_bmm = all_bmm && *decision->curves->attributes.shape;
+        for (size_t j = 0; j < decision->count; j++)
+            if (!strings_has(&backends, decision->curves[j].curve->backend))
+                strings_add(&backends, decision->curves[j].curve->backend);
+    }
+    struct table table = json_rows_table(decisions);
+    table_add_keys(&table, "device");
+    json_rows_add_axis_columns(&table, true);
+    table_add_columns(&table,
+                      (struct column[]){{.key = "batch"}, {"shape", .name = "m x k x n"}, {0}});
+    table.name_columns = table.columns.count;
+    for (size_t i = 0; i < backends.count; i++)
+        table_add_column(&table, backends.at[i], STYLE_PLAIN);
+    for (size_t i = 0; i < singles.count; i++)
+        add_variant_rows(singles.at[i], &backends, &table);
+    table_print_titled(&table, out, "Mean ms by backend on %s", device_class);
+    if (all_bmm)
+        explain_bmm_backends(&backends, out);
+    table_free(&table);
+    strings_free(&backends);
+    free(singles.at);
 }

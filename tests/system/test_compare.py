@@ -92,6 +92,29 @@ def test_another_card_widens_the_noise(tmp_path, flags, card, verdict):
     assert found["changes"][0]["verdict"] == verdict
 
 
+@pytest.mark.parametrize(
+    ("canary_ms", "verdict", "note"),
+    [
+        ([1.0] * 5, "slower", None),
+        ([0.96, 0.98, 1.0, 1.02, 1.04], "same", "within the noise"),
+        ([1.0, 1.0, 1.0, 1.0, 1.3], "slower", "it ran on the slow device new-device-4"),
+    ],
+)
+def test_the_canaries_say_how_much_devices_differ(tmp_path, canary_ms, verdict, note):
+    files = []
+    for name, latency in [("base", 0.93), ("new", 1.0)]:
+        side = Sweep(name)
+        for ms in canary_ms:
+            device = side.device("toy", "node0")
+            canary = side.curve("canary", "a", kind="canary", device=device["device"])
+            side.point(canary, 1, ms, device)
+        side.point(side.curve("m", "a"), 1, latency, side.devices[4 if name == "new" else 0])
+        files.append(side.write(tmp_path / f"{name}.h5"))
+    done = batchsweep("compare", *files, "--format=json", status=None)
+    (change,) = json.loads(done.stdout)["changes"]
+    assert (change["verdict"], change["note"]) == (verdict, note)
+
+
 def test_it_shows_what_differs(tmp_path):
     models = {"m": CURVE}
     assert compare(tmp_path, models, models)["differences"] == []

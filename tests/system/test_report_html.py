@@ -92,6 +92,20 @@ def test_hardware_devices_and_timeline(browser, show):
     assert browser.texts("#tip")[0].startswith("canary / a, batch 1workerrank 0")
 
 
+def test_variants_are_named_by_their_axes(browser, show):
+    sweep = Sweep()
+    for size in (8, 16):
+        for dtype, per_item in [("fp32", 2), ("fp16", 1)]:
+            variant = {"dtype": dtype, "dims": {"n": size}, "parallel": "tensor"}
+            sweep.curve("m", "a", latencies(per_item), variant)
+    show(sweep)
+    assert browser.texts(MODELS) == ["m n=8", "m n=16"]
+    cells = browser.texts("#decisions tbody tr:first-child td")
+    assert "fp16 tensor" in cells and "fp32 0.50×" in cells
+    browser.hover("#model-0")
+    assert browser.texts("#model-0 .legend span") == ["a fp32 tensor", "a fp16 tensor"]
+
+
 def test_names_stay_text(browser, show):
     name = '</script><!--<img src=x onerror="console.log(1)">@SCRIPT@&amp;'
     sweep = Sweep()

@@ -3,11 +3,10 @@
 #include <math.h>
 
 #include "coordinator/analysis/caveats.h"
-#include "coordinator/health/health.h"
 #include "coordinator/report/json_rows.h"
 
-/* Takes over the value. The data is added piece by piece, so that it is never all in cJSON's
- * form, which is many times its size. */
+/* Frees the value. The page grows value by value, because a cJSON tree of all the data would be
+ * many times larger than its text. */
 static void add_value(struct text *page, cJSON *value) {
     char *raw = json_print(value), *safe = text_printable(raw);
     const char *at = safe;
@@ -54,13 +53,13 @@ static cJSON *curve_data(const struct rated_curve *rated, bool winner) {
 static void add_decisions(const struct report *report, struct text *page) {
     for (size_t i = 0; i < report->decisions.list.count; i++) {
         const struct decision *decision = &report->decisions.list.at[i];
-        cJSON *json_row = without_nulls(json_row_of_decision(decision));
-        cJSON *curves = cJSON_AddArrayToObject(json_row, "curves");
+        cJSON *row = without_nulls(json_row_of_decision(decision));
+        cJSON *curves = cJSON_AddArrayToObject(row, "curves");
         for (size_t j = 0; j < decision->count; j++) {
             const struct rated_curve *rated = &decision->curves[j];
             cJSON_AddItemToArray(curves, curve_data(rated, rated == decision->winner));
         }
-        add_item(page, json_row);
+        add_item(page, row);
     }
 }
 
@@ -73,17 +72,9 @@ static void add_remarks(const struct report *report, struct text *page) {
 }
 
 static void add_health(const struct report *report, struct text *page) {
-    struct health health = {0};
-    health_assess(report->results, NULL, &health);
-    for (size_t i = 0; i < health.devices.count; i++) {
-        const struct device_health *judged = &health.devices.at[i];
-        cJSON *device = record_to_json(&device_type, judged->device);
-        cJSON_AddStringToObject(device, "verdict", health_verdict_names[judged->verdict]);
-        cJSON_AddNumberToObject(device, "slowdown", judged->slowdown);
-        cJSON_AddStringToObject(device, "cause", judged->cause);
-        add_item(page, device);
-    }
-    health_free(&health);
+    const cJSON *device;
+    cJSON_ArrayForEach (device, report->health)
+        add_item(page, cJSON_Duplicate(device, true));
 }
 
 static void add_runs(const struct report *report, struct text *page) {
@@ -110,7 +101,8 @@ static void add_workers(const struct report *report, struct text *page) {
     }
 }
 
-/* [run, rank, start, seconds, seconds of those before the samples, batch, status, role, members] */
+/* A bar of the timeline: [run, rank, start, seconds, setup seconds, batch, status, role, members]
+ */
 static cJSON *span_of(const struct point *point) {
     double setup_s = (fmax(point->load_ms, 0) + fmax(point->prepare_ms, 0)) / 1e3;
     double numbers[] = {(double)point->rank, point->started, point->elapsed_s, setup_s,
@@ -125,7 +117,7 @@ static cJSON *span_of(const struct point *point) {
     return span;
 }
 
-/* All the work of the runs, whatever the filters keep: a gap must mean an idle worker. */
+/* Ignores the filters, because a gap in the timeline must mean that a worker was idle. */
 static void add_work(const struct report *report, struct text *page) {
     for (size_t i = 0; i < report->results->curves.count; i++) {
         const struct curve *curve = report->results->curves.at[i];

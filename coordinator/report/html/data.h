@@ -1,11 +1,10 @@
 /* The data that the page's script draws. */
-#ifndef BATCHSWEEP_HTML_DATA_H
-#define BATCHSWEEP_HTML_DATA_H
+#ifndef BATCHSWEEP_REPORT_HTML_DATA_H
+#define BATCHSWEEP_REPORT_HTML_DATA_H
 
 #include "coordinator/report/report.h"
 
-/* Appends a JSON object that holds no "<", so that no name can end the element that it stands in.
- */
+/* Appends a JSON object with every "<" escaped, so that no name can close its script element. */
 void data_add(const struct report *report, struct text *page);
 
 #endif

@@ -10,7 +10,7 @@
 /* The files of page/, which the build embeds. */
 extern const char html_skeleton[], html_style[], html_script[];
 
-/* Adds the skeleton up to the marker, and returns what follows that. */
+/* Adds the skeleton up to the marker, and returns the text after the marker. */
 static const char *add_until(struct text *page, const char *skeleton, const char *marker) {
     const char *found = strstr(skeleton, marker);
     text_add_bytes(page, skeleton, (size_t)(found - skeleton));
@@ -28,7 +28,7 @@ static bool is_page_or_empty(const char *path) {
     return length == 0 || strcasecmp(found, start) == 0;
 }
 
-/* A slip such as `report --html a.h5 b.h5` must not cost anyone their results. */
+/* A slip such as `report --html a.h5 b.h5` must not overwrite a result file. */
 static bool check_path(const char *path, struct error *error) {
     char *folder = path_folder(path);
     bool writable = *path && access(folder, W_OK | X_OK) == 0;
@@ -49,6 +49,9 @@ bool html_write(const struct report *report, const char *path, struct error *err
     text_add(&page, html_style);
     rest = add_until(&page, rest, "@DATA@");
     data_add(report, &page);
+    rest = add_until(&page, rest, "@AXES@");
+    for (size_t i = 0; i < VARIANT_AXIS_COUNT; i++)
+        text_addf(&page, "[\"%s\", %d],", variant_axes[i].name, variant_axes[i].competes);
     rest = add_until(&page, rest, "@SCRIPT@");
     text_add(&page, html_script);
     text_add(&page, rest);

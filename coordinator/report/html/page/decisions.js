@@ -4,8 +4,10 @@ const classes = distinct(data.decisions.map((decision) => decision.device_class)
 const hasGangs = data.decisions.some((decision) => decision.gpus > 1);
 data.decisions.forEach((decision, index) => (decision.anchor = `model-${index}`));
 
-const taskName = (decision) => words(decision.model, decision.dims);
-const entrantName = (entrant) => words(entrant.backend, entrant.dtype, entrant.parallel);
+const axisNames = (competing) => variantAxes.filter(([, competes]) => !!competes === competing).map(([name]) => name);
+const axisValues = (row, competing) => words(...axisNames(competing).map((name) => row[name]));
+const taskName = (decision) => words(decision.model, axisValues(decision, false));
+const entrantName = (entrant) => words(entrant.backend, axisValues(entrant, true));
 
 function searchText(decision) {
   return words(taskName(decision), decision.device_class, decision.device,
@@ -18,7 +20,7 @@ function badges(decision) {
 }
 
 function runnerUp(second, decision) {
-  const differences = ["backend", "dtype", "parallel"].filter((key) => second[key] !== (decision[key] ?? null));
+  const differences = ["backend", ...axisNames(true)].filter((key) => second[key] !== (decision[key] ?? null));
   const name = words(...differences.map((key) => second[key])) || `batch ${second.batch}`;
   const margin = second.tie
     ? html("span", { class: "badge calm" }, "tie")
@@ -54,7 +56,7 @@ const taskColumns = [
     name: "Model",
     value: taskName,
     show: (name, row) => [html("a", { class: "strong", href: `#${row.anchor}` }, row.model),
-      row.dims && html("span", { class: "soft" }, ` ${row.dims}`)],
+      axisValues(row, false) && html("span", { class: "soft" }, ` ${axisValues(row, false)}`)],
   },
   { name: "GPUs", number: true, value: (row) => (hasGangs ? row.gpus : null) },
 ];
@@ -72,7 +74,7 @@ function decisionTable() {
     { name: "Class", value: (row) => (classes.length > 1 ? row.device_class : null) },
     field("Device", "device"),
     field("Backend", "backend", { class: "strong" }),
-    { name: "Precision", value: (row) => words(row.dtype, row.parallel) || null },
+    { name: "Precision", value: (row) => axisValues(row, true) || null },
     numberField("Batch", "batch", (batch, row) => withTip(html("span", {}, String(batch)), `batch ${batch}`,
       [...sizeFacts(row), ["within the noise of", row.tied_batches.join(", ")]]), { class: "strong" }),
     numberField("Items/s", "throughput", (value, row) =>
@@ -114,7 +116,7 @@ function classColumn(name, index) {
 
 function hardwareTable() {
   const answered = data.decisions.filter((decision) => decision.throughput != null);
-  const tasks = groupBy(answered, (decision) => JSON.stringify([decision.model, decision.dims, decision.gpus]));
+  const tasks = groupBy(answered, (decision) => JSON.stringify([decision.model, axisValues(decision, false), decision.gpus]));
   const rows = [...tasks.values()].map((decisions) => {
     // Where each device has a decision of its own, the class's fastest comes last and stays.
     const ascending = [...decisions].sort((a, b) => a.throughput - b.throughput);

@@ -6,7 +6,7 @@ const DASHES = [null, "6 3", "2 3", "8 3 2 3"];
 
 // A backend has one colour and shape on the whole page, and its variants differ in their lines.
 function seriesOf(decision) {
-  const variantName = (curve) => words(curve.dtype, curve.parallel);
+  const variantName = (curve) => axisValues(curve, true);
   const variants = distinct(decision.curves.map(variantName));
   return decision.curves.map((curve) => ({
     ...curve,
