@@ -1,7 +1,7 @@
 /* `batchsweep backends`: what can run on this host. */
 #include "common/spec/keys.h"
 #include "common/util/log.h"
-#include "coordinator/cli/availability.h"
+#include "coordinator/check/availability.h"
 #include "coordinator/cli/results_flags.h"
 #include "coordinator/output/text_table.h"
 

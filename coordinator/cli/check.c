@@ -1,5 +1,5 @@
 /* `batchsweep check`: validates a spec, and prints what a sweep would measure. */
-#include "coordinator/cli/availability.h"
+#include "coordinator/check/availability.h"
 #include "coordinator/cli/results_flags.h"
 #include "coordinator/cli/spec_flags.h"
 #include "coordinator/output/text_table.h"

@@ -3,7 +3,7 @@
 #include <signal.h>
 
 #include "common/util/log.h"
-#include "coordinator/cli/manual.h"
+#include "coordinator/cli/help.h"
 
 extern const struct command run_command, check_command, init_command, backends_command,
     submit_command, status_command, report_command, merge_command, aggregate_command,

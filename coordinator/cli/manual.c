@@ -1,5 +1,5 @@
 /* batchsweep manual */
-#include "coordinator/cli/manual.h"
+#include "coordinator/cli/help.h"
 
 static const struct flag flags[] = {
     {"man", 0, NULL, "print the man page"},

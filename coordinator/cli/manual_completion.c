@@ -1,7 +1,7 @@
 /* The completion script for bash. It needs nothing of the bash-completion package. */
 #include <ctype.h>
 
-#include "coordinator/cli/manual.h"
+#include "coordinator/cli/help.h"
 
 static const char opening[] =
     "# Completion for batchsweep, written by `batchsweep manual --completion`.\n"

@@ -1,4 +1,4 @@
-#include "coordinator/cli/availability.h"
+#include "coordinator/check/availability.h"
 
 #include "worker/gpus/gpu_list.h"
 

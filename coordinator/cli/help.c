@@ -1,7 +1,7 @@
 /* The man page, in the man(7) macros. */
 #include <ctype.h>
 
-#include "coordinator/cli/manual.h"
+#include "coordinator/cli/help.h"
 
 struct entry {
     const char *name, *text;

@@ -1,0 +1,1 @@
+batchsweep_layer(check spec output gpus)
