@@ -7,7 +7,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
-# The build tree has the installed tree's shape, so programs find each other in the same way.
+# The build tree has the layout of an installation, so programs find each other the same way in both.
 set(BATCHSWEEP_LIBEXEC libexec/batchsweep)
 set(BATCHSWEEP_DATA share/batchsweep)
 set(BATCHSWEEP_ONNXRUNTIME_FOLDER ${BATCHSWEEP_LIBEXEC}/onnxruntime)
@@ -30,12 +30,19 @@ if(BATCHSWEEP_SANITIZE OR BATCHSWEEP_FUZZ)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-# batchsweep_layer(NAME [LIBRARY...]): this folder's C files as a static library. All of it is
-# also linked against the named libraries alone, so that a wrong-way call fails the build.
+# Every layer under coordinator/, so that the program links a new command's folder by itself.
+add_library(coordinator_layers INTERFACE)
+
+# batchsweep_layer(NAME [LIBRARY...]): this folder's C files as a static library. A test program
+# links all of it against only the named libraries, so that a call to a higher layer fails the build.
 function(batchsweep_layer name)
   file(GLOB sources CONFIGURE_DEPENDS *.c)
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARGN})
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  if(folder MATCHES ^coordinator/)
+    target_link_libraries(coordinator_layers INTERFACE ${name})
+  endif()
   if(BUILD_TESTING)
     set(main ${PROJECT_BINARY_DIR}/layer_check.c)
     file(CONFIGURE OUTPUT ${main} CONTENT "int main(void) { return 0; }\n")
@@ -52,7 +59,7 @@ function(batchsweep_libexec name)
   install(TARGETS ${name} DESTINATION ${BATCHSWEEP_LIBEXEC})
 endfunction()
 
-# batchsweep_missing(TEXT): says that an optional part is left out; an error in CI.
+# batchsweep_missing(TEXT): reports that an optional part is left out, which is an error in CI.
 function(batchsweep_missing text)
   if(BATCHSWEEP_REQUIRE_ALL)
     message(FATAL_ERROR "${text}")

@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(batchsweep ${sources})
-target_link_libraries(batchsweep aggregate check compare health html merge status sweep worker)
+target_link_libraries(batchsweep coordinator_layers worker)
 set_target_properties(batchsweep PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 install(TARGETS batchsweep DESTINATION bin)

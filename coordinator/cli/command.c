@@ -1,15 +1,26 @@
 #include "coordinator/cli/command.h"
 
-#include <ctype.h>
-#include <math.h>
+#include <getopt.h>
 
 #include "common/util/clock.h"
 
+/* Every command, in the order of the help. NAME.c in this folder defines NAME_command. */
+#define COMMANDS(X)                                                                                \
+    X(run), X(check), X(init), X(backends), X(submit), X(status), X(report), X(merge),             \
+        X(aggregate), X(compare), X(health), X(manual)
+#define VARIABLE(name) name##_command
+#define ADDRESS(name) &name##_command
+
+extern const struct command COMMANDS(VARIABLE);
+const struct command *const commands[] = {COMMANDS(ADDRESS), NULL};
+
 const struct flag help_flag = {"help", 'h', NULL, "show this help"};
 
-struct flags {
-    const struct flag **at;
-    size_t count, capacity;
+/* getopt_long returns a flag's letter, or one of these. */
+enum {
+    KEY_OPERAND = 1,
+    KEY_NO_VALUE = ':',
+    KEY_FIRST_LONG = 256 /* plus the index of a flag that has no letter */
 };
 
 const struct flag *command_flag_at(const struct command *command, size_t index) {
@@ -17,21 +28,17 @@ const struct flag *command_flag_at(const struct command *command, size_t index) 
         for (const struct flag *flag = command->flags[i]; flag && flag->name; flag++)
             if (index-- == 0)
                 return flag;
-    return NULL;
+    return index == 0 ? &help_flag : NULL;
 }
 
-static struct flags all_flags(const struct command *command) {
-    struct flags flags = {0};
-    for (const struct flag *flag; (flag = command_flag_at(command, flags.count));)
-        vec_push(&flags, flag);
-    vec_push(&flags, &help_flag);
-    return flags;
+static int flag_key(const struct flag *flag, size_t index) {
+    return flag->letter ? flag->letter : KEY_FIRST_LONG + (int)index;
 }
 
-static bool refuse_flag(const struct flags *flags, const char *name, struct error *error) {
+static bool refuse_flag(const struct command *command, const char *name, struct error *error) {
     VEC(const char *) names = {0};
-    for (size_t i = 0; i < flags->count; i++)
-        vec_push(&names, flags->at[i]->name);
+    for (const struct flag *flag; (flag = command_flag_at(command, names.count));)
+        vec_push(&names, flag->name);
     const char *closest = text_closest(name + strspn(name, "-"), names.at, names.count);
     free(names.at);
     if (closest)
@@ -39,24 +46,17 @@ static bool refuse_flag(const struct flags *flags, const char *name, struct erro
     return error_set(error, "unknown option %s; see --help", name);
 }
 
-/* Takes the flag at **words, as --name, --name=VALUE, -n or -nVALUE, and its value. */
-static bool take_flag(const struct flags *flags, char ***words, struct arguments *arguments,
-                      struct error *error) {
-    const char *word = **words;
-    bool is_long = word[1] == '-';
-    size_t length = is_long ? strcspn(word, "=") : 2;
-    char *name = text_format("%.*s", (int)length, word);
-    const char *value = word[length] ? word + length + is_long : NULL;
-    const struct flag *flag = NULL;
-    for (size_t i = 0; i < flags->count; i++)
-        if (is_long ? text_equal(flags->at[i]->name, name + 2) : flags->at[i]->letter == name[1])
-            flag = flags->at[i];
-    if (flag && flag->value && !value && (*words)[1])
-        value = *++*words;
-
-    bool ok = true;
-    if (!flag)
-        ok = refuse_flag(flags, name, error);
+/* Records the flag that getopt_long found in `word`. Abbreviations are refused, because a flag of
+ * a later release could make one ambiguous and break the scripts that use it. */
+static bool add_flag(const struct command *command, int key, const char *word, const char *value,
+                     struct arguments *arguments, struct error *error) {
+    const struct flag *flag;
+    for (size_t i = 0; (flag = command_flag_at(command, i)) && flag_key(flag, i) != key;)
+        i++;
+    bool is_long = word[1] == '-', ok = true;
+    char *name = text_format("%.*s", is_long ? (int)strcspn(word, "=") : 2, word);
+    if (!flag || (is_long && !text_equal(flag->name, name + 2)))
+        ok = refuse_flag(command, name, error);
     else if (flag->value && (!value || !*value))
         ok = error_set(error, "%s needs a value: %s %s", name, name, flag->value);
     else if (!flag->value && value)
@@ -77,22 +77,38 @@ static bool check_operands(const struct command *command, const struct strings *
     return true;
 }
 
-bool arguments_parse(const struct command *command, char **argv, struct arguments *arguments,
-                     struct error *error) {
+bool arguments_parse(const struct command *command, int argc, char **argv,
+                     struct arguments *arguments, struct error *error) {
     *arguments = (struct arguments){.argv = argv};
-    struct flags flags = all_flags(command);
-    bool ok = true, past_flags = false;
-    for (char **word = argv + 2; ok && *word; word++) {
-        if (past_flags)
-            strings_add(command->passes_on ? &arguments->passed_on : &arguments->operands, *word);
-        else if (text_equal(*word, "--"))
-            past_flags = true;
-        else if ((*word)[0] == '-' && (*word)[1])
-            ok = take_flag(&flags, &word, arguments, error);
-        else
-            strings_add(&arguments->operands, *word);
+    VEC(struct option) options = {0};
+    struct text letters = {0};
+    /* "-" returns operands in order and leaves argv as it is, even under POSIXLY_CORRECT. ":" turns
+     * off getopt's messages. A switch's value is optional, so that add_flag can refuse it. */
+    text_add(&letters, "-:");
+    for (const struct flag *flag; (flag = command_flag_at(command, options.count));) {
+        vec_push(&options,
+                 (struct option){flag->name, flag->value ? required_argument : optional_argument,
+                                 NULL, flag_key(flag, options.count)});
+        if (flag->letter)
+            text_addf(&letters, "%c%s", flag->letter, flag->value ? ":" : "::");
     }
-    free(flags.at);
+    vec_push(&options, (struct option){0});
+
+    char **words = argv + 1; /* getopt_long skips the first, which is the command's name */
+    bool ok = true;
+    for (int at = optind, key;
+         ok && (key = getopt_long(argc - 1, words, letters.data, options.at, NULL)) != -1;
+         at = optind) {
+        if (key == KEY_OPERAND)
+            strings_add(&arguments->operands, optarg);
+        else
+            ok = add_flag(command, key == KEY_NO_VALUE ? optopt : key, words[at], optarg, arguments,
+                          error);
+    }
+    for (char **rest = words + optind; ok && *rest; rest++) /* after `--` */
+        strings_add(command->passes_on ? &arguments->passed_on : &arguments->operands, *rest);
+    free(options.at);
+    free(letters.data);
     if (ok && !arguments_has(arguments, help_flag.name))
         ok = check_operands(command, &arguments->operands, error);
     return ok || error_wrap(error, "%s", command->name);
@@ -146,33 +162,4 @@ bool arguments_duration(const struct arguments *arguments, const char *name, dou
                          text);
     *seconds = parsed;
     return true;
-}
-
-static char *flag_usage(const struct flag *flag) {
-    char letter[] = {'-', flag->letter, ',', '\0'};
-    return text_format("%3s --%s%s%s", flag->letter ? letter : "", flag->name,
-                       flag->value ? " " : "", flag->value ? flag->value : "");
-}
-
-void command_print_help(const struct command *command, FILE *out) {
-    enum {
-        HELP_COLUMN = 30
-    };
-    fprintf(out, "Usage: batchsweep %s [OPTIONS]%s%s\n\n%c%s.\n", command->name,
-            *command->operands ? " " : "", command->operands,
-            toupper((unsigned char)command->summary[0]), command->summary + 1);
-    if (command->details)
-        fprintf(out, "\n%s", command->details);
-    fputs("\nOptions:\n", out);
-    struct flags flags = all_flags(command);
-    for (size_t i = 0; i < flags.count; i++) {
-        char *usage = flag_usage(flags.at[i]);
-        if (strlen(usage) > HELP_COLUMN)
-            fprintf(out, "  %s\n  %*s", usage, HELP_COLUMN, "");
-        else
-            fprintf(out, "  %-*s", HELP_COLUMN, usage);
-        fprintf(out, "  %s\n", flags.at[i]->help);
-        free(usage);
-    }
-    free(flags.at);
 }

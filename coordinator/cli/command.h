@@ -1,10 +1,9 @@
-/* Subcommands and their flags as data, which drive parsing, help, the man page and completion. */
+/* The table of commands and their flags, and the parsing of a command line by that table. */
 #ifndef BATCHSWEEP_CLI_COMMAND_H
 #define BATCHSWEEP_CLI_COMMAND_H
 
 #include <stdio.h>
 
-#include "common/util/error.h"
 #include "common/util/memory.h"
 #include "common/util/text.h"
 
@@ -20,11 +19,11 @@ struct flag_use {
     const char *value; /* "" for a switch */
 };
 
-/* A parsed command line. The strings in `uses` and `argv` are main's. */
+/* A parsed command line. The strings in `uses` and `argv` belong to main. */
 struct arguments {
     char **argv;
     struct strings operands;
-    struct strings passed_on; /* what follows `--`, for a command that passes words on */
+    struct strings passed_on; /* the words after `--`, if the command has passes_on */
     VEC(struct flag_use) uses;
 };
 
@@ -39,24 +38,20 @@ struct command {
     const char *details;  /* paragraphs and examples, each line ending in a line break */
     const struct flag *flags[COMMAND_MAX_FLAG_LISTS];
     size_t min_operands, max_operands;
-    bool passes_on;
-    /* Returns the exit status. If it fills the error, main prints that and exits with its status.
-     */
+    bool passes_on; /* the words after `--` are for another program, and are not operands */
+    /* Returns the exit status. If it sets the error, main prints it and exits with its status. */
     enum status (*run)(const struct arguments *arguments, struct error *error);
 };
 
-/* The commands in the order of the help; NULL past the last. */
-const struct command *command_at(size_t index);
-
-/* A command's own flags; NULL past the last. */
-const struct flag *command_flag_at(const struct command *command, size_t index);
-
-/* `--help`, which every command takes. */
+extern const struct command *const commands[]; /* ends in NULL */
 extern const struct flag help_flag;
 
-/* Parses the words after the command's name. Free the arguments whatever it returns. */
-bool arguments_parse(const struct command *command, char **argv, struct arguments *arguments,
-                     struct error *error);
+/* The command's flags, of which help_flag is the last; NULL after that. */
+const struct flag *command_flag_at(const struct command *command, size_t index);
+
+/* Parses main's argv, once in a process. Free the arguments even if it fails. */
+bool arguments_parse(const struct command *command, int argc, char **argv,
+                     struct arguments *arguments, struct error *error);
 void arguments_free(struct arguments *arguments);
 
 /* A flag's last value, or NULL if it was not given. */
@@ -71,7 +66,5 @@ bool arguments_number(const struct arguments *arguments, const char *name, doubl
                       double *value, struct error *error);
 bool arguments_duration(const struct arguments *arguments, const char *name, double *seconds,
                         struct error *error);
-
-void command_print_help(const struct command *command, FILE *out);
 
 #endif

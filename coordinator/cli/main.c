@@ -1,72 +1,47 @@
-/* Finds the subcommand, runs it, and turns its outcome into an exit status. */
+/* Finds the command, runs it, and turns its outcome into an exit status. */
 #include <errno.h>
 #include <signal.h>
 
 #include "common/util/log.h"
 #include "coordinator/cli/help.h"
 
-extern const struct command run_command, check_command, init_command, backends_command,
-    submit_command, status_command, report_command, merge_command, aggregate_command,
-    compare_command, health_command, manual_command;
-
-static const struct command *const commands[] = {
-    &run_command,       &check_command,   &init_command,   &backends_command,
-    &submit_command,    &status_command,  &report_command, &merge_command,
-    &aggregate_command, &compare_command, &health_command, &manual_command,
-};
-
-const struct command *command_at(size_t index) {
-    return index < COUNT_OF(commands) ? commands[index] : NULL;
-}
-
-static void print_overview(FILE *out) {
-    fputs("Usage: batchsweep COMMAND [OPTIONS]\n\n"
-          "Finds " MANUAL_PURPOSE ".\n\n"
-          "Commands:\n",
-          out);
-    for (size_t i = 0; command_at(i); i++)
-        fprintf(out, "  %-10s %s\n", command_at(i)->name, command_at(i)->summary);
-    fputs(
-        "\n`batchsweep COMMAND --help` describes one; `batchsweep --version` gives the version.\n",
-        out);
-}
-
-static enum status run_named(char **argv, struct error *error) {
-    const char *names[COUNT_OF(commands)];
-    size_t count = 0;
-    for (const struct command *command; (command = command_at(count));) {
-        names[count++] = command->name;
-        if (!text_equal(command->name, argv[1]))
-            continue;
-        struct arguments arguments;
-        enum status status = STATUS_DONE;
-        if (arguments_parse(command, argv, &arguments, error)) {
-            if (arguments_has(&arguments, help_flag.name))
-                command_print_help(command, stdout);
-            else
-                status = command->run(&arguments, error);
-        }
-        arguments_free(&arguments);
-        return status;
-    }
-    const char *closest = text_closest(argv[1], names, count);
+static const struct command *find_command(const char *name, struct error *error) {
+    for (size_t i = 0; commands[i]; i++)
+        if (text_equal(commands[i]->name, name))
+            return commands[i];
+    VEC(const char *) names = {0};
+    while (commands[names.count])
+        vec_push(&names, commands[names.count]->name);
+    const char *closest = text_closest(name, names.at, names.count);
+    free(names.at);
     if (closest)
-        error_record(error, STATUS_BAD_INPUT, "unknown command \"%s\"; did you mean \"%s\"?",
-                     argv[1], closest);
-    error_record(error, STATUS_BAD_INPUT, "unknown command \"%s\"; see --help", argv[1]);
-    return STATUS_BAD_INPUT;
+        error_record(error, STATUS_BAD_INPUT, "unknown command \"%s\"; did you mean \"%s\"?", name,
+                     closest);
+    else
+        error_record(error, STATUS_BAD_INPUT, "unknown command \"%s\"; see --help", name);
+    return NULL;
 }
 
-static bool is_later(const char *rank) {
-    return rank && !text_equal(rank, "0");
+static enum status dispatch(int argc, char **argv, struct error *error) {
+    const struct command *command = find_command(argv[1], error);
+    struct arguments arguments = {0};
+    enum status status = STATUS_DONE;
+    if (command && arguments_parse(command, argc, argv, &arguments, error)) {
+        if (arguments_has(&arguments, help_flag.name))
+            help_print_command(command);
+        else
+            status = command->run(&arguments, error);
+    }
+    arguments_free(&arguments);
+    return status;
 }
 
-/* A launcher starts the same command line on every rank, and one message about it is enough. Under
- * mpirun the others must not fail either, or rank 0 would be killed before it has spoken. */
+/* Every rank gets the same command line, so only rank 0 reports a usage error. Under mpirun the
+ * other ranks also exit with 0, or mpirun would kill rank 0 before it has printed the message. */
 static enum status report_error(const struct error *error) {
-    const char *mpi_rank = getenv("PMIX_RANK");
-    if (error->status != STATUS_BAD_INPUT ||
-        !is_later(mpi_rank ? mpi_rank : getenv("SLURM_PROCID")))
+    const char *mpi_rank = getenv("PMIX_RANK"),
+               *rank = mpi_rank ? mpi_rank : getenv("SLURM_PROCID");
+    if (error->status != STATUS_BAD_INPUT || !rank || text_equal(rank, "0"))
         return log_error(error);
     return mpi_rank ? STATUS_DONE : error->status;
 }
@@ -77,15 +52,15 @@ int main(int argc, char **argv) {
     /* A file-size limit must fail a write, not end the process. */
     signal(SIGXFSZ, SIG_IGN);
     if (argc < 2) {
-        print_overview(stderr);
+        help_print_overview(stderr);
         status = STATUS_BAD_INPUT;
     } else if (text_equal(argv[1], "--help") || text_equal(argv[1], "-h") ||
                text_equal(argv[1], "help")) {
-        print_overview(stdout);
+        help_print_overview(stdout);
     } else if (text_equal(argv[1], "--version")) {
         puts("batchsweep " BATCHSWEEP_VERSION);
     } else {
-        status = run_named(argv, &error);
+        status = dispatch(argc, argv, &error);
     }
     if (fflush(stdout) != 0 || ferror(stdout))
         error_record(&error, STATUS_CANNOT_WRITE, "cannot write the output: %s", strerror(errno));

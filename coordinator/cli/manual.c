@@ -12,9 +12,9 @@ static enum status run(const struct arguments *arguments, struct error *error) {
     if (man == arguments_has(arguments, "completion"))
         error_record(error, STATUS_BAD_INPUT, "manual: give either --man or --completion");
     else if (man)
-        manual_print_man(stdout);
+        help_print_man();
     else
-        manual_print_completion(stdout);
+        help_print_completion();
     return error->status;
 }
 
@@ -22,7 +22,7 @@ const struct command manual_command = {
     .name = "manual",
     .operands = "--man|--completion",
     .summary = "print the man page or the bash completion",
-    .details = "An installation has both in their usual places. Without one:\n"
+    .details = "Installing batchsweep installs both. To use them from a build folder:\n"
                "\n"
                "  batchsweep manual --man | man -l -\n"
                "  source <(batchsweep manual --completion)\n",
