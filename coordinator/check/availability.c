@@ -1,44 +1,99 @@
 #include "coordinator/check/availability.h"
 
+#include "common/util/log.h"
+#include "coordinator/output/table.h"
 #include "worker/gpus/gpu_list.h"
 
-const cJSON *availability_describe(struct availability *host, const struct backend *backend) {
+static const cJSON *describe(struct availability *host, const struct backend *backend) {
     if (!host->described)
         host->described = cJSON_CreateObject();
     return backend_describe(backend, host->described);
 }
 
-const char *availability_reason(struct availability *host, const struct backend *backend) {
-    return json_text(availability_describe(host, backend), "reason", "not installed");
+const char *availability_missing(struct availability *host, const struct backend *backend) {
+    const cJSON *entry = describe(host, backend);
+    return json_flag(entry, "available", false) ? NULL
+                                                : json_text(entry, "reason", "not installed");
 }
 
-char *availability_missing(struct availability *host, const struct backend *backend) {
-    if (json_flag(availability_describe(host, backend), "available", false))
-        return NULL;
-    return text_format("%s; %s", availability_reason(host, backend), backend->install);
-}
-
-static const cJSON *listed_gpus(struct availability *host) {
+const char *availability_no_gpu(struct availability *host) {
     if (!host->gpus)
         host->gpus = gpus_list();
-    return host->gpus;
-}
-
-bool availability_has_gpu(struct availability *host) {
-    return cJSON_GetArraySize(json_get(listed_gpus(host), "gpus")) > 0;
-}
-
-const char *availability_no_gpu_reason(struct availability *host) {
-    return json_text(listed_gpus(host), "reason", "the driver lists none");
-}
-
-const char *availability_devices(const struct backend *backend) {
-    if (!backend_runs_on(backend, DEVICE_GPU))
-        return "cpu";
-    return backend_runs_on(backend, DEVICE_CPU) ? "cpu, gpu" : "gpu";
+    bool has_gpu = cJSON_GetArraySize(json_get(host->gpus, "gpus")) > 0;
+    return has_gpu ? NULL : json_text(host->gpus, "reason", "the driver lists none");
 }
 
 void availability_free(struct availability *host) {
     cJSON_Delete(host->described);
     cJSON_Delete(host->gpus);
+}
+
+static void add_kinds(struct table *table, const struct backend *backend) {
+    struct text text = {0};
+    for (enum model_kind kind = 0; kind < MODEL_KIND_COUNT; kind++)
+        if (backend_fits(backend, kind))
+            text_addf(&text, "%s%s", text.length ? ", " : "", model_kinds[kind].name);
+    table_add_text(table, text.data);
+    free(text.data);
+}
+
+static void add_row(struct table *table, const struct backend *backend, struct availability *host,
+                    enum format format) {
+    const char *missing = availability_missing(host, backend);
+    bool on_cpu = backend_runs_on(backend, DEVICE_CPU),
+         has_device = on_cpu || !availability_no_gpu(host);
+    table_add_text(table, backend->name);
+    add_kinds(table, backend);
+    table_add_text(table, !on_cpu                                ? "gpu"
+                          : backend_runs_on(backend, DEVICE_GPU) ? "cpu, gpu"
+                                                                 : "cpu");
+    table_add_text(table, missing ? "not installed" : has_device ? "available" : "no GPU here");
+    struct text detail = {0};
+    const cJSON *version, *versions = json_get(describe(host, backend), "versions");
+    cJSON_ArrayForEach (version, versions)
+        if (!missing && version->string && cJSON_IsString(version))
+            text_addf(&detail, "%s%s %s", detail.length ? ", " : "", version->string,
+                      version->valuestring);
+    if (missing && format != FORMAT_TABLE) /* too long for a cell of text: see print_missing */
+        text_addf(&detail, "%s; %s", missing, backend->install);
+    table_add_text(table, detail.data ? detail.data : "");
+    free(detail.data);
+}
+
+/* Adjacent backends with the same reason and remedy share one paragraph. */
+static void print_missing(struct availability *host) {
+    struct text names = {0};
+    for (size_t i = 0; backend_at(i); i++) {
+        const struct backend *backend = backend_at(i), *next = backend_at(i + 1);
+        const char *reason = availability_missing(host, backend);
+        const char *next_reason = next ? availability_missing(host, next) : NULL;
+        if (!reason)
+            continue;
+        text_addf(&names, "%s%s", names.length ? ", " : "", backend->name);
+        if (next_reason && text_equal(next_reason, reason) &&
+            text_equal(next->install, backend->install))
+            continue;
+        printf("\n%s:\n", names.data);
+        format_print_line(stdout, "  %s", reason);
+        printf("  %s\n", backend->install);
+        free(text_take(&names));
+    }
+    if (availability_no_gpu(host)) {
+        putchar('\n');
+        fflush(stdout);
+        log_info("No GPU here: %s", availability_no_gpu(host));
+    }
+}
+
+void availability_print(enum format format) {
+    struct availability host = {0};
+    struct table table = {0};
+    table_add_keys(&table, "backend models devices status detail");
+    for (size_t i = 0; backend_at(i); i++)
+        add_row(&table, backend_at(i), &host, format);
+    table_print(&table, format, "backends", stdout);
+    if (format == FORMAT_TABLE)
+        print_missing(&host);
+    table_free(&table);
+    availability_free(&host);
 }

@@ -31,6 +31,12 @@ const struct flag *command_flag_at(const struct command *command, size_t index) 
     return index == 0 ? &help_flag : NULL;
 }
 
+bool flag_is_in(const struct flag *list, const struct flag *flag) {
+    while (list->name && list != flag)
+        list++;
+    return list == flag;
+}
+
 static int flag_key(const struct flag *flag, size_t index) {
     return flag->letter ? flag->letter : KEY_FIRST_LONG + (int)index;
 }

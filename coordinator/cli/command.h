@@ -48,6 +48,7 @@ extern const struct flag help_flag;
 
 /* The command's flags, of which help_flag is the last; NULL after that. */
 const struct flag *command_flag_at(const struct command *command, size_t index);
+bool flag_is_in(const struct flag *list, const struct flag *flag);
 
 /* Parses main's argv, once in a process. Free the arguments even if it fails. */
 bool arguments_parse(const struct command *command, int argc, char **argv,

@@ -1,4 +1,3 @@
-/* batchsweep manual */
 #include "coordinator/cli/help.h"
 
 static const struct flag flags[] = {

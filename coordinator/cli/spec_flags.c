@@ -2,110 +2,98 @@
 
 #include <strings.h>
 
+#include "common/records/variant.h"
 #include "common/util/file.h"
 #include "coordinator/search/search.h"
 #include "worker/stop/stop.h"
 
 const struct spec_strategies spec_flags_strategies = {stop_schema_at, search_schema_at};
 
-/* Each but --dim and --health is the spec's key of that name, with _ for -. The placeholder of its
- * value says how that is read. */
+/* A flag with a value sets the spec key of its name, with _ for - (--dim sets `dims`). Its
+ * placeholder selects the syntax: a list if it ends in ",...", a strategy if it has "KEY=". */
 const struct flag spec_flags[] = {
     {"backends", 0, "NAME,...", "measure only these backends"},
     {"batch-sizes", 0, "N,...", "try only these batch sizes"},
     {"max-batch-size", 0, "N", "try no batch size above this"},
     {"dtype", 0, "TYPE,...", "precisions, such as fp32,fp16"},
     {"dim", 0, "NAME=N,...", "sizes of a dynamic axis; repeat it for each axis"},
-    {"measure", 0, "NAME[,KEY=N...]", "when a point has enough samples"},
-    {"search", 0, "NAME[,KEY=N...]", "which batch sizes to try"},
-    {"latency-budget-ms", 0, "MS", "recommend only what keeps its p99 within this"},
-    {"gpus", 0, "N,...", "device counts to try"},
-    {"placement", 0, "WHERE", "per_class or per_device"},
-    {"memory-limit-mb", 0, "MIB", "a CPU probe's memory"},
+    {"measure", 0, "NAME[,KEY=N...]", "the rule for when a point has enough samples"},
+    {"search", 0, "NAME[,KEY=N...]", "the rule for which batch sizes to try"},
+    {"latency-budget-ms", 0, "MS", "recommend only batch sizes with a p99 latency within this"},
+    {"gpus", 0, "N,...", "numbers of devices to run each model on"},
+    {"placement", 0, "WHERE", "measure once per_class, or per_device"},
+    {"memory-limit-mb", 0, "MIB", "the memory limit of each CPU probe"},
     {"health", 0, NULL, "test every device instead of sweeping a model"},
     {0},
 };
 
-static void split(const char *text, struct strings *parts) {
-    for (const char *at = text;; at++) {
-        at += strspn(at, " ");
-        size_t length = strcspn(at, ",");
-        char *part = text_format("%.*s", (int)length, at);
-        strings_add(parts, part);
-        free(part);
-        if (!*(at += length))
-            return;
-    }
+/* Cuts off the next comma-separated item, without its leading spaces; NULL after the last. */
+static char *next_item(char **rest) {
+    char *item = strsep(rest, ",");
+    return item ? item + strspn(item, " ") : NULL;
 }
 
-/* A list that is given again grows. */
-static void add_to_list(cJSON *object, const char *key, const char *text) {
-    struct strings parts = {0};
-    split(text, &parts);
-    cJSON *list =
-        json_get(object, key) ? json_get(object, key) : cJSON_AddArrayToObject(object, key);
-    for (size_t i = 0; i < parts.count; i++)
-        cJSON_AddItemToArray(list, cJSON_CreateString(parts.at[i]));
-    strings_free(&parts);
+/* A repeated flag extends the list. */
+static void add_to_list(cJSON *object, const char *key, char *text) {
+    if (!json_get(object, key))
+        cJSON_AddArrayToObject(object, key);
+    for (const char *item; (item = next_item(&text));)
+        cJSON_AddItemToArray(json_get(object, key), cJSON_CreateString(item));
 }
 
-static cJSON *read_strategy(const char *text) {
-    struct strings parts = {0};
-    split(text, &parts);
+static cJSON *read_strategy(char *text) {
     cJSON *object = cJSON_CreateObject();
-    for (size_t i = 0; i < parts.count; i++) {
-        char *equals = strchr(parts.at[i], '=');
-        if (equals)
-            *equals = '\0';
-        json_set(object, equals ? parts.at[i] : "strategy",
-                 cJSON_CreateString(equals ? equals + 1 : parts.at[i]));
+    for (char *value; (value = next_item(&text));) {
+        const char *key = strchr(value, '=') ? strsep(&value, "=") : "strategy";
+        json_set(object, key, cJSON_CreateString(value));
     }
-    strings_free(&parts);
     return object;
 }
 
-static bool add_dim(cJSON *settings, const char *text, struct error *error) {
-    const char *equals = strrchr(text, '=');
+static bool add_dim(cJSON *settings, const char *key, char *text, struct error *error) {
+    char *equals = strrchr(text, '=');
     if (!equals || equals == text)
         return error_set(error, "needs an axis and its size, as in --dim sequence_length=128");
-    if (!json_get(settings, "dims"))
-        cJSON_AddObjectToObject(settings, "dims");
-    char *name = text_format("%.*s", (int)(equals - text), text);
-    add_to_list(json_get(settings, "dims"), name, equals + 1);
-    free(name);
+    if (!json_get(settings, key))
+        cJSON_AddObjectToObject(settings, key);
+    *equals = '\0';
+    add_to_list(json_get(settings, key), text, equals + 1);
     return true;
 }
 
 static bool add_setting(cJSON *settings, const struct flag_use *use, struct error *error) {
     bool is_dim = text_equal(use->flag->name, "dim"), ok = true;
-    char *key = text_copy(is_dim ? "dims" : use->flag->name);
+    char *key = text_copy(is_dim ? variant_axes[VARIANT_DIMS].name : use->flag->name);
+    char *value = text_copy(use->value);
     for (char *dash; (dash = strchr(key, '-'));)
         *dash = '_';
     if (is_dim)
-        ok = add_dim(settings, use->value, error);
+        ok = add_dim(settings, key, value, error);
     else if (text_ends_with(use->flag->value, ",..."))
-        add_to_list(settings, key, use->value);
+        add_to_list(settings, key, value);
     else if (strstr(use->flag->value, "KEY="))
-        json_set(settings, key, read_strategy(use->value));
+        json_set(settings, key, read_strategy(value));
     else
-        json_set(settings, key, cJSON_CreateString(use->value));
+        json_set(settings, key, cJSON_CreateString(value));
     ok = ok && spec_check_setting(json_get(settings, key), &spec_flags_strategies, error);
+    free(value);
     free(key);
     return ok || error_wrap(error, "--%s %s", use->flag->name, use->value);
 }
 
 static bool read_settings(const struct arguments *arguments, cJSON *settings, struct error *error) {
-    for (size_t i = 0; i < arguments->uses.count; i++)
-        for (const struct flag *flag = spec_flags; flag->name; flag++)
-            if (flag == arguments->uses.at[i].flag && flag->value &&
-                !add_setting(settings, &arguments->uses.at[i], error))
-                return false;
+    for (size_t i = 0; i < arguments->uses.count; i++) {
+        const struct flag_use *use = &arguments->uses.at[i];
+        if (flag_is_in(spec_flags, use->flag) && use->flag->value &&
+            !add_setting(settings, use, error))
+            return false;
+    }
     return true;
 }
 
 static bool is_model_file(const char *path) {
     const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, ".onnx") == 0;
+    return dot && strcasecmp(dot + 1, model_kinds[MODEL_ONNX].name) == 0;
 }
 
 static bool read_file(const char *path, struct spec_source source, struct spec *spec,

@@ -8,8 +8,7 @@
 /* The common settings as flags, and --health. */
 extern const struct flag spec_flags[];
 
-/* Reads the operands, a spec or model files, and applies those flags. Free the spec whatever it
- * returns. */
+/* Reads the operands (a spec, or model files) and applies spec_flags. Always free the spec. */
 bool spec_from_arguments(const struct arguments *arguments, struct spec *spec, struct error *error);
 
 /* The stop strategies and searches of this program. */

@@ -1,0 +1,156 @@
+#include "coordinator/init/init.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "common/onnx/onnx_file.h"
+#include "common/records/variant.h"
+#include "common/util/file.h"
+#include "common/util/log.h"
+
+enum {
+    NO_AXIS = -1
+};
+
+static bool is_dynamic(const struct onnx_value *input, size_t axis) {
+    return input->axes.at[axis].size < 0;
+}
+
+/* The dynamic axis with "batch" in its name, or else the first axis if it is dynamic. */
+static int batch_axis(const struct onnx_value *input) {
+    for (size_t i = 0; i < input->axes.count; i++)
+        if (is_dynamic(input, i) && strcasestr(input->axes.at[i].name, "batch"))
+            return (int)i;
+    return !input->ranked || (input->axes.count && is_dynamic(input, 0)) ? 0 : NO_AXIS;
+}
+
+/* The entry's object under this key, which is added on first use. */
+static cJSON *section(cJSON *entry, const char *key) {
+    return json_get(entry, key) ? json_get(entry, key) : cJSON_AddObjectToObject(entry, key);
+}
+
+static void add_dims(cJSON *entry, const struct onnx_value *input) {
+    const char *dims = variant_axes[VARIANT_DIMS].name;
+    int batch = batch_axis(input);
+    for (size_t i = 0; i < input->axes.count; i++) {
+        const char *name = input->axes.at[i].name;
+        if (is_dynamic(input, i) && (int)i != batch && !json_get(json_get(entry, dims), name) &&
+            (batch == NO_AXIS || !text_equal(name, input->axes.at[batch].name)))
+            cJSON_AddNumberToObject(section(entry, dims), name,
+                                    (double)onnx_file_default_size(input, i));
+    }
+}
+
+static void add_axes(cJSON *entry, const struct onnx_values *inputs, const char *path) {
+    bool batched = false;
+    for (size_t i = 0; i < inputs->count; i++) {
+        add_dims(entry, &inputs->at[i]);
+        batched = batched || batch_axis(&inputs->at[i]) != NO_AXIS;
+    }
+    if (!batched)
+        log_warning("%s has no dynamic batch axis, so only one batch size can be measured; "
+                    "export it with one (dynamic_axes in torch.onnx.export)",
+                    path);
+    for (size_t i = 0; batched && i < inputs->count; i++) {
+        int axis = batch_axis(&inputs->at[i]);
+        if (axis != 0)
+            cJSON_AddItemToObject(section(entry, "batch_dim"), inputs->at[i].name,
+                                  axis == NO_AXIS ? cJSON_CreateNull() : cJSON_CreateNumber(axis));
+    }
+}
+
+/* `path` relative to the resolved folder `from`. A link in the file's own name is not resolved,
+ * because its external weights may be next to the link. */
+static char *relative_path(const char *from, const char *path) {
+    char *folder = path_folder(path), *real = realpath(folder, NULL), *start = path_join(from, "");
+    char *target = path_join(real ? real : folder, strrchr(path, '/') + 1);
+    size_t shared = 0;
+    for (size_t i = 0; start[i] && start[i] == target[i]; i++)
+        shared = start[i] == '/' ? i + 1 : shared;
+    struct text text = {0};
+    for (const char *at = start + shared; *at; at++)
+        text_add(&text, *at == '/' ? "../" : "");
+    text_add(&text, target + shared);
+    free(target);
+    free(start);
+    free(real);
+    free(folder);
+    return text_take(&text);
+}
+
+/* Prints on one line, with a space after each colon and comma. */
+static void add_json(struct text *text, const cJSON *value) {
+    if (!cJSON_IsObject(value)) {
+        char *printed = json_print(value);
+        text_add(text, printed);
+        free(printed);
+        return;
+    }
+    text_add(text, "{");
+    for (const cJSON *member = value->child; member; member = member->next) {
+        add_json(text, &(cJSON){.type = cJSON_String, .valuestring = member->string});
+        text_add(text, ": ");
+        add_json(text, member);
+        text_add(text, member->next ? ", " : "");
+    }
+    text_add(text, "}");
+}
+
+/* `folder` is where the spec goes, or NULL for the current folder. */
+static bool add_model(struct text *text, const struct spec_model *model, const char *folder,
+                      struct error *error) {
+    const char *kind = model_kinds[model->kind].name, *given = json_text(model->entry, kind, "");
+    struct onnx_file file;
+    bool ok = onnx_file_read(model->files.at[0], &file, error);
+    if (ok) {
+        char *path =
+            folder && *given != '/' ? relative_path(folder, model->files.at[0]) : text_copy(given);
+        cJSON *entry = cJSON_CreateObject();
+        cJSON_AddStringToObject(entry, "name", model->name);
+        cJSON_AddStringToObject(entry, kind, path);
+        add_axes(entry, &file.inputs, given);
+        add_json(text, entry);
+        cJSON_Delete(entry);
+        free(path);
+    }
+    onnx_file_free(&file);
+    return ok;
+}
+
+static bool create_file(const char *path, const char *text, struct error *error) {
+    FILE *file = fopen(path, "wx");
+    if (!file && errno == EEXIST)
+        return error_set(error, "%s: exists already; remove it, or name another file", path);
+    if (!file)
+        return error_set(error, "%s: cannot be created: %s", path, strerror(errno));
+    bool written = fputs(text, file) >= 0;
+    if (fclose(file) != 0 || !written) {
+        error_record(error, STATUS_CANNOT_WRITE, "%s: cannot be written: %s", path,
+                     strerror(errno));
+        remove(path);
+        return false;
+    }
+    log_info("Wrote %s. `batchsweep check` shows its plan, and `batchsweep run` sweeps it.", path);
+    return true;
+}
+
+bool init_write_spec(const struct spec *spec, const char *output, struct error *error) {
+    char *folder = path_folder(output ? output : "."), *real = realpath(folder, NULL);
+    const char *elsewhere = output && real && !text_equal(real, spec->folder) ? real : NULL;
+    struct text text = {0};
+    bool ok = true;
+    text_add(&text, "{\n  \"models\": [");
+    for (size_t i = 0; ok && i < spec->models.count; i++) {
+        text_add(&text, i ? ",\n    " : "\n    ");
+        ok = add_model(&text, &spec->models.at[i], elsewhere, error);
+    }
+    text_add(&text, "\n  ]\n}\n");
+    if (ok && output)
+        ok = create_file(output, text.data, error);
+    else if (ok)
+        fputs(text.data, stdout);
+    free(text.data);
+    free(real);
+    free(folder);
+    return ok;
+}
