@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # Packs a finished build into a folder that can be copied to a GPU host without a package manager:
-# the programs, the GPU check, Open MPI's launcher, and their libraries. The host brings the C
+# the programs, the GPU check, Open MPI's launcher, and their libraries. The host provides the C
 # library, Python, the NVIDIA driver, CUDA's libraries and NCCL.
 set -euo pipefail
+PATH=$PATH:/usr/sbin # Debian's place for ICU's tools
 
 readonly LIMIT_MIB=50
-# glibc cannot be moved, and a host's C++ runtime must stay the one that its frameworks load.
+# glibc is not relocatable, and the host's Python frameworks need the host's own C++ runtime.
 readonly HOST_LIBRARIES='^(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|util|stdc\+\+|gcc_s))\.so'
-# Each of the runtimes alone would pass the limit.
+# Each of the runtimes alone would exceed the size limit.
 readonly RUNTIMES='^lib(cuda|cudart|cublas|cublasLt|nccl|openblas|gfortran|quadmath|dnnl|OpenCL)\.so'
 # MPI carries only short messages here, so its fabrics and one-sided parts are left out.
 readonly UNUSED_PLUGINS='ucx|ofi|psm|openib|flux|romio|_(osc|spml|sshmem|scoll|memheap|atomic)_'
@@ -58,7 +59,23 @@ elf_files() {
     LC_ALL=C grep -rlZ $'^\x7fELF' "$bundle"
 }
 
-# Each file finds the libraries relative to itself. LD_LIBRARY_PATH would reach the user's probes.
+# ICU's data library takes 30 MiB, mostly for locales. batchsweep needs only its converters, so the
+# library is rebuilt without the rest.
+trim_icu_data() (
+    library=$(compgen -G "$bundle/lib/libicudata.so.*") || return 0
+    name=icudt${library##*.}
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+    cd "$scratch"
+    objcopy --output-target=binary --only-section=.rodata "$library" "${name}l.dat"
+    icupkg --list "${name}l.dat" | grep -E '\.(res|brk|dict|spp|cfu)$' >unused.txt
+    icupkg --remove unused.txt "${name}l.dat"
+    genccode --quiet --assembly gcc --entrypoint "$name" "${name}l.dat"
+    cc -shared -Wl,-soname,"${library##*/}" -o "$library" "${name}l_dat".[sS]
+)
+
+# Each file finds the libraries relative to itself. LD_LIBRARY_PATH is not used, because the user's
+# own probes would inherit it.
 copy_libraries() {
     local files library file
     mapfile -d '' files < <(elf_files)
@@ -69,6 +86,7 @@ copy_libraries() {
         fi
     done < <(libraries_of "${files[@]}")
     chmod -R u+w "$bundle"
+    trim_icu_data
     elf_files | xargs -0 strip --strip-unneeded
     while IFS= read -r -d '' file; do
         library=$(realpath --relative-to "${file%/*}" "$bundle/lib")
@@ -86,7 +104,7 @@ main() {
     local build=$1 tool size
     [[ -x $build/gpu-check/bare-loop ]] || fail "$build holds no finished build with the CUDA probe"
     [[ ! -e $2 ]] || fail "$2 exists already; remove it or name another folder"
-    for tool in cmake ompi_info patchelf readelf strip; do
+    for tool in cc cmake genccode icupkg objcopy ompi_info patchelf readelf strip; do
         command -v "$tool" >/dev/null || fail "$tool is needed; install it"
     done
     [[ -x $(mpi_path bindir)/orted ]] || fail "only Open MPI 4 can be bundled; build against that"

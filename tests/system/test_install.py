@@ -1,4 +1,4 @@
-"""The installed tree and the packages: each is moved, and then used as a stranger would."""
+"""The installed tree and the packages: each is moved to another folder, and then runs a sweep."""
 
 import json
 import os
@@ -51,7 +51,7 @@ def flags_in_help():
     return flags
 
 
-def check_main_job(prefix, folder):
+def check_a_sweep(prefix, folder):
     program, examples = prefix / "bin" / "batchsweep", prefix / "share" / "batchsweep" / "examples"
     models = [{"name": "own", "command": ["python3", str(examples / "command" / "probe.py")]}]
     if (LIBEXEC / "probe-onnx").exists():
@@ -65,8 +65,8 @@ def check_main_job(prefix, folder):
     assert run(program, "backends").stdout == run(BATCHSWEEP, "backends").stdout
 
 
-def test_a_moved_installation_runs_the_main_job(installed, tmp_path):
-    check_main_job(installed, tmp_path)
+def test_a_moved_installation_runs_a_sweep(installed, tmp_path):
+    check_a_sweep(installed, tmp_path)
     spec = installed / "share" / "batchsweep" / "examples" / "command" / "spec.json"
     flags = ["--gpus-per-node", 0, "--dry-run"]
     submit = run(installed / "bin" / "batchsweep", "submit", spec, *flags, cwd=tmp_path)
@@ -100,13 +100,13 @@ def test_nothing_is_loaded_from_the_checkout_or_the_build(installed):
     assert not [path for path in loaded if path.startswith((f"{ROOT}/", f"{BUILD}/"))]
 
 
-def test_the_archive_runs_the_main_job(tmp_path):
+def test_the_archive_runs_a_sweep(tmp_path):
     run("tar", "-xf", pack("TGZ", tmp_path / "made", "*.tar.gz"), "-C", tmp_path)
     (prefix,) = tmp_path.glob("batchsweep-*")
-    check_main_job(moved(prefix), tmp_path)
+    check_a_sweep(moved(prefix), tmp_path)
 
 
-def test_the_deb_runs_the_main_job_and_needs_no_optional_runtime(tmp_path):
+def test_the_deb_runs_a_sweep_and_needs_no_optional_runtime(tmp_path):
     need(shutil.which("dpkg-shlibdeps"), "a .deb needs dpkg-dev")
     if re.search(r"=> /(?!lib|usr/lib)", run("ldd", BATCHSWEEP).stdout):
         pytest.skip("a .deb needs a build against the system's libraries")
@@ -116,7 +116,7 @@ def test_the_deb_runs_the_main_job_and_needs_no_optional_runtime(tmp_path):
         assert name in depends
     assert not re.search("cuda|cublas|nvidia|nccl|onnx", depends)
     run("dpkg-deb", "--extract", package, tmp_path / "root")
-    check_main_job(moved(tmp_path / "root" / "usr"), tmp_path)
+    check_a_sweep(moved(tmp_path / "root" / "usr"), tmp_path)
 
 
 def complete(installed, *words):
