@@ -1,5 +1,5 @@
-# Runs in CPack, on the staged tree, and works out the .deb's Depends. CPack's own search would take
-# in probe-cuda and ONNX Runtime, whose libraries must stay optional.
+# Runs in CPack, on the staged tree, and works out the .deb's Depends. CPack's own search would
+# include probe-cuda and ONNX Runtime, whose libraries must stay optional.
 
 if(NOT CPACK_GENERATOR STREQUAL DEB)
   return()

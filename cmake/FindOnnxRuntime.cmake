@@ -1,7 +1,7 @@
 # Finds ONNX Runtime under ONNXRUNTIME_ROOT (a variable or in the environment), .deps/onnxruntime,
 # the active conda environment or the usual prefixes. Sets OnnxRuntime_FOUND, OnnxRuntime_INCLUDE_DIR
 # and, where there is one, OnnxRuntime_LIBRARY. The library is opened at run time and never linked,
-# so its folder reaches no target's search path.
+# so its folder is in no target's RPATH.
 
 set(roots ${ONNXRUNTIME_ROOT} $ENV{ONNXRUNTIME_ROOT} ${PROJECT_SOURCE_DIR}/.deps/onnxruntime
           $ENV{CONDA_PREFIX})

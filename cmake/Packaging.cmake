@@ -1,6 +1,6 @@
-# What an installation holds besides the programs, and the .tar.gz and .deb packages.
+# Installs everything but the programs, and configures the .tar.gz and .deb packages.
 
-# batchsweep_manual(FLAG FOLDER FILE): what `batchsweep manual FLAG` prints, as FOLDER/FILE.
+# batchsweep_manual(FLAG FOLDER FILE): installs the output of `batchsweep manual --FLAG` there.
 function(batchsweep_manual flag folder name)
   set(file ${PROJECT_BINARY_DIR}/${folder}/${name})
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
@@ -13,15 +13,15 @@ endfunction()
 batchsweep_manual(man share/man/man1 batchsweep.1)
 batchsweep_manual(completion share/bash-completion/completions batchsweep)
 
-# These keep the checkout's shape, so that the manual's links hold. The patterns leave out what
-# trying the examples in place leaves behind.
+# These keep the checkout's layout, so that the manual's relative links work. The patterns exclude
+# the files that running an example creates.
 file(GLOB pages CONFIGURE_DEPENDS *.md)
 install(FILES ${pages} LICENSE DESTINATION ${BATCHSWEEP_DATA})
 install(DIRECTORY docs examples DESTINATION ${BATCHSWEEP_DATA} USE_SOURCE_PERMISSIONS
         PATTERN __pycache__ EXCLUDE PATTERN "results.h5*" EXCLUDE)
 install(FILES LICENSE DESTINATION share/doc/batchsweep RENAME copyright)
 
-# A GPU build of ONNX Runtime needs the CUDA libraries around it, so it is linked and not copied.
+# A GPU build of ONNX Runtime needs the CUDA libraries around it, so it is symlinked, not copied.
 if(TARGET probe-onnx AND OnnxRuntime_LIBRARY)
   option(BATCHSWEEP_COPY_ONNXRUNTIME "Install a copy of a CPU build of ONNX Runtime, not a link" ON)
   get_filename_component(folder ${OnnxRuntime_LIBRARY} DIRECTORY)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# apt-install.sh PACKAGE...: as root, installs those of the packages that this system offers.
+# apt-install.sh PACKAGE...: as root, installs the packages, skipping any that apt does not have.
 # None of their services is started or enabled: the tests run a private Slurm of their own.
 set -euo pipefail
 export DEBIAN_FRONTEND=noninteractive LC_ALL=C
@@ -18,7 +18,7 @@ for service in munge slurmctld slurmd; do
     fi
 done
 
-# One source that is out of reach need not keep us from the others.
+# An unreachable package source must not stop the installation from the others.
 apt-get -qq update || true
 offered=()
 for package; do

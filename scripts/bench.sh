@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# bench.sh [NAME...]: runs the benchmarks, or those whose names hold one of the words, and prints
+# bench.sh [NAME...]: runs the benchmarks, or those whose names contain a NAME, and prints
 # their figures as a table. Details go to stderr. Run scripts/test.sh first, which builds them, and
 # keep the machine quiet.
 set -euo pipefail

@@ -1,9 +1,9 @@
 # shellcheck shell=bash disable=SC2034
-# What the scripts share: where things are, and how the project is built. Sourced, not run.
+# Paths and build functions that the other scripts share. Sourced, not run.
 #   BATCHSWEEP_BUILD        the build folder (build/)
 #   BATCHSWEEP_DEPS         where downloads are installed (.deps/)
 #   BATCHSWEEP_TEST_PYTHON  an interpreter to use in place of the one in BATCHSWEEP_DEPS
-#   ONNXRUNTIME_ROOT        an installation of ONNX Runtime, likewise
+#   ONNXRUNTIME_ROOT        an ONNX Runtime to use in place of the one in BATCHSWEEP_DEPS
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$(realpath -m "${BATCHSWEEP_BUILD:-$root/build}")
@@ -18,7 +18,7 @@ die() {
 }
 
 # CMake looks for libraries beside each folder of the PATH. A conda environment's HDF5 does not link
-# with the system's MPI, so such a folder is left out unless the MPI is its own too.
+# with the system's MPI, so a conda folder is left out unless it has its own mpirun.
 path_for_cmake() {
     local folder folders
     IFS=: read -ra folders <<<"$PATH"
@@ -55,7 +55,7 @@ run_tests() { # BUILD-FOLDER [CTEST-OPTION...]
     ctest --parallel 2 --output-on-failure --no-tests=error --test-dir "$@"
 }
 
-# step FUNCTION: runs it whatever became of the steps before. `finish` then gives the verdict.
+# step FUNCTION: runs it even if an earlier step failed. `finish` then fails if any step did.
 failed_steps=()
 step() {
     local start=$SECONDS

@@ -15,7 +15,7 @@ options=()
 configure "$root" "$build" "${options[@]}" >/dev/null
 compile "$build"
 
-# The PyTorch backends are left to a run by hand: their compilers alone would take minutes.
+# The PyTorch backends are skipped, because compiling alone would take minutes.
 available=$("$batchsweep" backends --format csv | grep -e ',available,' | grep -v '^torch' || true)
 backends_for() { # KIND
     grep -E "^[^,]*,(\"[^\"]*)?$1" <<<"$available" | cut -d , -f 1 | paste -s -d ,
@@ -36,7 +36,7 @@ sweep_built_in() { # KIND [OPTION...]
     fi
 }
 
-# With the last demo's results in place, batchsweep would have nothing left to measure.
+# Remove the last demo's results, or batchsweep would resume them and measure nothing.
 rm -f "$results"/*.h5
 rm -rf "$results"/*.h5.d
 mkdir -p "$results"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # fuzz.sh [SECONDS [READER...]]: fuzzes each reader of tests/fuzz in turn; needs clang and libFuzzer
 # (on Debian, the packages clang and libclang-rt-dev).
-# A finding is saved among the reader's inputs, where it is a failing unit test until it is mended.
+# An input that fails is saved in tests/fuzz/inputs/, where a unit test replays it.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"

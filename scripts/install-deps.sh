@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# install-deps.sh PART...: installs what is missing, and only that. The parts:
-#   build    what batchsweep and its CPU probes are built with; ONNX Runtime goes to .deps/
-#   test     what the tests need besides
-#   lint     what lint.sh needs besides
+# install-deps.sh PART...: installs the missing dependencies of these parts:
+#   build    the tools and libraries for batchsweep and its CPU probes; ONNX Runtime goes to .deps/
+#   test     the additional packages for the tests
+#   lint     the additional packages for lint.sh
 #   python   the tests' Python environment, in .deps/
 set -euo pipefail
 # shellcheck source=scripts/common.sh
@@ -10,7 +10,7 @@ source "$(dirname "$0")/common.sh"
 PATH=$PATH:/usr/sbin:/sbin
 
 # PART NEED KIND NAME PACKAGE. Programs are looked for on the PATH (a|b: either will do), and
-# libraries by CMake, so that what a cluster's modules provide counts as installed.
+# libraries by CMake, so that anything from a cluster's modules counts as installed.
 packages() {
     cat <<'END'
 build required program cc|gcc|clang build-essential
@@ -78,7 +78,7 @@ missing() { # KIND NEED-PATTERN
     done | xargs
 }
 
-# A cluster's user who may not use sudo is never asked for a password.
+# Asks for a password only if the user is in a sudo group, which most cluster users are not.
 apt_install() {
     local sudo=()
     have apt-get || return 1
@@ -104,7 +104,7 @@ install_system() { # KIND
     [[ -z ${wanted[0]} ]] ||
         die "missing: ${wanted[0]}. Run this as root or after 'sudo -v', or load the modules" \
             "that provide them. docs/install.md shows how to build without root."
-    [[ -z ${wanted[1]} ]] || say "going on without ${wanted[1]}"
+    [[ -z ${wanted[1]} ]] || say "continuing without ${wanted[1]}"
 }
 
 conda_create() { # PREFIX SPEC...
@@ -118,19 +118,19 @@ install_onnxruntime() {
     if [[ -n ${ONNXRUNTIME_ROOT:-} ]]; then
         die "ONNXRUNTIME_ROOT is $ONNXRUNTIME_ROOT, which lacks ONNX Runtime's C header or library"
     elif [[ -z $conda ]]; then
-        say "going on without ONNX Runtime: set ONNXRUNTIME_ROOT to an installation of it," \
+        say "continuing without ONNX Runtime: set ONNXRUNTIME_ROOT to an installation of it," \
             "or put micromamba, mamba or conda on the PATH"
     else
         say "installing ONNX Runtime in $deps/onnxruntime"
         conda_create "$deps/onnxruntime" 'onnxruntime-cpp=*=*cpu' || {
             rm -rf "$deps/onnxruntime"
-            say "going on without ONNX Runtime"
+            say "continuing without ONNX Runtime"
         }
     fi
 }
 
-# Debian leaves out pip's bootstrap, and the headers that torch.compile needs.
-python3_is_whole() {
+# Debian's python3 package lacks ensurepip, and the headers that torch.compile needs.
+python3_is_complete() {
     python3 -c 'import ensurepip, os, sysconfig
 os.stat(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null
 }
@@ -144,7 +144,7 @@ install_python() {
     if [[ -n $conda ]]; then
         conda_create "$prefix" --file "$lists.txt" --file "$lists-conda.txt"
     else
-        python3_is_whole || apt_install python3-venv python3-dev || true
+        python3_is_complete || apt_install python3-venv python3-dev || true
         python3 -m venv --clear "$prefix" &&
             "$prefix/bin/pip" install --quiet --no-compile -r "$lists.txt" -r "$lists-pip.txt"
     fi || die "could not install it; BATCHSWEEP_TEST_PYTHON can name an interpreter that has" \

@@ -27,7 +27,7 @@ check_ruff() {
     "$python" -m ruff check . && "$python" -m ruff format --check .
 }
 
-# Each program by itself, for two of them may have one name.
+# One call per program, because mypy refuses two files with the same module name.
 check_mypy() {
     "$python" -m mypy worker/probes/python &&
         sources -name '*.py' ! -path './tests/*' ! -path './worker/probes/python/*' |
@@ -35,7 +35,7 @@ check_mypy() {
 }
 
 # A probe whose runtime is not installed cannot be parsed, so this takes the files that are built.
-# Each gets a process, since clang-tidy 14 loses track of va_list from the second file on. With the
+# Each gets its own process, since clang-tidy 14 loses track of va_list from the second file on. With the
 # analyzer's default budget of 225,000 states a function, this step alone would take half of CI's time.
 check_clang_tidy() {
     local budget=(--extra-arg=-Xclang --extra-arg=-analyzer-config --extra-arg=-Xclang

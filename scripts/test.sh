@@ -6,7 +6,7 @@ source "$(dirname "$0")/common.sh"
 
 "$root/scripts/install-deps.sh" build test
 
-# The frameworks download while the compiler works.
+# Download the Python frameworks during the build.
 "$root/scripts/install-deps.sh" python &
 installer=$!
 built=true

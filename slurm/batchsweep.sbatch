@@ -1,16 +1,17 @@
 #!/bin/bash
-# Runs a sweep under Slurm until it is done: it starts the run again after a lost rank, and requeues
-# the job at its time limit. Ask for one task for each GPU:
+# Runs a sweep under Slurm until it is done: it restarts the run after a lost rank, and requeues
+# the job at its time limit. Ask for one task per GPU:
 #
 #   sbatch --nodes=2 --ntasks-per-node=4 --gres=gpu:4 --time=8:00:00 \
 #       batchsweep.sbatch [OPTION VALUE]... SPEC.json -o results.h5 [FLAGS OF batchsweep run]
 #
+# The options, with their defaults:
 #   --batchsweep PATH   the program (batchsweep, from the PATH)
 #   --launcher NAME     srun, which is called with --mpi=pmix, or mpirun (srun)
-#   --max-restarts N    after lost ranks, within one start of the job (5)
-#   --max-requeues N    at the time limit (20)
+#   --max-restarts N    restarts after a lost rank, counted anew after each requeue (5)
+#   --max-requeues N    requeues at the time limit (20)
 #
-# Use --gres, and not --gpus-per-task: that hides a node's other GPUs, which NCCL must reach.
+# Use --gres, not --gpus-per-task, which hides the node's other GPUs from NCCL.
 #
 #SBATCH --job-name=batchsweep
 #SBATCH --cpus-per-task=2
@@ -63,7 +64,7 @@ trap 'warned=true; [[ -z $child ]] || kill -USR1 "$child" 2>/dev/null' USR1
 trap 'exit 75' TERM
 trap 'rm -f -- "$exit_file"' EXIT
 
-# Sets status, cause and measured.
+# Sets status, cause and measured (the number of points) from the exit file.
 run_once() {
     : >"$exit_file" || refuse "cannot write to the job's working directory, $PWD"
     "${launch[@]}" "$program" run --exit-file "$exit_file" "$@" &
@@ -72,7 +73,8 @@ run_once() {
         wait "$child" # returns early when a signal comes
     done
     wait "$child"
-    # A command line that is refused leaves no file, and would be refused again.
+    # An empty file means a lost rank (75), unless the command line was refused (2): a restart
+    # would not help then.
     local fallback=$(($? == 2 ? 2 : 75))
     child=
     read -r status cause measured <"$exit_file" || status=$fallback cause=lost measured=unknown
@@ -81,18 +83,18 @@ run_once() {
 requeue() {
     local count=${SLURM_RESTART_COUNT:-0}
     if ((count >= max_requeues)); then
-        say "not requeued, after $count requeues; submit it again to go on"
+        say "not requeued: --max-requeues ($max_requeues) is reached; submit the job again to resume"
     elif ((count > 0)) && [[ $measured == 0 ]]; then
-        say "not requeued, since no point fitted this job; submit it again with a longer --time"
+        say "not requeued: no point could be measured in the job's time; use a longer --time"
     else
         say "the time limit is near: requeueing job $SLURM_JOB_ID"
         rm -f -- "$exit_file"
         if scontrol requeue "$SLURM_JOB_ID"; then
-            # Slurm ends the script. An exit before that could be taken for the job's own.
+            # Wait for Slurm to end the script, or it might record our exit as the job's end.
             sleep 60 &
             wait
         else
-            say "the requeue was refused; submit it again to go on"
+            say "Slurm refused the requeue; submit the job again to resume"
         fi
     fi
     exit 75
@@ -106,8 +108,8 @@ for ((restarts = 0; ; restarts++)); do
     elif $warned || [[ $cause == job_end || $cause == warned ]]; then
         requeue
     elif ((restarts >= max_restarts)); then
-        say "giving up after $restarts restarts; what was measured is kept"
+        say "giving up after $restarts restarts; the results so far are kept"
         exit 75
     fi
-    say "the run was cut short: restart $((restarts + 1)) of at most $max_restarts"
+    say "the run ended early: restart $((restarts + 1)) of at most $max_restarts"
 done

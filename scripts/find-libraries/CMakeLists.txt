@@ -1,5 +1,5 @@
 # Prints "found NAME" for each library that the build would find, wherever it is installed.
-# install-deps.sh knows each NAME's package.
+# install-deps.sh maps each NAME to its Debian package.
 cmake_minimum_required(VERSION 3.22)
 project(find_libraries LANGUAGES C)
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/../../cmake)

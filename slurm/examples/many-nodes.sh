@@ -1,6 +1,6 @@
 #!/bin/sh
-# Eight nodes in one-hour slices, which start sooner in a busy queue: the job requeues itself until
-# the sweep is done.  Usage: many-nodes.sh SPEC.json [SBATCH-OPTION...]
+# Eight nodes for an hour at a time, since short jobs start sooner in a busy queue. The job requeues
+# itself until the sweep is done.  Usage: many-nodes.sh SPEC.json [SBATCH-OPTION...]
 set -eu
 spec=${1:?name a spec}
 shift

@@ -1,5 +1,5 @@
 #!/bin/sh
-# One spec on two types of GPU, as a job each, so that neither waits for the other; a third job then
+# One spec on two types of GPU, in separate jobs so that neither waits for the other. A third job
 # compares them.  Usage: two-gpu-types.sh SPEC.json [SBATCH-OPTION...]
 set -eu
 spec=${1:?name a spec}

@@ -1,6 +1,6 @@
-"""A real, private two-node Slurm cluster with two pretend GPUs on each node.
+"""A real, private two-node Slurm cluster with two fake GPUs on each node.
 
-It lives in network and process namespaces of its own, so it reaches nothing else and ends whole.
+It has its own network and PID namespaces, so it reaches no other host and leaves no process.
 """
 
 import os
@@ -58,7 +58,7 @@ while :; do sleep 1000 & wait; done
 """
 
 
-def why_not_here():
+def unavailable_reason():
     for program in "munged", "slurmctld", "slurmd", "sbatch", "ip", "unshare", "nsenter":
         if not shutil.which(program, path=PATH):
             return f"{program} is not installed"

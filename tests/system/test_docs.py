@@ -1,4 +1,4 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, and its links are valid."""
 
 import os
 import re
@@ -63,7 +63,7 @@ def test_a_pages_examples_run_in_order(page, tmp_path):
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_relative_links_lead_somewhere(page):
+def test_relative_links_are_valid(page):
     source = ROOT / page
     broken = []
     for link in re.findall(r"\]\((?!\w+:)([^)\s]+)", re.sub(r"`[^`\n]*`", "", prose(source))):

@@ -1,6 +1,6 @@
-"""Past a limit of docs/limits.md the refusal is clear, and needs little memory.
+"""Input that exceeds a limit of docs/limits.md is refused clearly, and in little memory.
 
-A CSV's field and a zip are in test_aggregate_input.py, and samples in test_probe_onnx_samples.py.
+test_aggregate_input.py covers CSV fields and zip sizes, and test_probe_onnx_samples.py samples.
 """
 
 import json
@@ -42,14 +42,14 @@ def test_a_spec(tmp_path, message):
     assert "s.json" in line and message in line
 
 
-def test_a_reply_without_end(tmp_path):
+def test_an_endless_reply(tmp_path):
     probe = {"name": "m", "command": ["sh", "-c", "tr '\\0' x </dev/zero >&3"]}
     sweep = Sweep(tmp_path, probe, batch_sizes=[1])
     done = in_little_memory("run", "spec.json", mib=512, cwd=sweep.folder, status=3)
     assert "reply is longer than the limit of 16 MiB" in done.stdout
 
 
-def test_a_journals_line_without_end_costs_only_that_line(tmp_path):
+def test_a_huge_journal_line_is_skipped(tmp_path):
     header, _, entries = (
         (ROOT / "tests/fixtures/v1/killed.h5.d/journal").read_bytes().partition(b"\n")
     )

@@ -7,7 +7,7 @@ import gpu_doubles
 import h5py
 import pytest
 from harness import BATCHSWEEP, ROOT, batchsweep, need
-from slurm_cluster import Cluster, why_not_here
+from slurm_cluster import Cluster, unavailable_reason
 from sweeps import Sweep, essence, model, wait_until
 
 AWKWARD = 'it\'s $HOME "and" `more` %j'
@@ -15,7 +15,7 @@ AWKWARD = 'it\'s $HOME "and" `more` %j'
 
 @pytest.fixture(scope="module")
 def cluster():
-    reason = why_not_here()
+    reason = unavailable_reason()
     need(not reason, reason)
     with Cluster() as running:
         yield running
@@ -96,7 +96,7 @@ def test_srun_without_pmix_is_refused(cluster, tmp_path):
 
 
 def test_the_examples_submit_their_jobs(cluster, tmp_path):
-    """The cluster lacks their hardware, so the option after theirs asks for less, on hold."""
+    """The cluster lacks their hardware, so extra options ask for less and hold the jobs."""
     Sweep(tmp_path, model())
     less = ["--nodes=1", "--ntasks-per-node=1", "--gres=gpu:1", "--hold", "--job-name=example"]
     path = {"PATH": f"{BATCHSWEEP.parent}:{cluster.environment['PATH']}"}
