@@ -28,27 +28,21 @@ void availability_free(struct availability *host) {
     cJSON_Delete(host->gpus);
 }
 
-static void add_kinds(struct table *table, const struct backend *backend) {
-    struct text text = {0};
-    for (enum model_kind kind = 0; kind < MODEL_KIND_COUNT; kind++)
-        if (backend_fits(backend, kind))
-            text_addf(&text, "%s%s", text.length ? ", " : "", model_kinds[kind].name);
-    table_add_text(table, text.data);
-    free(text.data);
-}
-
 static void add_row(struct table *table, const struct backend *backend, struct availability *host,
                     enum format format) {
     const char *missing = availability_missing(host, backend);
     bool on_cpu = backend_runs_on(backend, DEVICE_CPU),
          has_device = on_cpu || !availability_no_gpu(host);
+    struct text kinds = {0}, detail = {0};
+    for (enum model_kind kind = 0; kind < MODEL_KIND_COUNT; kind++)
+        if (backend_fits(backend, kind))
+            text_addf(&kinds, "%s%s", kinds.length ? ", " : "", model_kinds[kind].name);
     table_add_text(table, backend->name);
-    add_kinds(table, backend);
+    table_add_text(table, kinds.data);
     table_add_text(table, !on_cpu                                ? "gpu"
                           : backend_runs_on(backend, DEVICE_GPU) ? "cpu, gpu"
                                                                  : "cpu");
     table_add_text(table, missing ? "not installed" : has_device ? "available" : "no GPU here");
-    struct text detail = {0};
     const cJSON *version, *versions = json_get(describe(host, backend), "versions");
     cJSON_ArrayForEach (version, versions)
         if (!missing && version->string && cJSON_IsString(version))
@@ -58,6 +52,7 @@ static void add_row(struct table *table, const struct backend *backend, struct a
         text_addf(&detail, "%s; %s", missing, backend->install);
     table_add_text(table, detail.data ? detail.data : "");
     free(detail.data);
+    free(kinds.data);
 }
 
 /* Adjacent backends with the same reason and remedy share one paragraph. */

@@ -23,6 +23,22 @@ enum {
     KEY_FIRST_LONG = 256 /* plus the index of a flag that has no letter */
 };
 
+const struct command *command_find(const char *name, struct error *error) {
+    const char *names[COUNT_OF(commands) - 1];
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        names[i] = commands[i]->name;
+        if (text_equal(names[i], name))
+            return commands[i];
+    }
+    const char *closest = text_closest(name, names, COUNT_OF(names));
+    if (closest)
+        error_record(error, STATUS_BAD_INPUT, "unknown command \"%s\"; did you mean \"%s\"?", name,
+                     closest);
+    else
+        error_record(error, STATUS_BAD_INPUT, "unknown command \"%s\"; see --help", name);
+    return NULL;
+}
+
 const struct flag *command_flag_at(const struct command *command, size_t index) {
     for (size_t i = 0; i < COMMAND_MAX_FLAG_LISTS; i++)
         for (const struct flag *flag = command->flags[i]; flag && flag->name; flag++)
@@ -54,7 +70,7 @@ static bool refuse_flag(const struct command *command, const char *name, struct 
 
 /* Records the flag that getopt_long found in `word`. Abbreviations are refused, because a flag of
  * a later release could make one ambiguous and break the scripts that use it. */
-static bool add_flag(const struct command *command, int key, const char *word, const char *value,
+static bool add_flag(const struct command *command, int key, const char *word,
                      struct arguments *arguments, struct error *error) {
     const struct flag *flag;
     for (size_t i = 0; (flag = command_flag_at(command, i)) && flag_key(flag, i) != key;)
@@ -63,12 +79,12 @@ static bool add_flag(const struct command *command, int key, const char *word, c
     char *name = text_format("%.*s", is_long ? (int)strcspn(word, "=") : 2, word);
     if (!flag || (is_long && !text_equal(flag->name, name + 2)))
         ok = refuse_flag(command, name, error);
-    else if (flag->value && (!value || !*value))
+    else if (flag->value && (!optarg || !*optarg))
         ok = error_set(error, "%s needs a value: %s %s", name, name, flag->value);
-    else if (!flag->value && value)
+    else if (!flag->value && optarg)
         ok = error_set(error, "%s takes no value", name);
     else
-        vec_push(&arguments->uses, (struct flag_use){flag, value ? value : ""});
+        vec_push(&arguments->uses, (struct flag_use){flag, optarg ? optarg : ""});
     free(name);
     return ok;
 }
@@ -102,14 +118,15 @@ bool arguments_parse(const struct command *command, int argc, char **argv,
 
     char **words = argv + 1; /* getopt_long skips the first, which is the command's name */
     bool ok = true;
-    for (int at = optind, key;
-         ok && (key = getopt_long(argc - 1, words, letters.data, options.at, NULL)) != -1;
-         at = optind) {
+    while (ok) {
+        const char *word = words[optind];
+        int key = getopt_long(argc - 1, words, letters.data, options.at, NULL);
+        if (key == -1)
+            break;
         if (key == KEY_OPERAND)
-            strings_add(&arguments->operands, optarg);
+            strings_add(&arguments->operands, word);
         else
-            ok = add_flag(command, key == KEY_NO_VALUE ? optopt : key, words[at], optarg, arguments,
-                          error);
+            ok = add_flag(command, key == KEY_NO_VALUE ? optopt : key, word, arguments, error);
     }
     for (char **rest = words + optind; ok && *rest; rest++) /* after `--` */
         strings_add(command->passes_on ? &arguments->passed_on : &arguments->operands, *rest);

@@ -46,6 +46,9 @@ struct command {
 extern const struct command *const commands[]; /* ends in NULL */
 extern const struct flag help_flag;
 
+/* NULL, with an error, if there is none of that name. */
+const struct command *command_find(const char *name, struct error *error);
+
 /* The command's flags, of which help_flag is the last; NULL after that. */
 const struct flag *command_flag_at(const struct command *command, size_t index);
 bool flag_is_in(const struct flag *list, const struct flag *flag);

@@ -5,25 +5,8 @@
 #include "common/util/log.h"
 #include "coordinator/cli/help.h"
 
-static const struct command *find_command(const char *name, struct error *error) {
-    for (size_t i = 0; commands[i]; i++)
-        if (text_equal(commands[i]->name, name))
-            return commands[i];
-    VEC(const char *) names = {0};
-    while (commands[names.count])
-        vec_push(&names, commands[names.count]->name);
-    const char *closest = text_closest(name, names.at, names.count);
-    free(names.at);
-    if (closest)
-        error_record(error, STATUS_BAD_INPUT, "unknown command \"%s\"; did you mean \"%s\"?", name,
-                     closest);
-    else
-        error_record(error, STATUS_BAD_INPUT, "unknown command \"%s\"; see --help", name);
-    return NULL;
-}
-
 static enum status dispatch(int argc, char **argv, struct error *error) {
-    const struct command *command = find_command(argv[1], error);
+    const struct command *command = command_find(argv[1], error);
     struct arguments arguments = {0};
     enum status status = STATUS_DONE;
     if (command && arguments_parse(command, argc, argv, &arguments, error)) {
