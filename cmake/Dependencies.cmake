@@ -30,15 +30,3 @@ batchsweep_require(hwloc hwloc.h hwloc libhwloc-dev)
 batchsweep_require(icuuc unicode/ucnv.h icuuc libicu-dev)
 batchsweep_require(icui18n unicode/ucsdet.h icui18n libicu-dev)
 batchsweep_require(xlsxwriter xlsxwriter.h xlsxwriter libxlsxwriter-dev)
-
-# A prefix such as conda's has GNU libiconv, whose header then hides the C library's.
-add_library(iconv_of_headers INTERFACE)
-foreach(folder IN LISTS MPI_C_INCLUDE_DIRS HDF5_INCLUDE_DIRS cjson_INCLUDE_DIR xxhash_INCLUDE_DIR
-                        zip_INCLUDE_DIR xlsxwriter_INCLUDE_DIR)
-  if(EXISTS ${folder}/iconv.h)
-    find_library(iconv_LIBRARY iconv PATHS ${folder}/.. PATH_SUFFIXES lib lib64 NO_DEFAULT_PATH)
-  endif()
-endforeach()
-if(iconv_LIBRARY)
-  target_link_libraries(iconv_of_headers INTERFACE ${iconv_LIBRARY})
-endif()

@@ -1,1 +1,1 @@
-batchsweep_layer(spec records onnx iconv_of_headers)
+batchsweep_layer(spec records onnx encoding)

@@ -1,8 +1,9 @@
 #include "common/spec/document.h"
 
 #include <math.h>
+#include <stdio.h>
 
-#include "common/spec/encoding.h"
+#include "common/encoding/encoding.h"
 #include "common/spec/spec.h"
 
 enum {
@@ -156,10 +157,11 @@ static bool refuse_syntax(const struct scanner *scanner, const char *text, const
     const char *before = place = token_start(text, place);
     while (before > text && strchr(" \n", before[-1]))
         before--;
-    size_t length = strcspn(place, "\n");
+    char quoted[QUOTED_BYTES + 1];
+    snprintf(quoted, sizeof quoted, "%.*s", (int)strcspn(place, "\n"), place);
     return fault_on_line(
         scanner->fault, line_at(text, place), "not valid JSON at `%.*s`; %s",
-        (int)encoding_valid_length(place, length < QUOTED_BYTES ? length : QUOTED_BYTES), place,
+        (int)text_valid_length(quoted), quoted,
         syntax_cure(place, before > text ? before[-1] : ':', scanner->end && place > scanner->end));
 }
 
@@ -191,7 +193,7 @@ static bool mark_lines(struct scanner *scanner, cJSON *item) {
 }
 
 static cJSON *parse_tidied(struct scanner *scanner, const struct text *text) {
-    size_t valid = encoding_valid_length(text->data, text->length);
+    size_t valid = text_valid_length(text->data);
     if (valid < text->length) {
         scanner->fault->line = line_at(text->data, text->data + valid);
         error_record(scanner->fault->error, STATUS_BAD_INPUT,
@@ -208,6 +210,22 @@ static cJSON *parse_tidied(struct scanner *scanner, const struct text *text) {
     return NULL;
 }
 
+/* Fills the text with the file as UTF-8, in which every line ends in a line feed alone. */
+static bool decode(const char *bytes, size_t length, struct text *text, struct error *error) {
+    struct decoder decoder = {0};
+    bool ok = decoder_convert(&decoder, &bytes, &length, true);
+    text_add_bytes(text, bytes, length);
+    decoder_free(&decoder);
+    if (!ok || strlen(text->data) < length)
+        return error_set(error, "is not a text file; a spec is JSON, in UTF-8 or UTF-16");
+    text->length = 0;
+    for (const char *at = text->data; *at; at++)
+        if (at[0] != '\r' || at[1] != '\n')
+            text->data[text->length++] = (char)(*at == '\r' ? '\n' : *at);
+    text->data[text->length] = '\0';
+    return true;
+}
+
 cJSON *document_parse(const void *bytes, size_t length, struct fault *fault) {
     struct text text = {0};
     struct scanner scanner = {.line = 1, .fault = fault};
@@ -215,7 +233,7 @@ cJSON *document_parse(const void *bytes, size_t length, struct fault *fault) {
     if (length > SPEC_MAX_BYTES) {
         error_record(fault->error, STATUS_BAD_INPUT, "larger than the limit of %d MiB",
                      SPEC_MAX_BYTES >> 20);
-    } else if (encoding_to_utf8(bytes, length, &text, fault->error)) {
+    } else if (decode(bytes, length, &text, fault->error)) {
         scanner.at = text.data;
         root = tidy(&scanner) ? parse_tidied(&scanner, &text) : NULL;
     }

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <math.h>
 #include <stdio.h>
+#include <unicode/utf8.h>
 
 #include "common/util/memory.h"
 
@@ -64,34 +65,30 @@ bool text_ends_with(const char *string, const char *suffix) {
     return length >= tail && text_equal(string + length - tail, suffix);
 }
 
-/* The length of the UTF-8 sequence at bytes, or 0 if it is not a valid one. */
-static size_t decode(const unsigned char *bytes, unsigned *code) {
-    static const unsigned min[] = {0, 0, 0x80, 0x800, 0x10000};
-    *code = bytes[0];
-    if (*code < 0x80)
-        return 1;
-    if (*code < 0xC0 || *code >= 0xF8)
-        return 0;
-    size_t length = *code >= 0xF0 ? 4 : *code >= 0xE0 ? 3 : 2;
-    *code &= 0x7FU >> length;
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xC0) != 0x80)
-            return 0;
-        *code = *code << 6 | (bytes[i] & 0x3FU);
-    }
-    bool surrogate = *code >= 0xD800 && *code <= 0xDFFF;
-    return *code >= min[length] && *code <= 0x10FFFF && !surrogate ? length : 0;
+/* The length of the UTF-8 sequence at the start of the string, or 0 if it is invalid. */
+static size_t decode(const char *string, UChar32 *code) {
+    int32_t length = 0;
+    U8_NEXT(string, length, -1, *code);
+    return *code < 0 ? 0 : (size_t)length;
 }
 
-static bool is_control(unsigned code) {
+size_t text_valid_length(const char *string) {
+    UChar32 code;
+    const char *at = string;
+    for (size_t length; *at && (length = decode(at, &code));)
+        at += length;
+    return (size_t)(at - string);
+}
+
+static bool is_control(UChar32 code) {
     bool reorders = (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
     return code < 0x20 || (code >= 0x7F && code <= 0x9F) || reorders;
 }
 
 char *text_printable(const char *string) {
     struct text text = {0};
-    for (const unsigned char *at = (const unsigned char *)string; *at;) {
-        unsigned code;
+    for (const char *at = string; *at;) {
+        UChar32 code;
         size_t length = decode(at, &code);
         if (length && !is_control(code))
             text_add_bytes(&text, at, length);

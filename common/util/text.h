@@ -34,6 +34,9 @@ static inline bool text_equal(const char *a, const char *b) {
 bool text_starts_with(const char *string, const char *prefix);
 bool text_ends_with(const char *string, const char *suffix);
 
+/* How many bytes from the start are valid UTF-8. */
+size_t text_valid_length(const char *string);
+
 /* A copy that is valid UTF-8 and holds no control character, so no escape sequence takes effect:
  * line breaks and tabs become spaces, and the rest U+FFFD. */
 char *text_printable(const char *string);

@@ -8,11 +8,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     struct row_counts row_counts = {0};
     struct loader loader = {.options = &options, .frame = &frame, .row_counts = &row_counts};
     struct error error = {0};
-    bool ok = read_csv_bytes(&loader, "a.csv", bytes, length, &error) &&
+    FILE *stream = fmemopen((void *)bytes, length, "r");
+    bool ok = csv_file_read(&loader, "a.csv", stream, &error) &&
               (!frame.sources.count || loader_finish(&loader, &error));
     fuzz_require_reason(ok, &error);
     loader_free(&loader);
     frame_free(&frame);
-    aggregate_options_free(&options);
+    fclose(stream);
     return 0;
 }

@@ -1,2 +1,2 @@
 batchsweep_require(csv csv.h csv libcsv-dev)
-batchsweep_layer(aggregate_read analysis csv::csv zip::zip iconv_of_headers)
+batchsweep_layer(aggregate_read analysis encoding csv::csv zip::zip)

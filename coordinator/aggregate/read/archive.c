@@ -61,19 +61,20 @@ bool archive_list(zip_t *zip, const char *path, size_t zip_bytes, struct members
     return true;
 }
 
-struct stream {
+struct member_stream {
     zip_file_t *file;
-    zip_uint64_t left; /* of the size that the archive states, on which the limit was judged */
+    zip_uint64_t left; /* of the size that the zip states, against which the limit was checked */
+    struct error *error;
 };
 
-static ssize_t give_member(void *context, char *buffer, size_t size, struct error *error) {
-    struct stream *stream = context;
+static ssize_t read_member(void *context, char *buffer, size_t size) {
+    struct member_stream *stream = context;
     zip_int64_t got = zip_fread(stream->file, buffer, size);
     if (got >= 0 && (zip_uint64_t)got <= stream->left) {
         stream->left -= (zip_uint64_t)got;
         return (ssize_t)got;
     }
-    error_record(error, STATUS_BAD_INPUT, "the zip is damaged: %s",
+    error_record(stream->error, STATUS_BAD_INPUT, "the zip is damaged: %s",
                  got < 0 ? zip_file_strerror(stream->file) : "it expands past the size it states");
     return -1;
 }
@@ -86,7 +87,12 @@ bool archive_read(zip_t *zip, zip_uint64_t index, const char *name, struct loade
     if (!file)
         return error_set(error, "%s: cannot be read (%s); unpack it first", name,
                          zip_strerror(zip));
-    bool ok = csv_file_read(loader, name, give_member, &(struct stream){file, info.size}, error);
+    struct member_stream member = {file, info.size, error};
+    FILE *stream = fopencookie(&member, "r", (cookie_io_functions_t){.read = read_member});
+    bool ok = stream ? csv_file_read(loader, name, stream, error)
+                     : error_set(error, "%s: out of memory", name);
+    if (stream)
+        fclose(stream);
     zip_fclose(file);
     return ok;
 }

@@ -1,22 +1,24 @@
 #include "coordinator/aggregate/read/csv_file.h"
 
+#include <errno.h>
+
+#include "common/encoding/encoding.h"
 #include "common/util/log.h"
 #include "coordinator/aggregate/read/delimited.h"
 #include "coordinator/aggregate/read/dialect.h"
-#include "coordinator/aggregate/read/encoding.h"
 
 enum {
     BLOCK_SIZE = 1 << 16,
-    HEAD_SIZE = 1 << 20 /* what the layout is judged by */
+    HEAD_SIZE = 1 << 20 /* the dialect is detected from this much */
 };
 
 struct csv_file {
     struct loader *loader;
     const char *name;
-    byte_source *source;
-    void *context;
-    char *block;
-    bool ended;
+    FILE *stream;
+    char block[BLOCK_SIZE];
+    bool ended, gzipped;
+    bool undecodable; /* invalid UTF-16 or UTF-32, or a binary file that looked like it */
     struct decoder decoder;
     struct dialect dialect;
     struct strings header;
@@ -72,35 +74,27 @@ static bool take_record(void *context, const char *const *fields, size_t count, 
     return loader_row(file->loader, fields, filled, line, error);
 }
 
-static bool next_block(struct csv_file *file, const char **bytes, size_t *length,
-                       struct error *error) {
-    ssize_t got = file->source(file->context, file->block, BLOCK_SIZE, error);
-    if (got < 0)
-        return false;
-    file->ended = got == 0;
-    *bytes = file->block;
-    *length = (size_t)got;
-    return decoder_convert(&file->decoder, bytes, length, error);
-}
-
-static bool read_head(struct csv_file *file, struct text *head, struct error *error) {
-    while (!file->ended && head->length < HEAD_SIZE) {
-        const char *bytes;
-        size_t length;
-        if (!next_block(file, &bytes, &length, error))
-            return false;
-        text_add_bytes(head, bytes, length);
-    }
+/* Appends the next block of the file, decoded. */
+static bool read_block(struct csv_file *file, struct text *text, struct error *error) {
+    const char *bytes = file->block;
+    size_t length = fread(file->block, 1, BLOCK_SIZE, file->stream);
+    if (ferror(file->stream))
+        return error_set(error, "cannot be read: %s", strerror(errno));
+    file->gzipped |= !file->decoder.started && text_starts_with(bytes, "\x1F\x8B");
+    file->ended = length < BLOCK_SIZE;
+    if (!decoder_convert(&file->decoder, &bytes, &length, file->ended))
+        file->ended = file->undecodable = true;
+    text_add_bytes(text, bytes, length);
     return true;
 }
 
-static void warn_skipped(const struct csv_file *file, const struct text *head) {
-    if (!head->data[strspn(head->data, " \t\r\n")] && strlen(head->data) == head->length)
-        log_warning("%s: skipped: it is empty", file->name);
-    else if (text_starts_with(head->data, "\x1F\x8B"))
+static void warn_skipped(const struct csv_file *file, const char *head, size_t length) {
+    if (file->gzipped)
         log_warning("%s: skipped: it is compressed with gzip; unpack it first", file->name);
-    else if (strlen(head->data) < head->length)
+    else if (file->undecodable || strlen(head) < length)
         log_warning("%s: skipped: it is not a CSV, a zip or a result file", file->name);
+    else if (!head[strspn(head, " \t\r\n")])
+        log_warning("%s: skipped: it is empty", file->name);
     else
         log_warning("%s: skipped: found no header with the column \"%s\"; name the model's column "
                     "with --model-columns",
@@ -110,27 +104,30 @@ static void warn_skipped(const struct csv_file *file, const struct text *head) {
 static void log_irregularities(const struct csv_file *file) {
     size_t above = file->dialect.line - 1;
     if (above)
-        log_info("%s: passed over %zu line%s above the header", file->name, above,
+        log_info("%s: skipped %zu line%s above the header", file->name, above,
                  above == 1 ? "" : "s");
     if (file->short_rows)
         log_warning("%s: fewer fields than the header in %zu of its rows, first on line %zu; the "
                     "missing ones count as blank. Is the file cut short?",
                     file->name, file->short_rows, file->first_short_line);
-    if (file->loader->format.repaired)
+    if (file->loader->format.not_utf8)
         log_warning("%s: is not UTF-8, and was read as Windows-1252", file->name);
 }
 
-static bool read_rows(struct csv_file *file, const struct text *head, struct error *error) {
+/* `text` holds the head of the file, and is then reused for each further block. */
+static bool read_rows(struct csv_file *file, struct text *text, size_t header,
+                      struct error *error) {
     const struct dialect *dialect = &file->dialect;
     struct delimited reader;
     delimited_start(&reader, dialect->delimiter, dialect->line_end, dialect->line, take_record,
                     file, error);
-    bool ok = delimited_feed(&reader, head->data + dialect->offset, head->length - dialect->offset);
+    bool ok = delimited_feed(&reader, text->data + header, text->length - header);
     while (ok && !file->ended) {
-        const char *bytes;
-        size_t length;
-        ok = next_block(file, &bytes, &length, error) && delimited_feed(&reader, bytes, length);
+        text->length = 0;
+        ok = read_block(file, text, error) && delimited_feed(&reader, text->data, text->length);
     }
+    if (file->undecodable)
+        ok = error_set(error, "its UTF-16 or UTF-32 is damaged or cut short; save it again");
     ok = ok && delimited_finish(&reader);
     delimited_free(&reader);
     if (ok)
@@ -138,44 +135,22 @@ static bool read_rows(struct csv_file *file, const struct text *head, struct err
     return ok;
 }
 
-bool csv_file_read(struct loader *loader, const char *name, byte_source *source, void *context,
-                   struct error *error) {
-    struct csv_file file = {.loader = loader,
-                            .name = name,
-                            .source = source,
-                            .context = context,
-                            .block = memory_resize(NULL, BLOCK_SIZE, 1)};
-    struct text head = {0};
-    text_add(&head, "");
-    bool ok = read_head(&file, &head, error);
-    if (ok && dialect_detect(loader->options, &head, file.ended, &file.dialect))
-        ok = read_rows(&file, &head, error);
-    else if (ok)
-        warn_skipped(&file, &head);
-    free(head.data);
-    free(file.block);
+bool csv_file_read(struct loader *loader, const char *name, FILE *stream, struct error *error) {
+    struct csv_file file = {.loader = loader, .name = name, .stream = stream};
+    struct text text = {0};
+    bool ok = true;
+    while (ok && !file.ended && text.length < HEAD_SIZE)
+        ok = read_block(&file, &text, error);
+    if (ok) {
+        size_t mark = text_starts_with(text.data, "\uFEFF") ? strlen("\uFEFF") : 0;
+        struct text head = {.data = text.data + mark, .length = text.length - mark};
+        if (dialect_detect(loader->options, &head, file.ended, &file.dialect))
+            ok = read_rows(&file, &text, mark + file.dialect.offset, error);
+        else
+            warn_skipped(&file, head.data, head.length);
+    }
+    free(text.data);
     decoder_free(&file.decoder);
     strings_free(&file.header);
     return ok || error_wrap(error, "%s", name);
-}
-
-struct bytes_left {
-    const char *bytes;
-    size_t length;
-};
-
-static ssize_t give_bytes(void *context, char *buffer, size_t size, struct error *error) {
-    (void)error;
-    struct bytes_left *left = context;
-    size_t length = left->length < size ? left->length : size;
-    if (length) {
-        memcpy(buffer, left->bytes, length);
-        *left = (struct bytes_left){left->bytes + length, left->length - length};
-    }
-    return (ssize_t)length;
-}
-
-bool read_csv_bytes(struct loader *loader, const char *name, const void *bytes, size_t length,
-                    struct error *error) {
-    return csv_file_read(loader, name, give_bytes, &(struct bytes_left){bytes, length}, error);
 }

@@ -1,6 +1,6 @@
 #include "coordinator/aggregate/read/header.h"
 
-#include "coordinator/aggregate/read/encoding.h"
+#include "common/encoding/encoding.h"
 #include "coordinator/aggregate/read/normalize.h"
 
 enum {
@@ -49,9 +49,9 @@ static struct frame_column *bind_name(struct frame *frame, const struct aggregat
 static char *unique_name(const struct aggregate_options *options, const char *const *names,
                          size_t index, struct map *in_file, struct error *error) {
     const char *written = normalize_unguard(names[index]);
-    char *name = encoding_repair(written);
-    if (!name)
-        name = *written ? text_copy(written) : text_format("column_%zu", index + 1);
+    char *name = written[text_valid_length(written)] ? encoding_from_windows_1252(written)
+                 : *written                          ? text_copy(written)
+                                                     : text_format("column_%zu", index + 1);
     char *folded = columns_fold(name);
     const char *const *first = map_get(in_file, folded);
     if (!first) {

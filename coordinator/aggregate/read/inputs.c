@@ -108,19 +108,11 @@ static bool exclude_one(struct sources *sources, const char *word, struct error 
                               word, sources->list.count - 1);
 }
 
-static ssize_t give_file(void *file, char *buffer, size_t size, struct error *error) {
-    size_t got = fread(buffer, 1, size, file);
-    if (!ferror(file))
-        return (ssize_t)got;
-    error_record(error, STATUS_BAD_INPUT, "cannot be read: %s", strerror(errno));
-    return -1;
-}
-
 static bool read_file(struct loader *loader, const char *path, struct error *error) {
     FILE *file = fopen(path, "rbe");
     if (!file)
         return error_set(error, "%s: cannot be read: %s", path, strerror(errno));
-    bool ok = csv_file_read(loader, path, give_file, file, error);
+    bool ok = csv_file_read(loader, path, file, error);
     fclose(file);
     return ok;
 }

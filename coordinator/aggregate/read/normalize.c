@@ -3,8 +3,8 @@
 #include <math.h>
 #include <strings.h>
 
+#include "common/encoding/encoding.h"
 #include "coordinator/aggregate/read/date.h"
-#include "coordinator/aggregate/read/encoding.h"
 #include "coordinator/aggregate/read/number.h"
 
 static const char *hold(struct text *scratch, const char *text) {
@@ -103,11 +103,12 @@ bool normalize_cell(struct cell_format *format, const struct column_info *info, 
         *cell = "";
         return true;
     }
-    char *repaired = encoding_repair(*cell);
-    if (repaired) {
-        *cell = hold(scratch, repaired);
-        format->repaired = true;
-        free(repaired);
+    /* For each cell, since files that were joined with cat may mix the two encodings. */
+    if ((*cell)[text_valid_length(*cell)]) {
+        char *converted = encoding_from_windows_1252(*cell);
+        *cell = hold(scratch, converted);
+        format->not_utf8 = true;
+        free(converted);
     }
     if (info->kind == KIND_LABEL)
         return true;

@@ -9,7 +9,7 @@
 struct cell_format {
     unsigned marks, orders;
     bool point_is_usual; /* with no evidence of commas, 1.234 is not in doubt */
-    bool repaired;       /* set once a cell was not UTF-8 */
+    bool not_utf8;       /* set once a cell was not UTF-8 */
 };
 
 /* Replaces *cell with a text that is "" for no value, and that may be held in `scratch`. */

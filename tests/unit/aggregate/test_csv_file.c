@@ -12,7 +12,9 @@ static struct outcome read_bytes(const char *bytes, size_t length) {
     struct row_counts row_counts = {0};
     struct loader loader = {
         .options = &options, .frame = &outcome.frame, .row_counts = &row_counts};
-    read_csv_bytes(&loader, "a.csv", bytes, length, &outcome.error);
+    FILE *stream = fmemopen((void *)bytes, length, "r");
+    csv_file_read(&loader, "a.csv", stream, &outcome.error);
+    fclose(stream);
     loader_free(&loader);
     return outcome;
 }

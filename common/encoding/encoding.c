@@ -1,0 +1,71 @@
+#include "common/encoding/encoding.h"
+
+#include <unicode/ucnv.h>
+#include <unicode/ucsdet.h>
+
+#include "common/util/memory.h"
+
+enum {
+    /* Enough to recognize UTF-16 and UTF-32. Given a whole file, the detector takes several times
+     * as long as parsing it. */
+    DETECTED_BYTES = 256,
+    BASE_CONFIDENCE = 10, /* which ICU gives UTF-16 for any bytes that do not rule it out */
+    MAX_GROWTH = 3        /* bytes of UTF-8 for a byte of input */
+};
+
+/* ICU's best match among UTF-16 and UTF-32, or NULL. Its guesses at 8-bit code pages are ignored:
+ * they need prose, and take a short Western file for ISO-8859-2 or Big5. */
+static UConverter *detect(const char *bytes, size_t length) {
+    UErrorCode status = U_ZERO_ERROR;
+    UCharsetDetector *detector = ucsdet_open(&status);
+    ucsdet_setText(detector, bytes, length < DETECTED_BYTES ? (int)length : DETECTED_BYTES,
+                   &status);
+    int32_t count = 0;
+    const UCharsetMatch **matches = ucsdet_detectAll(detector, &count, &status);
+    UConverter *converter = NULL;
+    for (int32_t i = 0; !converter && i < count; i++) {
+        const char *name = ucsdet_getName(matches[i], &status);
+        if ((text_starts_with(name, "UTF-16") || text_starts_with(name, "UTF-32")) &&
+            ucsdet_getConfidence(matches[i], &status) > BASE_CONFIDENCE)
+            converter = ucnv_open(name, &status);
+    }
+    ucsdet_close(detector);
+    return converter;
+}
+
+bool decoder_convert(struct decoder *decoder, const char **bytes, size_t *length, bool last) {
+    UErrorCode status = U_ZERO_ERROR;
+    if (!decoder->started && (decoder->from = detect(*bytes, *length))) {
+        ucnv_setToUCallBack(decoder->from, UCNV_TO_U_CALLBACK_STOP, NULL, NULL, NULL, &status);
+        decoder->to = ucnv_open("UTF-8", &status);
+    }
+    decoder->started = true;
+    if (!decoder->from)
+        return true;
+    size_t room =
+        MAX_GROWTH * *length + U8_MAX_LENGTH; /* the last block may have cut a character */
+    char *end = decoder->output = memory_resize(decoder->output, room, 1);
+    UChar pivot[1024], *pivot_start = pivot, *pivot_end = pivot;
+    ucnv_convertEx(decoder->to, decoder->from, &end, end + room, bytes, *bytes + *length, pivot,
+                   &pivot_start, &pivot_end, pivot + COUNT_OF(pivot), false, last, &status);
+    *bytes = decoder->output;
+    *length = (size_t)(end - decoder->output);
+    return U_SUCCESS(status);
+}
+
+void decoder_free(struct decoder *decoder) {
+    ucnv_close(decoder->from);
+    ucnv_close(decoder->to);
+    free(decoder->output);
+}
+
+char *encoding_from_windows_1252(const char *text) {
+    UErrorCode status = U_ZERO_ERROR;
+    size_t room = MAX_GROWTH * strlen(text) + 1;
+    char *converted = memory_new(room, 1);
+    ucnv_convert("UTF-8", "windows-1252", converted, (int32_t)room, text, -1, &status);
+    if (U_SUCCESS(status) && !strpbrk(text, "\x81\x8D\x8F\x90\x9D"))
+        return converted;
+    free(converted); /* Windows-1252 lacks those five bytes, so this is damaged UTF-8 */
+    return text_printable(text);
+}
