@@ -11,7 +11,7 @@ static const struct flag merge_flags[] = {
     {0},
 };
 
-static void tell(const char *output, const struct results *results) {
+static void log_summary(const char *output, const struct results *results) {
     for (size_t i = 0; i < results->runs.count; i++)
         if (results->runs.at[i]->outcome == RUN_RUNNING)
             log_warning("the run on %s is still running; merge again when it has ended",
@@ -33,7 +33,7 @@ static enum status run_merge(const struct arguments *arguments, struct error *er
         error_record(error, STATUS_BAD_INPUT, "merge needs an output, as in -o all.h5");
     else if (merge_read(&arguments->operands, &results, error) &&
              store_write(output, &results, error))
-        tell(output, &results);
+        log_summary(output, &results);
     results_free(&results);
     return error->status;
 }
@@ -43,9 +43,9 @@ const struct command merge_command = {
     .operands = "FILE... -o FILE",
     .summary = "join result files into one",
     .details =
-        "Keeps every run, curve, point and sample, each once. It never overwrites a foreign\n"
-        "file, a live run's file, or results that are not among its inputs. Given one file\n"
-        "as input and output, it turns a killed run's journal into that HDF5 file.\n"
+        "Keeps every run, curve, point and sample once. It refuses to overwrite a file of\n"
+        "another program, a live run's file, or results that are not among its inputs. With\n"
+        "one file as both input and output, it writes a killed run's journal to that file.\n"
         "\n"
         "  batchsweep merge a100.h5 h100.h5 -o all.h5\n"
         "  batchsweep merge results.h5 -o results.h5\n",

@@ -25,9 +25,9 @@ struct health {
     VEC(struct device_health) devices;
 };
 
-/* Judges the devices of one run by that run's points, or with NULL every device. A device that was
- * tested again, and so has two canary curves in one run, is judged by the better. One
- * that took part in several runs appears once, and is judged by its latest points. */
+/* Judges the devices of one run by that run's points, or all devices if run_id is NULL. A device
+ * that ran the canary twice in one run is judged by its better result. A device that was in several
+ * runs appears once, and is judged by its latest points. */
 void health_assess(const struct results *results, const char *run_id, struct health *health);
 void health_free(struct health *health);
 

@@ -1,7 +1,8 @@
+#include "coordinator/health/health_cause.h"
+
 #include <math.h>
 
 #include "common/util/json.h"
-#include "coordinator/health/health_evidence.h"
 
 /* Healthy cards of one class differ by less than these. */
 static const double low_clock_ratio = 0.97;
@@ -21,7 +22,7 @@ static void add_sensor_clues(struct text *clues, const struct point *own,
                              const struct point *peer) {
     if (own->other_processes > 0 || own->flags & FLAG_DISTURBED)
         add_clue(clues, "another process is using it");
-    /* A power cap is normal under load, so a reason counts only where the peers have another. */
+    /* A power cap is normal under load, so a reason counts only if the peer's differs. */
     if (own->flags & FLAG_THROTTLED ||
         (*own->throttle && !text_equal(own->throttle, peer->throttle)))
         add_clue(clues, "throttled (%s)", *own->throttle ? own->throttle : "heat or an alarm");
@@ -43,7 +44,7 @@ static void add_software_clues(struct text *clues, const struct device *own,
     if (!text_equal(own->driver, peer->driver))
         add_clue(clues, "driver %s against %s", own->driver, peer->driver);
     if (!text_equal(own->libraries, peer->libraries))
-        add_clue(clues, "other libraries than %s has", peer->host);
+        add_clue(clues, "its libraries differ from those on %s", peer->host);
 }
 
 static bool copies_with_host(const struct curve *curve) {
@@ -53,17 +54,17 @@ static bool copies_with_host(const struct curve *curve) {
     return found;
 }
 
-char *health_cause(const struct results *results, const struct evidence *evidence) {
-    const struct point *own = evidence->point, *peer = evidence->typical;
+char *health_cause(const struct results *results, const struct curve *curve,
+                   const struct point *own, const struct point *peer) {
     struct text clues = {0};
     add_sensor_clues(&clues, own, peer);
-    if (copies_with_host(evidence->curve))
+    if (copies_with_host(curve))
         add_clue(&clues, "check its PCIe link and its NUMA node");
     add_software_clues(&clues, results_device_of(results, own), results_device_of(results, peer));
     if (!clues.length)
         add_clue(&clues,
                  isnan(own->sm_clock_mhz) ? "no telemetry to say why" : "its sensors look normal");
-    char *label = curve_label(evidence->curve);
+    char *label = curve_label(curve);
     char *cause = text_format("%s: %s", label, clues.data);
     free(label);
     free(clues.data);

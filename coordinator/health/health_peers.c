@@ -4,23 +4,23 @@
 
 #include "common/records/stats.h"
 
-/* The share of healthy fleets in which one test may name a device. */
+/* The share of healthy fleets in which one test wrongly calls a device slow. */
 static const double false_alarm_rate = 0.001;
 
 enum {
     MAX_ROUNDS = 32
 };
 
-/* How many standard deviations the slowest of so many healthy devices reaches at that rate: the
- * asymptotic form of the normal quantile, good to 2% here. */
+/* How many standard deviations the slowest of `count` healthy devices exceeds at that rate. This is
+ * the asymptotic form of the normal quantile, good to 2% here. */
 static double deviations_allowed(size_t count) {
     double rarity = log((double)count / false_alarm_rate);
     return sqrt(2 * rarity - log(4 * M_PI * rarity));
 }
 
-/* Stragglers would widen a spread taken over all devices, and hide in it. So the peers start as the
- * nearer half around the middle, and take in whoever is within their own limit until nobody is. The
- * lower median is the start, so that it is healthy even when half of the fleet is slow. */
+/* Slow devices would widen a spread taken over all devices, and so pass as healthy. The healthy set
+ * therefore starts as the half nearest to the median, and grows by every device within its limit.
+ * The lower median is used, because it is healthy even when half of the fleet is slow. */
 struct health_peers health_find_peers(const double *scores, size_t count) {
     size_t first = (count - 1) / 2, end = first + 1;
     struct health_peers peers = {scores[first], log(HEALTH_MIN_SLOWDOWN)};

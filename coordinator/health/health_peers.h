@@ -1,11 +1,11 @@
-/* Tells the healthy bulk of a fleet from its stragglers, given one score for each device. */
+/* Finds the range of the healthy devices, given one score for each device. */
 #ifndef BATCHSWEEP_HEALTH_HEALTH_PEERS_H
 #define BATCHSWEEP_HEALTH_HEALTH_PEERS_H
 
 #include <stddef.h>
 
 enum {
-    HEALTH_MIN_PEERS = 2 /* with one, nobody can say which of the two is odd */
+    HEALTH_MIN_PEERS = 2 /* with one peer, either of the two could be the outlier */
 };
 
 /* A smaller slowdown is never called slow, however alike the peers are. */

@@ -5,36 +5,36 @@
 #include "coordinator/analysis/finalize.h"
 #include "coordinator/store/store.h"
 
-struct placed {
+struct sort_key {
     double run_started;
     const char *run;
     size_t arrival;
     void *record;
 };
 
-/* Within a run, every copy of its file has the records in the same order. */
+/* Ties go by arrival, because every copy of a run's file has its records in the same order. */
 static int by_run(const void *first, const void *second) {
-    const struct placed *a = first, *b = second;
+    const struct sort_key *a = first, *b = second;
     if (a->run_started != b->run_started)
         return a->run_started < b->run_started ? -1 : 1;
     int order = strcmp(a->run, b->run);
     return order ? order : (a->arrival > b->arrival) - (a->arrival < b->arrival);
 }
 
-/* `list` is one of the results' lists, whose records name their run at the offset. */
+/* Sorts one of the results' lists. Each of its records has its run's id at `offset`. */
 static void order_by_run(const struct results *results, void *list, size_t count, size_t offset) {
-    struct placed *placed = memory_new(count, sizeof *placed);
+    struct sort_key *keys = memory_new(count, sizeof *keys);
     for (size_t i = 0; i < count; i++) {
         void *record;
         memcpy((void *)&record, (char *)list + i * sizeof record, sizeof record);
         const char *id = *(const char **)((char *)record + offset);
         const struct run *run = results_find(results, &run_type, id);
-        placed[i] = (struct placed){run ? fmax(run->started, 0) : 0, id, i, record};
+        keys[i] = (struct sort_key){run ? fmax(run->started, 0) : 0, id, i, record};
     }
-    qsort(placed, count, sizeof *placed, by_run);
+    qsort(keys, count, sizeof *keys, by_run);
     for (size_t i = 0; i < count; i++)
-        memcpy((char *)list + i * sizeof(void *), (void *)&placed[i].record, sizeof(void *));
-    free(placed);
+        memcpy((char *)list + i * sizeof(void *), (void *)&keys[i].record, sizeof(void *));
+    free(keys);
 }
 
 static int by_text(const void *a, const void *b) {
@@ -42,7 +42,7 @@ static int by_text(const void *a, const void *b) {
 }
 
 bool merge_read(const struct strings *paths, struct results *results, struct error *error) {
-    /* Copies of one file that were resumed apart have no order of their own. */
+    /* Two copies of a file that were resumed separately have no natural order, so go by path. */
     char **sorted = memory_copy(paths->at, paths->count, sizeof *sorted);
     qsort(sorted, paths->count, sizeof *sorted, by_text);
     bool ok = true;

@@ -5,8 +5,8 @@
 #include "common/util/text.h"
 #include "coordinator/store/results.h"
 
-/* Reads the files into empty results, settled and in an order that owes nothing to the order of the
- * paths. Free the results whatever it returns. */
+/* Reads the files into empty results and finalizes them. The order of the paths does not affect the
+ * order of the records. Free the results even after a failure. */
 bool merge_read(const struct strings *paths, struct results *results, struct error *error);
 
 #endif

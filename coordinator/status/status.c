@@ -63,7 +63,7 @@ static void list_workers(const struct results *results, struct sweep_status *sta
     map_free(&task_records);
 }
 
-static double last_sign_of_life(const struct results *results, const struct run *run) {
+static double end_of_last_point(const struct results *results, const struct run *run) {
     double last = run->started;
     for (size_t i = 0; i < results->points.count; i++) {
         const struct point *point = results->points.at[i];
@@ -77,7 +77,7 @@ static void estimate(const struct results *results, double now, struct sweep_sta
     const struct run *run = status->run;
     const struct progress *progress = results_find(results, &progress_type, run->id);
     bool live = run->outcome == RUN_RUNNING;
-    double end = live ? now : isnan(run->ended) ? last_sign_of_life(results, run) : run->ended;
+    double end = live ? now : isnan(run->ended) ? end_of_last_point(results, run) : run->ended;
     status->elapsed_s = end - run->started;
     if (run->outcome == RUN_DONE || run->outcome == RUN_FINDING) {
         status->points_left = status->seconds_left = 0;

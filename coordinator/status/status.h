@@ -6,29 +6,29 @@
 
 struct status_worker {
     const struct device *device;
-    const struct task_record *task; /* NULL if it has none; of a killed run, what it had then */
-    const struct curve *curve;      /* the flight's; may be NULL */
+    const struct task_record *task; /* NULL if idle; for a killed run, its task at the kill */
+    const struct curve *curve;      /* the task's; may be NULL */
 };
 
-/* A point that failed, or without one a curve that failed before it had any. */
+/* `point` is NULL for a curve that failed without a failed point. */
 struct status_failure {
     const struct curve *curve;
     const struct point *point;
 };
 
-/* The pointers are borrowed from the results. Counts are of the curves that count, or after
- * `run --health` of its canaries, and leave out surplus points. */
+/* The pointers are borrowed from the results. The counts cover the current curves, or the canaries
+ * after `run --health`, and leave out surplus points. */
 struct sweep_status {
     const struct run *run; /* the live one, else the last; NULL if there is none yet */
-    double elapsed_s;      /* of that run, up to its last sign of life if it was killed */
+    double elapsed_s;      /* of that run, up to its last point if it was killed */
     size_t curves[CURVE_FAILED + 1];
     size_t points_done;
     double points_left, seconds_left;    /* estimates; NAN if there is none */
     VEC(struct status_worker) workers;   /* of that run */
-    VEC(struct status_failure) failures; /* running out of memory only where nothing fitted */
+    VEC(struct status_failure) failures; /* out of memory counts only if no batch fitted */
 };
 
-/* The results are settled; `now` is in Unix seconds. */
+/* The results must be finalized; `now` is in Unix seconds. */
 void status_assess(const struct results *results, double now, struct sweep_status *status);
 void status_free(struct sweep_status *status);
 

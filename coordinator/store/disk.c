@@ -17,7 +17,7 @@ char *disk_beside(const char *path, const char *name) {
 bool disk_failed(const char *path, struct error *error) {
     bool full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
     return error_set_write(error, "%s: cannot be written: %s%s", path, strerror(errno),
-                           full ? "; make room" : "");
+                           full ? "; free some disk space" : "");
 }
 
 bool disk_check_version(long long version, struct error *error) {

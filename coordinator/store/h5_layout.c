@@ -1,6 +1,10 @@
 #include "coordinator/store/h5_layout.h"
 
-#include "common/util/text.h"
+#include "common/util/hash.h"
+
+#define CHECKSUM_PREFIX "\nbatchsweep seal "
+_Static_assert(H5_CHECKSUM_LINE_BYTES == sizeof CHECKSUM_PREFIX - 1 + sizeof(struct hash),
+               "the line holds the prefix, the hash and a line break");
 
 const struct h5_table h5_tables[] = {{"runs", &run_type},
                                      {"devices", &device_type},
@@ -123,6 +127,19 @@ void h5_close(hid_t id) {
 }
 
 void h5_start(void) {
-    H5dont_atexit(); /* its clean-up complains on stderr after it has met a damaged file */
+    H5dont_atexit(); /* its clean-up prints to stderr after a damaged file was opened */
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
+void h5_add_checksum(struct text *image) {
+    text_addf(image, CHECKSUM_PREFIX "%s\n", hash_bytes(image->data, image->length).hex);
+}
+
+bool h5_checksum_is_wrong(const char *bytes, size_t length) {
+    if (length < H5_CHECKSUM_LINE_BYTES)
+        return false;
+    size_t covered = length - H5_CHECKSUM_LINE_BYTES, prefix = strlen(CHECKSUM_PREFIX);
+    return memcmp(bytes + covered, CHECKSUM_PREFIX, prefix) == 0 &&
+           memcmp(bytes + covered + prefix, hash_bytes(bytes, covered).hex,
+                  sizeof(struct hash) - 1) != 0;
 }

@@ -1,18 +1,18 @@
-/* What the HDF5 reader and writer share: the tables, and how a record's fields become columns. */
+/* The layout of an HDF5 result file (docs/results.md), shared by the reader and the writer: a
+ * table each for runs, devices, curves and points, a dataset for each series, and a checksum. */
 #ifndef BATCHSWEEP_STORE_H5_LAYOUT_H
 #define BATCHSWEEP_STORE_H5_LAYOUT_H
 
 #include <hdf5.h>
 
 #include "common/records/records.h"
+#include "common/util/text.h"
 
 #define H5_FORMAT_NAME "batchsweep"
 
-/* HDF5 looks for a file of the name even when it works in memory, and none can have this one. */
-#define H5_MEMORY_FILE_NAME "/dev/null/results"
-
 enum {
-    H5_BLOCK_BYTES = 1 << 20 /* the size of a chunk, and of what is converted at a time */
+    H5_BLOCK_BYTES = 1 << 20, /* the size of a chunk, and of the blocks that are converted */
+    H5_CHECKSUM_LINE_BYTES = 34
 };
 
 struct h5_table {
@@ -34,9 +34,9 @@ struct h5_column {
     const struct field *field;
     enum h5_source source;
     bool present;
-    bool ascii;   /* where another program stored it so: HDF5 converts no character set */
-    size_t width; /* of a text that lies in the row; 0 for a text of any length, or a number */
-    size_t at;    /* in the row */
+    bool ascii;   /* another program stored it as ASCII, which HDF5 will not convert */
+    size_t width; /* of a fixed-length text; 0 for a variable-length text or a number */
+    size_t at;    /* its offset in the row */
 };
 
 struct h5_layout {
@@ -47,7 +47,7 @@ struct h5_layout {
 /* The columns of a type's table, all present and with no widths yet. */
 void h5_layout_start(const struct record_type *type, struct h5_layout *layout);
 
-/* Places the columns that are present, and returns the rows' type, which the caller closes. */
+/* Sets the offsets of the present columns. Returns the row type, which the caller closes. */
 hid_t h5_layout_finish(struct h5_layout *layout);
 void h5_layout_free(struct h5_layout *layout);
 
@@ -56,17 +56,22 @@ bool h5_column_is_text(const struct h5_column *column);
 /* What the column means. The caller frees it. */
 char *h5_column_help(const struct h5_column *column);
 
-/* A text of the width, or with 0 of any length. The caller closes it. */
+/* A string type of that width, or of variable length for 0. The caller closes it. */
 hid_t h5_text_type(size_t width, H5T_cset_t characters);
 
-/* Moves a block of a one-dimensional dataset's items to or from memory. */
+/* These write or read `count` items of a one-dimensional dataset. */
 bool h5_write_block(hid_t dataset, hid_t type, hsize_t first, hsize_t count, const void *block);
 bool h5_read_block(hid_t dataset, hid_t type, hsize_t first, hsize_t count, void *block);
 
-/* Closes any kind of identifier, and accepts that of a failed call. */
+/* Closes any kind of identifier. Accepts the negative one that a failed call returns. */
 void h5_close(hid_t id);
 
-/* Call it before HDF5: it keeps the library from printing. */
+/* Call this before any HDF5 function, so that the library prints nothing. */
 void h5_start(void);
+
+/* The file's checksum is a line after the end of the HDF5 data. HDF5 ignores that line and removes
+ * it on writing, so a file that a user has edited has no checksum, which is not an error. */
+void h5_add_checksum(struct text *image);
+bool h5_checksum_is_wrong(const char *bytes, size_t length);
 
 #endif

@@ -1,12 +1,12 @@
+#include "coordinator/store/h5_write.h"
+
 #include <endian.h>
 
-#include "coordinator/store/checksum.h"
 #include "coordinator/store/disk.h"
-#include "coordinator/store/h5.h"
 #include "coordinator/store/h5_layout.h"
 
 enum {
-    /* A column with a longer text has no fixed width, so that one long row does not widen all. */
+    /* A longer text makes its column variable-length, so that one row does not widen all. */
     MAX_FIXED_WIDTH = 128,
     IMAGE_GROWTH_BYTES = 1 << 20,
     SUPERBLOCK_LENGTH_AT = 28 /* in superblocks of version 2, by the HDF5 format's specification */
@@ -18,8 +18,8 @@ struct table_writer {
     size_t rows;
     struct h5_layout layout;
     int64_t *series_ends;    /* for each column, where the next row's values start */
-    struct curve *no_curve;  /* stands in for one that was lost */
-    VEC(char *) block_texts; /* what the block that is being filled points to */
+    struct curve *no_curve;  /* blank; for a point whose curve was lost */
+    VEC(char *) block_texts; /* freed once the current block is written */
 };
 
 static bool write_attribute(hid_t object, const char *name, hid_t type, const void *value) {
@@ -31,7 +31,7 @@ static bool write_attribute(hid_t object, const char *name, hid_t type, const vo
     return ok;
 }
 
-/* Of any length, because h5py then gives a str. */
+/* Variable-length, because h5py then gives a str. */
 static bool write_text_attribute(hid_t object, const char *name, const char *text) {
     hid_t type = h5_text_type(0, H5T_CSET_UTF8);
     bool ok = write_attribute(object, name, type, (const void *)&text);
@@ -39,14 +39,14 @@ static bool write_text_attribute(hid_t object, const char *name, const char *tex
     return ok;
 }
 
-/* How many items to write at a time: blocks of equal size, since a last chunk is stored whole. */
+/* Items per chunk. Chunks are of about equal size, because HDF5 stores the last one in full. */
 static size_t block_length(size_t count, size_t item_size) {
     size_t blocks = count * item_size / H5_BLOCK_BYTES + 1;
     return (count + blocks - 1) / blocks;
 }
 
-/* Chunked, so that the values have checksums. Only a dataset that may grow can be smaller than its
- * chunk, as an empty one is. */
+/* Only chunked datasets can have checksums. An empty one must be unlimited, because a chunk cannot
+ * be larger than a dataset of fixed size. */
 static hid_t create_dataset(hid_t file, const char *name, hid_t type, hsize_t count) {
     hsize_t max = count ? count : H5S_UNLIMITED;
     hsize_t chunk = count ? block_length(count, H5Tget_size(type)) : 1;
@@ -188,8 +188,8 @@ static bool write_table(hid_t file, const struct h5_table *table, const struct r
     return ok;
 }
 
-/* These lend HDF5's in-memory driver the image's buffer, which so outlives the closed file. The
- * library's own H5Fget_file_image would copy it, and in 1.10 spoils a checksum as it does. */
+/* With these callbacks HDF5 builds the file in the image's buffer, and does not free it on closing.
+ * H5Fget_file_image would copy the buffer, and in 1.10 corrupts a checksum as it does. */
 static void *resize_image(void *block, size_t size, H5FD_file_image_op_t reason, void *owner) {
     (void)reason;
     struct text *image = owner;
@@ -226,13 +226,14 @@ static hid_t create_in_memory(struct text *image) {
     H5Pset_fclose_degree(access, H5F_CLOSE_STRONG);
     /* The oldest layout whose metadata has checksums. */
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
-    hid_t file = H5Fcreate(H5_MEMORY_FILE_NAME, H5F_ACC_TRUNC, creation, access);
+    /* HDF5 tries to open this name even for a file in memory, so it is one that cannot exist. */
+    hid_t file = H5Fcreate("/dev/null/results", H5F_ACC_TRUNC, creation, access);
     h5_close(access);
     h5_close(creation);
     return file;
 }
 
-/* The buffer is longer than the file, whose length stands in its superblock. */
+/* The buffer is longer than the file, so this takes the file's length from its superblock. */
 static bool finish_image(hid_t file, struct text *image) {
     uint64_t length;
     if (H5Fclose(file) < 0 || image->capacity < SUPERBLOCK_LENGTH_AT + sizeof length)
@@ -253,6 +254,6 @@ bool h5_build(const struct results *results, struct text *image, struct error *e
         ok = write_table(file, table, results);
     ok = finish_image(file, image) && ok;
     if (ok)
-        checksum_add(image);
-    return ok || error_set_write(error, "HDF5 could not build the file; is memory short?");
+        h5_add_checksum(image);
+    return ok || error_set_write(error, "HDF5 could not build the file; memory may have run out");
 }

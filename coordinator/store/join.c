@@ -4,49 +4,50 @@
 
 #include "common/util/json.h"
 
-/* Records carry no revision, but each only moves one way. These are the marks of how far a copy has
- * come, the weightiest first; NAN is the least. */
-struct age {
-    double marks[5];
+/* Records have no revision number, but some of their fields only ever increase. Comparing those in
+ * order tells which copy is newer. NAN sorts lowest. */
+struct revision {
+    double fields[5];
 };
 
-static struct age curve_age(const struct curve *curve) {
+static struct revision curve_revision(const struct curve *curve) {
     if (!curve)
-        return (struct age){{NAN}};
-    return (struct age){{curve->planned, (double)curve->points.count,
-                         curve->status != CURVE_PARTIAL, *curve->versions != '\0'}};
+        return (struct revision){{NAN}};
+    return (struct revision){{curve->planned, (double)curve->points.count,
+                              curve->status != CURVE_PARTIAL, *curve->versions != '\0'}};
 }
 
-/* A point's role may change either way until its curve ends, so the later curve's copy counts. */
-static struct age point_age(const struct results *results, const struct point *point) {
-    struct age curve = curve_age(results_find(results, &curve_type, point->curve));
-    return (struct age){{(point->flags & FLAG_SUPERSEDED) != 0, curve.marks[0], curve.marks[1],
-                         curve.marks[2], curve.marks[3]}};
+/* A point's role can change back and forth, so the copy whose curve is newer wins. */
+static struct revision point_revision(const struct results *results, const struct point *point) {
+    struct revision curve = curve_revision(results_find(results, &curve_type, point->curve));
+    return (struct revision){{(point->flags & FLAG_SUPERSEDED) != 0, curve.fields[0],
+                              curve.fields[1], curve.fields[2], curve.fields[3]}};
 }
 
-static struct age age_of(const struct results *results, const struct record_type *type,
-                         const void *record) {
+static struct revision revision_of(const struct results *results, const struct record_type *type,
+                                   const void *record) {
     if (type == &run_type) {
         /* An early copy of a live run's file has no lease, and so reads as killed. */
         const struct run *run = record;
-        return (struct age){{run->ended, run->outcome != RUN_KILLED, (double)run->points_measured}};
+        return (struct revision){
+            {run->ended, run->outcome != RUN_KILLED, (double)run->points_measured}};
     }
     if (type == &device_type)
-        return (struct age){{(double)((const struct device *)record)->state}};
+        return (struct revision){{(double)((const struct device *)record)->state}};
     if (type == &curve_type)
-        return curve_age(record);
+        return curve_revision(record);
     if (type == &point_type)
-        return point_age(results, record);
+        return point_revision(results, record);
     if (type == &task_record_type) {
         const struct task_record *task = record;
-        return (struct age){{task->started, (double)task->deaths, !task->flying}};
+        return (struct revision){{task->started, (double)task->deaths, !task->flying}};
     }
-    return (struct age){{((const struct progress *)record)->updated}};
+    return (struct revision){{((const struct progress *)record)->updated}};
 }
 
-static int compare_ages(const struct age *a, const struct age *b) {
-    for (size_t i = 0; i < COUNT_OF(a->marks); i++) {
-        double x = fmax(a->marks[i], -INFINITY), y = fmax(b->marks[i], -INFINITY);
+static int compare_revisions(const struct revision *a, const struct revision *b) {
+    for (size_t i = 0; i < COUNT_OF(a->fields); i++) {
+        double x = fmax(a->fields[i], -INFINITY), y = fmax(b->fields[i], -INFINITY);
         if (x != y)
             return x < y ? -1 : 1;
     }
@@ -60,15 +61,16 @@ static char *record_text(const struct record_type *type, const void *record) {
     return text;
 }
 
-static bool is_news(const struct results *into, const struct results *from,
-                    const struct record_type *type, const void *record) {
+static bool is_update(const struct results *into, const struct results *from,
+                      const struct record_type *type, const void *record) {
     const void *kept = results_find(into, type, results_id_of(record));
     if (!kept)
         return true;
-    struct age age = age_of(from, type, record), kept_age = age_of(into, type, kept);
-    int order = compare_ages(&age, &kept_age);
+    struct revision revision = revision_of(from, type, record),
+                    kept_revision = revision_of(into, type, kept);
+    int order = compare_revisions(&revision, &kept_revision);
     if (order == 0) {
-        /* Any fixed choice will do, so that the order of the sets does not matter. */
+        /* Break the tie by content, so that the order of the inputs does not matter. */
         char *text = record_text(type, record), *kept_text = record_text(type, kept);
         order = strcmp(text, kept_text);
         free(text);
@@ -77,7 +79,7 @@ static bool is_news(const struct results *into, const struct results *from,
     return order > 0;
 }
 
-struct news {
+struct update {
     const struct record_type *type;
     const void *record;
 };
@@ -89,15 +91,16 @@ void join_results(struct results *into, struct results *from) {
         *from = (struct results){0};
         return;
     }
-    /* All is judged before anything is added, since adding changes the ages. */
-    VEC(struct news) news = {0};
+    /* Compare every record before adding any, because a new point makes its curve look newer. */
+    VEC(struct update) updates = {0};
     for (const struct record_type *const *type = results_types; *type; type++)
         for (size_t i = 0; i < results_count(from, *type); i++)
-            if (is_news(into, from, *type, results_at(from, *type, i)))
-                vec_push(&news, (struct news){*type, results_at(from, *type, i)});
-    for (size_t i = 0; i < news.count; i++)
-        results_put(into, news.at[i].type, record_copy(news.at[i].type, news.at[i].record));
-    free(news.at);
+            if (is_update(into, from, *type, results_at(from, *type, i)))
+                vec_push(&updates, (struct update){*type, results_at(from, *type, i)});
+    for (size_t i = 0; i < updates.count; i++)
+        results_put(into, updates.at[i].type,
+                    record_copy(updates.at[i].type, updates.at[i].record));
+    free(updates.at);
     results_free(from);
 }
 

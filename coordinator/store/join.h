@@ -4,8 +4,7 @@
 
 #include "coordinator/store/results.h"
 
-/* Adds `from`, which is freed. Of two copies of a record the later stays, in whichever set it is.
- */
+/* Adds `from` and frees it. Of two copies of a record, the newer stays. */
 void join_results(struct results *into, struct results *from);
 
 /* Whether `whole` has a copy of every run, device, curve and point of `part`. */

@@ -1,5 +1,6 @@
 #include "coordinator/store/lease.h"
 
+#include <assert.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -18,24 +19,24 @@
 #include "coordinator/store/lease_owner.h"
 
 enum {
-    MAX_HOLDER_BYTES = 1 << 16,
+    MAX_OWNER_BYTES = 1 << 16,
     MAX_TRIES = 16
 };
 
-/* Long enough to see a beat where file times are whole seconds. */
-static const double few_beats_s = 2.5 * LEASE_BEAT_S;
-static const double watch_step_s = 0.05;
+/* Long enough to see a heartbeat where file times are whole seconds. */
+static const double min_wait_s = 2.5 * LEASE_HEARTBEAT_S;
+static const double poll_period_s = 0.05;
+_Static_assert(LEASE_EXPIRY_S > 3 * LEASE_HEARTBEAT_S, "one late heartbeat must not evict");
 
 struct lease {
     char *folder, *file;
 };
 
-/* The lease as one process finds it. */
-struct sighting {
+/* The state of the lease at one moment. */
+struct snapshot {
     char *folder;
-    cJSON *self;
-    char *file; /* NULL if nobody holds it */
-    cJSON *owner;
+    char *file; /* the owner file; NULL if the lease is free */
+    cJSON *owner, *self;
 };
 
 static char *first_file_in(const char *folder) {
@@ -51,28 +52,28 @@ static char *first_file_in(const char *folder) {
     return file;
 }
 
-static struct sighting sight(const char *path) {
+static struct snapshot take_snapshot(const char *path) {
     char *beside = disk_beside(path, "");
-    struct sighting seen = {.folder = disk_beside(path, "lease"), .self = lease_owner_self(beside)};
+    struct snapshot seen = {.folder = disk_beside(path, "lease"), .self = lease_owner_self(beside)};
     seen.file = first_file_in(seen.folder);
     struct text text = {0};
     struct error ignored = {0};
-    if (seen.file && file_read(seen.file, MAX_HOLDER_BYTES, &text, &ignored))
+    if (seen.file && file_read(seen.file, MAX_OWNER_BYTES, &text, &ignored))
         seen.owner = cJSON_Parse(text.data);
     free(text.data);
     free(beside);
     return seen;
 }
 
-static void sighting_free(struct sighting *seen) {
+static void snapshot_free(struct snapshot *seen) {
     cJSON_Delete(seen->owner);
     cJSON_Delete(seen->self);
     free(seen->file);
     free(seen->folder);
 }
 
-/* NAN if the file is gone. It is opened because NFS answers a mere stat from its cache. */
-static double last_beat(const char *file) {
+/* NAN if the file is gone. Opens it, because NFS answers a plain stat from its cache. */
+static double last_heartbeat(const char *file) {
     struct stat info;
     int fd = open(file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     bool found = fd >= 0 ? fstat(fd, &info) == 0 : stat(file, &info) == 0;
@@ -81,46 +82,49 @@ static double last_beat(const char *file) {
     return found ? (double)info.st_mtim.tv_sec + 1e-9 * (double)info.st_mtim.tv_nsec : NAN;
 }
 
-/* How long a heartbeat of this age must stay silent yet. Clocks differ between machines, so even an
- * old one is watched for a moment; but a Slurm job that restarts must not be held up. */
-static double silence_needed(const struct sighting *seen, double age) {
+/* How long to wait for the next heartbeat when the last is `age` seconds old. Clocks differ between
+ * machines, so even an old one gets a short wait. A restart of the same Slurm job waits less. */
+static double time_to_wait(const struct snapshot *seen, double age) {
     if (lease_owner_shares_job(seen->owner, seen->self))
-        return few_beats_s - fmax(age, 0);
-    return fmax(LEASE_EXPIRY_S - fmax(age, 0), few_beats_s);
+        return min_wait_s - fmax(age, 0);
+    return fmax(LEASE_EXPIRY_S - fmax(age, 0), min_wait_s);
 }
 
-static bool keeps_beating(const char *path, const struct sighting *seen) {
-    double first = last_beat(seen->file), beat = first;
+static bool wait_for_heartbeat(const char *path, const struct snapshot *seen) {
+    double first = last_heartbeat(seen->file), latest = first;
     if (isnan(first))
         return false;
-    double wait = silence_needed(seen, clock_wall() - first);
+    double wait = time_to_wait(seen, clock_wall() - first);
+    assert(wait <= LEASE_EXPIRY_S); /* whatever the file's time */
     if (!lease_owner_shares_job(seen->owner, seen->self)) {
         char *label = lease_owner_label(seen->owner);
-        log_info("%s: its lease is held by %s; waiting up to %.0f s for a sign of life", path,
-                 label, ceil(wait));
+        log_info("%s: its lease is held by %s; waiting up to %.0f s for its heartbeat", path, label,
+                 ceil(wait));
         free(label);
     }
-    for (double end = clock_now() + wait; beat == first && clock_now() < end;) {
-        clock_sleep(watch_step_s);
-        beat = last_beat(seen->file);
+    for (double end = clock_now() + wait; latest == first && clock_now() < end;) {
+        clock_sleep(poll_period_s);
+        latest = last_heartbeat(seen->file);
     }
-    return beat != first && !isnan(beat);
+    return latest != first && !isnan(latest);
 }
 
-static bool evict_if_dead(const char *path, const struct sighting *seen, struct error *error) {
+static bool evict_if_dead(const char *path, const struct snapshot *seen, struct error *error) {
+    assert(text_starts_with(seen->file, seen->folder)); /* nothing else may be removed */
     enum lease_owner_life life = lease_owner_life(seen->owner, seen->self);
-    if (life == LEASE_OWNER_DEAD || (life == LEASE_OWNER_UNKNOWN && !keeps_beating(path, seen)))
+    if (life == LEASE_OWNER_DEAD ||
+        (life == LEASE_OWNER_UNKNOWN && !wait_for_heartbeat(path, seen)))
         return unlink(seen->file) == 0 || errno == ENOENT || disk_failed(seen->file, error);
     char *label = lease_owner_label(seen->owner);
     error_record(error, STATUS_BAD_INPUT,
-                 "%s: is in use by a run that is still running (%s); wait for it to end, or name "
+                 "%s: is in use by another run (%s); wait for it to end, or name "
                  "another output with -o",
                  path, label);
     free(label);
     return false;
 }
 
-static bool write_holder(const char *file, const cJSON *self) {
+static bool write_owner(const char *file, const cJSON *self) {
     int fd = open(file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0)
         return false;
@@ -130,14 +134,14 @@ static bool write_holder(const char *file, const cJSON *self) {
     return close(fd) == 0 && ok;
 }
 
-/* NULL with no error if another taker was quicker. */
-static struct lease *claim(const struct sighting *seen, struct error *error) {
+/* NULL with no error if another process was quicker. */
+static struct lease *claim(const struct snapshot *seen, struct error *error) {
     struct hash name = hash_unique();
     char *folder = text_format("%s.%s", seen->folder, name.hex);
     char *file = path_join(folder, name.hex);
     struct lease *lease = NULL;
-    rmdir(seen->folder); /* only if empty; some file systems rename onto no folder at all */
-    if (mkdir(folder, 0777) == 0 && write_holder(file, seen->self) &&
+    rmdir(seen->folder); /* only if empty; some file systems refuse to rename onto any folder */
+    if (mkdir(folder, 0777) == 0 && write_owner(file, seen->self) &&
         rename(folder, seen->folder) == 0) {
         lease = memory_new(1, sizeof *lease);
         *lease = (struct lease){text_copy(seen->folder), path_join(seen->folder, name.hex)};
@@ -154,19 +158,20 @@ static struct lease *claim(const struct sighting *seen, struct error *error) {
 struct lease *lease_take(const char *path, struct error *error) {
     struct lease *lease = NULL;
     for (int tries = 0; !lease && !error->status && tries < MAX_TRIES; tries++) {
-        struct sighting seen = sight(path);
+        struct snapshot seen = take_snapshot(path);
         if (!seen.file || evict_if_dead(path, &seen, error))
             lease = claim(&seen, error);
-        sighting_free(&seen);
+        snapshot_free(&seen);
     }
     if (!lease)
         error_record(error, STATUS_BAD_INPUT,
                      "%s: its lease cannot be taken; if no run uses it, remove %s.d/lease", path,
                      path);
+    assert(!lease == (error->status != STATUS_DONE)); /* a lease or an error, never both */
     return lease;
 }
 
-/* Touching needs no room on the disk. Other failures than a missing file may pass. */
+/* Works on a full disk. Only a missing file means eviction; other errors may be temporary. */
 bool lease_renew(const struct lease *lease) {
     return utimensat(AT_FDCWD, lease->file, NULL, 0) == 0 || (errno != ENOENT && errno != ESTALE);
 }
@@ -182,12 +187,13 @@ void lease_release(struct lease *lease) {
 }
 
 char *lease_live_owner(const char *path) {
-    struct sighting seen = sight(path);
+    struct snapshot seen = take_snapshot(path);
     enum lease_owner_life life =
         seen.file ? lease_owner_life(seen.owner, seen.self) : LEASE_OWNER_DEAD;
-    bool live = life == LEASE_OWNER_ALIVE || (life == LEASE_OWNER_UNKNOWN &&
-                                              clock_wall() - last_beat(seen.file) < LEASE_EXPIRY_S);
+    bool live =
+        life == LEASE_OWNER_ALIVE ||
+        (life == LEASE_OWNER_UNKNOWN && clock_wall() - last_heartbeat(seen.file) < LEASE_EXPIRY_S);
     char *label = live ? lease_owner_label(seen.owner) : NULL;
-    sighting_free(&seen);
+    snapshot_free(&seen);
     return label;
 }

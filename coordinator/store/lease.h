@@ -1,33 +1,39 @@
-/* The right to write one result file, without file locks, which some cluster file systems lack.
+/* The lease: the right to write one result file. It stands in for a file lock, which some cluster
+ * file systems lack, and needs only an atomic rename.
  *
- * FILE.d/lease is a folder with one file, which has a unique name, describes the holder, and is
- * touched as a heartbeat. A taker removes a dead holder's file by that name, and renames a folder
- * of its own into place. A rename replaces no folder that has a file in it, so only one taker wins.
- */
+ * FILE.d/lease is a folder with one *owner file*, which has a unique name and describes the
+ * process that holds the lease, the *owner*. The owner touches that file every second: this is its
+ * *heartbeat*. If the folder is absent or empty, the lease is free.
+ *
+ * To take the lease, a process puts its owner file in a new folder and renames that to
+ * FILE.d/lease. A rename never replaces a folder that has a file in it, so only one process wins.
+ * If the lease is held, the process first checks whether the owner is dead: through /proc on the
+ * same machine, and elsewhere by waiting for a heartbeat. It then *evicts* a dead owner by removing
+ * the owner file. The name is unique, so a slow process cannot evict a newer owner by mistake. An
+ * owner that had only stalled finds its file gone at its next heartbeat, and must stop writing. */
 #ifndef BATCHSWEEP_STORE_LEASE_H
 #define BATCHSWEEP_STORE_LEASE_H
 
 #include "common/util/error.h"
 
 enum {
-    LEASE_BEAT_S = 1,
-    LEASE_EXPIRY_S = 20 /* of silence, after which a holder on another machine counts as dead */
+    LEASE_HEARTBEAT_S = 1,
+    LEASE_EXPIRY_S = 20 /* without a heartbeat; then an owner on another machine counts as dead */
 };
 
 struct lease;
 
-/* Takes the lease of the result file, whose FILE.d must exist. It may wait, and then says so. NULL
- * on failure; a live holder is bad input. */
+/* Takes the result file's lease; FILE.d must exist. It may wait for a heartbeat. NULL on failure;
+ * a live owner is bad input. */
 struct lease *lease_take(const char *path, struct error *error);
 
-/* One heartbeat. False if the lease was taken over. Any thread may call it. */
+/* Sends a heartbeat. False if this owner was evicted. Any thread may call it. */
 bool lease_renew(const struct lease *lease);
 
-/* Gives it up and frees it. Accepts NULL. */
+/* Releases and frees it. Accepts NULL. */
 void lease_release(struct lease *lease);
 
-/* Who holds the result file's lease, which the caller frees; NULL if nobody alive does. It neither
- * waits nor writes. */
+/* The label of the live owner, which the caller frees, or NULL. It neither waits nor writes. */
 char *lease_live_owner(const char *path);
 
 #endif

@@ -25,7 +25,7 @@ static char *read_proc(const char *path) {
     return text_take(&text);
 }
 
-/* When the process started, in ticks since boot, which tells it from a later one with its id. */
+/* `start` is in ticks since boot, and tells the process from a later one with the same id. */
 static bool read_process(int64_t pid, char *state, int64_t *start) {
     char *path = text_format("/proc/%" PRId64 "/stat", pid), *line = read_proc(path);
     const char *at = strrchr(line, ')'); /* the program's name may hold spaces and brackets */
@@ -76,16 +76,16 @@ cJSON *lease_owner_self(const char *folder) {
     return self;
 }
 
-static bool agree(const cJSON *owner, const cJSON *self, const char *key) {
+static bool same(const cJSON *owner, const cJSON *self, const char *key) {
     return text_equal(json_text(owner, key, ""), json_text(self, key, ""));
 }
 
 enum lease_owner_life lease_owner_life(const cJSON *owner, const cJSON *self) {
     int64_t pid = json_integer(owner, "pid", 0), start = 0;
-    if (pid <= 0 || pid > INT_MAX || !agree(owner, self, "host") || !agree(owner, self, "machine"))
+    if (pid <= 0 || pid > INT_MAX || !same(owner, self, "host") || !same(owner, self, "machine"))
         return LEASE_OWNER_UNKNOWN;
-    if (!agree(owner, self, "folder"))
-        return LEASE_OWNER_DEAD; /* the lease came with a copy of the folder */
+    if (!same(owner, self, "folder"))
+        return LEASE_OWNER_DEAD; /* the lease was copied along with the folder */
     char state = '\0';
     if (!read_process(pid, &state, &start)) /* /proc may hide other users' processes */
         return kill((pid_t)pid, 0) != 0 && errno == ESRCH ? LEASE_OWNER_DEAD : LEASE_OWNER_UNKNOWN;
@@ -95,8 +95,8 @@ enum lease_owner_life lease_owner_life(const cJSON *owner, const cJSON *self) {
 }
 
 bool lease_owner_shares_job(const cJSON *owner, const cJSON *self) {
-    return *json_text(self, "slurm_job", "") && agree(owner, self, "slurm_job") &&
-           agree(owner, self, "slurm_cluster");
+    return *json_text(self, "slurm_job", "") && same(owner, self, "slurm_job") &&
+           same(owner, self, "slurm_cluster");
 }
 
 char *lease_owner_label(const cJSON *owner) {

@@ -1,4 +1,4 @@
-/* Who holds a lease: a process described so that others can tell whether it still lives. */
+/* The content of a lease's owner file: enough about a process to tell whether it is still alive. */
 #ifndef BATCHSWEEP_STORE_LEASE_OWNER_H
 #define BATCHSWEEP_STORE_LEASE_OWNER_H
 
@@ -11,10 +11,10 @@ enum lease_owner_life {
     LEASE_OWNER_UNKNOWN /* it is on another machine: only its heartbeat can tell */
 };
 
-/* This process as the holder of a lease in the folder. The caller deletes it. */
+/* Describes this process as the owner of a lease in the folder. The caller deletes it. */
 cJSON *lease_owner_self(const char *folder);
 
-/* In each of these the holder may be NULL, for a description that could not be read. */
+/* In the rest, `owner` is NULL if the owner file could not be read. */
 enum lease_owner_life lease_owner_life(const cJSON *owner, const cJSON *self);
 bool lease_owner_shares_job(const cJSON *owner, const cJSON *self);
 

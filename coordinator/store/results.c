@@ -38,7 +38,7 @@ static void append(struct results *results, const struct record_type *type, void
     LISTS(APPEND)
 }
 
-static const char awaited_kind[] = "awaited";
+static const char placeholder_kind[] = "placeholder";
 
 static char *key_of(const char *kind, const char *id) {
     char *key = memory_resize(NULL, strlen(kind) + strlen(id) + 2, 1);
@@ -53,7 +53,7 @@ static void *look_up(const struct results *results, const char *kind, const char
     return record;
 }
 
-static void enter(struct results *results, const char *kind, const char *id, void *record) {
+static void add_to_index(struct results *results, const char *kind, const char *id, void *record) {
     char *key = key_of(kind, id);
     map_put(&results->by_id, key, record);
     free(key);
@@ -77,16 +77,16 @@ struct device *results_device_of(const struct results *results, const struct poi
 static struct points *points_of(struct results *results, const char *curve_id) {
     struct curve *curve = results_find(results, &curve_type, curve_id);
     if (!curve)
-        curve = look_up(results, awaited_kind, curve_id);
+        curve = look_up(results, placeholder_kind, curve_id);
     if (!curve) {
         curve = record_new(&curve_type);
-        vec_push(&results->awaited, curve);
-        enter(results, awaited_kind, curve_id, curve);
+        vec_push(&results->placeholders, curve);
+        add_to_index(results, placeholder_kind, curve_id, curve);
     }
     return &curve->points;
 }
 
-static void join_curve(struct results *results, struct point *point, const char *curve_id) {
+static void add_to_curve(struct results *results, struct point *point, const char *curve_id) {
     struct points *points = points_of(results, curve_id);
     vec_push(points, point);
 }
@@ -98,14 +98,14 @@ static void change_curve(struct results *results, struct point *point, const cha
         if (points->at[i] != point)
             points->at[kept++] = points->at[i];
     points->count = kept;
-    join_curve(results, point, curve_id);
+    add_to_curve(results, point, curve_id);
 }
 
 static void adopt_early_points(struct results *results, struct curve *curve) {
-    struct curve *stand_in = look_up(results, awaited_kind, curve->id);
-    if (stand_in) {
-        curve->points = stand_in->points;
-        stand_in->points = (struct points){0};
+    struct curve *placeholder = look_up(results, placeholder_kind, curve->id);
+    if (placeholder) {
+        curve->points = placeholder->points;
+        placeholder->points = (struct points){0};
     }
 }
 
@@ -119,10 +119,10 @@ void *results_put(struct results *results, const struct record_type *type, void 
             record_move(type, kept, record);
         return kept;
     }
-    enter(results, type->name, results_id_of(record), record);
+    add_to_index(results, type->name, results_id_of(record), record);
     append(results, type, record);
     if (curve_id)
-        join_curve(results, record, curve_id);
+        add_to_curve(results, record, curve_id);
     else if (type == &curve_type)
         adopt_early_points(results, record);
     return record;
@@ -131,11 +131,11 @@ void *results_put(struct results *results, const struct record_type *type, void 
 void results_free(struct results *results) {
     for (size_t i = 0; i < results->curves.count; i++)
         free(results->curves.at[i]->points.at);
-    for (size_t i = 0; i < results->awaited.count; i++) {
-        free(results->awaited.at[i]->points.at);
-        record_free(&curve_type, results->awaited.at[i]);
+    for (size_t i = 0; i < results->placeholders.count; i++) {
+        free(results->placeholders.at[i]->points.at);
+        record_free(&curve_type, results->placeholders.at[i]);
     }
-    free(results->awaited.at);
+    free(results->placeholders.at);
 #define FREE(list_type, list)                                                                      \
     for (size_t i = 0; i < results->list.count; i++)                                               \
         record_free(&(list_type), results->list.at[i]);                                            \

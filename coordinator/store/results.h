@@ -1,4 +1,4 @@
-/* The records of one or more sweeps, in memory. It owns them, and their addresses never change. */
+/* The records of one or more sweeps, in memory. The struct owns them, and never moves them. */
 #ifndef BATCHSWEEP_STORE_RESULTS_H
 #define BATCHSWEEP_STORE_RESULTS_H
 
@@ -15,11 +15,11 @@ struct results {
     VEC(struct task_record *) task_records;
     VEC(struct progress *) progress;
     struct map by_id;
-    VEC(struct curve *) awaited; /* stand-ins that hold points until their curve arrives */
+    VEC(struct curve *) placeholders; /* hold the points whose curve has not arrived yet */
 };
 
-/* Takes over a record, and returns where it is kept. One of the same type and id is overwritten in
- * place. A new point joins its curve's points, whichever of the two comes first. */
+/* Takes ownership of a record, and returns where it is kept. A record of the same type and id is
+ * overwritten in place. A point is added to its curve's list, whichever of the two comes first. */
 void *results_put(struct results *results, const struct record_type *type, void *record);
 
 /* NULL if there is none. */
@@ -31,7 +31,7 @@ char *results_device_id(const char *run_id, int64_t rank);
 /* The record of the worker that measured the point; NULL if there is none. */
 struct device *results_device_of(const struct results *results, const struct point *point);
 
-/* The lists by type, for code that treats all alike. The types end in NULL. */
+/* For code that treats every type of record alike. The list of types ends in NULL. */
 extern const struct record_type *const results_types[];
 size_t results_count(const struct results *results, const struct record_type *type);
 void *results_at(const struct results *results, const struct record_type *type, size_t index);

@@ -1,11 +1,12 @@
 #include "coordinator/store/sync_thread.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <time.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "common/util/memory.h"
@@ -13,89 +14,63 @@
 struct sync_thread {
     const struct lease *lease;
     pthread_t thread;
-    pthread_mutex_t mutex; /* guards `stopping` */
-    pthread_cond_t wake;
-    bool stopping;
+    int stop_fd;            /* becomes readable when the thread must end */
     atomic_int unsynced_fd; /* -1 for none */
     atomic_int sync_errno;
     atomic_bool lost_lease;
 };
 
-/* False when it is time to stop. */
-static bool wait_for_beat(struct sync_thread *sync_thread) {
-    struct timespec until;
-    clock_gettime(CLOCK_MONOTONIC, &until);
-    until.tv_sec += LEASE_BEAT_S;
-    pthread_mutex_lock(&sync_thread->mutex);
-    while (!sync_thread->stopping &&
-           pthread_cond_timedwait(&sync_thread->wake, &sync_thread->mutex, &until) == 0)
-        continue;
-    bool go_on = !sync_thread->stopping;
-    pthread_mutex_unlock(&sync_thread->mutex);
-    return go_on;
-}
-
-static void *keep_beating(void *argument) {
-    struct sync_thread *sync_thread = argument;
-    while (wait_for_beat(sync_thread)) {
-        if (!lease_renew(sync_thread->lease))
-            sync_thread->lost_lease = true;
-        int fd = atomic_exchange(&sync_thread->unsynced_fd, -1);
-        if (fd >= 0 && fdatasync(fd) != 0 && !sync_thread->sync_errno)
-            sync_thread->sync_errno = errno;
+static void *renew_and_sync(void *argument) {
+    struct sync_thread *self = argument;
+    struct pollfd stop = {.fd = self->stop_fd, .events = POLLIN};
+    while (poll(&stop, 1, 1000 * LEASE_HEARTBEAT_S) <= 0) {
+        if (!lease_renew(self->lease))
+            self->lost_lease = true;
+        int fd = atomic_exchange(&self->unsynced_fd, -1);
+        if (fd >= 0 && fdatasync(fd) != 0 && !self->sync_errno)
+            self->sync_errno = errno;
     }
     return NULL;
 }
 
-static void sync_thread_free(struct sync_thread *sync_thread) {
-    pthread_cond_destroy(&sync_thread->wake);
-    pthread_mutex_destroy(&sync_thread->mutex);
-    free(sync_thread);
-}
-
 struct sync_thread *sync_thread_start(const struct lease *lease, struct error *error) {
-    struct sync_thread *sync_thread = memory_new(1, sizeof *sync_thread);
-    sync_thread->lease = lease;
-    sync_thread->unsynced_fd = -1;
-    pthread_mutex_init(&sync_thread->mutex, NULL);
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&sync_thread->wake, &monotonic);
-    pthread_condattr_destroy(&monotonic);
-
+    struct sync_thread *self = memory_new(1, sizeof *self);
+    self->lease = lease;
+    self->unsynced_fd = -1;
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&sync_thread->thread, NULL, keep_beating, sync_thread);
+    self->stop_fd = eventfd(0, EFD_CLOEXEC);
+    int failure =
+        self->stop_fd < 0 ? errno : pthread_create(&self->thread, NULL, renew_and_sync, self);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (!failure)
-        return sync_thread;
+        return self;
     error_record(error, STATUS_CANNOT_WRITE, "cannot start the thread that syncs the journal: %s",
                  strerror(failure));
-    sync_thread_free(sync_thread);
+    if (self->stop_fd >= 0)
+        close(self->stop_fd);
+    free(self);
     return NULL;
 }
 
-void sync_thread_want_sync(struct sync_thread *sync_thread, int fd) {
-    sync_thread->unsynced_fd = fd;
+void sync_thread_request_sync(struct sync_thread *self, int fd) {
+    self->unsynced_fd = fd;
 }
 
-bool sync_thread_lost_lease(const struct sync_thread *sync_thread) {
-    return sync_thread->lost_lease;
+bool sync_thread_lost_lease(const struct sync_thread *self) {
+    return self->lost_lease;
 }
 
-int sync_thread_sync_errno(const struct sync_thread *sync_thread) {
-    return sync_thread->sync_errno;
+int sync_thread_errno(const struct sync_thread *self) {
+    return self->sync_errno;
 }
 
-void sync_thread_stop(struct sync_thread *sync_thread) {
-    if (!sync_thread)
+void sync_thread_stop(struct sync_thread *self) {
+    if (!self)
         return;
-    pthread_mutex_lock(&sync_thread->mutex);
-    sync_thread->stopping = true;
-    pthread_cond_signal(&sync_thread->wake);
-    pthread_mutex_unlock(&sync_thread->mutex);
-    pthread_join(sync_thread->thread, NULL);
-    sync_thread_free(sync_thread);
+    eventfd_write(self->stop_fd, 1);
+    pthread_join(self->thread, NULL);
+    close(self->stop_fd);
+    free(self);
 }

@@ -12,6 +12,7 @@
 /* No fuzzer guesses a checksum, so a line that starts with a bracket is given the right one. */
 static struct text add_checksums(const char *at, size_t length) {
     struct text journal = {0};
+    text_add(&journal, "");
     for (const char *end = at + length, *next; at < end; at = next) {
         const char *line_break = memchr(at, '\n', (size_t)(end - at));
         next = line_break ? line_break + 1 : end;
@@ -71,7 +72,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     struct results results = {0};
     struct journal_damage damage;
     struct error error = {0};
-    bool ok = journal_parse(journal.data, journal.length, &results, &damage, &error);
+    FILE *file = fmemopen(journal.data, journal.length, "r");
+    bool ok = journal_read(file, &results, &damage, &error);
+    fclose(file);
     fuzz_require_reason(ok, &error);
     if (ok) {
         finalize_results(&results);

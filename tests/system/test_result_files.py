@@ -65,7 +65,7 @@ def test_merge_overwrites_nothing_that_would_be_lost(tmp_path, pair):
     assert "-o" in batchsweep("merge", late, status=2).stderr
 
 
-def test_a_full_disk_is_told_in_one_line(tmp_path, pair):
+def test_a_full_disk_is_reported_in_one_line(tmp_path, pair):
     late, early = pair
     before = early.read_bytes()
     limited = ["sh", "-c", 'ulimit -f 8; exec "$@"', "sh"]

@@ -110,14 +110,14 @@ static inline void close_store(struct store *store, const struct results *result
     assert_done(store_close(store, results, &error), &error);
 }
 
-static inline struct text slurp(const char *path) {
+static inline struct text read_whole(const char *path) {
     struct text text = {0};
     struct error error = {0};
     assert_done(file_read(path, SIZE_MAX, &text, &error), &error);
     return text;
 }
 
-static inline void spit(const char *path, const char *bytes, size_t length) {
+static inline void write_whole(const char *path, const char *bytes, size_t length) {
     struct error error = {0};
     assert_done(file_replace(path, bytes, length, &error), &error);
 }

@@ -1,6 +1,8 @@
-#include "coordinator/store/checksum.h"
-#include "coordinator/store/h5.h"
+#include <fcntl.h>
+
 #include "coordinator/store/h5_layout.h"
+#include "coordinator/store/h5_read.h"
+#include "coordinator/store/h5_write.h"
 #include "tests/unit/store/fixture.h"
 
 static void fill_field(const struct field *field, void *value, int seed) {
@@ -49,11 +51,20 @@ static struct text build(const struct results *results) {
     return image;
 }
 
+/* Rewrites the file in place and does not sync it, because some tests call this many times. */
+static bool read_image(const char *bytes, size_t length, struct results *results,
+                       struct error *error) {
+    int fd = open("r.h5", O_WRONLY | O_CREAT, 0666);
+    assert_true(file_write_all(fd, bytes, length) && ftruncate(fd, (off_t)length) == 0);
+    close(fd);
+    return h5_read("r.h5", results, error);
+}
+
 static void assert_round_trip(struct results results) {
     struct text image = build(&results);
     struct results found = {0};
     struct error error = {0};
-    assert_done(h5_parse(image.data, image.length, &found, &error), &error);
+    assert_done(read_image(image.data, image.length, &found, &error), &error);
     assert_same(&found, &results);
     struct text again = build(&found);
     assert_int_equal(again.length, image.length);
@@ -79,11 +90,11 @@ UNIT_TEST(tables_and_series_of_many_blocks_come_back) {
 UNIT_TEST(a_truncated_file_is_refused) {
     struct results results = full_results(3);
     struct text image = build(&results);
-    for (size_t cut = 0; cut < image.length - CHECKSUM_LENGTH; cut += 1 + cut / 4) {
+    for (size_t cut = 0; cut < image.length - H5_CHECKSUM_LINE_BYTES; cut += 1 + cut / 4) {
         struct results found = {0};
         struct error error = {0};
-        assert_false(h5_parse(image.data, cut, &found, &error));
-        assert_contains(error.message, cut < 8 ? "not HDF5" : "truncated");
+        assert_false(read_image(image.data, cut, &found, &error));
+        assert_contains(error.message, cut == 0 ? "is empty" : cut < 8 ? "not HDF5" : "truncated");
         results_free(&found);
     }
     results_free(&results);
@@ -93,19 +104,19 @@ UNIT_TEST(a_truncated_file_is_refused) {
 UNIT_TEST(a_change_to_any_byte_is_noticed) {
     struct results results = full_results(3);
     struct text image = build(&results);
-    for (size_t at = 0; at < image.length - CHECKSUM_LENGTH; at += 7) {
+    for (size_t at = 0; at < image.length - H5_CHECKSUM_LINE_BYTES; at += 7) {
         struct results found = {0};
         struct error error = {0};
         image.data[at] ^= 1;
-        assert_false(h5_parse(image.data, image.length, &found, &error));
-        assert_string_equal(error.message, "is damaged: its checksum does not match");
+        assert_false(read_image(image.data, image.length, &found, &error));
+        assert_string_equal(error.message, "r.h5: is damaged: its checksum does not match");
         image.data[at] ^= 1;
     }
     results_free(&results);
     free(image.data);
 }
 
-UNIT_TEST(a_changed_measurement_is_noticed_without_the_seal) {
+UNIT_TEST(a_changed_measurement_is_noticed_without_the_checksum_line) {
     struct results results = {0};
     put_point(&results, "c", 1)->throughput = 1234.5;
     struct text image = build(&results);
@@ -116,7 +127,7 @@ UNIT_TEST(a_changed_measurement_is_noticed_without_the_seal) {
         *byte ^= 1;
         struct results found = {0};
         struct error error = {0};
-        assert_false(h5_parse(image.data, image.length - CHECKSUM_LENGTH, &found, &error));
+        assert_false(read_image(image.data, image.length - H5_CHECKSUM_LINE_BYTES, &found, &error));
         assert_contains(error.message, "is damaged: /points");
         *byte ^= 1;
         results_free(&found);
@@ -126,7 +137,7 @@ UNIT_TEST(a_changed_measurement_is_noticed_without_the_seal) {
 }
 
 UNIT_TEST(the_manual_describes_every_column) {
-    struct text manual = slurp(TESTS_DIR "/../docs/results.md");
+    struct text manual = read_whole(TESTS_DIR "/../docs/results.md");
     for (const struct h5_table *table = h5_tables; table->name; table++) {
         char *heading = text_format("### /%s\n", table->name);
         assert_contains(manual.data, heading);
@@ -151,11 +162,11 @@ UNIT_TEST(the_manual_describes_every_column) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_field_comes_back),
-        cmocka_unit_test(tables_and_series_of_many_blocks_come_back),
-        cmocka_unit_test(a_truncated_file_is_refused),
-        cmocka_unit_test(a_change_to_any_byte_is_noticed),
-        cmocka_unit_test(a_changed_measurement_is_noticed_without_the_seal),
+        SCRATCH_TEST(every_field_comes_back),
+        SCRATCH_TEST(tables_and_series_of_many_blocks_come_back),
+        SCRATCH_TEST(a_truncated_file_is_refused),
+        SCRATCH_TEST(a_change_to_any_byte_is_noticed),
+        SCRATCH_TEST(a_changed_measurement_is_noticed_without_the_checksum_line),
         cmocka_unit_test(the_manual_describes_every_column),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -18,14 +18,23 @@ static struct text sample_journal(void) {
     commit(store, &curve_type, curve);
     close_store(store, NULL);
     results_free(&results);
-    return slurp("r.h5.d/journal");
+    return read_whole("r.h5.d/journal");
+}
+
+static bool read_bytes(const char *bytes, size_t length, struct results *results,
+                       struct journal_damage *damage, struct error *error) {
+    FILE *file = fmemopen((void *)bytes, length, "r");
+    assert_non_null(file);
+    bool ok = journal_read(file, results, damage, error);
+    fclose(file);
+    return ok;
 }
 
 static struct results parse(const char *bytes, size_t length, size_t *damaged_lines) {
     struct results results = {0};
     struct journal_damage damage;
     struct error error = {0};
-    assert_done(journal_parse(bytes, length, &results, &damage, &error), &error);
+    assert_done(read_bytes(bytes, length, &results, &damage, &error), &error);
     *damaged_lines = damage.lines;
     return results;
 }
@@ -49,15 +58,15 @@ UNIT_TEST(a_cut_anywhere_quietly_keeps_the_whole_entries) {
     free(journal.data);
 }
 
-UNIT_TEST(any_damaged_byte_is_reported_and_costs_its_entry_alone) {
+UNIT_TEST(any_damaged_byte_is_reported_and_loses_only_its_entry) {
     struct text journal = sample_journal();
     for (size_t at = 0, damaged; at + 1 < journal.length; at++) {
-        char sound = journal.data[at];
+        char original = journal.data[at];
         size_t line = line_at(&journal, at);
-        bool in_point = line >= 2 && line < 2 + POINTS && sound != '\n';
+        bool in_point = line >= 2 && line < 2 + POINTS && original != '\n';
         journal.data[at] = '#';
         struct results results = parse(journal.data, journal.length, &damaged);
-        journal.data[at] = sound;
+        journal.data[at] = original;
         assert_int_equal(damaged, 1);
         assert_int_equal(results.curves.count, 1);
         assert_int_equal(results.curves.at[0]->points.count, POINTS - in_point);
@@ -100,7 +109,7 @@ UNIT_TEST(an_entry_counts_whole_or_not_at_all) {
     }
 }
 
-UNIT_TEST(unknown_types_and_fields_are_passed_over) {
+UNIT_TEST(unknown_types_and_fields_are_ignored) {
     size_t damaged;
     struct results results =
         parse_entry("[{\"later\":{}},{\"run\":{\"id\":\"r\",\"later\":1}}]", &damaged);
@@ -116,20 +125,20 @@ UNIT_TEST(newer_and_foreign_journals_are_refused) {
         struct results results = {0};
         struct journal_damage damage;
         struct error error = {0};
-        assert_false(journal_parse(cases[i][0], strlen(cases[i][0]), &results, &damage, &error));
+        assert_false(read_bytes(cases[i][0], strlen(cases[i][0]), &results, &damage, &error));
         assert_contains(error.message, cases[i][1]);
     }
 }
 
-UNIT_TEST(opening_keeps_a_damaged_journal_aside_and_writes_a_sound_one) {
+UNIT_TEST(opening_keeps_a_damaged_journal_aside_and_writes_a_valid_one) {
     struct text journal = sample_journal();
     *strstr(journal.data, "c-2") = '#';
-    spit("r.h5.d/journal", journal.data, journal.length);
+    write_whole("r.h5.d/journal", journal.data, journal.length);
     struct results results = {0};
     close_store(open_store("r.h5", &results), NULL);
     char *aside =
         text_format("r.h5.d/journal.damaged-%.8s", hash_bytes(journal.data, journal.length).hex);
-    struct text kept = slurp(aside), rewritten = slurp("r.h5.d/journal");
+    struct text kept = read_whole(aside), rewritten = read_whole("r.h5.d/journal");
     assert_string_equal(kept.data, journal.data);
     size_t damaged;
     struct results again = parse(rewritten.data, rewritten.length, &damaged);
@@ -143,11 +152,11 @@ UNIT_TEST(opening_keeps_a_damaged_journal_aside_and_writes_a_sound_one) {
     free(journal.data);
 }
 
-UNIT_TEST(a_failed_append_spoils_neither_what_is_there_nor_the_next) {
+UNIT_TEST(a_failed_append_damages_neither_earlier_nor_later_entries) {
     struct results results = {0};
     struct store *store = open_store("r.h5", &results);
     commit(store, &point_type, put_point(&results, "c", 1));
-    struct text before = slurp("r.h5.d/journal");
+    struct text before = read_whole("r.h5.d/journal");
     struct error error = {0};
     store_note(store, &point_type, put_point(&results, "c", 2));
     limit_files(before.length + 40);
@@ -155,7 +164,7 @@ UNIT_TEST(a_failed_append_spoils_neither_what_is_there_nor_the_next) {
     limit_files(RLIM_INFINITY);
     assert_false(ok);
     assert_int_equal(error.status, STATUS_CANNOT_WRITE);
-    assert_contains(error.message, "make room");
+    assert_contains(error.message, "free some disk space");
     struct results found = read_back("r.h5");
     assert_int_equal(found.points.count, 1);
 
@@ -170,13 +179,13 @@ UNIT_TEST(a_failed_append_spoils_neither_what_is_there_nor_the_next) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_cut_anywhere_quietly_keeps_the_whole_entries),
-        SCRATCH_TEST(any_damaged_byte_is_reported_and_costs_its_entry_alone),
+        SCRATCH_TEST(any_damaged_byte_is_reported_and_loses_only_its_entry),
         SCRATCH_TEST(a_zeroed_block_spares_the_entries_at_its_edges),
         cmocka_unit_test(an_entry_counts_whole_or_not_at_all),
-        cmocka_unit_test(unknown_types_and_fields_are_passed_over),
+        cmocka_unit_test(unknown_types_and_fields_are_ignored),
         cmocka_unit_test(newer_and_foreign_journals_are_refused),
-        SCRATCH_TEST(opening_keeps_a_damaged_journal_aside_and_writes_a_sound_one),
-        SCRATCH_TEST(a_failed_append_spoils_neither_what_is_there_nor_the_next),
+        SCRATCH_TEST(opening_keeps_a_damaged_journal_aside_and_writes_a_valid_one),
+        SCRATCH_TEST(a_failed_append_damages_neither_earlier_nor_later_entries),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -32,32 +32,32 @@ static void assert_free_to_take(void) {
     assert_false(file_exists("r.h5.d/lease"));
 }
 
-/* Changes one thing that the lease says of its holder. Returns the lease's file, to be freed. */
-static char *disguise_holder(const char *key, cJSON *value) {
+/* Changes one key of the owner file. Returns its path, to be freed. */
+static char *edit_owner_file(const char *key, cJSON *value) {
     glob_t found;
     assert_int_equal(glob("r.h5.d/lease/*", 0, NULL, &found), 0);
     char *file = text_copy(found.gl_pathv[0]);
     globfree(&found);
-    struct text text = slurp(file);
+    struct text text = read_whole(file);
     cJSON *owner = cJSON_Parse(text.data);
     json_set(owner, key, value);
     char *changed = json_print(owner);
-    spit(file, changed, strlen(changed));
+    write_whole(file, changed, strlen(changed));
     free(changed);
     cJSON_Delete(owner);
     free(text.data);
     return file;
 }
 
-static void move_holder_elsewhere(time_t silent_s) {
-    char *file = disguise_holder("host", cJSON_CreateString("elsewhere"));
+static void move_owner_elsewhere(time_t silent_s) {
+    char *file = edit_owner_file("host", cJSON_CreateString("elsewhere"));
     struct timespec then = {.tv_sec = time(NULL) - silent_s}, times[] = {then, then};
     assert_int_equal(utimensat(AT_FDCWD, file, times, 0), 0);
     free(file);
 }
 
 /* A child that took the lease and ended, and that nobody has waited for. */
-static pid_t leave_zombie_holder(void) {
+static pid_t leave_zombie_owner(void) {
     mkdir("r.h5.d", 0777);
     pid_t child = fork();
     if (child == 0)
@@ -68,8 +68,8 @@ static pid_t leave_zombie_holder(void) {
     return child;
 }
 
-static void leave_dead_holder(void) {
-    waitpid(leave_zombie_holder(), NULL, 0);
+static void leave_dead_owner(void) {
+    waitpid(leave_zombie_owner(), NULL, 0);
 }
 
 UNIT_TEST(a_live_run_refuses_a_second_from_here_or_elsewhere) {
@@ -78,67 +78,67 @@ UNIT_TEST(a_live_run_refuses_a_second_from_here_or_elsewhere) {
     struct store *store = open_store("r.h5", &results);
     assert_true(is_owned());
     assert_in_use("Slurm job 77");
-    move_holder_elsewhere(0);
+    move_owner_elsewhere(0);
     assert_in_use("on elsewhere"); /* by its heartbeat, though the job is the same */
     unsetenv("SLURM_JOB_ID");
-    move_holder_elsewhere(3600);
+    move_owner_elsewhere(3600);
     assert_in_use("on elsewhere"); /* and though the clocks differ */
     close_store(store, NULL);
     assert_false(is_owned());
 }
 
-UNIT_TEST(a_holder_that_died_here_is_known_dead_while_its_heartbeat_is_fresh) {
-    pid_t zombie = leave_zombie_holder();
+UNIT_TEST(an_owner_that_died_here_is_known_dead_while_its_heartbeat_is_fresh) {
+    pid_t zombie = leave_zombie_owner();
     assert_false(is_owned());
     waitpid(zombie, NULL, 0);
     assert_false(is_owned());
-    free(disguise_holder("pid", cJSON_CreateNumber(getppid()))); /* its id was used again */
-    free(disguise_holder("start", cJSON_CreateNumber(-5)));
+    free(edit_owner_file("pid", cJSON_CreateNumber(getppid()))); /* its id was used again */
+    free(edit_owner_file("start", cJSON_CreateNumber(-5)));
     assert_false(is_owned());
     assert_free_to_take();
 }
 
-UNIT_TEST(a_copied_lease_binds_nobody) {
+UNIT_TEST(a_copied_lease_counts_as_free) {
     struct results results = {0};
     struct store *store = open_store("r.h5", &results);
-    free(disguise_holder("folder", cJSON_CreateString("1")));
+    free(edit_owner_file("folder", cJSON_CreateString("1")));
     assert_false(is_owned());
     close_store(store, NULL);
 }
 
-UNIT_TEST(a_holder_elsewhere_is_dead_after_its_silence) {
-    leave_dead_holder();
-    move_holder_elsewhere(0);
+UNIT_TEST(an_owner_elsewhere_is_dead_once_its_lease_expires) {
+    leave_dead_owner();
+    move_owner_elsewhere(0);
     assert_true(is_owned());
     double begun = clock_now();
-    move_holder_elsewhere(LEASE_EXPIRY_S - 3);
+    move_owner_elsewhere(LEASE_EXPIRY_S - 3);
     assert_free_to_take();
     assert_true(clock_now() - begun > 2);
 }
 
-UNIT_TEST(a_holder_that_was_taken_over_stops_writing) {
+UNIT_TEST(an_owner_that_was_taken_over_stops_writing) {
     struct results old = {0}, new = {0};
-    struct store *ousted = open_store("r.h5", &old);
-    free(disguise_holder("start", cJSON_CreateNumber(-5)));
-    struct store *taker = open_store("r.h5", &new);
-    commit(taker, &point_type, put_point(&new, "new", 1));
+    struct store *evicted = open_store("r.h5", &old);
+    free(edit_owner_file("start", cJSON_CreateNumber(-5)));
+    struct store *successor = open_store("r.h5", &new);
+    commit(successor, &point_type, put_point(&new, "new", 1));
 
     struct error error = {0}, at_close = {0};
-    store_note(ousted, &point_type, put_point(&old, "old", 1));
-    for (int tries = 0; tries < 600 && store_commit(ousted, &error); tries++)
+    store_note(evicted, &point_type, put_point(&old, "old", 1));
+    for (int tries = 0; tries < 600 && store_commit(evicted, &error); tries++)
         clock_sleep(0.05);
     assert_contains(error.message, "took the file over");
-    assert_false(store_close(ousted, &old, &at_close));
+    assert_false(store_close(evicted, &old, &at_close));
     assert_false(file_exists("r.h5"));
     assert_true(is_owned());
     assert_stored("r.h5", &new);
-    close_store(taker, NULL);
+    close_store(successor, NULL);
     results_free(&old);
     results_free(&new);
 }
 
 enum {
-    TAKERS = 6,
+    RACERS = 6,
     RACES = 20
 };
 
@@ -152,19 +152,19 @@ static void race(const int start[2], const int outcomes[2], const int end[2]) {
     _exit(write(outcomes[1], &won, 1) != 1 || read(end[0], &byte, 1) != 0);
 }
 
-UNIT_TEST(of_many_takers_exactly_one_wins) {
+UNIT_TEST(of_many_processes_exactly_one_wins) {
     mkdir("r.h5.d", 0777);
     /* Each race but the first is for the lease that the last one's dead winner left. */
     for (int round = 0; round < RACES; round++) {
         int start[2] = {0}, outcomes[2] = {0}, end[2] = {0}, winners = 0;
         assert_false(pipe(start) || pipe(outcomes) || pipe(end));
-        for (int i = 0; i < TAKERS; i++)
+        for (int i = 0; i < RACERS; i++)
             if (fork() == 0)
                 race(start, outcomes, end);
         close(start[1]);
         close(outcomes[1]);
         char won;
-        for (int i = 0; i < TAKERS && read(outcomes[0], &won, 1) == 1; i++)
+        for (int i = 0; i < RACERS && read(outcomes[0], &won, 1) == 1; i++)
             winners += won;
         close(end[1]);
         while (wait(NULL) > 0)
@@ -180,11 +180,11 @@ int main(void) {
     unsetenv("SLURM_JOB_ID");
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_live_run_refuses_a_second_from_here_or_elsewhere),
-        SCRATCH_TEST(a_holder_that_died_here_is_known_dead_while_its_heartbeat_is_fresh),
-        SCRATCH_TEST(a_copied_lease_binds_nobody),
-        SCRATCH_TEST(a_holder_elsewhere_is_dead_after_its_silence),
-        SCRATCH_TEST(a_holder_that_was_taken_over_stops_writing),
-        SCRATCH_TEST(of_many_takers_exactly_one_wins),
+        SCRATCH_TEST(an_owner_that_died_here_is_known_dead_while_its_heartbeat_is_fresh),
+        SCRATCH_TEST(a_copied_lease_counts_as_free),
+        SCRATCH_TEST(an_owner_elsewhere_is_dead_once_its_lease_expires),
+        SCRATCH_TEST(an_owner_that_was_taken_over_stops_writing),
+        SCRATCH_TEST(of_many_processes_exactly_one_wins),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -62,10 +62,10 @@ UNIT_TEST(the_journal_is_read_over_the_file) {
     results_free(&first);
 }
 
-UNIT_TEST(only_flights_that_matter_outlast_a_restart) {
+UNIT_TEST(only_unfinished_or_suspect_tasks_outlast_a_restart) {
     struct results results = {0}, resumed = {0};
     struct store *store = open_store("r.h5", &results);
-    const char *ids[] = {"landed", "flying", "deadly"};
+    const char *ids[] = {"finished", "in flight", "suspect"};
     for (size_t i = 0; i < COUNT_OF(ids); i++) {
         struct task_record *task = put_named(&results, &task_record_type, ids[i]);
         task->flying = i == 1;
@@ -76,7 +76,7 @@ UNIT_TEST(only_flights_that_matter_outlast_a_restart) {
     close_store(open_store("r.h5", &resumed), NULL);
     struct results found = read_back("r.h5");
     assert_int_equal(found.task_records.count, 2);
-    assert_null(results_find(&found, &task_record_type, "landed"));
+    assert_null(results_find(&found, &task_record_type, "finished"));
     results_free(&found);
     results_free(&resumed);
     results_free(&results);
@@ -103,10 +103,10 @@ UNIT_TEST(a_run_without_its_lease_was_killed) {
 }
 
 UNIT_TEST(bad_outputs_are_refused_untouched) {
-    spit("notes.txt", "my notes", 8);
+    write_whole("notes.txt", "my notes", 8);
     assert_int_equal(mkdir("folder", 0777), 0);
     assert_int_equal(mkfifo("pipe", 0666), 0);
-    spit("blocked.h5.d", "x", 1);
+    write_whole("blocked.h5.d", "x", 1);
     assert_refused("notes.txt", "not a batchsweep result file");
     assert_refused("folder", "is a folder");
     assert_refused("folder/", "not a file's name");
@@ -114,7 +114,7 @@ UNIT_TEST(bad_outputs_are_refused_untouched) {
     assert_refused("missing/r.h5", "No such file");
     assert_refused("notes.txt/r.h5", "Not a directory");
     assert_refused("blocked.h5", "Not a directory");
-    struct text notes = slurp("notes.txt");
+    struct text notes = read_whole("notes.txt");
     assert_string_equal(notes.data, "my notes");
     assert_false(file_exists("notes.txt.d") || file_exists("folder.d") || file_exists("missing"));
     free(notes.data);
@@ -122,7 +122,7 @@ UNIT_TEST(bad_outputs_are_refused_untouched) {
 
 UNIT_TEST(a_full_disk_leaves_both_files_intact) {
     struct results results = finished_sweep("r.h5"), resumed = {0}, again = {0};
-    struct text before = slurp("r.h5");
+    struct text before = read_whole("r.h5");
     struct error at_open = {0}, at_close = {0};
     limit_files(512); /* room for the lease, but not for the journal */
     struct store *store = store_open("r.h5", &resumed, &at_open);
@@ -139,7 +139,7 @@ UNIT_TEST(a_full_disk_leaves_both_files_intact) {
     assert_false(ok);
     assert_int_equal(at_close.status, STATUS_CANNOT_WRITE);
     assert_stored("r.h5", &again);
-    struct text after = slurp("r.h5");
+    struct text after = read_whole("r.h5");
     assert_int_equal(after.length, before.length);
     assert_memory_equal(after.data, before.data, before.length);
     free(after.data);
@@ -149,7 +149,7 @@ UNIT_TEST(a_full_disk_leaves_both_files_intact) {
     results_free(&results);
 }
 
-UNIT_TEST(writing_loses_nothing_and_outdoes_an_old_journal) {
+UNIT_TEST(writing_loses_nothing_and_replaces_an_old_journal) {
     struct results a = finished_sweep("a.h5"), b = finished_sweep("b.h5");
     struct error refusal = {0}, error = {0};
     assert_false(store_write("a.h5", &b, &refusal));
@@ -198,11 +198,11 @@ int main(void) {
         cmocka_unit_test(records_keep_their_place_and_points_find_their_curve),
         SCRATCH_TEST(either_file_alone_is_enough),
         SCRATCH_TEST(the_journal_is_read_over_the_file),
-        SCRATCH_TEST(only_flights_that_matter_outlast_a_restart),
+        SCRATCH_TEST(only_unfinished_or_suspect_tasks_outlast_a_restart),
         SCRATCH_TEST(a_run_without_its_lease_was_killed),
         SCRATCH_TEST(bad_outputs_are_refused_untouched),
         SCRATCH_TEST(a_full_disk_leaves_both_files_intact),
-        SCRATCH_TEST(writing_loses_nothing_and_outdoes_an_old_journal),
+        SCRATCH_TEST(writing_loses_nothing_and_replaces_an_old_journal),
         cmocka_unit_test(the_later_copy_of_a_record_stays_in_either_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
