@@ -74,19 +74,16 @@ static int64_t nearest_shared(const struct recommendation *base, const struct re
 }
 
 static double margin_of(const struct batch_stats *size) {
-    double margin = log(size->interval_high / size->interval_low) / 2;
-    return margin > 0 ? margin : 0;
-}
-
-static bool on_same_devices(const struct point *a, const struct point *b) {
-    return text_equal(a->device, b->device) && text_equal(a->members, b->members);
+    return fmax(log(size->interval_high / size->interval_low) / 2, 0);
 }
 
 /* The 95% margin of the log of the speedup. Each interval covers only one process on one device,
  * so the spread between processes, and between devices if those differ, is added to it. */
 static double noise_between(const struct batch_stats *base, const struct batch_stats *now,
                             double spread, double device_spread) {
-    double each_side = hypot(spread, on_same_devices(base->point, now->point) ? 0 : device_spread);
+    bool same_devices = text_equal(base->point->device, now->point->device) &&
+                        text_equal(base->point->members, now->point->members);
+    double each_side = hypot(spread, same_devices ? 0 : device_spread);
     return hypot(hypot(margin_of(base), margin_of(now)), stats_t95(INFINITY) * M_SQRT2 * each_side);
 }
 
@@ -170,14 +167,6 @@ static double spread_of_class(const struct compare_input *inputs, const char *de
     return count > 1 ? sqrt(sum_of_squares / (count - 1)) : 0;
 }
 
-static void note_slow_device(struct change *change, enum compare_side side,
-                             const struct map *slow) {
-    const struct point *point = change->points[side];
-    if (point && map_get(slow, point->device))
-        add_note(change, "%s ran on the slow device %s", side == SIDE_BASE ? "the baseline" : "it",
-                 point->device);
-}
-
 static void judge_pairs(struct comparison *comparison, const struct compare_settings *settings) {
     const struct compare_input *inputs = comparison->inputs;
     struct map slow[SIDE_COUNT] = {0}, spread_by_class = {0};
@@ -199,7 +188,9 @@ static void judge_pairs(struct comparison *comparison, const struct compare_sett
         }
         judge_curves(change, settings, *spread);
         for (enum compare_side side = SIDE_BASE; side < SIDE_COUNT; side++)
-            note_slow_device(change, side, &slow[side]);
+            if (change->batch && map_get(&slow[side], change->points[side]->device))
+                add_note(change, "%s ran on the slow device %s",
+                         side == SIDE_BASE ? "the baseline" : "it", change->points[side]->device);
     }
     free(spreads);
     map_free(&spread_by_class);

@@ -1,1 +1,1 @@
-batchsweep_layer(output records xlsxwriter::xlsxwriter)
+batchsweep_layer(output records csv::csv xlsxwriter::xlsxwriter)

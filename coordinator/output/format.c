@@ -1,5 +1,6 @@
 #include "coordinator/output/format.h"
 
+#include <csv.h>
 #include <locale.h>
 #include <math.h>
 #include <strings.h>
@@ -61,7 +62,7 @@ size_t format_width(const char *text) {
         ascii++;
     if (!text[ascii])
         return ascii;
-    /* Our text is UTF-8 whatever the user's locale is. */
+    /* The text is UTF-8 whatever the user's locale is. */
     locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0), before = uselocale(utf8);
     size_t width = width_in_locale(text);
     uselocale(before);
@@ -92,19 +93,16 @@ static bool looks_like_formula(const char *text) {
 
 void format_print_csv_text(const char *text, FILE *out) {
     char *safe = text_printable(text);
-    /* Some spreadsheets split at semicolons, and would find a formula after one. */
-    bool quoted = strpbrk(safe, ",;\"") != NULL;
-    if (quoted)
-        fputc('"', out);
-    if (looks_like_formula(safe))
-        fputc('\'', out);
-    for (const char *at = safe; *at; at++) {
-        if (*at == '"')
-            fputc('"', out);
-        fputc(*at, out);
+    if (looks_like_formula(safe)) {
+        char *marked = text_format("'%s", safe);
+        free(safe);
+        safe = marked;
     }
-    if (quoted)
-        fputc('"', out);
+    /* Some spreadsheets split at semicolons, and would find a formula after one. */
+    if (strpbrk(safe, ",;\""))
+        csv_fwrite(out, safe, strlen(safe));
+    else
+        fputs(safe, out);
     free(safe);
 }
 

@@ -89,9 +89,8 @@ static const cJSON *value_at(const cJSON *row, const char *key) {
 }
 
 void table_add_row(struct table *table, const cJSON *row) {
-    size_t count = table->columns.count;
-    for (size_t i = count ? table->cells.count % count : 0; i < count && table->columns.at[i].key;
-         i++)
+    size_t count = table->columns.count, next = table->cells.count - table_rows(table) * count;
+    for (size_t i = next; i < count && table->columns.at[i].key; i++)
         table_add_json(table, value_at(row, table->columns.at[i].key));
 }
 
@@ -156,15 +155,6 @@ static void print_line(const struct table *table, size_t line, const struct layo
     fputc('\n', out);
 }
 
-static void print_text(const struct table *table, FILE *out) {
-    struct layout *layouts = memory_new(table->columns.count, sizeof *layouts);
-    for (size_t i = 0; i < table->columns.count; i++)
-        layouts[i] = lay_out(table, i, NULL);
-    for (size_t line = 0; line <= table_rows(table); line++)
-        print_line(table, line, layouts, table->columns.count, out);
-    free(layouts);
-}
-
 /* The columns that are printed side by side: `names` name columns, then as many as fit. */
 struct block {
     VEC(struct layout) layouts;
@@ -193,8 +183,9 @@ static void print_block(const struct table *table, const struct block *block, FI
     free(layouts);
 }
 
-/* Whether the column is printed: it is not if it is blank, or if its value is added to `stated`. */
-static bool is_printed(const struct table *table, size_t column, struct text *stated) {
+/* False for a blank column, and for one whose only value this adds to the title instead. */
+static bool is_printed(const struct table *table, size_t column, const char *separator,
+                       struct text *title) {
     enum in_title rule = table->columns.at[column].in_title;
     char *last = NULL;
     bool same = true, any_blank = false;
@@ -210,8 +201,7 @@ static bool is_printed(const struct table *table, size_t column, struct text *st
     }
     bool printed = last && (!same || (any_blank && rule == TITLE_IF_SAME));
     if (last && !printed)
-        text_addf(stated, "%s%s %s", stated->length ? ", " : " (", table->columns.at[column].name,
-                  last);
+        text_addf(title, "%s%s %s", separator, table->columns.at[column].name, last);
     free(last);
     return printed;
 }
@@ -219,38 +209,38 @@ static bool is_printed(const struct table *table, size_t column, struct text *st
 void table_print_titled(const struct table *table, FILE *out, const char *title, ...) {
     if (!table_rows(table))
         return;
-    struct text heading = {0}, stated = {0};
+    struct text heading = {0};
     va_list args;
     va_start(args, title);
     text_vaddf(&heading, title, args);
     va_end(args);
-    bool *printed = memory_new(table->columns.count, sizeof *printed);
+    VEC(struct layout) layouts = {0};
+    size_t title_length = heading.length;
     for (size_t i = 0; i < table->columns.count; i++)
-        printed[i] = is_printed(table, i, &stated);
+        if (is_printed(table, i, heading.length > title_length ? ", " : " (", &heading))
+            vec_push(&layouts, lay_out(table, i, NULL));
     fputc('\n', out);
-    format_print_line(out, "%s%s%s", heading.data, stated.length ? stated.data : "",
-                      stated.length ? ")" : "");
+    format_print_line(out, "%s%s", heading.data, heading.length > title_length ? ")" : "");
     struct block block = {0};
     size_t names_width = 0, width = 0;
-    for (size_t i = 0; i < table->columns.count; i++) {
-        if (!printed[i])
-            continue;
-        struct layout layout = lay_out(table, i, NULL);
-        bool is_name = i < table->name_columns || !table->name_columns;
-        if (width && names_width + width + layout.width > TERMINAL_WIDTH) {
+    for (size_t i = 0; i < layouts.count; i++) {
+        struct layout layout = layouts.at[i];
+        if (layout.column < table->name_columns || !table->name_columns) {
+            block.names++;
+            names_width += layout.width + GAP;
+        } else if (!width || names_width + width + layout.width <= TERMINAL_WIDTH) {
+            width += layout.width + GAP;
+        } else {
             print_block(table, &block, out);
             block.layouts.count = block.names;
             block.is_continuation = true;
-            width = 0;
+            width = layout.width + GAP;
         }
-        *(is_name ? &names_width : &width) += layout.width + GAP;
-        block.names += is_name;
         vec_push(&block.layouts, layout);
     }
     print_block(table, &block, out);
     free(block.layouts.at);
-    free(printed);
-    free(stated.data);
+    free(layouts.at);
     free(heading.data);
 }
 
@@ -284,7 +274,11 @@ cJSON *table_row_json(const struct table *table, size_t row) {
 
 void table_print(const struct table *table, enum format format, const char *json_key, FILE *out) {
     if (format == FORMAT_TABLE) {
-        print_text(table, out);
+        struct block block = {0};
+        for (size_t i = 0; i < table->columns.count; i++)
+            vec_push(&block.layouts, lay_out(table, i, NULL));
+        print_block(table, &block, out);
+        free(block.layouts.at);
     } else if (format == FORMAT_CSV) {
         print_csv(table, out);
     } else {

@@ -5,15 +5,19 @@
 #include <stdint.h>
 #include <sys/param.h>
 #include <unistd.h>
+#include <xlsxwriter.h>
 
 #include "common/util/file.h"
-#include "coordinator/output/xlsx_text.h"
+
+#define LONG_TEXTS "Long texts"
 
 enum {
     BODY_ROWS = LXW_ROW_MAX - 1,
     MAX_FROZEN = 6, /* columns; more would fill the window */
     MAX_BARS = 60,
-    MAX_WIDTH = 44
+    MAX_WIDTH = 44,
+    CELL_LIMIT = 32767,
+    PIECE = 10000 /* bytes that fit a cell however many of them must be escaped */
 };
 
 struct xlsx {
@@ -66,6 +70,7 @@ struct xlsx *xlsx_open(struct error *error) {
     }
     if (xlsx->book) {
         make_formats(xlsx);
+        table_add_keys(&xlsx->long_texts, "text piece");
         return xlsx;
     }
     error_record(error, STATUS_CANNOT_WRITE, "%s: cannot hold a temporary file: %s; set TMPDIR",
@@ -95,12 +100,70 @@ static double column_width(const struct table *table, const struct page *page, s
     return (double)width + 2;
 }
 
+/* Excel reads _x0041_ as A, and XML forbids U+FFFE and U+FFFF. */
+static char *escape(const char *text) {
+    char *printable = text_printable(text);
+    struct text out = {0};
+    for (const char *at = printable; *at; at++) {
+        if (at[0] == '_' && at[1] == 'x' && strspn(at + 2, "0123456789abcdefABCDEF") == 4 &&
+            at[6] == '_')
+            text_add(&out, "_x005F");
+        bool illegal = at[0] == '\xEF' && at[1] == '\xBF' && (at[2] == '\xBE' || at[2] == '\xBF');
+        text_add_bytes(&out, illegal ? "\uFFFD" : at, illegal ? 3 : 1);
+        at += illegal ? 2 : 0;
+    }
+    free(printable);
+    return text_take(&out);
+}
+
+static int piece_length(const char *text) {
+    size_t length = strnlen(text, PIECE);
+    while (length > PIECE - 4 && (text[length] & 0xC0) == 0x80)
+        length--;
+    return (int)length;
+}
+
+/* Adds the text to `long_texts`, and returns its shortened form, which the caller frees. */
+static char *set_aside(const char *text, struct table *long_texts) {
+    size_t rows = table_rows(long_texts);
+    double number = rows ? table_cell(long_texts, rows - 1, 0)->number + 1 : 1;
+    for (const char *at = text; *at; at += piece_length(at)) {
+        table_add_number(long_texts, number);
+        table_add_textf(long_texts, "%.*s", piece_length(at), at);
+    }
+    return text_format("[cut: see text %.0f on the sheet \"" LONG_TEXTS "\"] %.*s", number,
+                       piece_length(text), text);
+}
+
+static lxw_error write_text(lxw_worksheet *sheet, lxw_row_t row, lxw_col_t column, const char *text,
+                            lxw_format *format, struct table *long_texts) {
+    char *safe = escape(text);
+    if (strlen(safe) > CELL_LIMIT && strlen(text) > PIECE) {
+        char *shown = set_aside(text, long_texts);
+        free(safe);
+        safe = escape(shown);
+        free(shown);
+    }
+    lxw_error result;
+    if (text_starts_with(safe, "<r>")) {
+        /* The library takes such text for rich-text markup, unless it is split in two runs. */
+        char opening[] = "<";
+        lxw_rich_string_tuple first = {.string = opening}, rest = {.string = safe + 1};
+        lxw_rich_string_tuple *runs[] = {&first, &rest, NULL};
+        result = worksheet_write_rich_string(sheet, row, column, runs, format);
+    } else {
+        result = worksheet_write_string(sheet, row, column, safe, format);
+    }
+    free(safe);
+    return result;
+}
+
 static void write_cell(struct xlsx *xlsx, lxw_worksheet *sheet, size_t row, size_t column,
                        const char *text, double number, lxw_format *format) {
     if (isinf(number))
         text = number > 0 ? "inf" : "-inf";
     if (text && *text)
-        check_call(xlsx, xlsx_text_write(sheet, row, column, text, format, &xlsx->long_texts));
+        check_call(xlsx, write_text(sheet, row, column, text, format, &xlsx->long_texts));
     else if (!text && !isnan(number))
         check_call(xlsx, worksheet_write_number(sheet, row, column, number, format));
 }
@@ -204,8 +267,8 @@ bool xlsx_add(struct xlsx *xlsx, const struct xlsx_sheet *sheet, const struct ta
 bool xlsx_close(struct xlsx *xlsx, const char *path, struct error *error) {
     bool ok = path != NULL;
     struct table long_texts = xlsx->long_texts;
-    if (ok && long_texts.columns.count)
-        ok = xlsx_add(xlsx, &(struct xlsx_sheet){.name = XLSX_LONG_TEXTS}, &long_texts, error);
+    if (ok && long_texts.cells.count)
+        ok = xlsx_add(xlsx, &(struct xlsx_sheet){.name = LONG_TEXTS}, &long_texts, error);
     check_call(xlsx, workbook_close(xlsx->book));
     struct text bytes = {0};
     ok = ok && succeeded(xlsx, error) && file_read(xlsx->temporary, SIZE_MAX, &bytes, error) &&

@@ -174,7 +174,8 @@ cJSON *json_row_of_decision(const struct decision *decision) {
 
 cJSON *json_row_of_curve(const struct rated_curve *rated) {
     const struct curve *curve = rated->curve;
-    const struct recommendation *recommendation = &rated->recommendation;
+    const struct batch_stats *best = rated->recommendation.best;
+    const struct batch_stats *recommended = rated->recommendation.recommended;
     cJSON *row = cJSON_CreateObject(), *variant = cJSON_Parse(curve->variant);
     put_workload(row, rated);
     json_row_put(row, "variant", variant ? variant : cJSON_CreateObject());
@@ -184,27 +185,13 @@ cJSON *json_row_of_curve(const struct rated_curve *rated) {
     json_row_text(row, "status", curve_status_names[curve->status]);
     json_row_text(row, "stop_reason", curve->stop_reason);
     json_row_text(row, "message", curve->message);
-    json_row_count(row, "best_batch", recommendation->best ? recommendation->best->batch : 0);
-    json_row_number(row, "best_throughput",
-                    recommendation->best ? recommendation->best->throughput : NAN);
-    json_row_count(row, "recommended_batch",
-                   recommendation->recommended ? recommendation->recommended->batch : 0);
-    json_row_put(row, "recommended",
-                 recommendation->recommended ? json_row_of_size(rated, recommendation->recommended)
-                                             : NULL);
-    json_row_count(row, "max_batch", recommendation->max_batch);
+    json_row_count(row, "best_batch", best ? best->batch : 0);
+    json_row_number(row, "best_throughput", best ? best->throughput : NAN);
+    json_row_count(row, "recommended_batch", recommended ? recommended->batch : 0);
+    json_row_put(row, "recommended", recommended ? json_row_of_size(rated, recommended) : NULL);
+    json_row_count(row, "max_batch", rated->recommendation.max_batch);
     put_comparisons(row, rated);
     return row;
-}
-
-static void put_telemetry(cJSON *row, const struct point *point) {
-    json_row_number(row, "power_w", point->power_w);
-    json_row_number(row, "joules_per_item", point->joules_per_item);
-    json_row_number(row, "sm_clock_mhz", point->sm_clock_mhz);
-    json_row_number(row, "memory_clock_mhz", point->memory_clock_mhz);
-    json_row_number(row, "temperature_c", point->temperature_c);
-    json_row_text(row, "throttle", point->throttle);
-    json_row_number(row, "other_processes", (double)point->other_processes);
 }
 
 cJSON *json_row_of_point(const struct rated_curve *rated, const struct point *point) {
@@ -224,7 +211,13 @@ cJSON *json_row_of_point(const struct rated_curve *rated, const struct point *po
     json_row_number(row, "device_ms", point->device_ms);
     json_row_number(row, "compile_ms", point->compile_ms);
     json_row_count(row, "memory_bytes", point->memory_bytes);
-    put_telemetry(row, point);
+    json_row_number(row, "power_w", point->power_w);
+    json_row_number(row, "joules_per_item", point->joules_per_item);
+    json_row_number(row, "sm_clock_mhz", point->sm_clock_mhz);
+    json_row_number(row, "memory_clock_mhz", point->memory_clock_mhz);
+    json_row_number(row, "temperature_c", point->temperature_c);
+    json_row_text(row, "throttle", point->throttle);
+    json_row_number(row, "other_processes", (double)point->other_processes);
     put_rates(row, rated, point, point->mean_ms);
     json_row_number(row, "discrepancy", point->discrepancy);
     json_row_put(row, "flags", flag_list(point->flags));

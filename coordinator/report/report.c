@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "coordinator/analysis/caveats.h"
-#include "coordinator/report/view_classes.h"
 #include "coordinator/report/view_decisions.h"
 #include "coordinator/report/view_remarks.h"
 #include "coordinator/report/view_sizes.h"
@@ -57,11 +56,10 @@ static void print_text(const struct report *report, bool points, FILE *out) {
     }
     if (!points)
         view_decisions(decisions, out);
-    if (!points && decisions->classes.count > 1)
-        view_classes(decisions, out);
     for (size_t i = 0; i < decisions->classes.count; i++) {
-        (points ? view_sizes : view_decisions_curves)(decisions, decisions->classes.at[i], out);
-        view_sizes_single(decisions, decisions->classes.at[i], out);
+        if (!points)
+            view_decisions_curves(decisions, decisions->classes.at[i], out);
+        view_sizes(decisions, decisions->classes.at[i], points, out);
     }
     view_decisions_replaced(report->replaced.at, report->replaced.count, out);
     view_remarks(decisions, out);

@@ -122,8 +122,8 @@ static void add_outcome(struct table *table, const struct rated_curve *rated,
     cJSON_Delete(row);
 }
 
-/* The backend, and the curve's value on each axis in which the decision's curves differ. A
- * missing value is merely unknown, unless the axis implies one. */
+/* The backend, and the curve's value on each axis on which the decision's curves differ. A
+ * missing value counts as a difference only if the axis has an implied value. */
 static void add_label(struct strings *labels, const struct decision *decision,
                       const struct rated_curve *rated) {
     struct text label = {0};
@@ -140,19 +140,6 @@ static void add_label(struct strings *labels, const struct decision *decision,
     }
     strings_add(labels, label.data);
     free(label.data);
-}
-
-static char *workload_title(const struct rated_curve *rated, const char *unit) {
-    const struct curve *curve = rated->curve;
-    struct text title = {0};
-    text_addf(&title, "%s%s%s on ", curve->model, *rated->attributes.row_label ? " " : "",
-              rated->attributes.row_label);
-    if (curve->gpus > 1)
-        text_addf(&title, "%" PRId64 " x ", curve->gpus);
-    text_addf(&title, "%s%s%s", curve->device_class, *curve->device ? ", " : "", curve->device);
-    if (unit)
-        text_addf(&title, ": %s", unit);
-    return text_take(&title);
 }
 
 static void add_recommended_for(struct table *table, const struct decision *decision,
@@ -190,9 +177,15 @@ static void print_metrics(const struct decision *decision, const struct grid *gr
                             metric == first);
         add_recommended_for(&table, decision, labels, batch);
     }
-    char *title = workload_title(decision->curves, count > 1 ? NULL : first->unit);
-    table_print_titled(&table, out, "%s", title);
-    free(title);
+    const struct curve *curve = decision->curves->curve;
+    const char *axes = decision->curves->attributes.row_label;
+    struct text title = {0};
+    text_addf(&title, "%s%s%s on ", curve->model, *axes ? " " : "", axes);
+    if (curve->gpus > 1)
+        text_addf(&title, "%" PRId64 " x ", curve->gpus);
+    text_addf(&title, "%s%s%s", curve->device_class, *curve->device ? ", " : "", curve->device);
+    table_print_titled(&table, out, count > 1 ? "%s" : "%s: %s", title.data, first->unit);
+    free(title.data);
     table_free(&table);
 }
 
@@ -207,15 +200,6 @@ static void print_sizes(const struct decision *decision, FILE *out) {
         print_metrics(decision, &grid, &labels, &metrics[first], together, out);
     strings_free(&labels);
     grid_free(&grid);
-}
-
-void view_sizes(const struct decisions *decisions, const char *device_class, FILE *out) {
-    for (size_t i = 0; i < decisions->list.count; i++) {
-        const struct decision *decision = &decisions->list.at[i];
-        if (text_equal(decision->curves->curve->device_class, device_class) &&
-            !view_sizes_is_single(decision))
-            print_sizes(decision, out);
-    }
 }
 
 static bool same_variant(const struct rated_curve *a, const struct rated_curve *b) {
@@ -268,15 +252,20 @@ static void explain_bmm_backends(const struct strings *backends, FILE *out) {
     fputs(named ? "\n" : "", out);
 }
 
-void view_sizes_single(const struct decisions *decisions, const char *device_class, FILE *out) {
+void view_sizes(const struct decisions *decisions, const char *device_class, bool points,
+                FILE *out) {
     VEC(const struct decision *) singles = {0};
     struct strings backends = {0};
     bool all_bmm = true;
     for (size_t i = 0; i < decisions->list.count; i++) {
         const struct decision *decision = &decisions->list.at[i];
-        if (!text_equal(decision->curves->curve->device_class, device_class) ||
-            !view_sizes_is_single(decision))
+        if (!text_equal(decision->curves->curve->device_class, device_class))
             continue;
+        if (!view_sizes_is_single(decision)) {
+            if (points)
+                print_sizes(decision, out);
+            continue;
+        }
         vec_push(&singles, decision);
         all_bmm = all_bmm && *decision->curves->attributes.shape;
         for (size_t j = 0; j < decision->count; j++)

@@ -9,8 +9,9 @@
 /* Whether the model was meant to run at one batch size only. */
 bool view_sizes_is_single(const struct decision *decision);
 
-/* A table for each model on the class that ran at several sizes, and one table for the others. */
-void view_sizes(const struct decisions *decisions, const char *device_class, FILE *out);
-void view_sizes_single(const struct decisions *decisions, const char *device_class, FILE *out);
+/* One table for the class's models of a single size and, with `points`, one for each other model.
+ */
+void view_sizes(const struct decisions *decisions, const char *device_class, bool points,
+                FILE *out);
 
 #endif
