@@ -160,13 +160,13 @@ static bool read_values(struct reader *reader, struct protobuf graph, struct err
 }
 
 /* A quantised model often keeps its embeddings, which may be most of it, in fp32. */
-static int main_type(double *weights) {
+static int dominant_type(double *weights) {
     weights[DATA_TYPE_FLOAT] /= FLOAT_DISCOUNT;
-    int heaviest = 0;
+    int dominant = 0;
     for (int type = 1; type < DATA_TYPES; type++)
-        if (weights[type] > weights[heaviest])
-            heaviest = type;
-    return heaviest;
+        if (weights[type] > weights[dominant])
+            dominant = type;
+    return dominant;
 }
 
 static bool read_model(struct reader *reader, struct protobuf file, struct error *error) {
@@ -175,14 +175,14 @@ static bool read_model(struct reader *reader, struct protobuf file, struct error
     while (protobuf_next(&file, &field))
         if (field.number == MODEL_FUNCTIONS)
             read_function(reader, field.bytes);
-    onnx_flow_settle(&reader->flow);
+    onnx_flow_propagate(&reader->flow);
     if (!read_values(reader, graph.bytes, error))
         return false;
     if (*file.broken || !graph.delimited)
         return error_set(error, "not an ONNX model, or cut short; export or fetch it again");
     if (reader->too_deep)
         return error_set(error, "graphs are nested more than %d deep", ONNX_MAX_NESTING);
-    reader->model->weight_type = main_type(reader->weights);
+    reader->model->weight_type = dominant_type(reader->weights);
     return true;
 }
 

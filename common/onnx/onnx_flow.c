@@ -33,11 +33,11 @@ static const struct lookup {
 };
 
 /* Operators whose outputs hold elements of some of their inputs. */
-static const struct carrier {
+static const struct passthrough {
     const char *op;
     size_t first, last; /* those inputs */
     bool keeps_shape;
-} carriers[] = {
+} passthroughs[] = {
     {"Identity", 0, 0, true},   {"Cast", 0, 0, true},
     {"CastLike", 0, 0, true},   {"DequantizeLinear", 0, 0, true},
     {"Reshape", 0, 0, false},   {"Flatten", 0, 0, false},
@@ -128,18 +128,18 @@ static void add_lookup(struct onnx_flow *flow, struct protobuf node, const struc
 }
 
 /* Inputs and outputs meet in a value of the node's own, which keeps the edges linear in number. */
-static void add_carrier(struct onnx_flow *flow, struct protobuf node,
-                        const struct carrier *carrier) {
+static void add_passthrough(struct onnx_flow *flow, struct protobuf node,
+                            const struct passthrough *passthrough) {
     struct onnx_flow_value *middle = value_new(flow);
     struct protobuf_field field;
     size_t index = 0;
     for (struct protobuf rest = node; protobuf_next(&rest, &field);) {
         if (field.number != NODE_INPUT)
             continue;
-        if (index >= carrier->first && index <= carrier->last) {
+        if (index >= passthrough->first && index <= passthrough->last) {
             struct onnx_flow_value *input = value_named(flow, field.bytes);
             vec_push(&flow->edges, (struct onnx_flow_edge){input, middle});
-            if (carrier->keeps_shape)
+            if (passthrough->keeps_shape)
                 value_set_dims(middle, input->dims, input->rank);
         }
         index++;
@@ -160,13 +160,13 @@ void onnx_flow_add_node(struct onnx_flow *flow, struct protobuf node) {
     for (size_t i = 0; i < COUNT_OF(lookups); i++)
         if (protobuf_is(op, lookups[i].op))
             add_lookup(flow, node, &lookups[i]);
-    for (size_t i = 0; i < COUNT_OF(carriers); i++)
-        if (protobuf_is(op, carriers[i].op))
-            add_carrier(flow, node, &carriers[i]);
+    for (size_t i = 0; i < COUNT_OF(passthroughs); i++)
+        if (protobuf_is(op, passthroughs[i].op))
+            add_passthrough(flow, node, &passthroughs[i]);
 }
 
 /* A file's nodes are in topological order, so one pass backwards reaches the inputs. */
-void onnx_flow_settle(struct onnx_flow *flow) {
+void onnx_flow_propagate(struct onnx_flow *flow) {
     for (size_t i = flow->edges.count; i-- > 0;)
         value_bound(flow->edges.at[i].from, flow->edges.at[i].to->index_range);
 }

@@ -62,7 +62,7 @@ size_t onnx_flow_dims(struct protobuf tensor, int64_t *dims);
 /* Give a graph's initializers, then its nodes in the file's order, then settle. */
 void onnx_flow_add_initializer(struct onnx_flow *flow, struct protobuf tensor);
 void onnx_flow_add_node(struct onnx_flow *flow, struct protobuf node);
-void onnx_flow_settle(struct onnx_flow *flow);
+void onnx_flow_propagate(struct onnx_flow *flow);
 
 bool onnx_flow_is_initializer(const struct onnx_flow *flow, const char *name);
 int64_t onnx_flow_index_range(const struct onnx_flow *flow, const char *name);

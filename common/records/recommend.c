@@ -20,8 +20,8 @@ static double margin_of(double throughput, double low, double high) {
 
 /* Points of one size can differ by more than their own intervals allow, since processes, cards and
  * moments differ. That excess widens the interval, as in a meta-analysis with random effects. */
-static double pooled_margin(const struct point *const *points, size_t count, double total_weight,
-                            double mean_ms) {
+static double combined_margin(const struct point *const *points, size_t count, double total_weight,
+                              double mean_ms) {
     double within = 0, expected = 0, seen = 0, concentration = 0;
     for (size_t i = 0; i < count; i++) {
         const struct point *point = points[i];
@@ -38,8 +38,8 @@ static double pooled_margin(const struct point *const *points, size_t count, dou
     return sqrt(within + factor * factor * between);
 }
 
-static void pool_throughput(const struct point *const *points, size_t count,
-                            struct batch_stats *size) {
+static void combine_throughput(const struct point *const *points, size_t count,
+                               struct batch_stats *size) {
     double total_weight = 0, excess_ms = 0, first_ms = latency_of(points[0]);
     for (size_t i = 0; i < count; i++) {
         total_weight += weight_of(points[i]);
@@ -47,21 +47,21 @@ static void pool_throughput(const struct point *const *points, size_t count,
     }
     size->mean_ms = first_ms + excess_ms / total_weight;
     size->throughput = 1000.0 * size->batch / size->mean_ms;
-    double widening = 1 + pooled_margin(points, count, total_weight, size->mean_ms);
+    double widening = 1 + combined_margin(points, count, total_weight, size->mean_ms);
     size->interval_low = size->throughput / widening;
     size->interval_high = size->throughput * widening;
 }
 
-static int64_t raw_tail(const struct point *point) {
+static int64_t stored_tail(const struct point *point) {
     int64_t count = (int64_t)point->samples.count;
     return point->kept_first >= 0 && point->kept_first < count ? count - point->kept_first : 0;
 }
 
 static int64_t tail_of(const struct point *point) {
-    return raw_tail(point) ? raw_tail(point) : point->samples_kept;
+    return stored_tail(point) ? stored_tail(point) : point->samples_kept;
 }
 
-static struct batch_stats pool(const struct point *const *points, size_t count) {
+static struct batch_stats combine(const struct point *const *points, size_t count) {
     const struct point *first = points[0];
     struct batch_stats size = {.batch = first->batch,
                                .throughput = first->throughput,
@@ -90,7 +90,7 @@ static struct batch_stats pool(const struct point *const *points, size_t count) 
         }
     }
     if (count > 1)
-        pool_throughput(points, count, &size);
+        combine_throughput(points, count, &size);
     return size;
 }
 
@@ -102,11 +102,11 @@ static void percentiles_from_summaries(const struct point *const *points, size_t
         size->p99_ms = fmax(size->p99_ms, points[i]->p99_ms);
 }
 
-static void pool_percentiles(const struct point *const *points, size_t count,
-                             struct batch_stats *size) {
+static void combine_percentiles(const struct point *const *points, size_t count,
+                                struct batch_stats *size) {
     bool from_samples = count > 1 || isnan(points[0]->p99_ms);
     for (size_t i = 0; i < count; i++)
-        from_samples = from_samples && raw_tail(points[i]) > 0;
+        from_samples = from_samples && stored_tail(points[i]) > 0;
     if (!from_samples) {
         percentiles_from_summaries(points, count, size);
         return;
@@ -116,8 +116,8 @@ static void pool_percentiles(const struct point *const *points, size_t count,
     for (size_t i = 0; i < count; i++) {
         const struct point *point = points[i];
         memcpy(tail + filled, point->samples.at + point->kept_first,
-               raw_tail(point) * sizeof *tail);
-        filled += raw_tail(point);
+               stored_tail(point) * sizeof *tail);
+        filled += stored_tail(point);
     }
     size->p50_ms = stats_quantile(tail, filled, 0.5);
     size->p99_ms = stats_quantile(tail, filled, 0.99);
@@ -175,23 +175,23 @@ static void add_size(struct recommendation *recommendation, const struct point *
     }
     if (!usable)
         return;
-    struct batch_stats size = pool(points, count);
+    struct batch_stats size = combine(points, count);
     if (percentiles)
-        pool_percentiles(points, count, &size);
+        combine_percentiles(points, count, &size);
     vec_push(&recommendation->sizes, size);
 }
 
 void recommend_sorted(const struct point **points, size_t count, double latency_budget_ms,
                       bool percentiles, struct recommendation *recommendation) {
     *recommendation = (struct recommendation){0};
-    size_t heeded = 0;
+    size_t used = 0;
     for (size_t i = 0; i < count; i++)
         if (recommend_uses_point(points[i]))
-            points[heeded++] = points[i];
+            points[used++] = points[i];
     recommendation->sizes.at =
-        memory_grow(NULL, &recommendation->sizes.capacity, heeded, sizeof(struct batch_stats));
-    for (size_t first = 0, end = 0; first < heeded; first = end) {
-        while (end < heeded && points[end]->batch == points[first]->batch)
+        memory_grow(NULL, &recommendation->sizes.capacity, used, sizeof(struct batch_stats));
+    for (size_t first = 0, end = 0; first < used; first = end) {
+        while (end < used && points[end]->batch == points[first]->batch)
             end++;
         add_size(recommendation, points + first, end - first, percentiles);
     }

@@ -166,24 +166,24 @@ static bool has_type(const struct shape *shape, const cJSON *item) {
     return item->type & types[shape->kind];
 }
 
-static bool tidy(const struct shape *shape, cJSON *item, const struct path *path,
-                 const struct shape_check *check);
+static bool normalize(const struct shape *shape, cJSON *item, const struct path *path,
+                      const struct shape_check *check);
 
-static bool tidy_word(const struct shape *shape, cJSON *item, const struct path *path,
-                      const struct shape_check *check) {
+static bool normalize_word(const struct shape *shape, cJSON *item, const struct path *path,
+                           const struct shape_check *check) {
     size_t count = 0;
     for (; shape->words[count]; count++)
         if (strcasecmp(shape->words[count], item->valuestring) == 0)
             return cJSON_SetValuestring(item, shape->words[count]);
-    char *cure = shape_suggest(item->valuestring, shape->words, count);
+    char *advice = shape_suggest(item->valuestring, shape->words, count);
     (void)refuse(check, path, item, "unknown value \"%.*s\"; %s", SHOWN_BYTES, item->valuestring,
-                 cure);
-    free(cure);
+                 advice);
+    free(advice);
     return false;
 }
 
-static bool tidy_elements(const struct shape *shape, cJSON *item, const struct path *path,
-                          const struct shape_check *check) {
+static bool normalize_elements(const struct shape *shape, cJSON *item, const struct path *path,
+                               const struct shape_check *check) {
     int count = cJSON_GetArraySize(item);
     if (count < shape->min)
         return refuse(check, path, item, "needs at least %.0f %s", shape->min,
@@ -195,7 +195,7 @@ static bool tidy_elements(const struct shape *shape, cJSON *item, const struct p
     for (cJSON *element = item->child; element; element = element->next, inner.index++) {
         inner.name = shape->kind == SHAPE_MAP ? element->string : NULL;
         /* The user who wrote a lone value knows of no list. */
-        if (!tidy(shape->element, element, shape->bare && count == 1 ? path : &inner, check))
+        if (!normalize(shape->element, element, shape->bare && count == 1 ? path : &inner, check))
             return false;
     }
     return true;
@@ -206,16 +206,16 @@ static bool refuse_key(const struct shape *record, const cJSON *member, const st
     VEC(const char *) names = {0};
     for (const struct key *key; (key = shape_key_at(record, names.count));)
         vec_push(&names, key->name);
-    char *cure = shape_suggest(member->string, names.at, names.count);
+    char *advice = shape_suggest(member->string, names.at, names.count);
     (void)refuse(check, path, member, "unknown key \"%.*s\"; %s", SHOWN_BYTES, member->string,
-                 cure);
-    free(cure);
+                 advice);
+    free(advice);
     free(names.at);
     return false;
 }
 
-static bool tidy_record(const struct shape *record, cJSON *item, const struct path *path,
-                        const struct shape_check *check) {
+static bool normalize_record(const struct shape *record, cJSON *item, const struct path *path,
+                             const struct shape_check *check) {
     const struct key *key;
     for (cJSON *member = item->child; member; member = member->next) {
         if (!(key = shape_find_key(record, member->string)))
@@ -226,7 +226,7 @@ static bool tidy_record(const struct shape *record, cJSON *item, const struct pa
                           "duplicate key \"%s\", first given on line %d; remove one", key->name,
                           fault_line_of(first));
         memcpy(member->string, key->name, strlen(key->name));
-        if (!tidy(key->shape, member, &(struct path){path, key->name, 0}, check))
+        if (!normalize(key->shape, member, &(struct path){path, key->name, 0}, check))
             return false;
     }
     for (size_t i = 0; (key = shape_key_at(record, i)); i++)
@@ -235,8 +235,8 @@ static bool tidy_record(const struct shape *record, cJSON *item, const struct pa
     return true;
 }
 
-static bool tidy_strategy(strategy_list *list, cJSON *item, const struct path *path,
-                          const struct shape_check *check) {
+static bool normalize_strategy(strategy_list *list, cJSON *item, const struct path *path,
+                               const struct shape_check *check) {
     if (cJSON_IsString(item))
         enclose(item, cJSON_Object, "strategy");
     const struct strategy_schema *schema = strategy_shape_pick(list, item, check->fault);
@@ -246,19 +246,19 @@ static bool tidy_strategy(strategy_list *list, cJSON *item, const struct path *p
         cJSON_AddStringToObject(item, "strategy", schema->name);
     struct strategy_shape shape;
     strategy_shape_init(&shape, schema);
-    if (!tidy_record(&shape.record, item, path, check))
+    if (!normalize_record(&shape.record, item, path, check))
         return false;
     const char *problem =
         schema->check ? schema->check(strategy_shape_read(list, item).values) : NULL;
     return !problem || refuse(check, path, item, "%s", problem);
 }
 
-static bool tidy(const struct shape *shape, cJSON *item, const struct path *path,
-                 const struct shape_check *check) {
+static bool normalize(const struct shape *shape, cJSON *item, const struct path *path,
+                      const struct shape_check *check) {
     for (size_t i = 0; shape->choices && shape->choices[i]; i++) {
         unquote(shape->choices[i], item);
         if (has_type(shape->choices[i], item))
-            return tidy(shape->choices[i], item, path, check);
+            return normalize(shape->choices[i], item, path, check);
     }
     unquote(shape, item);
     if (shape->bare && (cJSON_IsString(item) || cJSON_IsNumber(item)))
@@ -274,22 +274,22 @@ static bool tidy(const struct shape *shape, cJSON *item, const struct path *path
     case SHAPE_TEXT:
         return *item->valuestring || !shape->min || refuse(check, path, item, "cannot be empty");
     case SHAPE_WORD:
-        return tidy_word(shape, item, path, check);
+        return normalize_word(shape, item, path, check);
     case SHAPE_LIST:
     case SHAPE_MAP:
-        return tidy_elements(shape, item, path, check);
+        return normalize_elements(shape, item, path, check);
     case SHAPE_RECORD:
-        return tidy_record(shape, item, path, check);
+        return normalize_record(shape, item, path, check);
     case SHAPE_MEASURE:
-        return tidy_strategy(check->strategies->measures, item, path, check);
+        return normalize_strategy(check->strategies->measures, item, path, check);
     case SHAPE_SEARCH:
-        return tidy_strategy(check->strategies->searches, item, path, check);
+        return normalize_strategy(check->strategies->searches, item, path, check);
     default:
         return true;
     }
 }
 
-bool shape_tidy(const struct shape *shape, cJSON *item, const char *name,
-                const struct shape_check *check) {
-    return tidy(shape, item, &(struct path){.name = name}, check);
+bool shape_normalize(const struct shape *shape, cJSON *item, const char *name,
+                     const struct shape_check *check) {
+    return normalize(shape, item, &(struct path){.name = name}, check);
 }

@@ -52,8 +52,8 @@ struct shape_check {
 /* Checks a value and brings it into its one spelling, in place: numbers and truths out of their
  * quotes, keys and words in the shape's letter case, a list where one may be, and a strategy as an
  * object that names it. A message starts with the path from `name`, which may be NULL. */
-bool shape_tidy(const struct shape *shape, cJSON *item, const char *name,
-                const struct shape_check *check);
+bool shape_normalize(const struct shape *shape, cJSON *item, const char *name,
+                     const struct shape_check *check);
 
 /* The record's key of that name, in any letter case; NULL for none. */
 const struct key *shape_find_key(const struct shape *record, const char *name);

@@ -14,9 +14,9 @@ enum role {
     ROLE_BUILT_IN_CANARY
 };
 
-static bool tidy(const struct shape *shape, cJSON *item, struct reader *reader) {
-    return shape_tidy(shape, item, NULL,
-                      &(struct shape_check){&reader->source->strategies, &reader->fault});
+static bool normalize(const struct shape *shape, cJSON *item, struct reader *reader) {
+    return shape_normalize(shape, item, NULL,
+                           &(struct shape_check){&reader->source->strategies, &reader->fault});
 }
 
 static bool find_kind(const cJSON *own, enum model_kind *kind, struct fault *fault) {
@@ -139,7 +139,7 @@ static bool read_entry(cJSON *own, enum role role, struct reader *reader) {
     if (canary)
         return fault_at(&reader->fault, canary,
                         "\"canary\" belongs at the top level; move it there");
-    if (!tidy(&keys_of_model, own, reader) || !find_kind(own, &kind, &reader->fault) ||
+    if (!normalize(&keys_of_model, own, reader) || !find_kind(own, &kind, &reader->fault) ||
         !check_keys_apply(own, kind, &reader->fault))
         return false;
     if (role == ROLE_MODEL) {
@@ -201,7 +201,7 @@ static bool check_named_backends_fit(struct reader *reader) {
 
 static bool read_document(struct reader *reader) {
     cJSON *top = reader->spec->json;
-    if (!top || !tidy(&keys_of_spec, top, reader))
+    if (!top || !normalize(&keys_of_spec, top, reader))
         return false;
     override_top(top, reader->source->settings);
     return backends_tidy(json_get(top, "backends"), &reader->fault) && read_models(reader) &&
@@ -263,7 +263,8 @@ bool spec_check_setting(cJSON *setting, const struct spec_strategies *strategies
                         struct error *error) {
     struct fault fault = {error, 0};
     const struct key *key = shape_find_key(&keys_of_spec, setting->string);
-    return shape_tidy(key->shape, setting, key->name, &(struct shape_check){strategies, &fault}) &&
+    return shape_normalize(key->shape, setting, key->name,
+                           &(struct shape_check){strategies, &fault}) &&
            (!text_equal(key->name, "backends") || backends_tidy(setting, &fault));
 }
 

@@ -32,10 +32,10 @@ static const struct strategy_schema *pick_named(strategy_list *list, const cJSON
     VEC(const char *) names = {0};
     while (list(names.count))
         vec_push(&names, list(names.count)->name);
-    char *cure = shape_suggest(text, names.at, names.count), *found = json_print(name);
-    (void)fault_at(fault, name, "unknown strategy %.60s; %s", found, cure);
+    char *advice = shape_suggest(text, names.at, names.count), *found = json_print(name);
+    (void)fault_at(fault, name, "unknown strategy %.60s; %s", found, advice);
     free(found);
-    free(cure);
+    free(advice);
     free(names.at);
     return NULL;
 }

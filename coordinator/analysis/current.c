@@ -17,8 +17,8 @@ static void select_curves(const struct results *results, bool counting, struct c
     for (size_t i = 0; i < results->curves.count; i++) {
         struct curve *curve = results->curves.at[i];
         char *identity = curve_identity(curve);
-        const struct curve *rival = map_get(&latest, identity);
-        if (!rival || replaces(curve, rival))
+        const struct curve *other = map_get(&latest, identity);
+        if (!other || replaces(curve, other))
             map_put(&latest, identity, curve);
         strings_add(&identities, identity);
         free(identity);

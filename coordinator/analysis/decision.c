@@ -53,20 +53,20 @@ static double throughput_of(const struct rated_curve *rated) {
                : NAN;
 }
 
-static int by_task(const struct rated_curve *a, const struct rated_curve *b) {
+static int by_row(const struct rated_curve *a, const struct rated_curve *b) {
     if (a->model_order != b->model_order)
         return ORDER(a->model_order, b->model_order);
-    if (a->dims_order != b->dims_order)
-        return ORDER(a->dims_order, b->dims_order);
+    if (a->row_order != b->row_order)
+        return ORDER(a->row_order, b->row_order);
     return ORDER(a->curve->gpus, b->curve->gpus);
 }
 
 bool rated_curve_same_task(const struct rated_curve *a, const struct rated_curve *b) {
-    return by_task(a, b) == 0;
+    return by_row(a, b) == 0;
 }
 
 static int by_decision(const struct rated_curve *a, const struct rated_curve *b) {
-    int order = by_task(a, b);
+    int order = by_row(a, b);
     if (!order)
         order = strcmp(a->curve->device_class, b->curve->device_class);
     return order ? order : strverscmp(a->curve->device, b->curve->device);
@@ -100,7 +100,7 @@ static void put_in_order(struct decisions *decisions) {
     for (size_t i = 0; i < decisions->curves.count; i++) {
         const struct curve *curve = all[i].curve;
         char *dims_key = text_format("%s\x1f%s", curve->model, all[i].attributes.dims);
-        all[i].dims_order = first_with(&dims, dims_key, &all[i]) - all;
+        all[i].row_order = first_with(&dims, dims_key, &all[i]) - all;
         all[i].model_order = first_with(&models, text_copy(curve->model), &all[i]) - all;
         if (first_with(&classes, text_copy(curve->device_class), &all[i]) == &all[i])
             strings_add(&decisions->classes, curve->device_class);
@@ -130,11 +130,11 @@ static void rank(struct decision *decision) {
 static const char *baseline_backend(const struct decision *decision, const char *named) {
     const struct curve *best = NULL;
     for (size_t i = 0; i < decision->count; i++) {
-        const struct rated_curve *rival = &decision->curves[i];
-        enum baseline_priority priority = attributes_baseline_priority(rival->curve, named);
-        if ((rival->recommendation.best || priority == BASELINE_NAMED) &&
+        const struct rated_curve *other = &decision->curves[i];
+        enum baseline_priority priority = attributes_baseline_priority(other->curve, named);
+        if ((other->recommendation.best || priority == BASELINE_NAMED) &&
             (!best || priority < attributes_baseline_priority(best, named)))
-            best = rival->curve;
+            best = other->curve;
     }
     return best ? best->backend : "";
 }
@@ -151,10 +151,10 @@ static const struct rated_curve *find_baseline(const struct decision *decision,
     const char *backend = baseline_backend(decision, rated->curve->baseline);
     const struct rated_curve *baseline = NULL;
     for (size_t i = 0; i < decision->count; i++) {
-        const struct rated_curve *rival = &decision->curves[i];
-        if (text_equal(rival->curve->backend, backend) && rival->recommendation.recommended &&
-            (!baseline || likeness(rival, rated) > likeness(baseline, rated)))
-            baseline = rival;
+        const struct rated_curve *other = &decision->curves[i];
+        if (text_equal(other->curve->backend, backend) && other->recommendation.recommended &&
+            (!baseline || likeness(other, rated) > likeness(baseline, rated)))
+            baseline = other;
     }
     return baseline;
 }
@@ -167,7 +167,7 @@ static void find_efficiencies(struct decisions *decisions) {
         const struct curve *curve = rated->curve;
         if (!rated->recommendation.recommended || rated->attributes.moves_bytes)
             continue;
-        char *key = text_format("%zu\x1f%s\x1f%s\x1f%s", rated->dims_order, curve->backend,
+        char *key = text_format("%zu\x1f%s\x1f%s\x1f%s", rated->row_order, curve->backend,
                                 rated->attributes.dtype, curve->device_class);
         double single = throughput_of(map_get(&singles, key));
         if (curve->gpus > 1)

@@ -27,7 +27,7 @@ struct rated_curve {
     const struct rated_curve *baseline; /* NULL if there is none with a recommendation */
     double speedup;                     /* over that, each at its recommended batch */
     double efficiency;                  /* its throughput over that of as many single GPUs */
-    size_t model_order, dims_order;     /* by first appearance */
+    size_t model_order, row_order;      /* by first appearance */
 };
 
 struct decision {

@@ -20,19 +20,19 @@ static bool outranks(const struct reference *a, const struct reference *b,
     };
     double ranks[2][CRITERIA];
     for (size_t i = 0; i < 2; i++) {
-        const struct reference *rival = i ? b : a;
+        const struct reference *other = i ? b : a;
         enum baseline_priority priority =
-            attributes_baseline_priority(rival->curve, curve->baseline);
-        bool foreign = !text_equal(rival->curve->device_class, curve->device_class);
+            attributes_baseline_priority(other->curve, curve->baseline);
+        bool foreign = !text_equal(other->curve->device_class, curve->device_class);
         bool by_order = priority == BASELINE_BY_ORDER;
         double rank[CRITERIA] = {
             priority,
             by_order && foreign, /* each class has its own first backend */
-            by_order ? (double)rival->curve->backend_order : 0,
-            rival->attributes->precision->rank,
-            (double)rival->curve->gpus,
+            by_order ? (double)other->curve->backend_order : 0,
+            other->attributes->precision->rank,
+            (double)other->curve->gpus,
             foreign,
-            -fmax(rival->curve->planned, 0),
+            -fmax(other->curve->planned, 0),
         };
         memcpy(ranks[i], rank, sizeof rank);
     }
@@ -50,9 +50,9 @@ static const struct reference *find_baseline(const struct entry *entry, const st
     char *key = text_format("%s%s\x1f%s", computation, curve->device_class, curve->baseline);
     struct reference *best = map_get(known, key);
     if (!best) {
-        for (struct entry *rival = map_get(alike, computation); rival; rival = rival->next)
-            if (!best || outranks(&rival->reference, best, curve))
-                best = &rival->reference;
+        for (struct entry *other = map_get(alike, computation); other; other = other->next)
+            if (!best || outranks(&other->reference, best, curve))
+                best = &other->reference;
         map_put(known, key, best);
     }
     free(key);

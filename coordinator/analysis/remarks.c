@@ -84,7 +84,8 @@ static void add_flags(struct gathering *gathering, const struct curve *curve,
 }
 
 /* A search is meant to end so, once a smaller batch has run. */
-static bool is_wall(const struct point *point, const struct recommendation *recommendation) {
+static bool is_expected_oom(const struct point *point,
+                            const struct recommendation *recommendation) {
     return point->status == POINT_OOM && recommendation->max_batch &&
            point->batch > recommendation->max_batch;
 }
@@ -92,14 +93,14 @@ static bool is_wall(const struct point *point, const struct recommendation *reco
 static void add_curve(struct gathering *gathering, const struct rated_curve *rated) {
     const struct curve *curve = rated->curve;
     struct points points = current_sorted_points(curve);
-    bool any_failure = false, any_wall = false;
+    bool any_failure = false, ran_out_of_memory = false;
     for (size_t i = 0; i < points.count; i++) {
         const struct point *point = points.at[i];
         add_flags(gathering, curve, point);
         if (point->role == ROLE_SURPLUS || point_usable(point))
             continue;
-        if (is_wall(point, &rated->recommendation)) {
-            any_wall = true;
+        if (is_expected_oom(point, &rated->recommendation)) {
+            ran_out_of_memory = true;
             continue;
         }
         char *cause = failure_cause(curve, point);
@@ -108,7 +109,7 @@ static void add_curve(struct gathering *gathering, const struct rated_curve *rat
         any_failure = true;
     }
     free(points.at);
-    gathering->remarks->walls += any_wall;
+    gathering->remarks->walls += ran_out_of_memory;
     /* A failed curve's message repeats its failed point's, if it has one. */
     bool failed = curve->status == CURVE_FAILED;
     if (failed ? !any_failure : *curve->message != '\0') {

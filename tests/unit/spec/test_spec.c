@@ -54,7 +54,7 @@ UNIT_TEST(a_models_key_replaces_the_default_whole) {
     spec_free(&spec);
 }
 
-UNIT_TEST(a_probe_gets_one_tidy_variant_and_its_options_untouched) {
+UNIT_TEST(a_probe_gets_one_normalized_variant_and_its_options_untouched) {
     struct spec spec = fixture_read(
         "{'OPTIONS':{'Mode':'7'},'Models':[{'Command':['true','A'],'Backends':['Fast','fast'],"
         "'DType':['FP16','fp32','fp16'],'dims':{'Seq':['8',16]},'Tolerance':'False'}]}");
@@ -132,7 +132,7 @@ UNIT_TEST(classes_match_as_patterns) {
     spec_free(&spec);
 }
 
-UNIT_TEST(messages_name_the_place_the_cause_and_the_cure) {
+UNIT_TEST(messages_name_the_place_the_cause_and_the_fix) {
     static const char *const cases[][2] = {
         {"{'models':[{" BMM "},\n{'name':'bert'," BMM ",\n'measure':{'max_cv':1}}]}",
          "s.json:3: models[1] \"bert\": measure: unknown key \"max_cv\"; did you mean "
@@ -213,13 +213,13 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_bare_model_gets_the_defaults),
         cmocka_unit_test(a_models_key_replaces_the_default_whole),
-        cmocka_unit_test(a_probe_gets_one_tidy_variant_and_its_options_untouched),
+        cmocka_unit_test(a_probe_gets_one_normalized_variant_and_its_options_untouched),
         cmocka_unit_test(sizes_are_sorted_and_cut_only_by_a_limit_that_was_given),
         cmocka_unit_test(strategies_follow_their_parameters_and_till_oom_takes_one_sample),
         cmocka_unit_test(made_up_names_are_short_and_distinct),
         cmocka_unit_test(a_canary_takes_no_default_that_would_change_its_points),
         cmocka_unit_test(classes_match_as_patterns),
-        cmocka_unit_test(messages_name_the_place_the_cause_and_the_cure),
+        cmocka_unit_test(messages_name_the_place_the_cause_and_the_fix),
         cmocka_unit_test(limits_hold),
     };
     return cmocka_run_group_tests(tests, fixture_enter, fixture_leave);
