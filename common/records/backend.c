@@ -59,6 +59,14 @@ const struct backend *backend_find(const char *name) {
     return NULL;
 }
 
+struct strings backend_names(unsigned kinds) {
+    struct strings names = {0};
+    for (size_t i = 0; i < COUNT_OF(backends); i++)
+        if (backends[i].models & kinds)
+            strings_add(&names, backends[i].name);
+    return names;
+}
+
 bool backend_command(const struct backend *backend, const char *python, struct strings *words) {
     char *relative = text_format("libexec/batchsweep/%s", backend->probe);
     char *path = path_installed(relative);
@@ -74,7 +82,7 @@ bool backend_command(const struct backend *backend, const char *python, struct s
     return built;
 }
 
-/* A library may print a banner, so the answer is the last line that reads as one. */
+/* A library may print a banner, so the answer is the last line that parses as one. */
 static cJSON *find_answer(char *output) {
     cJSON *answer = NULL;
     char *rest = NULL;

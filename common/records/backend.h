@@ -1,4 +1,4 @@
-/* The built-in backends: what each fits, and which probe serves it. The entries are static. */
+/* The built-in backends: which models each runs, and in which probe. The entries are static. */
 #ifndef BATCHSWEEP_RECORDS_BACKEND_H
 #define BATCHSWEEP_RECORDS_BACKEND_H
 
@@ -18,6 +18,9 @@ struct backend {
 const struct backend *backend_at(size_t index);
 const struct backend *backend_find(const char *name);
 
+/* The names of the backends that fit any of these kinds, a bit for each. The caller frees them. */
+struct strings backend_names(unsigned kinds);
+
 static inline bool backend_fits(const struct backend *backend, enum model_kind kind) {
     return backend->models >> kind & 1U;
 }
@@ -30,10 +33,9 @@ static inline bool backend_runs_on(const struct backend *backend, enum device_ki
  * BATCHSWEEP_PYTHON, else python3. False if the probe was not built. */
 bool backend_command(const struct backend *backend, const char *python, struct strings *words);
 
-/* Asks the backend's probe, in a short-lived child, what is installed on this host. `known` is an
- * object that the caller owns and keeps between calls, so that each probe is asked once. Returns
- * the backend's entry in it: {"available": true, "versions": {...}} or
- * {"available": false, "reason": "..."}. Whether there is a GPU plays no part. */
+/* Asks the backend's probe what is installed on this host, whether or not it has a GPU. `known` is
+ * the caller's cache, an object, so that each probe is asked once. Returns the backend's entry in
+ * it: {"available": true, "versions": {...}} or {"available": false, "reason": "..."}. */
 const cJSON *backend_describe(const struct backend *backend, cJSON *known);
 
 #endif

@@ -1,5 +1,5 @@
-/* A strategy's parameters as data, which drive the spec's checks, its defaults and its schema.
- * Stop strategies and searches each begin with a schema. Everything here is static. */
+/* A schema describes the parameters of a stop strategy or a search. The spec takes its checks, its
+ * defaults and its JSON Schema from it. Everything here is static. */
 #ifndef BATCHSWEEP_RECORDS_STRATEGY_H
 #define BATCHSWEEP_RECORDS_STRATEGY_H
 
@@ -36,6 +36,11 @@ struct strategy_choice {
 /* A family of strategies, the default first; NULL past the last. */
 typedef const struct strategy_schema *strategy_list(size_t index);
 
+/* The strategies that a spec may name. They belong to the layers above the spec. */
+struct spec_strategies {
+    strategy_list *measures, *searches;
+};
+
 /* In any letter case; NULL if there is none. */
 static inline const struct strategy_schema *strategy_find(strategy_list *list, const char *name) {
     size_t index = 0;
@@ -48,23 +53,23 @@ static inline const struct strategy_schema *strategy_find(strategy_list *list, c
  * ordinary estimate. It travels from the coordinator to the worker as a list of doubles, so it
  * holds nothing else. */
 struct goal {
-    /* What is asked. Under any stop strategy, a point with either minimum is taken by `auto`. */
+    /* A point with either minimum is measured by `auto`, whichever stop strategy the spec names. */
     double min_samples; /* kept samples, at least */
     double min_seconds; /* of kept samples, at least */
     double budget_ms;   /* give up on the minimums once p99 cannot be within this */
     double precision;   /* the mean's relative standard error that is enough */
     double throughput_to_beat;
-    double worthwhile_gain; /* over the rival: a point that clearly gains less may stop */
+    double worthwhile_gain; /* a point may stop once it clearly gains less than this over that */
 
-    /* What the curve's other points have shown, so that this one need not find it out again. */
+    /* What the curve's other points have shown, which this point can reuse. */
     double noise;  /* a sample's relative standard deviation; 0 if nothing is known */
     double warmup; /* samples to leave out, at least */
-    double warmup_profile[GOAL_COLD_SAMPLES]; /* the first samples over the settled mean; 0 if
-                                                 unknown */
+    /* Each of the first samples divided by the steady mean; 0 if not known. */
+    double warmup_profile[GOAL_COLD_SAMPLES];
 };
 
-/* Noise this high is mostly a shared host's drift. Staying at one size does not average that out,
- * and lets it move further before the next. */
+/* Noise this high is mostly the drift of a shared host. More samples of one size do not average it
+ * out, and only let the host drift further before the next size. */
 static inline bool goal_is_disturbed(const struct goal *goal) {
     return goal->noise > 0.07;
 }

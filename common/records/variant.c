@@ -10,36 +10,24 @@ const struct variant_axis_info variant_axes[] = {
 
 void variant_add(struct variant *variant, enum variant_axis axis, const char *name,
                  const cJSON *value) {
-    const char *word = cJSON_GetStringValue(value);
-    if (word || cJSON_IsNumber(value))
+    if (cJSON_IsString(value) || cJSON_IsNumber(value))
         vec_push(variant,
-                 (struct variant_value){axis, name ? text_copy(name) : NULL,
-                                        word ? text_copy(word) : NULL, value->valuedouble});
-}
-
-void variant_remove(struct variant *variant, size_t index) {
-    struct variant_value *value = &variant->at[index];
-    free(value->name);
-    free(value->word);
-    memmove(value, value + 1, (--variant->count - index) * sizeof *value);
+                 (struct variant_value){axis, name, value->valuestring, value->valuedouble});
 }
 
 void variant_free(struct variant *variant) {
-    while (variant->count)
-        variant_remove(variant, variant->count - 1);
+    cJSON_Delete(variant->parsed);
     free(variant->at);
 }
 
 struct variant variant_parse(const char *json) {
-    struct variant variant = {0};
-    cJSON *object = cJSON_Parse(json);
+    struct variant variant = {.parsed = cJSON_Parse(json)};
     for (enum variant_axis axis = 0; axis < VARIANT_AXIS_COUNT; axis++) {
-        const cJSON *named, *value = json_get(object, variant_axes[axis].name);
+        const cJSON *named, *value = json_get(variant.parsed, variant_axes[axis].name);
         variant_add(&variant, axis, NULL, value);
         cJSON_ArrayForEach (named, value)
             variant_add(&variant, axis, named->string, named);
     }
-    cJSON_Delete(object);
     return variant;
 }
 

@@ -27,21 +27,21 @@ extern const struct variant_axis_info variant_axes[VARIANT_AXIS_COUNT];
 /* An axis has one value without a name, as `dtype` does, or several named ones, as `dims` does. */
 struct variant_value {
     enum variant_axis axis;
-    char *name; /* or NULL */
-    char *word; /* NULL if the value is a number */
+    const char *name; /* or NULL */
+    const char *word; /* NULL if the value is a number */
     double number;
 };
 
-/* Start from {0}. It owns its texts. */
+/* Start from {0}. Its texts are borrowed, or point into `parsed`. */
 struct variant {
     struct variant_value *at;
     size_t count, capacity;
+    cJSON *parsed;
 };
 
 /* Appends a JSON string or number, and ignores any other value. `name` may be NULL. */
 void variant_add(struct variant *variant, enum variant_axis axis, const char *name,
                  const cJSON *value);
-void variant_remove(struct variant *variant, size_t index);
 void variant_free(struct variant *variant);
 
 /* From and to the stored form, a JSON object with sorted keys. Parsing skips what it does not know.

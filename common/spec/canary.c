@@ -1,19 +1,20 @@
-/* The models with which devices are compared with their peers. */
-#include "common/spec/reader.h"
+#include "common/spec/canary.h"
+
+#include "common/spec/keys.h"
 
 #define JSON(...) #__VA_ARGS__
 
 // clang-format off
 
-/* Large enough that the card, not the launch, sets its time on today's fastest GPUs. It is 16 TFLOP
- * in all, and nobody asked for it, so a sweep does not wait long for one that hangs. */
+/* Large enough that compute, not launch overhead, sets its time on the fastest GPUs. It is only 16
+ * TFLOP in all and the user did not ask for it, so its time-outs are short. */
 static const char default_canary[] = JSON([
     {"bmm": {"m": 2048, "k": 2048, "n": 2048}, "dtype": "fp16", "backends": "cublas",
      "batch_sizes": 8, "measure": {"num_steps": 100, "warmup_samples": 20},
      "load_timeout_s": 30, "point_timeout_s": 10}
 ]);
 
-/* gpu-compute is 1,300 TFLOP: some two seconds on a fast card, so that power and heat tell. */
+/* gpu-compute is 1,300 TFLOP: two seconds on a fast GPU, so that power and heat limits show. */
 static const char health_canaries[] = JSON([
     {"name": "gpu-compute", "bmm": {"m": 4096, "k": 4096, "n": 4096}, "dtype": "fp16",
      "backends": "cublas", "batch_sizes": 4, "measure": {"num_steps": 2000, "warmup_samples": 400}},
@@ -43,10 +44,7 @@ cJSON *canary_built_in(bool for_health) {
 
 static void set_all(cJSON *entry, const char *text, bool replace) {
     cJSON *settings = cJSON_Parse(text);
-    const cJSON *setting;
-    cJSON_ArrayForEach (setting, settings)
-        if (replace || !json_get(entry, setting->string))
-            json_set(entry, setting->string, cJSON_Duplicate(setting, true));
+    keys_set_all(entry, settings, replace);
     cJSON_Delete(settings);
 }
 

@@ -1,13 +1,12 @@
-/* Where in a spec's text something is wrong. A value keeps the line on which it was written, also
- * when it is copied; one that a program made has line 0. */
+/* An error in a spec, with its line. Each JSON value remembers the line on which it was written,
+ * even when it is copied. A value that the program made has line 0. */
 #ifndef BATCHSWEEP_SPEC_FAULT_H
 #define BATCHSWEEP_SPEC_FAULT_H
 
 #include "common/util/json.h"
 
-/* An error, which is borrowed, and its line. */
 struct fault {
-    struct error *error;
+    struct error *error; /* borrowed */
     int line;
 };
 

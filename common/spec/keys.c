@@ -22,7 +22,6 @@ enum {
     MAX_DIMS = 64,
     MAX_GPUS = 65536,
     LAST_AXIS = 31,
-    TAKES_INPUTS = 1U << MODEL_ONNX | 1U << MODEL_PYTHON | 1U << MODEL_COMMAND,
 };
 
 static const struct shape text = {SHAPE_TEXT, .min = 1};
@@ -52,17 +51,17 @@ static const struct key settings[] = {
      .help = "the precision, by default the model's own or fp32; a list gives a variant each"},
     {"dims", MAP(ONE_OR_LIST(INTEGER(0, INT32_MAX), SPEC_MAX_VARIANTS), MAX_DIMS),
      "the sizes of the other dynamic axes, by name; a list gives a variant each",
-     .models = TAKES_INPUTS},
+     .for_inputs = true},
     {"batch_dim",
      EITHER(INTEGER(0, LAST_AXIS),
             MAP(EITHER(INTEGER(0, LAST_AXIS), PLAIN(SHAPE_NULL)), LONGEST_LIST)),
      "the batch axis of all inputs, or of each by name; null for an input without one",
-     .fallback = "0", .models = TAKES_INPUTS},
+     .fallback = "0", .for_inputs = true},
     {"inputs",
      EITHER(&text, RECORD({"file", &text, "a .npy, .npz or HDF5 file", .required = true},
                           {"names", MAP(&text, LONGEST_LIST),
                            .help = "the model's input for each name in it"})),
-     "a file of real samples; by default inputs are generated", .models = TAKES_INPUTS},
+     "a file of real samples; by default inputs are generated", .for_inputs = true},
     {"unpack", &text, "a function that turns a dataloader's item into the model's arguments",
      .models = 1U << MODEL_PYTHON},
     {"files", ONE_OR_LIST(&text, LONGEST_LIST),
@@ -116,9 +115,9 @@ static const struct key model_keys[] = {
                             "within the device, or between it and the host",
                             .fallback = "\"device\""}),
                     .help = "a copy of memory"},
-    [KEYS_KIND_COUNT] = {"name", &text,
-                         .help = "the model's name in results; by default from its file, function "
-                                 "or kind"},
+    [MODEL_KIND_COUNT] = {"name", &text,
+                          .help = "the model's name in results; by default from its file, function "
+                                  "or kind"},
     {0},
 };
 
@@ -135,6 +134,35 @@ static const struct key spec_keys[] = {
 const struct shape keys_of_spec = {SHAPE_RECORD, .keys = spec_keys, .more_keys = settings};
 const struct shape keys_of_model = {SHAPE_RECORD, .keys = model_keys, .more_keys = settings};
 
-const char *keys_kind_name(enum model_kind kind) {
-    return model_keys[kind].name;
+bool keys_apply(const struct key *key, enum model_kind kind) {
+    return key->for_inputs ? model_kinds[kind].takes_inputs
+                           : !key->models || key->models >> kind & 1U;
+}
+
+cJSON *keys_copy_value(const cJSON *entry, const char *name) {
+    const cJSON *value = json_get(entry, name);
+    return value ? cJSON_Duplicate(value, true)
+                 : cJSON_Parse(shape_find_key(&keys_of_spec, name)->fallback);
+}
+
+double keys_number(const cJSON *entry, const char *name) {
+    return json_number(entry, name, strtod(shape_find_key(&keys_of_spec, name)->fallback, NULL));
+}
+
+void keys_set_all(cJSON *object, const cJSON *values, bool replace) {
+    const cJSON *value;
+    cJSON_ArrayForEach (value, values)
+        if (replace || !json_get(object, value->string))
+            json_set(object, value->string, cJSON_Duplicate(value, true));
+}
+
+bool keys_normalize_backends(cJSON *member, struct fault *fault) {
+    if (!member)
+        return true;
+    struct strings names = backend_names(~0U);
+    const struct shape name = {SHAPE_WORD, .words = (const char *const *)names.at};
+    bool ok = shape_normalize(cJSON_IsArray(member) ? ONE_OR_LIST(&name, MAX_BACKENDS) : &name,
+                              member, member->string, &(struct shape_check){.fault = fault});
+    strings_free(&names);
+    return ok;
 }

@@ -1,30 +1,28 @@
-/* Every key of a spec. All of it is static. */
+/* Every key of a spec, with its shape and its default. The tables are static. */
 #ifndef BATCHSWEEP_SPEC_KEYS_H
 #define BATCHSWEEP_SPEC_KEYS_H
 
+#include "common/records/backend.h"
+#include "common/spec/limits.h"
 #include "common/spec/shape.h"
 
-/* Deprecated, with keys_kind_name: use model_kinds. */
-#define KEYS_KIND_COUNT MODEL_KIND_COUNT
-
-/* The top level and a model. They share their `more_keys`, the settings. */
+/* The top level and a model. Both have the settings as their `more_keys`. */
 extern const struct shape keys_of_spec, keys_of_model;
 
-/* The key that makes a model one of this kind. */
-const char *keys_kind_name(enum model_kind kind);
+/* Deprecated: use model_kinds. */
+#define KEYS_KIND_COUNT MODEL_KIND_COUNT
+#define keys_kind_name(kind) model_kinds[kind].name
 
-static inline bool keys_apply(const struct key *key, enum model_kind kind) {
-    return !key->models || key->models >> kind & 1U;
-}
+bool keys_apply(const struct key *key, enum model_kind kind);
 
-/* Whether batchsweep itself makes up the model's data, so that it has no precision of its own. */
-static inline bool keys_kind_is_built_in(enum model_kind kind) {
-    return kind != MODEL_ONNX && kind != MODEL_PYTHON && kind != MODEL_COMMAND;
-}
+/* An entry's value for a setting that has a default. The caller owns the copy. */
+cJSON *keys_copy_value(const cJSON *entry, const char *name);
+double keys_number(const cJSON *entry, const char *name);
 
-/* Whether `parallel` may be "tensor". A command decides for itself. */
-static inline bool keys_kind_shards(enum model_kind kind) {
-    return kind == MODEL_MLP || kind == MODEL_COMMAND;
-}
+/* Copies each member of `values` into the object: if `replace` is false, only those it lacks. */
+void keys_set_all(cJSON *object, const cJSON *values, bool replace);
+
+/* Checks a member that names one built-in backend or a list, and fixes their case. Takes NULL. */
+bool keys_normalize_backends(cJSON *member, struct fault *fault);
 
 #endif

@@ -1,71 +1,64 @@
-/* One model's settings, read from its entry. */
+#include "common/spec/model.h"
+
 #include <fnmatch.h>
 #include <math.h>
+#include <strings.h>
 
-#include "common/spec/reader.h"
-#include "common/spec/strategy_shape.h"
-
-/* The entry's value, else the key's default, else NULL. */
-static const cJSON *setting(const struct spec_model *model, const char *key,
-                            const struct reader *reader) {
-    const cJSON *value = json_get(model->entry, key);
-    return value ? value : json_get(reader->fallbacks, key);
-}
+#include "common/spec/keys.h"
+#include "common/util/map.h"
 
 static int by_value(const void *a, const void *b) {
     int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
     return (left > right) - (left < right);
 }
 
-/* The list's distinct values, ascending. */
-static int64_t *read_ascending(const cJSON *list, size_t *count, size_t *capacity) {
-    *capacity = (size_t)cJSON_GetArraySize(list);
-    int64_t *values = memory_new(*capacity + 1, sizeof *values);
+/* A list setting's distinct values, ascending. */
+static int64_t *read_ascending(const cJSON *entry, const char *key, size_t *count) {
+    cJSON *item, *list = keys_copy_value(entry, key);
+    int64_t *values = memory_new((size_t)cJSON_GetArraySize(list) + 1, sizeof *values);
     size_t length = 0;
-    const cJSON *item;
     cJSON_ArrayForEach (item, list)
         values[length++] = (int64_t)item->valuedouble;
+    cJSON_Delete(list);
     qsort(values, length, sizeof *values, by_value);
-    *count = 0;
     for (size_t i = 0; i < length; i++)
         if (!*count || values[i] != values[*count - 1])
             values[(*count)++] = values[i];
     return values;
 }
 
-static bool read_sizes(struct spec_model *model, struct reader *reader) {
+static bool read_batch_sizes(struct spec_model *model, struct fault *fault) {
+    size_t *count = &model->batch_sizes.count;
     const cJSON *listed = json_get(model->entry, "batch_sizes");
-    model->gpus.at =
-        read_ascending(setting(model, "gpus", reader), &model->gpus.count, &model->gpus.capacity);
-    model->max_batch_size = (int64_t)setting(model, "max_batch_size", reader)->valuedouble;
+    model->max_batch_size = (int64_t)keys_number(model->entry, "max_batch_size");
     if (!listed)
         return true;
-    size_t *count = &model->batch_sizes.count;
     const int64_t *sizes = model->batch_sizes.at =
-        read_ascending(listed, count, &model->batch_sizes.capacity);
-    /* Only a limit that the user set takes anything from the user's list. */
+        read_ascending(model->entry, "batch_sizes", count);
+    /* The default limit must not drop sizes that the user listed. */
     if (!json_get(model->entry, "max_batch_size") && sizes[*count - 1] > model->max_batch_size)
         model->max_batch_size = sizes[*count - 1];
     while (*count && sizes[*count - 1] > model->max_batch_size)
         --*count;
-    return *count || fault_at(&reader->fault, listed,
-                              "batch_sizes: all are above max_batch_size, %lld; raise that",
-                              (long long)model->max_batch_size);
+    return *count ||
+           fault_at(fault, listed, "batch_sizes: all are above max_batch_size, %lld; raise that",
+                    (long long)model->max_batch_size);
 }
 
 static void read_strategies(struct spec_model *model, const struct spec_strategies *strategies) {
-    model->search = strategy_shape_read(strategies->searches, json_get(model->entry, "search"));
-    /* Whether a size fits shows in one call. */
+    model->search = shape_read_strategy(strategies->searches, json_get(model->entry, "search"));
+    /* One call is enough to show whether a size fits in memory. */
     if (text_equal(model->search.schema->name, "till_oom") && !json_get(model->entry, "measure"))
         json_set(model->entry, "measure",
                  cJSON_Parse("{\"strategy\":\"num_steps\",\"num_steps\":1,\"warmup_samples\":0}"));
-    model->measure = strategy_shape_read(strategies->measures, json_get(model->entry, "measure"));
+    model->measure = shape_read_strategy(strategies->measures, json_get(model->entry, "measure"));
 }
 
-static void read_plain_settings(struct spec_model *model, const struct reader *reader) {
+static void read_plain_settings(struct spec_model *model) {
     const cJSON *entry = model->entry, *tolerance = json_get(entry, "tolerance");
+    model->gpus.at = read_ascending(entry, "gpus", &model->gpus.count);
     model->latency_budget_ms = json_number(entry, "latency_budget_ms", NAN);
-    model->per_device = text_equal(setting(model, "placement", reader)->valuestring, "per_device");
+    model->per_device = text_equal(json_text(entry, "placement", ""), "per_device");
     json_read_strings(json_get(entry, "device_classes"), &model->device_classes);
     json_read_strings(json_get(entry, "launcher"), &model->launcher);
     json_read_strings(json_get(entry, "command"), &model->command);
@@ -73,59 +66,176 @@ static void read_plain_settings(struct spec_model *model, const struct reader *r
     model->check_outputs = !cJSON_IsFalse(tolerance);
     model->atol = json_number(tolerance, "atol", NAN);
     model->rtol = json_number(tolerance, "rtol", NAN);
-    model->load_timeout_s = setting(model, "load_timeout_s", reader)->valuedouble;
-    model->point_timeout_s = setting(model, "point_timeout_s", reader)->valuedouble;
+    model->load_timeout_s = keys_number(entry, "load_timeout_s");
+    model->point_timeout_s = keys_number(entry, "point_timeout_s");
     model->memory_limit_mb = json_number(entry, "memory_limit_mb", NAN);
 }
 
-/* A built-in model's record gets its keys' defaults, so that naming one changes nothing. */
-static void complete_kind(struct spec_model *model) {
-    const char *name = keys_kind_name(model->kind);
-    const struct shape *shape = shape_find_key(&keys_of_model, name)->shape;
-    cJSON *record = json_get(model->entry, name);
-    for (const struct key *key = shape->keys; key && key->name; key++)
+/* Fills in defaults such as a copy's `direction`, so that writing one out keeps the fingerprint. */
+static void add_kind_defaults(struct spec_model *model) {
+    const struct key *kind = shape_find_key(&keys_of_model, model_kinds[model->kind].name);
+    cJSON *record = json_get(model->entry, kind->name);
+    for (const struct key *key = kind->shape->keys; key && key->name; key++)
         if (key->fallback && !json_get(record, key->name))
             json_set(record, key->name, cJSON_Parse(key->fallback));
 }
 
-/* The one option that batchsweep reads itself. */
+/* `python` is the only option that batchsweep reads itself. */
 static bool check_interpreter(const struct spec_model *model, struct fault *fault) {
     const cJSON *python = json_get(json_get(model->entry, "options"), "python");
-    return !python || model->kind == MODEL_COMMAND || (model->python && *model->python) ||
+    return !python || model_kinds[model->kind].own_probe || (model->python && *model->python) ||
            fault_at(fault, python, "options.python: must be an interpreter's name or path");
 }
 
-static bool check_totals(const struct spec_model *model, struct reader *reader) {
-    double curves = (double)(model->variants.count * model->backends.count * model->gpus.count);
-    reader->curves += curves;
-    reader->points += curves * (double)model->batch_sizes.count;
-    for (size_t i = 0; i < model->files.count; i++)
-        reader->bytes += (double)strlen(model->files.at[i]);
-    if (reader->curves > SPEC_MAX_CURVES)
-        return fault_at(&reader->fault, model->entry,
-                        "the spec passes the limit of %d curves here; name fewer backends, "
-                        "variants or GPU counts, or split it",
-                        SPEC_MAX_CURVES);
-    return reader->points <= SPEC_MAX_POINTS ||
-           fault_at(&reader->fault, model->entry,
-                    "the spec passes the limit of %d points here; list fewer batch_sizes, or "
-                    "split it",
-                    SPEC_MAX_POINTS);
+static bool refuse_backend(const cJSON *name, const char *key, const char *problem,
+                           const struct strings *choices, struct fault *fault) {
+    char *advice =
+        shape_suggest(name->valuestring, (const char *const *)choices->at, choices->count);
+    (void)fault_at(fault, name, "%s: \"%.60s\" %s; %s", key, name->valuestring, problem, advice);
+    free(advice);
+    return false;
 }
 
-bool model_read(struct spec_model *model, cJSON *own, struct reader *reader) {
-    complete_kind(model);
-    read_strategies(model, &reader->source->strategies);
-    read_plain_settings(model, reader);
-    if (!check_interpreter(model, &reader->fault) || !backends_read(model, own, reader) ||
-        !read_sizes(model, reader) || !variants_read(model, reader))
+/* A baseline from the top level may be missing from this model's backends; its own may not. */
+static bool read_baseline(struct spec_model *model, const cJSON *written, struct fault *fault) {
+    const cJSON *named = json_get(model->entry, "baseline");
+    int (*compare)(const char *, const char *) =
+        model_kinds[model->kind].own_probe ? strcmp : strcasecmp;
+    model->baseline = "";
+    for (size_t i = 0; named && i < model->backends.count; i++)
+        if (compare(model->backends.at[i], named->valuestring) == 0)
+            model->baseline = model->backends.at[i];
+    return !named || *model->baseline || !json_get(written, "baseline") ||
+           refuse_backend(named, "baseline", "is not one of the model's backends", &model->backends,
+                          fault);
+}
+
+/* A model's own list of backends must fit it. From a top-level list it takes those that do. */
+static bool read_backends(struct spec_model *model, cJSON *written, struct fault *fault) {
+    const struct model_kind_info *kind = &model_kinds[model->kind];
+    cJSON *own = json_get(written, "backends");
+    if (!kind->own_probe && !keys_normalize_backends(own, fault))
         return false;
-    cJSON *identity = sources_read(model, reader);
-    if (!identity)
-        return false;
-    model->settings = fingerprint_settings(model, identity, reader);
-    cJSON_Delete(identity);
-    return check_totals(model, reader);
+    struct strings fitting = backend_names(1U << model->kind);
+    const cJSON *name, *names = own || kind->own_probe ? own : json_get(model->entry, "backends");
+    bool ok = true;
+    cJSON_ArrayForEach (name, names) {
+        bool fits = kind->own_probe || strings_has(&fitting, name->valuestring);
+        if (fits && !strings_has(&model->backends, name->valuestring))
+            strings_add(&model->backends, name->valuestring);
+        else if (!fits && own && ok)
+            ok = refuse_backend(name, "backends", "does not run this kind of model", &fitting,
+                                fault);
+    }
+    model->backends_named = kind->own_probe || model->backends.count;
+    if (kind->own_probe)
+        strings_add(&fitting, kind->name);
+    if (!model->backends.count)
+        strings_add_all(&model->backends, &fitting);
+    strings_free(&fitting);
+    if (json_get(model->entry, "backends"))
+        json_set(model->entry, "backends", json_from_strings(&model->backends));
+    return ok && read_baseline(model, written, fault);
+}
+
+/* The values that a spec lists for one axis, or for one name within an axis such as `dims`. */
+struct value_list {
+    enum variant_axis axis;
+    const char *name;
+    const cJSON *values;
+};
+
+struct expansion {
+    VEC(struct value_list) lists;
+    struct variant chosen; /* a value from each of the first lists */
+    struct map seen;
+};
+
+static void find_lists(const cJSON *entry, bool competing, struct expansion *expansion) {
+    for (enum variant_axis axis = 0; axis < VARIANT_AXIS_COUNT; axis++) {
+        const cJSON *named, *setting = json_get(entry, variant_axes[axis].name);
+        if (variant_axes[axis].competes != competing)
+            continue;
+        if (cJSON_IsArray(setting))
+            vec_push(&expansion->lists, (struct value_list){axis, NULL, setting});
+        else
+            cJSON_ArrayForEach (named, setting)
+                vec_push(&expansion->lists, (struct value_list){axis, named->string, named});
+    }
+}
+
+/* Adds each new combination of one value from list `index` and from every list after it. */
+static void expand(struct expansion *expansion, size_t index, struct strings *variants) {
+    if (index == expansion->lists.count) {
+        char *json = variant_print(&expansion->chosen);
+        if (!map_get(&expansion->seen, json))
+            strings_add(variants, json);
+        map_put(&expansion->seen, json, variants);
+        free(json);
+        return;
+    }
+    const struct value_list *list = &expansion->lists.at[index];
+    for (const cJSON *value = list->values->child; value; value = value->next) {
+        variant_add(&expansion->chosen, list->axis, list->name, value);
+        expand(expansion, index + 1, variants);
+        expansion->chosen.count--;
+    }
+}
+
+static bool check_parallel(const struct spec_model *model, struct fault *fault) {
+    const cJSON *value, *values = json_get(model->entry, "parallel");
+    cJSON_ArrayForEach (value, values)
+        if (text_equal(value->valuestring, "tensor") && !model_kinds[model->kind].tensor_parallel)
+            return fault_at(fault, value, "parallel: %s models cannot be \"tensor\"; use \"data\"",
+                            model_kinds[model->kind].name);
+    return true;
+}
+
+/* Runs before any variant is made, so that a huge spec is refused at no cost. */
+static bool check_size(const cJSON *entry, const struct expansion *expansion,
+                       double *expanded_bytes, struct fault *fault) {
+    double count = 1;
+    for (size_t i = 0; i < expansion->lists.count; i++)
+        count *= cJSON_GetArraySize(expansion->lists.at[i].values);
+    if (count > SPEC_MAX_VARIANTS)
+        return fault_at(fault, entry,
+                        "its lists of values give %.0f variants, and the limit is %d; shorten them",
+                        count, SPEC_MAX_VARIANTS);
+    char *printed = json_print(entry);
+    *expanded_bytes += count * (double)strlen(printed);
+    free(printed);
+    return *expanded_bytes <= SPEC_MAX_EXPANDED_BYTES ||
+           fault_at(fault, entry,
+                    "with every default and variant written out, the spec passes the limit of %d "
+                    "MiB here; split it",
+                    SPEC_MAX_EXPANDED_BYTES >> 20);
+}
+
+static bool read_variants(struct spec_model *model, double *expanded_bytes, struct fault *fault) {
+    struct expansion expansion = {0};
+    const char *dtype = model_kinds[model->kind].dtype;
+    if (dtype && !json_get(model->entry, "dtype"))
+        vec_push(&expansion.chosen, (struct variant_value){VARIANT_DTYPE, .word = dtype});
+    /* The competing axes change fastest, so that the variants of one report row are adjacent. */
+    find_lists(model->entry, false, &expansion);
+    find_lists(model->entry, true, &expansion);
+    bool ok = check_size(model->entry, &expansion, expanded_bytes, fault);
+    if (ok)
+        expand(&expansion, 0, &model->variants);
+    map_free(&expansion.seen);
+    variant_free(&expansion.chosen);
+    free(expansion.lists.at);
+    return ok;
+}
+
+bool model_read(struct spec_model *model, cJSON *written, const struct spec_strategies *strategies,
+                double *expanded_bytes, struct fault *fault) {
+    add_kind_defaults(model);
+    read_strategies(model, strategies);
+    read_plain_settings(model);
+    return check_interpreter(model, fault) && read_backends(model, written, fault) &&
+           read_batch_sizes(model, fault) && check_parallel(model, fault) &&
+           read_variants(model, expanded_bytes, fault);
 }
 
 void model_free(struct spec_model *model) {
@@ -140,13 +250,11 @@ void model_free(struct spec_model *model) {
     free(model->batch_sizes.at);
 }
 
-bool spec_runs_on(const struct spec_model *model, const char *device_class) {
-    for (size_t i = 0; i < model->device_classes.count; i++) {
-        const char *pattern = model->device_classes.at[i];
-        if (text_equal(pattern, device_class) || fnmatch(pattern, device_class, FNM_CASEFOLD) == 0)
-            return true;
-    }
-    return !model->device_classes.count;
+cJSON *spec_probe_entry(const struct spec_model *model, const char *variant) {
+    cJSON *entry = cJSON_Duplicate(model->entry, true), *values = cJSON_Parse(variant);
+    keys_set_all(entry, values, true);
+    cJSON_Delete(values);
+    return entry;
 }
 
 bool spec_gang_is_linked(const struct spec_model *model, const char *variant) {
@@ -161,4 +269,19 @@ bool spec_gang_is_linked(const struct spec_model *model, const char *variant) {
 bool spec_has_own_runtime(const struct spec_model *model, const char *backend) {
     return model_kinds[model->kind].own_probe || model->launcher.count ||
            (model->python && text_ends_with(backend_find(backend)->probe, ".py"));
+}
+
+bool spec_is_opaque(const struct spec_model *model) {
+    const char *function = json_text(model->entry, "python", NULL);
+    return model_kinds[model->kind].own_probe || model->launcher.count || model->python ||
+           (function && !strstr(function, ".py:"));
+}
+
+bool spec_runs_on(const struct spec_model *model, const char *device_class) {
+    for (size_t i = 0; i < model->device_classes.count; i++) {
+        const char *pattern = model->device_classes.at[i];
+        if (text_equal(pattern, device_class) || fnmatch(pattern, device_class, FNM_CASEFOLD) == 0)
+            return true;
+    }
+    return !model->device_classes.count;
 }

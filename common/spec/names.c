@@ -1,8 +1,6 @@
-/* Models' names. One that is made up is the shortest end of the model's path that no other has, so
- * that it does not depend on the models' order. */
-#include <stdint.h>
+#include "common/spec/names.h"
 
-#include "common/spec/reader.h"
+#include "common/util/map.h"
 
 enum {
     MAX_PARTS = 16
@@ -11,8 +9,8 @@ enum {
 struct unnamed {
     struct spec_model *model;
     char *path;      /* its parts are separated by slashes */
-    char *candidate; /* in this round */
-    size_t twins;    /* models with this candidate; counted in the first of them */
+    char *candidate; /* the last few parts of the path */
+    size_t clashes;  /* models with this candidate; counted in the first of them */
 };
 
 struct naming {
@@ -21,7 +19,7 @@ struct naming {
 };
 
 static char *full_path(const struct spec_model *model) {
-    const char *kind = keys_kind_name(model->kind);
+    const char *kind = model_kinds[model->kind].name;
     const char *text = json_text(model->entry, kind, kind);
     const char *dot = strrchr(text, '.'), *slash = strrchr(text, '/'), *colon = strrchr(text, ':');
     if (model->kind == MODEL_PYTHON && colon) {
@@ -46,7 +44,7 @@ static void give_name(struct naming *naming, struct spec_model *model, const cha
     map_put(&naming->taken, name, model);
 }
 
-/* Names those whose last few parts are theirs alone. */
+/* Names the models whose last `parts` parts no other model has. */
 static void name_distinct(struct naming *naming, int parts) {
     struct map firsts = {0};
     for (size_t i = 0; i < naming->unnamed.count; i++) {
@@ -55,14 +53,14 @@ static void name_distinct(struct naming *naming, int parts) {
             continue;
         free(one->candidate);
         one->candidate = candidate(one, parts);
-        one->twins = 0;
+        one->clashes = 0;
         if (!map_get(&firsts, one->candidate))
             map_put(&firsts, one->candidate, one);
-        ((struct unnamed *)map_get(&firsts, one->candidate))->twins++;
+        ((struct unnamed *)map_get(&firsts, one->candidate))->clashes++;
     }
     for (size_t i = 0; i < naming->unnamed.count; i++) {
         struct unnamed *one = &naming->unnamed.at[i];
-        if (!one->model->name && one->twins == 1 && !map_get(&naming->taken, one->candidate))
+        if (!one->model->name && one->clashes == 1 && !map_get(&naming->taken, one->candidate))
             give_name(naming, one->model, one->candidate);
     }
     map_free(&firsts);
@@ -78,9 +76,9 @@ static void name_by_number(struct naming *naming) {
         char *stem = candidate(one, 1);
         if (!map_get(&firsts, stem)) {
             map_put(&firsts, stem, one);
-            one->twins = 0;
+            one->clashes = 0;
         }
-        size_t *number = &((struct unnamed *)map_get(&firsts, stem))->twins;
+        size_t *number = &((struct unnamed *)map_get(&firsts, stem))->clashes;
         while (!one->model->name) {
             char *name = ++*number == 1 ? text_copy(stem) : text_format("%s-%zu", stem, *number);
             if (!map_get(&naming->taken, name))
@@ -92,9 +90,9 @@ static void name_by_number(struct naming *naming) {
     map_free(&firsts);
 }
 
-/* `path` is what to make a name from; NULL for the model's own. */
-static bool enter(struct naming *naming, struct spec_model *model, const char *path,
-                  struct fault *fault) {
+/* Reserves a given name, or queues the model. `path` replaces the model's own, unless NULL. */
+static bool add_model(struct naming *naming, struct spec_model *model, const char *path,
+                      struct fault *fault) {
     const cJSON *name = json_get(model->entry, "name");
     if (!name) {
         vec_push(&naming->unnamed,
@@ -111,22 +109,16 @@ static bool enter(struct naming *naming, struct spec_model *model, const char *p
     return true;
 }
 
-static void name_the_rest(struct naming *naming) {
-    for (int parts = 1; parts <= MAX_PARTS; parts++)
-        name_distinct(naming, parts);
-    name_by_number(naming);
-}
-
-bool names_assign(struct reader *reader) {
-    struct spec *spec = reader->spec;
+bool names_assign(struct spec_models *models, struct spec_models *canaries, struct fault *fault) {
     struct naming naming = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < spec->models.count; i++)
-        ok = enter(&naming, &spec->models.at[i], NULL, &reader->fault);
-    for (size_t i = 0; ok && i < spec->canaries.count; i++)
-        ok = enter(&naming, &spec->canaries.at[i], "canary", &reader->fault);
-    if (ok)
-        name_the_rest(&naming);
+    for (size_t i = 0; ok && i < models->count; i++)
+        ok = add_model(&naming, &models->at[i], NULL, fault);
+    for (size_t i = 0; ok && i < canaries->count; i++)
+        ok = add_model(&naming, &canaries->at[i], "canary", fault);
+    for (int parts = 1; parts <= MAX_PARTS; parts++)
+        name_distinct(&naming, parts);
+    name_by_number(&naming);
     for (size_t i = 0; i < naming.unnamed.count; i++) {
         free(naming.unnamed.at[i].path);
         free(naming.unnamed.at[i].candidate);

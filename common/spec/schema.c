@@ -1,10 +1,10 @@
-/* The keys' shapes as a JSON Schema, draft 7, which editors know best. */
+#include "common/spec/schema.h"
+
 #include "common/spec/keys.h"
-#include "common/spec/strategy_shape.h"
 
 static cJSON *from_shape(const struct shape *shape, const struct spec_strategies *strategies);
 
-static cJSON *holding(const char *key, cJSON *value) {
+static cJSON *object_of(const char *key, cJSON *value) {
     cJSON *object = cJSON_CreateObject();
     cJSON_AddItemToObject(object, key, value);
     return object;
@@ -17,7 +17,7 @@ static void append(cJSON *object, const char *key, cJSON *value) {
 
 static cJSON *reference(const char *name) {
     char *target = text_format("#/definitions/%s", name);
-    cJSON *schema = holding("$ref", cJSON_CreateString(target));
+    cJSON *schema = object_of("$ref", cJSON_CreateString(target));
     free(target);
     return schema;
 }
@@ -56,7 +56,7 @@ static void add_strategies(cJSON *schema, strategy_list *list,
     append(schema, "anyOf", names);
     for (size_t i = 0; list(i); i++) {
         struct strategy_shape shape;
-        strategy_shape_init(&shape, list(i));
+        shape_of_strategy(&shape, list(i));
         cJSON *object = from_shape(&shape.record, strategies);
         for (size_t j = 0; shape.keys[1 + j].name; j++)
             cJSON_AddNumberToObject(
@@ -68,15 +68,11 @@ static void add_strategies(cJSON *schema, strategy_list *list,
 }
 
 static cJSON *from_shape(const struct shape *shape, const struct spec_strategies *strategies) {
-    static const char *const types[SHAPE_MODEL + 1] = {
-        [SHAPE_NULL] = "null",     [SHAPE_BOOL] = "boolean",  [SHAPE_INTEGER] = "integer",
-        [SHAPE_NUMBER] = "number", [SHAPE_TEXT] = "string",   [SHAPE_LIST] = "array",
-        [SHAPE_MAP] = "object",    [SHAPE_RECORD] = "object", [SHAPE_OBJECT] = "object"};
     if (shape->kind == SHAPE_MODEL)
         return reference("model");
     cJSON *schema = cJSON_CreateObject();
-    if (types[shape->kind])
-        cJSON_AddStringToObject(schema, "type", types[shape->kind]);
+    if (shape_kinds[shape->kind].schema_type)
+        cJSON_AddStringToObject(schema, "type", shape_kinds[shape->kind].schema_type);
     for (size_t i = 0; shape->words && shape->words[i]; i++)
         append(schema, "enum", cJSON_CreateString(shape->words[i]));
     for (size_t i = 0; shape->choices && shape->choices[i]; i++)
@@ -115,55 +111,54 @@ static cJSON *from_shape(const struct shape *shape, const struct spec_strategies
     return shape->bare ? one_or_list(from_shape(shape->element, strategies), schema) : schema;
 }
 
-/* Takes over a schema of words, and allows one of them or a list. */
+/* Takes ownership of a schema of words, and allows one of them or a list. */
 static cJSON *some_of(cJSON *words) {
-    cJSON *list = holding("items", cJSON_Duplicate(words, true));
+    cJSON *list = object_of("items", cJSON_Duplicate(words, true));
     cJSON_AddStringToObject(list, "type", "array");
     return one_or_list(words, list);
 }
 
 /* `kinds` has a bit for each model_kind. */
-static cJSON *backend_names(unsigned kinds) {
-    cJSON *names = cJSON_CreateObject();
-    for (size_t i = 0; backend_at(i); i++)
-        if (backend_at(i)->models & kinds)
-            append(names, "enum", cJSON_CreateString(backend_at(i)->name));
-    return names;
+static cJSON *backend_schema(unsigned kinds) {
+    struct strings names = backend_names(kinds);
+    cJSON *schema = object_of("enum", json_from_strings(&names));
+    strings_free(&names);
+    return schema;
 }
 
-/* What holds only for one kind of model. */
+/* The rules that apply to only one kind of model. */
 static cJSON *kind_rules(enum model_kind kind) {
     cJSON *rules = cJSON_CreateObject();
-    append(rules, "required", cJSON_CreateString(keys_kind_name(kind)));
+    append(rules, "required", cJSON_CreateString(model_kinds[kind].name));
     cJSON *properties = cJSON_AddObjectToObject(rules, "properties");
-    for (enum model_kind other = 0; other < (enum model_kind)KEYS_KIND_COUNT; other++)
+    for (enum model_kind other = 0; other < MODEL_KIND_COUNT; other++)
         if (other != kind)
-            cJSON_AddFalseToObject(properties, keys_kind_name(other));
+            cJSON_AddFalseToObject(properties, model_kinds[other].name);
     for (const struct key *key = keys_of_model.more_keys; key->name; key++)
         if (!keys_apply(key, kind))
             cJSON_AddFalseToObject(properties, key->name);
-    if (kind != MODEL_COMMAND) {
-        cJSON_AddItemToObject(properties, "backends", some_of(backend_names(1U << kind)));
-        cJSON_AddItemToObject(properties, "baseline", backend_names(1U << kind));
+    if (!model_kinds[kind].own_probe) {
+        cJSON_AddItemToObject(properties, "backends", some_of(backend_schema(1U << kind)));
+        cJSON_AddItemToObject(properties, "baseline", backend_schema(1U << kind));
     }
-    if (!keys_kind_shards(kind))
+    if (!model_kinds[kind].tensor_parallel)
         cJSON_AddItemToObject(properties, "parallel",
-                              some_of(holding("const", cJSON_CreateString("data"))));
+                              some_of(object_of("const", cJSON_CreateString("data"))));
     return rules;
 }
 
 cJSON *spec_json_schema(const struct spec_strategies *strategies) {
     cJSON *schema =
-        holding("$schema", cJSON_CreateString("http://json-schema.org/draft-07/schema#"));
+        object_of("$schema", cJSON_CreateString("http://json-schema.org/draft-07/schema#"));
     cJSON_AddStringToObject(schema, "title", "batchsweep spec");
     cJSON_AddStringToObject(schema, "type", "object");
     add_record(schema, &keys_of_spec, strategies);
     append(schema, "allOf",
-           holding("properties", holding("backends", some_of(backend_names(~0U)))));
+           object_of("properties", object_of("backends", some_of(backend_schema(~0U)))));
 
     cJSON *definitions = cJSON_AddObjectToObject(schema, "definitions");
     cJSON *model = from_shape(&keys_of_model, strategies);
-    for (enum model_kind kind = 0; kind < (enum model_kind)KEYS_KIND_COUNT; kind++)
+    for (enum model_kind kind = 0; kind < MODEL_KIND_COUNT; kind++)
         append(model, "anyOf", kind_rules(kind));
     cJSON_AddItemToObject(definitions, "model", model);
     for (const struct key *key = keys_of_model.more_keys; key->name; key++)

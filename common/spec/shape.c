@@ -3,13 +3,30 @@
 #include <math.h>
 #include <strings.h>
 
-#include "common/spec/strategy_shape.h"
+#include "common/util/memory.h"
 
 enum {
     SHOWN_BYTES = 60
 };
 
-/* The way from the top to a value. It becomes text only for a message. */
+const struct shape_kind_info shape_kinds[] = {
+    [SHAPE_NULL] = {"null", cJSON_NULL, "null"},
+    [SHAPE_BOOL] = {"true or false", cJSON_True | cJSON_False, "boolean"},
+    [SHAPE_INTEGER] = {"a whole number", cJSON_Number, "integer"},
+    [SHAPE_NUMBER] = {"a number", cJSON_Number, "number"},
+    [SHAPE_TEXT] = {"a text in quotes", cJSON_String, "string"},
+    [SHAPE_WORD] = {"one of", cJSON_String, NULL},
+    [SHAPE_LIST] = {"a list in [ ]", cJSON_Array, "array"},
+    [SHAPE_MAP] = {"an object in { }", cJSON_Object, "object"},
+    [SHAPE_RECORD] = {"an object in { }", cJSON_Object, "object"},
+    [SHAPE_OBJECT] = {"an object in { }", cJSON_Object, "object"},
+    [SHAPE_EITHER] = {"", 0, NULL},
+    [SHAPE_MEASURE] = {"a strategy's name or an object in { }", cJSON_String | cJSON_Object, NULL},
+    [SHAPE_SEARCH] = {"a strategy's name or an object in { }", cJSON_String | cJSON_Object, NULL},
+    [SHAPE_MODEL] = {"a model, such as {\"onnx\": \"model.onnx\"}", cJSON_Object, NULL},
+};
+
+/* The path from the top of the spec to a value, printed only when a message needs it. */
 struct path {
     const struct path *parent;
     const char *name; /* NULL for an element of a list, and for a top without a name */
@@ -39,23 +56,7 @@ static bool locate(const struct path *path, const struct shape_check *check) {
     (fault_at((check)->fault, item, __VA_ARGS__) || locate(path, check))
 
 static void describe(const struct shape *shape, struct text *text) {
-    static const char *const nouns[] = {
-        [SHAPE_NULL] = "null",
-        [SHAPE_BOOL] = "true or false",
-        [SHAPE_INTEGER] = "a whole number",
-        [SHAPE_NUMBER] = "a number",
-        [SHAPE_TEXT] = "a text in quotes",
-        [SHAPE_WORD] = "one of",
-        [SHAPE_LIST] = "a list in [ ]",
-        [SHAPE_MAP] = "an object in { }",
-        [SHAPE_RECORD] = "an object in { }",
-        [SHAPE_OBJECT] = "an object in { }",
-        [SHAPE_EITHER] = "",
-        [SHAPE_MEASURE] = "a strategy's name or an object in { }",
-        [SHAPE_SEARCH] = "a strategy's name or an object in { }",
-        [SHAPE_MODEL] = "a model, such as {\"onnx\": \"model.onnx\"}",
-    };
-    text_add(text, nouns[shape->kind]);
+    text_add(text, shape_kinds[shape->kind].noun);
     if (shape->kind == SHAPE_INTEGER || shape->kind == SHAPE_NUMBER)
         text_addf(text, " from %.15g to %.15g", shape->min, shape->max);
     for (size_t i = 0; shape->words && shape->words[i]; i++)
@@ -134,7 +135,7 @@ static void unquote_number(cJSON *item) {
     item->valuedouble = number;
 }
 
-/* Takes the quotes off a text where the shape wants another type that it spells. */
+/* Turns "8" into 8 and "true" into true, where the shape wants that type. */
 static void unquote(const struct shape *shape, cJSON *item) {
     if (!item->valuestring)
         return;
@@ -147,23 +148,7 @@ static void unquote(const struct shape *shape, cJSON *item) {
 }
 
 static bool has_type(const struct shape *shape, const cJSON *item) {
-    static const int types[] = {
-        [SHAPE_NULL] = cJSON_NULL,
-        [SHAPE_BOOL] = cJSON_True | cJSON_False,
-        [SHAPE_INTEGER] = cJSON_Number,
-        [SHAPE_NUMBER] = cJSON_Number,
-        [SHAPE_TEXT] = cJSON_String,
-        [SHAPE_WORD] = cJSON_String,
-        [SHAPE_LIST] = cJSON_Array,
-        [SHAPE_MAP] = cJSON_Object,
-        [SHAPE_RECORD] = cJSON_Object,
-        [SHAPE_OBJECT] = cJSON_Object,
-        [SHAPE_EITHER] = 0,
-        [SHAPE_MEASURE] = cJSON_String | cJSON_Object,
-        [SHAPE_SEARCH] = cJSON_String | cJSON_Object,
-        [SHAPE_MODEL] = cJSON_Object,
-    };
-    return item->type & types[shape->kind];
+    return item->type & shape_kinds[shape->kind].json_types;
 }
 
 static bool normalize(const struct shape *shape, cJSON *item, const struct path *path,
@@ -194,7 +179,8 @@ static bool normalize_elements(const struct shape *shape, cJSON *item, const str
     struct path inner = {.parent = path};
     for (cJSON *element = item->child; element; element = element->next, inner.index++) {
         inner.name = shape->kind == SHAPE_MAP ? element->string : NULL;
-        /* The user who wrote a lone value knows of no list. */
+        /* A message about a single value shows no index, since the user may have written no list.
+         */
         if (!normalize(shape->element, element, shape->bare && count == 1 ? path : &inner, check))
             return false;
     }
@@ -235,21 +221,115 @@ static bool normalize_record(const struct shape *record, cJSON *item, const stru
     return true;
 }
 
+static size_t param_count(const struct strategy_schema *schema) {
+    size_t count = 0;
+    while (count < STRATEGY_MAX_PARAMS && schema->params[count].name)
+        count++;
+    return count;
+}
+
+void shape_of_strategy(struct strategy_shape *shape, const struct strategy_schema *schema) {
+    *shape = (struct strategy_shape){
+        .record = {SHAPE_RECORD, .keys = shape->keys},
+        .name = {SHAPE_WORD, .words = shape->words},
+        .keys = {{"strategy", &shape->name, .help = schema->help}},
+        .words = {schema->name},
+    };
+    for (size_t i = 0; i < param_count(schema); i++) {
+        const struct strategy_param *param = &schema->params[i];
+        shape->params[i] = (struct shape){param->integer ? SHAPE_INTEGER : SHAPE_NUMBER,
+                                          .min = param->min, .max = param->max};
+        shape->keys[1 + i] = (struct key){param->name, &shape->params[i], .help = param->help};
+    }
+}
+
+static const struct strategy_schema *pick_named(strategy_list *list, const cJSON *name,
+                                                struct fault *fault) {
+    const char *text = cJSON_IsString(name) ? name->valuestring : "";
+    if (strategy_find(list, text))
+        return strategy_find(list, text);
+    VEC(const char *) names = {0};
+    while (list(names.count))
+        vec_push(&names, list(names.count)->name);
+    char *advice = shape_suggest(text, names.at, names.count), *found = json_print(name);
+    (void)fault_at(fault, name, "unknown strategy %.60s; %s", found, advice);
+    free(found);
+    free(advice);
+    free(names.at);
+    return NULL;
+}
+
+/* How well the object's keys fit a strategy. A near miss scores a little, so that the message for
+ * a mistyped key can suggest the right one. */
+static size_t suitability(const struct strategy_schema *schema, const cJSON *object) {
+    const char *names[STRATEGY_MAX_PARAMS];
+    size_t count = param_count(schema), score = 0;
+    for (size_t i = 0; i < count; i++) {
+        names[i] = schema->params[i].name;
+        score += cJSON_GetObjectItem(object, names[i]) ? STRATEGY_MAX_PARAMS : 0;
+    }
+    const cJSON *member = object->child;
+    for (size_t i = 0; member && i < STRATEGY_MAX_PARAMS; i++, member = member->next)
+        score += text_closest(member->string, names, count) != NULL;
+    return score;
+}
+
+/* A parameter of another strategy gets a clearer message than "unknown key". */
+static bool check_params_belong(strategy_list *list, const struct strategy_schema *schema,
+                                const cJSON *object, struct fault *fault) {
+    struct strategy_shape own;
+    shape_of_strategy(&own, schema);
+    for (size_t i = 0; list(i); i++) {
+        for (size_t j = 0; j < param_count(list(i)); j++) {
+            const char *name = list(i)->params[j].name;
+            const cJSON *given = cJSON_GetObjectItem(object, name);
+            if (given && !shape_find_key(&own.record, name))
+                return fault_at(
+                    fault, given,
+                    "\"%s\" belongs to the strategy \"%s\", not to \"%s\"; remove it or "
+                    "change \"strategy\"",
+                    name, list(i)->name, schema->name);
+        }
+    }
+    return true;
+}
+
+/* The strategy that an object names, or else the one that its parameters fit best. */
+static const struct strategy_schema *pick_strategy(strategy_list *list, const cJSON *object,
+                                                   struct fault *fault) {
+    const cJSON *name = cJSON_GetObjectItem(object, "strategy");
+    const struct strategy_schema *schema = name ? pick_named(list, name, fault) : list(0);
+    for (size_t i = 1; !name && list(i); i++)
+        if (suitability(list(i), object) > suitability(schema, object))
+            schema = list(i);
+    return schema && check_params_belong(list, schema, object, fault) ? schema : NULL;
+}
+
+struct strategy_choice shape_read_strategy(strategy_list *list, const cJSON *object) {
+    const struct strategy_schema *named = strategy_find(list, json_text(object, "strategy", ""));
+    struct strategy_choice choice = {.schema = named ? named : list(0)};
+    for (size_t i = 0; i < param_count(choice.schema); i++) {
+        const struct strategy_param *param = &choice.schema->params[i];
+        choice.values[i] = json_number(object, param->name, param->fallback);
+    }
+    return choice;
+}
+
 static bool normalize_strategy(strategy_list *list, cJSON *item, const struct path *path,
                                const struct shape_check *check) {
     if (cJSON_IsString(item))
         enclose(item, cJSON_Object, "strategy");
-    const struct strategy_schema *schema = strategy_shape_pick(list, item, check->fault);
+    const struct strategy_schema *schema = pick_strategy(list, item, check->fault);
     if (!schema)
         return locate(path, check);
     if (!cJSON_GetObjectItem(item, "strategy"))
         cJSON_AddStringToObject(item, "strategy", schema->name);
     struct strategy_shape shape;
-    strategy_shape_init(&shape, schema);
+    shape_of_strategy(&shape, schema);
     if (!normalize_record(&shape.record, item, path, check))
         return false;
     const char *problem =
-        schema->check ? schema->check(strategy_shape_read(list, item).values) : NULL;
+        schema->check ? schema->check(shape_read_strategy(list, item).values) : NULL;
     return !problem || refuse(check, path, item, "%s", problem);
 }
 

@@ -1,20 +1,20 @@
-/* What a JSON value may look like, as data. One description drives the checks, the tidying, the
- * messages and the JSON Schema. Shapes and keys are static; every other pointer is borrowed. */
+/* A shape describes the JSON values that a key accepts. It drives the checks, their messages and
+ * the JSON Schema. Shapes and keys are static; every other pointer is borrowed. */
 #ifndef BATCHSWEEP_SPEC_SHAPE_H
 #define BATCHSWEEP_SPEC_SHAPE_H
 
+#include "common/records/strategy.h"
 #include "common/spec/fault.h"
-#include "common/spec/spec.h"
 
 enum shape_kind {
     SHAPE_NULL,
     SHAPE_BOOL,
-    SHAPE_INTEGER, /* from least to most */
+    SHAPE_INTEGER, /* from min to max */
     SHAPE_NUMBER,  /* the same */
-    SHAPE_TEXT,    /* empty only if least is 0 */
+    SHAPE_TEXT,    /* empty only if min is 0 */
     SHAPE_WORD,    /* one of `words` */
-    SHAPE_LIST,    /* least to most elements */
-    SHAPE_MAP,     /* an object of at most `most` elements, under any names */
+    SHAPE_LIST,    /* min to max elements */
+    SHAPE_MAP,     /* an object of at most max elements, under any names */
     SHAPE_RECORD,  /* an object of `keys` */
     SHAPE_OBJECT,  /* any object, left as it is */
     SHAPE_EITHER,  /* the first of `choices` that has the value's JSON type */
@@ -23,11 +23,19 @@ enum shape_kind {
     SHAPE_MODEL, /* an object, checked later, when a message can name the model */
 };
 
+struct shape_kind_info {
+    const char *noun;        /* for "must be NOUN" */
+    int json_types;          /* cJSON's type bits */
+    const char *schema_type; /* JSON Schema's `type`, or NULL */
+};
+
+extern const struct shape_kind_info shape_kinds[];
+
 struct shape {
     enum shape_kind kind;
     double min, max;
     const struct shape *element;
-    bool bare;                          /* a lone element stands for a list of one */
+    bool bare;                          /* a single value may stand for a list of one */
     const char *const *words;           /* up to NULL */
     const struct shape *const *choices; /* up to NULL */
     const struct key *keys;             /* up to one without a name */
@@ -38,9 +46,10 @@ struct key {
     const char *name;
     const struct shape *shape;
     const char *help;
-    const char *fallback; /* as JSON; NULL if there is none, or the help explains it */
+    const char *fallback; /* the default, as JSON; NULL if there is none or `help` gives it */
     bool required;
     unsigned models; /* a bit for each model_kind that takes it; 0 for all */
+    bool for_inputs; /* only for the kinds that have `takes_inputs` */
     bool for_canary; /* whether the user's canary takes it from the top level */
 };
 
@@ -49,9 +58,9 @@ struct shape_check {
     struct fault *fault;
 };
 
-/* Checks a value and brings it into its one spelling, in place: numbers and truths out of their
- * quotes, keys and words in the shape's letter case, a list where one may be, and a strategy as an
- * object that names it. A message starts with the path from `name`, which may be NULL. */
+/* Checks a value and rewrites it in place in its standard form: numbers and booleans lose their
+ * quotes, keys and words get the shape's letter case, a single value becomes a list, and a strategy
+ * becomes an object. A message starts with the path from `name`, which may be NULL. */
 bool shape_normalize(const struct shape *shape, cJSON *item, const char *name,
                      const struct shape_check *check);
 
@@ -60,5 +69,17 @@ const struct key *shape_find_key(const struct shape *record, const char *name);
 
 /* "did you mean …?", or else the choices. The caller frees it. */
 char *shape_suggest(const char *word, const char *const *choices, size_t count);
+
+/* The shape of a `measure` or `search` object. It points into itself, so do not copy it. */
+struct strategy_shape {
+    struct shape record, name, params[STRATEGY_MAX_PARAMS];
+    struct key keys[1 + STRATEGY_MAX_PARAMS + 1]; /* "strategy", then the parameters */
+    const char *words[2];
+};
+
+void shape_of_strategy(struct strategy_shape *shape, const struct strategy_schema *schema);
+
+/* Reads a normalized object, with its strategy's defaults. NULL gives the default strategy. */
+struct strategy_choice shape_read_strategy(strategy_list *list, const cJSON *object);
 
 #endif

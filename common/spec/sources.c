@@ -1,10 +1,10 @@
-/* The files that a model is made of: finding them, and telling them from its settings. */
+#include "common/spec/sources.h"
+
 #include <errno.h>
 #include <glob.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/spec/reader.h"
 #include "common/util/file.h"
 
 bool sources_is_regular(const char *path) {
@@ -12,7 +12,6 @@ bool sources_is_regular(const char *path) {
     return stat(path, &info) == 0 && S_ISREG(info.st_mode);
 }
 
-/* Adds the file to the model's if it is there. */
 static bool add_if_regular(struct spec_model *model, const char *folder, const char *name) {
     char *path = path_join(folder, name);
     bool regular = sources_is_regular(path);
@@ -24,17 +23,17 @@ static bool add_if_regular(struct spec_model *model, const char *folder, const c
 
 /* `item` is the value that names the file, for the message. */
 static bool add_file(struct spec_model *model, const char *name, const cJSON *item, const char *key,
-                     struct reader *reader) {
-    char *path = path_join(reader->spec->folder, name);
+                     const struct sources *sources) {
+    char *path = path_join(sources->folder, name);
     bool ok = true;
     if (access(path, R_OK) != 0)
-        ok = fault_at(&reader->fault, item, "%s: %s cannot be read: %s; %s", key, name,
+        ok = fault_at(sources->fault, item, "%s: %s cannot be read: %s; %s", key, name,
                       strerror(errno),
-                      *name == '/'           ? "check the path"
-                      : reader->source->name ? "paths are relative to the spec's folder"
-                                             : "paths are relative to the current folder");
-    else if (!add_if_regular(model, reader->spec->folder, name))
-        ok = fault_at(&reader->fault, item, "%s: %s is not a file; for a folder's files, add /*",
+                      *name == '/'              ? "check the path"
+                      : sources->is_spec_folder ? "paths are relative to the spec's folder"
+                                                : "paths are relative to the current folder");
+    else if (!add_if_regular(model, sources->folder, name))
+        ok = fault_at(sources->fault, item, "%s: %s is not a file; for a folder's files, add /*",
                       key, name);
     free(path);
     return ok;
@@ -56,63 +55,63 @@ static void add_matches(const char *folder, const char *pattern, struct strings 
     free(prefix);
 }
 
-bool sources_match(const cJSON *pattern, const char *key, struct strings *paths,
-                   struct reader *reader) {
+bool sources_match(const struct sources *sources, const cJSON *pattern, const char *key,
+                   struct strings *paths) {
     const char *text = pattern->valuestring;
-    char *literal = path_join(reader->spec->folder, text);
+    char *literal = path_join(sources->folder, text);
     size_t before = paths->count;
     if (!strpbrk(text, "*?[") || file_exists(literal))
         strings_add(paths, text);
     else
-        add_matches(reader->spec->folder, text, paths);
+        add_matches(sources->folder, text, paths);
     free(literal);
     return paths->count > before ||
-           fault_at(&reader->fault, pattern, "%s: no file matches %s in %s; check the pattern", key,
-                    text, reader->spec->folder);
+           fault_at(sources->fault, pattern, "%s: no file matches %s in %s; check the pattern", key,
+                    text, sources->folder);
 }
 
-static bool read_extra_files(struct spec_model *model, struct reader *reader) {
+static bool read_extra_files(struct spec_model *model, const struct sources *sources) {
     const cJSON *pattern, *patterns = json_get(model->entry, "files");
     bool ok = true;
     cJSON_ArrayForEach (pattern, patterns) {
         struct strings paths = {0};
-        ok = ok && sources_match(pattern, "files", &paths, reader);
+        ok = ok && sources_match(sources, pattern, "files", &paths);
         for (size_t i = 0; ok && i < paths.count; i++)
-            ok = add_file(model, paths.at[i], pattern, "files", reader);
+            ok = add_file(model, paths.at[i], pattern, "files", sources);
         strings_free(&paths);
     }
     return ok;
 }
 
-/* "file.py:function" is known by its content and the function, "module:function" by its text. */
+/* For "file.py:function" the file's path is left out of the identity, since its content counts. */
 static bool read_function(struct spec_model *model, const char *key, cJSON *identity,
-                          struct reader *reader) {
+                          const struct sources *sources) {
     const cJSON *item = json_get(model->entry, key);
     if (!item)
         return true;
     const char *text = item->valuestring, *colon = strrchr(text, ':');
     if (!colon || colon == text || !colon[1])
-        return fault_at(&reader->fault, item,
+        return fault_at(sources->fault, item,
                         "%s: \"%s\" names no function; write file.py:function or module:function",
                         key, text);
     char *place = text_format("%.*s", (int)(colon - text), text);
     bool is_file = text_ends_with(place, ".py");
-    bool ok = !is_file || add_file(model, place, item, key, reader);
+    bool ok = !is_file || add_file(model, place, item, key, sources);
     cJSON_AddStringToObject(identity, key, is_file ? colon : text);
     free(place);
     return ok;
 }
 
-static bool read_inputs(struct spec_model *model, cJSON *identity, struct reader *reader) {
+static bool read_inputs(struct spec_model *model, cJSON *identity, const struct sources *sources) {
     const cJSON *inputs = json_get(model->entry, "inputs"), *names = json_get(inputs, "names");
     if (!inputs)
         return true;
     const cJSON *file = cJSON_IsString(inputs) ? inputs : json_get(inputs, "file");
     json_set(identity, "inputs", names ? cJSON_Duplicate(names, true) : cJSON_CreateObject());
-    return add_file(model, file->valuestring, file, "inputs", reader);
+    return add_file(model, file->valuestring, file, "inputs", sources);
 }
 
-/* As the probe's start will: through PATH, from the spec's folder. */
+/* Looks the program up as starting the probe will: in PATH, from the spec's folder. */
 static bool add_from_path(struct spec_model *model, const char *folder, const char *program) {
     const char *search = getenv("PATH");
     for (const char *at = search ? search : "/bin:/usr/bin";; at++) {
@@ -128,22 +127,23 @@ static bool add_from_path(struct spec_model *model, const char *folder, const ch
     }
 }
 
-static bool read_program(struct spec_model *model, const cJSON *word, struct reader *reader) {
+static bool read_program(struct spec_model *model, const cJSON *word,
+                         const struct sources *sources) {
     const char *program = word->valuestring;
     if (!strchr(program, '/'))
-        return add_from_path(model, reader->spec->folder, program) ||
-               fault_at(&reader->fault, word,
+        return add_from_path(model, sources->folder, program) ||
+               fault_at(sources->fault, word,
                         "command: no program \"%s\" is on the PATH; write one beside the spec as "
                         "./NAME, and each argument as a word of its own",
                         program);
-    return add_file(model, program, word, "command", reader) &&
+    return add_file(model, program, word, "command", sources) &&
            (access(model->files.at[model->files.count - 1], X_OK) == 0 ||
-            fault_at(&reader->fault, word,
+            fault_at(sources->fault, word,
                      "command: %s is not executable; use chmod +x, or put its interpreter first",
                      program));
 }
 
-/* A probe's own output must not make its curves out of date. `flag` is the word before the path. */
+/* A file that the probe writes must not make its curves out of date. `flag` precedes the path. */
 static bool looks_like_output(const char *flag, const char *path) {
     static const char *const suffixes[] = {".log",   ".out", ".err", ".txt",
                                            ".jsonl", ".csv", ".pid"};
@@ -156,7 +156,8 @@ static bool looks_like_output(const char *flag, const char *path) {
     return output;
 }
 
-/* Returns the word, less any path of a file that it added to the model's. */
+/* If the argument names an input file, adds that to the model's files. Returns the argument
+ * without that path. */
 static cJSON *read_argument(struct spec_model *model, const char *before, const char *word,
                             const char *folder) {
     const char *equals = *word == '-' ? strchr(word, '=') : NULL,
@@ -169,45 +170,41 @@ static cJSON *read_argument(struct spec_model *model, const char *before, const 
     return rest;
 }
 
-static bool read_command(struct spec_model *model, cJSON *identity, struct reader *reader) {
+static bool read_command(struct spec_model *model, cJSON *identity, const struct sources *sources) {
     const cJSON *first = json_get(model->entry, "command")->child, *word = first;
     cJSON *words = cJSON_AddArrayToObject(identity, "command");
     /* Behind a launcher, the program and its script may exist only in a container. */
     if (!model->launcher.count) {
-        if (!read_program(model, first, reader))
+        if (!read_program(model, first, sources))
             return false;
         word = first->next;
         bool is_script =
             word && !strchr(first->valuestring, '/') && *word->valuestring != '-' &&
             (text_ends_with(word->valuestring, ".py") || text_ends_with(word->valuestring, ".sh"));
-        if (is_script && !add_file(model, word->valuestring, word, "command", reader))
+        if (is_script && !add_file(model, word->valuestring, word, "command", sources))
             return false;
     }
     for (const char *before = ""; word; before = word->valuestring, word = word->next)
         cJSON_AddItemToArray(words,
-                             read_argument(model, before, word->valuestring, reader->spec->folder));
+                             read_argument(model, before, word->valuestring, sources->folder));
     return true;
 }
 
-static bool read_kind(struct spec_model *model, cJSON *identity, struct reader *reader) {
-    const char *key = keys_kind_name(model->kind);
+static bool read_kind(struct spec_model *model, cJSON *identity, const struct sources *sources) {
+    const char *key = model_kinds[model->kind].name;
     const cJSON *value = json_get(model->entry, key);
-    if (model->kind == MODEL_ONNX)
-        return add_file(model, value->valuestring, value, key, reader);
+    if (model_kinds[model->kind].is_file)
+        return add_file(model, value->valuestring, value, key, sources);
     if (model->kind == MODEL_PYTHON)
-        return read_function(model, key, identity, reader) &&
-               read_function(model, "unpack", identity, reader);
+        return read_function(model, key, identity, sources) &&
+               read_function(model, "unpack", identity, sources);
     if (model->kind == MODEL_COMMAND)
-        return read_command(model, identity, reader);
+        return read_command(model, identity, sources);
     json_set(identity, key, cJSON_Duplicate(value, true));
     return true;
 }
 
-cJSON *sources_read(struct spec_model *model, struct reader *reader) {
-    cJSON *identity = cJSON_CreateObject();
-    if (read_kind(model, identity, reader) && read_inputs(model, identity, reader) &&
-        read_extra_files(model, reader))
-        return identity;
-    cJSON_Delete(identity);
-    return NULL;
+bool sources_read(const struct sources *sources, struct spec_model *model, cJSON *identity) {
+    return read_kind(model, identity, sources) && read_inputs(model, identity, sources) &&
+           read_extra_files(model, sources);
 }

@@ -1,11 +1,12 @@
-/* From a document to a spec: the command line's settings, the top level's defaults, patterns of
- * files, and the canaries. */
 #include "common/spec/spec.h"
 
 #include <strings.h>
 
+#include "common/spec/canary.h"
 #include "common/spec/document.h"
-#include "common/spec/reader.h"
+#include "common/spec/keys.h"
+#include "common/spec/names.h"
+#include "common/spec/sources.h"
 #include "common/util/file.h"
 
 enum role {
@@ -14,15 +15,34 @@ enum role {
     ROLE_BUILT_IN_CANARY
 };
 
+struct reader {
+    const struct spec_source *source;
+    struct spec *spec;
+    struct fault fault;
+    double curves, points, expanded_bytes; /* totals so far, for the limits */
+};
+
+static struct sources sources_of(struct reader *reader) {
+    return (struct sources){reader->spec->folder, reader->source->name != NULL, &reader->fault};
+}
+
+static bool any_backend_fits(const cJSON *names, enum model_kind kind) {
+    const cJSON *name;
+    cJSON_ArrayForEach (name, names)
+        if (backend_fits(backend_find(name->valuestring), kind))
+            return true;
+    return false;
+}
+
 static bool normalize(const struct shape *shape, cJSON *item, struct reader *reader) {
     return shape_normalize(shape, item, NULL,
                            &(struct shape_check){&reader->source->strategies, &reader->fault});
 }
 
-static bool find_kind(const cJSON *own, enum model_kind *kind, struct fault *fault) {
+static bool find_kind(const cJSON *written, enum model_kind *kind, struct fault *fault) {
     const cJSON *found = NULL;
-    for (enum model_kind each = 0; each < (enum model_kind)KEYS_KIND_COUNT; each++) {
-        const cJSON *value = json_get(own, keys_kind_name(each));
+    for (enum model_kind each = 0; each < MODEL_KIND_COUNT; each++) {
+        const cJSON *value = json_get(written, model_kinds[each].name);
         if (value && found)
             return fault_at(fault, value, "has both \"%s\" and \"%s\"; make it two models",
                             found->string, value->string);
@@ -34,134 +54,156 @@ static bool find_kind(const cJSON *own, enum model_kind *kind, struct fault *fau
     if (found)
         return true;
     struct text kinds = {0};
-    for (enum model_kind each = 0; each < (enum model_kind)KEYS_KIND_COUNT; each++)
-        text_addf(&kinds, "%s%s", each ? ", " : "", keys_kind_name(each));
-    (void)fault_at(fault, own, "does not say what to run; add one of the keys %s", kinds.data);
+    for (enum model_kind each = 0; each < MODEL_KIND_COUNT; each++)
+        text_addf(&kinds, "%s%s", each ? ", " : "", model_kinds[each].name);
+    (void)fault_at(fault, written, "does not say what to run; add one of the keys %s", kinds.data);
     free(kinds.data);
     return false;
 }
 
-static bool check_keys_apply(const cJSON *own, enum model_kind kind, struct fault *fault) {
+static bool check_keys_apply(const cJSON *written, enum model_kind kind, struct fault *fault) {
     for (const struct key *key = keys_of_model.more_keys; key->name; key++)
-        if (!keys_apply(key, kind) && json_get(own, key->name))
-            return fault_at(fault, json_get(own, key->name),
+        if (!keys_apply(key, kind) && json_get(written, key->name))
+            return fault_at(fault, json_get(written, key->name),
                             "\"%s\" has no meaning for %s models; remove it", key->name,
-                            keys_kind_name(kind));
+                            model_kinds[kind].name);
     return true;
 }
 
-static void set_members(cJSON *object, const cJSON *members) {
-    const cJSON *member;
-    cJSON_ArrayForEach (member, members)
-        json_set(object, member->string, cJSON_Duplicate(member, true));
+/* A flag that sets some names of a map, as --dim does, leaves the other names alone. */
+static bool merges(const cJSON *setting) {
+    return shape_find_key(&keys_of_spec, setting->string)->shape->kind == SHAPE_MAP;
 }
 
 static void override_top(cJSON *top, const cJSON *settings) {
     const cJSON *setting;
     cJSON_ArrayForEach (setting, settings) {
-        if (text_equal(setting->string, "dims") && json_get(top, "dims"))
-            set_members(json_get(top, "dims"), setting);
+        if (merges(setting) && json_get(top, setting->string))
+            keys_set_all(json_get(top, setting->string), setting, true);
         else
             json_set(top, setting->string, cJSON_Duplicate(setting, true));
     }
 }
 
-/* Takes from an entry what would hide the command line's settings, which now stand at the top. */
-static void override_entry(cJSON *own, enum model_kind kind, const cJSON *settings) {
+/* The command line's settings are now top-level defaults. Removes the keys that would hide them. */
+static void override_entry(cJSON *written, enum model_kind kind, const cJSON *settings) {
     const cJSON *setting;
     cJSON_ArrayForEach (setting, settings) {
         const char *key = setting->string;
-        if (text_equal(key, "dims") && json_get(own, key)) {
-            set_members(json_get(own, key), setting);
+        if (merges(setting) && json_get(written, key)) {
+            keys_set_all(json_get(written, key), setting, true);
         } else if (!text_equal(key, "backends")) {
-            cJSON_DeleteItemFromObjectCaseSensitive(own, key);
-        } else if (backends_any_fits(setting, kind)) {
-            cJSON_DeleteItemFromObjectCaseSensitive(own, key);
-            /* It is as good as a default now: the new list may lack it. */
-            const char *baseline = json_text(own, "baseline", "");
+            cJSON_DeleteItemFromObjectCaseSensitive(written, key);
+        } else if (any_backend_fits(setting, kind)) {
+            cJSON_DeleteItemFromObjectCaseSensitive(written, key);
+            /* Drop the model's baseline if the new list of backends lacks it. */
+            const char *baseline = json_text(written, "baseline", "");
             const cJSON *name = setting->child;
             while (name && strcasecmp(name->valuestring, baseline) != 0)
                 name = name->next;
             if (!name)
-                cJSON_DeleteItemFromObjectCaseSensitive(own, "baseline");
+                cJSON_DeleteItemFromObjectCaseSensitive(written, "baseline");
         }
     }
 }
 
-/* The entry refers to the document's values, so that a long default costs no memory a model. */
-static cJSON *with_defaults(cJSON *own, enum model_kind kind, enum role role, cJSON *top) {
+/* The entry refers to the document's values, so that a long default is not copied for each model.
+ */
+static cJSON *with_defaults(cJSON *written, enum model_kind kind, enum role role, cJSON *top) {
     cJSON *entry = cJSON_CreateObject(), *member;
-    fault_mark_line(entry, fault_line_of(own));
-    cJSON_ArrayForEach (member, own) {
-        if (role == ROLE_MODEL && !text_equal(member->string, keys_kind_name(kind)))
+    fault_mark_line(entry, fault_line_of(written));
+    cJSON_ArrayForEach (member, written) {
+        if (role == ROLE_MODEL && !text_equal(member->string, model_kinds[kind].name))
             cJSON_AddItemReferenceToObject(entry, member->string, member);
         else
             cJSON_AddItemToObject(entry, member->string, cJSON_Duplicate(member, true));
     }
     for (const struct key *key = keys_of_model.more_keys; key->name; key++) {
         bool inherits = role == ROLE_MODEL || (role == ROLE_CANARY && key->for_canary);
-        if (inherits && keys_apply(key, kind) && !json_get(own, key->name) &&
+        if (inherits && keys_apply(key, kind) && !json_get(written, key->name) &&
             json_get(top, key->name))
             cJSON_AddItemReferenceToObject(entry, key->name, json_get(top, key->name));
     }
     return entry;
 }
 
-static bool add_model(cJSON *own, enum model_kind kind, cJSON *entry, struct reader *reader) {
-    struct spec *spec = reader->spec;
-    vec_push(&spec->models, (struct spec_model){.kind = kind, .entry = entry});
-    if (spec->models.count > SPEC_MAX_MODELS)
-        return fault_at(&reader->fault, own,
-                        "the spec passes the limit of %d models here; split it", SPEC_MAX_MODELS);
-    return model_read(&spec->models.at[spec->models.count - 1], own, reader);
+static bool check_totals(const struct spec_model *model, struct reader *reader) {
+    double curves = (double)(model->variants.count * model->backends.count * model->gpus.count);
+    reader->curves += curves;
+    reader->points += curves * (double)model->batch_sizes.count;
+    for (size_t i = 0; i < model->files.count; i++)
+        reader->expanded_bytes += (double)strlen(model->files.at[i]);
+    const char *format = "the spec passes the limit of %d %s here; %s, or split it";
+    if (reader->spec->models.count > SPEC_MAX_MODELS)
+        return fault_at(&reader->fault, model->entry, format, SPEC_MAX_MODELS, "models",
+                        "match fewer files");
+    if (reader->curves > SPEC_MAX_CURVES)
+        return fault_at(&reader->fault, model->entry, format, SPEC_MAX_CURVES, "curves",
+                        "name fewer backends, variants or GPU counts");
+    return reader->points <= SPEC_MAX_POINTS ||
+           fault_at(&reader->fault, model->entry, format, SPEC_MAX_POINTS, "points",
+                    "list fewer batch_sizes");
 }
 
-/* A model for each file that the entry's `onnx` matches. */
-static bool add_matching_models(cJSON *own, struct reader *reader) {
-    const cJSON *pattern = json_get(own, "onnx");
+static bool add_model(struct spec_models *list, cJSON *written, enum model_kind kind, cJSON *entry,
+                      struct reader *reader) {
+    vec_push(list, (struct spec_model){.kind = kind, .entry = entry});
+    struct spec_model *model = &list->at[list->count - 1];
+    struct sources sources = sources_of(reader);
+    cJSON *identity = cJSON_CreateObject();
+    bool ok = model_read(model, written, &reader->source->strategies, &reader->expanded_bytes,
+                         &reader->fault) &&
+              sources_read(&sources, model, identity) && check_totals(model, reader);
+    if (ok)
+        model->settings = fingerprint_settings(model, identity);
+    cJSON_Delete(identity);
+    return ok;
+}
+
+static bool add_model_per_file(cJSON *written, enum model_kind kind, struct reader *reader) {
+    const char *key = model_kinds[kind].name;
+    struct sources sources = sources_of(reader);
     struct strings paths = {0};
-    bool ok = sources_match(pattern, "onnx", &paths, reader);
+    bool ok = sources_match(&sources, json_get(written, key), key, &paths);
     for (size_t i = 0; ok && i < paths.count; i++) {
-        cJSON *entry = with_defaults(own, MODEL_ONNX, ROLE_MODEL, reader->spec->json);
-        cJSON_SetValuestring(json_get(entry, "onnx"), paths.at[i]);
+        cJSON *entry = with_defaults(written, kind, ROLE_MODEL, reader->spec->json);
+        cJSON_SetValuestring(json_get(entry, key), paths.at[i]);
         if (paths.count > 1 && json_get(entry, "name"))
             json_set(entry, NAMES_PREFIX, cJSON_DetachItemFromObjectCaseSensitive(entry, "name"));
-        ok = add_model(own, MODEL_ONNX, entry, reader);
+        ok = add_model(&reader->spec->models, written, kind, entry, reader);
     }
     strings_free(&paths);
     return ok;
 }
 
-static bool read_entry(cJSON *own, enum role role, struct reader *reader) {
+static bool read_entry(cJSON *written, enum role role, struct reader *reader) {
     struct spec *spec = reader->spec;
     enum model_kind kind = MODEL_ONNX;
-    const cJSON *canary = cJSON_GetObjectItem(own, "canary");
+    const cJSON *canary = cJSON_GetObjectItem(written, "canary");
     if (canary)
         return fault_at(&reader->fault, canary,
                         "\"canary\" belongs at the top level; move it there");
-    if (!normalize(&keys_of_model, own, reader) || !find_kind(own, &kind, &reader->fault) ||
-        !check_keys_apply(own, kind, &reader->fault))
+    if (!normalize(&keys_of_model, written, reader) || !find_kind(written, &kind, &reader->fault) ||
+        !check_keys_apply(written, kind, &reader->fault))
         return false;
     if (role == ROLE_MODEL) {
-        override_entry(own, kind, reader->source->settings);
-        if (kind == MODEL_ONNX)
-            return add_matching_models(own, reader);
-        return add_model(own, kind, with_defaults(own, kind, role, spec->json), reader);
+        override_entry(written, kind, reader->source->settings);
+        if (model_kinds[kind].is_file)
+            return add_model_per_file(written, kind, reader);
+        return add_model(&spec->models, written, kind,
+                         with_defaults(written, kind, role, spec->json), reader);
     }
-    if (kind != MODEL_COMMAND && !backends_tidy(json_get(own, "backends"), &reader->fault))
-        return false;
-    cJSON *entry = with_defaults(own, kind, role, spec->json);
+    cJSON *entry = with_defaults(written, kind, role, spec->json);
     canary_constrain(entry);
-    vec_push(&spec->canaries, (struct spec_model){.kind = kind, .entry = entry});
-    return model_read(&spec->canaries.at[spec->canaries.count - 1], own, reader);
+    return add_model(&spec->canaries, written, kind, entry, reader);
 }
 
 static bool read_models(struct reader *reader) {
-    cJSON *own, *models = json_get(reader->spec->json, "models");
+    cJSON *written, *models = json_get(reader->spec->json, "models");
     size_t index = 0;
-    cJSON_ArrayForEach (own, models) {
-        if (!read_entry(own, ROLE_MODEL, reader)) {
-            const char *name = cJSON_GetStringValue(cJSON_GetObjectItem(own, "name"));
+    cJSON_ArrayForEach (written, models) {
+        if (!read_entry(written, ROLE_MODEL, reader)) {
+            const char *name = cJSON_GetStringValue(cJSON_GetObjectItem(written, "name"));
             if (name)
                 return error_wrap(reader->fault.error, "models[%zu] \"%.200s\"", index, name);
             return reader->source->name && error_wrap(reader->fault.error, "models[%zu]", index);
@@ -172,27 +214,37 @@ static bool read_models(struct reader *reader) {
 }
 
 static bool read_built_in_canaries(bool for_health, struct reader *reader) {
-    cJSON *own, *entries = canary_built_in(for_health);
+    cJSON *written, *entries = canary_built_in(for_health);
     bool ok = true;
-    cJSON_ArrayForEach (own, entries)
-        ok = ok && read_entry(own, ROLE_BUILT_IN_CANARY, reader);
+    cJSON_ArrayForEach (written, entries)
+        ok = ok && read_entry(written, ROLE_BUILT_IN_CANARY, reader);
     cJSON_Delete(entries);
     return ok;
 }
 
 static bool read_canary(struct reader *reader) {
-    cJSON *own = json_get(reader->spec->json, "canary");
-    reader->spec->canary_named = cJSON_IsObject(own);
+    cJSON *written = json_get(reader->spec->json, "canary");
+    reader->spec->canary_named = cJSON_IsObject(written);
     if (reader->spec->canary_named)
-        return read_entry(own, ROLE_CANARY, reader) || error_wrap(reader->fault.error, "canary");
-    return cJSON_IsFalse(own) || read_built_in_canaries(false, reader);
+        return read_entry(written, ROLE_CANARY, reader) ||
+               error_wrap(reader->fault.error, "canary");
+    return cJSON_IsFalse(written) || read_built_in_canaries(false, reader);
 }
 
-/* A spec's own list may be shared with other specs, but a flag that changes nothing is a slip. */
+/* A top-level baseline is a built-in backend, or a label of a model with its own probe. */
+static bool check_baseline(struct reader *reader) {
+    cJSON *named = json_get(reader->spec->json, "baseline");
+    for (size_t i = 0; named && i < reader->spec->models.count; i++)
+        if (strings_has(&reader->spec->models.at[i].backends, named->valuestring))
+            return true;
+    return keys_normalize_backends(named, &reader->fault);
+}
+
+/* A spec's list of backends may fit no model, but a --backends that fits none is a mistake. */
 static bool check_named_backends_fit(struct reader *reader) {
     const cJSON *names = json_get(reader->source->settings, "backends");
     for (size_t i = 0; names && i < reader->spec->models.count; i++)
-        if (backends_any_fits(names, reader->spec->models.at[i].kind))
+        if (any_backend_fits(names, reader->spec->models.at[i].kind))
             return true;
     return !names || fault_on_line(&reader->fault, 0,
                                    "--backends names none that runs these models; `batchsweep "
@@ -204,8 +256,8 @@ static bool read_document(struct reader *reader) {
     if (!top || !normalize(&keys_of_spec, top, reader))
         return false;
     override_top(top, reader->source->settings);
-    return backends_tidy(json_get(top, "backends"), &reader->fault) && read_models(reader) &&
-           backends_check_baseline(reader) && check_named_backends_fit(reader) &&
+    return keys_normalize_backends(json_get(top, "backends"), &reader->fault) &&
+           read_models(reader) && check_baseline(reader) && check_named_backends_fit(reader) &&
            read_canary(reader);
 }
 
@@ -214,16 +266,11 @@ static struct reader reader_start(const struct spec_source *source, struct spec 
     char *resolved = realpath(source->folder, NULL);
     *spec = (struct spec){.folder = resolved ? resolved : path_absolute(source->folder),
                           .file_hashes = memory_new(1, sizeof *spec->file_hashes)};
-    struct reader reader = {source, spec, {error, 0}, .fallbacks = cJSON_CreateObject()};
-    for (const struct key *key = keys_of_model.more_keys; key->name; key++)
-        if (key->fallback)
-            json_set(reader.fallbacks, key->name, cJSON_Parse(key->fallback));
-    return reader;
+    return (struct reader){source, spec, .fault = {error, 0}};
 }
 
 static bool reader_finish(struct reader *reader, bool ok) {
-    cJSON_Delete(reader->fallbacks);
-    if (ok && names_assign(reader))
+    if (ok && names_assign(&reader->spec->models, &reader->spec->canaries, &reader->fault))
         return true;
     const char *name = reader->source->name;
     if (name && reader->fault.line)
@@ -265,7 +312,12 @@ bool spec_check_setting(cJSON *setting, const struct spec_strategies *strategies
     const struct key *key = shape_find_key(&keys_of_spec, setting->string);
     return shape_normalize(key->shape, setting, key->name,
                            &(struct shape_check){strategies, &fault}) &&
-           (!text_equal(key->name, "backends") || backends_tidy(setting, &fault));
+           (!text_equal(key->name, "backends") || keys_normalize_backends(setting, &fault));
+}
+
+bool spec_hash_content(const struct spec *spec, const struct spec_model *model, struct hash *hash,
+                       struct error *error) {
+    return fingerprint_content(spec->file_hashes, model, hash, error);
 }
 
 void spec_free(struct spec *spec) {

@@ -1,0 +1,64 @@
+/* One model of a spec, with its settings read into types. It owns all that it points to. */
+#ifndef BATCHSWEEP_SPEC_MODEL_H
+#define BATCHSWEEP_SPEC_MODEL_H
+
+#include "common/records/backend.h"
+#include "common/records/strategy.h"
+#include "common/util/hash.h"
+
+struct fault;
+
+struct spec_model {
+    const char *name;
+    enum model_kind kind;
+    cJSON *entry;             /* normalized, with the top-level defaults; lists are not expanded */
+    struct strings variants;  /* as variant_print gives them; at least one, perhaps {} */
+    struct strings backends;  /* those named, else every built-in one that fits the kind */
+    bool backends_named;      /* if so, one that cannot run fails instead of being left out */
+    VEC(int64_t) gpus;        /* ascending */
+    VEC(int64_t) batch_sizes; /* ascending and distinct; empty if not given */
+    int64_t max_batch_size;
+    struct strategy_choice measure, search;
+    double latency_budget_ms; /* NAN for none */
+    bool per_device;
+    const char *baseline; /* "" if not given */
+    struct strings device_classes, launcher, command;
+    const char *python; /* options.python, the interpreter; NULL if not given */
+    bool check_outputs;
+    double atol, rtol; /* NAN for the dtype's default */
+    double load_timeout_s, point_timeout_s;
+    double memory_limit_mb; /* NAN for the worker's share */
+    struct strings files;   /* the files that it is made of; absolute, an ONNX file first */
+    struct hash settings;   /* of the settings that all its variants share */
+};
+
+struct spec_models {
+    struct spec_model *at;
+    size_t count, capacity;
+};
+
+/* Given `kind` and `entry`, fills in all but `name`, `files` and `settings`. `written` is the entry
+ * without defaults. Adds the entry's size, once per variant, to *expanded_bytes. */
+bool model_read(struct spec_model *model, cJSON *written, const struct spec_strategies *strategies,
+                double *expanded_bytes, struct fault *fault);
+void model_free(struct spec_model *model);
+
+/* The `model` of a probe's `load` request: the entry with one variant's values. The caller owns
+ * it. */
+cJSON *spec_probe_entry(const struct spec_model *model, const char *variant);
+
+/* Whether the members of a gang communicate, so that each runs the whole batch. */
+bool spec_gang_is_linked(const struct spec_model *model, const char *variant);
+
+/* Whether the model brings its own runtime for the backend, through its own probe, a launcher or
+ * another interpreter. If so, what is installed on the host does not matter. */
+bool spec_has_own_runtime(const struct spec_model *model, const char *backend);
+
+/* Whether the model must be loaded to learn its versions. That is so if it has its own probe,
+ * launcher or interpreter, and for a Python model that is named by its module. */
+bool spec_is_opaque(const struct spec_model *model);
+
+/* Whether the model's `device_classes` allow this class. */
+bool spec_runs_on(const struct spec_model *model, const char *device_class);
+
+#endif

@@ -1,0 +1,15 @@
+/* Gives models their names. A default name is the shortest end of the model's path that no other
+ * model has, so that it does not depend on the order of the models. */
+#ifndef BATCHSWEEP_SPEC_NAMES_H
+#define BATCHSWEEP_SPEC_NAMES_H
+
+#include "common/spec/fault.h"
+#include "common/spec/model.h"
+
+/* The key under which each match of a named pattern holds that name, until names_assign. */
+#define NAMES_PREFIX "name_prefix"
+
+/* A name that is given twice is a fault. */
+bool names_assign(struct spec_models *models, struct spec_models *canaries, struct fault *fault);
+
+#endif
