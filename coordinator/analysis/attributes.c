@@ -9,7 +9,8 @@ static void add_setting(struct text *text, const cJSON *settings, const char *ke
     free(printed);
 }
 
-/* Hashes all that decides a curve's outputs. A file counts by its content, and not by its path. */
+/* Hashes everything that decides a curve's outputs. A file counts by its content, and not by its
+ * path. */
 static struct hash hash_computation(const struct curve *curve, const cJSON *settings,
                                     char *const *axes) {
     static const char *const keys[] = {"options", "unpack", "batch_dim", "inputs"};
@@ -56,6 +57,7 @@ struct curve_attributes attributes_of(const struct curve *curve) {
     cJSON *settings = cJSON_Parse(curve->settings);
     struct curve_attributes attributes = {
         .shape = shape_label(json_get(settings, model_kinds[MODEL_BMM].name)),
+        .tolerance_off = cJSON_IsFalse(json_get(settings, "tolerance")),
         .reduces = json_get(settings, model_kinds[MODEL_ALLREDUCE].name) != NULL,
     };
     for (enum model_kind kind = 0; kind < MODEL_KIND_COUNT; kind++)

@@ -14,8 +14,9 @@ struct curve_attributes {
     char *shape;     /* a bmm's, as in "128x64x128" for m, k and n */
     const struct dtype *precision;
     struct hash computation;             /* equal for curves that should give equal outputs */
+    bool tolerance_off;                  /* the spec has `"tolerance": false` */
     bool reduces;                        /* an allreduce model */
-    bool moves_bytes;                    /* see model_kind_info */
+    bool moves_bytes;                    /* an allreduce or copy model */
     const char *dtype, *parallel, *dims; /* deprecated: use `axes` and `row_label` */
 };
 

@@ -71,6 +71,14 @@ bool caveat_is_unchecked(const struct decision *decision) {
     return has_flag(decision, FLAG_UNCHECKED);
 }
 
+static bool is_check_off(const struct decision *decision) {
+    return caveat_is_unchecked(decision) && decision->winner->attributes.tolerance_off;
+}
+
+static bool lacks_output(const struct decision *decision) {
+    return caveat_is_unchecked(decision) && !is_check_off(decision);
+}
+
 static bool sags(const struct decision *decision) {
     double burst = NAN, sustained = NAN;
     for (size_t i = 0; decision->winner && i < decision->winner->curve->points.count; i++) {
@@ -95,7 +103,7 @@ static bool is_mixed(const struct decision *decision) {
 static const struct caveat caveats[] = {
     {"failed", "no backend gave a usable point", has_failed},
     {"over budget", "no batch size has a p99 within the budget", is_over_budget},
-    {"partial", "a curve is unfinished, so the answer may yet change", is_partial},
+    {"partial", "a curve is unfinished, so the recommendation may still change", is_partial},
     {"unverified", "the p99 rests on under 300 samples, too few to verify the budget",
      is_unverified},
     {"few samples", "the throughput rests on one or two samples", has_few_samples},
@@ -103,9 +111,10 @@ static const struct caveat caveats[] = {
     {"near limit", "under a tenth of the memory is left", is_near_limit},
     {"sags", "the sustained run was over 5% slower than the short ones", sags},
     {"unstable", "the latencies never settled", is_unstable},
-    {"throttled", "the card slowed down for heat or a hardware alarm", is_throttled},
-    {"disturbed", "another process used the card", is_disturbed},
-    {"unchecked", "the probe gave no output to check", caveat_is_unchecked},
+    {"throttled", "the GPU slowed down because of heat or a hardware alarm", is_throttled},
+    {"disturbed", "another process used the GPU", is_disturbed},
+    {"unchecked", "`tolerance` is false", is_check_off},
+    {"unchecked", "the probe gave no output to check", lacks_output},
     {"mixed", "the backends ran different versions of the model", is_mixed},
 };
 

@@ -1,4 +1,4 @@
-/* What a reader should know before trusting a decision, each in a word. The entries are static. */
+/* Reasons to be careful with a decision. JSON lists each by its `word`. The entries are static. */
 #ifndef BATCHSWEEP_ANALYSIS_CAVEATS_H
 #define BATCHSWEEP_ANALYSIS_CAVEATS_H
 
@@ -12,9 +12,10 @@ struct caveat {
 /* NULL past the last. */
 const struct caveat *caveat_at(size_t index);
 
+/* Whether the recommended point's outputs were not checked, for either reason. */
 bool caveat_is_unchecked(const struct decision *decision);
 
-/* What every report says of its figures. */
+/* The disclaimer at the end of every report. */
 extern const char caveat_of_scope[];
 
 #endif

@@ -5,13 +5,13 @@
 
 #include "coordinator/analysis/attributes.h"
 
-/* The ids settle a draw, so that the order of the files never matters. */
+/* The ids break a tie, so that the order of the files never matters. */
 static bool replaces(const struct curve *a, const struct curve *b) {
     double a_time = fmax(a->planned, 0), b_time = fmax(b->planned, 0);
     return a_time != b_time ? a_time > b_time : strcmp(a->id, b->id) > 0;
 }
 
-static void select_curves(const struct results *results, bool counting, struct curves *curves) {
+static void select_curves(const struct results *results, bool current, struct curves *curves) {
     struct map latest = {0};
     struct strings identities = {0};
     for (size_t i = 0; i < results->curves.count; i++) {
@@ -25,7 +25,7 @@ static void select_curves(const struct results *results, bool counting, struct c
     }
     for (size_t i = 0; i < identities.count; i++) {
         struct curve *curve = results->curves.at[i];
-        if (curve->kind == CURVE_SWEEP && (map_get(&latest, identities.at[i]) == curve) == counting)
+        if (curve->kind == CURVE_SWEEP && (map_get(&latest, identities.at[i]) == curve) == current)
             vec_push(curves, curve);
     }
     strings_free(&identities);
@@ -40,17 +40,25 @@ void current_replaced(const struct results *results, struct curves *curves) {
     select_curves(results, false, curves);
 }
 
-static const char *const columns[] = {"model",   "variant",      "dtype", "dims",   "parallel",
-                                      "backend", "device_class", "gpus",  "device", "status"};
+/* A filter can name these columns, and each axis of a variant. */
+static const char *const own_columns[] = {"model", "variant", "backend", "device_class",
+                                          "gpus",  "device",  "status"};
+
+enum {
+    COLUMN_COUNT = COUNT_OF(own_columns) + VARIANT_AXIS_COUNT
+};
 
 static bool keeps(const struct filter *filter, const struct curve *curve) {
     struct curve_attributes attributes = attributes_of(curve);
     char *variant = variant_label(curve->variant), *gpus = text_format("%" PRId64, curve->gpus);
-    const char *row[COUNT_OF(columns)] = {curve->model,        variant,
-                                          attributes.dtype,    attributes.dims,
-                                          attributes.parallel, curve->backend,
-                                          curve->device_class, gpus,
-                                          curve->device,       curve_status_names[curve->status]};
+    const char *row[COLUMN_COUNT] = {curve->model,
+                                     variant,
+                                     curve->backend,
+                                     curve->device_class,
+                                     gpus,
+                                     curve->device,
+                                     curve_status_names[curve->status]};
+    memcpy(row + COUNT_OF(own_columns), attributes.axes, sizeof attributes.axes);
     bool kept = filter_keeps(filter, row);
     free(gpus);
     free(variant);
@@ -61,7 +69,11 @@ static bool keeps(const struct filter *filter, const struct curve *curve) {
 bool current_filter(struct curves *curves, struct filter *filter, struct error *error) {
     if (!filter->clauses.count)
         return true;
-    if (!filter_bind(filter, columns, COUNT_OF(columns), error))
+    const char *columns[COLUMN_COUNT];
+    memcpy(columns, own_columns, sizeof own_columns);
+    for (enum variant_axis axis = 0; axis < VARIANT_AXIS_COUNT; axis++)
+        columns[COUNT_OF(own_columns) + axis] = variant_axes[axis].name;
+    if (!filter_bind(filter, columns, COLUMN_COUNT, error))
         return false;
     size_t kept = 0;
     for (size_t i = 0; i < curves->count; i++)

@@ -1,4 +1,5 @@
-/* The curves that count: those of sweeps, and of one identity the one that was planned last. */
+/* The curves that commands show. Of the sweep curves with the same identity (see curve_identity),
+ * the one that was planned last is current, and it replaces the others. */
 #ifndef BATCHSWEEP_ANALYSIS_CURRENT_H
 #define BATCHSWEEP_ANALYSIS_CURRENT_H
 
@@ -11,7 +12,7 @@ struct curves {
     size_t count, capacity;
 };
 
-/* Each appends in the results' order: the curves that count, or those that they replaced. */
+/* Each appends in the order of the results. */
 void current_curves(const struct results *results, struct curves *curves);
 void current_replaced(const struct results *results, struct curves *curves);
 

@@ -72,7 +72,7 @@ static int by_decision(const struct rated_curve *a, const struct rated_curve *b)
     return order ? order : strverscmp(a->curve->device, b->curve->device);
 }
 
-static int by_place(const void *left, const void *right) {
+static int by_report_order(const void *left, const void *right) {
     const struct rated_curve *a = left, *b = right;
     int order = by_decision(a, b);
     if (!order)
@@ -84,7 +84,7 @@ static int by_place(const void *left, const void *right) {
     return order ? order : strcmp(a->curve->variant, b->curve->variant);
 }
 
-/* The first contender with that key, which is `contender` itself if the key is new. */
+/* The first curve with that key, which is `rated` itself if the key is new. Frees the key. */
 static const struct rated_curve *first_with(struct map *firsts, char *key,
                                             struct rated_curve *rated) {
     if (!map_get(firsts, key))
@@ -96,20 +96,20 @@ static const struct rated_curve *first_with(struct map *firsts, char *key,
 
 static void put_in_order(struct decisions *decisions) {
     struct rated_curve *all = decisions->curves.at;
-    struct map models = {0}, dims = {0}, classes = {0};
+    struct map models = {0}, rows = {0}, classes = {0};
     for (size_t i = 0; i < decisions->curves.count; i++) {
         const struct curve *curve = all[i].curve;
-        char *dims_key = text_format("%s\x1f%s", curve->model, all[i].attributes.dims);
-        all[i].row_order = first_with(&dims, dims_key, &all[i]) - all;
+        char *row_key = text_format("%s\x1f%s", curve->model, all[i].attributes.row_label);
+        all[i].row_order = first_with(&rows, row_key, &all[i]) - all;
         all[i].model_order = first_with(&models, text_copy(curve->model), &all[i]) - all;
         if (first_with(&classes, text_copy(curve->device_class), &all[i]) == &all[i])
             strings_add(&decisions->classes, curve->device_class);
     }
     map_free(&classes);
-    map_free(&dims);
+    map_free(&rows);
     map_free(&models);
     if (all)
-        qsort(all, decisions->curves.count, sizeof *all, by_place);
+        qsort(all, decisions->curves.count, sizeof *all, by_report_order);
 }
 
 static void rank(struct decision *decision) {
@@ -126,7 +126,7 @@ static void rank(struct decision *decision) {
     }
 }
 
-/* One that the spec names stays the baseline even if it failed: then there is no speedup. */
+/* A backend that the spec names stays the baseline even if it failed. Then there is no speedup. */
 static const char *baseline_backend(const struct decision *decision, const char *named) {
     const struct curve *best = NULL;
     for (size_t i = 0; i < decision->count; i++) {
@@ -139,13 +139,16 @@ static const char *baseline_backend(const struct decision *decision, const char 
     return best ? best->backend : "";
 }
 
+/* Higher if the curves agree on more axes. An earlier axis outweighs all the later ones. */
 static int likeness(const struct rated_curve *a, const struct rated_curve *b) {
-    return 2 * text_equal(a->attributes.dtype, b->attributes.dtype) +
-           text_equal(a->attributes.parallel, b->attributes.parallel);
+    int score = 0;
+    for (enum variant_axis axis = 0; axis < VARIANT_AXIS_COUNT; axis++)
+        score = 2 * score + text_equal(a->attributes.axes[axis], b->attributes.axes[axis]);
+    return score;
 }
 
-/* The baseline backend in the contender's own precision if it has that, else in its highest, which
- * comes first. */
+/* The baseline backend's curve that is most like this one. On a tie the first wins, which is the
+ * most precise. */
 static const struct rated_curve *find_baseline(const struct decision *decision,
                                                const struct rated_curve *rated) {
     const char *backend = baseline_backend(decision, rated->curve->baseline);
@@ -159,7 +162,8 @@ static const struct rated_curve *find_baseline(const struct decision *decision,
     return baseline;
 }
 
-/* One-GPU curves come before their gangs, and `parallel` makes no difference to one GPU. */
+/* Compares each gang with the same curve on one GPU, which sorts before it. On one GPU `parallel`
+ * makes no difference. */
 static void find_efficiencies(struct decisions *decisions) {
     struct map singles = {0};
     for (size_t i = 0; i < decisions->curves.count; i++) {
@@ -167,14 +171,17 @@ static void find_efficiencies(struct decisions *decisions) {
         const struct curve *curve = rated->curve;
         if (!rated->recommendation.recommended || rated->attributes.moves_bytes)
             continue;
-        char *key = text_format("%zu\x1f%s\x1f%s\x1f%s", rated->row_order, curve->backend,
-                                rated->attributes.dtype, curve->device_class);
-        double single = throughput_of(map_get(&singles, key));
+        struct text key = {0};
+        text_addf(&key, "%zu\x1f%s\x1f%s", rated->row_order, curve->backend, curve->device_class);
+        for (enum variant_axis axis = 0; axis < VARIANT_AXIS_COUNT; axis++)
+            if (axis != VARIANT_PARALLEL)
+                text_addf(&key, "\x1f%s", rated->attributes.axes[axis]);
+        double single = throughput_of(map_get(&singles, key.data));
         if (curve->gpus > 1)
             rated->efficiency = throughput_of(rated) / ((double)curve->gpus * single);
         else if (!(throughput_of(rated) <= single))
-            map_put(&singles, key, rated);
-        free(key);
+            map_put(&singles, key.data, rated);
+        free(key.data);
     }
     map_free(&singles);
 }

@@ -1,5 +1,6 @@
-/* What to deploy: for each model, dims, GPU count and class, its backends and precisions ranked.
- * The curves are borrowed, and must outlive the decisions. */
+/* What to deploy. A decision is one row of a report: a model, its row_label, a GPU count and a
+ * device class. It ranks the curves that differ only in backend and in the competing axes. The
+ * curves are borrowed, and must outlive the decisions. */
 #ifndef BATCHSWEEP_ANALYSIS_DECISION_H
 #define BATCHSWEEP_ANALYSIS_DECISION_H
 
@@ -12,22 +13,22 @@ struct price {
     double per_device_hour;
 };
 
-/* What the reader adds to the results. */
+/* The budget and prices that a report's flags give. */
 struct terms {
     double latency_budget_ms; /* NAN for each curve's own */
     VEC(struct price) prices; /* of those that match a class, the last counts */
 };
 
-/* A curve with its answer under the terms. A figure that is not known is NAN. */
+/* A curve with its recommendation under the terms. A figure that is not known is NAN. */
 struct rated_curve {
     const struct curve *curve;
     struct curve_attributes attributes;
     struct recommendation recommendation;
     double latency_budget_ms, per_device_hour;
     const struct rated_curve *baseline; /* NULL if there is none with a recommendation */
-    double speedup;                     /* over that, each at its recommended batch */
+    double speedup;                     /* over the baseline, each at its recommended batch */
     double efficiency;                  /* its throughput over that of as many single GPUs */
-    size_t model_order, row_order;      /* by first appearance */
+    size_t model_order, row_order;      /* index of the first curve with its model, and its row */
 };
 
 struct decision {
@@ -36,7 +37,7 @@ struct decision {
     const struct rated_curve *winner, *runner_up; /* NULL without a recommendation */
 };
 
-/* Decisions are ordered by model, dims, GPU count, class and device, and so are the contenders. */
+/* Both lists are ordered by model, row_label, GPU count, class and device. */
 struct decisions {
     VEC(struct decision) list;
     VEC(struct rated_curve) curves;
@@ -47,16 +48,16 @@ void decisions_make(struct curve *const *curves, size_t count, const struct term
                     struct decisions *decisions);
 void decisions_free(struct decisions *decisions);
 
-/* A contender that competes with no other. */
+/* Rates one curve by itself, so it has no baseline. */
 struct rated_curve rated_curve_of(const struct curve *curve, const struct terms *terms);
 void rated_curve_free(struct rated_curve *rated);
 
-/* Whether both are of one model, dims and GPU count, whatever the class. */
+/* Whether both have the same model, row_label and GPU count, whatever their classes. */
 bool rated_curve_same_task(const struct rated_curve *a, const struct rated_curve *b);
 
 bool price_applies(const struct price *price, const char *device_class);
 
-/* What follows from one latency of a curve. The bandwidths are in GB/s, as in nccl-tests. */
+/* The rates that follow from a point's latency. The bandwidths are in GB/s, as in nccl-tests. */
 struct rates {
     double tflops, algorithm_bandwidth, bus_bandwidth, cost_per_million;
 };

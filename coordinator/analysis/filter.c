@@ -96,8 +96,8 @@ bool filter_bind(struct filter *filter, const char *const *columns, size_t count
     return true;
 }
 
-/* Whether `real` is the whole number `whole` with ".0" after it, as pandas writes one. */
-static bool is_real_of(const char *real, const char *whole) {
+/* Whether `real` is the integer `whole` followed by ".0", as pandas writes integers. */
+static bool adds_point_zero(const char *real, const char *whole) {
     size_t length = strspn(whole, "-0123456789");
     return length && !whole[length] && strncmp(real, whole, length) == 0 &&
            text_equal(real + length, ".0");
@@ -106,8 +106,8 @@ static bool is_real_of(const char *real, const char *whole) {
 static bool matches(const struct filter_clause *clause, const char *cell) {
     for (size_t i = 0; i < clause->values.count; i++) {
         const char *value = clause->values.at[i];
-        if (text_equal(value, *cell ? cell : "-") || is_real_of(value, cell) ||
-            is_real_of(cell, value))
+        if (text_equal(value, *cell ? cell : "-") || adds_point_zero(value, cell) ||
+            adds_point_zero(cell, value))
             return true;
     }
     return false;

@@ -1,10 +1,7 @@
-/* Row filters, written `column:a;b/other:c`: clauses joined by `/`, each naming a column and the
- * values that it may have.
- *
- * Only a clause's first colon ends the column's name, and a slash starts a clause only where a
- * `name:` follows, so `model:org/bert/dtype:fp16` needs no quoting. Elsewhere a backslash makes the
- * next `/`, `;`, `:` or backslash literal. Values match exactly, except that `-` also matches a
- * blank, and that 8 and 8.0 are the same. */
+/* Row filters, written `column:a;b/other:c`. Each clause names a column and the values that it may
+ * have. Only a clause's first colon ends the column's name, and a slash starts a new clause only if
+ * a `name:` follows, so `model:org/bert/dtype:fp16` needs no quoting. A backslash escapes `/`, `;`,
+ * `:` and itself. Values match exactly, except that `-` matches a blank and 8 matches 8.0. */
 #ifndef BATCHSWEEP_ANALYSIS_FILTER_H
 #define BATCHSWEEP_ANALYSIS_FILTER_H
 

@@ -3,9 +3,23 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "common/util/text.h"
+#include "common/util/map.h"
+#include "coordinator/analysis/attributes.h"
+
+enum item {
+    ITEM_FIRST,
+    ITEM_LAST,
+    ITEM_COUNT
+};
 
 static const char *const item_names[] = {"first", "last"};
+
+struct reference {
+    const struct curve *curve;
+    struct curve_attributes attributes;
+    const struct point *points[ITEM_COUNT]; /* NULL where no point has finite outputs */
+    struct reference *next;                 /* the next candidate baseline for this computation */
+};
 
 /* NULL if the point has none. */
 static const struct series *outputs_of(const struct point *point, enum item item) {
@@ -27,9 +41,8 @@ static bool precedes(const struct point *a, const struct point *b) {
     return a->stage != b->stage ? a->stage < b->stage : strcmp(a->id, b->id) < 0;
 }
 
-struct reference outputs_reference(const struct curve *curve,
-                                   const struct curve_attributes *attributes) {
-    struct reference reference = {.curve = curve, .attributes = attributes};
+static struct reference reference_of(const struct curve *curve) {
+    struct reference reference = {.curve = curve, .attributes = attributes_of(curve)};
     for (size_t i = 0; i < curve->points.count; i++) {
         const struct point *point = curve->points.at[i];
         for (enum item item = 0; item < ITEM_COUNT && point->role != ROLE_SURPLUS; item++) {
@@ -42,8 +55,61 @@ struct reference outputs_reference(const struct curve *curve,
     return reference;
 }
 
-/* The root mean square. A value near zero is a sum of terms of about this size, and carries their
- * rounding errors. A handful of outputs may all be near zero by chance, so their floor is higher.
+/* How good a baseline a candidate is for a curve. The first criterion that differs decides, and the
+ * lower value wins. */
+struct score {
+    double criteria[7];
+};
+
+static struct score score_of(const struct reference *candidate, const struct curve *curve) {
+    enum baseline_priority priority =
+        attributes_baseline_priority(candidate->curve, curve->baseline);
+    bool other_class = !text_equal(candidate->curve->device_class, curve->device_class);
+    bool by_order = priority == BASELINE_BY_ORDER;
+    return (struct score){{
+        priority,
+        by_order && other_class, /* each class has its own first backend */
+        by_order ? (double)candidate->curve->backend_order : 0,
+        candidate->attributes.precision->rank,
+        (double)candidate->curve->gpus,
+        other_class,
+        -fmax(candidate->curve->planned, 0),
+    }};
+}
+
+static bool is_better(const struct reference *a, const struct reference *b,
+                      const struct curve *curve) {
+    struct score left = score_of(a, curve), right = score_of(b, curve);
+    for (size_t i = 0; i < COUNT_OF(left.criteria); i++)
+        if (left.criteria[i] != right.criteria[i])
+            return left.criteria[i] < right.criteria[i];
+    return strcmp(a->curve->id, b->curve->id) < 0;
+}
+
+/* `cache` keeps the answers, since thousands of devices may each have a curve of one model. */
+static const struct reference *find_baseline(const struct reference *own,
+                                             const struct map *candidates, struct map *cache) {
+    const struct curve *curve = own->curve;
+    const char *computation = own->attributes.computation.hex;
+    char *key = text_format("%s%s\x1f%s", computation, curve->device_class, curve->baseline);
+    struct reference *best = map_get(cache, key);
+    if (!best) {
+        for (struct reference *other = map_get(candidates, computation); other; other = other->next)
+            if (!best || is_better(other, best, curve))
+                best = other;
+        map_put(cache, key, best);
+    }
+    free(key);
+    return best;
+}
+
+/* Canaries have none, and an all-reduce's sums depend on the size of its gang. */
+static bool has_baseline(const struct reference *own) {
+    return own->curve->kind == CURVE_SWEEP && !own->attributes.moves_bytes;
+}
+
+/* The scale of the default `atol`: the root mean square, because a value near zero carries the
+ * rounding errors of larger terms. A few outputs may all be near zero, so they get a higher floor.
  */
 static double typical_size(const struct series *outputs) {
     double squares = 0;
@@ -52,88 +118,88 @@ static double typical_size(const struct series *outputs) {
     return fmax(sqrt(squares / (double)outputs->count), outputs->count < 8 ? 0.1 : 1e-3);
 }
 
-struct verdict {
-    double discrepancy;
-    char *fault; /* the first that was found; NULL for none */
-};
-
-/* What is amiss with the values, or NULL. */
-static char *compare_values(const struct series *found, const struct series *expected, double atol,
-                            double rtol, double *discrepancy) {
-    if (found->count != expected->count)
-        return text_format("%zu values, not %zu", found->count, expected->count);
-    size_t worst = 0;
-    double worst_excess = 0;
-    for (size_t i = 0; i < found->count; i++) {
+/* Raises the point's discrepancy, and describes a mismatch in `problem` unless that holds one. */
+static void compare(struct point *point, enum item item, const struct reference *own,
+                    const struct reference *other, struct text *problem) {
+    if (!other->points[item])
+        return;
+    const struct series *found = outputs_of(point, item),
+                        *expected = outputs_of(other->points[item], item);
+    double looser =
+        fmax(own->attributes.precision->tolerance, other->attributes.precision->tolerance);
+    double atol = isnan(own->curve->atol) ? looser * typical_size(expected) : own->curve->atol;
+    double rtol = isnan(own->curve->rtol) ? looser : own->curve->rtol;
+    bool same_length = found->count == expected->count;
+    double worst = 0, worst_limit = 0;
+    for (size_t i = 0; same_length && i < found->count; i++) {
         double difference = fabs(found->at[i] - expected->at[i]);
-        double excess = difference - (atol + rtol * fabs(expected->at[i]));
-        *discrepancy = fmax(*discrepancy, difference);
-        if (excess > worst_excess) {
-            worst_excess = excess;
-            worst = i;
+        double limit = atol + rtol * fabs(expected->at[i]);
+        point->discrepancy = fmax(point->discrepancy, difference);
+        if (difference - limit > worst - worst_limit) {
+            worst = difference;
+            worst_limit = limit;
         }
     }
-    if (worst_excess == 0)
-        return NULL;
-    return text_format("%.6g, not %.6g within %.2g", found->at[worst], expected->at[worst],
-                       atol + rtol * fabs(expected->at[worst]));
-}
-
-static void compare(const struct series *found, enum item item, const struct reference *own,
-                    const struct reference *other, struct verdict *verdict) {
-    if (!other || !other->points[item])
+    if (problem->length || (same_length && worst == 0))
         return;
-    const struct series *expected = outputs_of(other->points[item], item);
-    double fitting =
-        fmax(own->attributes->precision->tolerance, other->attributes->precision->tolerance);
-    double atol = isnan(own->curve->atol) ? fitting * typical_size(expected) : own->curve->atol;
-    double rtol = isnan(own->curve->rtol) ? fitting : own->curve->rtol;
-    char *amiss = compare_values(found, expected, atol, rtol, &verdict->discrepancy);
-    if (amiss && !verdict->fault)
-        verdict->fault = text_format(
-            "the %s item's output differs from %s%s%s at batch %" PRId64 ": %s", item_names[item],
-            other->curve->backend, *other->attributes->dtype ? " " : "", other->attributes->dtype,
-            other->points[item]->batch, amiss);
-    free(amiss);
+    const char *dtype = other->attributes.axes[VARIANT_DTYPE];
+    text_addf(problem, "the %s item's output differs from that of %s%s%s at batch %" PRId64,
+              item_names[item], other->curve->backend, *dtype ? " " : "", dtype,
+              other->points[item]->batch);
+    if (same_length)
+        text_addf(problem, " by %.3g (limit %.3g); if that is expected, raise `tolerance`", worst,
+                  worst_limit);
+    else
+        text_addf(problem, ": it has %zu values, not %zu", found->count, expected->count);
 }
 
-static struct verdict judge(const struct point *point, const struct reference *own,
-                            const struct reference *baseline) {
-    struct verdict verdict = {.discrepancy = NAN};
-    for (enum item item = 0; item < ITEM_COUNT; item++) {
+static void check_point(struct point *point, const struct reference *own,
+                        const struct reference *baseline) {
+    if (!outputs_of(point, ITEM_FIRST) && !outputs_of(point, ITEM_LAST))
+        return;
+    struct text problem = {0};
+    point->discrepancy = NAN;
+    for (enum item item = 0; item < ITEM_COUNT && own->curve->check_outputs; item++) {
         const struct series *found = outputs_of(point, item);
         if (found && all_finite(found)) {
-            compare(found, item, own, own, &verdict);
-            compare(found, item, own, baseline, &verdict);
-        } else if (found && !verdict.fault) {
-            verdict.fault = text_format("the %s item's output is not finite", item_names[item]);
+            compare(point, item, own, own, &problem);
+            if (baseline && baseline != own)
+                compare(point, item, own, baseline, &problem);
+        } else if (found && !problem.length) {
+            text_addf(&problem, "the %s item's output is not finite", item_names[item]);
         }
     }
-    return verdict;
-}
-
-static void apply(struct point *point, const struct verdict *verdict) {
-    point->discrepancy = verdict->discrepancy;
-    if (verdict->fault) {
+    if (problem.length) {
         if (point->status == POINT_UNSTABLE)
             point->flags |= FLAG_UNSETTLED;
         point->status = POINT_WRONG;
-        record_set_text(&point->message, verdict->fault);
+        record_set_text(&point->message, problem.data);
     } else if (point->status == POINT_WRONG) {
         point->status = point->flags & FLAG_UNSETTLED ? POINT_UNSTABLE : POINT_OK;
         record_set_text(&point->message, "");
     }
+    free(problem.data);
 }
 
-void outputs_check(struct curve *curve, const struct reference *own,
-                   const struct reference *baseline) {
-    for (size_t i = 0; i < curve->points.count; i++) {
-        struct point *point = curve->points.at[i];
-        if (!outputs_of(point, ITEM_FIRST) && !outputs_of(point, ITEM_LAST))
-            continue;
-        struct verdict verdict =
-            curve->check_outputs ? judge(point, own, baseline) : (struct verdict){NAN, NULL};
-        apply(point, &verdict);
-        free(verdict.fault);
+void outputs_check(struct curve *const *curves, size_t count) {
+    struct reference *references = memory_new(count, sizeof *references), *end = references + count;
+    struct map candidates = {0}, cache = {0};
+    for (struct reference *own = references; own < end; own++) {
+        *own = reference_of(curves[own - references]);
+        if (has_baseline(own) && own->points[ITEM_FIRST]) {
+            own->next = map_get(&candidates, own->attributes.computation.hex);
+            map_put(&candidates, own->attributes.computation.hex, own);
+        }
     }
+    for (const struct reference *own = references; own < end; own++) {
+        const struct reference *baseline =
+            has_baseline(own) ? find_baseline(own, &candidates, &cache) : NULL;
+        for (size_t i = 0; i < own->curve->points.count; i++)
+            check_point(own->curve->points.at[i], own, baseline);
+    }
+    for (size_t i = 0; i < count; i++)
+        attributes_free(&references[i].attributes);
+    map_free(&cache);
+    map_free(&candidates);
+    free(references);
 }

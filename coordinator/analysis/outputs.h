@@ -1,29 +1,15 @@
-/* The output check of one curve, from stored outputs alone. Everything here is borrowed. */
+/* The output check, from stored outputs alone.
+ *
+ * A point stores the outputs of its batch's first and last item. A curve's reference is, for each
+ * item, its smallest batch with finite outputs. Each point is compared with its own curve's
+ * reference, and with that of the baseline: the baseline backend's most precise curve of the same
+ * computation. The check sets or clears the point's `wrong`, `discrepancy` and `message`. */
 #ifndef BATCHSWEEP_ANALYSIS_OUTPUTS_H
 #define BATCHSWEEP_ANALYSIS_OUTPUTS_H
 
-#include "coordinator/analysis/attributes.h"
+#include "common/records/records.h"
 
-enum item {
-    ITEM_FIRST,
-    ITEM_LAST,
-    ITEM_COUNT
-};
-
-/* A curve as something to compare with: for each item, the counted point of the smallest batch
- * that has finite outputs for it, or NULL. */
-struct reference {
-    const struct curve *curve;
-    const struct curve_attributes *attributes;
-    const struct point *points[ITEM_COUNT];
-};
-
-struct reference outputs_reference(const struct curve *curve,
-                                   const struct curve_attributes *attributes);
-
-/* Sets or clears `wrong`, with the discrepancy and a message, on each of the curve's points that
- * has outputs. `own` is the curve's own reference; `baseline` may be NULL. */
-void outputs_check(struct curve *curve, const struct reference *own,
-                   const struct reference *baseline);
+/* The curves are each other's candidates for the baseline. */
+void outputs_check(struct curve *const *curves, size_t count);
 
 #endif

@@ -9,10 +9,10 @@
 struct gathering {
     struct remarks *remarks;
     struct map by_cause;
-    bool noted_unchecked; /* the present curve's decision says so already */
+    bool noted_unchecked; /* the current decision has the caveat already */
 };
 
-/* Causes that differ only in their numbers, such as sizes and addresses, are one. */
+/* Failures that differ only in numbers, such as sizes and addresses, form one group. */
 static char *cause_key(const char *cause, bool failure) {
     struct text key = {0};
     text_add(&key, failure ? "!" : " ");
@@ -62,8 +62,9 @@ static char *failure_cause(const struct curve *curve, const struct point *point)
     return cause;
 }
 
-static void add_flags(struct gathering *gathering, const struct curve *curve,
+static void add_flags(struct gathering *gathering, const struct rated_curve *rated,
                       const struct point *point) {
+    const struct curve *curve = rated->curve;
     static const struct {
         int64_t flag;
         const char *cause, *cause_if_repeated;
@@ -80,10 +81,13 @@ static void add_flags(struct gathering *gathering, const struct curve *curve,
         add(gathering, "unstable: the latencies never settled", false, curve, point);
     if (counted && point_ran(point) && (point->flags & FLAG_UNCHECKED) &&
         !gathering->noted_unchecked)
-        add(gathering, "unchecked: the probe gave no output to check", false, curve, NULL);
+        add(gathering,
+            rated->attributes.tolerance_off ? "unchecked: `tolerance` is false"
+                                            : "unchecked: the probe gave no output to check",
+            false, curve, NULL);
 }
 
-/* A search is meant to end so, once a smaller batch has run. */
+/* Running out of memory is a normal end for a search, provided that a smaller batch ran. */
 static bool is_expected_oom(const struct point *point,
                             const struct recommendation *recommendation) {
     return point->status == POINT_OOM && recommendation->max_batch &&
@@ -96,7 +100,7 @@ static void add_curve(struct gathering *gathering, const struct rated_curve *rat
     bool any_failure = false, ran_out_of_memory = false;
     for (size_t i = 0; i < points.count; i++) {
         const struct point *point = points.at[i];
-        add_flags(gathering, curve, point);
+        add_flags(gathering, rated, point);
         if (point->role == ROLE_SURPLUS || point_usable(point))
             continue;
         if (is_expected_oom(point, &rated->recommendation)) {
@@ -110,7 +114,7 @@ static void add_curve(struct gathering *gathering, const struct rated_curve *rat
     }
     free(points.at);
     gathering->remarks->walls += ran_out_of_memory;
-    /* A failed curve's message repeats its failed point's, if it has one. */
+    /* If a curve has a failed point, its own message only repeats that point's. */
     bool failed = curve->status == CURVE_FAILED;
     if (failed ? !any_failure : *curve->message != '\0') {
         char *reason = remarks_reason(*curve->message ? curve->message : "no usable point", curve);

@@ -1,5 +1,4 @@
-/* Failures, flagged points and advice, grouped by cause. It owns its texts, and borrows the rest.
- */
+/* Failures, flagged points and advice, grouped by cause. Only the causes' texts are owned. */
 #ifndef BATCHSWEEP_ANALYSIS_REMARKS_H
 #define BATCHSWEEP_ANALYSIS_REMARKS_H
 
@@ -20,16 +19,16 @@ struct remark_group {
 
 struct remarks {
     VEC(struct remark_group *) groups; /* by first appearance */
-    size_t walls; /* curves that ran until the memory was full, which is no failure */
+    size_t walls; /* curves that ran until the memory was full, which is not a failure */
 };
 
 void remarks_gather(const struct decisions *decisions, struct remarks *remarks);
 void remarks_free(struct remarks *remarks);
 
-/* The WHY of a message such as "HOST: CURVE / batch 8: WHY; log: PATH". The caller frees it. */
+/* The REASON in a message such as "HOST: CURVE / batch 8: REASON; log: PATH". Free it. */
 char *remarks_reason(const char *message, const struct curve *curve);
 
-/* The cost of the sustained runs, which check that power and heat limits do not bite. */
+/* The cost of the sustained runs, which look for slowdowns from power and heat limits. */
 struct sustained {
     size_t runs;
     double device_seconds;

@@ -1,3 +1,4 @@
+#include "common/records/dtype.h"
 #include "common/util/text.h"
 #include "coordinator/analysis/finalize.h"
 #include "tests/unit/unit.h"
@@ -18,8 +19,7 @@ static struct curve *add_curve(struct results *results, const char *backend, con
     return results_put(results, &curve_type, curve);
 }
 
-/* The outputs have a root mean square of about 1, and their value 0, which is 0, is off by `error`.
- */
+/* The outputs have a root mean square of about 1. The first should be 0, but is `error`. */
 static struct point *add_point(struct results *results, const struct curve *curve, int64_t batch,
                                double error) {
     struct point *point = record_new(&point_type);
@@ -49,7 +49,8 @@ UNIT_TEST(a_size_that_goes_wrong_is_never_recommended) {
         assert_int_equal(late->status, POINT_WRONG);
         assert_near(late->discrepancy, 0.5, 0);
         assert_contains(late->message,
-                        "first item's output differs from a fp32 at batch 1: 0.5, not 0");
+                        "first item's output differs from that of a fp32 at batch 1 by 0.5 (limit "
+                        "0.000968); if that is expected, raise `tolerance`");
         assert_int_equal(curve->best_batch, 4);
         assert_int_equal(curve->recommended_batch, 4);
         assert_int_equal(curve->max_batch, 8);
@@ -57,7 +58,7 @@ UNIT_TEST(a_size_that_goes_wrong_is_never_recommended) {
     results_free(&results);
 }
 
-UNIT_TEST(a_verdict_is_taken_back_when_a_smaller_size_arrives) {
+UNIT_TEST(wrong_is_cleared_when_a_smaller_size_arrives) {
     struct results results = {0};
     struct curve *curve = add_curve(&results, "a", "fp32");
     struct point *odd = add_point(&results, curve, 2, 1), *good = add_point(&results, curve, 4, 0);
@@ -83,7 +84,7 @@ UNIT_TEST(checks_the_last_item_the_length_and_finiteness) {
     finalize_results(&results);
     assert_contains(infinite->message, "not finite");
     assert_int_equal(good->status, POINT_OK);
-    assert_contains(last->message, "last item's output differs from a at batch 2");
+    assert_contains(last->message, "last item's output differs from that of a at batch 2");
     assert_contains(cut->message, "15 values, not 16");
     results_free(&results);
 }
@@ -98,6 +99,7 @@ UNIT_TEST(tolerances_fit_the_looser_precision_or_the_spec) {
         {"fp16", NAN, 0.02, 1, POINT_OK}, {"fp16", NAN, 0.1, 1, POINT_WRONG},
         {"bf16", NAN, 0.1, 1, POINT_OK},  {"bf16", NAN, 0.5, 1, POINT_WRONG},
         {"fp32", 0.2, 0.1, 1, POINT_OK},  {"bf16", 0, 1e-9, 1, POINT_WRONG},
+        {"fp4", NAN, 0.4, 1, POINT_OK},   {"fp4", NAN, 0.6, 1, POINT_WRONG},
         {"fp32", NAN, NAN, 0, POINT_OK},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -151,6 +153,55 @@ UNIT_TEST(finds_the_baseline) {
     results_free(&results);
 }
 
+/* Of two curves of one backend whose outputs disagree, whether the first stays right. */
+static bool first_is_the_reference(const char *first, const char *second) {
+    bool verdicts[2];
+    for (size_t swapped = 0; swapped < 2; swapped++) {
+        struct results results = {0};
+        for (size_t i = 0; i < 2; i++) {
+            struct curve *curve = add_curve(&results, "a", i == swapped ? first : second);
+            curve->backend_order = 0;
+            curve->planned = 1.0 + (double)i;
+        }
+        verdicts[swapped] = baseline_of(&results) == swapped;
+        results_free(&results);
+    }
+    assert_int_equal(verdicts[0], verdicts[1]);
+    return verdicts[0];
+}
+
+UNIT_TEST(the_more_precise_curve_is_the_reference_in_either_order) {
+    static const char *const descending[] = {"fp64", "fp32", "tf32", "fp16", "bf16",
+                                             "fp8",  "int8", "fp4",  "int4", "mystery"};
+    size_t accepted = 0;
+    while (dtype_names[accepted])
+        accepted++;
+    assert_int_equal(accepted, COUNT_OF(descending) - 1);
+    for (size_t i = 0; i < COUNT_OF(descending); i++)
+        for (size_t j = i + 1; j < COUNT_OF(descending); j++)
+            if (!first_is_the_reference(descending[i], descending[j]))
+                fail_msg("%s is the reference for %s", descending[j], descending[i]);
+    static const char *const reported[][2] = {
+        {"bf16", "uint8"}, {"uint8", "uint4"}, {"bf16", "fp8_e4m3"}, {"fp8_e4m3", "int4"},
+        {"", "fp16"},      {"fp64", ""},       {"", "mystery"}};
+    for (size_t i = 0; i < COUNT_OF(reported); i++)
+        assert_true(first_is_the_reference(reported[i][0], reported[i][1]));
+}
+
+UNIT_TEST(an_unknown_reported_dtype_counts_as_the_one_asked_for) {
+    struct results results = {0};
+    add_point(&results, add_curve(&results, "a", "fp32"), 1, 0);
+    struct curve *asked = add_curve(&results, "a", "nvfp4"),
+                 *unasked = add_curve(&results, "a", "nvfp4");
+    record_set_text(&asked->variant, "{\"dtype\":\"fp4\"}");
+    add_point(&results, asked, 1, 0.3);
+    add_point(&results, unasked, 1, 0.3);
+    finalize_results(&results);
+    assert_int_equal(asked->status, CURVE_COMPLETE);
+    assert_int_equal(unasked->status, CURVE_FAILED);
+    results_free(&results);
+}
+
 UNIT_TEST(other_computations_are_not_compared) {
     struct results results = {0};
     add_curve(&results, "a", "");
@@ -185,10 +236,12 @@ UNIT_TEST(a_partial_curve_stays_partial_and_surplus_never_counts) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_size_that_goes_wrong_is_never_recommended),
-        cmocka_unit_test(a_verdict_is_taken_back_when_a_smaller_size_arrives),
+        cmocka_unit_test(wrong_is_cleared_when_a_smaller_size_arrives),
         cmocka_unit_test(checks_the_last_item_the_length_and_finiteness),
         cmocka_unit_test(tolerances_fit_the_looser_precision_or_the_spec),
         cmocka_unit_test(finds_the_baseline),
+        cmocka_unit_test(the_more_precise_curve_is_the_reference_in_either_order),
+        cmocka_unit_test(an_unknown_reported_dtype_counts_as_the_one_asked_for),
         cmocka_unit_test(other_computations_are_not_compared),
         cmocka_unit_test(a_partial_curve_stays_partial_and_surplus_never_counts),
     };
