@@ -38,7 +38,7 @@ static void read_tensor(struct reader *reader, struct protobuf tensor) {
     uint64_t type = protobuf_find(tensor, TENSOR_DATA_TYPE).integer;
     if (type < DATA_TYPES && type != DATA_TYPE_INT32 && type != DATA_TYPE_INT64 &&
         type != DATA_TYPE_BOOL) {
-        int64_t dims[ONNX_MAX_RANK];
+        int64_t dims[ONNX_FLOW_MAX_RANK];
         size_t rank = onnx_flow_dims(tensor, dims);
         double elements = rank > 0; /* a scalar is a setting, not a weight */
         for (size_t i = 0; i < rank; i++)
@@ -97,7 +97,8 @@ static void read_graph(struct reader *reader, struct protobuf graph, int depth) 
         }
 }
 
-/* A function's names are its own, so its nodes count for their tensors alone. */
+/* A function has its own namespace, so only its tensors are read, and its nodes are not followed.
+ */
 static void read_function(struct reader *reader, struct protobuf function) {
     struct protobuf_field field;
     while (protobuf_next(&function, &field))
@@ -146,20 +147,20 @@ static bool read_values(struct reader *reader, struct protobuf graph, struct err
         if (values->count == ONNX_MAX_VALUES)
             return error_set(error, "more than %d inputs or outputs", ONNX_MAX_VALUES);
         char *name = protobuf_text(protobuf_find(field.bytes, VALUE_NAME).bytes);
-        if (input && onnx_flow_is_initializer(&reader->flow, name)) {
+        const struct onnx_flow_value *known = map_get(&reader->flow.by_name, name);
+        if (input && known && known->initializer) {
             free(name);
             continue;
         }
         vec_push(values,
-                 (struct onnx_value){.name = name,
-                                     .index_range = onnx_flow_index_range(&reader->flow, name)});
+                 (struct onnx_value){.name = name, .index_range = known ? known->index_range : 0});
         if (!read_value(&values->at[values->count - 1], field.bytes, error))
             return false;
     }
     return true;
 }
 
-/* A quantised model often keeps its embeddings, which may be most of it, in fp32. */
+/* fp32 weights count for less, since a quantised model often keeps its large embeddings in fp32. */
 static int dominant_type(double *weights) {
     weights[DATA_TYPE_FLOAT] /= FLOAT_DISCOUNT;
     int dominant = 0;

@@ -1,5 +1,5 @@
-/* What an ONNX file says of its inputs, outputs and weight files, read without ONNX Runtime and
- * without touching the weights. A struct onnx_file owns all that it points to. */
+/* An ONNX file's inputs, outputs and weight files, read without ONNX Runtime and without
+ * loading the weights. A struct onnx_file owns all that it points to. */
 #ifndef BATCHSWEEP_ONNX_ONNX_FILE_H
 #define BATCHSWEEP_ONNX_ONNX_FILE_H
 
@@ -11,8 +11,8 @@
 enum {
     ONNX_MAX_RANK = 32,
     ONNX_MAX_NESTING = 64,    /* graphs within graphs */
-    ONNX_MAX_VALUES = 100000, /* inputs, and outputs */
-    ONNX_MAX_NAME = 4096,     /* bytes in the name of one of those */
+    ONNX_MAX_VALUES = 100000, /* inputs; the same for outputs */
+    ONNX_MAX_NAME = 4096,     /* bytes in an input's or output's name */
 };
 
 struct onnx_axis {
@@ -37,7 +37,7 @@ struct onnx_file {
     struct onnx_values inputs; /* those that must be fed: none has an initializer */
     struct onnx_values outputs;
     struct strings external_files; /* each once, as written: relative to the model's folder */
-    int weight_type; /* the TensorProto.DataType that it computes in, by its weights; 0 if none */
+    int weight_type;               /* the TensorProto.DataType of most of its weights; 0 if none */
 };
 
 /* Each fills `model`, which must be freed whether they succeed or not. */
@@ -46,7 +46,7 @@ bool onnx_file_parse(const void *bytes, size_t length, struct onnx_file *model,
                      struct error *error);
 void onnx_file_free(struct onnx_file *model);
 
-/* A likely size for an input's dynamic axis, other than the batch, that the spec does not size. */
+/* A likely size for a dynamic axis, other than the batch, that `dims` leaves out. */
 int64_t onnx_file_default_size(const struct onnx_value *input, size_t axis);
 
 #endif

@@ -1,26 +1,19 @@
 #include "common/onnx/onnx_flow.h"
 
-struct onnx_flow_value {
-    bool initializer;
-    int64_t *dims; /* if it is a table: a constant, perhaps converted */
-    size_t rank;
-    int64_t index_range;
-};
-
-/* `to` holds elements of `from`, so what bounds `to` bounds `from`. */
+/* `to` holds elements of `from`, so an index range of `to` also applies to `from`. */
 struct onnx_flow_edge {
     struct onnx_flow_value *from, *to;
 };
 
 enum {
-    NODE_MAX_INPUTS = 16 /* that a lookup below refers to */
+    NODE_MAX_INPUTS = 16 /* covers every input that `lookups` refers to */
 };
 
 /* Operators that index one input by another. */
 static const struct lookup {
     const char *op;
     size_t indices, table;
-    const char *axis; /* the attribute that names the table's axis; 0 without it */
+    const char *axis; /* the attribute that names the table's axis, which defaults to 0 */
 } lookups[] = {
     {"Gather", 1, 0, "axis"},
     {"GatherElements", 1, 0, "axis"},
@@ -79,19 +72,19 @@ static void value_bound(struct onnx_flow_value *value, int64_t range) {
 size_t onnx_flow_dims(struct protobuf tensor, int64_t *dims) {
     size_t rank = 0;
     struct protobuf_field field;
-    while (rank < ONNX_MAX_RANK && protobuf_next(&tensor, &field)) {
+    while (rank < ONNX_FLOW_MAX_RANK && protobuf_next(&tensor, &field)) {
         if (field.number != TENSOR_DIMS)
             continue;
         if (!field.delimited)
             dims[rank++] = (int64_t)field.integer;
-        while (rank < ONNX_MAX_RANK && protobuf_varint(&field.bytes, &field.integer))
+        while (rank < ONNX_FLOW_MAX_RANK && protobuf_varint(&field.bytes, &field.integer))
             dims[rank++] = (int64_t)field.integer;
     }
     return rank;
 }
 
 static void value_set_tensor(struct onnx_flow_value *value, struct protobuf tensor) {
-    int64_t dims[ONNX_MAX_RANK];
+    int64_t dims[ONNX_FLOW_MAX_RANK];
     value_set_dims(value, dims, onnx_flow_dims(tensor, dims));
 }
 
@@ -127,7 +120,7 @@ static void add_lookup(struct onnx_flow *flow, struct protobuf node, const struc
         value_bound(inputs[lookup->indices], table->dims[axis]);
 }
 
-/* Inputs and outputs meet in a value of the node's own, which keeps the edges linear in number. */
+/* Inputs connect to outputs through one extra value, so that the number of edges stays linear. */
 static void add_passthrough(struct onnx_flow *flow, struct protobuf node,
                             const struct passthrough *passthrough) {
     struct onnx_flow_value *middle = value_new(flow);
@@ -169,16 +162,6 @@ void onnx_flow_add_node(struct onnx_flow *flow, struct protobuf node) {
 void onnx_flow_propagate(struct onnx_flow *flow) {
     for (size_t i = flow->edges.count; i-- > 0;)
         value_bound(flow->edges.at[i].from, flow->edges.at[i].to->index_range);
-}
-
-bool onnx_flow_is_initializer(const struct onnx_flow *flow, const char *name) {
-    const struct onnx_flow_value *value = map_get(&flow->by_name, name);
-    return value && value->initializer;
-}
-
-int64_t onnx_flow_index_range(const struct onnx_flow *flow, const char *name) {
-    const struct onnx_flow_value *value = map_get(&flow->by_name, name);
-    return value ? value->index_range : 0;
 }
 
 void onnx_flow_free(struct onnx_flow *flow) {

@@ -1,11 +1,11 @@
-/* Follows values through an ONNX graph to the tables that they index. Part of onnx_file; the
- * protobuf bytes must outlast the flow. */
+/* Finds the range of each value that is used as an index, such as token ids, by following it
+ * through an ONNX graph to the tables that it indexes. The protobuf bytes must outlast the flow. */
 #ifndef BATCHSWEEP_ONNX_ONNX_FLOW_H
 #define BATCHSWEEP_ONNX_ONNX_FLOW_H
 
-#include "common/onnx/onnx_file.h"
 #include "common/onnx/protobuf.h"
 #include "common/util/map.h"
+#include "common/util/memory.h"
 
 /* The numbers of the fields of onnx.proto that are read. */
 enum {
@@ -49,23 +49,32 @@ enum {
     DIM_PARAM = 2,
 };
 
+enum {
+    ONNX_FLOW_MAX_RANK = 32
+};
+
+struct onnx_flow_value {
+    bool initializer;
+    int64_t *dims; /* only of a table: a constant, perhaps after a cast */
+    size_t rank;
+    int64_t index_range; /* rows of the smallest table that it indexes; 0 if none is known */
+};
+
 /* Start from {0}. */
 struct onnx_flow {
-    struct map by_name;
+    struct map by_name; /* to the values below */
     VEC(struct onnx_flow_value *) values;
     VEC(struct onnx_flow_edge) edges;
 };
 
-/* Reads a TensorProto's first ONNX_MAX_RANK dims, and returns how many those are. */
+/* Reads a TensorProto's first ONNX_FLOW_MAX_RANK dims, and returns their number. */
 size_t onnx_flow_dims(struct protobuf tensor, int64_t *dims);
 
-/* Give a graph's initializers, then its nodes in the file's order, then settle. */
+/* Add a graph's initializers, then its nodes in the file's order, and then propagate. */
 void onnx_flow_add_initializer(struct onnx_flow *flow, struct protobuf tensor);
 void onnx_flow_add_node(struct onnx_flow *flow, struct protobuf node);
 void onnx_flow_propagate(struct onnx_flow *flow);
 
-bool onnx_flow_is_initializer(const struct onnx_flow *flow, const char *name);
-int64_t onnx_flow_index_range(const struct onnx_flow *flow, const char *name);
 void onnx_flow_free(struct onnx_flow *flow);
 
 #endif

@@ -9,14 +9,14 @@ enum wire_type {
     WIRE_FIXED32 = 5,
 };
 
-static bool give_up(struct protobuf *message) {
+static bool mark_broken(struct protobuf *message) {
     *message->broken = true;
     return false;
 }
 
 static bool skip(struct protobuf *message, uint64_t length) {
     if (length > message->left)
-        return give_up(message);
+        return mark_broken(message);
     message->at += length;
     message->left -= length;
     return true;
@@ -33,7 +33,7 @@ bool protobuf_varint(struct protobuf *message, uint64_t *value) {
         if (byte < 0x80)
             return true;
     }
-    return give_up(message);
+    return mark_broken(message);
 }
 
 bool protobuf_next(struct protobuf *message, struct protobuf_field *field) {
@@ -43,20 +43,20 @@ bool protobuf_next(struct protobuf *message, struct protobuf_field *field) {
     *field = (struct protobuf_field){.number = key >> 3, .bytes.broken = message->broken};
     switch (key & 7) {
     case WIRE_VARINT:
-        return protobuf_varint(message, &field->integer) || give_up(message);
+        return protobuf_varint(message, &field->integer) || mark_broken(message);
     case WIRE_FIXED64:
         return skip(message, 8);
     case WIRE_FIXED32:
         return skip(message, 4);
     case WIRE_DELIMITED:
         if (!protobuf_varint(message, &length))
-            return give_up(message);
+            return mark_broken(message);
         field->delimited = true;
         field->bytes.at = message->at;
         field->bytes.left = length;
         return skip(message, length);
     default:
-        return give_up(message);
+        return mark_broken(message);
     }
 }
 

@@ -6,8 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* What is left of a message. Bytes that cannot be read end the walk and set *broken, which a
- * message shares with those inside it, so one test after the walk covers them all. */
+/* The unread rest of a message. Malformed bytes end the walk and set *broken. Nested messages share
+ * that flag, so one test after the walk covers them all. */
 struct protobuf {
     const unsigned char *at;
     size_t left;

@@ -18,8 +18,8 @@ static double margin_of(double throughput, double low, double high) {
     return high > low ? (high - low) / 2 / throughput : 0;
 }
 
-/* Points of one size can differ by more than their own intervals allow, since processes, cards and
- * moments differ. That excess widens the interval, as in a meta-analysis with random effects. */
+/* Points of one size can differ by more than their intervals allow, since they ran in different
+ * processes, devices and times. The excess widens the interval, as in a random-effects model. */
 static double combined_margin(const struct point *const *points, size_t count, double total_weight,
                               double mean_ms) {
     double within = 0, expected = 0, seen = 0, concentration = 0;
@@ -52,13 +52,10 @@ static void combine_throughput(const struct point *const *points, size_t count,
     size->interval_high = size->throughput * widening;
 }
 
+/* The stored samples after the warm-up. */
 static int64_t stored_tail(const struct point *point) {
     int64_t count = (int64_t)point->samples.count;
     return point->kept_first >= 0 && point->kept_first < count ? count - point->kept_first : 0;
-}
-
-static int64_t tail_of(const struct point *point) {
-    return stored_tail(point) ? stored_tail(point) : point->samples_kept;
 }
 
 static struct batch_stats combine(const struct point *const *points, size_t count) {
@@ -76,7 +73,7 @@ static struct batch_stats combine(const struct point *const *points, size_t coun
     for (size_t i = 0; i < count; i++) {
         const struct point *point = points[i];
         size.samples_kept += point->samples_kept;
-        size.tail_samples += tail_of(point);
+        size.tail_samples += stored_tail(point) ? stored_tail(point) : point->samples_kept;
         if (point->samples_kept > size.point->samples_kept)
             size.point = point;
         if (point->memory_bytes > size.memory_bytes || !size.memory_limit_bytes)
@@ -94,21 +91,16 @@ static struct batch_stats combine(const struct point *const *points, size_t coun
     return size;
 }
 
-/* Without the samples, the worst of the points' p99 errs on the safe side. */
-static void percentiles_from_summaries(const struct point *const *points, size_t count,
-                                       struct batch_stats *size) {
-    size->p50_ms = size->point->p50_ms;
-    for (size_t i = 0; i < count; i++)
-        size->p99_ms = fmax(size->p99_ms, points[i]->p99_ms);
-}
-
 static void combine_percentiles(const struct point *const *points, size_t count,
                                 struct batch_stats *size) {
     bool from_samples = count > 1 || isnan(points[0]->p99_ms);
     for (size_t i = 0; i < count; i++)
         from_samples = from_samples && stored_tail(points[i]) > 0;
     if (!from_samples) {
-        percentiles_from_summaries(points, count, size);
+        /* Without the samples, the highest of the points' p99 is the safe choice. */
+        size->p50_ms = size->point->p50_ms;
+        for (size_t i = 0; i < count; i++)
+            size->p99_ms = fmax(size->p99_ms, points[i]->p99_ms);
         return;
     }
     double *tail = memory_resize(NULL, size->tail_samples, sizeof *tail);
@@ -150,7 +142,7 @@ static void pick(struct recommendation *recommendation, double latency_budget_ms
         recommendation->recommended->tail_samples >= RECOMMEND_VERIFYING_SAMPLES;
 }
 
-/* An order that owes nothing to the order of arrival, so that neither do the last bits of a sum. */
+/* Independent of the order of arrival, so that sums always round the same way. */
 static int by_size(const void *left, const void *right) {
     const struct point *a = *(const struct point *const *)left;
     const struct point *b = *(const struct point *const *)right;

@@ -1,4 +1,4 @@
-/* Which batch size of a curve to use. The search and the reports both decide by this. */
+/* Which batch size of a curve to use. The searches and the reports share this rule. */
 #ifndef BATCHSWEEP_RECORDS_RECOMMEND_H
 #define BATCHSWEEP_RECORDS_RECOMMEND_H
 
@@ -11,13 +11,13 @@ enum {
 /* A smaller batch is recommended if it gives up no more than this share of the throughput. */
 #define RECOMMEND_TOLERANCE 0.02
 
-/* One usable batch size, with the samples of its `search` and `confirm` points pooled. */
+/* One usable batch size, with its `search` and `confirm` points combined. */
 struct batch_stats {
     int64_t batch;
     double throughput, interval_low, interval_high;
     double mean_ms, p50_ms, p99_ms;
     int64_t samples_kept;
-    int64_t tail_samples; /* those that p99_ms rests on */
+    int64_t tail_samples; /* the samples behind p99_ms */
     int64_t memory_bytes, memory_limit_bytes;
     double joules_per_item;    /* NAN if none of the points has it */
     const struct point *point; /* borrowed: the one with the most samples */
@@ -30,21 +30,20 @@ struct recommendation {
     int64_t max_batch; /* 0 if none ran */
 };
 
-/* Passes over surplus points. The budget is NAN for none. */
+/* Ignores surplus points. The budget is NAN for none. */
 void recommend(const struct points *points, double latency_budget_ms,
                struct recommendation *recommendation);
 void recommendation_free(struct recommendation *recommendation);
 
-/* The same for a search, which decides often: from points in ascending order, whatever their roles.
- * It overwrites that array. Percentiles cost a pass over the samples, and are NAN unless asked for.
- */
+/* A faster form for searches. It takes points of any role, sorted by batch, and overwrites that
+ * array. Percentiles cost a pass over the samples, so they are NAN unless asked for. */
 void recommend_sorted(const struct point **points, size_t count, double latency_budget_ms,
                       bool percentiles, struct recommendation *recommendation);
 
 /* Whether a point says something about its size: it is usable, or it rules the size out. */
 bool recommend_uses_point(const struct point *point);
 
-/* Whether two sizes, perhaps of different curves, are within the noise of each other. */
+/* Whether two sizes, perhaps of different curves, differ by no more than their noise. */
 bool batch_stats_tied(const struct batch_stats *a, const struct batch_stats *b);
 
 #endif

@@ -53,25 +53,22 @@ enum point_status {
 };
 
 enum point_flag {
-    FLAG_UNSETTLED = 1 << 0,   /* the samples never settled; `unstable` unless it is `wrong` */
+    FLAG_UNSETTLED = 1 << 0,   /* latencies never steadied; its status is `unstable` or `wrong` */
     FLAG_FRESH = 1 << 1,       /* the first point of its probe process */
     FLAG_AT_LOAD = 1 << 2,     /* it failed while the model was loading */
     FLAG_UNSUPPORTED = 1 << 3, /* the probe answered `unsupported` */
     FLAG_SUPERSEDED = 1 << 4,  /* it was measured again; its role is `surplus` */
-    FLAG_THROTTLED = 1 << 5,   /* the card slowed down for heat or a hardware alarm */
-    FLAG_DISTURBED = 1 << 6,   /* another process used the card */
-    FLAG_UNCHECKED = 1 << 7,   /* the probe gave no output to check */
+    FLAG_THROTTLED = 1 << 5,   /* heat or a hardware alarm slowed the GPU */
+    FLAG_DISTURBED = 1 << 6,   /* another process used the GPU */
+    FLAG_UNCHECKED = 1 << 7,   /* no outputs: the probe gave none, or the check is off */
     FLAG_SUSTAINED = 1 << 8,   /* a long run, in which power and heat limits show */
-    FLAG_FATAL = 1 << 9,       /* the job died whenever it ran */
+    FLAG_FATAL = 1 << 9,       /* the MPI job died every time that this point ran */
 };
 
-/* The stored names of each of the enums above. */
-extern const char *const run_outcome_names[],
-    *const device_kind_names[],
-        *const device_state_names[],
-            *const curve_kind_names[], *const curve_status_names[],
-                                           *const point_role_names[], *const point_status_names[],
-                                                                          *const point_flag_names[];
+/* The stored names of the values of each enum above, up to NULL. */
+typedef const char *const name_list[];
+extern name_list run_outcome_names, device_kind_names, device_state_names, curve_kind_names,
+    curve_status_names, point_role_names, point_status_names, point_flag_names;
 
 // clang-format off
 #define RUN_FIELDS(F) \
@@ -201,7 +198,7 @@ extern const char *const run_outcome_names[],
     F(INT, stage, NULL, "the step of the search") \
     F(INT, batch, NULL, "batch size") \
     F(INT, flying, NULL, "1 from its dispatch until its result") \
-    F(INT, deaths, NULL, "how many runs died while it was flying") \
+    F(INT, deaths, NULL, "how many runs died between its dispatch and its result") \
     F(INT, rank, NULL, "the worker that has it") \
     F(REAL, started, NULL, "when it was dispatched")
 
@@ -254,20 +251,20 @@ static inline bool point_ran(const struct point *point) {
     return point_usable(point) || point->status == POINT_WRONG;
 }
 
-/* Sets the versions that its probe reported, and the fingerprint that follows from them. */
+/* Sets the versions that the curve's probe reported, and recomputes its fingerprint. */
 void curve_set_versions(struct curve *curve, const char *versions);
 
-/* A device for people: its host, unless its id holds that already, and its id. */
+/* A device as messages name it: "HOST ID", or only the id if that starts with the host. */
 struct place {
     char text[256];
 };
 
 struct place place_of(const char *host, const char *device);
 
-/* Text that is equal for curves of one identity. The caller frees it. */
+/* A key that is equal for curves of the same model, variant, backend and devices. Free it. */
 char *curve_identity(const struct curve *curve);
 
-/* A curve for people, as in "bert fp16 / onnx-cuda x4". The caller frees it. */
+/* A curve's label, as in "bert fp16 / onnx-cuda x4". The caller frees it. */
 char *curve_label(const struct curve *curve);
 
 #endif

@@ -5,15 +5,14 @@
 #include "common/util/memory.h"
 
 enum {
-    /* What other series have shown counts as much as this many values. */
+    /* The standard deviation of similar series weighs as much as this many values. */
     KNOWN_STDEV_WEIGHT = 10
 };
 
-/* Of neighbours: the most that is believed, the guess for a short series, and how many values that
- * guess counts for. */
+/* Lag-1 autocorrelation: its cap, a prior for short series, and that prior's weight in values. */
 #define MAX_CORRELATION 0.98
-#define GUESSED_CORRELATION 0.8
-#define GUESS_WEIGHT 14
+#define PRIOR_CORRELATION 0.8
+#define PRIOR_WEIGHT 14
 
 double stats_mean(const double *values, size_t count) {
     /* Summing differences makes the mean of equal values exact, whatever their number. */
@@ -46,7 +45,7 @@ static void swap(double *a, double *b) {
 static void select_rank(double *values, size_t count, size_t rank) {
     size_t first = 0, end = count;
     while (end - first > 1) {
-        /* The golden section follows no period or symmetry that timings are likely to have. */
+        /* A pivot at the golden section is unlikely to line up with a pattern in the timings. */
         double pivot = values[first + (size_t)(0.618 * (end - first))];
         size_t below = first, above = end;
         for (size_t i = first; i < above;) {
@@ -108,7 +107,7 @@ double stats_blended_stdev(const double *values, size_t count, double known_stde
                 freedom_of(count, known_stdev));
 }
 
-/* The correlation of neighbours, less the bias that it has in a short series. */
+/* The lag-1 autocorrelation, corrected for its bias in a short series. */
 static double correlation_of(const double *values, size_t count) {
     double mean = stats_mean(values, count), squares = lagged_products(values, count, mean, 0);
     if (!(squares > 0))
@@ -128,12 +127,12 @@ double stats_independent_count(const double *values, size_t count) {
     return 1 / variance_share(correlation_of(values, count), count);
 }
 
-/* A short series hides its correlation, so there a guess has its say; and any estimate is raised
- * by about its standard error, since too low a one costs more coverage than too high a one gives.
- */
+/* A short series hides its correlation, so the estimate is blended with the prior. It is then
+ * raised by about its standard error, because an underestimate costs more coverage than the
+ * reverse. */
 static double cautious_correlation(const double *values, size_t count) {
-    double blend = (count * correlation_of(values, count) + GUESS_WEIGHT * GUESSED_CORRELATION) /
-                   (count + GUESS_WEIGHT);
+    double blend = (count * correlation_of(values, count) + PRIOR_WEIGHT * PRIOR_CORRELATION) /
+                   (count + PRIOR_WEIGHT);
     return blend + (1 - blend) / sqrt(count * (1 - blend) + 2);
 }
 

@@ -1,4 +1,4 @@
-/* Statistics of series of numbers. Series are borrowed, and hold one value at least. */
+/* Statistics of series of numbers. Series are borrowed, and hold at least one value. */
 #ifndef BATCHSWEEP_RECORDS_STATS_H
 #define BATCHSWEEP_RECORDS_STATS_H
 
@@ -12,21 +12,20 @@ double stats_stdev(const double *values, size_t count);
 /* The quantile at a fraction from 0 to 1, interpolated as NumPy does. Reorders the values. */
 double stats_quantile(double *values, size_t count, double fraction);
 
-/* The middle value, or the lower of two: disturbances only ever slow a sample. Reorders them. */
+/* The median, or the lower middle value, since noise only slows samples. Reorders the values. */
 double stats_lower_median(double *values, size_t count);
 
-/* The factor of a two-sided 95% interval in Student's distribution; `freedom` counts as 1 at
- * least. */
+/* Student's t for a two-sided 95% interval. Degrees of freedom below 1 count as 1. */
 double stats_t95(double freedom);
 
-/* Half the width of the 95% confidence interval for the mean of a series, in which neighbours may
- * be correlated. `known_stdev` is as below; without it, one value gives NAN. */
+/* Half the width of the 95% confidence interval for the mean, allowing for autocorrelation.
+ * `known_stdev` is as below; without it, one value gives NAN. */
 double stats_margin(const double *values, size_t count, double known_stdev);
 
-/* How many independent values would give as good a mean, by the correlation of neighbours. */
+/* The effective sample size: how many independent values would give as precise a mean. */
 double stats_independent_count(const double *values, size_t count);
 
-/* The standard deviation of a series, drawn towards that of similar series for as long as this one
+/* The standard deviation, shrunk towards `known_stdev`, that of similar series, while this series
  * is short. `known_stdev` is 0 if there are none. */
 double stats_blended_stdev(const double *values, size_t count, double known_stdev);
 

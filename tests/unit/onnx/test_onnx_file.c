@@ -1,5 +1,6 @@
 #include "tests/unit/unit.h"
 
+#include "common/onnx/onnx_file.h"
 #include "common/onnx/onnx_flow.h"
 
 static void add_varint(struct text *message, uint64_t value) {
