@@ -9,10 +9,6 @@
 /* The top level and a model. Both have the settings as their `more_keys`. */
 extern const struct shape keys_of_spec, keys_of_model;
 
-/* Deprecated: use model_kinds. */
-#define KEYS_KIND_COUNT MODEL_KIND_COUNT
-#define keys_kind_name(kind) model_kinds[kind].name
-
 bool keys_apply(const struct key *key, enum model_kind kind);
 
 /* An entry's value for a setting that has a default. The caller owns the copy. */
