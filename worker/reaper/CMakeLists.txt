@@ -1,1 +1,1 @@
-batchsweep_libexec(probe-reaper reaper.c descendants.c log_tail.c)
+batchsweep_libexec(probe-reaper reaper.c process_tree.c log_tail.c)

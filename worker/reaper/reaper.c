@@ -16,8 +16,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "worker/reaper/descendants.h"
 #include "worker/reaper/log_tail.h"
+#include "worker/reaper/process_tree.h"
 
 enum {
     ARG_CPUS = 1,

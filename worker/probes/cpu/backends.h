@@ -1,6 +1,6 @@
 /* The backends of probe-cpu. */
-#ifndef BATCHSWEEP_PROBES_CPU_BACKENDS_H
-#define BATCHSWEEP_PROBES_CPU_BACKENDS_H
+#ifndef BATCHSWEEP_CPU_BACKENDS_H
+#define BATCHSWEEP_CPU_BACKENDS_H
 
 #include "worker/probes/kit/probe.h"
 

@@ -1,6 +1,6 @@
 /* The calls that differ between oneDNN 2 and 3, in the form that 3 has. */
-#ifndef BATCHSWEEP_PROBES_CPU_ONEDNN_API_H
-#define BATCHSWEEP_PROBES_CPU_ONEDNN_API_H
+#ifndef BATCHSWEEP_CPU_ONEDNN_API_H
+#define BATCHSWEEP_CPU_ONEDNN_API_H
 
 #include <oneapi/dnnl/dnnl.h>
 

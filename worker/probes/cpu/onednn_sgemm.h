@@ -1,6 +1,6 @@
 /* An fp32 bmm by oneDNN's BLAS-like call, which beats its matmul primitive on some shapes. */
-#ifndef BATCHSWEEP_PROBES_CPU_ONEDNN_SGEMM_H
-#define BATCHSWEEP_PROBES_CPU_ONEDNN_SGEMM_H
+#ifndef BATCHSWEEP_CPU_ONEDNN_SGEMM_H
+#define BATCHSWEEP_CPU_ONEDNN_SGEMM_H
 
 #include <oneapi/dnnl/dnnl.h>
 

@@ -1,8 +1,8 @@
 /* The tensors of a bmm or an mlp in host memory, which the CPU backends share. Both models are a
  * chain of steps y = x w + bias: an mlp has a step a layer, and a bmm one, with a w for each item.
  */
-#ifndef BATCHSWEEP_PROBES_CPU_OPERANDS_H
-#define BATCHSWEEP_PROBES_CPU_OPERANDS_H
+#ifndef BATCHSWEEP_CPU_OPERANDS_H
+#define BATCHSWEEP_CPU_OPERANDS_H
 
 #include "worker/probes/inputs/product.h"
 #include "worker/probes/kit/probe.h"

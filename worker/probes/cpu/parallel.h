@@ -1,6 +1,6 @@
 /* Splits a range evenly among threads. */
-#ifndef BATCHSWEEP_PROBES_CPU_PARALLEL_H
-#define BATCHSWEEP_PROBES_CPU_PARALLEL_H
+#ifndef BATCHSWEEP_CPU_PARALLEL_H
+#define BATCHSWEEP_CPU_PARALLEL_H
 
 #include <stddef.h>
 

@@ -1,6 +1,6 @@
 /* This probe's backends. */
-#ifndef BATCHSWEEP_PROBES_CUDA_BACKENDS_H
-#define BATCHSWEEP_PROBES_CUDA_BACKENDS_H
+#ifndef BATCHSWEEP_CUDA_BACKENDS_H
+#define BATCHSWEEP_CUDA_BACKENDS_H
 
 #include "worker/probes/kit/probe.h"
 

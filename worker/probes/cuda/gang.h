@@ -1,6 +1,6 @@
 /* A gang's NCCL communicator. NCCL is loaded at run time, and only by those who need it. */
-#ifndef BATCHSWEEP_PROBES_CUDA_GANG_H
-#define BATCHSWEEP_PROBES_CUDA_GANG_H
+#ifndef BATCHSWEEP_CUDA_GANG_H
+#define BATCHSWEEP_CUDA_GANG_H
 
 #include "worker/probes/cuda/nccl.h"
 #include "worker/probes/cuda/nccl_log.h"

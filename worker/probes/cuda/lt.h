@@ -1,6 +1,6 @@
 /* One call of cuBLASLt, with its descriptors and its algorithm. */
-#ifndef BATCHSWEEP_PROBES_CUDA_LT_H
-#define BATCHSWEEP_PROBES_CUDA_LT_H
+#ifndef BATCHSWEEP_CUDA_LT_H
+#define BATCHSWEEP_CUDA_LT_H
 
 #include "worker/probes/cuda/matmul.h"
 

@@ -1,8 +1,8 @@
 /* A matrix product over a batch, through cuBLAS or cuBLASLt. It borrows its matrices. */
-#ifndef BATCHSWEEP_PROBES_CUDA_MATMUL_H
-#define BATCHSWEEP_PROBES_CUDA_MATMUL_H
+#ifndef BATCHSWEEP_CUDA_MATMUL_H
+#define BATCHSWEEP_CUDA_MATMUL_H
 
-#include "worker/probes/cuda/gpu.h"
+#include "worker/probes/cuda/blas.h"
 #include "worker/probes/kit/element.h"
 
 /* For each item, c [m,n] = a [m,k] x b [k,n], all row-major. cuBLAS is column-major, so it is asked

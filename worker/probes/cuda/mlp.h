@@ -3,8 +3,8 @@
  * Sharded layers go in pairs: the first is split by columns, so that each member has a slice of its
  * output, and the second by rows, so that each has a partial sum, which an all-reduce completes. A
  * last layer without a partner is split by rows. */
-#ifndef BATCHSWEEP_PROBES_CUDA_MLP_H
-#define BATCHSWEEP_PROBES_CUDA_MLP_H
+#ifndef BATCHSWEEP_CUDA_MLP_H
+#define BATCHSWEEP_CUDA_MLP_H
 
 #include "worker/probes/cuda/session.h"
 #include "worker/probes/inputs/product.h"

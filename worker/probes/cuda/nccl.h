@@ -1,7 +1,7 @@
 /* The part of NCCL 2 that the probe uses, declared as NVIDIA's nccl.h has it, so that NCCL is not
  * needed to build. Each call returns 0 for success; a communicator is an opaque pointer. */
-#ifndef BATCHSWEEP_PROBES_CUDA_NCCL_H
-#define BATCHSWEEP_PROBES_CUDA_NCCL_H
+#ifndef BATCHSWEEP_CUDA_NCCL_H
+#define BATCHSWEEP_CUDA_NCCL_H
 
 #include <cuda_runtime_api.h>
 

@@ -1,6 +1,6 @@
 /* NCCL's log, which is the only place where it tells its transports, or why it failed. */
-#ifndef BATCHSWEEP_PROBES_CUDA_NCCL_LOG_H
-#define BATCHSWEEP_PROBES_CUDA_NCCL_LOG_H
+#ifndef BATCHSWEEP_CUDA_NCCL_LOG_H
+#define BATCHSWEEP_CUDA_NCCL_LOG_H
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* One inference, as a list of steps that is worked out before the timing. The plan borrows the
  * memory that its steps name. */
-#ifndef BATCHSWEEP_PROBES_CUDA_PLAN_H
-#define BATCHSWEEP_PROBES_CUDA_PLAN_H
+#ifndef BATCHSWEEP_CUDA_PLAN_H
+#define BATCHSWEEP_CUDA_PLAN_H
 
 #include "worker/probes/cuda/gang.h"
 #include "worker/probes/cuda/matmul.h"

@@ -1,7 +1,7 @@
 /* What all of this probe's backends share: the GPU, the gang, the plan, and how a sample is taken.
  * A backend's state begins with a session, so the callbacks here serve them all. */
-#ifndef BATCHSWEEP_PROBES_CUDA_SESSION_H
-#define BATCHSWEEP_PROBES_CUDA_SESSION_H
+#ifndef BATCHSWEEP_CUDA_SESSION_H
+#define BATCHSWEEP_CUDA_SESSION_H
 
 #include "worker/probes/cuda/plan.h"
 

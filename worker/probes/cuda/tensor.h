@@ -1,9 +1,9 @@
 /* Tensors on the GPU. They are built and read in chunks, so the host's memory is never the limit.
  * The pool that is given owns each one's memory. */
-#ifndef BATCHSWEEP_PROBES_CUDA_TENSOR_H
-#define BATCHSWEEP_PROBES_CUDA_TENSOR_H
+#ifndef BATCHSWEEP_CUDA_TENSOR_H
+#define BATCHSWEEP_CUDA_TENSOR_H
 
-#include "worker/probes/cuda/gpu.h"
+#include "worker/probes/cuda/blas.h"
 #include "worker/probes/inputs/generator.h"
 #include "worker/probes/kit/output.h"
 #include "worker/probes/kit/size.h"

@@ -1,8 +1,8 @@
 /* Steps that move a whole tensor between pinned host memory and the GPU. A large tensor passes
  * through a bounded window many times over, so that the host's memory is never the limit. The pool
  * owns the window. */
-#ifndef BATCHSWEEP_PROBES_CUDA_TRANSFER_H
-#define BATCHSWEEP_PROBES_CUDA_TRANSFER_H
+#ifndef BATCHSWEEP_CUDA_TRANSFER_H
+#define BATCHSWEEP_CUDA_TRANSFER_H
 
 #include "worker/probes/cuda/plan.h"
 

@@ -1,8 +1,8 @@
 /* Brings an idle GPU's clocks up, by keeping it busy for a moment. No setting is changed. */
-#ifndef BATCHSWEEP_PROBES_CUDA_WAKE_H
-#define BATCHSWEEP_PROBES_CUDA_WAKE_H
+#ifndef BATCHSWEEP_CUDA_WAKE_H
+#define BATCHSWEEP_CUDA_WAKE_H
 
-#include "worker/probes/cuda/gpu.h"
+#include "worker/probes/cuda/blas.h"
 
 bool wake_gpu(const struct gpu *gpu, struct reply *reply);
 

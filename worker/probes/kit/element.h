@@ -1,6 +1,6 @@
 /* The types of a tensor's elements, and their conversion from and to double. */
-#ifndef BATCHSWEEP_PROBES_KIT_ELEMENT_H
-#define BATCHSWEEP_PROBES_KIT_ELEMENT_H
+#ifndef BATCHSWEEP_KIT_ELEMENT_H
+#define BATCHSWEEP_KIT_ELEMENT_H
 
 #include <stdbool.h>
 #include <stddef.h>

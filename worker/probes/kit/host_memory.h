@@ -1,6 +1,6 @@
 /* A CPU probe's memory: its limit and its peak. */
-#ifndef BATCHSWEEP_PROBES_KIT_HOST_MEMORY_H
-#define BATCHSWEEP_PROBES_KIT_HOST_MEMORY_H
+#ifndef BATCHSWEEP_KIT_HOST_MEMORY_H
+#define BATCHSWEEP_KIT_HOST_MEMORY_H
 
 #include "worker/probes/kit/reply.h"
 

@@ -1,6 +1,6 @@
 /* One item's outputs, thinned as the protocol says. */
-#ifndef BATCHSWEEP_PROBES_KIT_OUTPUT_H
-#define BATCHSWEEP_PROBES_KIT_OUTPUT_H
+#ifndef BATCHSWEEP_KIT_OUTPUT_H
+#define BATCHSWEEP_KIT_OUTPUT_H
 
 #include "worker/probes/kit/element.h"
 

@@ -1,6 +1,6 @@
 /* The protocol loop that C probes share. A probe is a list of backends and a call of probe_main. */
-#ifndef BATCHSWEEP_PROBES_KIT_PROBE_H
-#define BATCHSWEEP_PROBES_KIT_PROBE_H
+#ifndef BATCHSWEEP_KIT_PROBE_H
+#define BATCHSWEEP_KIT_PROBE_H
 
 #include "worker/probes/kit/output.h"
 #include "worker/probes/kit/reply.h"

@@ -1,6 +1,6 @@
 /* A probe's answer to one request, as its backend builds it. The protocol loop owns the struct. */
-#ifndef BATCHSWEEP_PROBES_KIT_REPLY_H
-#define BATCHSWEEP_PROBES_KIT_REPLY_H
+#ifndef BATCHSWEEP_KIT_REPLY_H
+#define BATCHSWEEP_KIT_REPLY_H
 
 #include "common/util/error.h"
 #include "common/util/json.h"

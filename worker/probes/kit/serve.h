@@ -1,6 +1,6 @@
 /* Answers the protocol's requests, one line at a time, with no I/O of its own. */
-#ifndef BATCHSWEEP_PROBES_KIT_SERVE_H
-#define BATCHSWEEP_PROBES_KIT_SERVE_H
+#ifndef BATCHSWEEP_KIT_SERVE_H
+#define BATCHSWEEP_KIT_SERVE_H
 
 #include "worker/probes/kit/probe.h"
 

@@ -1,7 +1,7 @@
 /* Sizes that a batch decides. They saturate at SIZE_MAX, which no allocation can meet, so a size
  * that overflows is `oom` like any other that is too large. */
-#ifndef BATCHSWEEP_PROBES_KIT_SIZE_H
-#define BATCHSWEEP_PROBES_KIT_SIZE_H
+#ifndef BATCHSWEEP_KIT_SIZE_H
+#define BATCHSWEEP_KIT_SIZE_H
 
 #include "worker/probes/kit/reply.h"
 

@@ -1,6 +1,6 @@
 /* The backends of probe-onnx. */
-#ifndef BATCHSWEEP_PROBES_ONNX_BACKENDS_H
-#define BATCHSWEEP_PROBES_ONNX_BACKENDS_H
+#ifndef BATCHSWEEP_ONNX_BACKENDS_H
+#define BATCHSWEEP_ONNX_BACKENDS_H
 
 #include "worker/probes/kit/probe.h"
 

@@ -1,9 +1,9 @@
 /* One batch's inputs and outputs, bound in a GPU's memory, so that an inference copies nothing
  * between host and device unless `transfers` asks for it. */
-#ifndef BATCHSWEEP_PROBES_ONNX_BINDING_H
-#define BATCHSWEEP_PROBES_ONNX_BINDING_H
+#ifndef BATCHSWEEP_ONNX_BINDING_H
+#define BATCHSWEEP_ONNX_BINDING_H
 
-#include "worker/probes/gpu/card.h"
+#include "worker/probes/gpu/gpu.h"
 #include "worker/probes/onnx/model.h"
 
 struct binding_buffer {

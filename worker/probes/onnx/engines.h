@@ -1,7 +1,7 @@
 /* The cache of TensorRT engines: a folder for each batch's exact shapes and settings. Engines are
  * built in a private folder that is then renamed, so no worker reads one that is half written. */
-#ifndef BATCHSWEEP_PROBES_ONNX_ENGINES_H
-#define BATCHSWEEP_PROBES_ONNX_ENGINES_H
+#ifndef BATCHSWEEP_ONNX_ENGINES_H
+#define BATCHSWEEP_ONNX_ENGINES_H
 
 #include "worker/probes/onnx/model.h"
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "worker/probes/inputs/types.h"
+#include "worker/probes/inputs/onnx_types.h"
 #include "worker/probes/onnx/options.h"
 
 bool model_start(void *state, const struct probe_load *load, struct reply *reply) {

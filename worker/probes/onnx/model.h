@@ -1,8 +1,8 @@
 /* A loaded ONNX model with one batch's tensors: what the CPU and GPU backends share. */
-#ifndef BATCHSWEEP_PROBES_ONNX_MODEL_H
-#define BATCHSWEEP_PROBES_ONNX_MODEL_H
+#ifndef BATCHSWEEP_ONNX_MODEL_H
+#define BATCHSWEEP_ONNX_MODEL_H
 
-#include "worker/probes/inputs/feed.h"
+#include "worker/probes/inputs/model_inputs.h"
 #include "worker/probes/onnx/runtime.h"
 
 /* Start from {0}; model_free frees it however far it got. */

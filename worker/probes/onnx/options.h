@@ -1,6 +1,6 @@
 /* A spec's `options`, as ONNX Runtime's session options. */
-#ifndef BATCHSWEEP_PROBES_ONNX_OPTIONS_H
-#define BATCHSWEEP_PROBES_ONNX_OPTIONS_H
+#ifndef BATCHSWEEP_ONNX_OPTIONS_H
+#define BATCHSWEEP_ONNX_OPTIONS_H
 
 #include "worker/probes/onnx/runtime.h"
 

@@ -1,6 +1,6 @@
 #include "worker/probes/onnx/outputs.h"
 
-#include "worker/probes/inputs/types.h"
+#include "worker/probes/inputs/onnx_types.h"
 
 /* An output as [outer, batch, inner]; one that is left out has no item_elements. */
 struct part {

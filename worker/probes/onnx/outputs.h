@@ -1,6 +1,6 @@
 /* Where one item's thinned outputs lie in the last inference's tensors, on the host or a device. */
-#ifndef BATCHSWEEP_PROBES_ONNX_OUTPUTS_H
-#define BATCHSWEEP_PROBES_ONNX_OUTPUTS_H
+#ifndef BATCHSWEEP_ONNX_OUTPUTS_H
+#define BATCHSWEEP_ONNX_OUTPUTS_H
 
 #include "worker/probes/onnx/model.h"
 

@@ -1,7 +1,7 @@
 /* Which provider runs which nodes. Of the releases that the probe supports, only a session's
  * verbose log tells that in all. */
-#ifndef BATCHSWEEP_PROBES_ONNX_PLACEMENT_H
-#define BATCHSWEEP_PROBES_ONNX_PLACEMENT_H
+#ifndef BATCHSWEEP_ONNX_PLACEMENT_H
+#define BATCHSWEEP_ONNX_PLACEMENT_H
 
 #include "worker/probes/kit/reply.h"
 

@@ -1,8 +1,8 @@
 /* ONNX Runtime's CUDA and TensorRT providers: the precisions that they have, and their options. */
-#ifndef BATCHSWEEP_PROBES_ONNX_PROVIDERS_H
-#define BATCHSWEEP_PROBES_ONNX_PROVIDERS_H
+#ifndef BATCHSWEEP_ONNX_PROVIDERS_H
+#define BATCHSWEEP_ONNX_PROVIDERS_H
 
-#include "worker/probes/gpu/card.h"
+#include "worker/probes/gpu/gpu.h"
 #include "worker/probes/onnx/model.h"
 
 extern const struct provider providers_cuda, providers_tensorrt;

@@ -1,6 +1,6 @@
 /* ONNX Runtime: finding the library, its environment, and what its errors and its log mean. */
-#ifndef BATCHSWEEP_PROBES_ONNX_RUNTIME_H
-#define BATCHSWEEP_PROBES_ONNX_RUNTIME_H
+#ifndef BATCHSWEEP_ONNX_RUNTIME_H
+#define BATCHSWEEP_ONNX_RUNTIME_H
 
 #include <onnxruntime_c_api.h>
 #include <stdatomic.h>

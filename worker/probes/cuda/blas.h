@@ -1,6 +1,6 @@
 /* The probe's one GPU: its stream, its libraries' handles and its memory. */
-#ifndef BATCHSWEEP_PROBES_CUDA_GPU_H
-#define BATCHSWEEP_PROBES_CUDA_GPU_H
+#ifndef BATCHSWEEP_CUDA_BLAS_H
+#define BATCHSWEEP_CUDA_BLAS_H
 
 #include <cublasLt.h>
 #include <cublas_v2.h>

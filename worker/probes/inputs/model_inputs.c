@@ -1,8 +1,8 @@
-#include "worker/probes/inputs/feed.h"
+#include "worker/probes/inputs/model_inputs.h"
 
 #include <inttypes.h>
 
-#include "worker/probes/inputs/types.h"
+#include "worker/probes/inputs/onnx_types.h"
 
 static bool list_inputs(struct feed *feed, struct reply *reply) {
     feed->count = feed->file->inputs.count;

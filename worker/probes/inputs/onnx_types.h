@@ -1,6 +1,6 @@
 /* ONNX's numbers for element types, which a file and ONNX Runtime's API share. */
-#ifndef BATCHSWEEP_INPUTS_TYPES_H
-#define BATCHSWEEP_INPUTS_TYPES_H
+#ifndef BATCHSWEEP_INPUTS_ONNX_TYPES_H
+#define BATCHSWEEP_INPUTS_ONNX_TYPES_H
 
 #include "common/onnx/onnx_file.h"
 #include "worker/probes/kit/element.h"

@@ -1,4 +1,4 @@
-#include "worker/reaper/descendants.h"
+#include "worker/reaper/process_tree.h"
 
 #include <dirent.h>
 #include <signal.h>

@@ -1,6 +1,6 @@
 /* The sizes of the dynamic axes other than the batch: from `dims`, else the samples, else a
  * default. Axes of one name have one size. */
-#include "worker/probes/inputs/feed.h"
+#include "worker/probes/inputs/model_inputs.h"
 
 static void list_axes(struct feed *feed) {
     for (const struct feed_input *input = feed->inputs; input < feed->inputs + feed->count; input++)

@@ -1,7 +1,7 @@
 /* Matches the arrays of the user's sample file to the model's inputs. */
 #include <inttypes.h>
 
-#include "worker/probes/inputs/feed.h"
+#include "worker/probes/inputs/model_inputs.h"
 
 enum {
     LISTED_NAMES = 20 /* in a message */

@@ -1,7 +1,7 @@
 /* Which axis of each input is the batch, and whether the model fixes its size. */
 #include <inttypes.h>
 
-#include "worker/probes/inputs/feed.h"
+#include "worker/probes/inputs/model_inputs.h"
 
 static bool set_axis(struct feed_input *input, const cJSON *choice, struct reply *reply) {
     input->batch_axis = FEED_NO_AXIS;

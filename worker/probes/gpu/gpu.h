@@ -1,7 +1,7 @@
 /* The GPU that an ONNX model runs on. CUDA is opened at run time, so that the probe builds without
  * the toolkit and shares whichever CUDA runtime ONNX Runtime's provider has brought. */
-#ifndef BATCHSWEEP_GPU_CARD_H
-#define BATCHSWEEP_GPU_CARD_H
+#ifndef BATCHSWEEP_GPU_GPU_H
+#define BATCHSWEEP_GPU_GPU_H
 
 #include "worker/probes/kit/reply.h"
 

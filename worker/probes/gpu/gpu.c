@@ -1,4 +1,4 @@
-#include "worker/probes/gpu/card.h"
+#include "worker/probes/gpu/gpu.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

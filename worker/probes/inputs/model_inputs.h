@@ -1,7 +1,7 @@
 /* What a model is fed: each input's shape, from the file and the spec, and its values, generated or
  * from the user's samples. It knows nothing of ONNX Runtime. */
-#ifndef BATCHSWEEP_INPUTS_FEED_H
-#define BATCHSWEEP_INPUTS_FEED_H
+#ifndef BATCHSWEEP_INPUTS_MODEL_INPUTS_H
+#define BATCHSWEEP_INPUTS_MODEL_INPUTS_H
 
 #include "common/onnx/onnx_file.h"
 #include "common/util/map.h"

@@ -1,4 +1,4 @@
-#include "worker/probes/inputs/types.h"
+#include "worker/probes/inputs/onnx_types.h"
 
 /* The numbers are those of TensorProto.DataType in onnx.proto. */
 bool types_element(int type, enum element *element) {

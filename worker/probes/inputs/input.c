@@ -1,6 +1,6 @@
 /* The inputs' values. Generated ones must be valid for the model, which tells little of what it
  * expects: the tables that an input indexes, and its name. */
-#include "worker/probes/inputs/feed.h"
+#include "worker/probes/inputs/model_inputs.h"
 #include "worker/probes/kit/size.h"
 
 enum {

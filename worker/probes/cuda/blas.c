@@ -1,4 +1,4 @@
-#include "worker/probes/cuda/gpu.h"
+#include "worker/probes/cuda/blas.h"
 
 #include "worker/gpus/driver.h"
 
