@@ -2,26 +2,28 @@
 #include "tests/unit/unit.h"
 
 #include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include "worker/probes/inputs/product.h"
-#include "worker/probes/kit/serve.h"
+#include "worker/probes/kit/probe.h"
 
 struct scalar {
     struct product product;
-    double last_error; /* added to the last item's result */
-    char calls[32];
 };
 
-static bool note_call(void *state, char letter) {
-    struct scalar *scalar = state;
-    scalar->calls[strlen(scalar->calls)] = letter;
+static double last_error; /* added to the last item's result */
+static char calls[32];
+
+static bool note_call(char letter) {
+    calls[strlen(calls)] = letter;
     return true;
 }
 
 #define NOTING(name, letter)                                                                       \
     static bool name(void *state, struct reply *reply) {                                           \
-        (void)reply;                                                                               \
-        return note_call(state, letter);                                                           \
+        (void)state, (void)reply;                                                                  \
+        return note_call(letter);                                                                  \
     }
 
 NOTING(before_run, '(')
@@ -39,29 +41,28 @@ static bool load(void *state, const struct probe_load *load, struct reply *reply
 }
 
 static bool prepare(void *state, size_t batch, struct reply *reply) {
-    (void)batch, (void)reply;
-    return note_call(state, 'p');
+    (void)state, (void)batch, (void)reply;
+    return note_call('p');
 }
 
 static bool device_ms(void *state, double *ms, struct reply *reply) {
-    (void)reply;
+    (void)state, (void)reply;
     *ms = 7;
-    return note_call(state, 'd');
+    return note_call('d');
 }
 
 static bool output(void *state, size_t position, struct output *output, struct reply *reply) {
-    (void)reply;
+    (void)state, (void)reply;
     size_t item = position > 0;
     output_start(output, 1);
     output->at[0] =
         generator_real(generator_stream("a"), item) * generator_real(generator_stream("b"), item) +
-        (item ? ((struct scalar *)state)->last_error : 0);
+        (item ? last_error : 0);
     return true;
 }
 
 static bool check(void *state, size_t item, const struct output *found, struct reply *reply) {
-    return note_call(state, 'c') &&
-           product_check(&((struct scalar *)state)->product, item, found, reply);
+    return note_call('c') && product_check(&((struct scalar *)state)->product, item, found, reply);
 }
 
 static void unload(void *state) {
@@ -83,39 +84,47 @@ static const struct probe_backend backend = {.name = "scalar",
                                              .unload = unload};
 static const struct probe_backend *const backends[] = {&backend, NULL};
 
-static void expect(struct server *server, const char *request, const char *part) {
-    cJSON *reply = serve_request(server, request, strlen(request));
-    char *text = json_print(reply);
-    assert_contains(text, part);
-    free(text);
-    cJSON_Delete(reply);
-}
+#define PREPARED                                                                                   \
+    "{\"op\":\"load\",\"backend\":\"scalar\",\"model\":{\"bmm\":{\"m\":1,\"k\":1,\"n\":1}}}\n"     \
+    "{\"op\":\"prepare\",\"batch\":5}\n"
 
-static struct scalar *start(struct server *server) {
-    *server = (struct server){.backends = backends};
-    expect(server,
-           "{\"op\":\"load\",\"backend\":\"scalar\",\"model\":{\"bmm\":{\"m\":1,\"k\":1,\"n\":1}}}",
-           "\"ok\":true");
-    expect(server, "{\"op\":\"prepare\",\"batch\":5}", "\"ok\":true");
-    return server->state;
+/* Serves the requests on descriptor 3, and returns all the replies. They fit the socket's buffer.
+ */
+static const char *serve(const char *requests) {
+    static char replies[4096];
+    int pair[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, pair), 0);
+    int worker = dup2(pair[1], 100);
+    close(pair[1]);
+    if (pair[0] != 3) {
+        assert_int_equal(dup2(pair[0], 3), 3);
+        close(pair[0]);
+    }
+    assert_int_equal(write(worker, requests, strlen(requests)), strlen(requests));
+    shutdown(worker, SHUT_WR);
+    assert_int_equal(probe_main(1, (char *[]){"probe", NULL}, backends), STATUS_DONE);
+    memset(replies, 0, sizeof replies);
+    assert_true(recv(worker, replies, sizeof replies - 1, MSG_WAITALL) > 0);
+    close(worker);
+    return replies;
 }
 
 UNIT_TEST(only_a_batchs_first_run_is_checked) {
-    struct server server;
-    const struct scalar *scalar = start(&server);
-    expect(&server, "{\"op\":\"run\",\"count\":2}", "\"device_ms\":[7,7]");
-    expect(&server, "{\"op\":\"run\",\"count\":1}", "\"device_ms\":[7]");
-    assert_string_equal(scalar->calls, "p(bidbid)cc(bid)");
-    serve_end(&server);
+    const char *replies =
+        serve(PREPARED "{\"op\":\"run\",\"count\":2}\n{\"op\":\"run\",\"count\":1}\n");
+    assert_null(strstr(replies, "\"ok\":false"));
+    assert_contains(replies, "\"device_ms\":[7,7]");
+    assert_contains(replies, "\"device_ms\":[7]");
+    assert_string_equal(calls, "p(bidbid)cc(bid)");
 }
 
 UNIT_TEST(a_wrong_product_fails_the_run) {
     const double errors[] = {0.001, NAN};
     for (size_t i = 0; i < 2; i++) {
-        struct server server;
-        start(&server)->last_error = errors[i];
-        expect(&server, "{\"op\":\"run\",\"count\":1}", "value 0 of the last item");
-        serve_end(&server);
+        memset(calls, 0, sizeof calls);
+        last_error = errors[i];
+        assert_contains(serve(PREPARED "{\"op\":\"run\",\"count\":1}\n"),
+                        "value 0 of the last item");
     }
 }
 

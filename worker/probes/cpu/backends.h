@@ -6,9 +6,9 @@
 
 extern const struct probe_backend openblas_backend, onednn_backend, memcpy_backend;
 
-/* OpenBLAS's threads start with the process, whichever backend it serves. Each then takes a work
- * buffer, and retries for ever if the memory limit comes first. This waits until they, and any more
- * up to `threads`, have theirs. */
-void openblas_settle(int threads);
+/* OpenBLAS starts its threads with the process, for any backend. Each allocates a work buffer, and
+ * retries for ever if the memory limit is already set. This starts at least `threads` of them, and
+ * returns when all have their buffers. */
+void openblas_start_threads(int threads);
 
 #endif

@@ -8,7 +8,7 @@ static bool describe_missing(const struct probe_backend *backend, struct reply *
 #endif
 
 #ifndef HAVE_OPENBLAS
-void openblas_settle(int threads) {
+void openblas_start_threads(int threads) {
     (void)threads;
 }
 

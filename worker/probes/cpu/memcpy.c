@@ -33,7 +33,7 @@ static void copy_part(void *state, size_t first, size_t end) {
 static bool start(void *state, const struct probe_load *load, struct reply *reply) {
     (void)reply;
     struct copy *copy = state;
-    openblas_settle(1);
+    openblas_start_threads(1);
     copy->threads = parallel_threads(load->threads);
     parallel_for(copy->threads, 0, touch_part, copy); /* starts the threads */
     return true;

@@ -1,6 +1,6 @@
-/* bmm and mlp on oneDNN: a matmul primitive a step, made for the very shape, with the bias and ReLU
- * fused, and an mlp's weights packed beforehand in the layout that the primitive prefers. An fp32
- * bmm uses sgemm instead where a short trial finds that faster. */
+/* bmm and mlp on oneDNN. Each step is a matmul primitive for its exact shape, with bias and ReLU
+ * fused, and an mlp's weights are packed in the primitive's layout beforehand. An fp32 bmm uses
+ * sgemm instead if a short trial finds that faster. */
 #include <dlfcn.h>
 #include <oneapi/dnnl/dnnl_debug.h>
 
@@ -16,7 +16,7 @@
 enum {
     MAX_ARGUMENTS = 5,
     WARM_UP_SIDE = 256,
-    /* A trial takes as many products as come to this many multiplications a thread. */
+    /* A trial runs about this many multiplications on each thread. */
     TRIAL_WORK = 1 << 28,
     TRIAL_ROUNDS = 5
 };
@@ -33,7 +33,7 @@ struct onednn {
     struct operands operands;
     dnnl_engine_t engine;
     dnnl_stream_t stream;
-    struct call *calls; /* one a step */
+    struct call *calls; /* one for each step */
     int threads;
     size_t tried_groups; /* in the latest trial */
     bool uses_sgemm;
@@ -60,11 +60,11 @@ static bool describe(const struct probe_backend *backend, struct reply *reply) {
     return true;
 }
 
-/* A first product starts the threads, whose stacks could not be had at the memory limit. */
+/* One product starts the threads now, while their stacks can still be allocated. */
 static bool start(void *state, const struct probe_load *load, struct reply *reply) {
     struct onednn *dnn = state;
     dnn->threads = load->threads;
-    openblas_settle(1);
+    openblas_start_threads(1);
     /* These would let it compute fp32 products in a lower precision. */
     unsetenv("ONEDNN_DEFAULT_FPMATH_MODE");
     unsetenv("DNNL_DEFAULT_FPMATH_MODE");
@@ -219,8 +219,8 @@ static void free_calls(struct onednn *dnn) {
         call_free(&dnn->calls[i]);
 }
 
-/* Times the two ways in turn, after a round to warm up. */
-static bool race(struct onednn *dnn, const struct step *step, struct reply *reply) {
+/* Times the primitive and sgemm in turn. The first round only warms up. */
+static bool time_both_calls(struct onednn *dnn, const struct step *step, struct reply *reply) {
     struct call call = {0};
     double ratios[1 + TRIAL_ROUNDS];
     bool ok = build_call(dnn, step, &call, reply), runs = true;
@@ -234,18 +234,18 @@ static bool race(struct onednn *dnn, const struct step *step, struct reply *repl
     call_free(&call);
     dnn->uses_sgemm = ok && runs && stats_lower_median(ratios + 1, TRIAL_ROUNDS) < 1;
     dnn->tried_groups = ok ? step->groups : 0;
-    operands_spoil_results(&dnn->operands);
+    operands_clear_results(&dnn->operands);
     return ok;
 }
 
-/* All large batches share one trial, on their first products. */
-static bool choose_way(struct onednn *dnn, struct reply *reply) {
+/* The trial covers only a batch's first products, so all large batches can reuse it. */
+static bool choose_call(struct onednn *dnn, struct reply *reply) {
     struct step step = dnn->operands.steps[0];
     if (step.bias || dnn->operands.product.element != ELEMENT_FP32)
         return true;
     size_t each = 1 + TRIAL_WORK / size_times(step.m, size_times(step.k, step.n));
-    step.groups = size_least(step.groups, each * (size_t)dnn->threads);
-    return step.groups == dnn->tried_groups || race(dnn, &step, reply);
+    step.groups = size_min(step.groups, each * (size_t)dnn->threads);
+    return step.groups == dnn->tried_groups || time_both_calls(dnn, &step, reply);
 }
 
 static bool prepare(void *state, size_t batch, struct reply *reply) {
@@ -254,7 +254,7 @@ static bool prepare(void *state, size_t batch, struct reply *reply) {
     if (!operands_prepare(&dnn->operands, batch, reply))
         return false;
     double started = clock_now();
-    if (!choose_way(dnn, reply))
+    if (!choose_call(dnn, reply))
         return false;
     for (size_t i = 0; !dnn->uses_sgemm && i < dnn->operands.step_count; i++)
         if (!build_call(dnn, &dnn->operands.steps[i], &dnn->calls[i], reply))

@@ -21,10 +21,10 @@ static void multiply(void *context, size_t first, size_t end) {
     }
 }
 
-/* Called from within an OpenMP team, the library stays on the caller's thread. */
+/* Inside an OpenMP parallel region, oneDNN runs on the calling thread alone. */
 dnnl_status_t onednn_sgemm(const struct step *step, int threads) {
     struct products products = {step, dnnl_success};
-    int team = parallel_threads(threads);
-    parallel_for(step->groups >= (size_t)team ? team : 1, step->groups, multiply, &products);
+    int usable = parallel_threads(threads);
+    parallel_for(step->groups >= (size_t)usable ? usable : 1, step->groups, multiply, &products);
     return products.status;
 }

@@ -21,12 +21,12 @@ enum {
 struct openblas {
     struct operands operands;
     int threads;
-    int team;    /* threads that may call the library at once */
-    int callers; /* those that do, for this batch */
+    int max_callers; /* threads that may call the library at once */
+    int callers;     /* how many do, for this batch */
     void (*multiply)(const struct step *step, size_t group, size_t row, size_t rows);
 };
 
-/* Some rows of one group. gemv spares a single row gemm's repacking of w. */
+/* Multiplies some rows of one group. A single row uses gemv, since gemm would repack w. */
 // NOLINTBEGIN(bugprone-macro-parentheses): a type cannot be bracketed
 #define DEFINE_MULTIPLY(name, real, gemm, gemv)                                                    \
     static void name(const struct step *step, size_t group, size_t row, size_t rows) {             \
@@ -69,7 +69,7 @@ static void return_buffer(void *buffers, size_t thread, size_t end) {
     blas_memory_free(((void **)buffers)[thread]);
 }
 
-void openblas_settle(int threads) {
+void openblas_start_threads(int threads) {
     if (threads > openblas_get_num_threads())
         openblas_set_num_threads(threads);
     size_t side = WARM_UP_SIDE, rows = side * openblas_get_num_threads();
@@ -80,18 +80,18 @@ void openblas_settle(int threads) {
     free(zeros);
 }
 
-/* Each caller takes a work buffer too, so the pool must hold theirs before the limit is set. */
+/* Each calling thread needs a work buffer too, so the pool is filled before the limit is set. */
 static bool start(void *state, const struct probe_load *load, struct reply *reply) {
     (void)reply;
     struct openblas *blas = state;
-    openblas_settle(load->threads);
+    openblas_start_threads(load->threads);
     openblas_set_num_threads(load->threads);
     blas->threads = openblas_get_num_threads();
-    blas->team = blas_memory_alloc && blas_memory_free ? parallel_threads(blas->threads) : 1;
-    if (blas->team > 1) {
-        void **buffers = memory_new(blas->team, sizeof *buffers);
-        parallel_for(blas->team, blas->team, take_buffer, buffers);
-        parallel_for(blas->team, blas->team, return_buffer, buffers);
+    blas->max_callers = blas_memory_alloc && blas_memory_free ? parallel_threads(blas->threads) : 1;
+    if (blas->max_callers > 1) {
+        void **buffers = memory_new(blas->max_callers, sizeof *buffers);
+        parallel_for(blas->max_callers, blas->max_callers, take_buffer, buffers);
+        parallel_for(blas->max_callers, blas->max_callers, return_buffer, buffers);
         free(buffers);
     }
     return true;
@@ -113,10 +113,10 @@ static bool prepare(void *state, size_t batch, struct reply *reply) {
     for (size_t i = 0; i < blas->operands.step_count; i++)
         if (steps[i].m > INT_MAX || steps[i].k > INT_MAX || steps[i].n > INT_MAX)
             return reply_unsupported(reply, "OpenBLAS takes no side above %d", INT_MAX);
-    /* Many products go faster side by side, each on one thread, than one by one on all. */
-    bool share = steps->groups >= (size_t)blas->team &&
+    /* With enough products, one thread for each is faster than all threads for each in turn. */
+    bool share = steps->groups >= (size_t)blas->max_callers &&
                  product_flops(&blas->operands.product, batch) / 2 >= MIN_SHARED_WORK;
-    blas->callers = share ? blas->team : 1;
+    blas->callers = share ? blas->max_callers : 1;
     openblas_set_num_threads(blas->callers > 1 ? 1 : blas->threads);
     reply_note(reply, "kernel", cJSON_CreateString(openblas_get_corename()));
     return true;
@@ -127,7 +127,7 @@ static void multiply_rows(void *state, size_t first, size_t end) {
     const struct openblas *blas = state;
     const struct step *step = blas->operands.steps;
     for (size_t group = first / step->m, row = first % step->m; first < end; group++, row = 0) {
-        size_t rows = size_least(step->m - row, end - first);
+        size_t rows = size_min(step->m - row, end - first);
         for (size_t i = 0; i < blas->operands.step_count; i++)
             blas->multiply(&step[i], group, row, rows);
         first += rows;

@@ -82,7 +82,7 @@ static void fill_items(const struct operands *operands, const char *stream, size
                          0, batch * item_elements, out);
 }
 
-void operands_spoil_results(const struct operands *operands) {
+void operands_clear_results(const struct operands *operands) {
     for (size_t i = 0; i < operands->step_count; i++) {
         const struct step *step = &operands->steps[i];
         memset(step->y, 0xFF, bytes_of(operands, step->groups, step->m, step->n));
@@ -100,7 +100,7 @@ bool operands_prepare(struct operands *operands, size_t batch, struct reply *rep
     } else {
         fill_items(operands, "x", batch, step->k, step->x);
     }
-    operands_spoil_results(operands);
+    operands_clear_results(operands);
     reply_number(reply, "flops", product_flops(&operands->product, batch));
     reply_number(reply, "bytes", product_bytes(&operands->product, batch));
     return true;
@@ -120,10 +120,11 @@ bool operands_output(void *state, size_t position, struct output *output, struct
     (void)reply;
     const struct operands *operands = state;
     size_t count = product_outputs(&operands->product);
-    const char *y = operands->steps[operands->step_count - 1].y;
+    const void *y = operands->steps[operands->step_count - 1].y;
     output_start(output, count);
-    output_add(output, operands->product.element, y + bytes_of(operands, 1, position, count),
-               count);
+    for (size_t i = 0; i < output->count; i++)
+        output->at[i] =
+            element_get(operands->product.element, y, position * count + i * output->stride);
     return true;
 }
 

@@ -1,13 +1,12 @@
-/* The tensors of a bmm or an mlp in host memory, which the CPU backends share. Both models are a
- * chain of steps y = x w + bias: an mlp has a step a layer, and a bmm one, with a w for each item.
- */
+/* The tensors of a bmm or an mlp in host memory. Both models are a chain of steps y = x w + bias:
+ * an mlp has one step for each layer, and a bmm has a single step, with a w for each item. */
 #ifndef BATCHSWEEP_CPU_OPERANDS_H
 #define BATCHSWEEP_CPU_OPERANDS_H
 
 #include "worker/probes/inputs/product.h"
 #include "worker/probes/kit/probe.h"
 
-/* x [groups,m,k] w [groups,k,n] y [groups,m,n]. A step owns all but x, the y of the one before. */
+/* x [groups,m,k] w [groups,k,n] y [groups,m,n]. x is borrowed: the input, or the previous y. */
 struct step {
     size_t groups, m, k, n;
     void *x, *w, *y;
@@ -29,7 +28,7 @@ bool operands_load(struct operands *operands, const struct probe_load *load, uns
 bool operands_prepare(struct operands *operands, size_t batch, struct reply *reply);
 
 /* Fills the results with NaN, so that one which is never written fails the check. */
-void operands_spoil_results(const struct operands *operands);
+void operands_clear_results(const struct operands *operands);
 void operands_free(struct operands *operands);
 
 /* A backend's `output` and `check`, for a state that begins with its struct operands. */

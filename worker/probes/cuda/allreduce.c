@@ -84,8 +84,8 @@ static double rounding_allowed(const struct allreduce *self) {
 
 static bool validate(const struct allreduce *self, struct reply *reply) {
     const struct tensor *sums = &self->session.result;
-    size_t total = sums->items * sums->width, count = size_least(total, WINDOW_ELEMENTS);
-    size_t windows = size_least((total + count - 1) / count, WINDOWS);
+    size_t total = sums->items * sums->width, count = size_min(total, WINDOW_ELEMENTS);
+    size_t windows = size_min((total + count - 1) / count, WINDOWS);
     double values[WINDOW_ELEMENTS], allowed = rounding_allowed(self);
     for (size_t window = 0; window < windows; window++) {
         size_t first = window ? (total - count) * window / (windows - 1) : 0;

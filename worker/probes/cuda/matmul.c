@@ -28,8 +28,8 @@ const struct matmul_types *matmul_types(enum element element) {
 struct matmul matmul_piece(const struct matmul *whole, size_t first) {
     size_t a = whole->m * whole->a_row, c = whole->m * whole->n;
     size_t b = whole->shared_b ? 0 : whole->k * whole->n;
-    size_t most = size_least(MAX_ELEMENTS / a, MAX_ELEMENTS / c);
-    most = size_least(most, b ? size_least(MAX_ELEMENTS / b, MAX_PRODUCTS) : MAX_ROWS / whole->m);
+    size_t most = size_min(MAX_ELEMENTS / a, MAX_ELEMENTS / c);
+    most = size_min(most, b ? size_min(MAX_ELEMENTS / b, MAX_PRODUCTS) : MAX_ROWS / whole->m);
     struct matmul piece = *whole;
     piece.items = whole->items - first;
     if (piece.items > most)

@@ -25,7 +25,7 @@ static void generate(const struct tensor *tensor, const struct source *source, s
     }
     for (size_t done = 0, length; done < count; done += length) {
         size_t row = (first + done) / tensor->width, column = (first + done) % tensor->width;
-        length = size_least(tensor->width - column, count - done);
+        length = size_min(tensor->width - column, count - done);
         generator_fill(source->stream, tensor->element,
                        source->first + row * source->stride + column, length,
                        out + done * element_size(tensor->element));
@@ -36,10 +36,10 @@ static void generate(const struct tensor *tensor, const struct source *source, s
 static bool upload(const struct tensor *tensor, const struct source *source, size_t first_item,
                    size_t items, const struct gpu *gpu, struct reply *reply) {
     size_t size = element_size(tensor->element), end = (first_item + items) * tensor->width;
-    char *chunk = size_allocate(size_least(items * tensor->width, CHUNK_ELEMENTS) * size, reply);
+    char *chunk = size_allocate(size_min(items * tensor->width, CHUNK_ELEMENTS) * size, reply);
     bool ok = chunk != NULL;
     for (size_t first = first_item * tensor->width; ok && first < end; first += CHUNK_ELEMENTS) {
-        size_t count = size_least(end - first, CHUNK_ELEMENTS);
+        size_t count = size_min(end - first, CHUNK_ELEMENTS);
         generate(tensor, source, first, count, chunk);
         ok = gpu_copy(gpu, tensor->data + first * size, chunk, count * size, cudaMemcpyHostToDevice,
                       reply);
@@ -59,7 +59,7 @@ bool tensor_blank(struct tensor *tensor, const struct gpu *gpu, struct pool *poo
 bool tensor_batch(struct tensor *tensor, struct stream stream, const struct gpu *gpu,
                   struct pool *pool, struct reply *reply) {
     struct source source = {.stream = stream};
-    size_t uploaded = size_least(tensor->items, 1 + GENERATOR_ITEMS);
+    size_t uploaded = size_min(tensor->items, 1 + GENERATOR_ITEMS);
     if (!allocate(tensor, pool, reply) || !upload(tensor, &source, 0, uploaded, gpu, reply))
         return false;
     if (uploaded == tensor->items)
@@ -68,8 +68,7 @@ bool tensor_batch(struct tensor *tensor, struct stream stream, const struct gpu 
     char *start = tensor->data + item_bytes;
     for (size_t done = GENERATOR_ITEMS; done < middle; done *= 2)
         if (!gpu_copy(gpu, start + done * item_bytes, start,
-                      size_least(done, middle - done) * item_bytes, cudaMemcpyDeviceToDevice,
-                      reply))
+                      size_min(done, middle - done) * item_bytes, cudaMemcpyDeviceToDevice, reply))
             return false;
     return upload(tensor, &source, tensor->items - 1, 1, gpu, reply);
 }
@@ -95,7 +94,7 @@ bool tensor_output(const struct tensor *tensor, size_t position, struct output *
     output_start(output, tensor->width);
     size_t stride = output->stride, group = (SPAN_ELEMENTS - 1) / stride + 1;
     for (size_t done = 0; done < output->count; done += group) {
-        size_t count = size_least(group, output->count - done);
+        size_t count = size_min(group, output->count - done);
         if (!tensor_read(tensor, position * tensor->width + done * stride, (count - 1) * stride + 1,
                          span, gpu, reply))
             return false;

@@ -10,7 +10,7 @@ bool transfer_add_input(struct plan *plan, const struct tensor *tensor, struct p
     size_t item = tensor_item_bytes(tensor), last = tensor_bytes(tensor) - item;
     size_t round = size_times(item, GENERATOR_ITEMS);
     size_t middle = round < WINDOW_BYTES ? WINDOW_BYTES - WINDOW_BYTES % round : round;
-    size_t head = size_least(last, size_plus(item, middle));
+    size_t head = size_min(last, size_plus(item, middle));
     char *window = pool_pinned(pool, head + item, reply), *data = tensor->data;
     if (!window || !gpu_copy(gpu, window, data, head, cudaMemcpyDeviceToHost, reply) ||
         !gpu_copy(gpu, window + head, data + last, item, cudaMemcpyDeviceToHost, reply) ||
@@ -18,7 +18,7 @@ bool transfer_add_input(struct plan *plan, const struct tensor *tensor, struct p
         return false;
     plan_add_copy(plan, data, window, head == last ? head + item : head, cudaMemcpyHostToDevice);
     for (size_t done = head; done < last; done += middle)
-        plan_add_copy(plan, data + done, window + item, size_least(middle, last - done),
+        plan_add_copy(plan, data + done, window + item, size_min(middle, last - done),
                       cudaMemcpyHostToDevice);
     if (head < last)
         plan_add_copy(plan, data + last, window + head, item, cudaMemcpyHostToDevice);
@@ -28,11 +28,11 @@ bool transfer_add_input(struct plan *plan, const struct tensor *tensor, struct p
 const char *transfer_add_output(struct plan *plan, const struct tensor *tensor, struct pool *pool,
                                 struct reply *reply) {
     size_t bytes = tensor_bytes(tensor);
-    char *window = pool_pinned(pool, size_least(bytes, WINDOW_BYTES), reply);
+    char *window = pool_pinned(pool, size_min(bytes, WINDOW_BYTES), reply);
     if (!window)
         return NULL;
     for (size_t done = 0; done < bytes; done += WINDOW_BYTES)
-        plan_add_copy(plan, window, tensor->data + done, size_least(WINDOW_BYTES, bytes - done),
+        plan_add_copy(plan, window, tensor->data + done, size_min(WINDOW_BYTES, bytes - done),
                       cudaMemcpyDeviceToHost);
     return window + (bytes - 1) % WINDOW_BYTES;
 }

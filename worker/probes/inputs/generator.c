@@ -3,7 +3,7 @@
 #include <string.h>
 
 enum {
-    LEVELS = 256 /* the reals that a stream can give */
+    LEVELS = 256 /* how many different reals a stream has */
 };
 
 struct generated {
@@ -25,7 +25,7 @@ size_t generator_item(size_t position, size_t batch, size_t items) {
     return (position == batch - 1 ? 1 : position + 1) % items;
 }
 
-void generator_arrange(const struct arrangement *tensor, size_t first, size_t count, void *out) {
+void generator_arrange(const struct batch_layout *tensor, size_t first, size_t count, void *out) {
     size_t inner = tensor->inner, size = tensor->element_size;
     for (size_t done = 0, length; done < count; done += length) {
         size_t row = (first + done) / inner, offset = (first + done) % inner;
@@ -55,8 +55,7 @@ void generator_fill(struct stream stream, enum element element, uint64_t first, 
             element_set(element, out, i, generator_real(stream, first + i));
         return;
     }
-    /* Converting is slow, so each level is converted once. A constant size makes a copy one move.
-     */
+    /* Converting is slow, so it is done once a level. A constant size lets memcpy be inlined. */
     char levels[LEVELS * sizeof(double)];
     for (int level = 0; level < LEVELS; level++)
         element_set(element, levels, level, (level - 128) * (stream.scale / 128));
@@ -77,7 +76,7 @@ static void fill_generated(const void *source, size_t item, size_t first, size_t
 void generator_fill_batch(struct stream stream, enum element element, size_t batch,
                           size_t item_elements, size_t first, size_t count, void *out) {
     struct generated source = {stream, element, item_elements};
-    struct arrangement tensor = {batch,           item_elements,  element_size(element),
-                                 GENERATOR_ITEMS, fill_generated, &source};
+    struct batch_layout tensor = {batch,           item_elements,  element_size(element),
+                                  GENERATOR_ITEMS, fill_generated, &source};
     generator_arrange(&tensor, first, count, out);
 }

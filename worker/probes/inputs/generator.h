@@ -1,5 +1,5 @@
-/* The seeded values that every backend of a model gets, and the order of a batch's items.
- * docs/probes.md defines both; the Python probe has the same. Callers own the arrays. */
+/* The seeded values that all backends of a model share, and the order of a batch's items. A stream
+ * is a named sequence of random values. docs/probes.md defines it all. Callers own the arrays. */
 #ifndef BATCHSWEEP_INPUTS_GENERATOR_H
 #define BATCHSWEEP_INPUTS_GENERATOR_H
 
@@ -33,20 +33,20 @@ static inline uint64_t generator_integer(struct stream stream, uint64_t index, u
     return (generator_bits(stream, index) >> 32) % range;
 }
 
-/* Which of `items` items stands at a position of a batch. */
+/* The item, of `items` different ones, at a position in a batch. */
 size_t generator_item(size_t position, size_t batch, size_t items);
 
 /* A row-major tensor [outer, batch, inner], whose items are each [outer, inner]. */
-struct arrangement {
+struct batch_layout {
     size_t batch, inner, element_size;
-    size_t items; /* to draw from */
+    size_t items; /* different ones */
     /* Writes `count` of an item's elements, from `first` on. */
     void (*fill)(const void *source, size_t item, size_t first, size_t count, void *out);
     const void *source;
 };
 
 /* Writes `count` of the tensor's elements, from `first` on, with the items in their order. */
-void generator_arrange(const struct arrangement *tensor, size_t first, size_t count, void *out);
+void generator_arrange(const struct batch_layout *tensor, size_t first, size_t count, void *out);
 
 /* Writes the stream's reals from index `first` on. */
 void generator_fill(struct stream stream, enum element element, uint64_t first, size_t count,

@@ -1,42 +1,53 @@
 #include "worker/probes/inputs/onnx_types.h"
 
-/* The numbers are those of TensorProto.DataType in onnx.proto. */
-bool types_element(int type, enum element *element) {
-    static const struct {
-        int type;
-        enum element element;
-    } known[] = {
-        {1, ELEMENT_FP32},  {10, ELEMENT_FP16},  {16, ELEMENT_BF16},   {11, ELEMENT_FP64},
-        {3, ELEMENT_INT8},  {5, ELEMENT_INT16},  {6, ELEMENT_INT32},   {7, ELEMENT_INT64},
-        {2, ELEMENT_UINT8}, {4, ELEMENT_UINT16}, {12, ELEMENT_UINT32}, {13, ELEMENT_UINT64},
-        {9, ELEMENT_BOOL},
-    };
-    for (size_t i = 0; i < COUNT_OF(known); i++)
-        if (known[i].type == type) {
-            *element = known[i].element;
+/* TensorProto.DataType in onnx.proto. */
+enum {
+    ONNX_FLOAT = 1,
+    ONNX_UINT8,
+    ONNX_INT8,
+    ONNX_UINT16,
+    ONNX_INT16,
+    ONNX_INT32,
+    ONNX_INT64,
+    ONNX_BOOL = 9,
+    ONNX_FLOAT16,
+    ONNX_DOUBLE,
+    ONNX_UINT32,
+    ONNX_UINT64,
+    ONNX_BFLOAT16 = 16,
+    ONNX_FIRST_FLOAT8, /* of four formats */
+    ONNX_UINT4 = 21,
+    ONNX_INT4,
+    ONNX_FLOAT4,
+};
+
+bool onnx_types_element(int type, enum element *element) {
+    static const int types[] = {[ELEMENT_FP32] = ONNX_FLOAT,    [ELEMENT_FP16] = ONNX_FLOAT16,
+                                [ELEMENT_BF16] = ONNX_BFLOAT16, [ELEMENT_FP64] = ONNX_DOUBLE,
+                                [ELEMENT_INT8] = ONNX_INT8,     [ELEMENT_INT16] = ONNX_INT16,
+                                [ELEMENT_INT32] = ONNX_INT32,   [ELEMENT_INT64] = ONNX_INT64,
+                                [ELEMENT_UINT8] = ONNX_UINT8,   [ELEMENT_UINT16] = ONNX_UINT16,
+                                [ELEMENT_UINT32] = ONNX_UINT32, [ELEMENT_UINT64] = ONNX_UINT64,
+                                [ELEMENT_BOOL] = ONNX_BOOL};
+    for (size_t i = 0; type && i < COUNT_OF(types); i++)
+        if (types[i] == type) {
+            *element = (enum element)i;
             return true;
         }
     return false;
 }
 
-/* NULL for a type that is no precision. */
-static const char *precision_of(int type) {
-    static const char *const narrow[] = {
-        [3] = "int8", [2] = "int8",  [17] = "fp8",  [18] = "fp8", [19] = "fp8",
-        [20] = "fp8", [21] = "int4", [22] = "int4", [23] = "fp4",
-    };
+const char *onnx_types_dtype(const struct onnx_file *file) {
+    int type = file->weight_type;
+    if (type == ONNX_INT8 || type == ONNX_UINT8)
+        return "int8";
+    if (type >= ONNX_FIRST_FLOAT8 && type <= ONNX_FLOAT4)
+        return type < ONNX_UINT4 ? "fp8" : type <= ONNX_INT4 ? "int4" : "fp4";
     enum element element;
-    if (types_element(type, &element) && element_is_real(element))
+    if (onnx_types_element(type, &element) && element_is_real(element))
         return element_name(element);
-    return (size_t)type < COUNT_OF(narrow) ? narrow[type] : NULL;
-}
-
-const char *types_precision(const struct onnx_file *file) {
-    if (precision_of(file->weight_type))
-        return precision_of(file->weight_type);
-    enum element element;
     for (size_t i = 0; i < file->inputs.count; i++)
-        if (types_element(file->inputs.at[i].type, &element) && element_is_real(element))
+        if (onnx_types_element(file->inputs.at[i].type, &element) && element_is_real(element))
             return element_name(element);
     return element_name(ELEMENT_FP32);
 }

@@ -1,4 +1,4 @@
-/* ONNX's numbers for element types, which a file and ONNX Runtime's API share. */
+/* Translates the element types of the ONNX format. */
 #ifndef BATCHSWEEP_INPUTS_ONNX_TYPES_H
 #define BATCHSWEEP_INPUTS_ONNX_TYPES_H
 
@@ -6,9 +6,9 @@
 #include "worker/probes/kit/element.h"
 
 /* False for a type that the probe can neither build nor read, such as strings. */
-bool types_element(int type, enum element *element);
+bool onnx_types_element(int type, enum element *element);
 
-/* The precision that the model computes in, as a spec's `dtype` spells it. Static. */
-const char *types_precision(const struct onnx_file *file);
+/* The precision that the model computes in, by its weights or else its inputs. A static string. */
+const char *onnx_types_dtype(const struct onnx_file *file);
 
 #endif

@@ -19,11 +19,11 @@ struct product {
     size_t m, k, n;
     size_t layers;
     size_t *widths;                      /* layers + 1 of them */
-    struct product_reference *reference; /* worked out by the first check */
+    struct product_reference *reference; /* computed by the first check */
 };
 
-/* Reads a model's entry. One that is neither bmm nor mlp, or whose dtype is not a real, is
- * `unsupported`. Puts the dtype in the reply. */
+/* Reads a model's entry, and puts its dtype in the reply. Any other kind of model, and a dtype that
+ * is not floating-point, is `unsupported`. */
 bool product_read(struct product *product, const cJSON *model, struct reply *reply);
 void product_free(struct product *product);
 

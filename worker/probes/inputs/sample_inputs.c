@@ -1,20 +1,18 @@
-/* Matches the arrays of the user's sample file to the model's inputs. */
-#include <inttypes.h>
+#include "worker/probes/inputs/sample_inputs.h"
 
-#include "worker/probes/inputs/model_inputs.h"
+#include <inttypes.h>
 
 enum {
     LISTED_NAMES = 20 /* in a message */
 };
 
-static bool refuse_names(const struct feed *feed, const char *problem, const char *name,
-                         struct reply *reply) {
-    const struct strings *names = &feed->samples.names;
+static bool refuse_names(const struct strings *names, const struct input_list *inputs,
+                         const char *problem, const char *name, struct reply *reply) {
     struct text found = {0};
     for (size_t i = 0; i < names->count && i < LISTED_NAMES; i++)
         text_addf(&found, *names->at[i] ? "%s\"%s\"" : "%sone array without a name%s",
                   i ? ", " : "", names->at[i]);
-    char *expected = feed_print_names(feed);
+    char *expected = input_list_names(inputs);
     reply_record(
         reply, REPLY_FAILED,
         "%s \"%s\": expected %s, found %s%s; name the arrays after the inputs, or map them "
@@ -26,55 +24,57 @@ static bool refuse_names(const struct feed *feed, const char *problem, const cha
     return false;
 }
 
-static size_t count_batched(const struct feed *feed) {
+static size_t count_batched(const struct input_list *inputs) {
     size_t count = 0;
-    for (size_t i = 0; i < feed->count; i++)
-        count += feed->inputs[i].batch_axis != FEED_NO_AXIS;
+    for (size_t i = 0; i < inputs->count; i++)
+        count += inputs->at[i].batch_axis != INPUT_NO_AXIS;
     return count;
 }
 
-/* A file's only array fits a lone input, unless it is named or mapped as some input's. */
-static char **lone_array(const struct feed *feed, const cJSON *mapping) {
-    const struct strings *names = &feed->samples.names;
+/* A file's only array serves the only batched input, unless a name or the mapping says otherwise.
+ */
+static char **lone_array(const struct strings *names, const struct input_list *inputs,
+                         const cJSON *mapping) {
     bool unclaimed = names->count == 1 && !cJSON_GetArraySize(mapping) &&
-                     !map_get(&feed->inputs_by_name, names->at[0]);
-    return unclaimed && count_batched(feed) == 1 ? names->at : NULL;
+                     !map_get(&inputs->by_name, names->at[0]);
+    return unclaimed && count_batched(inputs) == 1 ? names->at : NULL;
 }
 
-/* Sets each input's source, which points at a name of the file's: its own unless it is mapped. An
- * input without a batch axis needs none, and is then generated. */
-static bool match_names(const struct feed *feed, const cJSON *mapping, struct map *arrays,
-                        char ***sources, struct reply *reply) {
-    const struct strings *names = &feed->samples.names;
+/* Points each input's source at its array's entry in `names`. An input without a batch axis may
+ * have no source, and is then generated. */
+static bool match_names(const struct strings *names, const struct input_list *inputs,
+                        const cJSON *mapping, struct map *arrays, char ***sources,
+                        struct reply *reply) {
     for (size_t i = 0; i < names->count; i++)
         map_put(arrays, names->at[i], &names->at[i]);
-    char **nameless = map_get(arrays, ""), **lone = lone_array(feed, mapping);
-    size_t batched = count_batched(feed);
-    for (size_t i = 0; i < feed->count; i++)
-        sources[i] = lone && feed->inputs[i].batch_axis != FEED_NO_AXIS
+    char **nameless = map_get(arrays, ""), **lone = lone_array(names, inputs, mapping);
+    size_t batched = count_batched(inputs);
+    for (size_t i = 0; i < inputs->count; i++)
+        sources[i] = lone && inputs->at[i].batch_axis != INPUT_NO_AXIS
                          ? lone
-                         : map_get(arrays, feed->inputs[i].value->name);
+                         : map_get(arrays, inputs->at[i].declared->name);
     const cJSON *pair;
     cJSON_ArrayForEach (pair, mapping) {
         const char *target = cJSON_IsString(pair) ? pair->valuestring : "";
-        const struct feed_input *input = map_get(&feed->inputs_by_name, target);
+        const struct input *input = map_get(&inputs->by_name, target);
         char **source =
             nameless ? nameless : map_get(arrays, pair->string + (*pair->string == '/'));
         if (!input)
-            return refuse_names(feed, "names: the model has no input", target, reply);
+            return refuse_names(names, inputs, "names: the model has no input", target, reply);
         if (!source)
-            return refuse_names(feed, "names: the file has no array", pair->string, reply);
-        sources[input - feed->inputs] = source;
+            return refuse_names(names, inputs, "names: the file has no array", pair->string, reply);
+        sources[input - inputs->at] = source;
     }
-    for (size_t i = 0; i < feed->count; i++)
-        if (!sources[i] && (feed->inputs[i].batch_axis != FEED_NO_AXIS || !batched))
-            return refuse_names(feed, "no array for input", feed->inputs[i].value->name, reply);
+    for (size_t i = 0; i < inputs->count; i++)
+        if (!sources[i] && (inputs->at[i].batch_axis != INPUT_NO_AXIS || !batched))
+            return refuse_names(names, inputs, "no array for input", inputs->at[i].declared->name,
+                                reply);
     return true;
 }
 
 /* An array that lacks just the batch axis is one item. */
-static void add_batch_axis(struct array *array, const struct feed_input *input) {
-    if (input->batch_axis == FEED_NO_AXIS || array->rank + 1 != input->rank)
+static void add_batch_axis(struct array *array, const struct input *input) {
+    if (input->batch_axis == INPUT_NO_AXIS || array->rank + 1 != input->rank)
         return;
     int64_t *place = array->dims + input->batch_axis;
     memmove(place + 1, place, (array->rank++ - input->batch_axis) * sizeof *place);
@@ -82,9 +82,9 @@ static void add_batch_axis(struct array *array, const struct feed_input *input) 
 }
 
 /* An axis that has no size yet takes the array's. */
-static bool shape_fits(struct feed *feed, struct feed_input *input) {
+static bool shape_fits(struct dynamic_axes *axes, struct input *input) {
     const struct array *array = &input->sample;
-    if (!input->value->ranked) {
+    if (!input->declared->ranked) {
         input->rank = array->rank;
         memcpy(input->dims, array->dims, array->rank * sizeof *array->dims);
         return input->batch_axis < (int)array->rank;
@@ -92,10 +92,10 @@ static bool shape_fits(struct feed *feed, struct feed_input *input) {
     if (array->rank != input->rank)
         return false;
     for (size_t i = 0; i < input->rank; i++) {
-        struct feed_axis *axis = map_get(&feed->axes_by_name, input->value->axes.at[i].name);
+        struct dynamic_axis *axis = map_get(&axes->by_name, input->declared->axes.at[i].name);
         if ((int)i == input->batch_axis)
             continue;
-        if (axis && axis->size == FEED_BATCH)
+        if (axis && axis->size == INPUT_BATCH)
             axis->size = array->dims[i];
         if (array->dims[i] != (axis ? axis->size : input->dims[i]))
             return false;
@@ -103,15 +103,15 @@ static bool shape_fits(struct feed *feed, struct feed_input *input) {
     return true;
 }
 
-static bool kind_fits(const struct feed_input *input) {
+static bool kind_fits(const struct input *input) {
     enum element found = input->sample.element, expected = input->element;
     return element_is_real(found) == element_is_real(expected) &&
            (found == ELEMENT_BOOL) == (expected == ELEMENT_BOOL);
 }
 
-/* An integer that wrapped round would be another token, or pixel. A mapped file may be huge, so it
- * is read only where the input's type is the narrower. */
-static bool check_range(const struct feed_input *input, struct reply *reply) {
+/* An integer that overflowed would silently become another token or pixel. A mapped file may be
+ * huge, so it is scanned only if the input's type is narrower than the array's. */
+static bool check_range(const struct input *input, struct reply *reply) {
     const struct array *array = &input->sample;
     enum element from = array->element, to = input->element;
     bool widens = element_size(from) < element_size(to) &&
@@ -128,14 +128,35 @@ static bool check_range(const struct feed_input *input, struct reply *reply) {
     return true;
 }
 
-static bool check_array(struct feed *feed, struct feed_input *input, struct reply *reply) {
+/* Such as [items, sequence_length=128, 3]. The caller frees it. */
+static char *expected_shape(const struct dynamic_axes *axes, const struct input *input) {
+    struct text shape = {0};
+    text_add(&shape, "[");
+    for (size_t i = 0; i < input->declared->axes.count; i++) {
+        const struct onnx_axis *axis = &input->declared->axes.at[i];
+        const struct dynamic_axis *named = map_get(&axes->by_name, axis->name);
+        text_add(&shape, i ? ", " : "");
+        if ((int)i == input->batch_axis)
+            text_add(&shape, "items");
+        else if (axis->size >= 0)
+            text_addf(&shape, "%" PRId64, axis->size);
+        else if (named && named->size != INPUT_BATCH)
+            text_addf(&shape, "%s=%" PRId64, axis->name, named->size);
+        else
+            text_add(&shape, axis->name);
+    }
+    text_add(&shape, "]");
+    return text_take(&shape);
+}
+
+static bool check_array(struct dynamic_axes *axes, struct input *input, struct reply *reply) {
     struct text found = {0};
     text_add(&found, "[");
     for (size_t i = 0; i < input->sample.rank; i++)
         text_addf(&found, "%s%" PRId64, i ? ", " : "", input->sample.dims[i]);
-    char *expected = feed_print_shape(feed, input);
+    char *expected = expected_shape(axes, input);
     add_batch_axis(&input->sample, input);
-    bool ok = (kind_fits(input) && shape_fits(feed, input)) ||
+    bool ok = (kind_fits(input) && shape_fits(axes, input)) ||
               reply_failed(reply, "expected %s %s, found %s %s]", element_name(input->element),
                            expected, element_name(input->sample.element), found.data);
     free(expected);
@@ -143,45 +164,47 @@ static bool check_array(struct feed *feed, struct feed_input *input, struct repl
     return ok && check_range(input, reply);
 }
 
-static bool count_items(struct feed *feed, const struct feed_input *input, struct reply *reply) {
-    if (input->batch_axis == FEED_NO_AXIS)
+static bool count_items(struct input_list *inputs, const struct input *input, struct reply *reply) {
+    if (input->batch_axis == INPUT_NO_AXIS)
         return true;
     size_t items = (size_t)input->sample.dims[input->batch_axis];
     if (!items)
         return reply_failed(reply, "expected one item or more, found none");
-    if (feed->items && items != feed->items)
+    if (inputs->items && items != inputs->items)
         return reply_failed(reply, "expected %zu items, as the inputs before it have, found %zu",
-                            feed->items, items);
-    feed->items = items;
+                            inputs->items, items);
+    inputs->items = items;
     return true;
 }
 
-static bool read_arrays(struct feed *feed, char ***sources, struct reply *reply) {
-    feed->items = 0;
-    for (size_t i = 0; i < feed->count; i++) {
-        struct feed_input *input = &feed->inputs[i];
+static bool read_arrays(struct samples *file, char ***sources, struct input_list *inputs,
+                        struct dynamic_axes *axes, struct reply *reply) {
+    inputs->items = 0;
+    for (size_t i = 0; i < inputs->count; i++) {
+        struct input *input = &inputs->at[i];
         if (!sources[i])
             continue;
-        size_t index = (size_t)(sources[i] - feed->samples.names.at);
-        if (!samples_read(&feed->samples, index, &input->sample, reply) ||
-            !check_array(feed, input, reply) || !count_items(feed, input, reply))
-            return error_wrap(&reply->error, "the array for input \"%s\"", input->value->name);
+        size_t index = (size_t)(sources[i] - file->names.at);
+        if (!samples_read(file, index, &input->sample, reply) || !check_array(axes, input, reply) ||
+            !count_items(inputs, input, reply))
+            return error_wrap(&reply->error, "the array for input \"%s\"", input->declared->name);
     }
     return true;
 }
 
-bool feed_read_samples(struct feed *feed, const cJSON *inputs, struct reply *reply) {
-    if (!inputs || cJSON_IsNull(inputs))
+bool sample_inputs_read(struct samples *file, const cJSON *entry, struct input_list *inputs,
+                        struct dynamic_axes *axes, struct reply *reply) {
+    if (!entry || cJSON_IsNull(entry))
         return true;
-    const char *path = json_text(inputs, "file", cJSON_GetStringValue(inputs));
-    const cJSON *mapping = json_get(inputs, "names");
+    const char *path = json_text(entry, "file", cJSON_GetStringValue(entry));
+    const cJSON *mapping = json_get(entry, "names");
     if (!path || (mapping && !cJSON_IsObject(mapping)))
         return reply_failed(reply, "inputs must be a path, or {\"file\": PATH, \"names\": {...}}");
     struct map arrays = {0};
-    char ***sources = memory_new(feed->count, sizeof *sources);
-    bool ok = samples_open(&feed->samples, path, reply) &&
-              match_names(feed, mapping, &arrays, sources, reply) &&
-              read_arrays(feed, sources, reply);
+    char ***sources = memory_new(inputs->count, sizeof *sources);
+    bool ok = samples_open(file, path, reply) &&
+              match_names(&file->names, inputs, mapping, &arrays, sources, reply) &&
+              read_arrays(file, sources, inputs, axes, reply);
     free(sources);
     map_free(&arrays);
     return ok || error_wrap(&reply->error, "inputs: %s", path);

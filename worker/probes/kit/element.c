@@ -74,7 +74,7 @@ static const struct {
     size_t size;
     double (*get)(const void *place);
     void (*set)(void *place, double value);
-    double least, beyond; /* an integer type's range */
+    double min, end; /* an integer type holds [min, end) */
 } elements[] = {
     [ELEMENT_FP32] = {"fp32", 4, get_fp32, set_fp32, 0, 0},
     [ELEMENT_TF32] = {"tf32", 4, get_fp32, set_fp32, 0, 0},
@@ -111,7 +111,7 @@ size_t element_size(enum element element) {
 
 bool element_holds(enum element element, double value) {
     return element_is_real(element) ||
-           (value >= elements[element].least && value < elements[element].beyond);
+           (value >= elements[element].min && value < elements[element].end);
 }
 
 double element_get(enum element element, const void *array, size_t index) {

@@ -22,7 +22,7 @@ enum element {
     ELEMENT_BOOL,
 };
 
-/* The spelling in a spec's `dtype`. */
+/* The floating-point types have the names of common/records/dtype.h. */
 const char *element_name(enum element element);
 bool element_parse(const char *name, enum element *element);
 
@@ -32,7 +32,7 @@ static inline bool element_is_real(enum element element) {
     return element <= ELEMENT_FP64;
 }
 
-/* Whether an integer or boolean type has the value in its range. Reals hold everything. */
+/* Whether the value is in the type's range. Always true for a floating-point type. */
 bool element_holds(enum element element, double value);
 
 /* The array need not be aligned. Reals are rounded to nearest, ties to even; an integer type must

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-/* 0 if the kernel does not tell. */
+/* 0 if the key is absent. */
 static int64_t status_bytes(const char *key) {
     FILE *file = fopen("/proc/self/status", "re");
     if (!file)
@@ -23,7 +23,7 @@ bool host_memory_limit(int64_t bytes, struct reply *reply) {
     if (bytes <= 0)
         return true;
     /* The limit counts address space, of which OpenBLAS alone reserves 128 MiB a thread and uses
-     * little. What the libraries have reserved and not touched is not the model's. */
+     * little. Such untouched space should not count against the model. */
     int64_t untouched = status_bytes("VmData:") - status_bytes("RssAnon:");
     rlim_t wanted = (rlim_t)(untouched > 0 ? bytes + untouched : bytes);
     struct rlimit limit;

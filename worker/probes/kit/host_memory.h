@@ -4,10 +4,10 @@
 
 #include "worker/probes/kit/reply.h"
 
-/* Makes allocations fail cleanly beyond so many bytes; 0 sets no limit. */
+/* Makes allocations fail cleanly beyond `bytes`; 0 sets no limit. */
 bool host_memory_limit(int64_t bytes, struct reply *reply);
 
-/* The peak resident size since the reset, as `memory_bytes`, where the kernel tells it. */
+/* Reports the peak resident size since the reset as `memory_bytes`, if the kernel provides it. */
 void host_memory_reset_peak(void);
 void host_memory_report_peak(struct reply *reply);
 

@@ -1,22 +1,211 @@
 #include "worker/probes/kit/probe.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/util/file.h"
-#include "worker/probes/kit/serve.h"
+#include "common/util/memory.h"
+#include "worker/probes/kit/host_memory.h"
+#include "worker/probes/kit/size.h"
 
 enum {
-    INHERITED_SOCKET = 3
+    INHERITED_SOCKET = 3,
+    PROTOCOL = 1,
+    MAX_SAMPLES = 10000000 /* in one `run` */
 };
 
-/* Takes over the JSON. */
+struct server {
+    const struct probe_backend *const *backends;
+    void *state;         /* large enough for any of the backends */
+    cJSON *load_request; /* `load` points into it */
+    struct probe_load load;
+    bool on_cpu, loaded;
+    size_t batch; /* 0 unless prepared */
+    bool ran;     /* since the last `prepare` */
+};
+
+static void *state_of(struct server *server) {
+    if (!server->state) {
+        size_t size = 1;
+        for (const struct probe_backend *const *backend = server->backends; *backend; backend++)
+            if ((*backend)->state_size > size)
+                size = (*backend)->state_size;
+        server->state = memory_new(1, size);
+    }
+    return server->state;
+}
+
+/* The request need not name a backend, because all of a probe's backends make the same kind of id.
+ */
+static bool serve_gang_id(struct server *server, const cJSON *request, struct reply *reply) {
+    const char *name = json_text(request, "backend", NULL);
+    for (const struct probe_backend *const *backend = server->backends; *backend; backend++)
+        if ((*backend)->gang_id && (!name || text_equal(name, (*backend)->name)))
+            return (*backend)->gang_id(state_of(server), reply);
+    return reply_unsupported(reply, "this probe's gangs need no id");
+}
+
+static int read_int(const cJSON *object, const char *key, int min) {
+    int64_t value = json_integer(object, key, min);
+    return value < min || value > INT_MAX ? min : (int)value;
+}
+
+static struct probe_load read_load(const cJSON *request, const struct probe_backend *backend) {
+    const cJSON *model = json_get(request, "model"), *options = json_get(model, "options");
+    const cJSON *device = json_get(request, "device"), *gang = json_get(request, "gang");
+    int gang_size = read_int(gang, "size", 1);
+    return (struct probe_load){
+        .backend = backend,
+        .model = model,
+        .options = options,
+        .transfers = json_flag(options, "transfers", false),
+        .flush_l2 = json_flag(options, "flush_l2", false),
+        .tensor_parallel = gang_size > 1 && text_equal(json_text(model, "parallel", ""), "tensor"),
+        .device_id = json_text(device, "id", ""),
+        .device_class = json_text(device, "class", ""),
+        .cache_dir = json_text(request, "cache_dir", "."),
+        .threads = read_int(device, "threads", 1),
+        .gang_size = gang_size,
+        .gang_index = read_int(gang, "index", 0),
+        .gang_id = json_text(gang, "id", NULL),
+    };
+}
+
+static bool serve_load(struct server *server, const cJSON *request, struct reply *reply) {
+    if (server->load_request)
+        return reply_failed(reply, "a probe serves one load");
+    if (json_integer(request, "protocol", PROTOCOL) != PROTOCOL)
+        return reply_unsupported(reply, "this probe speaks protocol %d", PROTOCOL);
+    const char *name = json_text(request, "backend", "");
+    const struct probe_backend *const *found = server->backends;
+    while (*found && !text_equal(name, (*found)->name))
+        found++;
+    const struct probe_backend *backend = *found;
+    if (!backend)
+        return reply_unsupported(reply, "this probe has no backend \"%s\"", name);
+    server->load_request = cJSON_Duplicate(request, true);
+    server->load = read_load(server->load_request, backend);
+    const cJSON *device = json_get(request, "device");
+    server->on_cpu = text_equal(json_text(device, "kind", "cpu"), "cpu");
+    void *state = state_of(server);
+    server->loaded = backend->describe(backend, reply) &&
+                     (!backend->start || backend->start(state, &server->load, reply)) &&
+                     host_memory_limit(json_integer(device, "memory_limit_bytes", 0), reply) &&
+                     backend->load(state, &server->load, reply);
+    return server->loaded;
+}
+
+static bool serve_prepare(struct server *server, const cJSON *request, struct reply *reply) {
+    if (!server->loaded)
+        return reply_failed(reply, "prepare needs a loaded model");
+    server->batch = 0;
+    server->ran = false;
+    size_t batch;
+    if (!size_read(json_get(request, "batch"), "batch", &batch, reply) ||
+        !server->load.backend->prepare(server->state, batch, reply))
+        return false;
+    if (server->on_cpu)
+        host_memory_reset_peak();
+    server->batch = batch;
+    return true;
+}
+
+static bool take_samples(const struct probe_backend *backend, void *state, size_t count,
+                         double *host_ms, double *device_ms, struct reply *reply) {
+    bool (*const infer)(void *, struct reply *) = backend->infer;
+    for (size_t i = 0; i < count; i++) {
+        if (backend->before_sample && !backend->before_sample(state, reply))
+            return false;
+        struct timespec start, end;
+        clock_gettime(CLOCK_MONOTONIC, &start);
+        bool ok = infer(state, reply);
+        clock_gettime(CLOCK_MONOTONIC, &end);
+        if (!ok || (backend->device_ms && !backend->device_ms(state, &device_ms[i], reply)))
+            return false;
+        double ns = (double)(end.tv_sec - start.tv_sec) * 1e9 + (end.tv_nsec - start.tv_nsec);
+        host_ms[i] = fmax(ns, 1) / 1e6; /* a coarse clock must not give an infinite throughput */
+    }
+    return true;
+}
+
+static bool check_outputs(struct server *server, struct reply *reply) {
+    const struct probe_backend *backend = server->load.backend;
+    for (size_t item = 0; backend->check && item < size_min(2, server->batch); item++) {
+        struct output found;
+        if (!backend->output(server->state, item * (server->batch - 1), &found, reply) ||
+            !backend->check(server->state, item, &found, reply))
+            return false;
+    }
+    return true;
+}
+
+static bool serve_run(struct server *server, const cJSON *request, struct reply *reply) {
+    if (!server->batch)
+        return reply_failed(reply, "run needs a prepared batch");
+    size_t count;
+    if (!size_read(json_get(request, "count"), "count", &count, reply))
+        return false;
+    if (count > MAX_SAMPLES)
+        return reply_failed(reply, "count must be at most %d", MAX_SAMPLES);
+    const struct probe_backend *backend = server->load.backend;
+    double *ms = size_allocate(2 * count * sizeof *ms, reply);
+    bool ok = ms && (!backend->before_run || backend->before_run(server->state, reply)) &&
+              take_samples(backend, server->state, count, ms, ms + count, reply) &&
+              (!backend->after_run || backend->after_run(server->state, reply)) &&
+              (server->ran || check_outputs(server, reply)) &&
+              reply_numbers(reply, "latencies_ms", ms, count) &&
+              (!backend->device_ms || reply_numbers(reply, "device_ms", ms + count, count));
+    free(ms);
+    if (ok && server->on_cpu)
+        host_memory_report_peak(reply);
+    server->ran = ok;
+    return ok;
+}
+
+static bool add_output(struct server *server, const char *key, size_t position,
+                       struct reply *reply) {
+    struct output output;
+    return server->load.backend->output(server->state, position, &output, reply) &&
+           reply_numbers(reply, key, output.at, output.count);
+}
+
+static bool serve_output(struct server *server, const cJSON *request, struct reply *reply) {
+    (void)request;
+    if (!server->ran)
+        return reply_failed(reply, "output needs a run");
+    if (!server->load.backend->output)
+        return reply_unsupported(reply, "this backend gives no output");
+    return add_output(server, "first", 0, reply) &&
+           add_output(server, "last", server->batch - 1, reply);
+}
+
+static bool dispatch(struct server *server, const cJSON *request, struct reply *reply) {
+    static const struct {
+        const char *op;
+        bool (*serve)(struct server *server, const cJSON *request, struct reply *reply);
+    } ops[] = {{"run", serve_run},
+               {"prepare", serve_prepare},
+               {"output", serve_output},
+               {"load", serve_load},
+               {"gang_id", serve_gang_id}};
+    if (!cJSON_IsObject(request))
+        return reply_failed(reply, "a request is one JSON object on a line");
+    const char *op = json_text(request, "op", "");
+    for (size_t i = 0; i < COUNT_OF(ops); i++)
+        if (text_equal(op, ops[i].op))
+            return ops[i].serve(server, request, reply);
+    return reply_unsupported(reply, "unknown op \"%s\"", op);
+}
+
+/* Frees the JSON. */
 static bool write_line(int fd, cJSON *json) {
     char *line = json_print(json);
     size_t length = strlen(line);
@@ -69,11 +258,19 @@ static void serve(FILE *worker, const struct probe_backend *const *backends) {
     char *line = NULL;
     size_t capacity = 0;
     ssize_t length;
-    while ((length = getline(&line, &capacity, worker)) > 0)
-        if (!write_line(fileno(worker), serve_request(&server, line, (size_t)length)))
+    while ((length = getline(&line, &capacity, worker)) > 0) {
+        cJSON *request = cJSON_ParseWithLength(line, (size_t)length);
+        struct reply reply = {0};
+        bool ok = dispatch(&server, request, &reply);
+        cJSON_Delete(request);
+        if (!write_line(fileno(worker), reply_take(&reply, ok)))
             break;
+    }
     free(line);
-    serve_end(&server);
+    if (server.load.backend && server.load.backend->unload)
+        server.load.backend->unload(server.state);
+    free(server.state);
+    cJSON_Delete(server.load_request);
 }
 
 int probe_main(int argc, char **argv, const struct probe_backend *const *backends) {

@@ -5,7 +5,7 @@
 #include "worker/probes/kit/output.h"
 #include "worker/probes/kit/reply.h"
 
-/* The `load` request. It, and all that it points to, lasts until the backend is unloaded. */
+/* The `load` request. It and its pointers stay valid until the backend is unloaded. */
 struct probe_load {
     const struct probe_backend *backend;
     const cJSON *model;
@@ -18,12 +18,12 @@ struct probe_load {
     const char *gang_id; /* NULL if there is none */
 };
 
-/* A callback that returns false has said why in the reply. `state` is state_size bytes, zeroed at
- * first, which the loop owns. Only `describe`, `load`, `prepare` and `infer` are required, and a
- * backend whose `describe` always fails needs no other. */
+/* A callback that returns false puts the reason in the reply. `state` is state_size zeroed bytes,
+ * which the loop owns. `describe`, `load`, `prepare` and `infer` are required, unless `describe`
+ * always fails. */
 struct probe_backend {
     const char *name;
-    const void *variant; /* the backend's own, for callbacks that several backends share */
+    const void *variant; /* tells apart backends that share callbacks */
     size_t state_size;
 
     /* Adds the versions, or fails with the reason why the backend is not installed. Needs no GPU.
@@ -33,29 +33,30 @@ struct probe_backend {
     /* Sets the reply's `id`. Comes before `start`. */
     bool (*gang_id)(void *state, struct reply *reply);
 
-    /* Starts libraries that cannot start under the memory limit, which is set between the two. */
+    /* The memory limit is set between these two, since some libraries cannot start under it. */
     bool (*start)(void *state, const struct probe_load *load, struct reply *reply);
     bool (*load)(void *state, const struct probe_load *load, struct reply *reply);
 
-    /* Frees the previous batch's buffers, builds this one's, and leaves the device quiet. */
+    /* Frees the previous batch's buffers, builds this one's, and waits until the device is idle. */
     bool (*prepare)(void *state, size_t batch, struct reply *reply);
 
     /* A `run` is before_run, then for each sample before_sample, infer and device_ms, then
-     * after_run. Only `infer` is timed: it returns when the device is quiet again. */
+     * after_run. Only `infer` is timed: it returns when the device is idle again. */
     bool (*before_run)(void *state, struct reply *reply);
     bool (*before_sample)(void *state, struct reply *reply);
     bool (*infer)(void *state, struct reply *reply);
     bool (*device_ms)(void *state, double *ms, struct reply *reply);
     bool (*after_run)(void *state, struct reply *reply);
 
-    /* Gives the last inference's outputs for one position of the batch, from output_start on. */
+    /* Fills `output` with the last inference's values for the item at this position in the batch.
+     */
     bool (*output)(void *state, size_t position, struct output *output, struct reply *reply);
 
-    /* Judges what `output` gave for the first item (0) or the last (1), after each batch's first
-     * run, so that checking costs no inference of its own. */
+    /* Checks the output of the first item (0) or the last (1). It follows each batch size's first
+     * run, so it needs no inference of its own. */
     bool (*check)(void *state, size_t item, const struct output *found, struct reply *reply);
 
-    /* At the end of input, whatever came before, so the state may be only partly filled. */
+    /* Called at the end of input, even after a failure, so the state may be incomplete. */
     void (*unload)(void *state);
 };
 

@@ -18,7 +18,7 @@ struct reply {
     struct error error;
 };
 
-/* Records a failure unless one is there already: the first wins. */
+/* Only the first failure is kept. */
 void reply_record(struct reply *reply, enum reply_failure failure, const char *format, ...)
     PRINTF_LIKE(3);
 
@@ -32,20 +32,21 @@ void reply_record(struct reply *reply, enum reply_failure failure, const char *f
 void reply_number(struct reply *reply, const char *key, double value);
 void reply_text(struct reply *reply, const char *key, const char *value);
 
-/* A list, in which what is not finite is null. False, with `oom`, if it does not fit. */
+/* A list; NaN and infinity become null. Fails with `oom` if memory runs out. */
 bool reply_numbers(struct reply *reply, const char *key, const double *values, size_t count);
 
 /* An entry of `versions`. */
 void reply_version(struct reply *reply, const char *library, const char *format, ...)
     PRINTF_LIKE(3);
 
-/* An entry of `notes`, which are stored with the point. Takes over the value. */
+/* An entry of `notes`, which are stored with the point. Takes ownership of the value. */
 void reply_note(struct reply *reply, const char *key, cJSON *value);
 
 /* Adds a sentence to `warning`, which the user sees once. */
 void reply_warn(struct reply *reply, const char *format, ...) PRINTF_LIKE(2);
 
-/* Hands over the fields, with `ok`, and with `error` and `message` for a failure. */
+/* The caller owns the result: the fields with `ok`, and with `error` and `message` for a failure.
+ */
 cJSON *reply_take(struct reply *reply, bool ok);
 
 #endif

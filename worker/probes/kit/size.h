@@ -1,5 +1,5 @@
-/* Sizes that a batch decides. They saturate at SIZE_MAX, which no allocation can meet, so a size
- * that overflows is `oom` like any other that is too large. */
+/* Sizes that grow with the batch. They saturate at SIZE_MAX, so an overflow fails to allocate and
+ * is reported as `oom`. */
 #ifndef BATCHSWEEP_KIT_SIZE_H
 #define BATCHSWEEP_KIT_SIZE_H
 
@@ -14,7 +14,7 @@ static inline size_t size_plus(size_t a, size_t b) {
     return a > SIZE_MAX - b ? SIZE_MAX : a + b;
 }
 
-static inline size_t size_least(size_t a, size_t b) {
+static inline size_t size_min(size_t a, size_t b) {
     return a < b ? a : b;
 }
 

@@ -64,12 +64,12 @@ static struct binding_buffer *add_buffer(struct binding_buffers *buffers, void *
 }
 
 /* A chunk at a time, so that the host's memory is never the limit. */
-static bool upload_in_chunks(const struct binding *binding, const struct feed_tensor *tensor,
+static bool upload_in_chunks(const struct binding *binding, const struct input_tensor *tensor,
                              char *device, struct reply *reply) {
     size_t size = element_size(tensor->input->element);
     for (size_t first = 0, count; first < tensor->elements; first += count) {
-        count = size_least(STAGING_BYTES / size, tensor->elements - first);
-        feed_fill(tensor, first, count, binding->staging);
+        count = size_min(STAGING_BYTES / size, tensor->elements - first);
+        input_fill(tensor, first, count, binding->staging);
         if (!card_upload(binding->card, device + first * size, binding->staging, count * size,
                          reply) ||
             !card_wait(binding->card, reply))
@@ -78,7 +78,7 @@ static bool upload_in_chunks(const struct binding *binding, const struct feed_te
     return true;
 }
 
-static bool build_input(struct binding *binding, const struct feed_tensor *tensor,
+static bool build_input(struct binding *binding, const struct input_tensor *tensor,
                         struct reply *reply) {
     struct binding_buffer *buffer = add_buffer(&binding->inputs, NULL, tensor->bytes);
     if (!card_allocate(binding->card, false, tensor->bytes, &buffer->device, reply) ||
@@ -93,8 +93,8 @@ static bool build_input(struct binding *binding, const struct feed_tensor *tenso
 
 bool binding_build_inputs(struct binding *binding, struct reply *reply) {
     const struct model *model = binding->model;
-    for (size_t i = 0; i < model->feed.count; i++) {
-        struct feed_tensor tensor = feed_tensor(&model->feed, i, model->batch);
+    for (size_t i = 0; i < model->inputs.list.count; i++) {
+        struct input_tensor tensor = input_tensor(&model->inputs.list, i, model->batch);
         if (!build_input(binding, &tensor, reply))
             return false;
     }
@@ -112,9 +112,9 @@ static bool bind_names(struct binding *binding, struct reply *reply) {
     struct model *model = binding->model;
     struct runtime *runtime = &model->runtime;
     bool ok = ORT_CALL(runtime, reply, CreateIoBinding(model->session, &binding->io));
-    for (size_t i = 0; ok && i < model->feed.count; i++)
+    for (size_t i = 0; ok && i < model->inputs.list.count; i++)
         ok = ORT_CALL(runtime, reply,
-                      BindInput(binding->io, model->input_names[i], model->inputs[i]));
+                      BindInput(binding->io, model->input_names[i], model->input_values[i]));
     for (size_t i = 0; ok && i < model->file.outputs.count; i++)
         ok = ORT_CALL(
             runtime, reply,
@@ -135,7 +135,7 @@ static bool take_outputs(struct binding *binding, struct reply *reply) {
         return false;
     for (size_t i = 0; i < count; i++)
         if (is_on_device(model, i))
-            model->outputs[i] = values[i];
+            model->output_values[i] = values[i];
         else
             runtime->api->ReleaseValue(values[i]);
     allocator->Free(allocator, values);
@@ -150,8 +150,9 @@ static bool fix_output(struct binding *binding, size_t index, struct reply *repl
     if (!tensor.data)
         return true;
     struct binding_buffer *buffer = add_buffer(&binding->outputs, tensor.data, tensor.bytes);
-    return ORT_CALL(&model->runtime, reply,
-                    BindOutput(binding->io, model->output_names[index], model->outputs[index])) &&
+    return ORT_CALL(
+               &model->runtime, reply,
+               BindOutput(binding->io, model->output_names[index], model->output_values[index])) &&
            (!model->load->transfers ||
             card_allocate(binding->card, true, tensor.bytes, &buffer->pinned, reply));
 }

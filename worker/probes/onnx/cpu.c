@@ -37,13 +37,13 @@ static bool prepare(void *state, size_t batch, struct reply *reply) {
     release_batch(cpu);
     if (!model_begin_batch(model, batch, reply))
         return false;
-    for (size_t i = 0; i < model->feed.count; i++) {
-        struct feed_tensor tensor = feed_tensor(&model->feed, i, batch);
+    for (size_t i = 0; i < model->inputs.list.count; i++) {
+        struct input_tensor tensor = input_tensor(&model->inputs.list, i, batch);
         void *buffer = size_allocate(tensor.bytes, reply);
         if (!buffer)
             return false;
         vec_push(&cpu->buffers, buffer);
-        feed_fill(&tensor, 0, tensor.elements, buffer);
+        input_fill(&tensor, 0, tensor.elements, buffer);
         if (!model_wrap_input(model, &tensor, cpu->host, buffer, reply))
             return false;
     }
@@ -54,9 +54,10 @@ static bool prepare(void *state, size_t batch, struct reply *reply) {
 static bool infer(void *state, struct reply *reply) {
     struct model *model = state;
     model_release_outputs(model);
-    OrtStatus *status = model->runtime.api->Run(
-        model->session, NULL, model->input_names, (const OrtValue *const *)model->inputs,
-        model->feed.count, model->output_names, model->file.outputs.count, model->outputs);
+    OrtStatus *status = model->runtime.api->Run(model->session, NULL, model->input_names,
+                                                (const OrtValue *const *)model->input_values,
+                                                model->inputs.list.count, model->output_names,
+                                                model->file.outputs.count, model->output_values);
     return !status || model_fail_run(model, status, reply);
 }
 

@@ -18,8 +18,8 @@ static struct hash engine_key(const struct model *model) {
     char *options = json_print_sorted(model->load->options);
     text_addf(&key, "%s\n%s\n%s\n%s\n", model->path, model->dtype, model->load->device_class,
               options);
-    for (size_t i = 0; i < model->feed.count; i++) {
-        struct feed_tensor tensor = feed_tensor(&model->feed, i, model->batch);
+    for (size_t i = 0; i < model->inputs.list.count; i++) {
+        struct input_tensor tensor = input_tensor(&model->inputs.list, i, model->batch);
         for (size_t axis = 0; axis < tensor.input->rank; axis++)
             text_addf(&key, "%" PRId64 ",", tensor.dims[axis]);
     }

@@ -27,15 +27,15 @@ bool model_read(struct model *model, struct reply *reply) {
         return reply_unsupported(reply, "an ONNX model cannot be sharded; use parallel: data");
     if (!onnx_file_read(model->path, &model->file, &reply->error))
         return false;
-    model->own_dtype = types_precision(&model->file);
+    model->own_dtype = onnx_types_dtype(&model->file);
     model->dtype = json_text(load->model, "dtype", model->own_dtype);
     reply_text(reply, "dtype", model->dtype);
     model->input_names = list_names(&model->file.inputs);
     model->output_names = list_names(&model->file.outputs);
-    model->inputs = memory_new(model->file.inputs.count, sizeof *model->inputs);
-    model->outputs = memory_new(model->file.outputs.count, sizeof *model->outputs);
+    model->input_values = memory_new(model->file.inputs.count, sizeof *model->input_values);
+    model->output_values = memory_new(model->file.outputs.count, sizeof *model->output_values);
     options_warn_unknown(load->options, reply);
-    return feed_load(&model->feed, &model->file, load->model, reply);
+    return model_inputs_load(&model->inputs, &model->file, load->model, reply);
 }
 
 bool model_refuse_dtype(const struct model *model, struct reply *reply) {
@@ -67,38 +67,38 @@ static void release(const struct model *model, OrtValue **values, size_t count) 
 }
 
 void model_release_outputs(struct model *model) {
-    release(model, model->outputs, model->file.outputs.count);
+    release(model, model->output_values, model->file.outputs.count);
 }
 
 void model_release_values(struct model *model) {
-    release(model, model->inputs, model->file.inputs.count);
+    release(model, model->input_values, model->file.inputs.count);
     model_release_outputs(model);
 }
 
 bool model_begin_batch(struct model *model, size_t batch, struct reply *reply) {
-    int64_t fixed = model->feed.fixed_batch;
+    int64_t fixed = model->inputs.batch_axis.fixed_size;
     if (fixed && batch != (size_t)fixed)
         return reply_failed(reply, "the model's batch size is fixed at %" PRId64, fixed);
     atomic_store(&model->runtime.logged_oom, false);
     model->batch = batch;
-    if (model->feed.default_dims)
-        reply_note(reply, "default_dims", cJSON_Duplicate(model->feed.default_dims, true));
+    if (model->inputs.axes.defaults)
+        reply_note(reply, "default_dims", cJSON_Duplicate(model->inputs.axes.defaults, true));
     return true;
 }
 
-bool model_wrap_input(struct model *model, const struct feed_tensor *tensor,
+bool model_wrap_input(struct model *model, const struct input_tensor *tensor,
                       const OrtMemoryInfo *where, void *data, struct reply *reply) {
-    const struct feed_input *input = tensor->input;
-    return ORT_CALL(&model->runtime, reply,
-                    CreateTensorWithDataAsOrtValue(where, data, tensor->bytes, tensor->dims,
-                                                   input->rank,
-                                                   (ONNXTensorElementDataType)input->value->type,
-                                                   &model->inputs[input - model->feed.inputs]));
+    const struct input *input = tensor->input;
+    return ORT_CALL(
+        &model->runtime, reply,
+        CreateTensorWithDataAsOrtValue(where, data, tensor->bytes, tensor->dims, input->rank,
+                                       (ONNXTensorElementDataType)input->declared->type,
+                                       &model->input_values[input - model->inputs.list.at]));
 }
 
 bool model_fail_run(struct model *model, OrtStatus *status, struct reply *reply) {
     runtime_fail(&model->runtime, status, reply);
-    if (reply->failure == REPLY_FAILED && !model->feed.samples.format)
+    if (reply->failure == REPLY_FAILED && !model->inputs.samples.format)
         error_prefix(
             &reply->error,
             "on generated inputs (check `dims` and `batch_dim`, or give samples in `inputs`)");
@@ -109,10 +109,10 @@ void model_free(struct model *model) {
     model_release_values(model);
     model_close_session(model);
     runtime_stop(&model->runtime);
-    free(model->inputs);
-    free(model->outputs);
+    free(model->input_values);
+    free(model->output_values);
     free(model->input_names);
     free(model->output_names);
-    feed_free(&model->feed);
+    model_inputs_free(&model->inputs);
     onnx_file_free(&model->file);
 }

@@ -12,12 +12,12 @@ struct model {
     const char *path;
     struct onnx_file file;
     const char *own_dtype, *dtype; /* the file's, and the one to run in */
-    struct feed feed;
+    struct model_inputs inputs;
     const char **input_names, **output_names;
     OrtSession *session;
     size_t batch;
-    OrtValue **inputs;  /* over the backend's buffers */
-    OrtValue **outputs; /* of the last inference; NULL before it */
+    OrtValue **input_values;  /* over the backend's buffers */
+    OrtValue **output_values; /* of the last inference; NULL before it */
 };
 
 /* A backend's `start`, for a state that begins with its struct model. */
@@ -34,7 +34,7 @@ void model_release_values(struct model *model);
 void model_release_outputs(struct model *model);
 
 bool model_begin_batch(struct model *model, size_t batch, struct reply *reply);
-bool model_wrap_input(struct model *model, const struct feed_tensor *tensor,
+bool model_wrap_input(struct model *model, const struct input_tensor *tensor,
                       const OrtMemoryInfo *where, void *data, struct reply *reply);
 
 /* Takes over the status of an inference that failed, and yields false. */

@@ -18,7 +18,7 @@ static bool read_shape(struct model *model, OrtValue *value, const OrtTensorType
         !ORT_CALL(runtime, reply, GetDimensionsCount(info, &rank)) ||
         !ORT_CALL(runtime, reply, GetTensorShapeElementCount(info, &elements)))
         return false;
-    if (!elements || rank > ONNX_MAX_RANK || !types_element((int)type, &tensor->element))
+    if (!elements || rank > ONNX_MAX_RANK || !onnx_types_element((int)type, &tensor->element))
         return true;
     tensor->rank = rank;
     tensor->bytes = elements * element_size(tensor->element);
@@ -30,7 +30,7 @@ bool outputs_tensor(struct model *model, size_t index, struct output_tensor *ten
                     struct reply *reply) {
     struct runtime *runtime = &model->runtime;
     *tensor = (struct output_tensor){0};
-    OrtValue *value = model->outputs[index];
+    OrtValue *value = model->output_values[index];
     int present = 0, is_tensor = 0;
     if (value && (!ORT_CALL(runtime, reply, HasValue(value, &present)) ||
                   !ORT_CALL(runtime, reply, IsTensor(value, &is_tensor))))
@@ -54,9 +54,9 @@ static bool could_be_batch(const struct model *model, const struct onnx_value *d
     if (declared->axes.count != tensor->rank)
         return !by_name;
     if (declared->axes.at[axis].size >= 0)
-        return !by_name && model->feed.fixed_batch;
-    const struct feed_axis *named =
-        map_get(&model->feed.axes_by_name, declared->axes.at[axis].name);
+        return !by_name && model->inputs.batch_axis.fixed_size;
+    const struct dynamic_axis *named =
+        map_get(&model->inputs.axes.by_name, declared->axes.at[axis].name);
     return named ? named->is_batch : !by_name;
 }
 
@@ -66,10 +66,10 @@ static int batch_axis_of(const struct model *model, size_t index,
     for (int axis = 0; axis < (int)tensor->rank; axis++)
         if (could_be_batch(model, declared, tensor, axis, true))
             return axis;
-    int usual = model->feed.batch_axis;
+    int usual = model->inputs.batch_axis.index;
     if (could_be_batch(model, declared, tensor, usual, false))
         return usual;
-    return could_be_batch(model, declared, tensor, 0, false) ? 0 : FEED_NO_AXIS;
+    return could_be_batch(model, declared, tensor, 0, false) ? 0 : INPUT_NO_AXIS;
 }
 
 static bool read_part(struct model *model, size_t index, struct part *part, struct reply *reply) {
@@ -77,7 +77,7 @@ static bool read_part(struct model *model, size_t index, struct part *part, stru
     if (!outputs_tensor(model, index, &tensor, reply))
         return false;
     int axis = batch_axis_of(model, index, &tensor);
-    if (axis == FEED_NO_AXIS)
+    if (axis == INPUT_NO_AXIS)
         return true;
     *part = (struct part){tensor.data, tensor.element, 1,
                           tensor.bytes / element_size(tensor.element) / model->batch};

@@ -37,7 +37,7 @@ static void *open_library(struct reply *reply) {
     return library;
 }
 
-static bool open_api(struct runtime *runtime, int least_release, struct reply *reply) {
+static bool open_api(struct runtime *runtime, int min_release, struct reply *reply) {
     setenv("ORT_DISABLE_TELEMETRY", "1", 1);
     void *library = open_library(reply);
     if (!library)
@@ -50,11 +50,11 @@ static bool open_api(struct runtime *runtime, int least_release, struct reply *r
     reply_version(reply, "onnxruntime", "%s", version);
     runtime->release =
         text_starts_with(version, "1.") ? (int)strtol(version + 2, NULL, 10) : INT16_MAX;
-    if (runtime->release >= least_release)
+    if (runtime->release >= min_release)
         runtime->api = get_base()->GetApi(runtime->release < NEWEST_API_USED ? runtime->release
                                                                              : NEWEST_API_USED);
     return runtime->api || reply_failed(reply, "ONNX Runtime %s is too old; install 1.%d or later",
-                                        version, least_release);
+                                        version, min_release);
 }
 
 bool runtime_describe(const struct probe_backend *backend, struct reply *reply) {
@@ -62,7 +62,7 @@ bool runtime_describe(const struct probe_backend *backend, struct reply *reply) 
     struct runtime runtime = {0};
     char **names;
     int count;
-    if (!open_api(&runtime, provider->least_release, reply) ||
+    if (!open_api(&runtime, provider->min_release, reply) ||
         !ORT_CALL(&runtime, reply, GetAvailableProviders(&names, &count)))
         return false;
     bool found = false;

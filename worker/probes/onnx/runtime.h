@@ -14,8 +14,8 @@ enum {
 
 /* A backend's `variant`. */
 struct provider {
-    const char *name;  /* as ONNX Runtime lists it */
-    int least_release; /* the N of the oldest 1.N that will do */
+    const char *name; /* as ONNX Runtime lists it */
+    int min_release;  /* the N of the oldest 1.N that will do */
 };
 
 /* Start from {0}. It must not move once started. The library stays loaded. */

@@ -9,7 +9,7 @@ enum {
     ARRAY_MAX_RANK = 32
 };
 
-/* What a compressed array may expand to. */
+/* The limit on an array that is read whole, such as a compressed one. */
 #define ARRAY_MAX_BYTES ((size_t)4 << 30)
 
 /* Row-major, in the host's byte order. Start from {0}, and free(owned) at the end. */
@@ -17,7 +17,7 @@ struct array {
     enum element element;
     size_t rank;
     int64_t dims[ARRAY_MAX_RANK];
-    const void *data; /* in `owned`, or else in the file's bytes */
+    const void *data; /* points into `owned`, or into the mapped file */
     void *owned;
 };
 

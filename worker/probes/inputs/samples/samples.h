@@ -9,7 +9,7 @@ enum {
     SAMPLES_MAX_ARRAYS = 100000
 };
 
-/* Start from {0}; samples_close frees it whether it opened or not. */
+/* Start from {0}, and close it after a failure too. */
 struct samples {
     const struct samples_format *format;
     const void *bytes;
@@ -27,7 +27,7 @@ struct samples_format {
 };
 
 extern const struct samples_format samples_npy, samples_npz;
-extern const struct samples_format samples_hdf5; /* in a module of its own */
+extern const struct samples_format samples_hdf5; /* in samples-hdf5.so */
 
 /* Errors do not name the path. */
 bool samples_open(struct samples *samples, const char *path, struct reply *reply);
@@ -39,7 +39,7 @@ bool samples_parse(struct samples *samples, const void *bytes, size_t length, st
 bool samples_read(struct samples *samples, size_t index, struct array *array, struct reply *reply);
 void samples_close(struct samples *samples);
 
-/* Reads a .npy's bytes, into which the array may then point. */
+/* The array may point into the bytes. */
 bool npy_parse(const void *bytes, size_t length, struct array *array, struct reply *reply);
 
 #define NPY_MAGIC "\x93NUMPY"

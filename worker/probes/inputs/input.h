@@ -1,0 +1,66 @@
+/* A model's inputs: the shape of each, and the values that fill it at a batch size. */
+#ifndef BATCHSWEEP_INPUTS_INPUT_H
+#define BATCHSWEEP_INPUTS_INPUT_H
+
+#include "common/onnx/onnx_file.h"
+#include "common/util/map.h"
+#include "worker/probes/inputs/generator.h"
+#include "worker/probes/inputs/samples/array.h"
+
+enum {
+    INPUT_NO_AXIS = -1,
+    INPUT_BATCH = -1 /* the size of an axis that follows the batch size */
+};
+
+enum input_values {
+    INPUT_REALS,
+    INPUT_INTEGERS,  /* below `amount` */
+    INPUT_POSITIONS, /* 0, 1, 2... along the last axis, starting again at `amount` */
+    INPUT_CONSTANT,  /* all `amount` */
+    INPUT_SAMPLES,
+};
+
+struct input {
+    const struct onnx_value *declared; /* borrowed from the file */
+    enum element element;
+    int batch_axis;
+    size_t rank;
+    int64_t dims[ONNX_MAX_RANK];
+    enum input_values values;
+    uint64_t amount;
+    struct stream stream;
+    struct array sample; /* the user's values, if any */
+};
+
+struct input_list {
+    struct input *at;
+    size_t count;
+    struct map by_name;
+    size_t items; /* how many different items a batch draws from */
+};
+
+/* One input at one batch size. Sizes saturate at SIZE_MAX. */
+struct input_tensor {
+    const struct input *input;
+    int64_t dims[ONNX_MAX_RANK];
+    size_t batch, items; /* both 1 without a batch axis */
+    size_t inner;        /* elements of the axes after the batch axis */
+    size_t item_elements, elements, bytes;
+};
+
+/* Lists the inputs as the file declares them. Free the list after a failure too. */
+bool input_list_read(struct input_list *inputs, const struct onnx_file *file, struct reply *reply);
+void input_list_free(struct input_list *inputs);
+
+/* The quoted names, for a message. The caller frees them. */
+char *input_list_names(const struct input_list *inputs);
+
+/* Takes the input's samples, or else guesses valid values from its name and its use. */
+void input_choose_values(struct input *input, uint64_t sequence_length);
+
+struct input_tensor input_tensor(const struct input_list *inputs, size_t index, size_t batch);
+
+/* Writes `count` of the tensor's elements, from `first` on, so that it can be built in chunks. */
+void input_fill(const struct input_tensor *tensor, size_t first, size_t count, void *out);
+
+#endif
