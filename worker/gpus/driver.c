@@ -21,21 +21,24 @@ struct driver {
     int (*memory)(size_t *bytes, int device);
     int (*bus)(char *bus, int length, int device);
     int (*uuid)(unsigned char *uuid, int device);
-    int (*card_uuid)(unsigned char *uuid, int device);
+    int (*parent_uuid)(unsigned char *uuid, int device);
 };
 
-static const struct library_call calls[] = {
-    {"cuInit", offsetof(struct driver, init), false},
-    {"cuGetErrorString", offsetof(struct driver, error_text), false},
-    {"cuDriverGetVersion", offsetof(struct driver, version), false},
-    {"cuDeviceGetCount", offsetof(struct driver, count), false},
-    {"cuDeviceGet", offsetof(struct driver, device), false},
-    {"cuDeviceGetName", offsetof(struct driver, name), false},
-    {"cuDeviceTotalMem_v2", offsetof(struct driver, memory), false},
-    {"cuDeviceGetPCIBusId", offsetof(struct driver, bus), false},
-    {"cuDeviceGetUuid_v2", offsetof(struct driver, uuid), false},
-    {"cuDeviceGetUuid", offsetof(struct driver, card_uuid), true},
-};
+static bool load(struct driver *driver, struct error *error) {
+    struct library_call calls[] = {
+        {"cuInit", &driver->init, false},
+        {"cuGetErrorString", &driver->error_text, false},
+        {"cuDriverGetVersion", &driver->version, false},
+        {"cuDeviceGetCount", &driver->count, false},
+        {"cuDeviceGet", &driver->device, false},
+        {"cuDeviceGetName", &driver->name, false},
+        {"cuDeviceTotalMem_v2", &driver->memory, false},
+        {"cuDeviceGetPCIBusId", &driver->bus, false},
+        {"cuDeviceGetUuid_v2", &driver->uuid, false},
+        {"cuDeviceGetUuid", &driver->parent_uuid, true},
+    };
+    return library_load("libcuda.so.1", calls, COUNT_OF(calls), error);
+}
 
 static bool succeeded(const struct driver *driver, int result, struct error *error) {
     if (result == 0)
@@ -45,12 +48,13 @@ static bool succeeded(const struct driver *driver, int result, struct error *err
     return error_set(error, "the CUDA driver says: %s (error %d)", text ? text : "unknown", result);
 }
 
-/* The older call gives the whole card's UUID even for a MIG instance. */
+/* The older call gives the parent GPU's UUID for a MIG instance. */
 static bool is_mig(const struct driver *driver, int device, const unsigned char *uuid,
                    const char *name) {
-    unsigned char card[UUID_BYTES];
-    return strstr(name, " MIG ") || (driver->card_uuid && driver->card_uuid(card, device) == 0 &&
-                                     memcmp(card, uuid, UUID_BYTES) != 0);
+    unsigned char parent[UUID_BYTES];
+    return strstr(name, " MIG ") ||
+           (driver->parent_uuid && driver->parent_uuid(parent, device) == 0 &&
+            memcmp(parent, uuid, UUID_BYTES) != 0);
 }
 
 static void print_id(const char *prefix, const unsigned char *uuid, char *id, size_t size) {
@@ -92,7 +96,7 @@ static bool read_gpu(const struct driver *driver, int ordinal, struct driver_gpu
 bool driver_list(struct driver_list *list, struct error *error) {
     struct driver driver = {0};
     int count = 0;
-    if (!library_load("libcuda.so.1", calls, COUNT_OF(calls), &driver, error))
+    if (!load(&driver, error))
         return error_wrap(error, "no usable NVIDIA driver was found");
     if (!succeeded(&driver, driver.init(0), error) ||
         !succeeded(&driver, driver.version(&list->cuda_version), error) ||
@@ -117,7 +121,7 @@ bool driver_find(const char *id, int *ordinal, struct error *error) {
     free(list.gpus.at);
     return *ordinal >= 0 ||
            error_set(error,
-                     "%s is not among the %zu GPUs that the probe sees: check that its "
-                     "launcher passes the GPU and CUDA_VISIBLE_DEVICES on",
+                     "the probe cannot see %s: it is not among the %zu GPUs that are visible. "
+                     "Check that the launcher passes on the GPU and CUDA_VISIBLE_DEVICES",
                      id, list.gpus.count);
 }

@@ -1,4 +1,4 @@
-/* NVIDIA's libraries that a host may lack, which are loaded at run time. */
+/* Loads NVIDIA's libraries at run time, since a host may lack them. */
 #ifndef BATCHSWEEP_GPUS_LIBRARY_H
 #define BATCHSWEEP_GPUS_LIBRARY_H
 
@@ -8,12 +8,14 @@
 
 struct library_call {
     const char *symbol;
-    size_t offset; /* of its function pointer in the caller's struct */
-    bool optional; /* then the pointer stays as it is where the symbol is missing */
+    void *function; /* the address of the caller's function pointer */
+    bool optional;  /* if so, a missing symbol leaves that pointer unchanged */
 };
 
-/* Fills in the pointers. The library stays loaded, since NVIDIA's start threads of their own. */
+/* Both set the function pointers. The library stays loaded, since NVIDIA's start threads. */
 bool library_load(const char *soname, const struct library_call *calls, size_t count,
-                  void *pointers, struct error *error);
+                  struct error *error);
+bool library_bind(void *library, const char *name, const struct library_call *calls, size_t count,
+                  struct error *error);
 
 #endif

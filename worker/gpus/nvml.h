@@ -48,7 +48,7 @@ struct nvml {
     int (*clock)(void *device, int which, unsigned *mhz);
     int (*power)(void *device, unsigned *milliwatts);
     /* These are NULL where the driver lacks them. */
-    int (*card_of_mig)(void *instance, void **card);
+    int (*mig_parent)(void *instance, void **parent);
     int (*energy)(void *device, unsigned long long *millijoules);
     int (*temperature)(void *device, int sensor, unsigned *celsius);
     int (*reasons)(void *device, unsigned long long *reasons);

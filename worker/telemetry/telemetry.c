@@ -44,7 +44,7 @@ struct watch {
 struct telemetry {
     struct nvml nvml;
     void *device; /* has the memory and the processes */
-    void *card;   /* has the other sensors; it differs for a MIG instance */
+    void *gpu;    /* has the other sensors; it differs for a MIG instance */
     bool watching;
     struct watch watch;
 };
@@ -55,17 +55,17 @@ static int64_t larger(int64_t a, int64_t b) {
 
 struct telemetry *telemetry_open(const char *device_id) {
     struct nvml nvml;
-    void *device = NULL, *card = NULL;
+    void *device = NULL, *gpu = NULL;
     bool mig = text_starts_with(device_id, "MIG-");
     if (!(mig || text_starts_with(device_id, "GPU-")) || !nvml_open(&nvml))
         return NULL;
     if (nvml.device(device_id, &device) != 0 ||
-        (mig && (!nvml.card_of_mig || nvml.card_of_mig(device, &card) != 0))) {
+        (mig && (!nvml.mig_parent || nvml.mig_parent(device, &gpu) != 0))) {
         nvml.shutdown();
         return NULL;
     }
     struct telemetry *telemetry = memory_new(1, sizeof *telemetry);
-    *telemetry = (struct telemetry){.nvml = nvml, .device = device, .card = mig ? card : device};
+    *telemetry = (struct telemetry){.nvml = nvml, .device = device, .gpu = mig ? gpu : device};
     return telemetry;
 }
 
@@ -87,21 +87,21 @@ void telemetry_begin(struct telemetry *telemetry, pid_t reaper) {
                                       .temperature_c = NAN};
 }
 
-static void read_power(const struct nvml *nvml, void *card, struct watch *watch) {
+static void read_power(const struct nvml *nvml, void *gpu, struct watch *watch) {
     unsigned long long millijoules = 0;
     unsigned milliwatts = 0;
-    if (nvml->energy && nvml->energy(card, &millijoules) == 0)
+    if (nvml->energy && nvml->energy(gpu, &millijoules) == 0)
         power_add_energy(&watch->power, clock_now() - watch->began, (double)millijoules / 1e3);
-    else if (nvml->power(card, &milliwatts) == 0)
+    else if (nvml->power(gpu, &milliwatts) == 0)
         power_add_watts(&watch->power, clock_now() - watch->began, milliwatts / 1e3);
 }
 
-static void read_clocks(const struct nvml *nvml, void *card, struct watch *watch) {
+static void read_clocks(const struct nvml *nvml, void *gpu, struct watch *watch) {
     unsigned long long active = 0;
     unsigned value = 0;
-    if (nvml->reasons && nvml->reasons(card, &active) == 0)
+    if (nvml->reasons && nvml->reasons(gpu, &active) == 0)
         watch->reasons |= active;
-    if (nvml->temperature && nvml->temperature(card, NVML_DIE_SENSOR, &value) == 0)
+    if (nvml->temperature && nvml->temperature(gpu, NVML_DIE_SENSOR, &value) == 0)
         watch->temperature_c = fmax(watch->temperature_c, value);
     /* The clocks of a card that rests between two blocks stand only until it is seen at work. */
     bool resting = active & NVML_IDLE;
@@ -110,9 +110,9 @@ static void read_clocks(const struct nvml *nvml, void *card, struct watch *watch
     if (!watch->seen_working)
         watch->sm_clock_mhz = watch->memory_clock_mhz = NAN;
     watch->seen_working = !resting;
-    if (nvml->clock(card, NVML_SM_CLOCK, &value) == 0)
+    if (nvml->clock(gpu, NVML_SM_CLOCK, &value) == 0)
         watch->sm_clock_mhz = fmin(watch->sm_clock_mhz, value);
-    if (nvml->clock(card, NVML_MEMORY_CLOCK, &value) == 0)
+    if (nvml->clock(gpu, NVML_MEMORY_CLOCK, &value) == 0)
         watch->memory_clock_mhz = fmin(watch->memory_clock_mhz, value);
 }
 
@@ -137,9 +137,9 @@ void telemetry_poll(struct telemetry *telemetry) {
     if (!telemetry || !telemetry->watching || clock_now() < telemetry->watch.next_reading)
         return;
     /* A MIG instance shares its card's power with the other instances. */
-    if (telemetry->card == telemetry->device)
-        read_power(&telemetry->nvml, telemetry->card, &telemetry->watch);
-    read_clocks(&telemetry->nvml, telemetry->card, &telemetry->watch);
+    if (telemetry->gpu == telemetry->device)
+        read_power(&telemetry->nvml, telemetry->gpu, &telemetry->watch);
+    read_clocks(&telemetry->nvml, telemetry->gpu, &telemetry->watch);
     read_gpu_processes(&telemetry->nvml, telemetry->device, &telemetry->watch);
     telemetry->watch.next_reading = clock_now() + READING_PERIOD_S;
 }

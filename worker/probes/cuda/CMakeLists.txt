@@ -8,6 +8,6 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 batchsweep_libexec(probe-cuda ${sources})
-target_link_libraries(probe-cuda probe_inputs gpus CUDA::cublas CUDA::cublasLt CUDA::cudart)
+target_link_libraries(probe-cuda probe_inputs probe_gpu CUDA::cublas CUDA::cublasLt CUDA::cudart)
 # RUNPATH rather than RPATH, so that LD_LIBRARY_PATH can choose another CUDA.
 target_link_options(probe-cuda PRIVATE LINKER:--enable-new-dtags)

@@ -1,10 +1,10 @@
-/* The backend nccl: an out-of-place sum over the gang, in which each member has other values. */
+/* The backend nccl: an out-of-place sum over the gang, with different values on each member. */
 #include <math.h>
 
 #include "worker/probes/cuda/backends.h"
 #include "worker/probes/cuda/session.h"
 
-/* A larger message than these windows hold is validated in them, spread from end to end. */
+/* A large message is validated only in this many windows, spread evenly over it. */
 enum {
     WINDOWS = 64,
     WINDOW_ELEMENTS = 4096
@@ -19,7 +19,7 @@ struct allreduce {
 };
 
 static bool describe(const struct probe_backend *backend, struct reply *reply) {
-    return session_describe(backend, reply) && gang_describe(reply);
+    return blas_describe(backend, reply) && gang_describe(reply);
 }
 
 static bool load_model(void *state, const struct probe_load *load, struct reply *reply) {
@@ -44,7 +44,7 @@ static bool load_model(void *state, const struct probe_load *load, struct reply 
         self->streams[member] = generator_stream(name);
         free(name);
     }
-    return session_open(&self->session, load, true, reply);
+    return session_open(&self->session, load, SESSION_JOIN_GANG, reply);
 }
 
 static bool prepare(void *state, size_t batch, struct reply *reply) {
@@ -53,12 +53,12 @@ static bool prepare(void *state, size_t batch, struct reply *reply) {
     struct tensor own = {self->element, batch, self->item_bytes / element_size(self->element),
                          NULL};
     self->validated = false;
-    if (!session_clear(session, reply) || !session_result(session, own, reply) ||
+    if (!session_begin_batch(session, reply) || !session_result(session, own, reply) ||
         !session_input(session, &own, self->streams[session->load->gang_index], reply))
         return false;
     plan_add_sum(&session->plan, &own, session->result.data);
     reply_number(reply, "bytes", (double)tensor_bytes(&own));
-    return session_deliver(session, reply) && session_finish(session, reply);
+    return session_download_result(session, reply) && session_end_batch(session, reply);
 }
 
 /* The index in the members' streams of one element of the message. */

@@ -1,13 +1,13 @@
 /* The backend cuda-copy: the bandwidth of the GPU's memory, or of its link to the host. */
 #include "worker/probes/cuda/backends.h"
 #include "worker/probes/cuda/session.h"
-#include "worker/probes/cuda/transfer.h"
 
 struct copy {
     struct session session;
     const struct direction *direction;
     size_t item_bytes;
-    const char *last_on_host; /* where the last byte arrives, if not in the session's result */
+    struct tensor checked;    /* on the GPU */
+    const char *last_on_host; /* for to_host, where the last byte arrives */
 };
 
 /* Whole numbers that fill a signed byte. */
@@ -22,30 +22,25 @@ static bool plan_on_device(struct copy *self, struct tensor from, struct reply *
     if (!session_result(session, from, reply) ||
         !session_input(session, &from, byte_stream(), reply))
         return false;
+    self->checked = session->result;
     plan_add_copy(&session->plan, session->result.data, from.data, tensor_bytes(&from),
-                  cudaMemcpyDeviceToDevice);
-    return session_deliver(session, reply);
-}
-
-static bool build_result(struct session *session, struct tensor shape, struct reply *reply) {
-    session->result = shape;
-    return tensor_batch(&session->result, byte_stream(), &session->gpu, &session->batch_memory,
-                        reply);
+                  GPU_WITHIN_DEVICE);
+    return session_download_result(session, reply);
 }
 
 static bool plan_to_device(struct copy *self, struct tensor shape, struct reply *reply) {
-    struct session *session = &self->session;
-    return build_result(session, shape, reply) &&
-           transfer_add_input(&session->plan, &session->result, &session->batch_memory, reply);
+    struct pool *pool = &self->session.batch_memory;
+    self->checked = shape;
+    return tensor_batch(&self->checked, byte_stream(), pool, reply) &&
+           plan_add_upload(&self->session.plan, &self->checked, pool, reply);
 }
 
 static bool plan_to_host(struct copy *self, struct tensor shape, struct reply *reply) {
-    struct session *session = &self->session;
-    if (!build_result(session, shape, reply))
-        return false;
-    self->last_on_host =
-        transfer_add_output(&session->plan, &session->result, &session->batch_memory, reply);
-    return self->last_on_host != NULL;
+    struct pool *pool = &self->session.batch_memory;
+    self->checked = shape;
+    return tensor_batch(&self->checked, byte_stream(), pool, reply) &&
+           (self->last_on_host =
+                plan_add_download(&self->session.plan, &self->checked, pool, reply));
 }
 
 static const struct direction {
@@ -67,20 +62,20 @@ static bool load_model(void *state, const struct probe_load *load, struct reply 
         return reply_failed(reply, "copy.direction must be device, to_device or to_host");
     return size_read(json_get(model, "bytes_per_item"), "copy.bytes_per_item", &self->item_bytes,
                      reply) &&
-           session_open(&self->session, load, false, reply);
+           session_open(&self->session, load, 0, reply);
 }
 
 static bool prepare(void *state, size_t batch, struct reply *reply) {
     struct copy *self = state;
     struct tensor shape = {ELEMENT_INT8, batch, self->item_bytes, NULL};
     reply_number(reply, "bytes", (double)self->direction->passes * tensor_bytes(&shape));
-    return session_clear(&self->session, reply) && self->direction->plan(self, shape, reply) &&
-           session_finish(&self->session, reply);
+    return session_begin_batch(&self->session, reply) &&
+           self->direction->plan(self, shape, reply) && session_end_batch(&self->session, reply);
 }
 
-/* A copy that stopped short would pass for a fast one. */
+/* A copy that stopped short would look like a fast one. */
 static bool check_last_byte(const struct copy *self, struct reply *reply) {
-    const struct tensor *result = &self->session.result;
+    const struct tensor *result = &self->checked;
     size_t last = tensor_bytes(result) - 1;
     char found = 0, expected = 0;
     generator_fill_batch(byte_stream(), ELEMENT_INT8, result->items, result->width, last, 1,
@@ -99,7 +94,7 @@ static bool after_run(void *state, struct reply *reply) {
 const struct probe_backend copy_backend = {
     .name = "cuda-copy",
     .state_size = sizeof(struct copy),
-    .describe = session_describe,
+    .describe = blas_describe,
     .load = load_model,
     .prepare = prepare,
     SESSION_SAMPLING,

@@ -58,20 +58,20 @@ static bool find_id(struct gang *gang, const struct probe_load *load, struct ncc
     return true;
 }
 
-/* The first collective sets up the links, so that their memory is taken before a batch's is. */
-bool gang_join(struct gang *gang, const struct probe_load *load, const struct gpu *gpu,
-               struct pool *pool, struct reply *reply) {
+/* NCCL connects at the first collective, so one runs here, before a batch takes the memory. */
+bool gang_join(struct gang *gang, const struct probe_load *load, struct pool *pool,
+               struct reply *reply) {
     struct nccl_id id;
     void *communicator = NULL;
-    gang->token = (struct tensor){.element = ELEMENT_FP32, .items = 1, .width = 1};
+    gang->barrier_value = (struct tensor){.element = ELEMENT_FP32, .items = 1, .width = 1};
     if (!start(gang, reply) || !gang_describe(reply) || !find_id(gang, load, &id, reply) ||
-        !tensor_blank(&gang->token, gpu, pool, reply) ||
+        !tensor_blank(&gang->barrier_value, pool, reply) ||
         !nccl_ok(gang, gang->nccl.join(&communicator, load->gang_size, id, load->gang_index),
                  "joining the gang", reply))
         return false;
     gang->communicator = communicator;
     nccl_log_read(&gang->log);
-    return gang_align(gang, gpu, reply);
+    return gang_barrier(gang, pool->gpu, reply);
 }
 
 void gang_leave(struct gang *gang) {
@@ -94,8 +94,9 @@ bool gang_sum(struct gang *gang, const struct tensor *from, void *to, const stru
                    "summing over the gang", reply);
 }
 
-bool gang_align(struct gang *gang, const struct gpu *gpu, struct reply *reply) {
-    return gang_sum(gang, &gang->token, gang->token.data, gpu, reply) && gpu_wait(gpu, reply);
+bool gang_barrier(struct gang *gang, const struct gpu *gpu, struct reply *reply) {
+    return gang_sum(gang, &gang->barrier_value, gang->barrier_value.data, gpu, reply) &&
+           gpu_wait(gpu, reply);
 }
 
 void gang_note_transport(struct gang *gang, struct reply *reply) {

@@ -1,4 +1,4 @@
-/* A gang's NCCL communicator. NCCL is loaded at run time, and only by those who need it. */
+/* A gang's NCCL communicator. NCCL is loaded only when a backend needs it. */
 #ifndef BATCHSWEEP_CUDA_GANG_H
 #define BATCHSWEEP_CUDA_GANG_H
 
@@ -13,20 +13,21 @@ struct gang {
     struct nccl_log log;
     bool started;
     void *communicator; /* NULL unless it has joined */
-    struct tensor token;
+    struct tensor barrier_value;
 };
 
-/* Adds NCCL's version, or fails with how to get it. */
+/* Adds NCCL's version, or fails with a hint on installing it. */
 bool gang_describe(struct reply *reply);
 
 /* Sets the reply's `id`. The process must live until the members have joined. */
 bool gang_make_id(struct gang *gang, struct reply *reply);
 
 /* Returns when all members have joined. The pool must outlast the gang. */
-bool gang_join(struct gang *gang, const struct probe_load *load, const struct gpu *gpu,
-               struct pool *pool, struct reply *reply);
+bool gang_join(struct gang *gang, const struct probe_load *load, struct pool *pool,
+               struct reply *reply);
 
-/* Never waits for the others, who may be dead. Graphs that hold its sums must be gone. */
+/* Does not wait for the other members, which may be dead. Destroy graphs that use the gang first.
+ */
 void gang_leave(struct gang *gang);
 
 /* Queues the sum of all members' `from` into each one's `to`, which may be the same. */
@@ -34,7 +35,7 @@ bool gang_sum(struct gang *gang, const struct tensor *from, void *to, const stru
               struct reply *reply);
 
 /* Returns when all members have called it. */
-bool gang_align(struct gang *gang, const struct gpu *gpu, struct reply *reply);
+bool gang_barrier(struct gang *gang, const struct gpu *gpu, struct reply *reply);
 
 /* Adds the note `transport`. */
 void gang_note_transport(struct gang *gang, struct reply *reply);

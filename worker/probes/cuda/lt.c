@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/util/clock.h"
+#include "common/util/memory.h"
 
 enum {
     MAX_CANDIDATES = 16,
@@ -10,9 +11,9 @@ enum {
     FULL_ALIGNMENT = 256,
 };
 
-/* Trials stop early for a candidate that is long or hopeless, and for a product that is huge. */
+/* Limits on the trials of one candidate, and on the tuning of one product. */
 static const double CANDIDATE_BUDGET_S = 0.005;
-static const double HOPELESS_RATIO = 1.5;
+static const double TOO_SLOW_RATIO = 1.5;
 static const double TUNING_BUDGET_S = 1;
 
 static cublasStatus_t make_layout(cublasLtMatrixLayout_t *layout, const struct matmul *piece,
@@ -58,7 +59,8 @@ static cublasStatus_t describe(struct lt *lt) {
 }
 
 /* The heuristic never sees the matrices, and takes them to be fully aligned unless told. */
-static cublasStatus_t state_wishes(cublasLtMatmulPreference_t wishes, const struct matmul *piece) {
+static cublasStatus_t set_preference(cublasLtMatmulPreference_t preference,
+                                     const struct matmul *piece) {
     const struct {
         cublasLtMatmulPreferenceAttributes_t attribute;
         const void *matrix;
@@ -66,70 +68,71 @@ static cublasStatus_t state_wishes(cublasLtMatmulPreference_t wishes, const stru
                       {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, piece->a},
                       {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, piece->c},
                       {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, piece->c}};
-    uint64_t workspace = GPU_WORKSPACE_BYTES;
+    uint64_t workspace = BLAS_WORKSPACE_BYTES;
     cublasStatus_t status = cublasLtMatmulPreferenceSetAttribute(
-        wishes, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &workspace, sizeof workspace);
+        preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &workspace, sizeof workspace);
     for (size_t i = 0; !status && i < COUNT_OF(alignments); i++) {
         uint32_t bytes = FULL_ALIGNMENT;
         while ((uintptr_t)alignments[i].matrix % bytes)
             bytes /= 2;
-        status = cublasLtMatmulPreferenceSetAttribute(wishes, alignments[i].attribute, &bytes,
+        status = cublasLtMatmulPreferenceSetAttribute(preference, alignments[i].attribute, &bytes,
                                                       sizeof bytes);
     }
     return status;
 }
 
-static cublasStatus_t find_candidates(struct lt *lt, int wanted, const struct gpu *gpu,
+static cublasStatus_t find_candidates(struct lt *lt, int wanted, const struct blas *blas,
                                       cublasLtMatmulHeuristicResult_t *candidates) {
-    cublasLtMatmulPreference_t wishes = NULL;
-    cublasStatus_t status = cublasLtMatmulPreferenceCreate(&wishes);
+    cublasLtMatmulPreference_t preference = NULL;
+    cublasStatus_t status = cublasLtMatmulPreferenceCreate(&preference);
     if (status)
         return status;
-    status = state_wishes(wishes, &lt->piece);
+    status = set_preference(preference, &lt->piece);
     if (!status)
-        status = cublasLtMatmulAlgoGetHeuristic(gpu->lt, lt->operation, lt->b, lt->a, lt->c, lt->c,
-                                                wishes, wanted, candidates, &lt->offered);
-    cublasLtMatmulPreferenceDestroy(wishes);
+        status = cublasLtMatmulAlgoGetHeuristic(blas->lt, lt->operation, lt->b, lt->a, lt->c, lt->c,
+                                                preference, wanted, candidates, &lt->offered);
+    cublasLtMatmulPreferenceDestroy(preference);
     return status || lt->offered ? status : CUBLAS_STATUS_NOT_SUPPORTED;
 }
 
 static cublasStatus_t launch(const struct lt *lt, const cublasLtMatmulAlgo_t *algorithm,
-                             const struct gpu *gpu) {
+                             const struct blas *blas) {
     const struct matmul *piece = &lt->piece;
     const struct matmul_types *types = matmul_types(piece->element);
-    return cublasLtMatmul(gpu->lt, lt->operation, types->one, piece->b, lt->b, piece->a, lt->a,
+    return cublasLtMatmul(blas->lt, lt->operation, types->one, piece->b, lt->b, piece->a, lt->a,
                           piece->accumulate ? types->one : types->zero, piece->c, lt->c, piece->c,
-                          lt->c, algorithm, gpu->workspace, GPU_WORKSPACE_BYTES, gpu->stream);
+                          lt->c, algorithm, blas->workspace, BLAS_WORKSPACE_BYTES,
+                          blas->gpu->stream);
 }
 
-/* Its shortest time on the samples' own clock, or infinity if it does not launch. The first trial
- * also loads the kernel, so there is always a second. */
+/* Gives the candidate's shortest host time, or infinity if it does not launch. The first trial also
+ * loads the kernel, so there is always a second. */
 static bool try_candidate(const struct lt *lt, const cublasLtMatmulHeuristicResult_t *candidate,
-                          double best_s, const struct gpu *gpu, double *seconds,
+                          double best_s, const struct blas *blas, double *seconds,
                           struct reply *reply) {
     *seconds = INFINITY;
     double spent_s = 0;
     for (int trial = 0; trial < MAX_TRIALS && spent_s < CANDIDATE_BUDGET_S; trial++) {
         double start = clock_now();
-        if (candidate->state || launch(lt, &candidate->algo, gpu))
+        if (candidate->state || launch(lt, &candidate->algo, blas))
             return true;
-        if (!gpu_wait(gpu, reply))
+        if (!gpu_wait(blas->gpu, reply))
             return false;
         double taken_s = clock_now() - start;
         *seconds = fmin(*seconds, taken_s);
         spent_s += trial ? taken_s : 0;
-        if (trial > 1 && *seconds > best_s * HOPELESS_RATIO)
+        if (trial > 1 && *seconds > best_s * TOO_SLOW_RATIO)
             break;
     }
     return true;
 }
 
 static bool choose_fastest(struct lt *lt, const cublasLtMatmulHeuristicResult_t *candidates,
-                           const struct gpu *gpu, struct reply *reply) {
+                           const struct blas *blas, struct reply *reply) {
     double best_s = INFINITY, end = clock_now() + TUNING_BUDGET_S;
     for (int i = 0; i < lt->offered && (isinf(best_s) || clock_now() < end); i++) {
         double seconds;
-        if (!try_candidate(lt, &candidates[i], best_s, gpu, &seconds, reply))
+        if (!try_candidate(lt, &candidates[i], best_s, blas, &seconds, reply))
             return false;
         if (seconds < best_s) {
             best_s = seconds;
@@ -139,17 +142,17 @@ static bool choose_fastest(struct lt *lt, const cublasLtMatmulHeuristicResult_t 
     return true;
 }
 
-bool lt_make(struct lt *lt, const struct matmul *piece, bool tune, const struct gpu *gpu,
+bool lt_make(struct lt *lt, const struct matmul *piece, bool tune, const struct blas *blas,
              struct reply *reply) {
     cublasLtMatmulHeuristicResult_t candidates[MAX_CANDIDATES] = {0};
     *lt = (struct lt){.piece = *piece};
-    if (!gpu_blas_ok(describe(lt), "describing a product", reply) ||
-        !gpu_blas_ok(find_candidates(lt, tune ? MAX_CANDIDATES : 1, gpu, candidates),
-                     "finding an algorithm", reply) ||
-        (lt->offered > 1 && !choose_fastest(lt, candidates, gpu, reply)))
+    if (!blas_check(describe(lt), "describing a product", reply) ||
+        !blas_check(find_candidates(lt, tune ? MAX_CANDIDATES : 1, blas, candidates),
+                    "finding an algorithm", reply) ||
+        (lt->offered > 1 && !choose_fastest(lt, candidates, blas, reply)))
         return false;
     lt->algorithm = candidates[lt->chosen].algo;
-    return gpu_blas_ok(candidates[lt->chosen].state, "finding an algorithm", reply);
+    return blas_check(candidates[lt->chosen].state, "finding an algorithm", reply);
 }
 
 void lt_free(struct lt *lt) {
@@ -161,6 +164,6 @@ void lt_free(struct lt *lt) {
         cublasLtMatmulDescDestroy(lt->operation);
 }
 
-bool lt_launch(const struct lt *lt, const struct gpu *gpu, struct reply *reply) {
-    return gpu_blas_ok(launch(lt, &lt->algorithm, gpu), "multiplying", reply);
+bool lt_launch(const struct lt *lt, const struct blas *blas, struct reply *reply) {
+    return blas_check(launch(lt, &lt->algorithm, blas), "multiplying", reply);
 }

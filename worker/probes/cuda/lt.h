@@ -4,7 +4,7 @@
 
 #include "worker/probes/cuda/matmul.h"
 
-/* Owns its descriptors; lt_free accepts what a failed lt_make leaves. */
+/* Owns its descriptors. Free it after a failure too. */
 struct lt {
     struct matmul piece;
     cublasLtMatmulDesc_t operation;
@@ -14,10 +14,10 @@ struct lt {
 };
 
 /* Takes the heuristic's first choice or, with `tune`, runs its candidates and takes the fastest. */
-bool lt_make(struct lt *lt, const struct matmul *piece, bool tune, const struct gpu *gpu,
+bool lt_make(struct lt *lt, const struct matmul *piece, bool tune, const struct blas *blas,
              struct reply *reply);
 void lt_free(struct lt *lt);
 
-bool lt_launch(const struct lt *lt, const struct gpu *gpu, struct reply *reply);
+bool lt_launch(const struct lt *lt, const struct blas *blas, struct reply *reply);
 
 #endif

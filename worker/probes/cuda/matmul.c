@@ -1,9 +1,10 @@
 #include "worker/probes/cuda/matmul.h"
 
+#include "common/util/clock.h"
 #include "worker/probes/kit/size.h"
 
 /* Some of cuBLAS's kernels index with 32 bits, or put the batch or the rows' tiles on a grid axis
- * of 65,535. Pieces stay within those bounds, and start where the whole's alignment holds. */
+ * of 65,535. Pieces stay within those bounds, and keep the whole matrix's alignment. */
 enum {
     MAX_ELEMENTS = INT32_MAX,
     MAX_PRODUCTS = 65535,
@@ -28,12 +29,12 @@ const struct matmul_types *matmul_types(enum element element) {
 struct matmul matmul_piece(const struct matmul *whole, size_t first) {
     size_t a = whole->m * whole->a_row, c = whole->m * whole->n;
     size_t b = whole->shared_b ? 0 : whole->k * whole->n;
-    size_t most = size_min(MAX_ELEMENTS / a, MAX_ELEMENTS / c);
-    most = size_min(most, b ? size_min(MAX_ELEMENTS / b, MAX_PRODUCTS) : MAX_ROWS / whole->m);
+    size_t limit = size_min(MAX_ELEMENTS / a, MAX_ELEMENTS / c);
+    limit = size_min(limit, b ? size_min(MAX_ELEMENTS / b, MAX_PRODUCTS) : MAX_ROWS / whole->m);
     struct matmul piece = *whole;
     piece.items = whole->items - first;
-    if (piece.items > most)
-        piece.items = most > ALIGNED_ITEMS ? most - most % ALIGNED_ITEMS : most + (most == 0);
+    if (piece.items > limit)
+        piece.items = limit > ALIGNED_ITEMS ? limit - limit % ALIGNED_ITEMS : limit + (limit == 0);
     size_t size = element_size(whole->element);
     piece.a += first * a * size;
     piece.b += first * b * size;
@@ -41,13 +42,43 @@ struct matmul matmul_piece(const struct matmul *whole, size_t first) {
     return piece;
 }
 
-bool matmul_launch(const struct matmul *piece, const struct gpu *gpu, struct reply *reply) {
+bool matmul_launch(const struct matmul *piece, const struct blas *blas, struct reply *reply) {
     const struct matmul_types *types = matmul_types(piece->element);
     long long m = piece->m, k = piece->k, n = piece->n, a_row = piece->a_row;
-    return gpu_blas_ok(cublasGemmStridedBatchedEx(
-                           gpu->blas, CUBLAS_OP_N, CUBLAS_OP_N, (int)n, (int)m, (int)k, types->one,
-                           piece->b, types->data, (int)n, k * n, piece->a, types->data, (int)a_row,
-                           m * a_row, types->zero, piece->c, types->data, (int)n, m * n,
-                           (int)piece->items, types->compute, CUBLAS_GEMM_DEFAULT),
-                       "multiplying", reply);
+    return blas_check(cublasGemmStridedBatchedEx(
+                          blas->handle, CUBLAS_OP_N, CUBLAS_OP_N, (int)n, (int)m, (int)k,
+                          types->one, piece->b, types->data, (int)n, k * n, piece->a, types->data,
+                          (int)a_row, m * a_row, types->zero, piece->c, types->data, (int)n, m * n,
+                          (int)piece->items, types->compute, CUBLAS_GEMM_DEFAULT),
+                      "multiplying", reply);
+}
+
+/* The products grow until they fill the GPU, or are so long that launch overhead does not matter.
+ */
+bool matmul_warm_clocks(const struct blas *blas, struct reply *reply) {
+    const size_t MIN_SIDE = 64, MAX_SIDE = 1024, MATRIX_BYTES = MAX_SIDE * MAX_SIDE * sizeof(float);
+    const double WARM_S = 0.15, LONG_PRODUCT_S = 0.001;
+    const int SMALL_FLOAT_BYTE = 0x3C;
+    char *memory = gpu_allocate(blas->gpu, GPU_DEVICE, 2 * MATRIX_BYTES, reply);
+    bool ok = memory && gpu_fill(blas->gpu, memory, SMALL_FLOAT_BYTE, MATRIX_BYTES, reply);
+    double end = 0;
+    for (size_t side = MIN_SIDE; ok && (end == 0 || clock_now() < end);) {
+        struct matmul square = {.element = ELEMENT_FP32,
+                                .items = 1,
+                                .m = side,
+                                .k = side,
+                                .n = side,
+                                .a_row = side,
+                                .a = memory,
+                                .b = memory,
+                                .c = memory + MATRIX_BYTES};
+        double start = clock_now();
+        ok = matmul_launch(&square, blas, reply) && gpu_wait(blas->gpu, reply);
+        if (side < MAX_SIDE && clock_now() - start < LONG_PRODUCT_S)
+            side *= 2;
+        if (end == 0) /* the first product also loads the library's kernels */
+            end = clock_now() + WARM_S;
+    }
+    gpu_free(blas->gpu, GPU_DEVICE, memory);
+    return ok;
 }

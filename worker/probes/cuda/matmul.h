@@ -20,7 +20,7 @@ struct matmul {
     bool relu;
 };
 
-/* How an element type is spelt to cuBLAS. */
+/* cuBLAS's constants for an element type. */
 struct matmul_types {
     cudaDataType data, scale;
     cublasComputeType_t compute;
@@ -29,10 +29,13 @@ struct matmul_types {
 
 const struct matmul_types *matmul_types(enum element element);
 
-/* The product of as many items, from `first` on, as one call can safely take. */
+/* The largest part of the batch, from item `first` on, that one call can safely take. */
 struct matmul matmul_piece(const struct matmul *whole, size_t first);
 
 /* Queues a piece through cuBLAS's own choice of kernel. */
-bool matmul_launch(const struct matmul *piece, const struct gpu *gpu, struct reply *reply);
+bool matmul_launch(const struct matmul *piece, const struct blas *blas, struct reply *reply);
+
+/* Runs products for a moment, so that an idle GPU raises its clocks. */
+bool matmul_warm_clocks(const struct blas *blas, struct reply *reply);
 
 #endif

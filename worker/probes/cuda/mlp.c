@@ -11,7 +11,7 @@ struct range {
 struct layer {
     struct range rows, columns; /* this member's block of the weights */
     bool partial;               /* its output is to be summed over the gang */
-    bool biased;                /* of those who hold partial sums, only one adds the bias */
+    bool biased;                /* with partial sums, only one member adds the bias */
     struct tensor weights, bias;
 };
 
@@ -51,10 +51,10 @@ bool mlp_upload(struct mlp *mlp, struct session *session, struct reply *reply) {
             (struct tensor){product->element, layer->rows.count, layer->columns.count, NULL};
         layer->bias = (struct tensor){product->element, 1, layer->columns.count, NULL};
         if (!tensor_block(&layer->weights, product_weights(product, i),
-                          layer->rows.first * width + layer->columns.first, width, &session->gpu,
+                          layer->rows.first * width + layer->columns.first, width,
                           &session->model_memory, reply) ||
             (layer->biased && !tensor_block(&layer->bias, product_bias(i), layer->columns.first,
-                                            width, &session->gpu, &session->model_memory, reply)))
+                                            width, &session->model_memory, reply)))
             return false;
     }
     return true;
@@ -72,19 +72,18 @@ static bool allocate_hidden(const struct mlp *mlp, struct session *session, size
         if (hidden[i % 2].width < mlp->layers[i].columns.count)
             hidden[i % 2].width = mlp->layers[i].columns.count;
     for (int i = 0; i < 2; i++)
-        if (hidden[i].width &&
-            !tensor_blank(&hidden[i], &session->gpu, &session->batch_memory, reply))
+        if (hidden[i].width && !tensor_blank(&hidden[i], &session->batch_memory, reply))
             return false;
     return true;
 }
 
-/* cuBLAS has ReLU only as the end of a product, so this adds a thin product of zeros. */
+/* cuBLASLt has ReLU only as a product's epilogue, so this accumulates a thin product of zeros. */
 static bool plan_relu(struct session *session, const struct tensor *values, bool tune,
                       struct reply *reply) {
     struct tensor zeros = {values->element,
                            values->items > values->width ? values->items : values->width,
                            TENSOR_CORE_STEP, NULL};
-    zeros.data = pool_device(&session->batch_memory, tensor_bytes(&zeros), reply);
+    zeros.data = pool_allocate(&session->batch_memory, GPU_DEVICE, tensor_bytes(&zeros), reply);
     struct matmul relu = {.element = values->element,
                           .items = values->items,
                           .m = 1,
@@ -103,7 +102,7 @@ static bool plan_relu(struct session *session, const struct tensor *values, bool
 
 static bool plan_layer(const struct layer *layer, const struct tensor *in, const struct tensor *out,
                        bool relu, bool tune, struct session *session, struct reply *reply) {
-    /* An input that is wider than the member's rows is whole, not the member's slice already. */
+    /* An input wider than this member's rows is not sliced yet, so skip to the member's slice. */
     size_t skipped = in->width > layer->rows.count ? layer->rows.first : 0;
     struct matmul matmul = {.element = in->element,
                             .items = in->items,

@@ -15,7 +15,7 @@ struct mlp {
     struct layer *layers;
 };
 
-/* Works out this member's part. It needs no GPU, and all members come to one verdict. */
+/* Computes this member's shard, without a GPU. It succeeds for all members or for none. */
 bool mlp_divide(struct mlp *mlp, const struct product *product, const struct probe_load *load,
                 struct reply *reply);
 bool mlp_upload(struct mlp *mlp, struct session *session, struct reply *reply);

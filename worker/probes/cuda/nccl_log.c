@@ -25,8 +25,8 @@ void nccl_log_close(struct nccl_log *log) {
     free(log->warning);
 }
 
-/* The route of "Channel 00/0 : 0[0] -> 1[0] [send] via NET/IB/3/GDRDMA", less the numbers that
- * tell one adapter or channel from another. */
+/* `route` ends a line such as "Channel 00/0 : 0[0] -> 1[0] [send] via NET/IB/3/GDRDMA". The numbers
+ * of adapters and channels are dropped. */
 static void add_transport(struct nccl_log *log, char *route) {
     struct text name = {0};
     char *rest = NULL;

@@ -1,4 +1,4 @@
-/* NCCL's log, which is the only place where it tells its transports, or why it failed. */
+/* Reads NCCL's log, the only place where NCCL reports its transports and why it failed. */
 #ifndef BATCHSWEEP_CUDA_NCCL_LOG_H
 #define BATCHSWEEP_CUDA_NCCL_LOG_H
 
@@ -18,7 +18,7 @@ struct nccl_log {
 void nccl_log_open(struct nccl_log *log);
 void nccl_log_close(struct nccl_log *log);
 
-/* Takes in the new lines, and passes them on to the probe's log. */
+/* Parses the new lines, and copies them to the probe's log. */
 void nccl_log_read(struct nccl_log *log);
 
 #endif

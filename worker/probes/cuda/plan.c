@@ -3,6 +3,9 @@
 #include "common/util/clock.h"
 #include "worker/probes/cuda/lt.h"
 
+/* Large enough to hide the cost of starting a copy, and to overflow any CPU's cache. */
+static const size_t WINDOW_BYTES = (size_t)512 << 20;
+
 struct step {
     enum {
         STEP_COPY,
@@ -15,7 +18,7 @@ struct step {
             void *to;
             const void *from;
             size_t bytes;
-            enum cudaMemcpyKind kind;
+            enum gpu_direction direction;
         } copy;
         struct {
             struct tensor from;
@@ -27,8 +30,8 @@ struct step {
 };
 
 void plan_add_copy(struct plan *plan, void *to, const void *from, size_t bytes,
-                   enum cudaMemcpyKind kind) {
-    vec_push(&plan->steps, (struct step){STEP_COPY, .copy = {to, from, bytes, kind}});
+                   enum gpu_direction direction) {
+    vec_push(&plan->steps, (struct step){STEP_COPY, .copy = {to, from, bytes, direction}});
 }
 
 void plan_add_sum(struct plan *plan, const struct tensor *from, void *to) {
@@ -45,7 +48,7 @@ bool plan_add_matmul(struct plan *plan, const struct matmul *matmul, bool tune,
         struct matmul piece = matmul_piece(matmul, first);
         struct step step = {needs_lt ? STEP_LT : STEP_BLAS, .blas = piece};
         if (needs_lt)
-            ok = lt_make(&step.lt, &piece, tune, plan->gpu, reply);
+            ok = lt_make(&step.lt, &piece, tune, plan->blas, reply);
         vec_push(&plan->steps, step);
         first += piece.items;
     }
@@ -70,20 +73,20 @@ static bool launch_step(const struct plan *plan, const struct step *step, struct
     switch (step->kind) {
     case STEP_COPY:
         return gpu_copy(plan->gpu, step->copy.to, step->copy.from, step->copy.bytes,
-                        step->copy.kind, reply);
+                        step->copy.direction, reply);
     case STEP_SUM:
         return gang_sum(plan->gang, &step->sum.from, step->sum.to, plan->gpu, reply);
     case STEP_BLAS:
-        return matmul_launch(&step->blas, plan->gpu, reply);
+        return matmul_launch(&step->blas, plan->blas, reply);
     default:
-        return lt_launch(&step->lt, plan->gpu, reply);
+        return lt_launch(&step->lt, plan->blas, reply);
     }
 }
 
 bool plan_launch(const struct plan *plan, struct reply *reply) {
     if (plan->graph)
-        return gpu_cuda_ok(cudaGraphLaunch(plan->graph, plan->gpu->stream), "replaying the graph",
-                           reply);
+        return gpu_check(plan->gpu, cudaGraphLaunch(plan->graph, plan->gpu->stream),
+                         "replaying the graph", reply);
     for (size_t i = 0; i < plan->steps.count; i++)
         if (!launch_step(plan, &plan->steps.at[i], reply))
             return false;
@@ -93,23 +96,24 @@ bool plan_launch(const struct plan *plan, struct reply *reply) {
 /* The mode is thread-local because NCCL's threads make calls that a capture would forbid. */
 static bool record(const struct plan *plan, cudaGraph_t *graph, struct reply *reply) {
     cudaStream_t stream = plan->gpu->stream;
-    if (!gpu_cuda_ok(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal),
-                     "starting a capture", reply))
+    if (!gpu_check(plan->gpu, cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal),
+                   "starting a capture", reply))
         return false;
     bool launched = plan_launch(plan, reply);
-    return gpu_cuda_ok(cudaStreamEndCapture(stream, graph), "capturing", reply) && launched;
+    return gpu_check(plan->gpu, cudaStreamEndCapture(stream, graph), "capturing", reply) &&
+           launched;
 }
 
-/* The libraries load kernels and open links at first use, which a capture does not allow. */
+/* One run comes first: libraries load kernels and connect at first use, which a capture forbids. */
 bool plan_capture(struct plan *plan, struct reply *reply) {
     double start = clock_now();
     cudaGraph_t graph = NULL;
     bool ok = plan_launch(plan, reply) && gpu_wait(plan->gpu, reply) &&
               record(plan, &graph, reply) &&
-              gpu_cuda_ok(cudaGraphInstantiateWithFlags(&plan->graph, graph, 0),
-                          "instantiating the graph", reply) &&
-              gpu_cuda_ok(cudaGraphUpload(plan->graph, plan->gpu->stream), "uploading the graph",
-                          reply) &&
+              gpu_check(plan->gpu, cudaGraphInstantiateWithFlags(&plan->graph, graph, 0),
+                        "instantiating the graph", reply) &&
+              gpu_check(plan->gpu, cudaGraphUpload(plan->graph, plan->gpu->stream),
+                        "uploading the graph", reply) &&
               gpu_wait(plan->gpu, reply);
     if (graph)
         cudaGraphDestroy(graph);
@@ -124,5 +128,39 @@ void plan_clear(struct plan *plan) {
         if (plan->steps.at[i].kind == STEP_LT)
             lt_free(&plan->steps.at[i].lt);
     free(plan->steps.at);
-    *plan = (struct plan){.gpu = plan->gpu, .gang = plan->gang};
+    *plan = (struct plan){.gpu = plan->gpu, .blas = plan->blas, .gang = plan->gang};
+}
+
+/* The window holds the first item, whole cycles of the repeating items, and the last. */
+bool plan_add_upload(struct plan *plan, const struct tensor *tensor, struct pool *pool,
+                     struct reply *reply) {
+    const struct gpu *gpu = plan->gpu;
+    size_t item = tensor_item_bytes(tensor), last = tensor_bytes(tensor) - item;
+    size_t cycle = size_times(item, GENERATOR_ITEMS);
+    size_t middle = cycle < WINDOW_BYTES ? WINDOW_BYTES - WINDOW_BYTES % cycle : cycle;
+    size_t head = size_min(last, size_plus(item, middle));
+    char *window = pool_allocate(pool, GPU_PINNED, head + item, reply), *data = tensor->data;
+    if (!window || !gpu_copy(gpu, window, data, head, GPU_TO_HOST, reply) ||
+        !gpu_copy(gpu, window + head, data + last, item, GPU_TO_HOST, reply) ||
+        !gpu_fill(gpu, data, 0xFF, last + item, reply))
+        return false;
+    plan_add_copy(plan, data, window, head == last ? head + item : head, GPU_TO_DEVICE);
+    for (size_t done = head; done < last; done += middle)
+        plan_add_copy(plan, data + done, window + item, size_min(middle, last - done),
+                      GPU_TO_DEVICE);
+    if (head < last)
+        plan_add_copy(plan, data + last, window + head, item, GPU_TO_DEVICE);
+    return true;
+}
+
+const char *plan_add_download(struct plan *plan, const struct tensor *tensor, struct pool *pool,
+                              struct reply *reply) {
+    size_t bytes = tensor_bytes(tensor);
+    char *window = pool_allocate(pool, GPU_PINNED, size_min(bytes, WINDOW_BYTES), reply);
+    if (!window)
+        return NULL;
+    for (size_t done = 0; done < bytes; done += WINDOW_BYTES)
+        plan_add_copy(plan, window, tensor->data + done, size_min(WINDOW_BYTES, bytes - done),
+                      GPU_TO_HOST);
+    return window + (bytes - 1) % WINDOW_BYTES;
 }

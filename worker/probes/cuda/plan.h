@@ -1,14 +1,14 @@
-/* One inference, as a list of steps that is worked out before the timing. The plan borrows the
- * memory that its steps name. */
+/* One inference, as a list of steps that is built before the timing. It borrows the tensors. */
 #ifndef BATCHSWEEP_CUDA_PLAN_H
 #define BATCHSWEEP_CUDA_PLAN_H
 
 #include "worker/probes/cuda/gang.h"
 #include "worker/probes/cuda/matmul.h"
 
-/* Start from {.gpu = ..., .gang = ...}. */
+/* Start with the first three fields, which are borrowed. */
 struct plan {
     const struct gpu *gpu;
+    const struct blas *blas;
     struct gang *gang;
     VEC(struct step) steps;
     cudaGraphExec_t graph; /* NULL unless it was captured */
@@ -16,10 +16,19 @@ struct plan {
 };
 
 void plan_add_copy(struct plan *plan, void *to, const void *from, size_t bytes,
-                   enum cudaMemcpyKind kind);
+                   enum gpu_direction direction);
 void plan_add_sum(struct plan *plan, const struct tensor *from, void *to);
 
-/* Goes through cuBLASLt where it is to be tuned or cuBLAS cannot do it. Tuning runs it. */
+/* Add the copies of a whole tensor from, or to, pinned host memory. A large tensor passes through a
+ * bounded window, which the pool owns. An upload takes a tensor from tensor_batch and blanks it, so
+ * the results are right only if the copies are. A download returns the host address of the tensor's
+ * last byte, or NULL after a failure. */
+bool plan_add_upload(struct plan *plan, const struct tensor *tensor, struct pool *pool,
+                     struct reply *reply);
+const char *plan_add_download(struct plan *plan, const struct tensor *tensor, struct pool *pool,
+                              struct reply *reply);
+
+/* Uses cuBLASLt if `tune` is set or cuBLAS lacks a feature. Tuning runs the product. */
 bool plan_add_matmul(struct plan *plan, const struct matmul *matmul, bool tune,
                      struct reply *reply);
 

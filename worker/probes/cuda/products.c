@@ -4,12 +4,9 @@
 #include "worker/probes/cuda/backends.h"
 #include "worker/probes/cuda/mlp.h"
 
-enum {
-    AMPERE = 8 /* the first compute capability with tf32 and bf16 */
-};
-
-struct style {
-    bool tune, replay;
+struct launch_mode {
+    bool tune;
+    unsigned session_flags;
 };
 
 struct products {
@@ -31,28 +28,18 @@ static bool check_shape(const struct product *product, const struct probe_load *
     return true;
 }
 
-/* An older GPU would compute tf32 as fp32 and not say so. */
-static bool check_dtype(enum element element, const struct gpu *gpu, struct reply *reply) {
-    int capability = 0;
-    if (!gpu_attribute(gpu, cudaDevAttrComputeCapabilityMajor, &capability, reply))
-        return false;
-    return capability >= AMPERE || (element != ELEMENT_TF32 && element != ELEMENT_BF16) ||
-           reply_unsupported(reply, "%s needs a GPU of compute capability %d.0 or more",
-                             element_name(element), AMPERE);
-}
-
 static bool load_model(void *state, const struct probe_load *load, struct reply *reply) {
     struct products *self = state;
-    const struct style *style = load->backend->variant;
-    self->tune = style->tune;
-    self->session.replay = style->replay;
+    const struct launch_mode *mode = load->backend->variant;
+    unsigned flags = mode->session_flags | (load->tensor_parallel ? SESSION_JOIN_GANG : 0);
+    self->tune = mode->tune;
     if (!product_read(&self->product, load->model, reply) ||
         !check_shape(&self->product, load, reply))
         return false;
     bool layered = self->product.kind == PRODUCT_MLP;
     return (!layered || mlp_divide(&self->mlp, &self->product, load, reply)) &&
-           session_open(&self->session, load, load->tensor_parallel, reply) &&
-           check_dtype(self->product.element, &self->session.gpu, reply) &&
+           session_open(&self->session, load, flags, reply) &&
+           gpu_check_dtype(&self->session.gpu, element_name(self->product.element), reply) &&
            (!layered || mlp_upload(&self->mlp, &self->session, reply));
 }
 
@@ -80,15 +67,15 @@ static bool plan_bmm(struct products *self, size_t batch, struct reply *reply) {
 static bool prepare(void *state, size_t batch, struct reply *reply) {
     struct products *self = state;
     struct session *session = &self->session;
-    if (!session_clear(session, reply) ||
+    if (!session_begin_batch(session, reply) ||
         !(self->product.kind == PRODUCT_BMM
               ? plan_bmm(self, batch, reply)
               : mlp_plan(&self->mlp, session, batch, self->tune, reply)) ||
-        !session_deliver(session, reply) || !session_finish(session, reply))
+        !session_download_result(session, reply) || !session_end_batch(session, reply))
         return false;
-    int sharers = session->load->tensor_parallel ? session->load->gang_size : 1;
-    reply_number(reply, "flops", product_flops(&self->product, batch) / sharers);
-    if (sharers == 1)
+    int shards = session->load->tensor_parallel ? session->load->gang_size : 1;
+    reply_number(reply, "flops", product_flops(&self->product, batch) / shards);
+    if (shards == 1)
         reply_number(reply, "bytes", product_bytes(&self->product, batch));
     if (self->tune)
         plan_note_algorithms(&session->plan, reply);
@@ -108,15 +95,17 @@ static void unload(void *state) {
 }
 
 #define PRODUCTS_CALLBACKS                                                                         \
-    .state_size = sizeof(struct products), .describe = session_describe,                           \
-    .gang_id = session_gang_id, .load = load_model, .prepare = prepare, SESSION_SAMPLING,          \
-    .after_run = session_after_run, .output = session_output, .check = check, .unload = unload
+    .state_size = sizeof(struct products), .describe = blas_describe, .gang_id = session_gang_id,  \
+    .load = load_model, .prepare = prepare, SESSION_SAMPLING, .after_run = session_after_run,      \
+    .output = session_output, .check = check, .unload = unload
 
 const struct probe_backend cublas_backend = {
-    .name = "cublas", .variant = &(const struct style){0}, PRODUCTS_CALLBACKS};
+    .name = "cublas", .variant = &(const struct launch_mode){0}, PRODUCTS_CALLBACKS};
 
 const struct probe_backend cublaslt_backend = {
-    .name = "cublaslt", .variant = &(const struct style){.tune = true}, PRODUCTS_CALLBACKS};
+    .name = "cublaslt", .variant = &(const struct launch_mode){.tune = true}, PRODUCTS_CALLBACKS};
 
 const struct probe_backend cublas_graph_backend = {
-    .name = "cublas-graph", .variant = &(const struct style){.replay = true}, PRODUCTS_CALLBACKS};
+    .name = "cublas-graph",
+    .variant = &(const struct launch_mode){.session_flags = SESSION_REPLAY},
+    PRODUCTS_CALLBACKS};

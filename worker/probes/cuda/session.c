@@ -1,48 +1,29 @@
 #include "worker/probes/cuda/session.h"
 
 #include "common/util/clock.h"
-#include "worker/probes/cuda/transfer.h"
-#include "worker/probes/cuda/wake.h"
 
 /* Recording two events costs some microseconds, which would show in a shorter sample than this. */
 static const double SHORT_INFERENCE_MS = 0.5;
-/* After so long without work, the clocks may have dropped. */
-static const double IDLE_S = 2;
-
-bool session_describe(const struct probe_backend *backend, struct reply *reply) {
-    (void)backend;
-    gpu_describe(reply);
-    return true;
-}
 
 bool session_gang_id(void *state, struct reply *reply) {
     struct session *session = state;
     return gang_make_id(&session->gang, reply);
 }
 
-/* Twice the cache's size, since it need not evict in order. */
-static bool allocate_l2_filler(struct session *session, struct reply *reply) {
-    int bytes = 0;
-    if (!gpu_attribute(&session->gpu, cudaDevAttrL2CacheSize, &bytes, reply))
-        return false;
-    if (bytes <= 0)
-        return reply_unsupported(reply, "flush_l2: this GPU reports no L2 cache");
-    session->l2_filler_bytes = 2 * (size_t)bytes;
-    session->l2_filler = pool_device(&session->model_memory, session->l2_filler_bytes, reply);
-    return session->l2_filler != NULL;
-}
-
-bool session_open(struct session *session, const struct probe_load *load, bool join,
+bool session_open(struct session *session, const struct probe_load *load, unsigned flags,
                   struct reply *reply) {
+    struct gpu *gpu = &session->gpu;
     session->load = load;
-    session->plan = (struct plan){.gpu = &session->gpu, .gang = &session->gang};
-    session->last_busy = clock_now() - IDLE_S;
-    return gpu_open(&session->gpu, load->device_id, reply) &&
-           gpu_cuda_ok(cudaEventCreate(&session->started), "creating an event", reply) &&
-           gpu_cuda_ok(cudaEventCreate(&session->ended), "creating an event", reply) &&
-           (!join ||
-            gang_join(&session->gang, load, &session->gpu, &session->model_memory, reply)) &&
-           (!load->flush_l2 || allocate_l2_filler(session, reply));
+    session->replay = flags & SESSION_REPLAY;
+    session->model_memory = session->batch_memory = (struct pool){.gpu = gpu};
+    session->plan = (struct plan){.gpu = gpu, .blas = &session->blas, .gang = &session->gang};
+    unsetenv("NVIDIA_TF32_OVERRIDE"); /* it would override the dtype */
+    return gpu_find(gpu, load->device_id, reply) && gpu_select(gpu, reply) &&
+           gpu_create_stream(gpu, true, reply) && blas_open(&session->blas, gpu, reply) &&
+           gpu_create_events(gpu, reply) &&
+           (!(flags & SESSION_JOIN_GANG) ||
+            gang_join(&session->gang, load, &session->model_memory, reply)) &&
+           (!load->flush_l2 || gpu_enable_l2_flush(gpu, reply));
 }
 
 void session_close(void *state) {
@@ -51,46 +32,43 @@ void session_close(void *state) {
     gang_leave(&session->gang);
     pool_free(&session->batch_memory);
     pool_free(&session->model_memory);
-    if (session->started)
-        cudaEventDestroy(session->started);
-    if (session->ended)
-        cudaEventDestroy(session->ended);
+    blas_close(&session->blas);
     gpu_close(&session->gpu);
 }
 
-/* The GPU is woken first, so that algorithms are tried at the clocks that the samples will have. */
-bool session_clear(struct session *session, struct reply *reply) {
+/* The clocks are raised first, so that algorithms are tuned at the same speed as the samples. */
+bool session_begin_batch(struct session *session, struct reply *reply) {
     plan_clear(&session->plan);
     pool_free(&session->batch_memory);
-    session->events_apart = false;
-    return clock_now() - session->last_busy < IDLE_S || wake_gpu(&session->gpu, reply);
+    session->repeat_for_events = false;
+    return !gpu_was_idle(&session->gpu, clock_now()) || matmul_warm_clocks(&session->blas, reply);
 }
 
 bool session_input(struct session *session, struct tensor *tensor, struct stream stream,
                    struct reply *reply) {
-    return tensor_batch(tensor, stream, &session->gpu, &session->batch_memory, reply) &&
+    return tensor_batch(tensor, stream, &session->batch_memory, reply) &&
            (!session->load->transfers ||
-            transfer_add_input(&session->plan, tensor, &session->batch_memory, reply));
+            plan_add_upload(&session->plan, tensor, &session->batch_memory, reply));
 }
 
 bool session_result(struct session *session, struct tensor shape, struct reply *reply) {
     session->result = shape;
-    return tensor_blank(&session->result, &session->gpu, &session->batch_memory, reply);
+    return tensor_blank(&session->result, &session->batch_memory, reply);
 }
 
-bool session_deliver(struct session *session, struct reply *reply) {
+bool session_download_result(struct session *session, struct reply *reply) {
     return !session->load->transfers ||
-           transfer_add_output(&session->plan, &session->result, &session->batch_memory, reply);
+           plan_add_download(&session->plan, &session->result, &session->batch_memory, reply);
 }
 
 /* A gang captures at its first run: `prepare` must not wait for a member that ran out of memory. */
-bool session_finish(struct session *session, struct reply *reply) {
+bool session_end_batch(struct session *session, struct reply *reply) {
     if ((session->replay && !session->gang.communicator && !plan_capture(&session->plan, reply)) ||
         !gpu_wait(&session->gpu, reply))
         return false;
     if (session->plan.compile_s > 0)
         reply_number(reply, "compile_ms", session->plan.compile_s * 1e3);
-    session->last_busy = clock_now();
+    gpu_mark_busy(&session->gpu);
     return true;
 }
 
@@ -99,58 +77,44 @@ bool session_before_run(void *state, struct reply *reply) {
     if (!session->gang.communicator)
         return true;
     return (!session->replay || session->plan.graph || plan_capture(&session->plan, reply)) &&
-           gang_align(&session->gang, &session->gpu, reply);
+           gang_barrier(&session->gang, &session->gpu, reply);
 }
 
 bool session_before_sample(void *state, struct reply *reply) {
     const struct session *session = state;
-    return !session->l2_filler ||
-           (gpu_fill(&session->gpu, session->l2_filler, 0, session->l2_filler_bytes, reply) &&
-            gpu_wait(&session->gpu, reply));
-}
-
-static bool mark(const struct session *session, cudaEvent_t event, struct reply *reply) {
-    return gpu_cuda_ok(cudaEventRecord(event, session->gpu.stream), "recording an event", reply);
+    return gpu_flush_l2(&session->gpu, reply);
 }
 
 static bool infer_between_events(const struct session *session, struct reply *reply) {
-    return mark(session, session->started, reply) && plan_launch(&session->plan, reply) &&
-           mark(session, session->ended, reply) && gpu_wait(&session->gpu, reply);
+    return gpu_start_timer(&session->gpu, reply) && plan_launch(&session->plan, reply) &&
+           gpu_stop_timer(&session->gpu, reply);
 }
 
 bool session_infer(void *state, struct reply *reply) {
     const struct session *session = state;
-    if (!session->events_apart)
+    if (!session->repeat_for_events)
         return infer_between_events(session, reply);
     return plan_launch(&session->plan, reply) && gpu_wait(&session->gpu, reply);
 }
 
-/* A short inference is repeated for the events, outside the timing. Members of a gang could
- * disagree on what is short, and must all make the same calls, so they never do. */
+/* A short inference is repeated between the events, outside the timing. A gang never repeats: its
+ * members must make the same calls, and could disagree on what is short. */
 bool session_device_ms(void *state, double *ms, struct reply *reply) {
     struct session *session = state;
-    float elapsed = 0;
-    if (session->events_apart &&
+    if (session->repeat_for_events &&
         !(session_before_sample(session, reply) && infer_between_events(session, reply)))
         return false;
-    if (!gpu_cuda_ok(cudaEventElapsedTime(&elapsed, session->started, session->ended),
-                     "reading the events", reply))
+    if (!gpu_read_timer(&session->gpu, ms, reply))
         return false;
-    *ms = elapsed;
-    session->events_apart = elapsed < SHORT_INFERENCE_MS && !session->gang.communicator;
+    session->repeat_for_events = *ms < SHORT_INFERENCE_MS && !session->gang.communicator;
     return true;
 }
 
 bool session_after_run(void *state, struct reply *reply) {
     struct session *session = state;
-    size_t spare = 0, total = 0;
     if (session->gang.communicator && session->load->gang_size > 1)
         gang_note_transport(&session->gang, reply);
-    if (!gpu_cuda_ok(cudaMemGetInfo(&spare, &total), "reading the memory in use", reply))
-        return false;
-    reply_number(reply, "memory_bytes", (double)(total - spare));
-    session->last_busy = clock_now();
-    return true;
+    return gpu_after_run(&session->gpu, reply);
 }
 
 bool session_output(void *state, size_t position, struct output *output, struct reply *reply) {

@@ -1,5 +1,6 @@
-/* What all of this probe's backends share: the GPU, the gang, the plan, and how a sample is taken.
- * A backend's state begins with a session, so the callbacks here serve them all. */
+/* The state that all of this probe's backends share, and the callbacks that take a sample. A
+ * backend's state begins with its session. It may add steps to the plan and allocate from the
+ * pools; only session.c sets the fields. */
 #ifndef BATCHSWEEP_CUDA_SESSION_H
 #define BATCHSWEEP_CUDA_SESSION_H
 
@@ -8,36 +9,35 @@
 struct session {
     const struct probe_load *load;
     struct gpu gpu;
+    struct blas blas;
     struct gang gang;
     struct pool model_memory, batch_memory;
     struct plan plan;
     struct tensor result; /* what `output` reads */
-    bool replay;          /* the plan is to be captured as a graph */
-
-    cudaEvent_t started, ended;
-    bool events_apart; /* they are kept out of the timed inference */
-    void *l2_filler;
-    size_t l2_filler_bytes;
-    double last_busy;
+    bool replay;
+    bool repeat_for_events; /* device time comes from a second, untimed inference */
 };
 
-/* Opens the GPU and, if asked, joins the gang. */
-bool session_open(struct session *session, const struct probe_load *load, bool join,
+enum session_flag {
+    SESSION_JOIN_GANG = 1,
+    SESSION_REPLAY = 2 /* capture the plan as a CUDA graph */
+};
+
+bool session_open(struct session *session, const struct probe_load *load, unsigned flags,
                   struct reply *reply);
 
-/* A `prepare` is session_clear, the backend's tensors and steps, and session_finish. */
-bool session_clear(struct session *session, struct reply *reply);
-bool session_finish(struct session *session, struct reply *reply);
+/* A backend's `prepare` adds its tensors and steps between these two. */
+bool session_begin_batch(struct session *session, struct reply *reply);
+bool session_end_batch(struct session *session, struct reply *reply);
 
-/* Builds an input or the result for this batch. With `transfers` their steps are added: an input's
- * at once, and the result's by session_deliver. */
+/* Build this batch's tensors. With `transfers`, the first and the last add the copies to the plan.
+ */
 bool session_input(struct session *session, struct tensor *tensor, struct stream stream,
                    struct reply *reply);
 bool session_result(struct session *session, struct tensor shape, struct reply *reply);
-bool session_deliver(struct session *session, struct reply *reply);
+bool session_download_result(struct session *session, struct reply *reply);
 
 /* Callbacks for a probe_backend. */
-bool session_describe(const struct probe_backend *backend, struct reply *reply);
 bool session_gang_id(void *state, struct reply *reply);
 bool session_before_run(void *state, struct reply *reply);
 bool session_before_sample(void *state, struct reply *reply);

@@ -5,14 +5,30 @@ enum {
     SPAN_ELEMENTS = 1 << 14,
 };
 
-/* Where a tensor's values come from: a batch if stride is 0, else a block. */
+/* The arguments of tensor_block; tensor_batch has a stride of 0. */
 struct source {
     struct stream stream;
     size_t first, stride;
 };
 
+void *pool_allocate(struct pool *pool, enum gpu_memory memory, size_t bytes, struct reply *reply) {
+    void *block = gpu_allocate(pool->gpu, memory, bytes, reply);
+    if (block)
+        vec_push(&pool->blocks[memory], block);
+    return block;
+}
+
+void pool_free(struct pool *pool) {
+    for (enum gpu_memory memory = GPU_DEVICE; memory <= GPU_PINNED; memory++) {
+        for (size_t i = 0; i < pool->blocks[memory].count; i++)
+            gpu_free(pool->gpu, memory, pool->blocks[memory].at[i]);
+        free((void *)pool->blocks[memory].at);
+    }
+    *pool = (struct pool){.gpu = pool->gpu};
+}
+
 static bool allocate(struct tensor *tensor, struct pool *pool, struct reply *reply) {
-    tensor->data = pool_device(pool, tensor_bytes(tensor), reply);
+    tensor->data = pool_allocate(pool, GPU_DEVICE, tensor_bytes(tensor), reply);
     return tensor->data != NULL;
 }
 
@@ -32,7 +48,7 @@ static void generate(const struct tensor *tensor, const struct source *source, s
     }
 }
 
-/* A copy from pageable memory has read its source when it returns, so one chunk serves for all. */
+/* A copy from pageable memory has read its source when it returns, so the chunk can be reused. */
 static bool upload(const struct tensor *tensor, const struct source *source, size_t first_item,
                    size_t items, const struct gpu *gpu, struct reply *reply) {
     size_t size = element_size(tensor->element), end = (first_item + items) * tensor->width;
@@ -41,23 +57,22 @@ static bool upload(const struct tensor *tensor, const struct source *source, siz
     for (size_t first = first_item * tensor->width; ok && first < end; first += CHUNK_ELEMENTS) {
         size_t count = size_min(end - first, CHUNK_ELEMENTS);
         generate(tensor, source, first, count, chunk);
-        ok = gpu_copy(gpu, tensor->data + first * size, chunk, count * size, cudaMemcpyHostToDevice,
-                      reply);
+        ok = gpu_copy(gpu, tensor->data + first * size, chunk, count * size, GPU_TO_DEVICE, reply);
     }
     ok = ok && gpu_wait(gpu, reply);
     free(chunk);
     return ok;
 }
 
-bool tensor_blank(struct tensor *tensor, const struct gpu *gpu, struct pool *pool,
-                  struct reply *reply) {
+bool tensor_blank(struct tensor *tensor, struct pool *pool, struct reply *reply) {
     return allocate(tensor, pool, reply) &&
-           gpu_fill(gpu, tensor->data, 0xFF, tensor_bytes(tensor), reply);
+           gpu_fill(pool->gpu, tensor->data, 0xFF, tensor_bytes(tensor), reply);
 }
 
 /* Between the first and the last position the items repeat, so the GPU copies most of them. */
-bool tensor_batch(struct tensor *tensor, struct stream stream, const struct gpu *gpu,
-                  struct pool *pool, struct reply *reply) {
+bool tensor_batch(struct tensor *tensor, struct stream stream, struct pool *pool,
+                  struct reply *reply) {
+    const struct gpu *gpu = pool->gpu;
     struct source source = {.stream = stream};
     size_t uploaded = size_min(tensor->items, 1 + GENERATOR_ITEMS);
     if (!allocate(tensor, pool, reply) || !upload(tensor, &source, 0, uploaded, gpu, reply))
@@ -68,22 +83,21 @@ bool tensor_batch(struct tensor *tensor, struct stream stream, const struct gpu 
     char *start = tensor->data + item_bytes;
     for (size_t done = GENERATOR_ITEMS; done < middle; done *= 2)
         if (!gpu_copy(gpu, start + done * item_bytes, start,
-                      size_min(done, middle - done) * item_bytes, cudaMemcpyDeviceToDevice, reply))
+                      size_min(done, middle - done) * item_bytes, GPU_WITHIN_DEVICE, reply))
             return false;
     return upload(tensor, &source, tensor->items - 1, 1, gpu, reply);
 }
 
 bool tensor_block(struct tensor *tensor, struct stream stream, size_t first, size_t stride,
-                  const struct gpu *gpu, struct pool *pool, struct reply *reply) {
-    return allocate(tensor, pool, reply) &&
-           upload(tensor, &(struct source){stream, first, stride}, 0, tensor->items, gpu, reply);
+                  struct pool *pool, struct reply *reply) {
+    return allocate(tensor, pool, reply) && upload(tensor, &(struct source){stream, first, stride},
+                                                   0, tensor->items, pool->gpu, reply);
 }
 
 bool tensor_read(const struct tensor *tensor, size_t first, size_t count, void *values,
                  const struct gpu *gpu, struct reply *reply) {
     size_t size = element_size(tensor->element);
-    return gpu_copy(gpu, values, tensor->data + first * size, count * size, cudaMemcpyDeviceToHost,
-                    reply) &&
+    return gpu_copy(gpu, values, tensor->data + first * size, count * size, GPU_TO_HOST, reply) &&
            gpu_wait(gpu, reply);
 }
 

@@ -1,12 +1,22 @@
-/* Tensors on the GPU. They are built and read in chunks, so the host's memory is never the limit.
- * The pool that is given owns each one's memory. */
+/* Tensors on the GPU, and the pools that own their memory. Tensors are built and read in chunks, so
+ * the host's memory never limits a batch. */
 #ifndef BATCHSWEEP_CUDA_TENSOR_H
 #define BATCHSWEEP_CUDA_TENSOR_H
 
-#include "worker/probes/cuda/blas.h"
+#include "common/util/memory.h"
+#include "worker/probes/gpu/gpu.h"
 #include "worker/probes/inputs/generator.h"
 #include "worker/probes/kit/output.h"
 #include "worker/probes/kit/size.h"
+
+/* Allocations that are freed together. Start from {.gpu = ...}. */
+struct pool {
+    const struct gpu *gpu;
+    VEC(void *) blocks[2]; /* by enum gpu_memory */
+};
+
+void *pool_allocate(struct pool *pool, enum gpu_memory memory, size_t bytes, struct reply *reply);
+void pool_free(struct pool *pool);
 
 /* Row-major [items, width]. Set all but `data`, then call one of the three builders. */
 struct tensor {
@@ -23,23 +33,22 @@ static inline size_t tensor_bytes(const struct tensor *tensor) {
     return size_times(tensor->items, tensor_item_bytes(tensor));
 }
 
-/* NaNs, so that what an earlier batch left in the same memory cannot pass for a result. */
-bool tensor_blank(struct tensor *tensor, const struct gpu *gpu, struct pool *pool,
-                  struct reply *reply);
+/* All NaN, so that an earlier batch's values in the same memory cannot pass the check. */
+bool tensor_blank(struct tensor *tensor, struct pool *pool, struct reply *reply);
 
 /* A batch of the stream's items, in the generator's order. */
-bool tensor_batch(struct tensor *tensor, struct stream stream, const struct gpu *gpu,
-                  struct pool *pool, struct reply *reply);
+bool tensor_batch(struct tensor *tensor, struct stream stream, struct pool *pool,
+                  struct reply *reply);
 
 /* A block of a larger matrix: row r holds the stream from index first + r * stride on. */
 bool tensor_block(struct tensor *tensor, struct stream stream, size_t first, size_t stride,
-                  const struct gpu *gpu, struct pool *pool, struct reply *reply);
+                  struct pool *pool, struct reply *reply);
 
 /* Copies `count` elements, from `first` on, to the host, and waits for them. */
 bool tensor_read(const struct tensor *tensor, size_t first, size_t count, void *values,
                  const struct gpu *gpu, struct reply *reply);
 
-/* One item's values, thinned. */
+/* One item's values, subsampled. */
 bool tensor_output(const struct tensor *tensor, size_t position, struct output *output,
                    const struct gpu *gpu, struct reply *reply);
 

@@ -1,167 +1,171 @@
 #include "worker/probes/gpu/gpu.h"
 
 #include <dlfcn.h>
-#include <stdio.h>
 
-#include "common/util/memory.h"
+#include "common/util/clock.h"
+#include "worker/gpus/driver.h"
+#include "worker/gpus/library.h"
 
 /* From driver_types.h. */
 enum {
     ERROR_MEMORY_ALLOCATION = 2,
-    COPY_HOST_TO_DEVICE = 1,
-    COPY_DEVICE_TO_HOST = 2,
+    SCHEDULE_SPIN = 1,
+    STREAM_NON_BLOCKING = 1,
     ATTRIBUTE_L2_SIZE = 38,
     ATTRIBUTE_CAPABILITY_MAJOR = 75,
-    UUID_BYTES = 16,
 };
 
-static bool succeeded(const struct card *card, int code, const char *call, struct reply *reply) {
-    if (code == 0)
-        return true;
-    reply_record(reply, code == ERROR_MEMORY_ALLOCATION ? REPLY_OOM : REPLY_FAILED, "cuda%s: %s",
-                 call, card->GetErrorString(code));
-    return false;
+static const int AMPERE = 8; /* the first compute capability with tf32 and bf16 */
+static const double IDLE_S = 2;
+/* More than any GPU has. The runtime may call larger sizes invalid, instead of out of memory. */
+static const size_t MAX_ALLOCATION = (size_t)1 << 46;
+
+bool gpu_check(const struct gpu *gpu, int error, const char *doing, struct reply *reply) {
+    if (error)
+        reply_record(reply, error == ERROR_MEMORY_ALLOCATION ? REPLY_OOM : REPLY_FAILED,
+                     "%s: %s (CUDA error %d)", doing, gpu->GetErrorString(error), error);
+    return !error;
 }
 
-#define CALL(card, reply, name, ...) succeeded(card, (card)->name(__VA_ARGS__), #name, reply)
-
-static bool bind(void *library, const char *name, void *function, struct reply *reply) {
-    void *symbol = dlsym(library, name);
-    memcpy(function, &symbol, sizeof symbol);
-    return symbol || reply_failed(reply, "this CUDA is too old: it lacks %s", name);
+bool gpu_find(struct gpu *gpu, const char *id, struct reply *reply) {
+    return driver_find(id, &gpu->ordinal, &reply->error);
 }
 
-/* An id is GPU- or MIG- and then the UUID. */
-static bool is_id_of(const char *id, const unsigned char *uuid) {
-    char text[2 * UUID_BYTES + 6], *end = text;
-    for (int i = 0; i < UUID_BYTES; i++)
-        end +=
-            sprintf(end, i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-%02x" : "%02x", uuid[i]);
-    return text_ends_with(id, text);
-}
-
-bool card_find(struct card *card, const char *id, struct reply *reply) {
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (!driver)
-        return reply_failed(reply, "the CUDA driver does not load: %s", dlerror());
-    int (*init)(unsigned), (*get)(int *, int), (*get_uuid)(void *, int);
-    if (!bind(driver, "cuInit", &init, reply) || !bind(driver, "cuDeviceGet", &get, reply) ||
-        !bind(driver, "cuDeviceGetUuid_v2", &get_uuid, reply))
-        return false;
-    int code = init(0), device;
-    if (code != 0)
-        return reply_failed(reply, "the CUDA driver does not start: cuInit gave error %d", code);
-    unsigned char uuid[UUID_BYTES];
-    for (card->ordinal = 0; get(&device, card->ordinal) == 0; card->ordinal++)
-        if (get_uuid(uuid, device) == 0 && is_id_of(id, uuid))
-            return true;
-    return reply_failed(reply,
-                        "the probe cannot see %s; check CUDA_VISIBLE_DEVICES and the launcher", id);
-}
-
-/* One that is loaded already is the provider's, and so suits the driver. */
-static void *open_runtime(struct reply *reply) {
-    static const char *const names[] = {"libcudart.so.13", "libcudart.so.12", "libcudart.so.11.0",
-                                        "libcudart.so"};
-    for (size_t i = 0; i < 2 * COUNT_OF(names); i++) {
-        void *library =
-            dlopen(names[i % COUNT_OF(names)], RTLD_NOW | (i < COUNT_OF(names) ? RTLD_NOLOAD : 0));
-        if (library)
-            return library;
+/* Prefers the runtime that the probe links (NULL), then one that a provider has loaded. */
+static bool load_runtime(struct gpu *gpu, struct reply *reply) {
+    const char *names[] = {NULL, "libcudart.so.13", "libcudart.so.12", "libcudart.so.11.0", "libcudart.so"};
+#define SYMBOL(name, ...) {"cuda" #name, &gpu->name, false},
+    struct library_call calls[] = {GPU_CALLS(SYMBOL) SYMBOL(GetErrorString, int)};
+    for (size_t i = 0, count = COUNT_OF(names); i < 2 * count; i++) {
+        void *library = dlopen(names[i % count], RTLD_NOW | (i < count ? RTLD_NOLOAD : 0));
+        if (library && dlsym(library, "cudaSetDevice"))
+            return library_bind(library, "libcudart", calls, COUNT_OF(calls), &reply->error);
     }
-    reply_record(reply, REPLY_FAILED,
-                 "libcudart.so was not found; put its folder in LD_LIBRARY_PATH");
-    return NULL;
+    return reply_failed(reply, "libcudart.so was not found; put its folder in LD_LIBRARY_PATH");
 }
 
-static bool bind_runtime(struct card *card, struct reply *reply) {
-#define BOUND(name, ...) &&bind(library, "cuda" #name, &card->name, reply)
-    void *library = open_runtime(reply);
-    return library CARD_CALLS(BOUND) BOUND(GetErrorString, int);
+bool gpu_select(struct gpu *gpu, struct reply *reply) {
+    return load_runtime(gpu, reply) && gpu_check(gpu, gpu->SetDevice(gpu->ordinal), "selecting the GPU", reply);
 }
 
-static bool make_flusher(struct card *card, struct reply *reply) {
-    int l2_bytes;
-    if (!CALL(card, reply, DeviceGetAttribute, &l2_bytes, ATTRIBUTE_L2_SIZE, card->ordinal))
+bool gpu_create_stream(struct gpu *gpu, bool only_stream, struct reply *reply) {
+    gpu->only_stream = only_stream;
+    if (!only_stream)
+        return gpu_check(gpu, gpu->StreamCreate(&gpu->stream), "creating a stream", reply);
+    /* A waiting thread spins, since the time to wake it would be part of every sample. */
+    return gpu_check(gpu, gpu->SetDeviceFlags(SCHEDULE_SPIN), "setting how to wait", reply) &&
+           gpu_check(gpu, gpu->StreamCreateWithFlags(&gpu->stream, STREAM_NON_BLOCKING), "creating a stream", reply);
+}
+
+bool gpu_create_events(struct gpu *gpu, struct reply *reply) {
+    return gpu_check(gpu, gpu->EventCreate(&gpu->started), "creating an event", reply) &&
+           gpu_check(gpu, gpu->EventCreate(&gpu->ended), "creating an event", reply);
+}
+
+static bool read_attribute(const struct gpu *gpu, int attribute, int *value, struct reply *reply) {
+    return gpu_check(gpu, gpu->DeviceGetAttribute(value, attribute, gpu->ordinal), "reading the GPU's properties", reply);
+}
+
+bool gpu_enable_l2_flush(struct gpu *gpu, struct reply *reply) {
+    int bytes = 0;
+    if (!read_attribute(gpu, ATTRIBUTE_L2_SIZE, &bytes, reply))
         return false;
-    card->flusher_bytes = 2 * (size_t)l2_bytes; /* replacement is not strictly by age */
-    return card_allocate(card, false, card->flusher_bytes, &card->flusher, reply);
+    if (bytes <= 0)
+        return reply_unsupported(reply, "flush_l2: this GPU reports no L2 cache");
+    gpu->l2_buffer_bytes = 2 * (size_t)bytes; /* the cache need not evict its oldest lines first */
+    gpu->l2_buffer = gpu_allocate(gpu, GPU_DEVICE, gpu->l2_buffer_bytes, reply);
+    return gpu->l2_buffer != NULL;
 }
 
-bool card_open(struct card *card, bool flush_l2, struct reply *reply) {
-    int version;
-    if (!bind_runtime(card, reply) || !CALL(card, reply, SetDevice, card->ordinal) ||
-        !CALL(card, reply, RuntimeGetVersion, &version))
+void gpu_close(struct gpu *gpu) {
+    gpu_free(gpu, GPU_DEVICE, gpu->l2_buffer);
+    if (gpu->ended)
+        gpu->EventDestroy(gpu->ended);
+    if (gpu->started)
+        gpu->EventDestroy(gpu->started);
+    if (gpu->stream)
+        gpu->StreamDestroy(gpu->stream);
+}
+
+/* An older GPU would silently compute tf32 as fp32. */
+bool gpu_check_dtype(const struct gpu *gpu, const char *dtype, struct reply *reply) {
+    int capability = 0;
+    if (!read_attribute(gpu, ATTRIBUTE_CAPABILITY_MAJOR, &capability, reply))
+        return false;
+    return capability >= AMPERE || !(text_equal(dtype, "tf32") || text_equal(dtype, "bf16")) ||
+           reply_unsupported(reply, "%s needs a GPU of compute capability 8.0 or more", dtype);
+}
+
+bool gpu_report_version(const struct gpu *gpu, struct reply *reply) {
+    int version = 0;
+    if (!gpu_check(gpu, gpu->RuntimeGetVersion(&version), "reading CUDA's version", reply))
         return false;
     reply_version(reply, "cuda", "%d.%d", version / 1000, version % 1000 / 10);
-    return CALL(card, reply, DeviceGetAttribute, &card->capability, ATTRIBUTE_CAPABILITY_MAJOR,
-                card->ordinal) &&
-           CALL(card, reply, StreamCreate, &card->stream) &&
-           CALL(card, reply, EventCreate, &card->started) &&
-           CALL(card, reply, EventCreate, &card->ended) && (!flush_l2 || make_flusher(card, reply));
+    return true;
 }
 
-void card_close(struct card *card) {
-    card_free(card, false, card->flusher);
-    if (card->ended)
-        card->EventDestroy(card->ended);
-    if (card->started)
-        card->EventDestroy(card->started);
-    if (card->stream)
-        card->StreamDestroy(card->stream);
+void *gpu_allocate(const struct gpu *gpu, enum gpu_memory memory, size_t bytes, struct reply *reply) {
+    bool pinned = memory == GPU_PINNED;
+    void *block = NULL;
+    int error = ERROR_MEMORY_ALLOCATION;
+    if (bytes <= MAX_ALLOCATION) /* an empty tensor needs an address too */
+        error = (pinned ? gpu->MallocHost : gpu->Malloc)(&block, bytes ? bytes : 1);
+    if (error == ERROR_MEMORY_ALLOCATION)
+        reply_record(reply, REPLY_OOM, "out of memory: no room for %.1f MiB more of %s", bytes / 0x1p20, pinned ? "pinned memory (cudaMallocHost)" : "the GPU's memory");
+    return gpu_check(gpu, error, "allocating memory", reply) ? block : NULL;
 }
 
-bool card_allocate(const struct card *card, bool pinned, size_t bytes, void **block,
-                   struct reply *reply) {
-    if (bytes > PTRDIFF_MAX)
-        return reply_oom(reply, "the batch is larger than any memory");
-    bytes += bytes == 0; /* an empty tensor needs an address too */
-    return pinned ? CALL(card, reply, MallocHost, block, bytes)
-                  : CALL(card, reply, Malloc, block, bytes);
-}
-
-void card_free(const struct card *card, bool pinned, void *block) {
+void gpu_free(const struct gpu *gpu, enum gpu_memory memory, void *block) {
     if (block)
-        (pinned ? card->FreeHost : card->Free)(block);
+        (memory == GPU_PINNED ? gpu->FreeHost : gpu->Free)(block);
 }
 
-bool card_upload(const struct card *card, void *to, const void *from, size_t bytes,
-                 struct reply *reply) {
-    return CALL(card, reply, MemcpyAsync, to, from, bytes, COPY_HOST_TO_DEVICE, card->stream);
+bool gpu_copy(const struct gpu *gpu, void *to, const void *from, size_t bytes, enum gpu_direction direction, struct reply *reply) {
+    int error = gpu->MemcpyAsync(to, from, bytes, (int)direction, gpu->stream);
+    return gpu_check(gpu, error, "copying", reply);
 }
 
-bool card_download(const struct card *card, void *to, const void *from, size_t bytes,
-                   struct reply *reply) {
-    return CALL(card, reply, MemcpyAsync, to, from, bytes, COPY_DEVICE_TO_HOST, card->stream);
+bool gpu_fill(const struct gpu *gpu, void *to, int byte, size_t bytes, struct reply *reply) {
+    return gpu_check(gpu, gpu->MemsetAsync(to, byte, bytes, gpu->stream), "filling memory", reply);
 }
 
-bool card_wait(const struct card *card, struct reply *reply) {
-    return succeeded(card, card->DeviceSynchronize(), "DeviceSynchronize", reply);
+bool gpu_wait(const struct gpu *gpu, struct reply *reply) {
+    int error = gpu->only_stream ? gpu->StreamSynchronize(gpu->stream) : gpu->DeviceSynchronize();
+    return gpu_check(gpu, error, "waiting for the GPU", reply);
 }
 
-bool card_begin_sample(const struct card *card, struct reply *reply) {
-    if (card->flusher &&
-        (!CALL(card, reply, MemsetAsync, card->flusher, 0, card->flusher_bytes, card->stream) ||
-         !card_wait(card, reply)))
-        return false;
-    return CALL(card, reply, EventRecord, card->started, card->stream);
+bool gpu_flush_l2(const struct gpu *gpu, struct reply *reply) {
+    return !gpu->l2_buffer || (gpu_fill(gpu, gpu->l2_buffer, 0, gpu->l2_buffer_bytes, reply) && gpu_wait(gpu, reply));
 }
 
-bool card_end_sample(const struct card *card, struct reply *reply) {
-    return CALL(card, reply, EventRecord, card->ended, card->stream) && card_wait(card, reply);
+bool gpu_start_timer(const struct gpu *gpu, struct reply *reply) {
+    return gpu_check(gpu, gpu->EventRecord(gpu->started, gpu->stream), "recording an event", reply);
 }
 
-bool card_sample_ms(const struct card *card, double *ms, struct reply *reply) {
+bool gpu_stop_timer(const struct gpu *gpu, struct reply *reply) {
+    return gpu_check(gpu, gpu->EventRecord(gpu->ended, gpu->stream), "recording an event", reply) && gpu_wait(gpu, reply);
+}
+
+bool gpu_read_timer(const struct gpu *gpu, double *ms, struct reply *reply) {
     float elapsed = 0;
-    bool ok = CALL(card, reply, EventElapsedTime, &elapsed, card->started, card->ended);
+    int error = gpu->EventElapsedTime(&elapsed, gpu->started, gpu->ended);
     *ms = elapsed;
-    return ok;
+    return gpu_check(gpu, error, "reading the events", reply);
 }
 
-bool card_report_memory(const struct card *card, struct reply *reply) {
-    size_t available, total;
-    if (!CALL(card, reply, MemGetInfo, &available, &total))
+bool gpu_after_run(struct gpu *gpu, struct reply *reply) {
+    size_t available = 0, total = 0;
+    gpu_mark_busy(gpu);
+    if (!gpu_check(gpu, gpu->MemGetInfo(&available, &total), "reading the memory in use", reply))
         return false;
     reply_number(reply, "memory_bytes", (double)(total - available));
     return true;
+}
+
+bool gpu_was_idle(const struct gpu *gpu, double time) {
+    return !gpu->last_busy || time - gpu->last_busy > IDLE_S;
+}
+
+void gpu_mark_busy(struct gpu *gpu) {
+    gpu->last_busy = clock_now();
 }

@@ -1,69 +1,94 @@
-/* The GPU that an ONNX model runs on. CUDA is opened at run time, so that the probe builds without
- * the toolkit and shares whichever CUDA runtime ONNX Runtime's provider has brought. */
+/* How a C probe opens a GPU, uses its memory and times a sample on it. The CUDA runtime is bound at
+ * run time, so the ONNX probe builds without the toolkit and uses its provider's runtime. */
 #ifndef BATCHSWEEP_GPU_GPU_H
 #define BATCHSWEEP_GPU_GPU_H
 
 #include "worker/probes/kit/reply.h"
 
-/* The calls that are used, each of which is the same in CUDA 11, 12 and 13. */
-#define CARD_CALLS(F)                                                                              \
-    F(SetDevice, int)                                                                              \
-    F(DeviceGetAttribute, int *, int, int)                                                         \
-    F(DeviceSynchronize, void)                                                                     \
-    F(RuntimeGetVersion, int *)                                                                    \
-    F(MemGetInfo, size_t *, size_t *)                                                              \
-    F(Malloc, void **, size_t)                                                                     \
-    F(Free, void *)                                                                                \
-    F(MallocHost, void **, size_t)                                                                 \
-    F(FreeHost, void *)                                                                            \
-    F(MemcpyAsync, void *, const void *, size_t, int, void *)                                      \
-    F(MemsetAsync, void *, int, size_t, void *)                                                    \
-    F(StreamCreate, void **)                                                                       \
-    F(StreamDestroy, void *)                                                                       \
-    F(EventCreate, void **)                                                                        \
-    F(EventDestroy, void *)                                                                        \
-    F(EventRecord, void *, void *)                                                                 \
+/* Each is the same in CUDA 11, 12 and 13. */
+#define GPU_CALLS(F) \
+    F(SetDevice, int) \
+    F(SetDeviceFlags, unsigned) \
+    F(DeviceGetAttribute, int *, int, int) \
+    F(DeviceSynchronize, void) \
+    F(RuntimeGetVersion, int *) \
+    F(MemGetInfo, size_t *, size_t *) \
+    F(Malloc, void **, size_t) \
+    F(Free, void *) \
+    F(MallocHost, void **, size_t) \
+    F(FreeHost, void *) \
+    F(MemcpyAsync, void *, const void *, size_t, int, void *) \
+    F(MemsetAsync, void *, int, size_t, void *) \
+    F(StreamCreate, void **) \
+    F(StreamCreateWithFlags, void **, unsigned) \
+    F(StreamSynchronize, void *) \
+    F(StreamDestroy, void *) \
+    F(EventCreate, void **) \
+    F(EventDestroy, void *) \
+    F(EventRecord, void *, void *) \
     F(EventElapsedTime, float *, void *, void *)
 
-#define CARD_MEMBER(name, ...) int (*name)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
+#define GPU_MEMBER(name, ...) int (*name)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
 
-/* Start from {0}; card_close frees it however far it got. All work goes to the one stream. */
-struct card {
-    CARD_CALLS(CARD_MEMBER)
-    const char *(*GetErrorString)(int);
-    int ordinal, capability; /* the major compute capability */
-    void *stream, *started, *ended;
-    void *flusher; /* NULL unless L2 is to be flushed */
-    size_t flusher_bytes;
+enum gpu_memory {
+    GPU_DEVICE,
+    GPU_PINNED
 };
 
-/* Sets the ordinal of the visible GPU, or MIG instance, with that UUID. */
-bool card_find(struct card *card, const char *id, struct reply *reply);
+/* The values of cudaMemcpyKind. */
+enum gpu_direction {
+    GPU_TO_DEVICE = 1,
+    GPU_TO_HOST,
+    GPU_WITHIN_DEVICE
+};
 
-/* Comes after the provider has loaded. */
-bool card_open(struct card *card, bool flush_l2, struct reply *reply);
-void card_close(struct card *card);
+/* Start from {0}, and close it after a failure too. Callers may read the ordinal and the stream. */
+struct gpu {
+    int ordinal;
+    void *stream;
+    GPU_CALLS(GPU_MEMBER)
+    const char *(*GetErrorString)(int);
+    bool only_stream;
+    void *started, *ended; /* events */
+    void *l2_buffer;
+    size_t l2_buffer_bytes;
+    double last_busy; /* 0 before any work */
+};
 
-/* Each fails with `oom` where there is no room. Freeing accepts NULL. */
-bool card_allocate(const struct card *card, bool pinned, size_t bytes, void **block,
-                   struct reply *reply);
-void card_free(const struct card *card, bool pinned, void *block);
+/* The steps of opening, in order; a probe starts its libraries between them. With `only_stream` all
+ * work goes to this stream. Otherwise a library may use others, and gpu_wait waits for them too. */
+bool gpu_find(struct gpu *gpu, const char *id, struct reply *reply);
+bool gpu_select(struct gpu *gpu, struct reply *reply);
+bool gpu_create_stream(struct gpu *gpu, bool only_stream, struct reply *reply);
+bool gpu_create_events(struct gpu *gpu, struct reply *reply);
+bool gpu_enable_l2_flush(struct gpu *gpu, struct reply *reply);
+void gpu_close(struct gpu *gpu);
 
-/* Both only queue the copy. */
-bool card_upload(const struct card *card, void *to, const void *from, size_t bytes,
-                 struct reply *reply);
-bool card_download(const struct card *card, void *to, const void *from, size_t bytes,
-                   struct reply *reply);
+/* Puts a cudaError_t other than success in the reply, as `oom` or `failed`. */
+bool gpu_check(const struct gpu *gpu, int error, const char *doing, struct reply *reply);
+bool gpu_check_dtype(const struct gpu *gpu, const char *dtype, struct reply *reply);
+bool gpu_report_version(const struct gpu *gpu, struct reply *reply);
 
-/* Until the whole device is quiet: a provider may use streams of its own as well. */
-bool card_wait(const struct card *card, struct reply *reply);
+/* NULL after a failure. Device memory is aligned to 256 bytes. Freeing accepts NULL. */
+void *gpu_allocate(const struct gpu *gpu, enum gpu_memory memory, size_t bytes, struct reply *reply);
+void gpu_free(const struct gpu *gpu, enum gpu_memory memory, void *block);
 
-/* A sample's bounds on the device's clock. The first flushes L2; the second waits. */
-bool card_begin_sample(const struct card *card, struct reply *reply);
-bool card_end_sample(const struct card *card, struct reply *reply);
-bool card_sample_ms(const struct card *card, double *ms, struct reply *reply);
+/* These two only queue the work. */
+bool gpu_copy(const struct gpu *gpu, void *to, const void *from, size_t bytes, enum gpu_direction direction, struct reply *reply);
+bool gpu_fill(const struct gpu *gpu, void *to, int byte, size_t bytes, struct reply *reply);
+bool gpu_wait(const struct gpu *gpu, struct reply *reply);
 
-/* Puts the memory in use in the reply. */
-bool card_report_memory(const struct card *card, struct reply *reply);
+/* The steps of a sample, in order. The flush does nothing unless enabled; stopping waits. */
+bool gpu_flush_l2(const struct gpu *gpu, struct reply *reply);
+bool gpu_start_timer(const struct gpu *gpu, struct reply *reply);
+bool gpu_stop_timer(const struct gpu *gpu, struct reply *reply);
+bool gpu_read_timer(const struct gpu *gpu, double *ms, struct reply *reply);
+
+/* Reports the memory in use, and marks the GPU busy. */
+bool gpu_after_run(struct gpu *gpu, struct reply *reply);
+
+/* Whether the GPU, at that clock_now() time, had been idle long enough to lower its clocks. */
+bool gpu_was_idle(const struct gpu *gpu, double time);
+void gpu_mark_busy(struct gpu *gpu);
 
 #endif

@@ -7,15 +7,14 @@ enum {
     STAGING_BYTES = 16 << 20
 };
 
-bool binding_open(struct binding *binding, struct model *model, const struct card *card,
+bool binding_open(struct binding *binding, struct model *model, const struct gpu *gpu,
                   struct reply *reply) {
     struct runtime *runtime = &model->runtime;
     binding->model = model;
-    binding->card = card;
-    /* A run must not log as verbosely as its session, nor wait before the closing event is queued.
-     */
+    binding->gpu = gpu;
+    /* A run must log less than its session, and must not wait before the end event is queued. */
     return ORT_CALL(runtime, reply,
-                    CreateMemoryInfo("Cuda", OrtDeviceAllocator, card->ordinal, OrtMemTypeDefault,
+                    CreateMemoryInfo("Cuda", OrtDeviceAllocator, gpu->ordinal, OrtMemTypeDefault,
                                      &binding->on_device)) &&
            ORT_CALL(
                runtime, reply,
@@ -27,7 +26,7 @@ bool binding_open(struct binding *binding, struct model *model, const struct car
            ORT_CALL(runtime, reply,
                     AddRunConfigEntry(binding->run_options,
                                       "disable_synchronize_execution_providers", "1")) &&
-           card_allocate(card, true, STAGING_BYTES, (void **)&binding->staging, reply);
+           (binding->staging = gpu_allocate(gpu, GPU_PINNED, STAGING_BYTES, reply));
 }
 
 void binding_release(struct binding *binding) {
@@ -36,11 +35,11 @@ void binding_release(struct binding *binding) {
     binding->io = NULL;
     model_release_values(binding->model);
     for (size_t i = 0; i < binding->inputs.count; i++) {
-        card_free(binding->card, false, binding->inputs.at[i].device);
-        card_free(binding->card, true, binding->inputs.at[i].pinned);
+        gpu_free(binding->gpu, GPU_DEVICE, binding->inputs.at[i].device);
+        gpu_free(binding->gpu, GPU_PINNED, binding->inputs.at[i].pinned);
     }
     for (size_t i = 0; i < binding->outputs.count; i++)
-        card_free(binding->card, true, binding->outputs.at[i].pinned);
+        gpu_free(binding->gpu, GPU_PINNED, binding->outputs.at[i].pinned);
     binding->inputs.count = binding->outputs.count = 0;
 }
 
@@ -52,7 +51,7 @@ void binding_close(struct binding *binding) {
     api->ReleaseMemoryInfo(binding->on_device);
     api->ReleaseMemoryInfo(binding->on_host);
     api->ReleaseRunOptions(binding->run_options);
-    card_free(binding->card, true, binding->staging);
+    gpu_free(binding->gpu, GPU_PINNED, binding->staging);
     free(binding->inputs.at);
     free(binding->outputs.at);
 }
@@ -63,16 +62,16 @@ static struct binding_buffer *add_buffer(struct binding_buffers *buffers, void *
     return &buffers->at[buffers->count - 1];
 }
 
-/* A chunk at a time, so that the host's memory is never the limit. */
+/* In chunks, so that the host's memory never limits a batch. */
 static bool upload_in_chunks(const struct binding *binding, const struct input_tensor *tensor,
                              char *device, struct reply *reply) {
     size_t size = element_size(tensor->input->element);
     for (size_t first = 0, count; first < tensor->elements; first += count) {
         count = size_min(STAGING_BYTES / size, tensor->elements - first);
         input_fill(tensor, first, count, binding->staging);
-        if (!card_upload(binding->card, device + first * size, binding->staging, count * size,
-                         reply) ||
-            !card_wait(binding->card, reply))
+        if (!gpu_copy(binding->gpu, device + first * size, binding->staging, count * size,
+                      GPU_TO_DEVICE, reply) ||
+            !gpu_wait(binding->gpu, reply))
             return false;
     }
     return true;
@@ -80,15 +79,17 @@ static bool upload_in_chunks(const struct binding *binding, const struct input_t
 
 static bool build_input(struct binding *binding, const struct input_tensor *tensor,
                         struct reply *reply) {
-    struct binding_buffer *buffer = add_buffer(&binding->inputs, NULL, tensor->bytes);
-    if (!card_allocate(binding->card, false, tensor->bytes, &buffer->device, reply) ||
-        !model_wrap_input(binding->model, tensor, binding->on_device, buffer->device, reply) ||
-        !upload_in_chunks(binding, tensor, buffer->device, reply))
+    const struct gpu *gpu = binding->gpu;
+    size_t bytes = tensor->bytes;
+    void *device = gpu_allocate(gpu, GPU_DEVICE, bytes, reply);
+    struct binding_buffer *buffer = add_buffer(&binding->inputs, device, bytes);
+    if (!device || !model_wrap_input(binding->model, tensor, binding->on_device, device, reply) ||
+        !upload_in_chunks(binding, tensor, device, reply))
         return false;
     return !binding->model->load->transfers ||
-           (card_allocate(binding->card, true, tensor->bytes, &buffer->pinned, reply) &&
-            card_download(binding->card, buffer->pinned, buffer->device, tensor->bytes, reply) &&
-            card_wait(binding->card, reply));
+           ((buffer->pinned = gpu_allocate(gpu, GPU_PINNED, bytes, reply)) &&
+            gpu_copy(gpu, buffer->pinned, device, bytes, GPU_TO_HOST, reply) &&
+            gpu_wait(gpu, reply));
 }
 
 bool binding_build_inputs(struct binding *binding, struct reply *reply) {
@@ -101,7 +102,7 @@ bool binding_build_inputs(struct binding *binding, struct reply *reply) {
     return true;
 }
 
-/* Strings, sequences and maps live on the host alone. */
+/* Strings, sequences and maps exist only on the host. */
 static bool is_on_device(const struct model *model, size_t output) {
     int type = model->file.outputs.at[output].type;
     return type != ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED &&
@@ -123,7 +124,7 @@ static bool bind_names(struct binding *binding, struct reply *reply) {
     return ok;
 }
 
-/* They come in the order in which they were bound. Only those on the device are kept. */
+/* The outputs come in the order of binding. Only those on the device are kept. */
 static bool take_outputs(struct binding *binding, struct reply *reply) {
     struct model *model = binding->model;
     struct runtime *runtime = &model->runtime;
@@ -142,7 +143,7 @@ static bool take_outputs(struct binding *binding, struct reply *reply) {
     return true;
 }
 
-static bool fix_output(struct binding *binding, size_t index, struct reply *reply) {
+static bool bind_output(struct binding *binding, size_t index, struct reply *reply) {
     struct model *model = binding->model;
     struct output_tensor tensor;
     if (!outputs_tensor(model, index, &tensor, reply))
@@ -154,23 +155,24 @@ static bool fix_output(struct binding *binding, size_t index, struct reply *repl
                &model->runtime, reply,
                BindOutput(binding->io, model->output_names[index], model->output_values[index])) &&
            (!model->load->transfers ||
-            card_allocate(binding->card, true, tensor.bytes, &buffer->pinned, reply));
+            (buffer->pinned = gpu_allocate(binding->gpu, GPU_PINNED, tensor.bytes, reply)));
 }
 
 bool binding_bind(struct binding *binding, struct reply *reply) {
     bool ok = bind_names(binding, reply) && binding_run(binding, reply) &&
-              card_wait(binding->card, reply) && take_outputs(binding, reply);
+              gpu_wait(binding->gpu, reply) && take_outputs(binding, reply);
     for (size_t i = 0; ok && i < binding->model->file.outputs.count; i++)
-        ok = fix_output(binding, i, reply);
+        ok = bind_output(binding, i, reply);
     return ok;
 }
 
 bool binding_run(struct binding *binding, struct reply *reply) {
     struct model *model = binding->model;
+    const struct gpu *gpu = binding->gpu;
     bool transfers = model->load->transfers;
     for (size_t i = 0; transfers && i < binding->inputs.count; i++) {
         const struct binding_buffer *input = &binding->inputs.at[i];
-        if (!card_upload(binding->card, input->device, input->pinned, input->bytes, reply))
+        if (!gpu_copy(gpu, input->device, input->pinned, input->bytes, GPU_TO_DEVICE, reply))
             return false;
     }
     OrtStatus *status =
@@ -179,7 +181,7 @@ bool binding_run(struct binding *binding, struct reply *reply) {
         return model_fail_run(model, status, reply);
     for (size_t i = 0; transfers && i < binding->outputs.count; i++) {
         const struct binding_buffer *output = &binding->outputs.at[i];
-        if (!card_download(binding->card, output->pinned, output->device, output->bytes, reply))
+        if (!gpu_copy(gpu, output->pinned, output->device, output->bytes, GPU_TO_HOST, reply))
             return false;
     }
     return true;
@@ -192,10 +194,10 @@ bool binding_output(struct binding *binding, size_t position, struct output *out
         return false;
     size_t slot = sizeof(double);
     for (size_t i = 0; i < output->count; i++)
-        if (!card_download(binding->card, binding->staging + i * slot, places[i].address,
-                           element_size(places[i].element), reply))
+        if (!gpu_copy(binding->gpu, binding->staging + i * slot, places[i].address,
+                      element_size(places[i].element), GPU_TO_HOST, reply))
             return false;
-    if (!card_wait(binding->card, reply))
+    if (!gpu_wait(binding->gpu, reply))
         return false;
     for (size_t i = 0; i < output->count; i++)
         output->at[i] = element_get(places[i].element, binding->staging + i * slot, 0);

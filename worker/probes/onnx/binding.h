@@ -17,10 +17,10 @@ struct binding_buffers {
     size_t count, capacity;
 };
 
-/* Start from {0}; binding_close frees it however far it got. */
+/* Start from {0}, and close it after a failure too. */
 struct binding {
     struct model *model; /* both borrowed */
-    const struct card *card;
+    const struct gpu *gpu;
     OrtMemoryInfo *on_device, *on_host;
     OrtRunOptions *run_options;
     char *staging; /* pinned */
@@ -28,14 +28,14 @@ struct binding {
     struct binding_buffers inputs, outputs;
 };
 
-bool binding_open(struct binding *binding, struct model *model, const struct card *card,
+bool binding_open(struct binding *binding, struct model *model, const struct gpu *gpu,
                   struct reply *reply);
 void binding_close(struct binding *binding);
 
 /* Builds the inputs of the model's current batch. Needs no session. */
 bool binding_build_inputs(struct binding *binding, struct reply *reply);
 
-/* Binds them, and runs once to get outputs, which later inferences write over. */
+/* Binds them, and runs once so that ONNX Runtime allocates the outputs, which later runs reuse. */
 bool binding_bind(struct binding *binding, struct reply *reply);
 
 /* Must come before the session closes. */

@@ -19,7 +19,7 @@ static bool load(void *state, const struct probe_load *load, struct reply *reply
               ORT_CALL(&model->runtime, reply,
                        CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &cpu->host)) &&
               options_make(&model->runtime, load, &options, reply) &&
-              model_open_session(model, options, reply);
+              model_open_session(model, options, NULL, reply);
     if (options)
         model->runtime.api->ReleaseSessionOptions(options);
     return ok;

@@ -12,7 +12,7 @@ enum {
     OPEN_FOLDERS = 8
 };
 
-/* The cache folder is already that of one content of the model and one version of the runtime. */
+/* The cache folder is already specific to the model's content and the runtime's version. */
 static struct hash engine_key(const struct model *model) {
     struct text key = {0};
     char *options = json_print_sorted(model->load->options);
@@ -36,8 +36,8 @@ bool engines_open(struct engines *engines, const struct model *model, struct rep
     reply_note(reply, "engine", cJSON_CreateString(cached ? "cached" : "built"));
     if (cached)
         return true;
-    engines->draft = text_format("%s.%s", engines->cached, hash_unique().hex);
-    return file_make_folders(engines->draft, &reply->error);
+    engines->temporary = text_format("%s.%s", engines->cached, hash_unique().hex);
+    return file_make_folders(engines->temporary, &reply->error);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
@@ -48,9 +48,9 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 
 void engines_close(struct engines *engines, bool built) {
     /* The rename fails where another worker has published the same engine first. */
-    if (engines->draft && (!built || rename(engines->draft, engines->cached) != 0))
-        nftw(engines->draft, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    if (engines->temporary && (!built || rename(engines->temporary, engines->cached) != 0))
+        nftw(engines->temporary, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
     free(engines->cached);
-    free(engines->draft);
+    free(engines->temporary);
     *engines = (struct engines){0};
 }

@@ -7,18 +7,18 @@
 
 /* Start from {0}. It owns both paths. */
 struct engines {
-    char *cached; /* the folder's lasting name */
-    char *draft;  /* NULL if that exists already */
+    char *cached;    /* the folder's final name */
+    char *temporary; /* NULL if the engine is cached already */
 };
 
 /* For the model's current batch. */
 bool engines_open(struct engines *engines, const struct model *model, struct reply *reply);
 
 static inline const char *engines_folder(const struct engines *engines) {
-    return engines->draft ? engines->draft : engines->cached;
+    return engines->temporary ? engines->temporary : engines->cached;
 }
 
-/* Publishes a draft that was built, and removes one that was not. */
+/* Moves the temporary folder into the cache if the engine was built, and else removes it. */
 void engines_close(struct engines *engines, bool built);
 
 #endif

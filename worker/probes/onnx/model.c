@@ -47,9 +47,13 @@ bool model_refuse_dtype(const struct model *model, struct reply *reply) {
 }
 
 bool model_open_session(struct model *model, const OrtSessionOptions *options,
-                        struct reply *reply) {
-    return ORT_CALL(&model->runtime, reply,
-                    CreateSession(model->runtime.env, model->path, options, &model->session));
+                        struct placement *placement, struct reply *reply) {
+    struct runtime *runtime = &model->runtime;
+    runtime->placement = placement;
+    bool ok = ORT_CALL(runtime, reply,
+                       CreateSession(runtime->env, model->path, options, &model->session));
+    runtime->placement = NULL;
+    return ok;
 }
 
 void model_close_session(struct model *model) {

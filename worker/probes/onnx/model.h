@@ -1,11 +1,12 @@
-/* A loaded ONNX model with one batch's tensors: what the CPU and GPU backends share. */
+/* A loaded ONNX model with one batch's tensors, for the CPU and the GPU backends. A backend reads
+ * the fields, and stores each inference's results in output_values. */
 #ifndef BATCHSWEEP_ONNX_MODEL_H
 #define BATCHSWEEP_ONNX_MODEL_H
 
 #include "worker/probes/inputs/model_inputs.h"
 #include "worker/probes/onnx/runtime.h"
 
-/* Start from {0}; model_free frees it however far it got. */
+/* Start from {0}, and free it after a failure too. */
 struct model {
     struct runtime runtime;
     const struct probe_load *load;
@@ -23,10 +24,13 @@ struct model {
 /* A backend's `start`, for a state that begins with its struct model. */
 bool model_start(void *state, const struct probe_load *load, struct reply *reply);
 
-/* Reads the file and plans its inputs. The backend then judges the dtype and opens the session. */
+/* Reads the file and plans its inputs. The backend then checks the dtype and opens the session. */
 bool model_read(struct model *model, struct reply *reply);
 bool model_refuse_dtype(const struct model *model, struct reply *reply);
-bool model_open_session(struct model *model, const OrtSessionOptions *options, struct reply *reply);
+
+/* Fills in `placement`, unless it is NULL. */
+bool model_open_session(struct model *model, const OrtSessionOptions *options,
+                        struct placement *placement, struct reply *reply);
 void model_close_session(struct model *model);
 
 /* Releases the previous batch's values, after which the backend may free their buffers. */
@@ -37,7 +41,7 @@ bool model_begin_batch(struct model *model, size_t batch, struct reply *reply);
 bool model_wrap_input(struct model *model, const struct input_tensor *tensor,
                       const OrtMemoryInfo *where, void *data, struct reply *reply);
 
-/* Takes over the status of an inference that failed, and yields false. */
+/* Puts a failed inference's status in the reply, releases it, and returns false. */
 bool model_fail_run(struct model *model, OrtStatus *status, struct reply *reply);
 
 void model_free(struct model *model);

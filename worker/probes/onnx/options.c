@@ -92,7 +92,7 @@ static bool set_inter_threads(const struct change *change) {
     return set_threads(change, change->runtime->api->SetInterOpNumThreads);
 }
 
-/* For what is on unless it is turned off. */
+/* For options that are on by default. */
 static bool set_switch(const struct change *change, OrtStatus *(*disable)(OrtSessionOptions *)) {
     if (!cJSON_IsBool(change->value))
         return refuse(change, "true or false");
@@ -167,7 +167,7 @@ void options_warn_unknown(const cJSON *options, struct reply *reply) {
 
 bool options_make(struct runtime *runtime, const struct probe_load *load, OrtSessionOptions **made,
                   struct reply *reply) {
-    /* Left to itself, it would start a thread for each core of the host, not of the worker. */
+    /* By default ONNX Runtime starts a thread for each core of the host, not of the worker. */
     if (!ORT_CALL(runtime, reply, CreateSessionOptions(made)) ||
         !ORT_CALL(runtime, reply, SetIntraOpNumThreads(*made, load->threads)) ||
         !ORT_CALL(runtime, reply, SetInterOpNumThreads(*made, load->threads)))

@@ -45,8 +45,8 @@ bool outputs_tensor(struct model *model, size_t index, struct output_tensor *ten
     return ok;
 }
 
-/* An axis that merely happens to be as long as the batch must not count, or an item's outputs would
- * differ between batch sizes. So what the file declares of the axis decides too. */
+/* Checks the axis's declaration as well as its size. Otherwise an axis could match the batch size
+ * by chance, and an item's outputs would differ between batch sizes. */
 static bool could_be_batch(const struct model *model, const struct onnx_value *declared,
                            const struct output_tensor *tensor, int axis, bool by_name) {
     if (axis < 0 || (size_t)axis >= tensor->rank || (size_t)tensor->dims[axis] != model->batch)

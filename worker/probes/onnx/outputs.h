@@ -1,4 +1,4 @@
-/* Where one item's thinned outputs lie in the last inference's tensors, on the host or a device. */
+/* Locates one item's subsampled outputs in the last inference's tensors, on the host or a GPU. */
 #ifndef BATCHSWEEP_ONNX_OUTPUTS_H
 #define BATCHSWEEP_ONNX_OUTPUTS_H
 

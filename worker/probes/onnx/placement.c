@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-static void hear_provider(struct placement *placement, const char *name) {
+static void read_provider(struct placement *placement, const char *name) {
     const char *count = strrchr(name, ':');
     long nodes = count ? strtol(count + 1, NULL, 10) : 0;
     char *provider = text_format("%.*s", (int)strcspn(name, "]"), name);
@@ -12,7 +12,7 @@ static void hear_provider(struct placement *placement, const char *name) {
         placement->placed += nodes;
         placement->listing = NULL;
     } else {
-        placement->fallen += nodes;
+        placement->elsewhere += nodes;
         if (!placement->fallback)
             placement->fallback = cJSON_CreateObject();
         placement->listing = cJSON_AddObjectToObject(placement->fallback, provider);
@@ -20,28 +20,28 @@ static void hear_provider(struct placement *placement, const char *name) {
     free(provider);
 }
 
-static void hear_node(cJSON *listing, const char *node) {
+static void read_node(cJSON *listing, const char *node) {
     char *operator_name = text_format("%.*s", (int)strcspn(node, " "), node);
     json_set(listing, operator_name,
              cJSON_CreateNumber(json_number(listing, operator_name, 0) + 1));
     free(operator_name);
 }
 
-void placement_hear(struct placement *placement, const char *message) {
+void placement_read_log(struct placement *placement, const char *message) {
     if (text_starts_with(message, " All nodes placed on [") ||
         text_starts_with(message, " Node(s) placed on ["))
-        hear_provider(placement, strchr(message, '[') + 1);
+        read_provider(placement, strchr(message, '[') + 1);
     else if (placement->listing && text_starts_with(message, "  "))
-        hear_node(placement->listing, message + 2);
+        read_node(placement->listing, message + 2);
     else
         placement->listing = NULL;
 }
 
 bool placement_report(const struct placement *placement, struct reply *reply) {
-    if (!placement->placed && !placement->fallen)
+    if (!placement->placed && !placement->elsewhere)
         reply_warn(reply, "ONNX Runtime did not say which nodes run on %s, so some may not",
                    placement->provider);
-    if (!placement->fallen)
+    if (!placement->elsewhere)
         return true;
     char *where = json_print(placement->fallback);
     if (placement->placed)

@@ -1,5 +1,5 @@
-/* Which provider runs which nodes. Of the releases that the probe supports, only a session's
- * verbose log tells that in all. */
+/* Which provider runs which nodes. It is read from a session's verbose log, the only source that
+ * all supported releases have. */
 #ifndef BATCHSWEEP_ONNX_PLACEMENT_H
 #define BATCHSWEEP_ONNX_PLACEMENT_H
 
@@ -7,13 +7,13 @@
 
 /* Start from {.provider = ...}. */
 struct placement {
-    const char *provider; /* the one that was asked for */
-    long placed, fallen;  /* nodes on it, and on others */
-    cJSON *fallback;      /* {provider: {operator: nodes}} */
-    cJSON *listing;       /* in fallback: the provider whose nodes the log is listing */
+    const char *provider;   /* the one that was asked for */
+    long placed, elsewhere; /* nodes on it, and on others */
+    cJSON *fallback;        /* {provider: {operator: nodes}} */
+    cJSON *listing;         /* in fallback: the provider whose nodes the log is listing */
 };
 
-void placement_hear(struct placement *placement, const char *message);
+void placement_read_log(struct placement *placement, const char *message);
 
 /* Notes the nodes that fell back, and fails if all did. */
 bool placement_report(const struct placement *placement, struct reply *reply);

@@ -4,12 +4,11 @@
 
 #include "worker/probes/onnx/options.h"
 
-/* The releases that brought what is used, and the first GPUs with tf32 and bf16. */
+/* The releases of ONNX Runtime, 1.N, that added these features. */
 enum {
     RELEASE_OWN_STREAM = 16,
     RELEASE_TF32_OPTION = 18,
     RELEASE_TENSORRT_BF16 = 23,
-    CAPABILITY_AMPERE = 8,
 };
 
 const struct provider providers_cuda = {"CUDAExecutionProvider", RELEASE_OWN_STREAM};
@@ -32,8 +31,8 @@ static bool has_precision(const struct model *model) {
 bool providers_choose_precision(const struct model *model, struct reply *reply) {
     if (!has_precision(model))
         return model_refuse_dtype(model, reply);
-    /* Both providers use TF32 unasked, and TensorRT's has no option against it. This variable binds
-     * cuBLAS, cuDNN and TensorRT alike. */
+    /* Both providers use TF32 by default, and TensorRT's has no option to stop it. cuBLAS, cuDNN
+     * and TensorRT all obey this variable. */
     if (runs_in(model, "fp32"))
         setenv("NVIDIA_TF32_OVERRIDE", "0", 1);
     else
@@ -41,29 +40,22 @@ bool providers_choose_precision(const struct model *model, struct reply *reply) 
     return true;
 }
 
-bool providers_check_card(const struct model *model, const struct card *card, struct reply *reply) {
-    if ((runs_in(model, "tf32") || runs_in(model, "bf16")) && card->capability < CAPABILITY_AMPERE)
-        return reply_unsupported(reply, "%s needs a GPU of compute capability 8 or above",
-                                 model->dtype);
-    return true;
-}
-
 static void add_flag(struct settings *settings, const char *key, bool on) {
     settings_add(settings, key, on ? "1" : "0");
 }
 
-static void add_device(struct settings *settings, const struct card *card) {
+static void add_device(struct settings *settings, const struct gpu *gpu) {
     char ordinal[16];
-    snprintf(ordinal, sizeof ordinal, "%d", card->ordinal);
+    snprintf(ordinal, sizeof ordinal, "%d", gpu->ordinal);
     settings_add(settings, "device_id", ordinal);
 }
 
-/* In both, the stream is set last, since an update from lists resets every other option. */
-static bool append_cuda(struct model *model, const struct card *card, OrtSessionOptions *session,
+/* For both providers the stream is set last, because an update from lists resets it. */
+static bool append_cuda(struct model *model, const struct gpu *gpu, OrtSessionOptions *session,
                         struct reply *reply) {
     struct runtime *runtime = &model->runtime;
     struct settings settings = {0};
-    add_device(&settings, card);
+    add_device(&settings, gpu);
     if (runtime->release >= RELEASE_TF32_OPTION)
         add_flag(&settings, "use_tf32", !runs_in(model, "fp32"));
     OrtCUDAProviderOptionsV2 *options = NULL;
@@ -74,9 +66,9 @@ static bool append_cuda(struct model *model, const struct card *card, OrtSession
                  UpdateCUDAProviderOptions(options, (const char *const *)settings.keys.at,
                                            (const char *const *)settings.values.at,
                                            settings.keys.count)) &&
-        (!card->stream || ORT_CALL(runtime, reply,
-                                   UpdateCUDAProviderOptionsWithValue(
-                                       options, "user_compute_stream", card->stream))) &&
+        (!gpu->stream || ORT_CALL(runtime, reply,
+                                  UpdateCUDAProviderOptionsWithValue(options, "user_compute_stream",
+                                                                     gpu->stream))) &&
         ORT_CALL(runtime, reply, SessionOptionsAppendExecutionProvider_CUDA_V2(session, options));
     if (options)
         runtime->api->ReleaseCUDAProviderOptions(options);
@@ -84,11 +76,11 @@ static bool append_cuda(struct model *model, const struct card *card, OrtSession
     return ok;
 }
 
-static bool append_tensorrt(struct model *model, const struct card *card, const char *engines,
+static bool append_tensorrt(struct model *model, const struct gpu *gpu, const char *engines,
                             OrtSessionOptions *session, struct reply *reply) {
     struct runtime *runtime = &model->runtime;
     struct settings settings = {0};
-    add_device(&settings, card);
+    add_device(&settings, gpu);
     add_flag(&settings, "trt_fp16_enable", runs_in(model, "fp16"));
     add_flag(&settings, "trt_int8_enable", runs_in(model, "int8"));
     if (runtime->release >= RELEASE_TENSORRT_BF16)
@@ -102,9 +94,9 @@ static bool append_tensorrt(struct model *model, const struct card *card, const 
                        UpdateTensorRTProviderOptions(options, (const char *const *)settings.keys.at,
                                                      (const char *const *)settings.values.at,
                                                      settings.keys.count)) &&
-              (!card->stream || ORT_CALL(runtime, reply,
-                                         UpdateTensorRTProviderOptionsWithValue(
-                                             options, "user_compute_stream", card->stream))) &&
+              (!gpu->stream || ORT_CALL(runtime, reply,
+                                        UpdateTensorRTProviderOptionsWithValue(
+                                            options, "user_compute_stream", gpu->stream))) &&
               ORT_CALL(runtime, reply,
                        SessionOptionsAppendExecutionProvider_TensorRT_V2(session, options));
     if (options)
@@ -113,13 +105,12 @@ static bool append_tensorrt(struct model *model, const struct card *card, const 
     return ok;
 }
 
-/* What TensorRT cannot take goes to CUDA, which is appended after it. */
-bool providers_make_options(struct model *model, const struct card *card, const char *engines,
+/* CUDA is appended after TensorRT, so it gets the nodes that TensorRT cannot run. */
+bool providers_make_options(struct model *model, const struct gpu *gpu, const char *engines,
                             OrtSessionOptions **made, struct reply *reply) {
     struct runtime *runtime = &model->runtime;
     return options_make(runtime, model->load, made, reply) &&
            ORT_CALL(runtime, reply, SetSessionLogSeverityLevel(*made, ORT_LOGGING_LEVEL_VERBOSE)) &&
-           (!providers_use_tensorrt(model) ||
-            append_tensorrt(model, card, engines, *made, reply)) &&
-           append_cuda(model, card, *made, reply);
+           (!providers_use_tensorrt(model) || append_tensorrt(model, gpu, engines, *made, reply)) &&
+           append_cuda(model, gpu, *made, reply);
 }

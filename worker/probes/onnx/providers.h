@@ -11,16 +11,12 @@ static inline bool providers_use_tensorrt(const struct model *model) {
     return model->load->backend->variant == &providers_tensorrt;
 }
 
-/* Fails with `unsupported` unless the provider has the dtype. Comes before CUDA's libraries load.
- */
+/* Refuses a dtype that the provider lacks. Must be called before CUDA's libraries load. */
 bool providers_choose_precision(const struct model *model, struct reply *reply);
 
-/* The same for the card. */
-bool providers_check_card(const struct model *model, const struct card *card, struct reply *reply);
-
-/* Session options with the backend's providers, on the card's stream if it has one yet. TensorRT
+/* Session options with the backend's providers, on the GPU's stream if it has one yet. TensorRT
  * keeps its engines in `engines`. The caller releases *made, whether this succeeds or not. */
-bool providers_make_options(struct model *model, const struct card *card, const char *engines,
+bool providers_make_options(struct model *model, const struct gpu *gpu, const char *engines,
                             OrtSessionOptions **made, struct reply *reply);
 
 #endif

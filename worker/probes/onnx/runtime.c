@@ -10,8 +10,8 @@ enum {
     NEWEST_API_USED = 16 /* release 1.N has the API's versions up to N */
 };
 
-/* The installation's own, or NULL. A link is followed, for the library finds others beside it.
- * For a probe, path_installed starts from libexec/. */
+/* The library installed with batchsweep, or NULL. The link is resolved, because the library loads
+ * its providers from its own folder. For a probe, path_installed starts from libexec/. */
 static char *own_library(void) {
     char *path = path_installed("batchsweep/onnxruntime/libonnxruntime.so");
     char *real = realpath(path, NULL);
@@ -76,7 +76,7 @@ bool runtime_describe(const struct probe_backend *backend, struct reply *reply) 
 }
 
 /* Running out of memory has no error code of its own. */
-static bool tells_of_oom(const char *message) {
+static bool is_oom_message(const char *message) {
     static const char *const signs[] = {
         "failed to allocate memory",
         "bad_alloc",
@@ -97,28 +97,28 @@ static bool tells_of_oom(const char *message) {
 
 void runtime_fail(struct runtime *runtime, OrtStatus *status, struct reply *reply) {
     const char *message = runtime->api->GetErrorMessage(status);
-    bool oom = tells_of_oom(message) || atomic_load(&runtime->logged_oom);
+    bool oom = is_oom_message(message) || atomic_load(&runtime->logged_oom);
     reply_record(reply, oom ? REPLY_OOM : REPLY_FAILED, "ONNX Runtime: %s", message);
     runtime->api->ReleaseStatus(status);
 }
 
-static void hear_log(void *context, OrtLoggingLevel severity, const char *category,
+static void read_log(void *context, OrtLoggingLevel severity, const char *category,
                      const char *log_id, const char *location, const char *message) {
     (void)category, (void)log_id;
     struct runtime *runtime = context;
     if (severity == ORT_LOGGING_LEVEL_VERBOSE && runtime->placement)
-        placement_hear(runtime->placement, message);
+        placement_read_log(runtime->placement, message);
     if (severity >= ORT_LOGGING_LEVEL_WARNING)
         fprintf(stderr, "onnxruntime: %s: %s\n", location, message);
     /* TensorRT's status says only that it could not build or run an engine. */
-    if (severity >= ORT_LOGGING_LEVEL_ERROR && tells_of_oom(message))
+    if (severity >= ORT_LOGGING_LEVEL_ERROR && is_oom_message(message))
         atomic_store(&runtime->logged_oom, true);
 }
 
 bool runtime_start(struct runtime *runtime, struct reply *reply) {
     return open_api(runtime, RUNTIME_OLDEST_RELEASE, reply) &&
            ORT_CALL(runtime, reply,
-                    CreateEnvWithCustomLogger(hear_log, runtime, ORT_LOGGING_LEVEL_WARNING,
+                    CreateEnvWithCustomLogger(read_log, runtime, ORT_LOGGING_LEVEL_WARNING,
                                               "batchsweep", &runtime->env)) &&
            ORT_CALL(runtime, reply, DisableTelemetryEvents(runtime->env));
 }

@@ -23,7 +23,7 @@ struct runtime {
     const OrtApi *api;
     int release;
     OrtEnv *env;
-    struct placement *placement; /* borrowed: hears the log while a session is being made */
+    struct placement *placement; /* borrowed: reads the log while a session is created */
     atomic_bool logged_oom;
 };
 
@@ -33,7 +33,7 @@ bool runtime_describe(const struct probe_backend *backend, struct reply *reply);
 bool runtime_start(struct runtime *runtime, struct reply *reply);
 void runtime_stop(struct runtime *runtime);
 
-/* Takes over a status that is not NULL, and puts it in the reply as `oom` or `failed`. */
+/* Puts a non-NULL status in the reply, as `oom` or `failed`, and releases it. */
 void runtime_fail(struct runtime *runtime, OrtStatus *status, struct reply *reply);
 
 static inline bool runtime_check(struct runtime *runtime, OrtStatus *status, struct reply *reply) {
