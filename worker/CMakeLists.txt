@@ -1,2 +1,2 @@
-batchsweep_layer(worker stop telemetry mpi)
+batchsweep_layer(worker stop telemetry mpi hwloc::hwloc)
 batchsweep_add_subfolders()

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
+#include <hwloc.h>
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
@@ -33,7 +33,7 @@ static void remove_socket(const char *path) {
     free(folder);
 }
 
-/* The keeper would remove the path too, but a batch system may kill it along with the rank. */
+/* The reaper would remove the path too, but a batch system may kill it along with the rank. */
 static void stop_listening(struct process *process) {
     struct sockaddr_un address = {0};
     socklen_t size = sizeof address;
@@ -65,7 +65,8 @@ static bool listen_privately(int listener, struct sockaddr_un *address) {
     return listen_in("/tmp", listener, address) || (other && listen_in(other, listener, address));
 }
 
-/* The child's end is moved clear of the descriptors that it will be copied to. */
+/* The child's end is moved above descriptors 3 and 4, so that copying it there overwrites nothing.
+ */
 static bool make_pair(int *ours, int *theirs) {
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0)
@@ -76,21 +77,26 @@ static bool make_pair(int *ours, int *theirs) {
     return *theirs >= 0;
 }
 
-static void reaper_command(const struct process_options *options, struct strings *words) {
-    char *reaper = path_installed("libexec/batchsweep/probe-reaper"), limit[24];
-    snprintf(limit, sizeof limit, "%" PRId64, options->data_limit);
-    const char *head[] = {reaper, options->cpus, limit, options->folder, options->log};
-    for (size_t i = 0; i < COUNT_OF(head); i++)
-        strings_add(words, head[i]);
-    strings_add_all(words, options->command);
-    free(reaper);
+/* The list is parsed here, so that the reaper starts quickly, without loading hwloc. */
+static bool send_limits(const struct process_options *options, int control_fd) {
+    struct reaper_limits limits = {.data_bytes = (unsigned long long)options->data_limit};
+    hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
+    if (cpus && hwloc_bitmap_list_sscanf(cpus, options->cpus) == 0)
+        hwloc_bitmap_to_ulongs(cpus, REAPER_CPU_WORDS, limits.cpus);
+    hwloc_bitmap_free(cpus);
+    return file_write_all(control_fd, &limits, sizeof limits);
 }
 
 /* Returns 0 or an errno value. */
 static int spawn_reaper(const struct process_options *options, const char *socket_path, int socket,
                         int control_fd, pid_t *reaper) {
     struct strings words = {0}, environment = {0};
-    reaper_command(options, &words);
+    char *program = path_installed("libexec/batchsweep/probe-reaper");
+    strings_add(&words, program);
+    strings_add(&words, options->folder);
+    strings_add(&words, options->log);
+    strings_add_all(&words, options->command);
+    free(program);
     strings_add_all(&environment, options->environment);
     strings_set_variable(&environment, REAPER_SOCKET_VARIABLE, socket_path);
 
@@ -130,6 +136,7 @@ bool process_start(struct process *process, const struct process_options *option
     int their_socket = -1, their_control_fd = -1;
     bool ok = (process->listener >= 0 && make_pair(&process->socket, &their_socket) &&
                make_pair(&process->control_fd, &their_control_fd) &&
+               send_limits(options, process->control_fd) &&
                listen_privately(process->listener, &address)) ||
               error_set(error, "cannot make the probe's sockets: %s", strerror(errno));
     int failure = ok ? spawn_reaper(options, address.sun_path, their_socket, their_control_fd,
@@ -160,7 +167,7 @@ static void send_some(struct process *process) {
     if (put >= 0)
         process->sent += (size_t)put;
     else if (errno != EAGAIN && errno != EINTR)
-        process->sent = process->request.length; /* the probe's end will tell why */
+        process->sent = process->request.length; /* the reaper's report will say why */
 }
 
 static void receive_some(struct process *process) {
@@ -201,7 +208,7 @@ static bool take_line(struct process *process, struct text *line) {
 static void read_report(struct process *process) {
     struct reaper_report *report = &process->report;
     if (recv(process->control_fd, report, sizeof *report, MSG_WAITALL) != sizeof *report)
-        *report = (struct reaper_report){.wait_status = SIGKILL}; /* it dies with its keeper */
+        *report = (struct reaper_report){.wait_status = SIGKILL}; /* a probe dies with its reaper */
     report->tail[sizeof report->tail - 1] = '\0';
 }
 

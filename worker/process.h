@@ -1,5 +1,4 @@
-/* A probe's process and its socket. Nothing here blocks on the probe but process_end, for a
- * bounded time. */
+/* A probe's process and its socket. Only process_end and process_wait block, for a bounded time. */
 #ifndef BATCHSWEEP_WORKER_PROCESS_H
 #define BATCHSWEEP_WORKER_PROCESS_H
 
@@ -16,7 +15,8 @@ enum {
 /* The pointers are borrowed. */
 struct process_options {
     const struct strings *command, *environment;
-    const char *folder, *log, *cpus;
+    const char *folder, *log;
+    const char *cpus;   /* as in 0-3,8 */
     int64_t data_limit; /* 0 for none */
 };
 
@@ -24,7 +24,7 @@ struct process_options {
 struct process {
     pid_t reaper;
     int control_fd, socket;
-    int listener; /* for a probe whose launcher closed its descriptor; -1 once it has spoken */
+    int listener; /* for a probe whose launcher closed its descriptor; -1 after its first reply */
     struct text request, input;
     size_t sent, scanned;
     struct reaper_report report;
@@ -47,7 +47,7 @@ void process_request(struct process *process, const char *line);
 enum process_event process_wait(struct process *process, int other_fd, double seconds,
                                 struct text *line);
 
-/* Gives the probe a moment to exit by itself, then ends it and all that it started. */
+/* Gives the probe `grace_s` to exit by itself, then kills it and all that it started. */
 void process_end(struct process *process, double grace_s);
 
 #endif

@@ -1,5 +1,6 @@
-/* The GPUs that the CUDA driver shows this process. It needs no CUDA toolkit. Only short-lived
- * programs and probes call it, since the driver cannot be unloaded and does not survive a fork. */
+/* The GPUs that this process can see, from the CUDA driver. It needs no CUDA toolkit. Only
+ * short-lived programs and probes call it, since the driver cannot be unloaded and does not survive
+ * a fork. */
 #ifndef BATCHSWEEP_GPUS_DRIVER_H
 #define BATCHSWEEP_GPUS_DRIVER_H
 

@@ -5,7 +5,7 @@
 #include "common/util/child.h"
 #include "common/util/file.h"
 
-/* Without persistence mode, the driver takes some seconds for each card. */
+/* Without persistence mode, the driver takes some seconds for each GPU. */
 static const double LIST_TIMEOUT_S = 120;
 
 cJSON *gpus_list(void) {

@@ -1,1 +1,3 @@
-batchsweep_libexec(probe-reaper reaper.c process_tree.c log_tail.c)
+add_library(process_tree STATIC process_tree.c)
+batchsweep_libexec(probe-reaper reaper.c log_tail.c)
+target_link_libraries(probe-reaper process_tree)

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static void remember(struct log_tail *log, const char *bytes, size_t length) {
+static void keep_tail(struct log_tail *log, const char *bytes, size_t length) {
     size_t room = sizeof log->tail - 1;
     size_t added = length < room ? length : room;
     size_t kept = log->length + added > room ? room - added : log->length;
@@ -20,7 +20,7 @@ bool log_tail_copy(struct log_tail *log, int fd) {
     ssize_t got = read(fd, block, sizeof block);
     if (got <= 0)
         return false;
-    remember(log, block, (size_t)got);
+    keep_tail(log, block, (size_t)got);
     if (!log->file)
         log->file = fopen(log->path, "ae");
     if (log->file && ftell(log->file) < REAPER_LOG_LIMIT) {

@@ -1,4 +1,4 @@
-/* Copies a probe's output to its log, up to a limit, and remembers the end of it. */
+/* Copies a probe's output to its log, up to a limit, and keeps its last bytes. */
 #ifndef BATCHSWEEP_REAPER_LOG_TAIL_H
 #define BATCHSWEEP_REAPER_LOG_TAIL_H
 
@@ -7,7 +7,7 @@
 
 #include "worker/reaper/reaper.h"
 
-/* Start with the borrowed path alone. A silent probe gets no file. */
+/* Start from {.path = ...}, which is borrowed. The file is created at the first output. */
 struct log_tail {
     const char *path;
     FILE *file;
@@ -15,7 +15,7 @@ struct log_tail {
     char tail[REAPER_TAIL_SIZE];
 };
 
-/* Copies one read's worth; false at the end of the output, or if a non-blocking fd has none. */
+/* Reads once. False at the end of the output, or if a non-blocking fd has nothing to read. */
 bool log_tail_copy(struct log_tail *log, int fd);
 
 /* If output was dropped, says so in the log and adds its end. */

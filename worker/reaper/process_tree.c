@@ -9,16 +9,27 @@
 #include <time.h>
 #include <unistd.h>
 
-static long parent_of(long pid) {
+static const int MAX_DEPTH = 64;
+
+/* 0 if the process is not visible. */
+static pid_t parent_of(pid_t pid) {
     char path[64], line[512];
-    snprintf(path, sizeof path, "/proc/%ld/stat", pid);
+    snprintf(path, sizeof path, "/proc/%d/stat", (int)pid);
     FILE *file = fopen(path, "re");
     if (!file)
         return 0;
     line[fread(line, 1, sizeof line - 1, file)] = '\0';
     fclose(file);
-    const char *name_end = strrchr(line, ')'); /* followed by " S PARENT" */
-    return name_end && strlen(name_end) > 4 ? strtol(name_end + 4, NULL, 10) : 0;
+    /* "PID (NAME) STATE PARENT ...", where the name may hold any character. */
+    const char *name_end = strrchr(line, ')');
+    return name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
+}
+
+bool process_tree_contains(pid_t root, pid_t pid) {
+    for (int depth = 0; pid > 0 && depth < MAX_DEPTH; depth++, pid = parent_of(pid))
+        if (pid == root)
+            return true;
+    return false;
 }
 
 static void kill_children(void) {
@@ -26,15 +37,15 @@ static void kill_children(void) {
     if (!processes)
         return;
     for (struct dirent *entry; (entry = readdir(processes));) {
-        long pid = strtol(entry->d_name, NULL, 10);
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
         if (pid > 0 && parent_of(pid) == getpid())
-            kill((pid_t)pid, SIGKILL);
+            kill(pid, SIGKILL);
     }
     closedir(processes);
 }
 
-void descendants_kill(void) {
-    /* The children of each one killed become ours, even those in sessions of their own. */
+void process_tree_kill(void) {
+    /* A killed process's children become ours, even those in their own sessions, so repeat. */
     for (pid_t reaped; (reaped = waitpid(-1, NULL, WNOHANG)) >= 0;) {
         if (reaped > 0)
             continue;

@@ -1,8 +1,14 @@
-/* Ends all that descends from this process, which must be a subreaper. */
+/* Which processes descend from which, read from /proc. */
 #ifndef BATCHSWEEP_REAPER_PROCESS_TREE_H
 #define BATCHSWEEP_REAPER_PROCESS_TREE_H
 
-/* Returns when none is left. */
-void descendants_kill(void);
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Whether `pid` is `root` or one of its descendants. */
+bool process_tree_contains(pid_t root, pid_t pid);
+
+/* Kills all descendants of this process, which must be a subreaper, and waits for them. */
+void process_tree_kill(void);
 
 #endif

@@ -1,4 +1,3 @@
-/* A process of its own, since a rank that is killed cannot clean up after itself. */
 #include "worker/reaper/reaper.h"
 
 #include <dirent.h>
@@ -13,6 +12,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,18 +20,14 @@
 #include "worker/reaper/process_tree.h"
 
 enum {
-    ARG_CPUS = 1,
-    ARG_DATA_LIMIT,
-    ARG_FOLDER,
+    ARG_FOLDER = 1,
     ARG_LOG,
     ARG_COMMAND
 };
-enum {
-    CANNOT_START = 127,
-    MAX_CPUS = 8192
-};
 
-/* MPI's sockets must not live on in a probe. */
+static const int CANNOT_START = 127;
+
+/* The probe must not inherit MPI's sockets. closefrom would need glibc 2.34. */
 static void close_inherited(void) {
     DIR *folder = opendir("/proc/self/fd");
     if (!folder)
@@ -44,29 +40,15 @@ static void close_inherited(void) {
     closedir(folder);
 }
 
-/* The list is as in 0-3,8. */
-static void pin(const char *list) {
-    cpu_set_t sets[MAX_CPUS / CPU_SETSIZE] = {0};
-    for (char *end; *list; list = end + (*end != '\0')) {
-        long first = strtol(list, &end, 10);
-        long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
-        for (long cpu = first; cpu <= last && cpu < MAX_CPUS; cpu++)
-            CPU_SET_S((size_t)cpu, sizeof sets, sets);
-    }
-    if (CPU_COUNT_S(sizeof sets, sets))
-        sched_setaffinity(0, sizeof sets, sets);
-}
-
-static void limit_memory(const char *bytes) {
+static void limit_memory(rlim_t wanted) {
     struct rlimit limit;
-    rlim_t wanted = strtoull(bytes, NULL, 10);
     if (wanted && getrlimit(RLIMIT_DATA, &limit) == 0 && wanted < limit.rlim_cur) {
         limit.rlim_cur = wanted;
         setrlimit(RLIMIT_DATA, &limit);
     }
 }
 
-/* If the node runs out of memory, the kernel should take the probe and spare the rank. */
+/* If the node runs out of memory, the kernel should kill the probe, not the rank. */
 static void offer_to_oom_killer(void) {
     FILE *score = fopen("/proc/self/oom_score_adj", "we");
     if (score) {
@@ -75,9 +57,9 @@ static void offer_to_oom_killer(void) {
     }
 }
 
-_Noreturn static void become_probe(char **argv, int output) {
+_Noreturn static void exec_probe(char **argv, const struct reaper_limits *limits, int output) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setpgid(0, 0); /* a probe that kills its process group must spare its keeper */
+    setpgid(0, 0); /* a probe that kills its process group must not kill its reaper */
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
     close(REAPER_CONTROL_FD);
@@ -87,12 +69,12 @@ _Noreturn static void become_probe(char **argv, int output) {
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    /* Probes are driven until they crash, and a core of each would fill the disk. */
+    /* Probes are driven until they crash, and their core dumps would fill the disk. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    pin(argv[ARG_CPUS]);
+    sched_setaffinity(0, sizeof limits->cpus, (const cpu_set_t *)limits->cpus);
     offer_to_oom_killer();
     /* Last, since this process may be over the limit already, as under a sanitizer. */
-    limit_memory(argv[ARG_DATA_LIMIT]);
+    limit_memory(limits->data_bytes);
     bool entered = chdir(argv[ARG_FOLDER]) == 0;
     if (entered)
         execvp(argv[ARG_COMMAND], argv + ARG_COMMAND);
@@ -137,7 +119,9 @@ static void remove_socket(void) {
 }
 
 int main(int argc, char **argv) {
-    if (argc <= ARG_COMMAND) {
+    struct reaper_limits limits;
+    if (argc <= ARG_COMMAND ||
+        recv(REAPER_CONTROL_FD, &limits, sizeof limits, MSG_WAITALL) != sizeof limits) {
         fputs("probe-reaper is started by batchsweep\n", stderr);
         return 2;
     }
@@ -153,13 +137,13 @@ int main(int argc, char **argv) {
     if (probe < 0)
         return CANNOT_START;
     if (probe == 0)
-        become_probe(argv, output[1]);
+        exec_probe(argv, &limits, output[1]);
     close(output[1]);
     close(REAPER_PROBE_FD);
 
     struct log_tail log = {.path = argv[ARG_LOG]};
     struct reaper_report report = {.wait_status = watch(probe, output[0], &log)};
-    descendants_kill();
+    process_tree_kill();
     fcntl(output[0], F_SETFL, O_NONBLOCK);
     while (log_tail_copy(&log, output[0]))
         continue;

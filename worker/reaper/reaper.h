@@ -1,10 +1,11 @@
-/* What a worker and its probe's keeper agree on.
+/* The reaper is the process between a worker and its probe. It exists because a rank that is killed
+ * cannot clean up after itself.
  *
- *     probe-reaper CPUS DATA_LIMIT FOLDER LOG COMMAND...
+ *     probe-reaper FOLDER LOG COMMAND...
  *
- * The keeper starts the command and copies its output to the log. When the command has ended, or
- * the lifeline closes because the worker is done with it or has died, the keeper kills whatever
- * the command started, writes a report to the lifeline and exits. */
+ * It reads its limits from the control descriptor, starts the command, and copies the output to the
+ * log. When the command ends, or the worker closes the control descriptor or dies, it kills all
+ * that the command started, writes a report to that descriptor and exits. */
 #ifndef BATCHSWEEP_REAPER_REAPER_H
 #define BATCHSWEEP_REAPER_REAPER_H
 
@@ -13,9 +14,15 @@ enum {
     REAPER_CONTROL_FD = 4,
     REAPER_LOG_LIMIT = 16 << 20,
     REAPER_TAIL_SIZE = 2048,
+    REAPER_CPU_WORDS = 8192 / (8 * sizeof(unsigned long)),
 };
 
 #define REAPER_SOCKET_VARIABLE "BATCHSWEEP_SOCKET"
+
+struct reaper_limits {
+    unsigned long cpus[REAPER_CPU_WORDS]; /* an affinity mask; if empty, the probe is not pinned */
+    unsigned long long data_bytes;        /* 0 for no limit */
+};
 
 struct reaper_report {
     int wait_status;

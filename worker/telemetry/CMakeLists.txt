@@ -1,1 +1,1 @@
-batchsweep_layer(telemetry gpus records)
+batchsweep_layer(telemetry gpus process_tree records)

@@ -1,4 +1,4 @@
-/* Which of the processes on a card are ours. */
+/* Which of the processes on a GPU are the probe's. */
 #ifndef BATCHSWEEP_TELEMETRY_GPU_PROCESSES_H
 #define BATCHSWEEP_TELEMETRY_GPU_PROCESSES_H
 
@@ -13,10 +13,10 @@ struct gpu_processes {
     int64_t own_bytes; /* 0 if not known */
 };
 
-/* Ours are `keeper` and its descendants. NVML's ids may be those of another PID namespace, or of a
- * server that works for us (MPS, a container daemon), so where none is recognised, one is taken to
- * be the probe. */
-struct gpu_processes gpu_processes_sort(const struct nvml_process *processes, size_t count,
-                                        pid_t reaper);
+/* The probe's are `reaper` and its descendants. NVML may list ids of another PID namespace, or a
+ * server that works for the probe (MPS, a container daemon). So if no process is recognised, one is
+ * assumed to be the probe. */
+struct gpu_processes gpu_processes_classify(const struct nvml_process *processes, size_t count,
+                                            pid_t reaper);
 
 #endif

@@ -2,16 +2,16 @@
 
 #include <math.h>
 
-/* The counter moves about ten times a second. */
+/* The energy counter is updated about ten times a second. */
 static const double COUNTER_MIN_SPAN_S = 1;
-/* Recent cards' gauges show the mean of the last second, so earlier readings include idle time. */
+/* Recent GPUs report the last second's mean power, so earlier readings include idle time. */
 static const double GAUGE_WINDOW_S = 1;
 static const double GAUGE_MIN_SPAN_S = 0.5;
 
 void power_add_energy(struct power *power, double seconds, double joules) {
     if (power->counter_values > 0 && joules == power->last_j)
         return;
-    /* Only a value that was seen to appear has a known time, so the first does not count. */
+    /* The first value appeared at an unknown time, so the span starts at the second. */
     if (++power->counter_values <= 2) {
         power->first_s = seconds;
         power->first_j = joules;

@@ -15,7 +15,7 @@ struct power {
 /* A reading of the energy counter. */
 void power_add_energy(struct power *power, double seconds, double joules);
 
-/* A reading of the power gauge, which stands in where there is no counter. */
+/* A reading of the power gauge, for GPUs without the counter. */
 void power_add_watts(struct power *power, double seconds, double watts);
 
 /* NAN if the run was too short for the sensor. */

@@ -14,11 +14,11 @@ enum {
     MAX_PROCESSES = 256
 };
 
-/* A busy card normally sits at its power cap, and set clocks are its owner's choice. */
+/* The power cap is normal under load, and fixed clocks are deliberate, so neither flags a point. */
 static const struct {
     const char *name;
     enum nvml_reason bit;
-    bool alarming;
+    bool throttles;
 } reasons[] = {
     {"application_clocks", NVML_APPLICATION_CLOCKS, false},
     {"sw_power_cap", NVML_SW_POWER_CAP, false},
@@ -30,8 +30,8 @@ static const struct {
     {"display_clocks", NVML_DISPLAY_CLOCKS, false},
 };
 
-/* What has been seen of one point. */
-struct watch {
+/* For one point. */
+struct readings {
     pid_t reaper;
     double began, next_reading;
     int64_t memory_bytes, other_processes;
@@ -44,12 +44,12 @@ struct watch {
 struct telemetry {
     struct nvml nvml;
     void *device; /* has the memory and the processes */
-    void *gpu;    /* has the other sensors; it differs for a MIG instance */
-    bool watching;
-    struct watch watch;
+    void *gpu;    /* has the other sensors: the device, or a MIG instance's parent */
+    bool active;
+    struct readings readings;
 };
 
-static int64_t larger(int64_t a, int64_t b) {
+static int64_t max_of(int64_t a, int64_t b) {
     return a > b ? a : b;
 }
 
@@ -75,73 +75,75 @@ void telemetry_close(struct telemetry *telemetry) {
     free(telemetry);
 }
 
-/* Reads nothing yet, since the device would wait meanwhile. */
+/* Takes no reading yet, because that would delay the first sample. */
 void telemetry_begin(struct telemetry *telemetry, pid_t reaper) {
     if (!telemetry)
         return;
-    telemetry->watching = true;
-    telemetry->watch = (struct watch){.reaper = reaper,
-                                      .began = clock_now(),
-                                      .sm_clock_mhz = NAN,
-                                      .memory_clock_mhz = NAN,
-                                      .temperature_c = NAN};
+    telemetry->active = true;
+    telemetry->readings = (struct readings){.reaper = reaper,
+                                            .began = clock_now(),
+                                            .sm_clock_mhz = NAN,
+                                            .memory_clock_mhz = NAN,
+                                            .temperature_c = NAN};
 }
 
-static void read_power(const struct nvml *nvml, void *gpu, struct watch *watch) {
+static void read_power(const struct nvml *nvml, void *gpu, struct readings *readings) {
     unsigned long long millijoules = 0;
     unsigned milliwatts = 0;
     if (nvml->energy && nvml->energy(gpu, &millijoules) == 0)
-        power_add_energy(&watch->power, clock_now() - watch->began, (double)millijoules / 1e3);
+        power_add_energy(&readings->power, clock_now() - readings->began,
+                         (double)millijoules / 1e3);
     else if (nvml->power(gpu, &milliwatts) == 0)
-        power_add_watts(&watch->power, clock_now() - watch->began, milliwatts / 1e3);
+        power_add_watts(&readings->power, clock_now() - readings->began, milliwatts / 1e3);
 }
 
-static void read_clocks(const struct nvml *nvml, void *gpu, struct watch *watch) {
+static void read_clocks(const struct nvml *nvml, void *gpu, struct readings *readings) {
     unsigned long long active = 0;
     unsigned value = 0;
     if (nvml->reasons && nvml->reasons(gpu, &active) == 0)
-        watch->reasons |= active;
+        readings->reasons |= active;
     if (nvml->temperature && nvml->temperature(gpu, NVML_DIE_SENSOR, &value) == 0)
-        watch->temperature_c = fmax(watch->temperature_c, value);
-    /* The clocks of a card that rests between two blocks stand only until it is seen at work. */
-    bool resting = active & NVML_IDLE;
-    if (resting && watch->seen_working)
+        readings->temperature_c = fmax(readings->temperature_c, value);
+    /* The GPU may be idle between two blocks. Idle clocks count only if it is never seen working.
+     */
+    bool idle = active & NVML_IDLE;
+    if (idle && readings->seen_working)
         return;
-    if (!watch->seen_working)
-        watch->sm_clock_mhz = watch->memory_clock_mhz = NAN;
-    watch->seen_working = !resting;
+    if (!readings->seen_working)
+        readings->sm_clock_mhz = readings->memory_clock_mhz = NAN;
+    readings->seen_working = !idle;
     if (nvml->clock(gpu, NVML_SM_CLOCK, &value) == 0)
-        watch->sm_clock_mhz = fmin(watch->sm_clock_mhz, value);
+        readings->sm_clock_mhz = fmin(readings->sm_clock_mhz, value);
     if (nvml->clock(gpu, NVML_MEMORY_CLOCK, &value) == 0)
-        watch->memory_clock_mhz = fmin(watch->memory_clock_mhz, value);
+        readings->memory_clock_mhz = fmin(readings->memory_clock_mhz, value);
 }
 
-static void read_gpu_processes(const struct nvml *nvml, void *device, struct watch *watch) {
+static void read_gpu_processes(const struct nvml *nvml, void *device, struct readings *readings) {
     struct nvml_process processes[MAX_PROCESSES];
     unsigned count = MAX_PROCESSES;
-    struct gpu_processes gpu_processes = {0};
+    struct gpu_processes found = {0};
     int result = nvml->processes ? nvml->processes(device, &count, processes) : -1;
     if (result == 0)
-        gpu_processes = gpu_processes_sort(processes, count, watch->reaper);
+        found = gpu_processes_classify(processes, count, readings->reaper);
     else if (result == NVML_INSUFFICIENT_SIZE)
-        gpu_processes.others = count - 1;
-    /* What the whole device holds is ours only while we have it to ourselves. */
+        found.others = count - 1;
+    /* The device's total is the probe's only if no other process uses the device. */
     struct nvml_memory memory;
-    if (!gpu_processes.own_bytes && !gpu_processes.others && nvml->memory(device, &memory) == 0)
-        gpu_processes.own_bytes = (int64_t)memory.used;
-    watch->memory_bytes = larger(watch->memory_bytes, gpu_processes.own_bytes);
-    watch->other_processes = larger(watch->other_processes, gpu_processes.others);
+    if (!found.own_bytes && !found.others && nvml->memory(device, &memory) == 0)
+        found.own_bytes = (int64_t)memory.used;
+    readings->memory_bytes = max_of(readings->memory_bytes, found.own_bytes);
+    readings->other_processes = max_of(readings->other_processes, found.others);
 }
 
 void telemetry_poll(struct telemetry *telemetry) {
-    if (!telemetry || !telemetry->watching || clock_now() < telemetry->watch.next_reading)
+    if (!telemetry || !telemetry->active || clock_now() < telemetry->readings.next_reading)
         return;
-    /* A MIG instance shares its card's power with the other instances. */
+    /* A MIG instance shares its GPU's power with the other instances. */
     if (telemetry->gpu == telemetry->device)
-        read_power(&telemetry->nvml, telemetry->gpu, &telemetry->watch);
-    read_clocks(&telemetry->nvml, telemetry->gpu, &telemetry->watch);
-    read_gpu_processes(&telemetry->nvml, telemetry->device, &telemetry->watch);
-    telemetry->watch.next_reading = clock_now() + READING_PERIOD_S;
+        read_power(&telemetry->nvml, telemetry->gpu, &telemetry->readings);
+    read_clocks(&telemetry->nvml, telemetry->gpu, &telemetry->readings);
+    read_gpu_processes(&telemetry->nvml, telemetry->device, &telemetry->readings);
+    telemetry->readings.next_reading = clock_now() + READING_PERIOD_S;
 }
 
 /* No reason's name is part of another's. */
@@ -160,7 +162,7 @@ static void set_reasons(struct point *point, unsigned long long bits) {
         if (!(bits & reasons[i].bit))
             continue;
         text_addf(&names, "%s%s", names.length ? "," : "", reasons[i].name);
-        if (reasons[i].alarming)
+        if (reasons[i].throttles)
             point->flags |= FLAG_THROTTLED;
     }
     record_set_text(&point->throttle, names.data);
@@ -168,31 +170,31 @@ static void set_reasons(struct point *point, unsigned long long bits) {
 }
 
 void telemetry_end(struct telemetry *telemetry, struct point *point) {
-    if (!telemetry || !telemetry->watching)
+    if (!telemetry || !telemetry->active)
         return;
     telemetry_poll(telemetry);
-    telemetry->watching = false;
-    const struct watch *watch = &telemetry->watch;
-    point->memory_bytes = larger(point->memory_bytes, watch->memory_bytes);
-    point->power_w = power_mean_w(&watch->power);
-    point->sm_clock_mhz = watch->sm_clock_mhz;
-    point->memory_clock_mhz = watch->memory_clock_mhz;
-    point->temperature_c = watch->temperature_c;
-    point->other_processes = watch->other_processes;
-    if (watch->other_processes > 0)
+    telemetry->active = false;
+    const struct readings *readings = &telemetry->readings;
+    point->memory_bytes = max_of(point->memory_bytes, readings->memory_bytes);
+    point->power_w = power_mean_w(&readings->power);
+    point->sm_clock_mhz = readings->sm_clock_mhz;
+    point->memory_clock_mhz = readings->memory_clock_mhz;
+    point->temperature_c = readings->temperature_c;
+    point->other_processes = readings->other_processes;
+    if (readings->other_processes > 0)
         point->flags |= FLAG_DISTURBED;
-    set_reasons(point, watch->reasons);
+    set_reasons(point, readings->reasons);
 }
 
 void telemetry_merge(struct point *point, const struct point *member) {
     bool first = isnan(point->power_w) && isnan(point->sm_clock_mhz) && isnan(point->temperature_c);
     /* A gang's power is not known unless every member's is. */
     point->power_w = first ? member->power_w : point->power_w + member->power_w;
-    point->memory_bytes = larger(point->memory_bytes, member->memory_bytes);
+    point->memory_bytes = max_of(point->memory_bytes, member->memory_bytes);
     point->sm_clock_mhz = fmin(point->sm_clock_mhz, member->sm_clock_mhz);
     point->memory_clock_mhz = fmin(point->memory_clock_mhz, member->memory_clock_mhz);
     point->temperature_c = fmax(point->temperature_c, member->temperature_c);
-    point->other_processes = larger(point->other_processes, member->other_processes);
+    point->other_processes = max_of(point->other_processes, member->other_processes);
     point->flags |= member->flags & (FLAG_THROTTLED | FLAG_DISTURBED);
     set_reasons(point, reasons_of(point) | reasons_of(member));
 }

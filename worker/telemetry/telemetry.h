@@ -1,4 +1,4 @@
-/* A GPU's sensors, read through NVML where the driver brings it. No setting is ever changed. */
+/* Reads a GPU's sensors through NVML, if that is installed. No setting is ever changed. */
 #ifndef BATCHSWEEP_TELEMETRY_TELEMETRY_H
 #define BATCHSWEEP_TELEMETRY_TELEMETRY_H
 
@@ -12,18 +12,18 @@ struct telemetry;
 struct telemetry *telemetry_open(const char *device_id);
 void telemetry_close(struct telemetry *telemetry);
 
-/* Starts to watch a point's samples. Descendants of `keeper` are our own processes. */
+/* Starts the readings for a point. Descendants of `reaper` do not count as other processes. */
 void telemetry_begin(struct telemetry *telemetry, pid_t reaper);
 
-/* Call it often while the probe runs; it reads the sensors no more often than is useful. */
+/* Call it often while the probe runs; it reads the sensors at most every 50 ms. */
 void telemetry_poll(struct telemetry *telemetry);
 
 /* Fills in the point's memory_bytes, power_w, clocks, temperature_c, throttle and other_processes,
  * and its flags `throttled` and `disturbed`. */
 void telemetry_end(struct telemetry *telemetry, struct point *point);
 
-/* Folds a gang member's readings into the point, which may have none yet: power adds up, and of the
- * rest the worst stands. */
+/* Adds a gang member's readings to the point, which may have none yet. Power is summed; for the
+ * rest, the worst value is kept. */
 void telemetry_merge(struct point *point, const struct point *member);
 
 #endif

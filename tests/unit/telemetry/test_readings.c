@@ -11,12 +11,12 @@ enum {
 
 static void assert_gpu_processes(const struct nvml_process *processes, size_t count, int others,
                                  int own_bytes) {
-    struct gpu_processes gpu_processes = gpu_processes_sort(processes, count, getppid());
+    struct gpu_processes gpu_processes = gpu_processes_classify(processes, count, getppid());
     assert_int_equal(gpu_processes.others, others);
     assert_int_equal(gpu_processes.own_bytes, own_bytes);
 }
 
-UNIT_TEST(descendants_of_the_keeper_are_ours) {
+UNIT_TEST(descendants_of_the_reaper_are_ours) {
     struct nvml_process processes[] = {{.pid = getpid(), .memory_bytes = 5},
                                        {.pid = getppid(), .memory_bytes = NVML_NOT_AVAILABLE},
                                        {.pid = UNSEEN, .memory_bytes = 100}};
@@ -81,7 +81,7 @@ UNIT_TEST(without_a_gpu_the_point_stays_as_it_is) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(descendants_of_the_keeper_are_ours),
+        cmocka_unit_test(descendants_of_the_reaper_are_ours),
         cmocka_unit_test(in_another_pid_namespace_one_process_is_the_probe),
         cmocka_unit_test(a_gang_adds_its_power_and_keeps_the_worst_of_the_rest),
         cmocka_unit_test(a_point_without_readings_takes_the_first_members),

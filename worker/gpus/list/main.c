@@ -1,11 +1,11 @@
-/* list-gpus: prints the object that common/gpus.h describes. */
+/* list-gpus: prints the object that gpu_list.h describes. */
 #include <stdio.h>
 
 #include "common/util/json.h"
 #include "worker/gpus/driver.h"
 #include "worker/gpus/nvml.h"
 
-/* Only NVML knows the driver's own version; CUDA tells the newest toolkit that it supports. */
+/* Only NVML knows the driver's own version; CUDA gives only the newest toolkit that it supports. */
 static void add_driver(cJSON *answer, int cuda_version) {
     char version[NVML_VERSION_LENGTH] = "";
     struct nvml nvml;
