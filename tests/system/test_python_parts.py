@@ -38,7 +38,7 @@ def test_inputs_must_agree_on_their_items():
 @pytest.mark.parametrize("sizes", [[1], [256], [257], [3, 0, 1000, 77], [512, 512]])
 def test_outputs_are_thinned_as_one_list(sizes):
     pieces = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
-    assert outputs.thinned(pieces) == list(thinned(*pieces))
+    assert outputs.subsample(pieces) == list(thinned(*pieces))
 
 
 @pytest.mark.parametrize("suffix", ["npz", "h5"])

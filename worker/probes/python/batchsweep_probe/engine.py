@@ -1,4 +1,4 @@
-"""What a backend does in its framework's own words. `session` does the rest."""
+"""The operations that differ between frameworks. `session` holds the shared logic."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Engine(ABC):
 
     @abstractmethod
     def place(self, value: Tensor, element_type: str) -> Tensor:
-        """The framework's tensor, on the device, for one of its own or a numpy array."""
+        """Converts a tensor or a numpy array to a tensor on the device."""
 
     @abstractmethod
     def gather(self, items: Tensor, axis: int, batch: int) -> Tensor:
@@ -47,15 +47,15 @@ class Engine(ABC):
 
     @abstractmethod
     def output_shapes(self, batch: int) -> list[Shape]:
-        """Found without compiling."""
+        """The shapes of the model's outputs, found without compiling."""
 
     @abstractmethod
     def compile(self, batch: int) -> Bind:
-        """For this batch size alone. The work may be left to the first call."""
+        """Compiles for this batch size only. The work may be left to the first call."""
 
     @abstractmethod
     def wait(self, outputs: Any) -> None:
-        """Returns when the device is quiet."""
+        """Returns when the device is idle."""
 
     @abstractmethod
     def flatten(self, tensor: Tensor) -> Tensor:
@@ -71,7 +71,7 @@ class Engine(ABC):
 
     @abstractmethod
     def write_scratch(self, size: int) -> Tensor:
-        """Starts writing so many bytes of the GPU's memory."""
+        """Starts writing `size` bytes of the GPU's memory."""
 
     def release(self) -> None:
         """Forgets the last batch size, and its peak of memory."""
@@ -81,7 +81,7 @@ class Engine(ABC):
         return memory.peak_bytes()
 
     def compilations(self) -> int:
-        """A count that grows whenever a call compiles behind our back."""
+        """A count that grows whenever a call triggers a compilation."""
         return 0
 
     def writes(self, tensors: Sequence[Tensor]) -> int:
@@ -92,7 +92,7 @@ class Engine(ABC):
         """Two CUDA events with `record` and `elapsed_time`, where the framework has them."""
         return None
 
-    def remarks(self) -> Json:
+    def reply_fields(self) -> Json:
         """`notes` and `warning` for the batch size that was just prepared."""
         return {}
 
@@ -105,7 +105,7 @@ class Engine(ABC):
         return each.element_type
 
     def tensors(self, batch: int) -> list[Tensor]:
-        """Only the items that differ pass through the host's memory."""
+        """Builds a batch's inputs. Only the distinct items pass through the host's memory."""
         built = []
         for each in self.inputs.all:
             items = self.place(each.first_items(batch), self.element_type(each))
@@ -113,5 +113,5 @@ class Engine(ABC):
         return built
 
     def call_flat(self, *tensors: Tensor) -> list[Tensor]:
-        """The model as a function from tensors to tensors, which is what a tracer takes."""
+        """The model as a function from tensors to tensors, as tracers need it."""
         return tree.tensors(self.inputs.bind(self.model, tensors)())

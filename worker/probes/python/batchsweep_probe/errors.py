@@ -30,7 +30,7 @@ class OutOfMemory(Failed):
 
 
 def last_line(exception: BaseException) -> str:
-    """What ends a traceback. Compilers write pages there, with the cause at either end."""
+    """The exception on one line. A long text keeps both ends, where compilers put the cause."""
     line = " ".join(f"{type(exception).__name__}: {exception}".split()).rstrip(":")
     if len(line) <= MAX_MESSAGE_CHARACTERS:
         return line

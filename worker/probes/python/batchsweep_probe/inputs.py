@@ -18,7 +18,7 @@ Shape = tuple[int, ...]
 class Input:
     name: str
     element_type: str
-    shape: Shape  # of all the items that there are to draw from
+    shape: Shape  # with all the available items
     axis: int | None  # the batch axis
     read: Callable[[Any], Tensor]  # takes an index; only what a batch needs is read
 
@@ -33,7 +33,7 @@ class Input:
 
 class Inputs:
     def __init__(self, sample: Any, inputs: Sequence[Input]) -> None:
-        """`inputs` stand for the tensors of `sample`, which is a tuple or a mapping."""
+        """`inputs` describe the tensors of `sample`, which is a tuple or a mapping."""
         self.sample = sample
         self.all = inputs
         counts = {each.name: each.shape[each.axis] for each in inputs if each.axis is not None}
@@ -68,7 +68,7 @@ def is_within(name: str, key: str) -> bool:
 
 
 def batch_axis(batch_dim: Any, name: str, shape: Shape) -> int | None:
-    """An entry of `batch_dim` covers the tensors nested under its name; the longest counts."""
+    """An entry of `batch_dim` covers the tensors nested under its name; the longest wins."""
     axis = batch_dim
     named = False
     if isinstance(batch_dim, dict):

@@ -22,7 +22,7 @@ def engine_class(load: Load) -> type[Engine]:
 def lowest_precision(engine: Engine) -> str | None:
     """A model's own precision, which sets the output check's tolerance."""
     used = {each.element_type for each in engine.inputs.all}
-    # This may trace the model. If that fails, it is for a point to say so.
+    # This may trace the model. A failure is reported later, when a point runs.
     with contextlib.suppress(Exception):
         used.update(engine.weight_types())
     return next((dtype for dtype, element in ELEMENT_TYPES.items() if element in used), None)

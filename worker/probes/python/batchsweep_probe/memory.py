@@ -14,7 +14,7 @@ HEADROOM_BYTES = 2 << 30
 
 
 def status_bytes(key: str) -> int:
-    """A size from the kernel's account of this process; 0 where there is none."""
+    """A size from /proc/self/status, or 0 if it is absent."""
     with contextlib.suppress(OSError):
         for line in Path("/proc/self/status").read_bytes().splitlines():
             if line.startswith(key.encode() + b":"):

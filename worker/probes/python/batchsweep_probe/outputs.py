@@ -15,7 +15,7 @@ TRIAL_BATCHES = (2, 3)
 
 
 def batch_axes(shapes: dict[int, list[Shape]]) -> list[int | None]:
-    """For each output, the first axis whose size is that of every batch at which it was seen.
+    """For each output, the first axis whose size equals the batch size in every trial.
 
     With only one batch size, an axis of that size by chance is taken for the batch's.
     """
@@ -26,8 +26,8 @@ def batch_axes(shapes: dict[int, list[Shape]]) -> list[int | None]:
     ]
 
 
-def thinned(pieces: Sequence[Tensor]) -> list[float | None]:
-    """The flat pieces joined, and cut down by an odd stride, which follows no row's length."""
+def subsample(pieces: Sequence[Tensor]) -> list[float | None]:
+    """Joins the flat pieces, and keeps the values on an odd stride, as docs/probes.md says."""
     stride = math.ceil(sum(map(len, pieces)) / MAX_VALUES) | 1
     values: list[float] = []
     start = 0

@@ -82,7 +82,7 @@ def connect() -> socket.socket:
 
 def serve() -> NoReturn:
     connection = connect()
-    # What the model printed must be in the log when it crashes, and before what it prints next.
+    # Stdout is buffered, so a model's prints would be out of order in the log, or lost in a crash.
     sys.stdout = sys.stderr
     server = Server()
     with contextlib.suppress(ConnectionError):

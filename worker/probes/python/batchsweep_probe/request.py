@@ -12,7 +12,7 @@ from .errors import Failed, Unsupported
 
 Json = dict[str, Any]
 
-# Our precisions, the lowest first, and the element types that hold them in every framework.
+# The dtypes that the probe can cast to, the lowest first, with the frameworks' names for them.
 ELEMENT_TYPES = {
     "bf16": "bfloat16",
     "fp16": "float16",
@@ -35,7 +35,7 @@ class Load:
 
     @staticmethod
     def parse(request: Json) -> Load:
-        """Refuses whatever can be refused without importing anything."""
+        """Makes every check that needs no import."""
         name, model, device = request["backend"], request["model"], request["device"]
         if name not in BACKENDS:
             raise Unsupported(f"the Python probe has no backend {name!r}")
@@ -51,11 +51,11 @@ class Load:
             memory_limit_bytes=int(device.get("memory_limit_bytes", 0)),
             cache_dir=os.path.abspath(os.path.join(request["cache_dir"], "python", device_class)),
         )
-        if reason := load.misfit():
+        if reason := load.why_unsupported():
             raise Unsupported(f"{name}: {reason}")
         return load
 
-    def misfit(self) -> str | None:
+    def why_unsupported(self) -> str | None:
         is_torch = self.backend.framework == "torch"
         if "python" not in self.model and not ("bmm" in self.model and is_torch):
             return "it does not run this kind of model"

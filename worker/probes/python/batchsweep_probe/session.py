@@ -15,7 +15,7 @@ from .request import Json
 FLUSH_BYTES = 256 << 20  # twice the largest L2 cache of any GPU
 IDLE_SECONDS = 1.0  # after which a GPU may have lowered its clocks
 CLOCK_WARMING_SECONDS = 0.3
-MAX_SETTLING_CALLS = 8
+MAX_COMPILING_CALLS = 8
 
 
 class Point:
@@ -47,7 +47,7 @@ class Point:
         """What comes between two samples, outside the timing."""
         engine = self.engine
         self.outputs = None
-        # A model that works in place would otherwise feed on its own results.
+        # A model that works in place would otherwise get its own results as inputs.
         if engine.writes(self.tensors) != self.writes:
             self.tensors = engine.tensors(self.batch)
             self.writes = engine.writes(self.tensors)
@@ -57,7 +57,7 @@ class Point:
             engine.wait(engine.write_scratch(FLUSH_BYTES))
 
     def sample(self) -> float:
-        """One inference from a quiet device to a quiet device, in milliseconds."""
+        """One inference from an idle device to an idle device, in milliseconds."""
         self.reset()
         call, wait, events, clock = self.call, self.engine.wait, self.events, time.perf_counter
         if events:
@@ -71,10 +71,10 @@ class Point:
         self.outputs = results
         return (end - start) * 1e3
 
-    def settle(self) -> None:
+    def finish_compiling(self) -> None:
         """Runs until nothing is left to compile, and counts that time as the compiler's."""
         latencies = [self.sample()]
-        for _ in range(MAX_SETTLING_CALLS):
+        for _ in range(MAX_COMPILING_CALLS):
             before = self.engine.compilations()
             latencies.append(self.sample())
             # A CUDA graph is recorded in the second call, and replayed from the third.
@@ -103,7 +103,7 @@ class Session:
         except Unsupported:
             raise
         except Exception as exception:
-            # Batch size 1 may still run, and a fault of the model's is reported from its point.
+            # Batch size 1 may still run, and a real fault is reported when a point runs.
             print(f"while looking for the outputs' batch axes: {errors.last_line(exception)}")
             return None
         return outputs.batch_axes(shapes) if len(set(map(len, shapes.values()))) == 1 else []
@@ -115,9 +115,9 @@ class Session:
         point = Point(self.engine, batch)
         reply: Json = {key: amount * batch for key, amount in self.work_per_item.items()}
         if self.engine.compiles:
-            point.settle()
+            point.finish_compiling()
             reply["compile_ms"] = point.compile_ms
-        reply.update(self.engine.remarks())
+        reply.update(self.engine.reply_fields())
         self.point = point
         return reply
 
@@ -165,6 +165,6 @@ class Session:
 
         def item(position: int) -> list[float | None]:
             parts = (t if point.batch == 1 else tree.along(t, a, position) for t, a in batched)
-            return outputs.thinned([self.engine.flatten(part) for part in parts])
+            return outputs.subsample([self.engine.flatten(part) for part in parts])
 
         return {"first": item(0), "last": item(point.batch - 1)}

@@ -1,6 +1,6 @@
 """Sets the process up for whichever framework the user's code goes on to import.
 
-Nothing is imported for it: that would cost seconds for a model of another framework, and two
+This imports no framework: that would cost seconds for a model of another framework, and two
 frameworks in one process can crash each other.
 """
 
@@ -57,7 +57,7 @@ class ImportWatcher:
 
 
 def enable_jax_fp64() -> None:
-    """Not done from the start, for it also changes the random numbers that JAX draws."""
+    """Enabled only on demand, because it also changes the random numbers that JAX draws."""
     os.environ["JAX_ENABLE_X64"] = "1"
     if "jax" in sys.modules:
         sys.modules["jax"].config.update("jax_enable_x64", True)
@@ -105,7 +105,7 @@ def configure(load: Load) -> None:
     os.makedirs(load.cache_dir, exist_ok=True)
     os.environ.update(device_variables(load), **cache_variables(load))
     os.environ.update(XLA_PYTHON_CLIENT_PREALLOCATE="false", TF_FORCE_GPU_ALLOW_GROWTH="true")
-    # Without preallocation JAX still stops at three quarters of the card. It refuses to start
+    # Without preallocation JAX still stops at three quarters of the GPU. It refuses to start
     # where both names of this setting are used.
     if "XLA_CLIENT_MEM_FRACTION" not in os.environ:
         os.environ.setdefault("XLA_PYTHON_CLIENT_MEM_FRACTION", "0.95")

@@ -1,4 +1,4 @@
-"""Calls the function that a spec names, and tells which framework its model is of."""
+"""Calls the function that a spec names, and finds out its model's framework."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from .errors import Failed, Unsupported
 from .inputs import Inputs
 from .request import Json, Load
 
-# The packages whose classes give a framework away.
+# The packages whose classes identify a framework.
 FRAMEWORKS = {"torch": "torch", "tensorflow": "tensorflow", "jax": "jax", "jaxlib": "jax"}
 
 
@@ -53,7 +53,7 @@ def find_function(reference: str) -> tuple[Callable[..., Any], ModuleType]:
 
 
 def arguments_for(function: Callable[..., Any], load: Load) -> Json:
-    """Those that it names. What the spec leaves out takes the parameter's default, or else ours."""
+    """The arguments that the function names: from the spec, else its own defaults, else ours."""
     parameters = inspect.signature(function).parameters
     defaults: Json = {"dtype": "fp32", "dims": {}, "options": {}}
     return {
@@ -120,7 +120,7 @@ class UserModel:
         return {"source": hashlib.sha256(source).hexdigest()[:16]} if source else {}
 
     def framework(self, inputs: Inputs) -> str | None:
-        """A plain function with a numpy sample may have to be called to tell."""
+        """A plain function with a numpy sample may have to be called to find out."""
         tensors = tree.tensors(inputs.sample)
         if known := framework_of([self.model, getattr(self.model, "__self__", None), *tensors]):
             return known

@@ -1,4 +1,4 @@
-"""Runs a traced JAX function in another precision, since its weights hide in its closure."""
+"""Casts a JAX model through its trace, since the weights in its closure cannot be reached."""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ def retype(element: int, dtype: Any) -> int:
 
 
 def rename(function: Any, dtype: Any) -> None:
-    """The functions that the model calls are still known under their own names."""
+    """The cast copy needs a new name, because the original is still registered."""
     function.name += f"_{dtype.name}"
 
 
@@ -34,7 +34,7 @@ def retype_attribute(attribute: Any, dtype: Any) -> None:
 
 
 def keep_statistics_in_fp32(node: Any, nodes: Any, dtype: Any, output: str) -> None:
-    """Fused batch normalisation takes them in no other type."""
+    """Fused batch normalisation takes its statistics only in fp32."""
     node.attr["U"].type = tf.float32.as_datatype_enum
     for index in range(1, 5):
         cast = nodes.add(name=f"{node.name}/fp32_{index}", op="Cast", input=[node.input[index]])
@@ -44,7 +44,7 @@ def keep_statistics_in_fp32(node: Any, nodes: Any, dtype: Any, output: str) -> N
 
 
 def retype_nodes(nodes: Any, dtype: Any, cast_output: str) -> None:
-    """`cast_output` follows a Cast's name to mean its result."""
+    """`cast_output` is the suffix that names a Cast node's result."""
     for node in list(nodes):
         node.ClearField("experimental_type")
         for attribute in node.attr.values():
@@ -78,7 +78,7 @@ def cast_weights(function: Any, dtype: Any) -> list[Tensor]:
 
 
 def open_inputs(graph: Any, function: Any) -> list[str]:
-    """Makes each placeholder, which XLA refuses even unused, a copy of a tensor yet to be given."""
+    """Turns each placeholder into an Identity of a named input: XLA refuses even unused ones."""
     names = {tensor.op.name: f"given_{index}:0" for index, tensor in enumerate(function.inputs)}
     for node in graph.node:
         if node.name in names:

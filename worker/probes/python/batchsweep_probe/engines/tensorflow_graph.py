@@ -97,7 +97,7 @@ class TensorFlowGraph(Engine):
             return int(tf.config.experimental.get_memory_info("GPU:0")["peak"])
         return super().peak_bytes()
 
-    def remarks(self) -> Json:
+    def reply_fields(self) -> Json:
         if self.load.gpu and self.load.flag("transfers"):
             return {"warning": "TensorFlow decides itself whether a transfer uses pinned memory"}
         return {}

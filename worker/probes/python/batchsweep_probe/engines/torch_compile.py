@@ -20,7 +20,7 @@ from .torch_eager import TorchEager
 # Where the graph breaks, a function that many layers share is compiled once for each of them.
 MAX_COMPILATIONS = 1024
 
-# Dynamo would go on in eager mode after an error or at its limit. Releases differ in the names.
+# Dynamo would fall back to eager mode after an error or at its limit. Releases differ in the names.
 DYNAMO_SETTINGS = {
     "suppress_errors": False,
     "cache_size_limit": MAX_COMPILATIONS,
@@ -41,7 +41,7 @@ class TorchCompile(TorchEager):
         self.settings = self.inductor_settings()
 
     def inductor_settings(self) -> Json:
-        """torch.compile takes a mode or settings, so for both the mode is spelt out."""
+        """torch.compile takes a mode or settings, not both, so the mode is expanded."""
         modes = torch._inductor.list_mode_options()
         mode = self.load.options.get("mode", "default")
         if not isinstance(mode, str) or mode not in modes:
@@ -49,7 +49,7 @@ class TorchCompile(TorchEager):
         settings = self.load.options.get("inductor", {})
         if not isinstance(settings, dict):
             raise Failed("options.inductor must be an object of Inductor's settings")
-        # For bmm this backend stands for ATen, beside torch-compile-triton.
+        # For bmm this backend uses ATen only, to contrast with torch-compile-triton.
         products = {"max_autotune_gemm_backends": "ATEN"} if "bmm" in self.load.model else {}
         return {**modes[mode], **products, **settings}
 
@@ -72,7 +72,7 @@ class TorchCompile(TorchEager):
     def compilations(self) -> int:
         return int(counters["stats"]["unique_graphs"])
 
-    def remarks(self) -> Json:
+    def reply_fields(self) -> Json:
         if not self.compilations():
             raise Failed(
                 "torch.compile compiled nothing, so this would time eager mode; "

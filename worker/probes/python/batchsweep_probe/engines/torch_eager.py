@@ -60,9 +60,9 @@ class TorchEager(Engine):
             # Its threads start now, before the memory limit holds.
             torch.ones(512, 512).mm(torch.ones(512, 512)).relu()
         for part in parts(self.model):
-            self.adopt(part)
+            self.move_and_cast(part)
 
-    def adopt(self, part: Any) -> None:
+    def move_and_cast(self, part: Any) -> None:
         dtype = getattr(torch, self.cast_to) if self.cast_to else None
         if isinstance(part, torch.nn.Module):
             part.to(device=self.device, dtype=dtype)
@@ -84,7 +84,7 @@ class TorchEager(Engine):
 
     def gather(self, items: Tensor, axis: int, batch: int) -> Tensor:
         order = self.inputs.order(functools.partial(torch.arange, device=self.device), batch)
-        # Indexing, unlike index_select, keeps a channels-last sample so.
+        # Indexing, unlike index_select, preserves a channels-last layout.
         return tree.along(items, axis, order) if axis == 0 else items.index_select(axis, order)
 
     def output_shapes(self, batch: int) -> list[Shape]:
