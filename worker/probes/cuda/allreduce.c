@@ -19,7 +19,7 @@ struct allreduce {
 };
 
 static bool describe(const struct probe_backend *backend, struct reply *reply) {
-    return blas_describe(backend, reply) && gang_describe(reply);
+    return blas_describe(backend, reply) && nccl_describe(reply);
 }
 
 static bool load_model(void *state, const struct probe_load *load, struct reply *reply) {

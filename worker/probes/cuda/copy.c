@@ -4,7 +4,7 @@
 
 struct copy {
     struct session session;
-    const struct direction *direction;
+    enum gpu_direction direction;
     size_t item_bytes;
     struct tensor checked;    /* on the GPU */
     const char *last_on_host; /* for to_host, where the last byte arrives */
@@ -17,47 +17,37 @@ static struct stream byte_stream(void) {
     return stream;
 }
 
-static bool plan_on_device(struct copy *self, struct tensor from, struct reply *reply) {
+static bool plan_copy(struct copy *self, struct tensor from, struct reply *reply) {
     struct session *session = &self->session;
-    if (!session_result(session, from, reply) ||
-        !session_input(session, &from, byte_stream(), reply))
+    struct pool *pool = &session->batch_memory;
+    if (self->direction == GPU_WITHIN_DEVICE) {
+        if (!session_result(session, from, reply) ||
+            !session_input(session, &from, byte_stream(), reply))
+            return false;
+        self->checked = session->result;
+        plan_add_copy(&session->plan, self->checked.data, from.data, tensor_bytes(&from),
+                      GPU_WITHIN_DEVICE);
+        return session_download_result(session, reply);
+    }
+    if (!tensor_batch(&from, byte_stream(), pool, reply))
         return false;
-    self->checked = session->result;
-    plan_add_copy(&session->plan, session->result.data, from.data, tensor_bytes(&from),
-                  GPU_WITHIN_DEVICE);
-    return session_download_result(session, reply);
+    self->checked = from;
+    if (self->direction == GPU_TO_DEVICE)
+        return plan_add_upload(&session->plan, &from, pool, reply);
+    self->last_on_host = plan_add_download(&session->plan, &from, pool, reply);
+    return self->last_on_host != NULL;
 }
-
-static bool plan_to_device(struct copy *self, struct tensor shape, struct reply *reply) {
-    struct pool *pool = &self->session.batch_memory;
-    self->checked = shape;
-    return tensor_batch(&self->checked, byte_stream(), pool, reply) &&
-           plan_add_upload(&self->session.plan, &self->checked, pool, reply);
-}
-
-static bool plan_to_host(struct copy *self, struct tensor shape, struct reply *reply) {
-    struct pool *pool = &self->session.batch_memory;
-    self->checked = shape;
-    return tensor_batch(&self->checked, byte_stream(), pool, reply) &&
-           (self->last_on_host =
-                plan_add_download(&self->session.plan, &self->checked, pool, reply));
-}
-
-static const struct direction {
-    const char *name;
-    bool (*plan)(struct copy *self, struct tensor shape, struct reply *reply);
-    int passes; /* through the memory or the link that is measured */
-} directions[] = {
-    {"device", plan_on_device, 2}, {"to_device", plan_to_device, 1}, {"to_host", plan_to_host, 1}};
 
 static bool load_model(void *state, const struct probe_load *load, struct reply *reply) {
+    static const char *const names[] = {
+        [GPU_TO_DEVICE] = "to_device", [GPU_TO_HOST] = "to_host", [GPU_WITHIN_DEVICE] = "device"};
     struct copy *self = state;
     const cJSON *model = json_get(load->model, "copy");
     if (!model || load->tensor_parallel)
         return reply_unsupported(reply, "this backend runs unsharded copy models only");
-    for (size_t i = 0; i < COUNT_OF(directions); i++)
-        if (text_equal(json_text(model, "direction", "device"), directions[i].name))
-            self->direction = &directions[i];
+    for (enum gpu_direction each = GPU_TO_DEVICE; each <= GPU_WITHIN_DEVICE; each++)
+        if (text_equal(json_text(model, "direction", "device"), names[each]))
+            self->direction = each;
     if (!self->direction)
         return reply_failed(reply, "copy.direction must be device, to_device or to_host");
     return size_read(json_get(model, "bytes_per_item"), "copy.bytes_per_item", &self->item_bytes,
@@ -68,9 +58,10 @@ static bool load_model(void *state, const struct probe_load *load, struct reply 
 static bool prepare(void *state, size_t batch, struct reply *reply) {
     struct copy *self = state;
     struct tensor shape = {ELEMENT_INT8, batch, self->item_bytes, NULL};
-    reply_number(reply, "bytes", (double)self->direction->passes * tensor_bytes(&shape));
-    return session_begin_batch(&self->session, reply) &&
-           self->direction->plan(self, shape, reply) && session_end_batch(&self->session, reply);
+    double passes = self->direction == GPU_WITHIN_DEVICE ? 2 : 1; /* a read and a write */
+    reply_number(reply, "bytes", passes * tensor_bytes(&shape));
+    return session_begin_batch(&self->session, reply) && plan_copy(self, shape, reply) &&
+           session_end_batch(&self->session, reply);
 }
 
 /* A copy that stopped short would look like a fast one. */

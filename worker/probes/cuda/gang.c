@@ -1,41 +1,9 @@
 #include "worker/probes/cuda/gang.h"
 
-static bool start(struct gang *gang, struct reply *reply) {
-    if (gang->started)
-        return true;
-    if (!nccl_load(&gang->nccl, &reply->error)) {
-        reply->failure = REPLY_UNSUPPORTED;
-        return false;
-    }
-    nccl_log_open(&gang->log);
-    return gang->started = true;
-}
-
-static bool nccl_ok(struct gang *gang, int result, const char *doing, struct reply *reply) {
-    if (result == 0)
-        return true;
-    nccl_log_read(&gang->log);
-    const char *warning = gang->log.warning;
-    reply_record(reply, gang->log.out_of_memory ? REPLY_OOM : REPLY_FAILED,
-                 "%s: %s (NCCL error %d)%s%s", doing, gang->nccl.error_text(result), result,
-                 warning ? ": " : "", warning ? warning : "");
-    return false;
-}
-
-bool gang_describe(struct reply *reply) {
-    struct nccl nccl;
-    int code = 0;
-    if (!nccl_load(&nccl, &reply->error))
-        return false;
-    nccl.version(&code);
-    reply_version(reply, "nccl", "%d.%d.%d", code / 10000, code / 100 % 100, code % 100);
-    return true;
-}
-
 bool gang_make_id(struct gang *gang, struct reply *reply) {
     struct nccl_id id;
-    if (!start(gang, reply) ||
-        !nccl_ok(gang, gang->nccl.make_id(&id), "making the gang's id", reply))
+    if (!nccl_start(&gang->nccl, reply) ||
+        !nccl_check(&gang->nccl, gang->nccl.make_id(&id), "making the gang's id", reply))
         return false;
     struct text hex = {0};
     for (size_t i = 0; i < sizeof id.bytes; i++)
@@ -48,7 +16,7 @@ bool gang_make_id(struct gang *gang, struct reply *reply) {
 static bool find_id(struct gang *gang, const struct probe_load *load, struct nccl_id *id,
                     struct reply *reply) {
     if (load->gang_size == 1)
-        return nccl_ok(gang, gang->nccl.make_id(id), "making the gang's id", reply);
+        return nccl_check(&gang->nccl, gang->nccl.make_id(id), "making the gang's id", reply);
     const char *hex = load->gang_id ? load->gang_id : "";
     if (strlen(hex) != 2 * sizeof id->bytes || hex[strspn(hex, "0123456789abcdef")])
         return reply_failed(reply, "gang.id must be the first member's answer to gang_id; is NCCL "
@@ -64,20 +32,21 @@ bool gang_join(struct gang *gang, const struct probe_load *load, struct pool *po
     struct nccl_id id;
     void *communicator = NULL;
     gang->barrier_value = (struct tensor){.element = ELEMENT_FP32, .items = 1, .width = 1};
-    if (!start(gang, reply) || !gang_describe(reply) || !find_id(gang, load, &id, reply) ||
-        !tensor_blank(&gang->barrier_value, pool, reply) ||
-        !nccl_ok(gang, gang->nccl.join(&communicator, load->gang_size, id, load->gang_index),
-                 "joining the gang", reply))
+    if (!nccl_start(&gang->nccl, reply) || !nccl_describe(reply) ||
+        !find_id(gang, load, &id, reply) || !tensor_blank(&gang->barrier_value, pool, reply) ||
+        !nccl_check(&gang->nccl,
+                    gang->nccl.join(&communicator, load->gang_size, id, load->gang_index),
+                    "joining the gang", reply))
         return false;
     gang->communicator = communicator;
-    nccl_log_read(&gang->log);
+    nccl_read_log(&gang->nccl);
     return gang_barrier(gang, pool->gpu, reply);
 }
 
 void gang_leave(struct gang *gang) {
     if (gang->communicator)
         gang->nccl.abort(gang->communicator);
-    nccl_log_close(&gang->log);
+    nccl_close(&gang->nccl);
 }
 
 bool gang_sum(struct gang *gang, const struct tensor *from, void *to, const struct gpu *gpu,
@@ -87,11 +56,11 @@ bool gang_sum(struct gang *gang, const struct tensor *from, void *to, const stru
                                 [ELEMENT_FP16] = NCCL_FP16,
                                 [ELEMENT_BF16] = NCCL_BF16,
                                 [ELEMENT_FP64] = NCCL_FP64};
-    return nccl_ok(gang,
-                   gang->nccl.all_reduce(from->data, to, from->items * from->width,
-                                         types[from->element], NCCL_SUM, gang->communicator,
-                                         gpu->stream),
-                   "summing over the gang", reply);
+    return nccl_check(&gang->nccl,
+                      gang->nccl.all_reduce(from->data, to, from->items * from->width,
+                                            types[from->element], NCCL_SUM, gang->communicator,
+                                            gpu->stream),
+                      "summing over the gang", reply);
 }
 
 bool gang_barrier(struct gang *gang, const struct gpu *gpu, struct reply *reply) {
@@ -101,9 +70,9 @@ bool gang_barrier(struct gang *gang, const struct gpu *gpu, struct reply *reply)
 
 void gang_note_transport(struct gang *gang, struct reply *reply) {
     struct text names = {0};
-    nccl_log_read(&gang->log);
-    for (size_t i = 0; i < gang->log.transports.count; i++)
-        text_addf(&names, "%s%s", i ? "," : "", gang->log.transports.at[i]);
+    nccl_read_log(&gang->nccl);
+    for (size_t i = 0; i < gang->nccl.transports.count; i++)
+        text_addf(&names, "%s%s", i ? "," : "", gang->nccl.transports.at[i]);
     reply_note(reply, "transport", cJSON_CreateString(names.length ? names.data : "unknown"));
     free(names.data);
 }

@@ -3,21 +3,15 @@
 #define BATCHSWEEP_CUDA_GANG_H
 
 #include "worker/probes/cuda/nccl.h"
-#include "worker/probes/cuda/nccl_log.h"
 #include "worker/probes/cuda/tensor.h"
 #include "worker/probes/kit/probe.h"
 
 /* Start from {0}. */
 struct gang {
     struct nccl nccl;
-    struct nccl_log log;
-    bool started;
     void *communicator; /* NULL unless it has joined */
     struct tensor barrier_value;
 };
-
-/* Adds NCCL's version, or fails with a hint on installing it. */
-bool gang_describe(struct reply *reply);
 
 /* Sets the reply's `id`. The process must live until the members have joined. */
 bool gang_make_id(struct gang *gang, struct reply *reply);

@@ -26,6 +26,11 @@ const struct matmul_types *matmul_types(enum element element) {
     return &types[element];
 }
 
+struct matmul matmul_plain(enum element element, size_t items, size_t m, size_t k, size_t n,
+                           const char *a, const char *b, char *c) {
+    return (struct matmul){element, items, m, k, n, .a_row = k, .a = a, .b = b, .c = c};
+}
+
 struct matmul matmul_piece(const struct matmul *whole, size_t first) {
     size_t a = whole->m * whole->a_row, c = whole->m * whole->n;
     size_t b = whole->shared_b ? 0 : whole->k * whole->n;
@@ -63,15 +68,8 @@ bool matmul_warm_clocks(const struct blas *blas, struct reply *reply) {
     bool ok = memory && gpu_fill(blas->gpu, memory, SMALL_FLOAT_BYTE, MATRIX_BYTES, reply);
     double end = 0;
     for (size_t side = MIN_SIDE; ok && (end == 0 || clock_now() < end);) {
-        struct matmul square = {.element = ELEMENT_FP32,
-                                .items = 1,
-                                .m = side,
-                                .k = side,
-                                .n = side,
-                                .a_row = side,
-                                .a = memory,
-                                .b = memory,
-                                .c = memory + MATRIX_BYTES};
+        struct matmul square =
+            matmul_plain(ELEMENT_FP32, 1, side, side, side, memory, memory, memory + MATRIX_BYTES);
         double start = clock_now();
         ok = matmul_launch(&square, blas, reply) && gpu_wait(blas->gpu, reply);
         if (side < MAX_SIDE && clock_now() - start < LONG_PRODUCT_S)

@@ -29,6 +29,10 @@ struct matmul_types {
 
 const struct matmul_types *matmul_types(enum element element);
 
+/* A product with packed rows and none of cuBLASLt's features. */
+struct matmul matmul_plain(enum element element, size_t items, size_t m, size_t k, size_t n,
+                           const char *a, const char *b, char *c);
+
 /* The largest part of the batch, from item `first` on, that one call can safely take. */
 struct matmul matmul_piece(const struct matmul *whole, size_t first);
 

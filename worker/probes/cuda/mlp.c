@@ -84,18 +84,9 @@ static bool plan_relu(struct session *session, const struct tensor *values, bool
                            values->items > values->width ? values->items : values->width,
                            TENSOR_CORE_STEP, NULL};
     zeros.data = pool_allocate(&session->batch_memory, GPU_DEVICE, tensor_bytes(&zeros), reply);
-    struct matmul relu = {.element = values->element,
-                          .items = values->items,
-                          .m = 1,
-                          .k = zeros.width,
-                          .n = values->width,
-                          .a_row = zeros.width,
-                          .a = zeros.data,
-                          .b = zeros.data,
-                          .c = values->data,
-                          .shared_b = true,
-                          .accumulate = true,
-                          .relu = true};
+    struct matmul relu = matmul_plain(values->element, values->items, 1, zeros.width, values->width,
+                                      zeros.data, zeros.data, values->data);
+    relu.shared_b = relu.accumulate = relu.relu = true;
     return zeros.data && gpu_fill(&session->gpu, zeros.data, 0, tensor_bytes(&zeros), reply) &&
            plan_add_matmul(&session->plan, &relu, tune, reply);
 }

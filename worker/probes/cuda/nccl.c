@@ -1,9 +1,12 @@
 #include "worker/probes/cuda/nccl.h"
 
+#include <strings.h>
+#include <sys/mman.h>
+
 #include "common/util/memory.h"
 #include "worker/gpus/library.h"
 
-bool nccl_load(struct nccl *nccl, struct error *error) {
+static bool load(struct nccl *nccl, struct error *error) {
     struct library_call calls[] = {
         {"ncclGetVersion", &nccl->version, false},
         {"ncclGetErrorString", &nccl->error_text, false},
@@ -14,4 +17,100 @@ bool nccl_load(struct nccl *nccl, struct error *error) {
     };
     return library_load("libnccl.so.2", calls, COUNT_OF(calls), error) ||
            error_wrap(error, "NCCL is needed; install it, and put its folder in LD_LIBRARY_PATH");
+}
+
+bool nccl_describe(struct reply *reply) {
+    struct nccl nccl;
+    int code = 0;
+    if (!load(&nccl, &reply->error))
+        return false;
+    nccl.version(&code);
+    reply_version(reply, "nccl", "%d.%d.%d", code / 10000, code / 100 % 100, code % 100);
+    return true;
+}
+
+/* Must come before NCCL's first call, which reads these variables. */
+static void open_log(struct nccl *nccl) {
+    int fd = getenv("NCCL_DEBUG_FILE") ? -1 : memfd_create("nccl-log", MFD_CLOEXEC);
+    if (fd < 0 || !(nccl->log = fdopen(fd, "r")))
+        return;
+    char *path = text_format("/proc/self/fd/%d", fd);
+    const char *level = getenv("NCCL_DEBUG");
+    setenv("NCCL_DEBUG_FILE", path, true);
+    setenv("NCCL_DEBUG", "INFO", !level || strcasecmp(level, "TRACE") != 0);
+    /* Neither of these logs during a collective, once the links are up. */
+    setenv("NCCL_DEBUG_SUBSYS", "INIT,ENV", false);
+    free(path);
+}
+
+bool nccl_start(struct nccl *nccl, struct reply *reply) {
+    if (nccl->abort) /* the last call to be bound */
+        return true;
+    if (!load(nccl, &reply->error)) {
+        reply->failure = REPLY_UNSUPPORTED;
+        return false;
+    }
+    open_log(nccl);
+    return true;
+}
+
+bool nccl_check(struct nccl *nccl, int result, const char *doing, struct reply *reply) {
+    if (result == 0)
+        return true;
+    nccl_read_log(nccl);
+    const char *warning = nccl->warning;
+    reply_record(reply, nccl->out_of_memory ? REPLY_OOM : REPLY_FAILED,
+                 "%s: %s (NCCL error %d)%s%s", doing, nccl->error_text(result), result,
+                 warning ? ": " : "", warning ? warning : "");
+    return false;
+}
+
+void nccl_close(struct nccl *nccl) {
+    nccl_read_log(nccl);
+    if (nccl->log)
+        fclose(nccl->log);
+    strings_free(&nccl->transports);
+    free(nccl->warning);
+}
+
+/* `route` ends a line such as "Channel 00/0 : 0[0] -> 1[0] [send] via NET/IB/3/GDRDMA". The numbers
+ * of adapters and channels are dropped. */
+static void add_transport(struct nccl *nccl, char *route) {
+    struct text name = {0};
+    char *rest = NULL;
+    for (const char *part = strtok_r(route, "/", &rest); part; part = strtok_r(NULL, "/", &rest))
+        if (!strchr("0123456789", *part))
+            text_addf(&name, "%s%s", name.length ? "/" : "", part);
+    if (name.length && !strings_has(&nccl->transports, name.data))
+        strings_add(&nccl->transports, name.data);
+    free(name.data);
+}
+
+static void read_line(struct nccl *nccl, char *line) {
+    static const char WARNING[] = "NCCL WARN ", VIA[] = " via ";
+    line[strcspn(line, "\n")] = '\0';
+    char *warning = strstr(line, WARNING), *via = strstr(line, VIA);
+    if (warning) {
+        nccl->out_of_memory |= strstr(warning, "out of memory") || strstr(warning, "CUDA calloc");
+        if (!nccl->warning)
+            nccl->warning = text_copy(warning + strlen(WARNING));
+    } else if (via && (strstr(line, "INFO Channel ") || strstr(line, "INFO CollNet "))) {
+        add_transport(nccl, via + strlen(VIA));
+    }
+}
+
+void nccl_read_log(struct nccl *nccl) {
+    char *line = NULL;
+    size_t capacity = 0;
+    free(nccl->warning);
+    nccl->warning = NULL;
+    nccl->out_of_memory = false;
+    if (!nccl->log)
+        return;
+    clearerr(nccl->log);
+    while (getline(&line, &capacity, nccl->log) > 0) {
+        fputs(line, stderr);
+        read_line(nccl, line);
+    }
+    free(line);
 }

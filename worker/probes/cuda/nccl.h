@@ -1,11 +1,11 @@
-/* The part of NCCL 2 that the probe uses, declared as NVIDIA's nccl.h has it, so that NCCL is not
- * needed to build. Each call returns 0 for success; a communicator is an opaque pointer. */
+/* NCCL 2, loaded at run time and declared as in NVIDIA's nccl.h, so that the build does not need
+ * it. NCCL reports its transports, and why it failed, only in its log, so this reads that too. */
 #ifndef BATCHSWEEP_CUDA_NCCL_H
 #define BATCHSWEEP_CUDA_NCCL_H
 
-#include <cuda_runtime_api.h>
+#include <stdio.h>
 
-#include "common/util/error.h"
+#include "worker/probes/kit/reply.h"
 
 enum {
     NCCL_SUM = 0,
@@ -19,16 +19,32 @@ struct nccl_id {
     unsigned char bytes[128];
 };
 
+/* Start from {0}. Each call returns 0 for success; communicators and streams are opaque. */
 struct nccl {
     int (*version)(int *code);
     const char *(*error_text)(int result);
     int (*make_id)(struct nccl_id *id);
     int (*join)(void **communicator, int size, struct nccl_id id, int rank);
     int (*all_reduce)(const void *from, void *to, size_t count, int type, int operation,
-                      void *communicator, cudaStream_t stream);
+                      void *communicator, void *stream);
     int (*abort)(void *communicator);
+    FILE *log;                 /* NULL if the user has sent the log elsewhere */
+    struct strings transports; /* such as P2P/CUMEM and NET/IB/GDRDMA */
+    char *warning;             /* the first in the latest lines, or NULL */
+    bool out_of_memory;        /* a warning in those lines says so */
 };
 
-bool nccl_load(struct nccl *nccl, struct error *error);
+/* Adds NCCL's version, or fails with a hint on installing it. */
+bool nccl_describe(struct reply *reply);
+
+/* Does nothing the second time. Fails with `unsupported` if NCCL is not installed. */
+bool nccl_start(struct nccl *nccl, struct reply *reply);
+void nccl_close(struct nccl *nccl);
+
+/* Puts a result other than success in the reply, with NCCL's own warning. */
+bool nccl_check(struct nccl *nccl, int result, const char *doing, struct reply *reply);
+
+/* Parses the log's new lines, and copies them to the probe's log. */
+void nccl_read_log(struct nccl *nccl);
 
 #endif

@@ -52,15 +52,8 @@ static bool plan_bmm(struct products *self, size_t batch, struct reply *reply) {
         !session_input(session, &a, generator_stream("a"), reply) ||
         !session_input(session, &b, generator_stream("b"), reply))
         return false;
-    struct matmul matmul = {.element = element,
-                            .items = batch,
-                            .m = m,
-                            .k = k,
-                            .n = n,
-                            .a_row = k,
-                            .a = a.data,
-                            .b = b.data,
-                            .c = session->result.data};
+    struct matmul matmul =
+        matmul_plain(element, batch, m, k, n, a.data, b.data, session->result.data);
     return plan_add_matmul(&session->plan, &matmul, self->tune, reply);
 }
 

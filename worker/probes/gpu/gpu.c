@@ -33,7 +33,8 @@ bool gpu_find(struct gpu *gpu, const char *id, struct reply *reply) {
 
 /* Prefers the runtime that the probe links (NULL), then one that a provider has loaded. */
 static bool load_runtime(struct gpu *gpu, struct reply *reply) {
-    const char *names[] = {NULL, "libcudart.so.13", "libcudart.so.12", "libcudart.so.11.0", "libcudart.so"};
+    const char *names[] = {NULL, "libcudart.so.13", "libcudart.so.12", "libcudart.so.11.0",
+                           "libcudart.so"};
 #define SYMBOL(name, ...) {"cuda" #name, &gpu->name, false},
     struct library_call calls[] = {GPU_CALLS(SYMBOL) SYMBOL(GetErrorString, int)};
     for (size_t i = 0, count = COUNT_OF(names); i < 2 * count; i++) {
@@ -45,7 +46,8 @@ static bool load_runtime(struct gpu *gpu, struct reply *reply) {
 }
 
 bool gpu_select(struct gpu *gpu, struct reply *reply) {
-    return load_runtime(gpu, reply) && gpu_check(gpu, gpu->SetDevice(gpu->ordinal), "selecting the GPU", reply);
+    return load_runtime(gpu, reply) &&
+           gpu_check(gpu, gpu->SetDevice(gpu->ordinal), "selecting the GPU", reply);
 }
 
 bool gpu_create_stream(struct gpu *gpu, bool only_stream, struct reply *reply) {
@@ -54,7 +56,8 @@ bool gpu_create_stream(struct gpu *gpu, bool only_stream, struct reply *reply) {
         return gpu_check(gpu, gpu->StreamCreate(&gpu->stream), "creating a stream", reply);
     /* A waiting thread spins, since the time to wake it would be part of every sample. */
     return gpu_check(gpu, gpu->SetDeviceFlags(SCHEDULE_SPIN), "setting how to wait", reply) &&
-           gpu_check(gpu, gpu->StreamCreateWithFlags(&gpu->stream, STREAM_NON_BLOCKING), "creating a stream", reply);
+           gpu_check(gpu, gpu->StreamCreateWithFlags(&gpu->stream, STREAM_NON_BLOCKING),
+                     "creating a stream", reply);
 }
 
 bool gpu_create_events(struct gpu *gpu, struct reply *reply) {
@@ -63,7 +66,8 @@ bool gpu_create_events(struct gpu *gpu, struct reply *reply) {
 }
 
 static bool read_attribute(const struct gpu *gpu, int attribute, int *value, struct reply *reply) {
-    return gpu_check(gpu, gpu->DeviceGetAttribute(value, attribute, gpu->ordinal), "reading the GPU's properties", reply);
+    return gpu_check(gpu, gpu->DeviceGetAttribute(value, attribute, gpu->ordinal),
+                     "reading the GPU's properties", reply);
 }
 
 bool gpu_enable_l2_flush(struct gpu *gpu, struct reply *reply) {
@@ -104,14 +108,17 @@ bool gpu_report_version(const struct gpu *gpu, struct reply *reply) {
     return true;
 }
 
-void *gpu_allocate(const struct gpu *gpu, enum gpu_memory memory, size_t bytes, struct reply *reply) {
+void *gpu_allocate(const struct gpu *gpu, enum gpu_memory memory, size_t bytes,
+                   struct reply *reply) {
     bool pinned = memory == GPU_PINNED;
     void *block = NULL;
     int error = ERROR_MEMORY_ALLOCATION;
     if (bytes <= MAX_ALLOCATION) /* an empty tensor needs an address too */
         error = (pinned ? gpu->MallocHost : gpu->Malloc)(&block, bytes ? bytes : 1);
     if (error == ERROR_MEMORY_ALLOCATION)
-        reply_record(reply, REPLY_OOM, "out of memory: no room for %.1f MiB more of %s", bytes / 0x1p20, pinned ? "pinned memory (cudaMallocHost)" : "the GPU's memory");
+        reply_record(reply, REPLY_OOM, "out of memory: no room for %.1f MiB more of %s",
+                     bytes / 0x1p20,
+                     pinned ? "pinned memory (cudaMallocHost)" : "the GPU's memory");
     return gpu_check(gpu, error, "allocating memory", reply) ? block : NULL;
 }
 
@@ -120,7 +127,8 @@ void gpu_free(const struct gpu *gpu, enum gpu_memory memory, void *block) {
         (memory == GPU_PINNED ? gpu->FreeHost : gpu->Free)(block);
 }
 
-bool gpu_copy(const struct gpu *gpu, void *to, const void *from, size_t bytes, enum gpu_direction direction, struct reply *reply) {
+bool gpu_copy(const struct gpu *gpu, void *to, const void *from, size_t bytes,
+              enum gpu_direction direction, struct reply *reply) {
     int error = gpu->MemcpyAsync(to, from, bytes, (int)direction, gpu->stream);
     return gpu_check(gpu, error, "copying", reply);
 }
@@ -135,7 +143,8 @@ bool gpu_wait(const struct gpu *gpu, struct reply *reply) {
 }
 
 bool gpu_flush_l2(const struct gpu *gpu, struct reply *reply) {
-    return !gpu->l2_buffer || (gpu_fill(gpu, gpu->l2_buffer, 0, gpu->l2_buffer_bytes, reply) && gpu_wait(gpu, reply));
+    return !gpu->l2_buffer ||
+           (gpu_fill(gpu, gpu->l2_buffer, 0, gpu->l2_buffer_bytes, reply) && gpu_wait(gpu, reply));
 }
 
 bool gpu_start_timer(const struct gpu *gpu, struct reply *reply) {
@@ -143,7 +152,8 @@ bool gpu_start_timer(const struct gpu *gpu, struct reply *reply) {
 }
 
 bool gpu_stop_timer(const struct gpu *gpu, struct reply *reply) {
-    return gpu_check(gpu, gpu->EventRecord(gpu->ended, gpu->stream), "recording an event", reply) && gpu_wait(gpu, reply);
+    return gpu_check(gpu, gpu->EventRecord(gpu->ended, gpu->stream), "recording an event", reply) &&
+           gpu_wait(gpu, reply);
 }
 
 bool gpu_read_timer(const struct gpu *gpu, double *ms, struct reply *reply) {

@@ -6,26 +6,26 @@
 #include "worker/probes/kit/reply.h"
 
 /* Each is the same in CUDA 11, 12 and 13. */
-#define GPU_CALLS(F) \
-    F(SetDevice, int) \
-    F(SetDeviceFlags, unsigned) \
-    F(DeviceGetAttribute, int *, int, int) \
-    F(DeviceSynchronize, void) \
-    F(RuntimeGetVersion, int *) \
-    F(MemGetInfo, size_t *, size_t *) \
-    F(Malloc, void **, size_t) \
-    F(Free, void *) \
-    F(MallocHost, void **, size_t) \
-    F(FreeHost, void *) \
-    F(MemcpyAsync, void *, const void *, size_t, int, void *) \
-    F(MemsetAsync, void *, int, size_t, void *) \
-    F(StreamCreate, void **) \
-    F(StreamCreateWithFlags, void **, unsigned) \
-    F(StreamSynchronize, void *) \
-    F(StreamDestroy, void *) \
-    F(EventCreate, void **) \
-    F(EventDestroy, void *) \
-    F(EventRecord, void *, void *) \
+#define GPU_CALLS(F)                                                                               \
+    F(SetDevice, int)                                                                              \
+    F(SetDeviceFlags, unsigned)                                                                    \
+    F(DeviceGetAttribute, int *, int, int)                                                         \
+    F(DeviceSynchronize, void)                                                                     \
+    F(RuntimeGetVersion, int *)                                                                    \
+    F(MemGetInfo, size_t *, size_t *)                                                              \
+    F(Malloc, void **, size_t)                                                                     \
+    F(Free, void *)                                                                                \
+    F(MallocHost, void **, size_t)                                                                 \
+    F(FreeHost, void *)                                                                            \
+    F(MemcpyAsync, void *, const void *, size_t, int, void *)                                      \
+    F(MemsetAsync, void *, int, size_t, void *)                                                    \
+    F(StreamCreate, void **)                                                                       \
+    F(StreamCreateWithFlags, void **, unsigned)                                                    \
+    F(StreamSynchronize, void *)                                                                   \
+    F(StreamDestroy, void *)                                                                       \
+    F(EventCreate, void **)                                                                        \
+    F(EventDestroy, void *)                                                                        \
+    F(EventRecord, void *, void *)                                                                 \
     F(EventElapsedTime, float *, void *, void *)
 
 #define GPU_MEMBER(name, ...) int (*name)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
@@ -70,11 +70,13 @@ bool gpu_check_dtype(const struct gpu *gpu, const char *dtype, struct reply *rep
 bool gpu_report_version(const struct gpu *gpu, struct reply *reply);
 
 /* NULL after a failure. Device memory is aligned to 256 bytes. Freeing accepts NULL. */
-void *gpu_allocate(const struct gpu *gpu, enum gpu_memory memory, size_t bytes, struct reply *reply);
+void *gpu_allocate(const struct gpu *gpu, enum gpu_memory memory, size_t bytes,
+                   struct reply *reply);
 void gpu_free(const struct gpu *gpu, enum gpu_memory memory, void *block);
 
 /* These two only queue the work. */
-bool gpu_copy(const struct gpu *gpu, void *to, const void *from, size_t bytes, enum gpu_direction direction, struct reply *reply);
+bool gpu_copy(const struct gpu *gpu, void *to, const void *from, size_t bytes,
+              enum gpu_direction direction, struct reply *reply);
 bool gpu_fill(const struct gpu *gpu, void *to, int byte, size_t bytes, struct reply *reply);
 bool gpu_wait(const struct gpu *gpu, struct reply *reply);
 

@@ -142,43 +142,32 @@ static double *allocate_activations(size_t width, struct reply *reply) {
     return size_allocate(size_times(width, CHECKED_ITEMS * sizeof(double)), reply);
 }
 
-/* Returns the last layer's input, which the caller frees. */
-static double *reference_hidden(const struct product *product, struct reply *reply) {
+static bool reference_mlp(const struct product *product, const struct output *kept,
+                          struct product_reference *reference, struct reply *reply) {
     double *x = allocate_activations(product->widths[0], reply);
     if (x)
         generator_fill(generator_stream("x"), ELEMENT_FP64, 0, CHECKED_ITEMS * product->widths[0],
                        x);
-    for (size_t layer = 0; x && layer + 1 < product->layers; layer++) {
-        size_t out = product->widths[layer + 1];
+    for (size_t layer = 0; x && layer < product->layers; layer++) {
+        bool last = layer + 1 == product->layers;
+        size_t count = last ? kept->count : product->widths[layer + 1];
         struct stream weights = product_weights(product, layer);
-        double *y = allocate_activations(out, reply);
-        for (size_t column = 0; y && column < out; column++) {
+        double *y = allocate_activations(count, reply);
+        for (size_t i = 0; y && i < count; i++) {
             struct sum sums[CHECKED_ITEMS];
-            reference_column(product, layer, weights, x, column, sums);
+            reference_column(product, layer, weights, x, last ? i * kept->stride : i, sums);
             for (size_t item = 0; item < CHECKED_ITEMS; item++)
-                y[item * out + column] = fmax(sums[item].value, 0);
+                if (last)
+                    reference->sums[item][i] = sums[item];
+                else
+                    y[item * count + i] = fmax(sums[item].value, 0);
         }
         free(x);
         x = y;
     }
-    return x;
-}
-
-static bool reference_mlp(const struct product *product, const struct output *kept,
-                          struct product_reference *reference, struct reply *reply) {
-    double *x = reference_hidden(product, reply);
-    if (!x)
-        return false;
-    size_t layer = product->layers - 1;
-    struct stream weights = product_weights(product, layer);
-    for (size_t i = 0; i < kept->count; i++) {
-        struct sum sums[CHECKED_ITEMS];
-        reference_column(product, layer, weights, x, i * kept->stride, sums);
-        for (size_t item = 0; item < CHECKED_ITEMS; item++)
-            reference->sums[item][i] = sums[item];
-    }
+    bool ok = x != NULL;
     free(x);
-    return true;
+    return ok;
 }
 
 static bool reference_make(struct product *product, const struct output *kept,

@@ -1,5 +1,6 @@
 #include "worker/probes/kit/reply.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 static cJSON *fields_of(struct reply *reply) {
@@ -16,14 +17,11 @@ static cJSON *section_of(struct reply *reply, const char *key) {
 void reply_record(struct reply *reply, enum reply_failure failure, const char *format, ...) {
     if (reply->error.message[0])
         return;
-    struct text message = {0};
     va_list args;
     va_start(args, format);
-    text_vaddf(&message, format, args);
+    vsnprintf(reply->error.message, sizeof reply->error.message, format, args);
     va_end(args);
     reply->failure = failure;
-    error_record(&reply->error, STATUS_BAD_INPUT, "%s", message.data);
-    free(message.data);
 }
 
 void reply_number(struct reply *reply, const char *key, double value) {

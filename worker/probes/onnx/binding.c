@@ -56,12 +56,6 @@ void binding_close(struct binding *binding) {
     free(binding->outputs.at);
 }
 
-static struct binding_buffer *add_buffer(struct binding_buffers *buffers, void *device,
-                                         size_t bytes) {
-    vec_push(buffers, (struct binding_buffer){.device = device, .bytes = bytes});
-    return &buffers->at[buffers->count - 1];
-}
-
 /* In chunks, so that the host's memory never limits a batch. */
 static bool upload_in_chunks(const struct binding *binding, const struct input_tensor *tensor,
                              char *device, struct reply *reply) {
@@ -82,7 +76,8 @@ static bool build_input(struct binding *binding, const struct input_tensor *tens
     const struct gpu *gpu = binding->gpu;
     size_t bytes = tensor->bytes;
     void *device = gpu_allocate(gpu, GPU_DEVICE, bytes, reply);
-    struct binding_buffer *buffer = add_buffer(&binding->inputs, device, bytes);
+    vec_push(&binding->inputs, (struct binding_buffer){device, NULL, bytes});
+    struct binding_buffer *buffer = &binding->inputs.at[binding->inputs.count - 1];
     if (!device || !model_wrap_input(binding->model, tensor, binding->on_device, device, reply) ||
         !upload_in_chunks(binding, tensor, device, reply))
         return false;
@@ -150,12 +145,14 @@ static bool bind_output(struct binding *binding, size_t index, struct reply *rep
         return false;
     if (!tensor.data)
         return true;
-    struct binding_buffer *buffer = add_buffer(&binding->outputs, tensor.data, tensor.bytes);
-    return ORT_CALL(
-               &model->runtime, reply,
-               BindOutput(binding->io, model->output_names[index], model->output_values[index])) &&
-           (!model->load->transfers ||
-            (buffer->pinned = gpu_allocate(binding->gpu, GPU_PINNED, tensor.bytes, reply)));
+    void *pinned = NULL;
+    bool ok = ORT_CALL(&model->runtime, reply,
+                       BindOutput(binding->io, model->output_names[index],
+                                  model->output_values[index])) &&
+              (!model->load->transfers ||
+               (pinned = gpu_allocate(binding->gpu, GPU_PINNED, tensor.bytes, reply)));
+    vec_push(&binding->outputs, (struct binding_buffer){tensor.data, pinned, tensor.bytes});
+    return ok;
 }
 
 bool binding_bind(struct binding *binding, struct reply *reply) {

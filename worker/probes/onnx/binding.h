@@ -12,11 +12,6 @@ struct binding_buffer {
     size_t bytes;
 };
 
-struct binding_buffers {
-    struct binding_buffer *at;
-    size_t count, capacity;
-};
-
 /* Start from {0}, and close it after a failure too. */
 struct binding {
     struct model *model; /* both borrowed */
@@ -25,7 +20,7 @@ struct binding {
     OrtRunOptions *run_options;
     char *staging; /* pinned */
     OrtIoBinding *io;
-    struct binding_buffers inputs, outputs;
+    VEC(struct binding_buffer) inputs, outputs;
 };
 
 bool binding_open(struct binding *binding, struct model *model, const struct gpu *gpu,

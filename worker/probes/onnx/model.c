@@ -93,11 +93,11 @@ bool model_begin_batch(struct model *model, size_t batch, struct reply *reply) {
 bool model_wrap_input(struct model *model, const struct input_tensor *tensor,
                       const OrtMemoryInfo *where, void *data, struct reply *reply) {
     const struct input *input = tensor->input;
-    return ORT_CALL(
-        &model->runtime, reply,
-        CreateTensorWithDataAsOrtValue(where, data, tensor->bytes, tensor->dims, input->rank,
-                                       (ONNXTensorElementDataType)input->declared->type,
-                                       &model->input_values[input - model->inputs.list.at]));
+    ONNXTensorElementDataType type = (ONNXTensorElementDataType)input->declared->type;
+    OrtValue **value = &model->input_values[input - model->inputs.list.at];
+    return ORT_CALL(&model->runtime, reply,
+                    CreateTensorWithDataAsOrtValue(where, data, tensor->bytes, tensor->dims,
+                                                   input->rank, type, value));
 }
 
 bool model_fail_run(struct model *model, OrtStatus *status, struct reply *reply) {

@@ -77,19 +77,15 @@ static bool set_mode(const struct change *change) {
         SetSessionExecutionMode(change->session, parallel ? ORT_PARALLEL : ORT_SEQUENTIAL));
 }
 
-static bool set_threads(const struct change *change, OrtStatus *(*set)(OrtSessionOptions *, int)) {
+static bool set_threads(const struct change *change) {
+    const OrtApi *api = change->runtime->api;
     const cJSON *value = change->value;
     if (!json_is_integer(value) || value->valuedouble < 1 || value->valuedouble > MAX_THREADS)
         return refuse(change, "a number of threads, from 1 to 4096");
+    OrtStatus *(*set)(OrtSessionOptions *, int) = text_starts_with(value->string, "intra")
+                                                      ? api->SetIntraOpNumThreads
+                                                      : api->SetInterOpNumThreads;
     return runtime_check(change->runtime, set(change->session, value->valueint), change->reply);
-}
-
-static bool set_intra_threads(const struct change *change) {
-    return set_threads(change, change->runtime->api->SetIntraOpNumThreads);
-}
-
-static bool set_inter_threads(const struct change *change) {
-    return set_threads(change, change->runtime->api->SetInterOpNumThreads);
 }
 
 /* For options that are on by default. */
@@ -136,8 +132,8 @@ static const struct {
 } known[] = {
     {"graph_optimization_level", set_optimization},
     {"execution_mode", set_mode},
-    {"intra_op_num_threads", set_intra_threads},
-    {"inter_op_num_threads", set_inter_threads},
+    {"intra_op_num_threads", set_threads},
+    {"inter_op_num_threads", set_threads},
     {"enable_cpu_mem_arena", set_arena},
     {"enable_mem_pattern", set_pattern},
     {"custom_ops_library", set_custom_ops},

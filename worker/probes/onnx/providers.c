@@ -44,18 +44,23 @@ static void add_flag(struct settings *settings, const char *key, bool on) {
     settings_add(settings, key, on ? "1" : "0");
 }
 
-static void add_device(struct settings *settings, const struct gpu *gpu) {
+static struct settings device_settings(const struct gpu *gpu) {
+    struct settings settings = {0};
     char ordinal[16];
     snprintf(ordinal, sizeof ordinal, "%d", gpu->ordinal);
-    settings_add(settings, "device_id", ordinal);
+    settings_add(&settings, "device_id", ordinal);
+    return settings;
+}
+
+static const char *const *texts(const struct strings *strings) {
+    return (const char *const *)strings->at;
 }
 
 /* For both providers the stream is set last, because an update from lists resets it. */
 static bool append_cuda(struct model *model, const struct gpu *gpu, OrtSessionOptions *session,
                         struct reply *reply) {
     struct runtime *runtime = &model->runtime;
-    struct settings settings = {0};
-    add_device(&settings, gpu);
+    struct settings settings = device_settings(gpu);
     if (runtime->release >= RELEASE_TF32_OPTION)
         add_flag(&settings, "use_tf32", !runs_in(model, "fp32"));
     OrtCUDAProviderOptionsV2 *options = NULL;
@@ -63,8 +68,7 @@ static bool append_cuda(struct model *model, const struct gpu *gpu, OrtSessionOp
         settings_read(&settings, model->load->options, "cuda", reply) &&
         ORT_CALL(runtime, reply, CreateCUDAProviderOptions(&options)) &&
         ORT_CALL(runtime, reply,
-                 UpdateCUDAProviderOptions(options, (const char *const *)settings.keys.at,
-                                           (const char *const *)settings.values.at,
+                 UpdateCUDAProviderOptions(options, texts(&settings.keys), texts(&settings.values),
                                            settings.keys.count)) &&
         (!gpu->stream || ORT_CALL(runtime, reply,
                                   UpdateCUDAProviderOptionsWithValue(options, "user_compute_stream",
@@ -79,8 +83,7 @@ static bool append_cuda(struct model *model, const struct gpu *gpu, OrtSessionOp
 static bool append_tensorrt(struct model *model, const struct gpu *gpu, const char *engines,
                             OrtSessionOptions *session, struct reply *reply) {
     struct runtime *runtime = &model->runtime;
-    struct settings settings = {0};
-    add_device(&settings, gpu);
+    struct settings settings = device_settings(gpu);
     add_flag(&settings, "trt_fp16_enable", runs_in(model, "fp16"));
     add_flag(&settings, "trt_int8_enable", runs_in(model, "int8"));
     if (runtime->release >= RELEASE_TENSORRT_BF16)
@@ -88,17 +91,17 @@ static bool append_tensorrt(struct model *model, const struct gpu *gpu, const ch
     add_flag(&settings, "trt_engine_cache_enable", true);
     settings_add(&settings, "trt_engine_cache_path", engines);
     OrtTensorRTProviderOptionsV2 *options = NULL;
-    bool ok = settings_read(&settings, model->load->options, "tensorrt", reply) &&
-              ORT_CALL(runtime, reply, CreateTensorRTProviderOptions(&options)) &&
-              ORT_CALL(runtime, reply,
-                       UpdateTensorRTProviderOptions(options, (const char *const *)settings.keys.at,
-                                                     (const char *const *)settings.values.at,
-                                                     settings.keys.count)) &&
-              (!gpu->stream || ORT_CALL(runtime, reply,
-                                        UpdateTensorRTProviderOptionsWithValue(
-                                            options, "user_compute_stream", gpu->stream))) &&
-              ORT_CALL(runtime, reply,
-                       SessionOptionsAppendExecutionProvider_TensorRT_V2(session, options));
+    bool ok =
+        settings_read(&settings, model->load->options, "tensorrt", reply) &&
+        ORT_CALL(runtime, reply, CreateTensorRTProviderOptions(&options)) &&
+        ORT_CALL(runtime, reply,
+                 UpdateTensorRTProviderOptions(options, texts(&settings.keys),
+                                               texts(&settings.values), settings.keys.count)) &&
+        (!gpu->stream || ORT_CALL(runtime, reply,
+                                  UpdateTensorRTProviderOptionsWithValue(
+                                      options, "user_compute_stream", gpu->stream))) &&
+        ORT_CALL(runtime, reply,
+                 SessionOptionsAppendExecutionProvider_TensorRT_V2(session, options));
     if (options)
         runtime->api->ReleaseTensorRTProviderOptions(options);
     settings_free(&settings);

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from . import memory, tree
+from .errors import Failed
 from .inputs import Input, Inputs, Shape
 from .request import Json, Load
 from .tree import Tensor
@@ -72,6 +73,12 @@ class Engine(ABC):
     @abstractmethod
     def write_scratch(self, size: int) -> Tensor:
         """Starts writing `size` bytes of the GPU's memory."""
+
+    def gpu_error(self, version: str) -> Failed:
+        return Failed(
+            f"{self.load.backend.framework} {version} cannot use {self.load.gpu}; "
+            "install a build with CUDA that fits the driver"
+        )
 
     def release(self) -> None:
         """Forgets the last batch size, and its peak of memory."""

@@ -11,7 +11,6 @@ import tensorflow as tf
 
 from .. import tree
 from ..engine import Bind, Engine
-from ..errors import Failed
 from ..inputs import Shape
 from ..request import Json
 from ..tree import Tensor
@@ -23,10 +22,7 @@ class TensorFlowGraph(Engine):
 
     def start(self) -> None:
         if self.load.gpu and not tf.config.list_physical_devices("GPU"):
-            raise Failed(
-                f"tensorflow {tf.__version__} cannot use {self.load.gpu}; "
-                "install a build with CUDA that fits the driver"
-            )
+            raise self.gpu_error(tf.__version__)
         self.device = "/GPU:0" if self.load.gpu else "/CPU:0"
         tf.config.experimental.enable_tensor_float_32_execution(self.load.dtype == "tf32")
         # Its threads start now, before the memory limit holds.

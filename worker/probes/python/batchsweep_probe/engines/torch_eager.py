@@ -12,7 +12,6 @@ import torch
 
 from .. import tree
 from ..engine import Bind, Engine
-from ..errors import Failed
 from ..inputs import Shape
 from ..tree import Tensor
 
@@ -46,10 +45,7 @@ class TorchEager(Engine):
 
     def start(self) -> None:
         if self.load.gpu and not torch.cuda.is_available():
-            raise Failed(
-                f"torch {torch.__version__} cannot use {self.load.gpu}; "
-                "install a build with CUDA that fits the driver"
-            )
+            raise self.gpu_error(torch.__version__)
         self.device = torch.device("cuda:0" if self.load.gpu else "cpu")
         tf32 = self.load.dtype == "tf32"
         torch.set_float32_matmul_precision("high" if tf32 else "highest")
