@@ -16,7 +16,7 @@ enum {
 const char *machine_text(const char *name, const char *fallback);
 long long machine_number(const char *name, long long fallback);
 
-/* A card is an index into all of the host's; an ordinal counts those in CUDA_VISIBLE_DEVICES. */
+/* `gpu` is an index into all the host's GPUs; an ordinal counts those in CUDA_VISIBLE_DEVICES. */
 int machine_cards(void);
 int machine_visible(void);
 int machine_card(int ordinal); /* -1 if there is none */

@@ -62,7 +62,7 @@ static bool run_copy(const void *arguments) {
         return false;
     if (from && from < to + copy->size && to < from + copy->size)
         machine_misuse("a copy's ends overlap");
-    /* The host may write its own memory at any time, so only the device's is known to stand. */
+    /* The host may write its own memory at any time, so only device copies can be skipped. */
     bool on_device = copy->to_place == PLACE_DEVICE && copy->from_place == PLACE_DEVICE;
     if (!from || !on_device || !shortcut_take((double)copy->size))
         shortcut_forget();

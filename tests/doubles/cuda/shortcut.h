@@ -1,15 +1,16 @@
 /* Lets the doubles get through work that is sized for a real GPU, if GPU_DOUBLE_LARGE_US is set.
- * Large work then takes that long, and is not done again while its result still stands. */
+ * Large work then takes that long, and is not repeated while its result is still in memory. */
 #ifndef BATCHSWEEP_DOUBLES_SHORTCUT_H
 #define BATCHSWEEP_DOUBLES_SHORTCUT_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Whether work of so many multiplications or bytes takes the shortcuts. If so, spends its time. */
+/* Whether work of this many multiplications or bytes takes the shortcuts. If so, spends its time.
+ */
 bool shortcut_take(double operations);
 
-/* All that tells one piece of work from another; the rest stay 0. */
+/* Identifies a piece of work. Unused words stay 0. */
 struct shortcut_key {
     uint64_t words[16];
 };

@@ -25,7 +25,7 @@ struct OrtIoBinding {
     bool has_run;
 };
 
-/* For what the probe has no business getting wrong. */
+/* For conditions that only a bug in the probe can break. */
 static void require(bool condition, const char *what) {
     if (!condition) {
         fprintf(stderr, "double: misuse: %s\n", what);
