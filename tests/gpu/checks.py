@@ -121,7 +121,7 @@ def telemetry(host):
     expect(long, "no point was sustained")
     for point in points:
         expect(0 < point["memory_bytes"] <= host.gpus[0]["memory_bytes"], "no plausible memory")
-        expect("disturbed" not in point["flags"], "another process was seen on the card")
+        expect("disturbed" not in point["flags"], "another process was seen on the GPU")
     if host.gpus[0]["id"].startswith("MIG-"):
         return "memory; a MIG instance has no power of its own"
     watts = long[-1]["power_w"]

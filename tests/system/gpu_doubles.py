@@ -3,27 +3,27 @@
 The built-in canaries need `large_us`; without it, give a sweep `"canary": false`.
 Each keyword of `environment` sets GPU_DOUBLE_<KEYWORD>:
 
-count               cards on the host (1)
+count               GPUs on the host (1)
 name                product name, to which " (double)" is added ("Pretend GPU")
-memory_mb           each card's memory (256); probe-cuda needs about 40 for itself
+memory_mb           each GPU's memory (256); probe-cuda needs about 40 for itself
 pinned_mb           host memory that a process may pin (1024)
 seed                makes the UUIDs, so two pretend nodes differ (the host's name)
 driver              the driver's version ("0.0-double")
 capability          major compute capability (9)
-mig                 1: each card holds one MIG instance
+mig                 1: each GPU holds one MIG instance
 pid_namespace       1: NVML gives process ids of another namespace
 transport           what NCCL says that it uses ("SOCKET/double")
 algorithm_delay_us  how much cuBLASLt's algorithms differ in speed (0)
 large_us            how long a large bmm or copy takes. Such a product is then worked out only where
                     `output` looks, and is NaN elsewhere (0: all the work is done)
-large_extra_us      how much longer that takes on the card `on` (0)
+large_extra_us      how much longer that takes on the GPU `on` (0)
 throttle            NVML's bits of reasons for lower clocks: SW_THERMAL, SW_POWER_CAP (0)
-rests               1: the card is idle at every other reading, from the first
-foreign             other users' processes on a card (0)
+rests               1: the GPU is idle at every other reading, from the first
+foreign             other users' processes on a GPU (0)
 fault               "CALL:fail", "CALL:crash" or "CALL:hang", for a name that the doubles pass to
                     machine_fault, such as cuInit, cudaStreamSynchronize or ncclAllReduce
 fault_after         how many of a process's calls succeed before that (0)
-on                  the index of the one card that has `throttle`, `foreign` and `fault` (all)
+on                  the index of the one GPU that has `throttle`, `foreign` and `fault` (all)
 """
 
 import json

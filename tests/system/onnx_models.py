@@ -32,7 +32,7 @@ def save(folder, nodes, inputs, outputs, weights=None, **options):
 
 
 def echo(folder, *inputs):
-    """A model whose outputs are its inputs, which shows what the probe feeds it."""
+    """A model whose outputs are its inputs, which shows the inputs that the probe builds."""
     outputs = [helper.make_value_info(f"{i.name}_out", i.type) for i in inputs]
     nodes = [node("Identity", [i.name], [f"{i.name}_out"]) for i in inputs]
     return save(folder, nodes, inputs, outputs)

@@ -119,20 +119,20 @@ def item_order(batch, items=GENERATED_ITEMS):
     return [0 if p == 0 else (1 if p == batch - 1 else p + 1) % items for p in range(batch)]
 
 
-def thinned(*outputs):
+def subsampled(*outputs):
     values = np.concatenate([np.ravel(output) for output in outputs]).astype(float)
     return values[:: math.ceil(len(values) / 256) | 1]
 
 
 def product_output(model, item):
-    """What a bmm or mlp model must give for an item, thinned."""
+    """What a bmm or mlp model must give for an item, subsampled."""
     if "bmm" in model:
         m, k, n = (model["bmm"][key] for key in "mkn")
-        return thinned(reals("a", (m, k), item) @ reals("b", (k, n), item))
+        return subsampled(reals("a", (m, k), item) @ reals("b", (k, n), item))
     widths = model["mlp"]["layers"]
     x = reals("x", widths[:1], item)
     for layer in range(len(widths) - 1):
         shape = widths[layer : layer + 2]
         weights = reals(f"weight{layer}", shape) / 2 ** math.ceil(math.log2(shape[0]) / 2)
         x = (np.maximum(x, 0) if layer else x) @ weights + reals(f"bias{layer}", shape[1:])
-    return thinned(x)
+    return subsampled(x)

@@ -125,7 +125,7 @@ def test_allreduce_gives_its_bandwidths_and_transport(sweep):
 
 
 @pytest.mark.parametrize(
-    "fault, card, status",
+    "fault, gpu, status",
     [
         ("ncclAllReduce:crash", 0, "crashed"),
         ("ncclAllReduce:crash", 1, "crashed"),
@@ -133,17 +133,17 @@ def test_allreduce_gives_its_bandwidths_and_transport(sweep):
         ("ncclCommInitRank:fail", 1, "oom"),
     ],
 )
-def test_a_member_that_fails_ends_its_gang_and_the_sweep_goes_on(sweep, fault, card, status):
+def test_a_member_that_fails_ends_its_gang_and_the_sweep_goes_on(sweep, fault, gpu, status):
     sweep.write({**SUM, "batch_sizes": [1], "point_timeout_s": 1}, BMM)
     after = 3 if fault.startswith("ncclAllReduce") else 0
-    sweep.run(gpus=2, status=3, fault=fault, fault_after=after, on=card)
+    sweep.run(gpus=2, status=3, fault=fault, fault_after=after, on=gpu)
     curves = {curve["model"]: curve for curve in sweep.curves()}
     assert statuses(curves["sum"]) == {1: status}
     assert statuses(curves["bmm"]) == {1: "ok", 4: "ok"}
     message = curves["sum"]["points"][0]["message"]
     assert socket.gethostname() in message
     # In a hang all members wait, so the one at fault cannot be told.
-    assert status == "timeout" or gpu_doubles.ids(sweep.env)[card] in message
+    assert status == "timeout" or gpu_doubles.ids(sweep.env)[gpu] in message
 
 
 @pytest.mark.parametrize(

@@ -25,8 +25,8 @@ def test_an_id_selects_its_gpu_whatever_the_order(tmp_path):
 
 
 def test_a_mig_instance_has_its_own_id(tmp_path):
-    (card,), (instance,) = (ids(environment(tmp_path, mig=mig)) for mig in (0, 1))
-    assert re.fullmatch(f"MIG-{UUID}", instance) and instance[4:] != card[4:]
+    (gpu,), (instance,) = (ids(environment(tmp_path, mig=mig)) for mig in (0, 1))
+    assert re.fullmatch(f"MIG-{UUID}", instance) and instance[4:] != gpu[4:]
 
 
 def test_without_nvml_the_driver_is_known_by_its_cuda(tmp_path):

@@ -6,7 +6,7 @@ import gpu_doubles
 import numpy as np
 import pytest
 from harness import LIBEXEC, need
-from probe_client import Probe, describe, product_output, reals, thinned
+from probe_client import Probe, describe, product_output, reals, subsampled
 
 PROBE = LIBEXEC / "probe-cuda"
 BACKENDS = ["cublas", "cublaslt", "cublas-graph"]
@@ -230,7 +230,7 @@ def test_allreduce_gives_every_member_the_sums(start, size, dtype):
     notes = gang.ask("run", count=2).get("notes")
     assert notes == ({"transport": "NET/IB/GDRDMA"} if size > 1 else None)
     width = 4096 * 8 // int(dtype[2:])
-    expected = thinned(sum(reals(f"member{i}", [width], item=1) for i in range(size)))
+    expected = subsampled(sum(reals(f"member{i}", [width], item=1) for i in range(size)))
     for reply in gang.ask_all("output"):
         np.testing.assert_allclose(reply["last"], expected, atol=0.02 if dtype == "bf16" else 0)
 

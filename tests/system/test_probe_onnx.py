@@ -6,7 +6,7 @@ from harness import need
 from numpy.testing import assert_allclose, assert_array_equal
 from onnx import TensorProto, helper, numpy_helper
 from onnx_models import PROBE, echo, hungry, linear, linear_output, node, onnx_probe, save, value
-from probe_client import describe, integers, item_order, reals, thinned
+from probe_client import describe, integers, item_order, reals, subsampled
 
 
 def outputs(model, batch=3):
@@ -47,13 +47,13 @@ def test_every_type_of_input_is_generated(tmp_path):
     model = echo(tmp_path, *(value(name, ["n", 9], name) for name in [*floats, *ranges]))
     expected = [reals(name, (9,), 1) for name in floats]
     expected += [integers(name, (9,), below, 1) for name, below in ranges.items()]
-    assert_array_equal(outputs(model)[1], thinned(*expected))
+    assert_array_equal(outputs(model)[1], subsampled(*expected))
 
 
-def test_long_outputs_are_thinned_across_outputs(tmp_path):
+def test_long_outputs_are_subsampled_across_outputs(tmp_path):
     model = echo(tmp_path, value("a", ["n", 700]), value("b", [30, "n", 10]))
     _, last, _ = outputs({**model, "batch_dim": {"b": 1}})
-    assert_array_equal(last, thinned(reals("a", (700,), 1), reals("b", (300,), 1)))
+    assert_array_equal(last, subsampled(reals("a", (700,), 1), reals("b", (300,), 1)))
 
 
 def test_tokens_are_in_range_and_masks_are_ones(tmp_path):
@@ -76,7 +76,7 @@ def test_tokens_are_in_range_and_masks_are_ones(tmp_path):
     weights = {"same": np.array([0, -1]), "large": np.zeros(99, np.float32)}
     model = save(tmp_path, nodes, inputs, results, weights)
     first, _, loaded = outputs({**model, "dims": {"seq": 40}})
-    assert_array_equal(first, thinned(integers("ids", (40,), 7), np.ones(40), range(40), 40))
+    assert_array_equal(first, subsampled(integers("ids", (40,), 7), np.ones(40), range(40), 40))
     assert "warning" not in loaded
 
 

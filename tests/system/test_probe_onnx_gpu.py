@@ -7,7 +7,7 @@ import pytest
 from harness import need
 from numpy.testing import assert_allclose, assert_array_equal
 from onnx_models import echo, hungry, linear, linear_output, onnx_probe, value
-from probe_client import reals, thinned
+from probe_client import reals, subsampled
 
 DOUBLE = gpu_doubles.DOUBLES / "libdouble_onnxruntime.so"
 both = pytest.mark.parametrize("backend", ["onnx-cuda", "onnx-tensorrt"])
@@ -15,7 +15,7 @@ both = pytest.mark.parametrize("backend", ["onnx-cuda", "onnx-tensorrt"])
 
 @contextmanager
 def loaded(folder, backend, model, error=None, trouble="", device=None, **machine):
-    """A probe on the second of two cards, with its reply to `load`."""
+    """A probe on the second of two GPUs, with its reply to `load`."""
     need(DOUBLE.exists(), "the ONNX Runtime double was not built")
     env = gpu_doubles.environment(folder, count=2, **machine)
     env.update(BATCHSWEEP_ONNXRUNTIME=str(DOUBLE), ORT_DOUBLE_TROUBLE=trouble)
@@ -26,7 +26,7 @@ def loaded(folder, backend, model, error=None, trouble="", device=None, **machin
 
 @both
 @pytest.mark.parametrize("options", [{}, {"transfers": True, "flush_l2": True}])
-def test_tensors_are_bound_on_the_workers_own_card(tmp_path, backend, options):
+def test_tensors_are_bound_on_the_workers_own_gpu(tmp_path, backend, options):
     with loaded(tmp_path, backend, {**linear(tmp_path), "options": options}) as (probe, reply):
         assert "warning" not in reply and "device_id=1" in probe.log()
         for batch in (70, 2):
@@ -39,7 +39,7 @@ def test_tensors_are_bound_on_the_workers_own_card(tmp_path, backend, options):
 def test_inputs_larger_than_pinnable_memory_are_built_in_chunks(tmp_path):
     model = echo(tmp_path, value("x", ["n", 2**21 + 1]))  # a little over 8 MiB an item
     with loaded(tmp_path, "onnx-cuda", model, pinned_mb=20) as (probe, _):
-        assert_array_equal(probe.outputs(4)[1], thinned(reals("x", (2**21 + 1,), 1)))
+        assert_array_equal(probe.outputs(4)[1], subsampled(reals("x", (2**21 + 1,), 1)))
     model["options"] = {"transfers": True}
     with loaded(tmp_path, "onnx-cuda", model, pinned_mb=20) as (probe, _):
         assert "MallocHost" in probe.ask("prepare", "oom", batch=1)["message"]
@@ -54,7 +54,7 @@ def test_l2_is_flushed_only_on_request(tmp_path):
 
 
 @both
-def test_a_full_card_is_oom(tmp_path, backend):
+def test_a_full_gpu_is_oom(tmp_path, backend):
     with loaded(tmp_path, backend, hungry(tmp_path), memory_mb=16) as (probe, _):
         probe.ask("prepare", "oom", batch=20)  # in ONNX Runtime
         probe.ask("prepare", "oom", batch=2**33)  # in the probe

@@ -1,4 +1,4 @@
-"""The user's own samples, fed to an ONNX model that returns its inputs."""
+"""The user's own samples, given to an ONNX model that returns its inputs."""
 
 import zipfile
 
@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from onnx_models import echo, node, onnx_probe, save, value
-from probe_client import item_order, thinned
+from probe_client import item_order, subsampled
 
 X = np.arange(30, dtype=np.float32).reshape(5, 2, 3)
 IDS = np.arange(20).reshape(5, 4)
@@ -53,7 +53,7 @@ def test_every_format_layout_and_type(tmp_path, name, array):
 def test_names_are_mapped_and_the_file_sizes_the_axes(tmp_path, pair, name):
     file = write(tmp_path / name, **{"val/pixels": X, "ids": IDS, "labels": np.array([b"a"])})
     _, last = outputs({**pair, "inputs": {"file": file, "names": {"val/pixels": "x"}}})
-    assert_array_equal(last, thinned(X[1], IDS[1]))
+    assert_array_equal(last, subsampled(X[1], IDS[1]))
 
 
 @pytest.mark.parametrize("batch", [3, 23])
@@ -68,7 +68,7 @@ def test_items_are_cut_or_repeated_along_the_batch_axis(tmp_path, batch):
 
 def test_an_array_without_the_batch_axis_is_one_item(tmp_path, pair):
     first, last = outputs({**pair, "inputs": write(tmp_path / "s.npz", x=X[2], ids=IDS[2])})
-    assert_array_equal([first, last], [thinned(X[2], IDS[2])] * 2)
+    assert_array_equal([first, last], [subsampled(X[2], IDS[2])] * 2)
 
 
 def test_fp32_is_rounded_for_fp16_and_a_parameter_may_be_left_out(tmp_path):

@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 import pytest
 from harness import LIBEXEC, ROOT
-from probe_client import item_order, thinned
+from probe_client import item_order, subsampled
 
 sys.path += [str(LIBEXEC / "python"), str(ROOT / "tests" / "doubles")]
 
@@ -36,9 +36,9 @@ def test_inputs_must_agree_on_their_items():
 
 
 @pytest.mark.parametrize("sizes", [[1], [256], [257], [3, 0, 1000, 77], [512, 512]])
-def test_outputs_are_thinned_as_one_list(sizes):
+def test_outputs_are_subsampled_as_one_list(sizes):
     pieces = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
-    assert outputs.subsample(pieces) == list(thinned(*pieces))
+    assert outputs.subsample(pieces) == list(subsampled(*pieces))
 
 
 @pytest.mark.parametrize("suffix", ["npz", "h5"])

@@ -16,7 +16,7 @@ static CUresult check(const void *result, CUdevice device) {
         return CUDA_ERROR_NOT_INITIALIZED;
     if (!result)
         return CUDA_ERROR_INVALID_VALUE;
-    return machine_card(device) < 0 ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
+    return machine_gpu(device) < 0 ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
 }
 
 CUresult cuInit(unsigned Flags) {
@@ -69,14 +69,14 @@ CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev) {
 CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev) {
     CUresult result = check(pciBusId, dev);
     if (!result)
-        snprintf(pciBusId, len, "0000FFFE:%02X:00.0", 0xA0 + machine_card(dev));
+        snprintf(pciBusId, len, "0000FFFE:%02X:00.0", 0xA0 + machine_gpu(dev));
     return result;
 }
 
 static CUresult get_uuid(CUuuid *uuid, CUdevice device, bool instance) {
     CUresult result = check(uuid, device);
     if (!result)
-        machine_uuid(machine_card(device), instance, (unsigned char *)uuid->bytes);
+        machine_uuid(machine_gpu(device), instance, (unsigned char *)uuid->bytes);
     return result;
 }
 

@@ -11,7 +11,7 @@
 
 enum {
     TF32_BITS = 11,
-    THINNED_VALUES = 256, /* as in docs/probes.md */
+    SUBSAMPLED_VALUES = 256, /* as in docs/probes.md */
     /* Some kernels put the batch on a grid axis, which ends here. */
     MAX_COUNT = 65535
 };
@@ -103,12 +103,12 @@ static double one_value(const struct gemm *g, const struct operands *at, int64_t
 }
 
 /* Works out only the values that a probe's `output` has. The rest are NaN, and pass no check. */
-static void multiply_thinned(const struct gemm *g, const struct operands *at) {
+static void multiply_subsampled(const struct gemm *g, const struct operands *at) {
     if (shortcut_repeats((struct shortcut_key){
             {(uintptr_t)at->a, (uintptr_t)at->b, (uintptr_t)at->d, g->m, g->n, g->k, g->count,
              g->type, g->compute, g->a.leading, g->a.stride, g->b.leading, g->b.stride}}))
         return;
-    int64_t total = g->m * g->n, stride = (total + THINNED_VALUES - 1) / THINNED_VALUES | 1;
+    int64_t total = g->m * g->n, stride = (total + SUBSAMPLED_VALUES - 1) / SUBSAMPLED_VALUES | 1;
     memset(at->d, 0xFF, g->count * total * number_size(g->type));
     const int64_t ends[] = {0, g->count - 1};
     for (int end = 0; end < 2; end++)
@@ -130,7 +130,7 @@ static bool run(const void *arguments) {
     if (!at.a || !at.b || !at.d || (g->beta != 0 && !at.c) || (g->bias && !at.bias))
         return false;
     if (is_plain(g) && shortcut_take((double)(g->m * g->n) * (double)(g->k * g->count)))
-        multiply_thinned(g, &at);
+        multiply_subsampled(g, &at);
     else
         multiply_all(g, &at);
     if (machine_fault("gemm_result"))

@@ -21,9 +21,9 @@ long long machine_number(const char *name, long long fallback) {
     return value ? strtoll(value, NULL, 0) : fallback;
 }
 
-int machine_cards(void) {
+int machine_gpus(void) {
     long long count = machine_number("COUNT", 1);
-    return count < MACHINE_MAX_CARDS ? (int)count : MACHINE_MAX_CARDS;
+    return count < MACHINE_MAX_GPUS ? (int)count : MACHINE_MAX_GPUS;
 }
 
 const char *machine_name(void) {
@@ -40,10 +40,10 @@ bool machine_mig(void) {
     return machine_number("MIG", 0);
 }
 
-void machine_uuid(int card, bool instance, unsigned char uuid[16]) {
+void machine_uuid(int gpu, bool instance, unsigned char uuid[16]) {
     char host[128] = "", seed[256];
     gethostname(host, sizeof host - 1);
-    snprintf(seed, sizeof seed, "%d %d %s", card, instance, machine_text("SEED", host));
+    snprintf(seed, sizeof seed, "%d %d %s", gpu, instance, machine_text("SEED", host));
     uint64_t hash = 0xCBF29CE484222325;
     for (int i = 0; i < 16; i++) {
         for (const char *c = seed; *c; c++)
@@ -52,9 +52,9 @@ void machine_uuid(int card, bool instance, unsigned char uuid[16]) {
     }
 }
 
-void machine_id(int card, bool instance, char id[MACHINE_ID_SIZE]) {
+void machine_id(int gpu, bool instance, char id[MACHINE_ID_SIZE]) {
     unsigned char u[16];
-    machine_uuid(card, instance, u);
+    machine_uuid(gpu, instance, u);
     snprintf(id, MACHINE_ID_SIZE,
              "%s-%02x%02x%02x%02x-%02x%02x-%02x%02x-%02x%02x-%02x%02x%02x%02x%02x%02x",
              instance ? "MIG" : "GPU", u[0], u[1], u[2], u[3], u[4], u[5], u[6], u[7], u[8], u[9],
@@ -62,56 +62,56 @@ void machine_id(int card, bool instance, char id[MACHINE_ID_SIZE]) {
 }
 
 /* An index, or the start of a UUID. */
-static int card_named(const char *word, size_t length) {
+static int gpu_named(const char *word, size_t length) {
     char *end = NULL, id[MACHINE_ID_SIZE];
     long index = strtol(word, &end, 10);
     if (length > 0 && end == word + length)
-        return index >= 0 && index < machine_cards() ? (int)index : -1;
-    for (int card = 0; length > 4 && card < machine_cards(); card++) {
-        machine_id(card, machine_mig(), id);
+        return index >= 0 && index < machine_gpus() ? (int)index : -1;
+    for (int gpu = 0; length > 4 && gpu < machine_gpus(); gpu++) {
+        machine_id(gpu, machine_mig(), id);
         if (strncmp(id, word, length) == 0)
-            return card;
+            return gpu;
     }
     return -1;
 }
 
 /* As in the driver, the list is read once, ends at its first unknown entry, and is void if it
- * names a card twice. */
-static const int *visible_cards(int *count) {
-    static int cards[MACHINE_MAX_CARDS], known = -1;
+ * names a GPU twice. */
+static const int *visible_gpus(int *count) {
+    static int gpus[MACHINE_MAX_GPUS], known = -1;
     if (known < 0) {
         const char *list = getenv("CUDA_VISIBLE_DEVICES");
         uint64_t named = 0;
-        for (known = 0; !list && known < machine_cards(); known++)
-            cards[known] = known;
+        for (known = 0; !list && known < machine_gpus(); known++)
+            gpus[known] = known;
         while (list && *list) {
             size_t length = strcspn(list, ",");
-            int card = card_named(list, length);
-            if (card >= 0 && (named >> card & 1)) {
+            int gpu = gpu_named(list, length);
+            if (gpu >= 0 && (named >> gpu & 1)) {
                 known = 0;
-                card = -1;
+                gpu = -1;
             }
-            if (card < 0)
+            if (gpu < 0)
                 break;
-            named |= UINT64_C(1) << card;
-            cards[known++] = card;
+            named |= UINT64_C(1) << gpu;
+            gpus[known++] = gpu;
             list += length + (list[length] == ',');
         }
     }
     *count = known;
-    return cards;
+    return gpus;
 }
 
 int machine_visible(void) {
     int count;
-    visible_cards(&count);
+    visible_gpus(&count);
     return count;
 }
 
-int machine_card(int ordinal) {
+int machine_gpu(int ordinal) {
     int count;
-    const int *cards = visible_cards(&count);
-    return ordinal >= 0 && ordinal < count ? cards[ordinal] : -1;
+    const int *gpus = visible_gpus(&count);
+    return ordinal >= 0 && ordinal < count ? gpus[ordinal] : -1;
 }
 
 int machine_ordinal(void) {
@@ -122,8 +122,8 @@ void machine_select(int ordinal) {
     current_ordinal = ordinal;
 }
 
-long long machine_trouble(const char *name, int card) {
-    return machine_number("ON", card) == card ? machine_number(name, 0) : 0;
+long long machine_trouble(const char *name, int gpu) {
+    return machine_number("ON", gpu) == gpu ? machine_number(name, 0) : 0;
 }
 
 bool machine_fault(const char *call) {
@@ -132,8 +132,8 @@ bool machine_fault(const char *call) {
     size_t length = strlen(call);
     if (strncmp(fault, call, length) != 0 || fault[length] != ':')
         return false;
-    int card = machine_card(current_ordinal);
-    if (machine_number("ON", card) != card || calls++ < machine_number("FAULT_AFTER", 0))
+    int gpu = machine_gpu(current_ordinal);
+    if (machine_number("ON", gpu) != gpu || calls++ < machine_number("FAULT_AFTER", 0))
         return false;
     if (strcmp(fault + length, ":crash") == 0)
         abort();

@@ -1,4 +1,4 @@
-/* The pretend host that all the GPU doubles share: its cards, and the faults that it is set to
+/* The pretend host that all the GPU doubles share: its GPUs, and the faults that it is set to
  * have. tests/system/gpu_doubles.py lists the settings. Like the libraries that they stand in for,
  * the doubles keep their state in globals; they serve one thread. */
 #ifndef BATCHSWEEP_DOUBLES_MACHINE_H
@@ -8,7 +8,7 @@
 #include <stddef.h>
 
 enum {
-    MACHINE_MAX_CARDS = 64,
+    MACHINE_MAX_GPUS = 64,
     MACHINE_ID_SIZE = 48
 };
 
@@ -17,23 +17,23 @@ const char *machine_text(const char *name, const char *fallback);
 long long machine_number(const char *name, long long fallback);
 
 /* `gpu` is an index into all the host's GPUs; an ordinal counts those in CUDA_VISIBLE_DEVICES. */
-int machine_cards(void);
+int machine_gpus(void);
 int machine_visible(void);
-int machine_card(int ordinal); /* -1 if there is none */
+int machine_gpu(int ordinal); /* -1 if there is none */
 const char *machine_name(void);
 size_t machine_memory(void);
 
-/* With MIG set, each card holds one instance, which has a UUID of its own. */
+/* With MIG set, each GPU holds one instance, which has a UUID of its own. */
 bool machine_mig(void);
-void machine_uuid(int card, bool instance, unsigned char uuid[16]);
-void machine_id(int card, bool instance, char id[MACHINE_ID_SIZE]);
+void machine_uuid(int gpu, bool instance, unsigned char uuid[16]);
+void machine_id(int gpu, bool instance, char id[MACHINE_ID_SIZE]);
 
 /* The process's current device. */
 int machine_ordinal(void);
 void machine_select(int ordinal);
 
-/* A setting that GPU_DOUBLE_ON may confine to one card; 0 on the others. */
-long long machine_trouble(const char *name, int card);
+/* A setting that GPU_DOUBLE_ON may confine to one GPU; 0 on the others. */
+long long machine_trouble(const char *name, int gpu);
 
 /* Counts a call, and crashes or hangs there if GPU_DOUBLE_FAULT says so. True if the call is to
  * fail. Besides functions, the "calls" gemm_result and allreduce_result spoil a result. */

@@ -44,7 +44,7 @@ static void publish_use(void) {
     char id[MACHINE_ID_SIZE], path[4096];
     if (!folder)
         return;
-    machine_id(machine_card(machine_ordinal()), false, id);
+    machine_id(machine_gpu(machine_ordinal()), false, id);
     snprintf(path, sizeof path, "%s/%s.%d", folder, id, (int)getpid());
     if (file < 0)
         file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);

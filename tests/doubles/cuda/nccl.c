@@ -19,7 +19,7 @@
 
 struct ncclComm {
     int size, rank, ordinal;
-    int peers[MACHINE_MAX_CARDS]; /* rank 0 has the others' sockets, and they have its */
+    int peers[MACHINE_MAX_GPUS]; /* rank 0 has the others' sockets, and they have its */
     bool announced;
 };
 
@@ -88,13 +88,13 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId *uniqueId) {
     struct sockaddr_un address = address_of(uniqueId);
     listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     return listener < 0 || bind(listener, (struct sockaddr *)&address, sizeof address) ||
-                   listen(listener, MACHINE_MAX_CARDS)
+                   listen(listener, MACHINE_MAX_GPUS)
                ? ncclSystemError
                : ncclSuccess;
 }
 
 static ncclResult_t gather(ncclComm_t comm, const struct greeting *own) {
-    struct greeting all[MACHINE_MAX_CARDS] = {*own};
+    struct greeting all[MACHINE_MAX_GPUS] = {*own};
     ncclResult_t result = ncclSuccess;
     if (listener < 0)
         machine_misuse("in the double, rank 0 must be the process that made the id");
@@ -139,7 +139,7 @@ ncclResult_t ncclCommAbort(ncclComm_t comm) {
 ncclResult_t ncclCommInitRank(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank) {
     struct greeting own = {nranks, rank, ""};
     start_logging();
-    if (nranks > MACHINE_MAX_CARDS || rank < 0 || rank >= nranks ||
+    if (nranks > MACHINE_MAX_GPUS || rank < 0 || rank >= nranks ||
         (unsigned char)commId.internal[NCCL_UNIQUE_ID_BYTES - 1] != 0x9C)
         return ncclInvalidArgument;
     if (queue_may_block())
@@ -152,7 +152,7 @@ ncclResult_t ncclCommInitRank(ncclComm_t *comm, int nranks, ncclUniqueId commId,
         return ncclUnhandledCudaError;
     }
     struct sockaddr_un address = address_of(&commId);
-    machine_id(machine_card(machine_ordinal()), false, own.gpu);
+    machine_id(machine_gpu(machine_ordinal()), false, own.gpu);
     ncclComm_t made = machine_new(sizeof *made);
     *made = (struct ncclComm){.size = nranks, .rank = rank, .ordinal = machine_ordinal()};
     ncclResult_t result = rank ? join(made, &own, &address) : gather(made, &own);

@@ -1,4 +1,4 @@
-/* A double of libnvidia-ml. It sees every card, whatever CUDA_VISIBLE_DEVICES says, and the
+/* A double of libnvidia-ml. It sees every GPU, whatever CUDA_VISIBLE_DEVICES says, and the
  * processes that the CUDA double has published in GPU_DOUBLE_STATE. */
 #include <dirent.h>
 #include <fcntl.h>
@@ -29,16 +29,16 @@ enum {
 };
 
 struct handle {
-    int card;
+    int gpu;
     bool instance;
 };
 
-static struct handle handles[MACHINE_MAX_CARDS][2];
+static struct handle handles[MACHINE_MAX_GPUS][2];
 static int starts;
 static long long readings;
 
-/* The sensors belong to the card: a MIG instance has none. */
-static int check_card(const struct handle *device) {
+/* The sensors belong to the GPU: a MIG instance has none. */
+static int check_gpu(const struct handle *device) {
     return !starts ? UNINITIALIZED : device->instance ? INVALID_ARGUMENT : SUCCESS;
 }
 
@@ -62,12 +62,12 @@ int nvmlSystemGetDriverVersion(char *version, unsigned length) {
 
 int nvmlDeviceGetHandleByUUID(const char *uuid, struct handle **device) {
     char id[MACHINE_ID_SIZE];
-    for (int card = 0; starts && card < machine_cards(); card++) {
+    for (int gpu = 0; starts && gpu < machine_gpus(); gpu++) {
         for (int instance = 0; instance <= machine_mig(); instance++) {
-            handles[card][instance] = (struct handle){card, instance};
-            machine_id(card, instance, id);
+            handles[gpu][instance] = (struct handle){gpu, instance};
+            machine_id(gpu, instance, id);
             if (strcmp(id, uuid) == 0) {
-                *device = &handles[card][instance];
+                *device = &handles[gpu][instance];
                 return SUCCESS;
             }
         }
@@ -76,8 +76,8 @@ int nvmlDeviceGetHandleByUUID(const char *uuid, struct handle **device) {
 }
 
 int nvmlDeviceGetDeviceHandleFromMigDeviceHandle(const struct handle *instance,
-                                                 struct handle **card) {
-    *card = &handles[instance->card][0];
+                                                 struct handle **gpu) {
+    *gpu = &handles[instance->gpu][0];
     return instance->instance ? SUCCESS : INVALID_ARGUMENT;
 }
 
@@ -102,10 +102,10 @@ int nvmlDeviceGetComputeRunningProcesses_v3(const struct handle *device, unsigne
     char id[MACHINE_ID_SIZE];
     unsigned room = *count, shift = machine_number("PID_NAMESPACE", 0) ? UNSEEN_PID : 0;
     *count = 0;
-    for (long long i = 0; i < machine_trouble("FOREIGN", device->card); i++)
+    for (long long i = 0; i < machine_trouble("FOREIGN", device->gpu); i++)
         add_process((struct nvml_process){2 * UNSEEN_PID + i, FOREIGN_BYTES, -1U, -1U}, list, room,
                     count);
-    machine_id(device->card, false, id);
+    machine_id(device->gpu, false, id);
     DIR *folder = opendir(machine_text("STATE", ""));
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         struct stat file;
@@ -139,31 +139,30 @@ static bool resting(void) {
 int nvmlDeviceGetCurrentClocksEventReasons(const struct handle *device,
                                            unsigned long long *reasons) {
     readings++;
-    *reasons = (unsigned long long)machine_trouble("THROTTLE", device->card);
+    *reasons = (unsigned long long)machine_trouble("THROTTLE", device->gpu);
     *reasons |= resting() ? NVML_IDLE : 0;
-    return check_card(device);
+    return check_gpu(device);
 }
 
 int nvmlDeviceGetClockInfo(const struct handle *device, int which, unsigned *mhz) {
-    bool slowed = machine_trouble("THROTTLE", device->card);
+    bool slowed = machine_trouble("THROTTLE", device->gpu);
     *mhz = which == NVML_MEMORY_CLOCK ? 2000 : resting() ? 200 : slowed ? 750 : 1500;
-    return check_card(device);
+    return check_gpu(device);
 }
 
 int nvmlDeviceGetTemperature(const struct handle *device, int sensor, unsigned *celsius) {
-    *celsius = machine_trouble("THROTTLE", device->card) & NVML_SW_THERMAL ? 90 : 50;
-    return sensor == NVML_DIE_SENSOR ? check_card(device) : INVALID_ARGUMENT;
+    *celsius = machine_trouble("THROTTLE", device->gpu) & NVML_SW_THERMAL ? 90 : 50;
+    return sensor == NVML_DIE_SENSOR ? check_gpu(device) : INVALID_ARGUMENT;
 }
 
 int nvmlDeviceGetPowerUsage(const struct handle *device, unsigned *milliwatts) {
     *milliwatts = WATTS * 1000;
-    return check_card(device);
+    return check_gpu(device);
 }
 
-/* It moves ten times a second, as a card's does. */
+/* It moves ten times a second, as a GPU's does. */
 int nvmlDeviceGetTotalEnergyConsumption(const struct handle *device,
                                         unsigned long long *millijoules) {
     *millijoules = (unsigned long long)floor(machine_seconds() * 10) * WATTS * 100;
-    return machine_fault("nvmlDeviceGetTotalEnergyConsumption") ? NOT_SUPPORTED
-                                                                : check_card(device);
+    return machine_fault("nvmlDeviceGetTotalEnergyConsumption") ? NOT_SUPPORTED : check_gpu(device);
 }

@@ -11,7 +11,7 @@ enum {
 static cudaError_t check_device(int device) {
     if (!machine_visible())
         return cudaErrorNoDevice;
-    return machine_card(device) < 0 ? cudaErrorInvalidDevice : cudaSuccess;
+    return machine_gpu(device) < 0 ? cudaErrorInvalidDevice : cudaSuccess;
 }
 
 cudaError_t cudaGetDeviceCount(int *count) {

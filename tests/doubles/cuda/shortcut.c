@@ -13,7 +13,7 @@ bool shortcut_take(double operations) {
     long long us = operations < LARGE_OPERATIONS ? 0 : machine_number("LARGE_US", 0);
     if (!us)
         return false;
-    us += machine_trouble("LARGE_EXTRA_US", machine_card(machine_ordinal()));
+    us += machine_trouble("LARGE_EXTRA_US", machine_gpu(machine_ordinal()));
     nanosleep(&(struct timespec){us / 1000000, us % 1000000 * 1000}, NULL);
     return true;
 }

@@ -2,7 +2,7 @@
 
 #include "worker/telemetry/power.h"
 
-/* A card that draws 300 W, whose counter moves every 0.1 s and is read every 0.05 s. */
+/* A GPU that draws 300 W, whose counter moves every 0.1 s and is read every 0.05 s. */
 static double counter_mean(double seconds) {
     struct power power = {0};
     for (int reading = 0; reading * 0.05 < seconds; reading++)
@@ -10,7 +10,7 @@ static double counter_mean(double seconds) {
     return power_mean_w(&power);
 }
 
-/* A gauge that shows the last second's mean, on a card that went from 50 W to 300 W at time 0. */
+/* A gauge that shows the last second's mean, on a GPU that went from 50 W to 300 W at time 0. */
 static double gauge_mean(double seconds) {
     struct power power = {0};
     for (int reading = 0; reading * 0.05 < seconds; reading++)
@@ -18,12 +18,12 @@ static double gauge_mean(double seconds) {
     return power_mean_w(&power);
 }
 
-UNIT_TEST(the_counter_is_timed_between_its_moves) {
+UNIT_TEST(the_counter_is_timed_between_its_updates) {
     assert_near(counter_mean(1.3), 300, 1e-6);
     assert_near(counter_mean(2.02), 300, 1e-6);
 }
 
-UNIT_TEST(the_gauge_is_not_read_while_it_remembers_idling) {
+UNIT_TEST(the_gauge_is_ignored_while_its_mean_includes_idle_time) {
     assert_near(gauge_mean(2), 300, 1e-6);
 }
 
@@ -43,8 +43,8 @@ UNIT_TEST(a_counter_that_was_reset_gives_no_power) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_counter_is_timed_between_its_moves),
-        cmocka_unit_test(the_gauge_is_not_read_while_it_remembers_idling),
+        cmocka_unit_test(the_counter_is_timed_between_its_updates),
+        cmocka_unit_test(the_gauge_is_ignored_while_its_mean_includes_idle_time),
         cmocka_unit_test(a_short_run_has_no_power),
         cmocka_unit_test(a_counter_that_was_reset_gives_no_power),
     };
