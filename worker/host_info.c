@@ -1,18 +1,17 @@
 #include "worker/host_info.h"
 
+#include <hwloc.h>
+#include <hwloc/linux.h>
 #include <limits.h>
 #include <math.h>
-#include <sched.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "common/mpi/message.h"
 #include "common/records/backend.h"
 #include "common/util/file.h"
 #include "worker/gpus/gpu_list.h"
 
 enum {
-    MAX_CPUS = 8192,
     SYSTEM_FILE_LIMIT = 16 << 20
 };
 
@@ -25,42 +24,51 @@ static char *read_system_file(char *path) {
     return text_take(&text);
 }
 
-/* Takes over the path of a file that holds a list such as 0-3,8. */
-static cJSON *read_cpu_list(char *path) {
-    char *list = read_system_file(path), *end;
-    cJSON *cpus = cJSON_CreateArray();
-    for (const char *at = list; *at >= '0' && *at <= '9'; at = end + (*end == ',')) {
-        long first = strtol(at, &end, 10);
-        long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
-        for (long cpu = first; cpu <= last && cpu < MAX_CPUS; cpu++)
-            cJSON_AddItemToArray(cpus, cJSON_CreateNumber((double)cpu));
+static char *print_cpus(hwloc_const_cpuset_t cpus) {
+    char *list = NULL;
+    return hwloc_bitmap_list_asprintf(&list, cpus) < 0 ? text_copy("") : list;
+}
+
+/* Finds none if hwloc cannot read the topology; the probes then run unpinned, with one thread. */
+static void find_cores(struct strings *cores) {
+    hwloc_topology_t topology;
+    if (hwloc_topology_init(&topology))
+        return;
+    hwloc_cpuset_t left = hwloc_bitmap_alloc(), core = hwloc_bitmap_alloc();
+    /* So that the binding is the real one even where HWLOC_XMLFILE supplies the topology. */
+    hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM);
+    /* The x86 component would bind this thread to every CPU in turn. */
+    hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    if (!hwloc_topology_load(topology))
+        hwloc_get_cpubind(topology, left, HWLOC_CPUBIND_THREAD);
+    for (int cpu = -1; (cpu = hwloc_bitmap_next(left, cpu)) >= 0;) {
+        hwloc_bitmap_only(core, (unsigned)cpu);
+        hwloc_obj_t found =
+            hwloc_get_next_obj_covering_cpuset_by_type(topology, core, HWLOC_OBJ_CORE, NULL);
+        if (found)
+            hwloc_bitmap_and(core, found->cpuset, left);
+        char *list = print_cpus(core);
+        strings_add(cores, list);
+        free(list);
+        hwloc_bitmap_andnot(left, left, core);
     }
+    hwloc_bitmap_free(core);
+    hwloc_bitmap_free(left);
+    hwloc_topology_destroy(topology);
+}
+
+static void find_local_cpus(const char *pci_bus, struct gpu_info *gpu) {
+    hwloc_cpuset_t cpus = hwloc_bitmap_alloc();
+    char *path = text_format("/sys/bus/pci/devices/%s/local_cpus", pci_bus);
+    hwloc_linux_read_path_as_cpumask(path, cpus);
+    char *list = print_cpus(cpus);
+    record_set_text(&gpu->local_cpus, list);
     free(list);
-    return cpus;
+    free(path);
+    hwloc_bitmap_free(cpus);
 }
 
-static cJSON *find_cores(void) {
-    cpu_set_t left[MAX_CPUS / CPU_SETSIZE] = {0};
-    sched_getaffinity(getpid(), sizeof left, left);
-    cJSON *cores = cJSON_CreateArray();
-    for (size_t cpu = 0; cpu < MAX_CPUS; cpu++) {
-        if (!CPU_ISSET_S(cpu, sizeof left, left))
-            continue;
-        cJSON *core = cJSON_CreateArray(), *sibling;
-        cJSON *siblings = read_cpu_list(
-            text_format("/sys/devices/system/cpu/cpu%zu/topology/thread_siblings_list", cpu));
-        cJSON_AddItemToArray(siblings, cJSON_CreateNumber((double)cpu));
-        cJSON_ArrayForEach (sibling, siblings) {
-            if (CPU_ISSET_S((size_t)sibling->valueint, sizeof left, left))
-                cJSON_AddItemToArray(core, cJSON_CreateNumber(sibling->valueint));
-            CPU_CLR_S((size_t)sibling->valueint, sizeof left, left);
-        }
-        cJSON_Delete(siblings);
-        cJSON_AddItemToArray(cores, core);
-    }
-    return cores;
-}
-
+/* Stored curves are identified by this name. hwloc's differs from it on some architectures. */
 static char *find_cpu_name(void) {
     char *info = read_system_file(text_copy("/proc/cpuinfo"));
     const char *line = strstr(info, "model name"), *value = line ? strchr(line, ':') : NULL;
@@ -75,7 +83,7 @@ static char *find_cpu_name(void) {
     return name;
 }
 
-/* The tightest limit from this process's control group up, in the hierarchy that `marker` names. */
+/* The lowest limit of this process's cgroup and its parents, in the hierarchy named `marker`. */
 static double cgroup_limit(const char *groups, const char *marker, const char *root,
                            const char *file) {
     const char *found = strstr(groups, marker);
@@ -126,50 +134,60 @@ static const char *find_given_gpus(void) {
     return environment_number("SLURM_GPUS_ON_NODE") > 0 ? "SLURM_GPUS_ON_NODE" : NULL;
 }
 
-static void add_gpus(cJSON *hello) {
-    cJSON *list = gpus_list(), *gpus = cJSON_DetachItemFromObject(list, "gpus"), *gpu;
-    cJSON_ArrayForEach (gpu, gpus)
-        json_set(gpu, "near",
-                 read_cpu_list(text_format("/sys/bus/pci/devices/%s/local_cpulist",
-                                           json_text(gpu, "bus", ""))));
-    json_set(hello, "gpus", gpus);
-    cJSON_AddStringToObject(hello, "driver", json_text(list, "driver", ""));
-    cJSON_AddStringToObject(hello, "reason", json_text(list, "reason", "the driver lists none"));
-    const char *given = find_given_gpus();
-    if (given)
-        cJSON_AddStringToObject(hello, "given_gpus", given);
+static void add_gpus(struct host_info *info) {
+    cJSON *list = gpus_list();
+    const cJSON *gpus = json_get(list, "gpus"), *item;
+    cJSON_ArrayForEach (item, gpus) {
+        struct gpu_info *gpu = record_new(&gpu_info_type);
+        record_set_text(&gpu->id, json_text(item, "id", ""));
+        record_set_text(&gpu->name, json_text(item, "name", "GPU"));
+        gpu->memory_bytes = json_integer(item, "memory_bytes", 0);
+        find_local_cpus(json_text(item, "bus", ""), gpu);
+        vec_push(&info->gpus, gpu);
+    }
+    record_set_text(&info->driver, json_text(list, "driver", ""));
+    record_set_text(&info->reason, json_text(list, "reason", "the driver lists none"));
+    record_set_text(&info->given_gpus, find_given_gpus());
     cJSON_Delete(list);
 }
 
-static void add_backends(cJSON *backends, const cJSON *names, cJSON *known) {
-    const cJSON *name;
-    cJSON_ArrayForEach (name, names) {
-        const struct backend *backend =
-            cJSON_IsString(name) ? backend_find(name->valuestring) : NULL;
-        if (backend)
-            json_set(backends, backend->name,
-                     cJSON_Duplicate(backend_describe(backend, known), true));
+static void add_runtimes(struct host_info *info, const struct strings *backends) {
+    cJSON *known = cJSON_CreateObject(), *libraries = cJSON_CreateObject();
+    for (size_t i = 0; i < backends->count; i++) {
+        const struct backend *backend = backend_find(backends->at[i]);
+        const cJSON *entry = backend ? backend_describe(backend, known) : NULL;
+        const cJSON *versions = json_get(entry, "versions"), *version;
+        struct runtime_info *runtime = record_new(&runtime_info_type);
+        record_set_text(&runtime->backend, backends->at[i]);
+        runtime->available = json_flag(entry, "available", false);
+        record_set_text(&runtime->reason, json_text(entry, "reason", "no reason given"));
+        record_set_json(&runtime->versions, cJSON_Duplicate(versions, true));
+        vec_push(&info->runtimes, runtime);
+        cJSON_ArrayForEach (version, versions)
+            if (version->string)
+                json_set(libraries, version->string, cJSON_Duplicate(version, true));
     }
+    record_set_json(&info->libraries, libraries);
+    cJSON_Delete(known);
 }
 
-cJSON *host_info_gather(const cJSON *survey) {
+struct host_info *host_info_gather(const struct host_query *query) {
     char host[HOST_NAME_MAX + 1] = "", *cpu = find_cpu_name();
     gethostname(host, sizeof host - 1);
-    const char *device_class = getenv("BATCHSWEEP_DEVICE_CLASS");
-    cJSON *hello = message_new(MESSAGE_HELLO);
-    cJSON_AddStringToObject(hello, "version", BATCHSWEEP_VERSION);
-    cJSON_AddStringToObject(hello, "host", host);
-    if (device_class && *device_class)
-        cJSON_AddStringToObject(hello, "device_class", device_class);
-    cJSON_AddStringToObject(hello, "cpu", cpu);
-    cJSON_AddNumberToObject(hello, "memory_bytes", find_memory());
-    json_set(hello, "cores", find_cores());
-    add_gpus(hello);
-    cJSON *known = cJSON_CreateObject(), *backends = cJSON_AddObjectToObject(hello, "backends");
-    add_backends(backends, json_get(survey, "backends"), known);
-    if (json_get(hello, "gpus")->child)
-        add_backends(backends, json_get(survey, "gpu_backends"), known);
-    cJSON_Delete(known);
+    struct host_info *info = record_new(&host_info_type);
+    record_set_text(&info->version, MESSAGE_VERSION);
+    record_set_text(&info->host, host);
+    record_set_text(&info->device_class, getenv("BATCHSWEEP_DEVICE_CLASS"));
+    record_set_text(&info->cpu, cpu);
+    info->memory_bytes = find_memory();
+    find_cores(&info->core_cpus);
+    add_gpus(info);
+    struct strings backends = {0};
+    strings_add_all(&backends, &query->backends);
+    if (info->gpus.count)
+        strings_add_all(&backends, &query->gpu_backends);
+    add_runtimes(info, &backends);
+    strings_free(&backends);
     free(cpu);
-    return hello;
+    return info;
 }

@@ -17,16 +17,10 @@ int64_t launch_memory_limit(const struct task *task, const struct device *device
     return limited ? (int64_t)(task->memory_limit_mb * 0x1p20) : device->memory_bytes;
 }
 
-static void add_words(const char *json_list, struct strings *words) {
-    cJSON *list = cJSON_Parse(json_list);
-    json_read_strings(list, words);
-    cJSON_Delete(list);
-}
-
 static bool build_command(const struct task *task, struct strings *words, struct error *error) {
-    add_words(task->launcher, words);
-    if (*task->command) {
-        add_words(task->command, words);
+    strings_add_all(words, &task->launcher);
+    if (task->command.count) {
+        strings_add_all(words, &task->command);
         return true;
     }
     const struct backend *backend = backend_find(task->backend);
@@ -55,8 +49,8 @@ bool launch_probe(const struct task *task, const struct device *device,
     child_environment(&environment);
     strings_set_variable(&environment, "CUDA_VISIBLE_DEVICES", gpus);
     strings_set_variable(&environment, "OMP_NUM_THREADS", threads);
-    /* Built-in probes limit themselves later, since some libraries hang if they start limited. */
-    bool limit_now = device->kind == DEVICE_CPU && *task->command;
+    /* Built-in probes set the limit later, since some libraries hang if they start under it. */
+    bool limit_now = device->kind == DEVICE_CPU && task->command.count;
     struct process_options options = {.command = &command,
                                       .environment = &environment,
                                       .folder = task->folder,
@@ -73,10 +67,8 @@ bool launch_probe(const struct task *task, const struct device *device,
     return ok;
 }
 
-cJSON *launch_load_request(const struct task *task, const struct device *device, size_t index,
-                           const char *gang_id) {
-    cJSON *request = cJSON_CreateObject();
-    cJSON_AddStringToObject(request, "op", "load");
+static void add_load_keys(cJSON *request, const struct task *task, const struct device *device,
+                          const struct call *call) {
     cJSON_AddNumberToObject(request, "protocol", PROTOCOL_VERSION);
     cJSON_AddRawToObject(request, "model", task->model);
     cJSON_AddStringToObject(request, "backend", task->backend);
@@ -92,9 +84,23 @@ cJSON *launch_load_request(const struct task *task, const struct device *device,
 
     cJSON *gang = cJSON_AddObjectToObject(request, "gang");
     cJSON_AddNumberToObject(gang, "size", (double)task->members.count);
-    cJSON_AddNumberToObject(gang, "index", (double)index);
-    if (*gang_id)
-        cJSON_AddStringToObject(gang, "id", gang_id);
+    cJSON_AddNumberToObject(gang, "index", (double)call->index);
+    if (*call->id)
+        cJSON_AddStringToObject(gang, "id", call->id);
     cJSON_AddStringToObject(request, "cache_dir", task->cache_dir);
-    return request;
+}
+
+char *launch_request(const struct task *task, const struct device *device,
+                     const struct call *call) {
+    cJSON *request = cJSON_CreateObject();
+    cJSON_AddStringToObject(request, "op", call_op_names[call->op]);
+    if (call->op == CALL_LOAD)
+        add_load_keys(request, task, device, call);
+    else if (call->op == CALL_PREPARE)
+        cJSON_AddNumberToObject(request, "batch", (double)call->batch);
+    else if (call->op == CALL_RUN)
+        cJSON_AddNumberToObject(request, "count", (double)call->count);
+    char *line = json_print(request);
+    cJSON_Delete(request);
+    return line;
 }

@@ -5,108 +5,112 @@
 #include <math.h>
 
 #include "common/util/child.h"
-#include "common/util/memory.h"
+#include "common/util/json.h"
 
 /* From a picosecond to some thirty years, so that no statistic overflows. */
 static const double MIN_MS = 1e-9, MAX_MS = 1e12;
 
 enum {
-    REMARK_LIMIT = 16 << 10
+    OPTIONAL_VALUE_LIMIT = 16 << 10
 };
 
-cJSON *reply_success(void) {
-    cJSON *reply = cJSON_CreateObject();
-    cJSON_AddTrueToObject(reply, "ok");
-    return reply;
-}
-
-cJSON *reply_failure(const char *kind, const char *format, ...) {
+struct reply *reply_failure(enum reply_error error, const char *format, ...) {
     struct text message = {0};
     va_list args;
     va_start(args, format);
     text_vaddf(&message, format, args);
     va_end(args);
     char *printable = text_printable(message.data);
-    cJSON *reply = cJSON_CreateObject();
-    cJSON_AddFalseToObject(reply, "ok");
-    cJSON_AddStringToObject(reply, "error", kind);
-    cJSON_AddStringToObject(reply, "message", printable);
+    struct reply *reply = record_new(&reply_type);
+    reply->error = error;
+    record_set_text(&reply->message, printable);
     free(printable);
     free(message.data);
     return reply;
 }
 
-static bool holds_times(const cJSON *list, int64_t count, double least) {
+/* Unless the list holds exactly `count` times, the series stays empty and the result is false. */
+static bool read_times(const cJSON *list, int64_t count, double min, struct series *times) {
     const cJSON *item;
+    bool ok = cJSON_IsArray(list) && cJSON_GetArraySize(list) == count;
     cJSON_ArrayForEach (item, list) {
-        if (!cJSON_IsNumber(item) || !(item->valuedouble >= least && item->valuedouble <= MAX_MS))
-            return false;
-        count--;
+        ok = ok && cJSON_IsNumber(item) && item->valuedouble >= min && item->valuedouble <= MAX_MS;
+        vec_push(times, item->valuedouble);
     }
-    return cJSON_IsArray(list) && count == 0;
+    times->count = ok ? times->count : 0;
+    return ok;
 }
 
 /* False if the list holds anything but numbers and nulls. */
-static bool thin_output(cJSON *list) {
+static bool read_output(const cJSON *list, struct series *values) {
     int stride = (cJSON_GetArraySize(list) + REPLY_OUTPUT_LIMIT - 1) / REPLY_OUTPUT_LIMIT,
         index = 0;
-    for (cJSON *item = cJSON_IsArray(list) ? list->child : NULL, *next; item; item = next) {
-        next = item->next;
+    const cJSON *item;
+    cJSON_ArrayForEach (item, list) {
         if (!cJSON_IsNumber(item) && !cJSON_IsNull(item))
             return false;
-        if (stride > 1 && index++ % stride)
-            cJSON_Delete(cJSON_DetachItemViaPointer(list, item));
+        if (stride <= 1 || index++ % stride == 0)
+            vec_push(values, cJSON_GetNumberValue(item));
     }
     return !list || cJSON_IsArray(list);
 }
 
-/* Remarks are optional, so one of the wrong type or of absurd size is only dropped. The rest
- * become valid UTF-8, which the result file's strings are declared to be. */
-static void vet_remark(cJSON *reply, const char *key, cJSON_bool (*fits)(const cJSON *)) {
-    const cJSON *remark = json_get(reply, key);
-    if (!remark)
+/* An optional text or object is dropped if it has the wrong type or an absurd size. Otherwise it is
+ * made valid UTF-8, which is what the result file declares its strings to be. */
+static void read_optional(const cJSON *item, cJSON_bool (*has_type)(const cJSON *),
+                          const char **field) {
+    if (!has_type(item))
         return;
-    char *text = json_print(remark), *printable = text_printable(text);
-    if (fits(remark) && strlen(printable) <= REMARK_LIMIT)
-        json_set(reply, key, cJSON_Parse(printable));
-    else
-        cJSON_DeleteItemFromObjectCaseSensitive(reply, key);
+    char *text = json_print(item), *printable = text_printable(text);
+    cJSON *clean = strlen(printable) <= OPTIONAL_VALUE_LIMIT ? cJSON_Parse(printable) : NULL;
+    if (clean && clean->child) {
+        record_set_json(field, clean);
+    } else {
+        record_set_text(field, cJSON_GetStringValue(clean));
+        cJSON_Delete(clean);
+    }
     free(printable);
     free(text);
 }
 
-/* What is wrong with a reply that claims success, or NULL. The caller frees it. */
-static char *find_fault(const cJSON *request, cJSON *reply) {
-    const char *op = json_text(request, "op", "");
-    int64_t count = json_integer(request, "count", 0);
-    const cJSON *fixed = json_get(reply, "fixed_batch");
-    if (text_equal(op, "run") && !holds_times(json_get(reply, "latencies_ms"), count, MIN_MS))
-        return text_format("latencies_ms must list %" PRId64 " number%s above zero", count,
-                           count == 1 ? "" : "s");
-    if (text_equal(op, "output") &&
-        !(thin_output(json_get(reply, "first")) && thin_output(json_get(reply, "last"))))
-        return text_copy("first and last must be lists of numbers and nulls");
-    if (text_equal(op, "load") && fixed && !cJSON_IsNull(fixed) &&
-        json_integer(reply, "fixed_batch", -1) < 0)
-        return text_copy("fixed_batch must be a whole number");
-    if (!holds_times(json_get(reply, "device_ms"), count, 0))
-        cJSON_DeleteItemFromObjectCaseSensitive(reply, "device_ms");
-    vet_remark(reply, "versions", cJSON_IsObject);
-    vet_remark(reply, "notes", cJSON_IsObject);
-    vet_remark(reply, "warning", cJSON_IsString);
-    vet_remark(reply, "dtype", cJSON_IsString);
-    return NULL;
+/* Reads an answer that claims success. The error says how it breaks the protocol. */
+static bool read_success(const struct call *call, const cJSON *json, struct reply *reply,
+                         struct error *error) {
+    if (call->op == CALL_RUN &&
+        !read_times(json_get(json, "latencies_ms"), call->count, MIN_MS, &reply->latencies_ms))
+        return error_set(error, "latencies_ms must list %" PRId64 " number%s above zero",
+                         call->count, call->count == 1 ? "" : "s");
+    if (call->op == CALL_OUTPUT && !(read_output(json_get(json, "first"), &reply->first) &&
+                                     read_output(json_get(json, "last"), &reply->last)))
+        return error_set(error, "first and last must be lists of numbers and nulls");
+    const cJSON *fixed = json_get(json, "fixed_batch");
+    if (call->op == CALL_LOAD && fixed && !cJSON_IsNull(fixed) &&
+        (reply->fixed_batch = json_integer(json, "fixed_batch", -1)) < 0)
+        return error_set(error, "fixed_batch must be a whole number");
+    if (call->op == CALL_GANG_ID)
+        record_set_text(&reply->gang_id, json_text(json, "id", ""));
+    read_times(json_get(json, "device_ms"), call->count, 0, &reply->device_ms);
+    read_optional(json_get(json, "versions"), cJSON_IsObject, &reply->versions);
+    read_optional(json_get(json, "notes"), cJSON_IsObject, &reply->notes);
+    read_optional(json_get(json, "warning"), cJSON_IsString, &reply->warning);
+    read_optional(json_get(json, "dtype"), cJSON_IsString, &reply->dtype);
+    reply->compile_ms = json_number(json, "compile_ms", NAN);
+    reply->flops = json_number(json, "flops", NAN);
+    reply->bytes = json_number(json, "bytes", NAN);
+    reply->memory_bytes = json_integer(json, "memory_bytes", 0);
+    return true;
 }
 
-static cJSON *refusal(const char *op, const cJSON *reply) {
-    const char *kind = json_text(reply, "error", "failed");
-    bool known = text_equal(kind, "oom") || text_equal(kind, "unsupported");
-    const char *message =
-        json_text(reply, "message", text_equal(kind, "oom") ? "out of memory" : kind);
-    if (!known && (text_equal(op, "output") || text_equal(op, "gang_id")))
-        return reply_failure(
-            "failed", "%.1500s (in %s, to which a probe may answer \"unsupported\")", message, op);
-    return reply_failure(known ? kind : "failed", "%.1500s", message);
+static struct reply *read_failure(const struct call *call, const cJSON *json) {
+    const char *kind = json_text(json, "error", "failed");
+    enum reply_error error = text_equal(kind, "oom")           ? REPLY_OOM
+                             : text_equal(kind, "unsupported") ? REPLY_UNSUPPORTED
+                                                               : REPLY_FAILED;
+    const char *message = json_text(json, "message", error == REPLY_OOM ? "out of memory" : kind);
+    if (error == REPLY_FAILED && (call->op == CALL_OUTPUT || call->op == CALL_GANG_ID))
+        return reply_failure(error, "%.1500s (in %s, to which a probe may answer \"unsupported\")",
+                             message, call_op_names[call->op]);
+    return reply_failure(error, "%.1500s", message);
 }
 
 static cJSON *parse_whole(const char *line, size_t length) {
@@ -121,34 +125,32 @@ static cJSON *parse_whole(const char *line, size_t length) {
     return json;
 }
 
-cJSON *reply_parse(const cJSON *request, const char *line, size_t length) {
-    cJSON *reply = parse_whole(line, length), *failure = NULL;
-    char *fault = NULL;
-    if (!cJSON_IsBool(json_get(reply, "ok")))
-        fault = text_copy("expected one JSON object with \"ok\"");
-    else if (!reply_is_ok(reply))
-        failure = refusal(json_text(request, "op", ""), reply);
-    else
-        fault = find_fault(request, reply);
-    if (fault)
-        failure = reply_failure("failed", "probe answered nonsense to %s (%s): %.*s",
-                                json_text(request, "op", ""), fault,
-                                (int)(length < 120 ? length : 120), line);
-    free(fault);
-    if (!failure)
+struct reply *reply_parse(const struct call *call, const char *line, size_t length) {
+    cJSON *json = parse_whole(line, length);
+    const cJSON *ok = json_get(json, "ok");
+    struct reply *reply = cJSON_IsFalse(ok) ? read_failure(call, json) : record_new(&reply_type);
+    struct error error = {0};
+    if (!cJSON_IsBool(ok))
+        error_record(&error, STATUS_BAD_INPUT, "expected one JSON object with \"ok\"");
+    else if (cJSON_IsTrue(ok))
+        read_success(call, json, reply, &error);
+    cJSON_Delete(json);
+    if (!error.status)
         return reply;
-    cJSON_Delete(reply);
-    return failure;
+    record_free(&reply_type, reply);
+    return reply_failure(REPLY_FAILED, "probe answered nonsense to %s (%s): %.*s",
+                         call_op_names[call->op], error.message, (int)(length < 120 ? length : 120),
+                         line);
 }
 
-/* `list` with those parts of `more` that it lacks, as far as they fit the limit. */
+/* The union of two comma-separated lists, as far as it fits the limit. */
 static cJSON *join_parts(const char *list, const char *more) {
     struct text joined = {0};
     text_addf(&joined, ",%s%s", list, *list ? "," : "");
     for (size_t length; *more; more += length + (more[length] == ',')) {
         length = strcspn(more, ",");
         char *part = text_format(",%.*s,", (int)length, more);
-        if (length && !strstr(joined.data, part) && joined.length + length <= REMARK_LIMIT)
+        if (length && !strstr(joined.data, part) && joined.length + length <= OPTIONAL_VALUE_LIMIT)
             text_add(&joined, part + 1);
         free(part);
     }
@@ -158,21 +160,21 @@ static cJSON *join_parts(const char *list, const char *more) {
     return string;
 }
 
-void reply_merge_notes(cJSON *reply, const cJSON *other) {
-    const cJSON *added = json_get(other, "notes"), *note;
-    if (added && !json_get(reply, "notes"))
-        cJSON_AddObjectToObject(reply, "notes");
-    cJSON *notes = json_get(reply, "notes");
+void reply_add_notes(const char **notes, const struct reply *reply, enum notes_rule rule) {
+    if (!*reply->notes)
+        return;
+    cJSON *all = cJSON_Parse(**notes ? *notes : "{}"), *added = cJSON_Parse(reply->notes), *note;
     cJSON_ArrayForEach (note, added) {
-        const cJSON *own = json_get(notes, note->string);
-        if (!own)
-            json_set(notes, note->string, cJSON_Duplicate(note, true));
-        else if (cJSON_IsString(own) && cJSON_IsString(note))
-            json_set(notes, note->string, join_parts(own->valuestring, note->valuestring));
+        const cJSON *old = json_get(all, note->string);
+        if (!old || rule == NOTES_REPLACE)
+            json_set(all, note->string, cJSON_Duplicate(note, true));
+        else if (cJSON_IsString(old) && cJSON_IsString(note))
+            json_set(all, note->string, join_parts(old->valuestring, note->valuestring));
     }
+    record_set_json(notes, all);
+    cJSON_Delete(added);
 }
 
-/* The last few lines of the text. */
 static const char *last_lines(const char *text, int lines) {
     const char *at = text + strlen(text);
     while (at > text && isspace((unsigned char)at[-1]))
@@ -182,7 +184,7 @@ static const char *last_lines(const char *text, int lines) {
     return at;
 }
 
-cJSON *reply_for_death(int wait_status, const char *tail) {
+struct reply *reply_for_death(int wait_status, const char *tail) {
     /* Many runtimes abort where an allocation fails. */
     static const char *const signs[] = {"bad_alloc", "MemoryError", "out of memory",
                                         "Cannot allocate memory"};
@@ -193,8 +195,8 @@ cJSON *reply_for_death(int wait_status, const char *tail) {
     last += strspn(last, " \t\r\n");
     int length = (int)fmin((double)strcspn(last, "\r\n"), 300);
     char *end = child_describe_end(wait_status);
-    cJSON *reply = reply_failure(oom ? "oom" : "crashed", "probe %s%s%.*s", end,
-                                 length ? " after printing: " : "", length, last);
+    struct reply *reply = reply_failure(oom ? REPLY_OOM : REPLY_CRASHED, "probe %s%s%.*s", end,
+                                        length ? " after printing: " : "", length, last);
     free(end);
     return reply;
 }

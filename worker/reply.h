@@ -1,34 +1,29 @@
-/* Reads what a probe answers, trusting nothing. Each function returns a reply that the caller owns:
- * one that is `ok` and fit for use, or {"ok": false, "error": …, "message": …}, where the error is
- * one of the protocol's, `crashed` or `timeout`. */
+/* Turns what a probe answers into a struct reply, and checks all of it. Callers own the replies. */
 #ifndef BATCHSWEEP_WORKER_REPLY_H
 #define BATCHSWEEP_WORKER_REPLY_H
 
-#include "common/util/json.h"
+#include "common/mpi/bodies.h"
 
 /* Longer outputs are thinned to this many values, so that no probe can bloat the results. */
 enum {
     REPLY_OUTPUT_LIMIT = 4096
 };
 
-cJSON *reply_parse(const cJSON *request, const char *line, size_t length);
+/* A line that breaks the protocol gives REPLY_FAILED. */
+struct reply *reply_parse(const struct call *call, const char *line, size_t length);
 
 /* For a probe that ended without answering; `tail` is the end of its output. */
-cJSON *reply_for_death(int wait_status, const char *tail);
+struct reply *reply_for_death(int wait_status, const char *tail);
 
-cJSON *reply_success(void);
-cJSON *reply_failure(const char *kind, const char *format, ...) PRINTF_LIKE(2);
+struct reply *reply_failure(enum reply_error error, const char *format, ...) PRINTF_LIKE(2);
 
-static inline bool reply_is_ok(const cJSON *reply) {
-    return json_flag(reply, "ok", false);
-}
+/* What happens to a note that is there already. */
+enum notes_rule {
+    NOTES_REPLACE,
+    NOTES_JOIN, /* strings become a comma-separated list without repeats; other values stay */
+};
 
-static inline bool reply_is_error(const cJSON *reply, const char *kind) {
-    return !reply_is_ok(reply) && text_equal(json_text(reply, "error", ""), kind);
-}
-
-/* Adds another member's `notes` to the reply's. Strings that differ are joined as a list with
- * commas, each part once; of other values the reply's own stands. */
-void reply_merge_notes(cJSON *reply, const cJSON *other);
+/* Adds the reply's notes to a record's field that holds a JSON object. */
+void reply_add_notes(const char **notes, const struct reply *reply, enum notes_rule rule);
 
 #endif

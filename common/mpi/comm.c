@@ -1,20 +1,20 @@
 #include "common/mpi/comm.h"
 
 #include <mpi.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "common/util/clock.h"
-#include "common/util/memory.h"
 
-static const double ENDING_TIMEOUT_S = 30;
+static const double EXIT_TIMEOUT_S = 30;
 
-/* A message on its way. Even a receive is not waited for, since a large message needs its sender
- * to go on running. */
+/* A send or receive in progress. Receives do not block either, since a large message never
+ * completes if its sender freezes. */
 struct transfer {
     MPI_Request request;
     char *bytes;
-    int length, rank, tag;
+    int length, rank;
 };
 
 struct transfers {
@@ -36,7 +36,7 @@ static long environment_number(const char *name) {
 /* The tasks of the srun that started this process, if one did. */
 static long slurm_tasks(void) {
     if (getenv("OMPI_COMM_WORLD_SIZE"))
-        return 0; /* any step is that of mpirun's daemons */
+        return 0; /* under mpirun, the Slurm step is that of its daemons */
     if (getenv("SLURM_STEP_NUM_TASKS"))
         return environment_number("SLURM_STEP_NUM_TASKS");
     bool in_step = getenv("SLURM_STEP_ID") || getenv("SLURM_STEPID");
@@ -97,10 +97,10 @@ static void forget_sent(struct transfers *sending) {
 }
 
 void comm_send(struct comm *comm, struct message message) {
-    struct transfer transfer = {.bytes = json_print(message.body)};
-    cJSON_Delete(message.body);
+    struct transfer transfer = {.bytes = message_encode(message)};
+    /* The tag names the receiving thread. Only earlier releases read it. */
     MPI_Isend(transfer.bytes, (int)strlen(transfer.bytes), MPI_CHAR, message.rank,
-              (int)message.thread, MPI_COMM_WORLD, &transfer.request);
+              message_is_for_worker(&message), MPI_COMM_WORLD, &transfer.request);
     vec_push(&comm->sending, transfer);
 }
 
@@ -111,7 +111,7 @@ static bool start_receiving(struct transfers *receiving) {
     MPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, &handle, &status);
     if (!found)
         return false;
-    struct transfer transfer = {.rank = status.MPI_SOURCE, .tag = status.MPI_TAG};
+    struct transfer transfer = {.rank = status.MPI_SOURCE};
     MPI_Get_count(&status, MPI_CHAR, &transfer.length);
     transfer.bytes = memory_resize(NULL, (size_t)transfer.length, 1);
     MPI_Imrecv(transfer.bytes, transfer.length, MPI_CHAR, &handle, &transfer.request);
@@ -131,9 +131,7 @@ static bool take_received(struct transfers *receiving, struct message *message) 
         struct transfer *transfer = &receiving->at[i];
         if (!is_first_from_its_rank(receiving, i) || !is_done(transfer))
             continue;
-        *message = (struct message){transfer->rank,
-                                    transfer->tag == THREAD_WORKER ? THREAD_WORKER : THREAD_MAIN,
-                                    message_decode(transfer->bytes, (size_t)transfer->length)};
+        *message = message_decode(transfer->bytes, (size_t)transfer->length, transfer->rank);
         free(transfer->bytes);
         memmove(transfer, transfer + 1, (--receiving->count - i) * sizeof *transfer);
         return true;
@@ -145,23 +143,24 @@ bool comm_receive(struct comm *comm, struct message *message) {
     if (comm->size == 1)
         return false;
     forget_sent(&comm->sending);
-    /* A probe that finds nothing fetches from the network, so it takes a second to see that. */
+    /* An MPI_Improbe that finds nothing reads the network, and only the next one sees the result.
+     */
     for (int misses = 0; misses < 2; misses += !start_receiving(&comm->receiving))
         if (take_received(&comm->receiving, message))
             return true;
     return false;
 }
 
-static void *end_after_timeout(void *status) {
-    for (double end = clock_now() + ENDING_TIMEOUT_S; clock_now() < end;)
+static void *exit_after_timeout(void *status) {
+    for (double end = clock_now() + EXIT_TIMEOUT_S; clock_now() < end;)
         clock_sleep(1);
     _exit(*(enum status *)status);
 }
 
-static void bound_the_ending(enum status status) {
+static void start_exit_watchdog(enum status status) {
     pthread_t thread;
     fflush(NULL);
-    if (pthread_create(&thread, NULL, end_after_timeout, memory_copy(&status, 1, sizeof status)) ==
+    if (pthread_create(&thread, NULL, exit_after_timeout, memory_copy(&status, 1, sizeof status)) ==
         0)
         pthread_detach(thread);
 }
@@ -174,8 +173,8 @@ static void free_transfers(struct transfers *transfers) {
 
 void comm_close(struct comm *comm, enum status status) {
     if (comm->launched) {
-        bound_the_ending(status);
-        /* Last words must leave, but a beat to a rank that is already finalizing may never. */
+        start_exit_watchdog(status);
+        /* The last sends should complete, but a heartbeat to a finalizing rank may never do so. */
         for (double end = clock_now() + 2; comm->sending.count && clock_now() < end;) {
             forget_sent(&comm->sending);
             clock_sleep(1e-4);
@@ -188,7 +187,7 @@ void comm_close(struct comm *comm, enum status status) {
 }
 
 _Noreturn void comm_abort(struct comm *comm, enum status status) {
-    bound_the_ending(status);
+    start_exit_watchdog(status);
     if (comm->launched) {
         clock_sleep(0.2); /* lets the launcher forward what was printed */
         MPI_Abort(MPI_COMM_WORLD, (int)status);

@@ -1,5 +1,5 @@
-/* MPI, reduced to what a sweep needs: texts between ranks, with no call that waits on a peer. Only
- * the main thread may use it. */
+/* MPI, reduced to what a sweep needs: messages between ranks, with no call that waits on a peer.
+ * Only the main thread may use it. */
 #ifndef BATCHSWEEP_MPI_COMM_H
 #define BATCHSWEEP_MPI_COMM_H
 
@@ -16,10 +16,10 @@ int comm_size(const struct comm *comm);
 /* The MPI library's name and version. The caller frees it. */
 char *comm_library(void);
 
-/* Takes over the message's body. */
+/* Takes over the message. */
 void comm_send(struct comm *comm, struct message message);
 
-/* Gives the next message that has arrived whole; those of one rank keep their order. */
+/* Gives the next message that has fully arrived. Messages from one rank keep their order. */
 bool comm_receive(struct comm *comm, struct message *message);
 
 /* Finalizes MPI, which needs every rank to do the same. If that hangs, the process ends with the

@@ -1,69 +1,66 @@
-/* What ranks say to each other: JSON objects with a "type", and the queues between a rank's two
- * threads. A message owns its body. */
+/* The messages between ranks. Each type has one kind of body, and goes to one of a rank's two
+ * threads. A message owns its body, and is JSON only while it travels. */
 #ifndef BATCHSWEEP_MPI_MESSAGE_H
 #define BATCHSWEEP_MPI_MESSAGE_H
 
-#include <pthread.h>
-#include <stdatomic.h>
+#include "common/mpi/bodies.h"
 
-#include "common/util/json.h"
+/* All ranks of a job must agree on it. Raise the number when a message changes. */
+#define MESSAGE_VERSION BATCHSWEEP_VERSION " (messages 2)"
 
+/* Each comment starts with the member of struct message that holds the body, if there is one. */
 enum message_type {
+    MESSAGE_UNKNOWN, /* every receiver ignores it */
     /* From the coordinator to a worker. */
-    MESSAGE_SURVEY, /* backends, gpu_backends: describe your host and these */
-    MESSAGE_ASSIGN, /* device: the one that is yours */
+    MESSAGE_QUERY,  /* query: describe your host */
+    MESSAGE_ASSIGN, /* device: the worker's own */
     MESSAGE_TASK,   /* task */
-    MESSAGE_CANCEL, /* number, at_once */
+    MESSAGE_CANCEL, /* cancel */
     MESSAGE_STOP,   /* end your probe and your thread */
     /* From a worker to the coordinator. */
-    MESSAGE_HELLO,   /* the answer to a survey */
-    MESSAGE_RESULT,  /* number, points, and what the probe said on loading */
-    MESSAGE_STOPPED, /* the answer to a stop */
-    /* Between a gang's first worker and the others. */
-    MESSAGE_CALL,  /* number, serial, op */
-    MESSAGE_REPLY, /* number, serial, index, reply */
+    MESSAGE_HOST_INFO, /* host_info */
+    MESSAGE_RESULT,    /* result */
+    MESSAGE_STOPPED,
+    /* Between a gang's leader and its other members. */
+    MESSAGE_CALL,  /* call */
+    MESSAGE_REPLY, /* reply */
     /* Between the ranks' main threads. */
-    MESSAGE_BEAT,   /* from rank 0 with `patience_s`, and back */
-    MESSAGE_SIGNAL, /* signal: this rank got it */
-    MESSAGE_BYE,    /* finalize and exit */
-    MESSAGE_UNKNOWN,
-};
-
-/* The coordinator is rank 0's main thread. */
-enum thread {
-    THREAD_MAIN,
-    THREAD_WORKER
+    MESSAGE_HEARTBEAT, /* ping: from rank 0, and back */
+    MESSAGE_SIGNAL,    /* caught: the sender got a signal */
+    MESSAGE_BYE,       /* finalize MPI and exit */
 };
 
 struct message {
-    int rank;           /* where it goes, or where it came from */
-    enum thread thread; /* which of the receiving rank's threads it is for */
-    cJSON *body;
+    enum message_type type;
+    int rank;       /* where it goes, or where it came from */
+    int64_t number; /* of the task that it is about; the numbers rise during a run */
+    union {
+        void *body;
+        struct host_query *query;
+        struct device *device;
+        struct task *task;
+        struct cancel *cancel;
+        struct host_info *host_info;
+        struct task_result *result;
+        struct call *call;
+        struct reply *reply;
+        struct ping *ping;
+        struct caught_signal *caught;
+    };
 };
 
-cJSON *message_new(enum message_type type);
-enum message_type message_type(const cJSON *body);
+/* A message with an empty body of the right kind. */
+struct message message_new(enum message_type type, int rank);
+void message_free(struct message *message);
 
-/* Bytes that are no message give one of unknown type, which every receiver ignores. */
-cJSON *message_decode(const char *bytes, size_t length);
+/* Otherwise it is for the main thread, which on rank 0 is the coordinator. */
+bool message_is_for_worker(const struct message *message);
 
-/* A queue from one thread to another. `fd` is readable while it holds anything. */
-struct mailbox {
-    pthread_mutex_t lock;
-    struct letter *first, *last;
-    int fd;
-};
+/* Frees the message. The caller frees the text. */
+char *message_encode(struct message message);
 
-void mailbox_put(struct mailbox *mailbox, struct message message);
-bool mailbox_take(struct mailbox *mailbox, struct message *message);
-
-/* A worker thread's connection to its rank's main thread, which alone calls MPI. */
-struct mail {
-    struct mailbox in, out;
-    atomic_bool absorbed; /* the worker is measuring alone, so its mail can wait a little */
-};
-
-bool mail_open(struct mail *mail, struct error *error);
-void mail_close(struct mail *mail);
+/* Bytes that are not a message give MESSAGE_UNKNOWN. A body that cannot be read gives an empty one
+ * and a warning, since the receiver may be waiting for the message. */
+struct message message_decode(const char *bytes, size_t length, int rank);
 
 #endif

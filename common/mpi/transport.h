@@ -1,38 +1,39 @@
-/* A rank's main thread as its post office: it moves messages between MPI and the worker thread,
- * sleeps between polls, and notices signals. */
+/* What every rank's main thread does: it moves messages between MPI and the worker thread, sleeps
+ * between polls, and notices signals. */
 #ifndef BATCHSWEEP_MPI_TRANSPORT_H
 #define BATCHSWEEP_MPI_TRANSPORT_H
 
 #include "common/mpi/comm.h"
+#include "common/mpi/queue.h"
 
 /* The pointers are borrowed. */
 struct transport {
     struct comm *comm;
-    struct mail *mail;
-    double last_busy; /* when a message last passed that may soon have an answer */
+    struct channel *channel;
+    double last_traffic; /* the time of the last message other than a heartbeat */
 };
 
-/* From now on SIGUSR1, SIGINT and SIGTERM are only noted, for post_take_signal. */
+/* From now on SIGUSR1, SIGINT and SIGTERM are only recorded, for transport_take_signal. */
 void transport_catch_signals(void);
 
 /* The signal that came since the last call, or 0. */
 int transport_take_signal(void);
 
-/* Takes over the body. */
-void transport_send(struct transport *transport, int rank, enum thread thread, cJSON *body);
+/* Takes over the message. */
+void transport_send(struct transport *transport, struct message message);
 
-/* Passes on the worker's mail, and gives the next message for this thread, if there is one. */
+/* Forwards the worker thread's messages, and gives the next one for this thread, if any. */
 bool transport_receive(struct transport *transport, struct message *message);
 
-/* Sleeps until it is time to look again. */
+/* Sleeps until the next poll is due. */
 void transport_wait(const struct transport *transport);
 
-/* Counts the seconds in which this process was awake to listen. Time in which it was itself
- * suspended or stalled is no sign that a peer is dead. Start from {0}. */
-struct listening {
+/* A clock for time-outs that stops while this process is suspended or stalled, since a peer's
+ * silence during that time does not show that it is dead. Start from {0}. */
+struct awake_clock {
     double seconds, last;
 };
 
-double listening_update(struct listening *listening);
+double awake_clock_update(struct awake_clock *clock);
 
 #endif

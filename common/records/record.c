@@ -1,10 +1,9 @@
 #include "common/records/record.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "common/util/json.h"
-#include "common/util/memory.h"
-#include "common/util/text.h"
 
 /* Shared by all empty texts, so that they cost no allocation. */
 static const char empty[] = "";
@@ -49,16 +48,41 @@ void *record_new(const struct record_type *type) {
     return record;
 }
 
+typedef VEC(void *) record_list;
+
+static void free_field(const struct field *field, void *value) {
+    if (is_text(field)) {
+        take_text(value, empty);
+    } else if (field->type == FIELD_SERIES) {
+        free(((struct series *)value)->at);
+    } else if (field->type == FIELD_STRINGS) {
+        strings_free(value);
+    } else if (field->type == FIELD_RECORD) {
+        record_free(field->nested, *(void **)value);
+    } else if (field->type == FIELD_LIST) {
+        record_list *list = value;
+        for (size_t i = 0; i < list->count; i++)
+            record_free(field->nested, list->at[i]);
+        free(list->at);
+    }
+}
+
 static void copy_field(const struct field *field, void *to, const void *from) {
+    assert(field->type != FIELD_LIST);
+    free_field(field, to);
     if (is_text(field)) {
         record_set_text(to, *(const char *const *)from);
     } else if (field->type == FIELD_SERIES) {
         const struct series *source = from;
         struct series *series = to;
-        free(series->at);
         *series = (struct series){.count = source->count, .capacity = source->count};
         if (source->count)
             series->at = memory_copy(source->at, source->count, sizeof(double));
+    } else if (field->type == FIELD_STRINGS) {
+        strings_add_all(to, from);
+    } else if (field->type == FIELD_RECORD) {
+        const void *source = *(void *const *)from;
+        *(void **)to = source ? record_copy(field->nested, source) : NULL;
     } else {
         memcpy(to, from, sizeof(int64_t));
     }
@@ -83,13 +107,8 @@ void record_move(const struct record_type *type, void *to, void *from) {
 }
 
 void record_free(const struct record_type *type, void *record) {
-    for (size_t i = 0; record && i < type->field_count; i++) {
-        const struct field *field = &type->fields[i];
-        if (is_text(field))
-            take_text(field_in(field, record), empty);
-        else if (field->type == FIELD_SERIES)
-            free(((struct series *)field_in(field, record))->at);
-    }
+    for (size_t i = 0; record && i < type->field_count; i++)
+        free_field(&type->fields[i], field_in(&type->fields[i], record));
     free(record);
 }
 
@@ -144,6 +163,17 @@ static cJSON *value_to_json(const struct field *field, const void *value) {
         const struct series *series = value;
         return series->count ? cJSON_CreateDoubleArray(series->at, (int)series->count) : NULL;
     }
+    case FIELD_STRINGS:
+        return json_from_strings(value);
+    case FIELD_RECORD:
+        return *(void *const *)value ? record_to_json(field->nested, *(void *const *)value) : NULL;
+    case FIELD_LIST: {
+        const record_list *list = value;
+        cJSON *array = cJSON_CreateArray();
+        for (size_t i = 0; i < list->count; i++)
+            cJSON_AddItemToArray(array, record_to_json(field->nested, list->at[i]));
+        return array;
+    }
     }
     return NULL;
 }
@@ -170,6 +200,18 @@ static bool series_from_json(const cJSON *json, struct series *series) {
     return cJSON_IsArray(json);
 }
 
+static bool list_from_json(const struct record_type *type, const cJSON *json, record_list *list,
+                           struct error *error) {
+    const cJSON *item;
+    cJSON_ArrayForEach (item, json) {
+        void *record = record_from_json(type, item, error);
+        if (!record)
+            return false;
+        vec_push(list, record);
+    }
+    return cJSON_IsArray(json);
+}
+
 static bool value_from_json(const struct field *field, const cJSON *json, void *value,
                             struct error *error) {
     switch (field->type) {
@@ -188,11 +230,19 @@ static bool value_from_json(const struct field *field, const cJSON *json, void *
         return cJSON_IsString(json) && field_parse_names(field, json->valuestring, value, error);
     case FIELD_SERIES:
         return series_from_json(json, value);
+    case FIELD_STRINGS:
+        json_read_strings(json, value);
+        return cJSON_IsArray(json);
+    case FIELD_RECORD:
+        free_field(field, value); /* in case the key is repeated */
+        return (*(void **)value = record_from_json(field->nested, json, error));
+    case FIELD_LIST:
+        return list_from_json(field->nested, json, value, error);
     }
     return false;
 }
 
-/* Keys come in the fields' order, so the search goes on from *next. */
+/* Keys come in the fields' order, so the search starts at *next. */
 static const struct field *find_field(const struct record_type *type, const char *key,
                                       size_t *next) {
     for (size_t tried = 0; tried < type->field_count; tried++) {

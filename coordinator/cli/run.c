@@ -63,13 +63,13 @@ static bool read_options(const struct arguments *arguments, double started,
         .argv = arguments->argv,
         .output = output ? output : RUN_DEFAULT_OUTPUT,
         .rank_timeout_s = NAN,
-        .fresh = arguments_has(arguments, "fresh"),
-        .retry_failed = arguments_has(arguments, "retry-failed"),
-        .restarted = is_restart(),
-        .smoke = arguments_has(arguments, "smoke"),
-        .smoke_measure = {strategy_find(stop_schema_at, "num_steps"), {1, 1}},
+        .verbose = arguments_has(arguments, "verbose"),
+        .resume = {.fresh = arguments_has(arguments, "fresh"),
+                   .retry_failed = arguments_has(arguments, "retry-failed"),
+                   .restarted = is_restart()},
+        .tasks.smoke_measure = {strategy_find(stop_schema_at, "num_steps"), {1, 1}},
     };
-    if (options->smoke)
+    if (arguments_has(arguments, "smoke"))
         options->output = NULL;
     bool ok = run_flags_times(arguments, &limit_s, &options->rank_timeout_s, error);
     options->deadline = started + limit_s;
@@ -90,7 +90,7 @@ static void print_outcome(const struct spec *spec, const struct sweep_outcome *o
     fflush(stdout);
 }
 
-static void say_where(const struct sweep_options *options, struct error *error) {
+static void report_location(const struct sweep_options *options, struct error *error) {
     if (!options->output)
         log_info("This was a smoke test: its timings mean little, and nothing was stored");
     else if (!error->status)
@@ -100,7 +100,7 @@ static void say_where(const struct sweep_options *options, struct error *error) 
                  sizeof error->message - strlen(error->message),
                  "; %s is kept, and the same command%s goes on from here",
                  error->status == STATUS_CANNOT_WRITE ? "whatever is on disk" : "what was measured",
-                 options->fresh ? " without --fresh" : "");
+                 options->resume.fresh ? " without --fresh" : "");
 }
 
 static enum status sweep_in(const char *folder, const struct arguments *arguments,
@@ -113,13 +113,14 @@ static enum status sweep_in(const char *folder, const struct arguments *argument
     const char *named_cache = arguments_text(arguments, "cache-dir");
     char *cache_dir = named_cache ? path_absolute(named_cache) : path_join(folder, "cache");
     char *log_dir = path_join(folder, "logs");
-    options.cache_dir = cache_dir;
-    options.log_dir = log_dir;
+    options.tasks.folder = spec->folder;
+    options.tasks.cache_dir = cache_dir;
+    options.tasks.log_dir = log_dir;
     enum status status = sweep_run(heartbeat, spec, &options, outcome, error);
     if (outcome->run) {
         if (heartbeat->signal != SIGTERM) /* SIGKILL follows it within a second */
             print_outcome(spec, outcome, format);
-        say_where(&options, error);
+        report_location(&options, error);
     }
     free(log_dir);
     free(cache_dir);
@@ -151,8 +152,8 @@ static enum status coordinate(const struct arguments *arguments, double started,
                : error->status;
     if (arguments_has(arguments, "exit-file"))
         write_exit_file(arguments_text(arguments, "exit-file"), status, &outcome);
-    /* After a failure, the messages point to logs in there. */
-    if (folder && options.smoke && status != STATUS_FINDING)
+    /* A smoke test's folder is kept after a failure, since the messages name logs in it. */
+    if (folder && !options.output && status != STATUS_FINDING)
         nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     free(folder);
     sweep_outcome_free(&outcome);
@@ -160,39 +161,39 @@ static enum status coordinate(const struct arguments *arguments, double started,
     return status;
 }
 
-/* Returns whether every rank is there to finalize MPI. */
-static bool play_part(const struct arguments *arguments, double started,
-                      struct transport *transport, enum status *status) {
+/* Returns whether all ranks are still alive, so that MPI can be finalized. */
+static bool run_rank(const struct arguments *arguments, double started, struct transport *transport,
+                     enum status *status) {
     struct error error = {0};
     if (comm_rank(transport->comm) > 0) {
-        bool dismissed = worker_loop_run(transport, &error);
-        *status = dismissed ? STATUS_DONE : log_error(&error);
-        return dismissed;
+        bool finished = worker_loop_run(transport, &error);
+        *status = finished ? STATUS_DONE : log_error(&error);
+        return finished;
     }
     struct heartbeat heartbeat = heartbeat_make(transport);
     *status = coordinate(arguments, started, &heartbeat, &error);
     if (error.status)
         log_error(&error);
-    bool dismissed = heartbeat_dismiss(&heartbeat);
+    bool finished = heartbeat_shut_down(&heartbeat);
     heartbeat_free(&heartbeat);
-    return dismissed;
+    return finished;
 }
 
 static enum status run_run(const struct arguments *arguments, struct error *error) {
     double started = clock_now();
     transport_catch_signals();
-    struct mail mail;
-    struct transport transport = {.comm = comm_open(error), .mail = &mail};
+    struct channel channel;
+    struct transport transport = {.comm = comm_open(error), .channel = &channel};
     if (!transport.comm)
         return error->status;
     pthread_t worker;
-    if (!mail_open(&mail, error) || !worker_start(&mail, &worker, error))
+    if (!channel_open(&channel, error) || !worker_start(&channel, &worker, error))
         comm_abort(transport.comm, log_error(error));
     enum status status;
-    if (!play_part(arguments, started, &transport, &status))
+    if (!run_rank(arguments, started, &transport, &status))
         comm_abort(transport.comm, status);
-    worker_stop(&mail, worker);
-    mail_close(&mail);
+    worker_stop(&channel, worker);
+    channel_close(&channel);
     comm_close(transport.comm, status);
     return status;
 }

@@ -2,11 +2,12 @@
 
 const struct flag run_flags[] = {
     {"output", 'o', "FILE", "the result file (" RUN_DEFAULT_OUTPUT ")"},
-    {"time-limit", 0, "SECONDS|H:MM:SS", "stop in good order by then, with exit status 75"},
+    {"time-limit", 0, "SECONDS|H:MM:SS", "stop by then and save the results, with exit status 75"},
     {"cache-dir", 0, "DIR", "for compile caches (FILE.d/cache)"},
     {"fresh", 0, NULL, "measure everything again; the old curves are kept"},
-    {"retry-failed", 0, NULL, "try again the points that crashed, timed out or failed"},
+    {"retry-failed", 0, NULL, "repeat the points that crashed, timed out or failed"},
     {"rank-timeout", 0, "SECONDS", "give up on a silent rank (point_timeout_s, within 10 to 60)"},
+    {"verbose", 0, NULL, "trace each decision of the search and the scheduler, with its reason"},
     {0},
 };
 

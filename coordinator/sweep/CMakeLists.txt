@@ -1,1 +1,1 @@
-batchsweep_layer(sweep schedule health spec mpi)
+batchsweep_layer(sweep schedule health spec mpi hwloc::hwloc)

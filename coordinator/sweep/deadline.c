@@ -9,7 +9,7 @@
 
 static const double SQUEUE_TIMEOUT_S = 20;
 
-/* For writing the results and requeueing: a tenth of what is left, within these. */
+/* A tenth of the remaining time, within these limits, is kept for writing and requeueing. */
 static const double MIN_MARGIN_S = 2, MAX_MARGIN_S = 60;
 
 /* Slurm sets SLURM_JOB_END_TIME only from 23.02 on. */
@@ -22,7 +22,8 @@ static double ask_squeue(char *job) {
         output.data[strcspn(output.data, "\n")] = '\0';
         seconds = clock_parse_duration(output.data);
     } else {
-        log_warning("the job's end time is not known, so give --time-limit: %s", error.message);
+        log_warning("cannot find out when the job ends (%s); set it with --time-limit",
+                    error.message);
     }
     free(output.data);
     return seconds;

@@ -1,4 +1,4 @@
-/* When the Slurm job that this run belongs to will be ended. */
+/* The time limit of the Slurm job that this run belongs to. */
 #ifndef BATCHSWEEP_SWEEP_DEADLINE_H
 #define BATCHSWEEP_SWEEP_DEADLINE_H
 

@@ -1,127 +1,160 @@
-/* The event loop. */
+#include "coordinator/sweep/event_loop.h"
+
 #include <math.h>
 #include <signal.h>
 
 #include "common/util/clock.h"
 #include "common/util/log.h"
-#include "coordinator/sweep/state.h"
+#include "coordinator/sweep/result_handler.h"
+#include "coordinator/sweep/task_log.h"
 
-/* After a signal, points in flight get this long to finish. */
+/* After SIGUSR1, running points get this long to finish. */
 static const double SIGNAL_GRACE_S = 2;
 
-static void queue_for_worker(struct sweep *sweep, int rank, cJSON *body) {
-    vec_push(&sweep->unsent, (struct message){rank, THREAD_WORKER, body});
+struct pass {
+    struct event_loop *loop;
+    struct error *error; /* once it is set, no more tasks start */
+    struct schedule *schedule;
+    struct result_handler handler;
+    int64_t task_offset;        /* each schedule numbers its tasks from the start again */
+    VEC(struct message) unsent; /* held until the journal has what they say */
+};
+
+static struct device *device_of(const struct pass *pass, int rank) {
+    return assignment_device(pass->loop->assignment, rank);
 }
 
 static void on_start(void *context, const struct scheduled_task *scheduled) {
-    struct sweep *sweep = context;
-    sweep->last_number = sweep->first_number + scheduled->number;
-    task_log_start(sweep, scheduled);
-    queue_for_worker(sweep, scheduled->members.at[0], task_builder_task(sweep, scheduled));
+    struct pass *pass = context;
+    struct event_loop *loop = pass->loop;
+    loop->last_task = pass->task_offset + scheduled->number;
+    task_log_start(loop->recorder, scheduled);
+    vec_push(&pass->unsent,
+             (struct message){MESSAGE_TASK, scheduled->members.at[0], loop->last_task,
+                              .task = task_builder_build(&loop->builder, scheduled)});
 }
 
 static void on_cancel(void *context, const struct scheduled_task *scheduled) {
-    struct sweep *sweep = context;
+    struct pass *pass = context;
     bool member_lost = false;
     for (size_t i = 0; i < scheduled->members.count; i++)
-        member_lost |= sweep_device(sweep, scheduled->members.at[i])->state >= DEVICE_RETIRED;
+        member_lost |= device_of(pass, scheduled->members.at[i])->state >= DEVICE_RETIRED;
     if (member_lost)
-        task_log_end(sweep, scheduled, false);
-    cJSON *cancel = message_new(MESSAGE_CANCEL);
-    cJSON_AddNumberToObject(cancel, "number", (double)(sweep->first_number + scheduled->number));
-    cJSON_AddBoolToObject(cancel, "at_once", member_lost);
-    queue_for_worker(sweep, scheduled->members.at[0], cancel);
+        task_log_end(pass->loop->recorder, scheduled, false);
+    struct message message = message_new(MESSAGE_CANCEL, scheduled->members.at[0]);
+    message.number = pass->task_offset + scheduled->number;
+    message.cancel->at_once = member_lost;
+    vec_push(&pass->unsent, message);
 }
 
 static void on_role_changed(void *context, struct point *point) {
+    const struct pass *pass = context;
     if (*point->id)
-        sweep_note(context, &point_type, point);
+        recorder_update(pass->loop->recorder, &point_type, point);
 }
 
 static void on_ended(void *context, void *planned, const char *stop_reason) {
-    result_handler_curve_end(context, planned, stop_reason);
+    struct pass *pass = context;
+    result_handler_end_curve(&pass->handler, planned, stop_reason);
 }
 
-static void set_state(struct sweep *sweep, int rank, enum device_state state) {
-    struct device *device = sweep_device(sweep, rank);
+void event_loop_exclude(struct event_loop *loop, int rank, enum device_state state) {
+    struct device *device = assignment_device(loop->assignment, rank);
     device->state = state;
-    sweep_note(sweep, &device_type, device);
-    /* Its probe would hold the device, and may be waiting for the rest of a gang. */
+    recorder_update(loop->recorder, &device_type, device);
+    /* Its probe would hold on to the device, and may be waiting for the rest of a gang. */
     if (state != DEVICE_SLOW)
-        queue_for_worker(sweep, rank, message_new(MESSAGE_STOP));
+        transport_send(loop->heartbeat->transport, message_new(MESSAGE_STOP, rank));
 }
 
 static void on_retired(void *context, int rank) {
-    const struct device *device = sweep_device(context, rank);
-    log_warning("%s (rank %d) is retired: what fails there works on other devices",
+    const struct pass *pass = context;
+    const struct device *device = device_of(pass, rank);
+    log_warning("%s (rank %d) is retired: points that fail there work on other devices",
                 place_of(device->host, device->device).text, rank);
-    set_state(context, rank, DEVICE_RETIRED);
+    event_loop_exclude(pass->loop, rank, DEVICE_RETIRED);
 }
 
-void event_loop_drop_worker(struct sweep *sweep, int rank, enum device_state state) {
-    set_state(sweep, rank, state);
-    if (sweep->schedule)
-        schedule_remove_worker(sweep->schedule, rank);
+static void on_trace(void *context, void *owner, const char *line) {
+    (void)context;
+    const struct curve_plan *planned = owner;
+    char *label = planned ? curve_label(planned->curve) : text_copy("scheduler");
+    log_info("trace: %s: %s", label, line);
+    free(label);
 }
 
-static void open_schedule(struct sweep *sweep, const struct plan *plan, enum need need) {
-    struct schedule *schedule = sweep->schedule = schedule_new((struct schedule_hooks){
-        sweep, on_start, on_cancel, on_role_changed, on_ended, on_retired, NULL});
-    sweep->first_number = sweep->last_number;
-    schedule_set_deadline(schedule, clock_now(), sweep->deadline);
-    for (size_t i = 0; i < sweep->assignment.ranks.count; i++)
-        schedule_add_worker(schedule, sweep->assignment.ranks.at[i].device_class,
-                            sweep->assignment.ranks.at[i].host);
-    for (int rank = 0; rank < sweep->heartbeat->size; rank++) {
-        enum device_state state = sweep_device(sweep, rank)->state;
-        if (state == DEVICE_SLOW)
+static void open_schedule(struct pass *pass, const struct plan *plan, enum need need) {
+    const struct event_loop *loop = pass->loop;
+    const struct rank_info *ranks = loop->assignment->ranks.at;
+    struct schedule *schedule = pass->schedule =
+        schedule_new((struct schedule_hooks){pass, on_start, on_cancel, on_role_changed, on_ended,
+                                             on_retired, loop->verbose ? on_trace : NULL});
+    schedule_set_deadline(schedule, clock_now(), loop->deadline);
+    for (int rank = 0; rank < loop->heartbeat->size; rank++)
+        schedule_add_worker(schedule, ranks[rank].device_class, ranks[rank].host);
+    for (int rank = 0; rank < loop->heartbeat->size; rank++) {
+        if (ranks[rank].device->state == DEVICE_SLOW)
             schedule_keep_out(schedule, rank);
-        else if (state != DEVICE_WORKING)
+        else if (ranks[rank].device->state != DEVICE_WORKING)
             schedule_remove_worker(schedule, rank);
     }
     for (size_t i = 0; i < plan->count; i++) {
         struct curve_plan *planned = plan->at[i];
         if (planned->need != need)
             continue;
-        struct curve_settings settings = task_builder_settings(sweep, planned);
+        struct curve_settings settings = curve_plan_settings(planned);
         const struct points none = {0};
         planned->state = schedule_add_curve(
             schedule, &settings, need == NEED_VERIFYING ? &none : &planned->curve->points);
     }
-    task_log_isolate_suspects(sweep, plan);
+    task_log_isolate_suspects(loop->recorder->results, plan);
 }
 
-static void close_schedule(struct sweep *sweep, const struct plan *plan) {
-    schedule_free(sweep->schedule);
-    sweep->schedule = NULL;
-    for (size_t i = 0; i < plan->count; i++)
-        plan->at[i]->state = NULL;
-    while (sweep->unstored.count)
-        record_free(&point_type, sweep->unstored.at[--sweep->unstored.count]);
-}
-
-/* No worker hears of anything that the journal does not hold. */
-static void act(struct sweep *sweep) {
-    if (!sweep->error->status && !sweep->heartbeat->signal && clock_now() < sweep->deadline)
-        schedule_dispatch(sweep->schedule, clock_now());
-    bool journalled = sweep_commit(sweep);
-    for (size_t i = 0; i < sweep->unsent.count; i++) {
-        const struct message *message = &sweep->unsent.at[i];
+/* The journal is written first, so a restart knows every task that a worker may have started. */
+static void dispatch(struct pass *pass) {
+    const struct event_loop *loop = pass->loop;
+    if (!pass->error->status && !loop->heartbeat->signal && clock_now() < loop->deadline)
+        schedule_dispatch(pass->schedule, clock_now());
+    bool journalled = recorder_commit(loop->recorder, pass->error);
+    for (size_t i = 0; i < pass->unsent.count; i++) {
         if (journalled)
-            transport_send(sweep->heartbeat->transport, message->rank, message->thread,
-                           message->body);
+            transport_send(loop->heartbeat->transport, pass->unsent.at[i]);
         else
-            cJSON_Delete(message->body);
+            message_free(&pass->unsent.at[i]);
     }
-    sweep->unsent.count = 0;
+    pass->unsent.count = 0;
 }
 
-static void drop_frozen(struct sweep *sweep) {
-    for (int rank; (rank = heartbeat_take_frozen(sweep->heartbeat)) >= 0;) {
-        const struct device *device = sweep_device(sweep, rank);
+static void drop_worker(struct pass *pass, int rank, enum device_state state) {
+    event_loop_exclude(pass->loop, rank, state);
+    schedule_remove_worker(pass->schedule, rank);
+}
+
+static void take_result(struct pass *pass, struct message message) {
+    const struct scheduled_task *scheduled = schedule_running(pass->schedule, message.rank);
+    if (!scheduled || scheduled->members.at[0] != message.rank ||
+        pass->task_offset + scheduled->number != message.number)
+        return;
+    const struct device *device = device_of(pass, message.rank);
+    const char *unwritable = message.result->unwritable;
+    if (!*unwritable) {
+        result_handler_take(&pass->handler, pass->schedule, scheduled, message.result);
+    } else if (text_equal(device->host, pass->loop->recorder->run->host)) {
+        error_record(pass->error, STATUS_CANNOT_WRITE, "%s", unwritable);
+    } else { /* the trouble may be with that node alone */
+        log_warning("%s (rank %d) is retired: %s", place_of(device->host, device->device).text,
+                    message.rank, unwritable);
+        drop_worker(pass, message.rank, DEVICE_RETIRED);
+    }
+}
+
+static void drop_frozen(struct pass *pass) {
+    struct heartbeat *heartbeat = pass->loop->heartbeat;
+    for (int rank; (rank = heartbeat_take_frozen(heartbeat)) >= 0;) {
+        const struct device *device = device_of(pass, rank);
         log_warning("%s (rank %d) has been silent for %.0f s; its work goes to others",
-                    place_of(device->host, device->device).text, rank, sweep->heartbeat->timeout_s);
-        event_loop_drop_worker(sweep, rank, DEVICE_FROZEN);
+                    place_of(device->host, device->device).text, rank, heartbeat->timeout_s);
+        drop_worker(pass, rank, DEVICE_FROZEN);
     }
 }
 
@@ -129,46 +162,50 @@ static const char *signal_name(int signal) {
     return signal == SIGUSR1 ? "SIGUSR1" : signal == SIGINT ? "SIGINT" : "SIGTERM";
 }
 
-/* Whether the pass is over; if that is early, the error says why. */
-static bool is_over(struct sweep *sweep, double *end) {
-    struct schedule_outlook outlook = schedule_outlook(sweep->schedule);
-    int signal = sweep->heartbeat->signal;
+/* Sets the error if the pass ends early. `end` is when to stop waiting for running tasks. */
+static bool is_over(struct pass *pass, double *end) {
+    struct schedule_outlook outlook = schedule_outlook(pass->schedule);
+    int signal = pass->loop->heartbeat->signal;
     double now = clock_now();
     if (signal)
         *end = fmin(*end, signal == SIGUSR1 ? now + SIGNAL_GRACE_S : now);
-    if (!outlook.open_curves || sweep->error->status)
+    if (!outlook.open_curves || pass->error->status)
         return true;
-    /* Workers that are ending cancelled work may yet take what is open. */
+    /* A worker whose task was cancelled will be free soon, and may then take an open curve. */
     bool waits = outlook.running || (outlook.cancelled && !signal);
     if (waits && now < *end)
         return false;
-    sweep->out_of_time = !signal;
+    pass->loop->out_of_time = !signal;
     if (signal)
-        error_record(sweep->error, STATUS_STOPPED, "stopped by %s", signal_name(signal));
+        error_record(pass->error, STATUS_STOPPED, "stopped by %s", signal_name(signal));
     else
-        error_record(sweep->error, STATUS_STOPPED, "stopped %s the time limit",
+        error_record(pass->error, STATUS_STOPPED, "stopped %s the time limit",
                      now < *end ? "since no further point can finish within" : "at");
     return true;
 }
 
-void event_loop_run(struct sweep *sweep, const struct plan *plan, enum need need) {
-    if (sweep->error->status)
-        return;
-    open_schedule(sweep, plan, need);
-    double end = sweep->deadline;
-    for (act(sweep); !is_over(sweep, &end);) {
+void event_loop_run(struct event_loop *loop, const struct plan *plan, enum need need,
+                    struct error *error) {
+    struct pass pass = {loop, error, .task_offset = loop->last_task,
+                        .handler = {loop->assignment, loop->recorder, .meter = loop->meter}};
+    open_schedule(&pass, plan, need);
+    double end = loop->deadline;
+    for (dispatch(&pass); !is_over(&pass, &end); dispatch(&pass)) {
         struct message message;
-        if (!heartbeat_receive(sweep->heartbeat, &message)) {
-            transport_wait(sweep->heartbeat->transport);
+        if (heartbeat_receive(loop->heartbeat, &message)) {
+            /* A launcher's SIGTERM may reach the probes too, so ignore the crashes that follow. */
+            if (message.type == MESSAGE_RESULT && loop->heartbeat->signal != SIGTERM)
+                take_result(&pass, message);
+            message_free(&message);
         } else {
-            /* A launcher's SIGTERM may reach the probes too, and then their deaths mean nothing. */
-            if (sweep->heartbeat->signal != SIGTERM && message_type(message.body) == MESSAGE_RESULT)
-                result_handler_result(sweep, message.rank, message.body);
-            cJSON_Delete(message.body);
+            transport_wait(loop->heartbeat->transport);
         }
-        drop_frozen(sweep);
-        progress_update(sweep);
-        act(sweep);
+        drop_frozen(&pass);
+        progress_update(loop->meter, pass.schedule, loop->recorder);
     }
-    close_schedule(sweep, plan);
+    schedule_free(pass.schedule);
+    for (size_t i = 0; i < plan->count; i++)
+        plan->at[i]->state = NULL;
+    result_handler_free(&pass.handler);
+    free(pass.unsent.at);
 }

@@ -1,3 +1,5 @@
+#include "coordinator/sweep/progress.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -5,7 +7,6 @@
 #include "common/records/recommend.h"
 #include "common/util/clock.h"
 #include "common/util/log.h"
-#include "coordinator/sweep/state.h"
 
 static const double DRAWING_PERIOD_S = 0.2, ESTIMATE_PERIOD_S = 1;
 
@@ -18,17 +19,16 @@ static const char *plural(int64_t count) {
     return count == 1 ? "" : "s";
 }
 
-void progress_roster(const struct sweep *sweep) {
-    const struct assignment *assignment = &sweep->assignment;
-    log_info("batchsweep %s on %d rank%s", BATCHSWEEP_VERSION, sweep->heartbeat->size,
-             plural(sweep->heartbeat->size));
+void progress_print_devices(const struct plan *plan) {
+    const struct assignment *assignment = plan->inputs.assignment;
+    log_info("batchsweep %s on %zu rank%s", BATCHSWEEP_VERSION, assignment->ranks.count,
+             plural((int64_t)assignment->ranks.count));
     for (size_t each = 0; each < assignment->classes.count; each++) {
         const struct device_class *members = &assignment->classes.at[each];
-        const char *driver = assignment_driver(assignment, each);
-        log_info("  %zu x %s%s%s", members->ranks.count, members->name, *driver ? ", driver " : "",
-                 driver);
+        log_info("  %zu x %s%s%s", members->ranks.count, members->name,
+                 *members->driver ? ", driver " : "", members->driver);
         for (size_t i = 0; i < members->ranks.count && i < MAX_LISTED_DEVICES; i++) {
-            const struct device *device = sweep_device(sweep, members->ranks.at[i]);
+            const struct device *device = assignment_device(assignment, members->ranks.at[i]);
             log_info("    rank %-3" PRId64 " %s%s%s, %" PRId64 " thread%s on CPU %s", device->rank,
                      device->kind == DEVICE_GPU ? device->host : "",
                      device->kind == DEVICE_GPU ? " " : "", device->device, device->threads,
@@ -38,8 +38,8 @@ void progress_roster(const struct sweep *sweep) {
             log_info("    and %zu more", members->ranks.count - MAX_LISTED_DEVICES);
     }
     struct text missing = {0};
-    for (size_t i = 0; i < sweep->not_installed.count; i++)
-        text_addf(&missing, "%s%s", i ? ", " : "", sweep->not_installed.at[i]);
+    for (size_t i = 0; i < plan->not_installed.count; i++)
+        text_addf(&missing, "%s%s", i ? ", " : "", plan->not_installed.at[i]);
     if (missing.length)
         log_info("Left out, since not installed: %s (see `batchsweep backends`)", missing.data);
     free(missing.data);
@@ -47,15 +47,21 @@ void progress_roster(const struct sweep *sweep) {
         log_warning("%s", assignment->warnings.at[i]);
 }
 
-void progress_warn_once(struct sweep *sweep, const char *format, ...) {
+void progress_start(struct progress_meter *meter, size_t curves) {
+    meter->curves_total = curves;
+    if (curves)
+        log_info("Sweeping %zu curve%s", curves, plural((int64_t)curves));
+}
+
+void progress_warn_once(struct progress_meter *meter, const char *format, ...) {
     struct text text = {0};
     va_list args;
     va_start(args, format);
     text_vaddf(&text, format, args);
     va_end(args);
-    if (!map_get(&sweep->warned, text.data))
+    if (!map_get(&meter->warned, text.data))
         log_warning("%s", text.data);
-    map_put(&sweep->warned, text.data, sweep);
+    map_put(&meter->warned, text.data, meter);
     free(text.data);
 }
 
@@ -68,17 +74,17 @@ static char *describe(const struct point *point) {
                        ok ? "" : point_status_names[point->status]);
 }
 
-void progress_point(struct sweep *sweep, const struct curve_plan *planned,
+void progress_point(struct progress_meter *meter, const struct curve_plan *planned,
                     const struct point *point) {
     if (planned->need == NEED_VERIFYING && !point_ran(point))
         log_warning("%s; its stored points are kept", point->message);
-    if (planned->need == NEED_VERIFYING || planned_does_not_fit(planned, point))
+    if (planned->need == NEED_VERIFYING || curve_plan_is_unsupported(planned, point))
         return;
-    sweep->points_done += planned->curve->kind == CURVE_SWEEP;
-    sweep->estimate_is_current = false;
+    meter->points_done += planned->curve->kind == CURVE_SWEEP;
+    meter->estimate_is_current = false;
     if (!point_ran(point) && point->status != POINT_OOM) {
         log_warning("%s", point->message);
-    } else if (!sweep->on_terminal && planned->curve->kind == CURVE_SWEEP) {
+    } else if (!meter->on_terminal && planned->curve->kind == CURVE_SWEEP) {
         char *label = curve_label(planned->curve);
         char *result = describe(point);
         log_info("  %s / batch %" PRId64 "%s: %s (%s)", label, point->batch,
@@ -88,66 +94,88 @@ void progress_point(struct sweep *sweep, const struct curve_plan *planned,
     }
 }
 
-void progress_curve(struct sweep *sweep, const struct curve_plan *planned) {
-    const struct curve *curve = planned->curve;
+/* Why the search of a complete curve went no further. */
+static const char *explain_end(const struct curve *curve, int64_t best_batch) {
+    static const char *const words[][2] = {{"plateau", "larger sizes were no faster"},
+                                           {"saturated", "larger sizes were no faster"},
+                                           {"exhausted", "no size is left to try"},
+                                           {"oom", "a larger size ran out of memory"},
+                                           {"crashed", "a larger size crashed"},
+                                           {"timeout", "a larger size timed out"},
+                                           {"failed", "a larger size failed"},
+                                           {"fixed_batch", "the model takes no other size"}};
+    for (size_t i = 0; i < curve->points.count; i++)
+        if (curve->points.at[i]->status == POINT_WRONG && curve->points.at[i]->batch > best_batch)
+            return "larger sizes gave wrong outputs";
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (text_equal(words[i][0], curve->stop_reason))
+            return words[i][1];
+    return curve->stop_reason;
+}
+
+void progress_curve(struct progress_meter *meter, const struct curve *curve) {
     if (curve->kind == CURVE_CANARY)
         return;
     struct recommendation recommendation = {0};
     recommend(&curve->points, NAN, &recommendation);
+    int64_t best = recommendation.best ? recommendation.best->batch : 0;
     char *label = curve_label(curve);
-    char *answer = recommendation.best
-                       ? text_format("fastest at batch %" PRId64, recommendation.best->batch)
-                       : text_copy(curve->kind == CURVE_LEFT_OUT ? "left out" : "failed");
-    log_info("[%zu/%zu] %s: %s (%s)", ++sweep->curves_done, sweep->curves_total, label, answer,
-             curve->stop_reason);
+    char *answer =
+        best ? text_format("fastest at batch %" PRId64 "; %s", best, explain_end(curve, best))
+             : text_format("%s (%s)", curve->kind == CURVE_LEFT_OUT ? "left out" : "failed",
+                           curve->stop_reason);
+    log_info("[%zu/%zu] %s: %s", ++meter->curves_done, meter->curves_total, label, answer);
     free(answer);
     free(label);
     recommendation_free(&recommendation);
 }
 
-static void draw_bar(const struct sweep *sweep, const struct schedule_outlook *outlook) {
-    size_t total = sweep->points_done + outlook->points_left;
-    size_t filled = total ? BAR_WIDTH * sweep->points_done / total : 0;
+static void draw_bar(const struct progress_meter *meter, const struct schedule_outlook *outlook) {
+    size_t total = meter->points_done + outlook->points_left;
+    size_t filled = total ? BAR_WIDTH * meter->points_done / total : 0;
     char bar[BAR_WIDTH + 1] = "";
     memset(bar, '.', BAR_WIDTH);
     memset(bar, '#', filled);
     char *left = text_duration(outlook->seconds_left);
     bool known = !isnan(outlook->seconds_left);
-    fprintf(stderr, "\r\033[K[%s] %zu/%zu curves, %zu points%s%s%s", bar, sweep->curves_done,
-            sweep->curves_total, sweep->points_done, known ? ", about " : "", known ? left : "",
+    fprintf(stderr, "\r\033[K[%s] %zu/%zu curves, %zu points%s%s%s", bar, meter->curves_done,
+            meter->curves_total, meter->points_done, known ? ", about " : "", known ? left : "",
             known ? " left" : "");
     free(left);
 }
 
-static void note_estimate(struct sweep *sweep, const struct schedule_outlook *outlook) {
+static void note_estimate(struct recorder *recorder, const struct schedule_outlook *outlook) {
     struct progress *progress = record_new(&progress_type);
-    record_set_text(&progress->id, sweep->run->id);
+    record_set_text(&progress->id, recorder->run->id);
     progress->updated = clock_wall();
     progress->points_left = (int64_t)outlook->points_left;
     progress->seconds_left = outlook->seconds_left;
-    sweep_note(sweep, &progress_type, results_put(sweep->results, &progress_type, progress));
-    sweep->estimate_is_current = true;
+    recorder_add(recorder, &progress_type, progress);
 }
 
-void progress_update(struct sweep *sweep) {
+void progress_update(struct progress_meter *meter, const struct schedule *schedule,
+                     struct recorder *recorder) {
     double now = clock_now();
-    if (now < sweep->next_drawing || !sweep->curves_total)
+    if (now < meter->next_drawing || !meter->curves_total)
         return;
-    sweep->next_drawing = now + DRAWING_PERIOD_S;
-    struct schedule_outlook outlook = schedule_outlook(sweep->schedule);
-    if (sweep->on_terminal)
-        draw_bar(sweep, &outlook);
-    if (now >= sweep->next_estimate && !sweep->estimate_is_current) {
-        sweep->next_estimate = now + ESTIMATE_PERIOD_S;
-        note_estimate(sweep, &outlook);
+    meter->next_drawing = now + DRAWING_PERIOD_S;
+    struct schedule_outlook outlook = schedule_outlook(schedule);
+    if (meter->on_terminal)
+        draw_bar(meter, &outlook);
+    if (now >= meter->next_estimate && !meter->estimate_is_current) {
+        meter->next_estimate = now + ESTIMATE_PERIOD_S;
+        meter->estimate_is_current = true;
+        note_estimate(recorder, &outlook);
     }
 }
 
-void progress_summary(const struct sweep *sweep) {
-    const struct run *run = sweep->run;
-    char *took = text_duration(clock_now() - sweep->started);
-    if (sweep->spec->models.count)
-        log_info("Measured %" PRId64 " point%s and reused %" PRId64 ", in %s", run->points_measured,
-                 plural(run->points_measured), run->points_reused, took);
+void progress_print_summary(const struct run *run, double seconds) {
+    char *took = text_duration(seconds);
+    log_info("Measured %" PRId64 " point%s and reused %" PRId64 ", in %s", run->points_measured,
+             plural(run->points_measured), run->points_reused, took);
     free(took);
+}
+
+void progress_free(struct progress_meter *meter) {
+    map_free(&meter->warned);
 }

@@ -1,16 +1,23 @@
+#include "coordinator/sweep/resume.h"
+
 #include <math.h>
 
 #include "common/util/clock.h"
 #include "common/util/log.h"
-#include "coordinator/sweep/state.h"
 
-void resume_begin_curve(struct sweep *sweep, struct curve_plan *planned) {
-    planned->curve = results_put(sweep->results, &curve_type, planned->curve);
-    planned->stored = true;
-    sweep_note(sweep, &curve_type, planned->curve);
+struct resume {
+    struct resume_options options;
+    struct recorder *recorder;
+    const struct assignment *assignment;
+    bool warned_of_threads;
+};
+
+void resume_start_curve(struct curve_plan *planned, struct recorder *recorder) {
+    planned->curve = recorder_add(recorder, &curve_type, planned->curve);
+    planned->in_results = true;
 }
 
-/* The latest curve of each setup, which takes in the identity. */
+/* The latest curve for each setup hash. The hash covers the curve's identity too. */
 static struct map index_earlier(const struct results *results) {
     struct map by_setup = {0};
     for (size_t i = 0; i < results->curves.count; i++) {
@@ -22,11 +29,11 @@ static struct map index_earlier(const struct results *results) {
     return by_setup;
 }
 
-/* Whether an earlier start of this very job made the record. */
-static bool is_this_jobs(const struct sweep *sweep, const char *run_id) {
-    const struct run *run = results_find(sweep->results, &run_type, run_id);
-    return sweep->options->restarted && run && *run->slurm_job &&
-           text_equal(run->slurm_job, sweep->run->slurm_job);
+/* Whether the run was an earlier start of this Slurm job. */
+static bool is_from_this_job(const struct resume *resume, const char *run_id) {
+    const struct run *run = results_find(resume->recorder->results, &run_type, run_id);
+    return resume->options.restarted && run && *run->slurm_job &&
+           text_equal(run->slurm_job, resume->recorder->run->slurm_job);
 }
 
 static void reopen(struct curve *curve) {
@@ -36,21 +43,21 @@ static void reopen(struct curve *curve) {
     record_set_text(&curve->message, "");
 }
 
-static void forget_failures(struct sweep *sweep, struct curve *curve) {
+static void forget_failures(struct resume *resume, struct curve *curve) {
     for (size_t i = 0; i < curve->points.count; i++) {
         struct point *point = curve->points.at[i];
         if (point_ran(point) || point->status == POINT_OOM || point->flags & FLAG_SUPERSEDED ||
-            is_this_jobs(sweep, point->run))
+            is_from_this_job(resume, point->run))
             continue;
         if (point->role != ROLE_SURPLUS)
             reopen(curve);
         point->flags |= FLAG_SUPERSEDED;
         point->role = ROLE_SURPLUS;
-        sweep_note(sweep, &point_type, point);
+        recorder_update(resume->recorder, &point_type, point);
     }
 }
 
-/* What the fingerprint leaves out follows the present spec. */
+/* Settings that are not in the fingerprint are taken from the current spec. */
 static void refresh(struct curve *earlier, const struct curve *asked) {
     record_set_text(&earlier->settings, asked->settings);
     record_set_text(&earlier->baseline, asked->baseline);
@@ -62,14 +69,13 @@ static void refresh(struct curve *earlier, const struct curve *asked) {
     earlier->planned = asked->planned;
 }
 
-/* Whether the search is content with the points that are there: a damaged journal may have cost a
- * finished curve some. */
-static bool is_whole(const struct sweep *sweep, struct curve_plan *planned) {
+/* A finished curve may have lost points to a damaged journal, so ask its search again. */
+static bool has_all_points(struct curve_plan *planned) {
     struct points counted = {0};
     for (size_t i = 0; i < planned->curve->points.count; i++)
         if (!(planned->curve->points.at[i]->flags & FLAG_SUPERSEDED))
             vec_push(&counted, planned->curve->points.at[i]);
-    struct curve_settings settings = task_builder_settings(sweep, planned);
+    struct curve_settings settings = curve_plan_settings(planned);
     struct search_plan plan = {0};
     search_plan(&settings.search, &counted, &plan);
     bool whole = plan.stop_reason != NULL;
@@ -78,31 +84,32 @@ static bool is_whole(const struct sweep *sweep, struct curve_plan *planned) {
     return whole;
 }
 
-static void warn_of_other_threads(struct sweep *sweep, const struct curve_plan *planned) {
-    const struct device_class *members = &sweep->assignment.classes.at[planned->device_class];
+static void warn_of_other_threads(struct resume *resume, const struct curve_plan *planned) {
+    const struct device_class *members = &resume->assignment->classes.at[planned->device_class];
     const struct points *points = &planned->curve->points;
-    int64_t now = sweep_device(sweep, members->ranks.at[0])->threads;
+    int64_t now = assignment_device(resume->assignment, members->ranks.at[0])->threads;
     int64_t before = points->count ? points->at[0]->threads : 0;
-    if (members->kind == DEVICE_CPU && before && before != now)
-        progress_warn_once(sweep,
-                           "stored points were measured with %d thread(s) a worker, and this run "
-                           "has %d; --fresh measures them again",
-                           (int)before, (int)now);
+    if (planned->on_gpu || !before || before == now || resume->warned_of_threads)
+        return;
+    resume->warned_of_threads = true;
+    log_warning("stored points were measured with %d thread(s) a worker, and this run has %d; "
+                "--fresh measures them again",
+                (int)before, (int)now);
 }
 
-static void take_over(struct sweep *sweep, struct curve_plan *planned, struct curve *earlier) {
+static void reuse_curve(struct resume *resume, struct curve_plan *planned, struct curve *earlier) {
     struct curve *asked = planned->curve;
     bool can_run = planned->need == NEED_MEASURING;
     planned->curve = earlier;
-    planned->stored = true;
+    planned->in_results = true;
     refresh(earlier, asked);
-    warn_of_other_threads(sweep, planned);
-    if (can_run && sweep->options->retry_failed)
-        forget_failures(sweep, earlier);
+    warn_of_other_threads(resume, planned);
+    if (can_run && resume->options.retry_failed)
+        forget_failures(resume, earlier);
     bool named_now = earlier->kind == CURVE_LEFT_OUT && planned->model->backends_named;
     if (named_now)
         earlier->kind = CURVE_SWEEP;
-    if (can_run && earlier->status != CURVE_PARTIAL && !is_whole(sweep, planned))
+    if (can_run && earlier->status != CURVE_PARTIAL && !has_all_points(planned))
         reopen(earlier);
 
     if (can_run && *earlier->versions && spec_is_opaque(planned->model)) {
@@ -116,29 +123,31 @@ static void take_over(struct sweep *sweep, struct curve_plan *planned, struct cu
         record_set_text(&earlier->stop_reason, asked->stop_reason);
         record_set_text(&earlier->message, asked->message);
     }
-    sweep_note(sweep, &curve_type, earlier);
+    recorder_update(resume->recorder, &curve_type, earlier);
     record_free(&curve_type, asked);
 }
 
-void resume_plan(struct sweep *sweep) {
-    struct map by_setup = index_earlier(sweep->results);
-    for (size_t i = 0; i < sweep->plan.count; i++) {
-        struct curve_plan *planned = sweep->plan.at[i];
+void resume_plan(struct plan *plan, struct resume_options options, struct recorder *recorder,
+                 struct error *error) {
+    struct resume resume = {options, recorder, plan->inputs.assignment, false};
+    struct map by_setup = index_earlier(recorder->results);
+    for (size_t i = 0; i < plan->count; i++) {
+        struct curve_plan *planned = plan->at[i];
         struct curve *earlier = map_get(&by_setup, planned->curve->setup);
-        bool discarded = earlier && sweep->options->fresh && !is_this_jobs(sweep, earlier->run);
+        bool discarded = earlier && options.fresh && !is_from_this_job(&resume, earlier->run);
         if (discarded)
             record_set_text(&planned->curve->cache, planned->curve->id);
         if (earlier && !discarded)
-            take_over(sweep, planned, earlier);
+            reuse_curve(&resume, planned, earlier);
         else
-            resume_begin_curve(sweep, planned);
-        /* An entry for each, so that damage to one costs no other. */
-        sweep_commit(sweep);
+            resume_start_curve(planned, recorder);
+        /* One journal entry for each curve, so that a damaged entry loses only one. */
+        recorder_commit(recorder, error);
     }
     map_free(&by_setup);
 }
 
-void resume_verify(struct sweep *sweep, struct curve_plan *planned, const char *versions) {
+void resume_verify(struct curve_plan *planned, const char *versions, struct recorder *recorder) {
     const struct curve *earlier = planned->curve;
     if (text_equal(earlier->versions, versions))
         return;
@@ -150,9 +159,9 @@ void resume_verify(struct sweep *sweep, struct curve_plan *planned, const char *
     reopen(curve);
     curve_set_versions(curve, versions);
     record_set_text(&curve->id, hash_unique().hex);
-    record_set_text(&curve->run, sweep->run->id);
+    record_set_text(&curve->run, recorder->run->id);
     record_set_text(&curve->cache, curve->fingerprint);
     curve->fixed_batch = 0;
     curve->planned = fmax(clock_wall(), earlier->planned + 1e-3);
-    resume_begin_curve(sweep, planned);
+    resume_start_curve(planned, recorder);
 }

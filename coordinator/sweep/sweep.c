@@ -1,3 +1,5 @@
+#include "coordinator/sweep/sweep.h"
+
 #include <math.h>
 #include <signal.h>
 
@@ -6,80 +8,100 @@
 #include "common/util/log.h"
 #include "coordinator/analysis/finalize.h"
 #include "coordinator/health/health.h"
+#include "coordinator/sweep/canary.h"
 #include "coordinator/sweep/deadline.h"
-#include "coordinator/sweep/state.h"
+#include "coordinator/sweep/handshake.h"
+#include "coordinator/sweep/task_log.h"
 
-/* A rank may be silent for as long as a point may take, within these. */
+/* By default a rank may be silent for as long as a point may take, within these limits. */
 static const double MIN_RANK_TIMEOUT_S = 10, MAX_RANK_TIMEOUT_S = 60;
 
-static double rank_timeout(const struct spec *spec) {
-    double seconds = spec->models.count ? MIN_RANK_TIMEOUT_S : MAX_RANK_TIMEOUT_S;
-    for (size_t i = 0; i < spec->models.count; i++)
-        seconds = fmax(seconds, spec->models.at[i].point_timeout_s);
-    return fmin(seconds, MAX_RANK_TIMEOUT_S);
+/* The parts of a run, each of which belongs to its own module. The phases connect them. */
+struct sweep {
+    const struct spec *spec;
+    const struct sweep_options *options;
+    struct heartbeat *heartbeat;
+    struct sweep_outcome *outcome;
+    struct error *error;
+    double started;
+    struct assignment assignment;
+    struct plan plan;
+    struct recorder recorder;
+    struct progress_meter meter;
+    struct event_loop loop;
+};
+
+static void check_output(struct sweep *sweep) {
+    if (sweep->options->output)
+        store_check_output(sweep->options->output, sweep->error);
 }
 
-static struct run *new_run(const struct sweep *sweep) {
-    struct run *run = record_new(&run_type);
-    struct strings words = {0};
-    for (char *const *word = sweep->options->argv; *word; word++)
-        strings_add(&words, *word);
-    char *mpi = comm_library(), *spec = json_print(sweep->spec->json);
-    record_set_text(&run->id, hash_unique().hex);
-    record_set_text(&run->version, BATCHSWEEP_VERSION);
-    record_set_text(&run->mpi, mpi);
-    record_set_json(&run->command, json_from_strings(&words));
-    record_set_text(&run->folder, sweep->spec->folder);
-    record_set_text(&run->spec, spec);
-    record_set_text(&run->slurm_job, getenv("SLURM_JOB_ID"));
-    run->started = clock_wall();
-    run->ranks = sweep->heartbeat->size;
-    free(spec);
-    free(mpi);
-    strings_free(&words);
-    return run;
+static void assign_devices(struct sweep *sweep) {
+    handshake_run(sweep->heartbeat, sweep->spec, sweep->recorder.run->id, &sweep->assignment,
+                  sweep->error);
 }
 
-/* All that can refuse the run, before anything is measured or overwritten. */
-static bool get_ready(struct sweep *sweep) {
-    const struct sweep_options *options = sweep->options;
-    if (options->output && !store_check_output(options->output, sweep->error))
-        return false;
-    if (!handshake_run(sweep))
-        return false;
-    heartbeat_excuse(sweep->heartbeat);
-    if (!plan_models(sweep, &sweep->plan))
-        return false;
-    if (options->output &&
-        !(sweep->store = store_open(options->output, sweep->results, sweep->error)))
-        return false;
+static void plan_curves(struct sweep *sweep) {
+    heartbeat_pause(sweep->heartbeat); /* hashing large models takes a while */
+    plan_models(&sweep->plan, sweep->error);
+}
+
+static void open_results(struct sweep *sweep) {
+    struct recorder *recorder = &sweep->recorder;
+    const char *output = sweep->options->output;
+    if (output && !(recorder->store = store_open(output, recorder->results, sweep->error)))
+        return;
     struct error error = {0};
-    if (file_make_folders(options->cache_dir, &error))
-        return true;
-    if (sweep->store)
-        store_close(sweep->store, NULL, &error);
-    return error_set(sweep->error, "%s; name another folder with --cache-dir", error.message);
+    if (file_make_folders(sweep->options->tasks.cache_dir, &error))
+        return;
+    if (recorder->store)
+        store_close(recorder->store, NULL, &error);
+    error_record(sweep->error, STATUS_BAD_INPUT, "%s; name another folder with --cache-dir",
+                 error.message);
 }
 
-static void begin(struct sweep *sweep) {
-    record_set_text(&sweep->run->host, sweep_device(sweep, 0)->host);
-    results_put(sweep->results, &run_type, sweep->run);
-    sweep_note(sweep, &run_type, sweep->run);
+static void record_start(struct sweep *sweep) {
+    struct recorder *recorder = &sweep->recorder;
+    record_set_text(&recorder->run->host, assignment_device(&sweep->assignment, 0)->host);
+    sweep->outcome->run = recorder_add(recorder, &run_type, recorder->run);
     for (int rank = 0; rank < sweep->heartbeat->size; rank++)
-        sweep_note(sweep, &device_type,
-                   results_put(sweep->results, &device_type, sweep_device(sweep, rank)));
-    task_log_count_deaths(sweep);
-    sweep_commit(sweep);
-    progress_roster(sweep);
-    resume_plan(sweep);
+        recorder_add(recorder, &device_type, assignment_device(&sweep->assignment, rank));
+    task_log_count_deaths(recorder);
+    recorder_commit(recorder, sweep->error);
+    progress_print_devices(&sweep->plan);
 }
 
-/* Curves that the pass left open lacked workers. Another run may well have the lost ones, but would
- * keep a slow device out again. */
+static void match_stored_curves(struct sweep *sweep) {
+    resume_plan(&sweep->plan, sweep->options->resume, &sweep->recorder, sweep->error);
+}
+
+static void verify_runtimes(struct sweep *sweep) {
+    event_loop_run(&sweep->loop, &sweep->plan, NEED_VERIFYING, sweep->error);
+    for (size_t i = 0; i < sweep->plan.count; i++) {
+        struct curve_plan *planned = sweep->plan.at[i];
+        if (planned->need == NEED_VERIFYING)
+            planned->need = planned->curve->status == CURVE_PARTIAL ? NEED_MEASURING : NEED_NOTHING;
+    }
+}
+
+static void test_devices(struct sweep *sweep) {
+    canary_test_devices(&sweep->loop, &sweep->plan, sweep->error);
+}
+
+static void measure(struct sweep *sweep) {
+    size_t open = 0;
+    for (size_t i = 0; i < sweep->plan.count; i++)
+        open += sweep->plan.at[i]->need == NEED_MEASURING;
+    progress_start(&sweep->meter, open);
+    event_loop_run(&sweep->loop, &sweep->plan, NEED_MEASURING, sweep->error);
+}
+
+/* Curves that are still open lacked workers. If some were lost, a restart may finish the curves, so
+ * the run counts as stopped. A restart would not help with a slow device. */
 static void explain_unfinished(struct sweep *sweep) {
     bool lost = false;
     for (int rank = 0; rank < sweep->heartbeat->size; rank++)
-        lost = lost || sweep_device(sweep, rank)->state >= DEVICE_RETIRED;
+        lost = lost || assignment_device(&sweep->assignment, rank)->state >= DEVICE_RETIRED;
     for (size_t i = 0; i < sweep->plan.count; i++) {
         if (sweep->plan.at[i]->need != NEED_MEASURING)
             continue;
@@ -87,146 +109,179 @@ static void explain_unfinished(struct sweep *sweep) {
         log_warning("%s is unfinished: too few workers are left for it", label);
         free(label);
         if (lost)
-            error_record(sweep->error, STATUS_STOPPED, "stopped for want of workers");
+            error_record(sweep->error, STATUS_STOPPED, "stopped because workers were lost");
     }
 }
 
-static void measure(struct sweep *sweep) {
-    const struct plan *plan = &sweep->plan;
-    event_loop_run(sweep, plan, NEED_VERIFYING);
-    size_t open = 0;
-    for (size_t i = 0; i < plan->count; i++) {
-        struct curve_plan *planned = plan->at[i];
-        if (planned->need == NEED_VERIFYING)
-            planned->need = planned->curve->status == CURVE_PARTIAL ? NEED_MEASURING : NEED_NOTHING;
-        open += planned->need == NEED_MEASURING;
-    }
-    canary_test_devices(sweep);
-    sweep->curves_total = open;
-    if (open)
-        log_info("Sweeping %zu curve%s", open, open == 1 ? "" : "s");
-    event_loop_run(sweep, plan, NEED_MEASURING);
-    if (!sweep->error->status)
-        explain_unfinished(sweep);
+static void stop_workers(struct sweep *sweep) {
+    heartbeat_stop_workers(sweep->heartbeat);
+    heartbeat_pause(sweep->heartbeat);
+    /* A launcher sends SIGTERM when a rank has died, and a running point may be the cause. */
+    if (sweep->heartbeat->signal != SIGTERM || sweep->heartbeat->size == 1)
+        task_log_end_all(&sweep->recorder);
 }
 
-/* A model that every backend left out is a failure after all. */
-static void restore_unfit(struct sweep *sweep) {
+/* If no default backend supports a model, its curves count as failed instead of left out. */
+static void finalize(struct sweep *sweep) {
     const struct plan *plan = &sweep->plan;
     for (size_t first = 0, end; first < plan->count; first = end) {
-        bool any_fits = false;
-        for (end = first; end < plan->count && plan->at[end]->rivals == plan->at[first]->rivals;
+        bool supported = false;
+        for (end = first; end < plan->count && plan->at[end]->group == plan->at[first]->group;
              end++)
-            any_fits = any_fits || plan->at[end]->curve->kind != CURVE_LEFT_OUT;
-        for (size_t i = first; !any_fits && i < end; i++) {
+            supported = supported || plan->at[end]->curve->kind != CURVE_LEFT_OUT;
+        for (size_t i = first; !supported && i < end; i++) {
             plan->at[i]->curve->kind = CURVE_SWEEP;
-            sweep_note(sweep, &curve_type, plan->at[i]->curve);
+            recorder_update(&sweep->recorder, &curve_type, plan->at[i]->curve);
         }
     }
+    finalize_results(sweep->recorder.results);
 }
 
-static bool has_sick_device(const struct sweep *sweep) {
+/* Without a model, the run is a health check, in which any fault of a device is a finding. */
+static bool has_bad_device(const struct sweep *sweep) {
     struct health health = {0};
-    health_assess(sweep->results, sweep->run->id, &health);
-    bool sick = false;
+    if (!sweep->spec->models.count)
+        health_assess(sweep->recorder.results, sweep->recorder.run->id, &health);
+    bool bad = false;
     for (size_t i = 0; i < health.devices.count; i++)
-        sick = sick || health.devices.at[i].verdict != HEALTH_OK;
+        bad = bad || health.devices.at[i].verdict != HEALTH_OK;
+    for (int rank = 0; rank < sweep->heartbeat->size; rank++)
+        bad = bad || assignment_device(&sweep->assignment, rank)->state == DEVICE_SLOW;
     health_free(&health);
-    return sick;
+    return bad;
 }
 
-/* Lists this sweep's curves, counts their points, and returns whether there is a finding. */
-static bool take_stock(const struct sweep *sweep, struct curves *curves) {
-    bool finding = !sweep->spec->models.count && has_sick_device(sweep);
-    for (int rank = 0; rank < sweep->heartbeat->size; rank++)
-        finding = finding || sweep_device(sweep, rank)->state == DEVICE_SLOW;
+static void record_end(struct sweep *sweep) {
+    struct run *run = sweep->recorder.run;
+    bool finding = has_bad_device(sweep);
     for (size_t i = 0; i < sweep->plan.count; i++) {
         struct curve *curve = sweep->plan.at[i]->curve;
         if (curve->kind != CURVE_SWEEP)
             continue;
-        vec_push(curves, curve);
+        vec_push(&sweep->outcome->curves, curve);
         finding = finding || curve->status != CURVE_COMPLETE;
         for (size_t j = 0; j < curve->points.count; j++) {
-            const struct point *point = curve->points.at[j];
-            if (text_equal(point->run, sweep->run->id))
-                sweep->run->points_measured++;
-            else if (!(point->flags & FLAG_SUPERSEDED))
-                sweep->run->points_reused++;
+            if (text_equal(curve->points.at[j]->run, run->id))
+                run->points_measured++;
+            else if (!(curve->points.at[j]->flags & FLAG_SUPERSEDED))
+                run->points_reused++;
         }
     }
-    return finding;
+    run->ended = clock_wall();
+    run->outcome = sweep->error->status == STATUS_STOPPED ? RUN_STOPPED
+                   : sweep->error->status                 ? RUN_FAILED
+                   : finding                              ? RUN_FINDING
+                                                          : RUN_DONE;
+    record_set_text(&run->message, sweep->error->message);
+    recorder_update(&sweep->recorder, &run_type, run);
+    if (sweep->spec->models.count)
+        progress_print_summary(run, clock_now() - sweep->started);
 }
 
-static enum status finish(struct sweep *sweep, struct sweep_outcome *outcome) {
-    struct run *run = sweep->run;
-    struct error *error = sweep->error;
-    heartbeat_release(sweep->heartbeat);
-    heartbeat_excuse(sweep->heartbeat);
-    /* A launcher sends SIGTERM when a rank has died, and what is in flight may be the cause. */
-    if (sweep->heartbeat->signal != SIGTERM || sweep->heartbeat->size == 1)
-        task_log_end_all(sweep);
-    restore_unfit(sweep);
-    finalize_results(sweep->results);
-    bool finding = take_stock(sweep, &outcome->curves);
-    run->ended = clock_wall();
-    run->outcome = error->status == STATUS_STOPPED ? RUN_STOPPED
-                   : error->status                 ? RUN_FAILED
-                   : finding                       ? RUN_FINDING
-                                                   : RUN_DONE;
-    record_set_text(&run->message, error->message);
-    sweep_note(sweep, &run_type, run);
-    progress_summary(sweep);
+static void write_results(struct sweep *sweep) {
+    struct error error = {0};
+    if (sweep->recorder.store &&
+        !store_close(sweep->recorder.store, sweep->recorder.results, &error) &&
+        sweep->error->status != STATUS_CANNOT_WRITE)
+        *sweep->error = error;
+}
 
-    struct error closing = {0};
-    if (sweep->store && !store_close(sweep->store, sweep->results, &closing) &&
-        error->status != STATUS_CANNOT_WRITE)
-        *error = closing;
-    outcome->run = run;
-    return error->status ? error->status : finding ? STATUS_FINDING : STATUS_DONE;
+/* A run, in order. An error before record_start refuses the run, and nothing is overwritten. After
+ * a later error, only the phases marked `always` still run. */
+static const struct {
+    const char *name;
+    void (*run)(struct sweep *sweep);
+    bool always;
+} phases[] = {
+    {"check the output path", check_output, false},
+    {"assign devices", assign_devices, false},
+    {"plan the curves", plan_curves, false},
+    {"open the results", open_results, false},
+    {"record the start", record_start, false},
+    {"match stored curves", match_stored_curves, true},
+    {"verify stored curves' runtimes", verify_runtimes, false},
+    {"test devices with the canary", test_devices, false},
+    {"measure", measure, false},
+    {"look for unfinished curves", explain_unfinished, false},
+    {"stop the workers", stop_workers, true},
+    {"finalize the curves", finalize, true},
+    {"record the end", record_end, true},
+    {"write the result file", write_results, true},
+};
+
+static double default_rank_timeout(const struct spec *spec) {
+    double seconds = spec->models.count ? MIN_RANK_TIMEOUT_S : MAX_RANK_TIMEOUT_S;
+    for (size_t i = 0; i < spec->models.count; i++)
+        seconds = fmax(seconds, spec->models.at[i].point_timeout_s);
+    return fmin(seconds, MAX_RANK_TIMEOUT_S);
+}
+
+static struct run *new_run(const struct spec *spec, char *const *argv, int ranks) {
+    struct run *run = record_new(&run_type);
+    struct strings words = {0};
+    for (; *argv; argv++)
+        strings_add(&words, *argv);
+    char *mpi = comm_library(), *spec_text = json_print(spec->json);
+    record_set_text(&run->id, hash_unique().hex);
+    record_set_text(&run->version, BATCHSWEEP_VERSION);
+    record_set_text(&run->mpi, mpi);
+    record_set_json(&run->command, json_from_strings(&words));
+    record_set_text(&run->folder, spec->folder);
+    record_set_text(&run->spec, spec_text);
+    record_set_text(&run->slurm_job, getenv("SLURM_JOB_ID"));
+    run->started = clock_wall();
+    run->ranks = ranks;
+    free(spec_text);
+    free(mpi);
+    strings_free(&words);
+    return run;
 }
 
 static const char *cause_of_stop(const struct sweep *sweep) {
-    if (sweep->out_of_time)
-        return sweep->deadline < sweep->options->deadline ? "job_end" : "time_limit";
+    if (sweep->loop.out_of_time)
+        return sweep->loop.deadline < sweep->options->deadline ? "job_end" : "time_limit";
     return sweep->heartbeat->signal == SIGUSR1 ? "warned" : "lost";
 }
 
 enum status sweep_run(struct heartbeat *heartbeat, const struct spec *spec,
                       const struct sweep_options *options, struct sweep_outcome *outcome,
                       struct error *error) {
-    struct sweep sweep = {.spec = spec,
-                          .options = options,
-                          .heartbeat = heartbeat,
-                          .results = &outcome->results,
-                          .error = error,
-                          .started = clock_now(),
-                          .on_terminal = log_is_terminal()};
-    sweep.deadline = fmin(options->deadline, sweep.started + deadline_slurm_seconds());
-    sweep.run = new_run(&sweep);
+    struct sweep sweep = {spec, options, heartbeat, outcome, error, .started = clock_now()};
+    struct run *run = new_run(spec, options->argv, heartbeat->size);
+    sweep.recorder = (struct recorder){.results = &outcome->results, .run = run};
+    sweep.plan.inputs = (struct plan_inputs){spec, &sweep.assignment, run->id, !options->output};
+    sweep.meter.on_terminal = log_is_terminal();
+    sweep.loop = (struct event_loop){
+        heartbeat,
+        &sweep.assignment,
+        &sweep.recorder,
+        &sweep.meter,
+        options->tasks,
+        .deadline = fmin(options->deadline, sweep.started + deadline_slurm_seconds()),
+        .verbose = options->verbose};
     heartbeat->timeout_s =
-        isnan(options->rank_timeout_s) ? rank_timeout(spec) : options->rank_timeout_s;
-    enum status status;
-    if (get_ready(&sweep)) {
-        begin(&sweep);
-        measure(&sweep);
-        status = finish(&sweep, outcome);
-    } else {
-        status = error->status;
-        record_free(&run_type, sweep.run);
+        isnan(options->rank_timeout_s) ? default_rank_timeout(spec) : options->rank_timeout_s;
+
+    for (size_t i = 0; i < COUNT_OF(phases); i++) {
+        if (error->status && !(phases[i].always && outcome->run))
+            continue;
+        if (options->verbose)
+            log_info("trace: phase: %s", phases[i].name);
+        phases[i].run(&sweep);
+    }
+
+    bool finding = run->outcome == RUN_FINDING;
+    if (error->status == STATUS_STOPPED)
+        outcome->cause = cause_of_stop(&sweep);
+    if (!outcome->run) { /* the results never took these over */
+        record_free(&run_type, run);
         for (size_t i = 0; i < sweep.assignment.ranks.count; i++)
             record_free(&device_type, sweep.assignment.ranks.at[i].device);
     }
-    if (status == STATUS_STOPPED)
-        outcome->cause = cause_of_stop(&sweep);
-    for (size_t i = 0; i < sweep.unsent.count; i++)
-        cJSON_Delete(sweep.unsent.at[i].body);
-    free(sweep.unsent.at);
-    free(sweep.unstored.at);
-    map_free(&sweep.warned);
-    strings_free(&sweep.not_installed);
+    progress_free(&sweep.meter);
     plan_free(&sweep.plan);
     assignment_free(&sweep.assignment);
-    return status;
+    return error->status ? error->status : finding ? STATUS_FINDING : STATUS_DONE;
 }
 
 void sweep_outcome_free(struct sweep_outcome *outcome) {

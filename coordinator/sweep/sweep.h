@@ -1,22 +1,21 @@
-/* Rank 0's part in a run: it plans the sweep, hands out the points and stores the results. */
+/* Rank 0's part in a run: it plans the sweep, hands out the tasks and stores the results. */
 #ifndef BATCHSWEEP_SWEEP_SWEEP_H
 #define BATCHSWEEP_SWEEP_SWEEP_H
 
-#include "common/spec/spec.h"
 #include "coordinator/analysis/current.h"
 #include "coordinator/sweep/heartbeat.h"
+#include "coordinator/sweep/resume.h"
+#include "coordinator/sweep/task_builder.h"
 
 /* The pointers are borrowed. */
 struct sweep_options {
     char *const *argv;
-    const char *output;    /* as the user gave it; NULL to store nothing */
-    const char *cache_dir; /* absolute, as is the next */
-    const char *log_dir;
+    const char *output;    /* as the user gave it; NULL for a smoke test, which stores nothing */
     double deadline;       /* on the monotonic clock, or INFINITY */
     double rank_timeout_s; /* NAN to follow the spec's time-outs */
-    bool smoke, fresh, retry_failed;
-    bool restarted; /* then the two before spare what this Slurm job has measured already */
-    struct strategy_choice smoke_measure;
+    bool verbose;
+    struct resume_options resume;
+    struct task_builder tasks;
 };
 
 /* Start from {0}. */
@@ -27,8 +26,8 @@ struct sweep_outcome {
     const char *cause;     /* static; why it stopped early: warned, time_limit, job_end or lost */
 };
 
-/* Returns the exit status. The error is filled if the run was refused, failed or stopped early; the
- * outcome is settled and stored in every case in which the sweep began. */
+/* Returns the exit status. The error is set if the run was refused, failed or stopped early. Once
+ * the sweep has begun, the results are finalized and stored however it ends. */
 enum status sweep_run(struct heartbeat *heartbeat, const struct spec *spec,
                       const struct sweep_options *options, struct sweep_outcome *outcome,
                       struct error *error);

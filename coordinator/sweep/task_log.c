@@ -1,18 +1,18 @@
+#include "coordinator/sweep/task_log.h"
+
 #include <inttypes.h>
 
 #include "common/util/clock.h"
 #include "common/util/log.h"
-#include "coordinator/sweep/state.h"
 
-/* A point that was in flight at this many deaths runs alone, and at one more it is skipped. */
 enum {
     DEATHS_TO_ISOLATE = 2
 };
 
-static void give_up_on(struct sweep *sweep, struct task_record *task) {
-    const struct curve *curve = results_find(sweep->results, &curve_type, task->curve);
+static void give_up_on(struct recorder *recorder, struct task_record *task) {
+    const struct curve *curve = results_find(recorder->results, &curve_type, task->curve);
     char *device_id = text_format("%s/%" PRId64, task->run, task->rank);
-    const struct device *device = results_find(sweep->results, &device_type, device_id);
+    const struct device *device = results_find(recorder->results, &device_type, device_id);
     free(device_id);
     task->deaths = 0;
     if (!curve)
@@ -33,29 +33,29 @@ static void give_up_on(struct sweep *sweep, struct task_record *task) {
         "time with nothing else running, so it is skipped; --retry-failed tries it again",
         place_of(point->host, point->device).text, label, point->batch, DEATHS_TO_ISOLATE + 1);
     log_warning("%s", point->message);
-    result_handler_store_point(sweep, curve, point);
+    recorder_add_point(recorder, curve, point);
     free(label);
 }
 
-void task_log_count_deaths(struct sweep *sweep) {
-    for (size_t i = 0; i < sweep->results->task_records.count; i++) {
-        struct task_record *task = sweep->results->task_records.at[i];
+void task_log_count_deaths(struct recorder *recorder) {
+    for (size_t i = 0; i < recorder->results->task_records.count; i++) {
+        struct task_record *task = recorder->results->task_records.at[i];
         if (!task->flying)
             continue;
         task->flying = 0;
         if (++task->deaths > DEATHS_TO_ISOLATE)
-            give_up_on(sweep, task);
-        sweep_note(sweep, &task_record_type, task);
+            give_up_on(recorder, task);
+        recorder_update(recorder, &task_record_type, task);
     }
 }
 
-void task_log_isolate_suspects(const struct sweep *sweep, const struct plan *plan) {
+void task_log_isolate_suspects(const struct results *results, const struct plan *plan) {
     struct map states = {0};
     for (size_t i = 0; i < plan->count; i++)
         if (plan->at[i]->state && plan->at[i]->need == NEED_MEASURING)
             map_put(&states, plan->at[i]->curve->id, plan->at[i]->state);
-    for (size_t i = 0; i < sweep->results->task_records.count; i++) {
-        const struct task_record *task = sweep->results->task_records.at[i];
+    for (size_t i = 0; i < results->task_records.count; i++) {
+        const struct task_record *task = results->task_records.at[i];
         struct curve_state *state = map_get(&states, task->curve);
         if (state && task->deaths >= DEATHS_TO_ISOLATE)
             schedule_isolate(state, task->stage, task->batch);
@@ -63,11 +63,11 @@ void task_log_isolate_suspects(const struct sweep *sweep, const struct plan *pla
     map_free(&states);
 }
 
-bool task_log_blame_canary(const struct sweep *sweep) {
+bool task_log_blames_canary(const struct results *results) {
     struct map runs = {0};
-    for (size_t i = 0; i < sweep->results->task_records.count; i++) {
-        struct task_record *task = sweep->results->task_records.at[i];
-        const struct curve *curve = results_find(sweep->results, &curve_type, task->curve);
+    for (size_t i = 0; i < results->task_records.count; i++) {
+        struct task_record *task = results->task_records.at[i];
+        const struct curve *curve = results_find(results, &curve_type, task->curve);
         if (task->deaths && curve && curve->kind == CURVE_CANARY)
             map_put(&runs, task->run, task);
     }
@@ -76,53 +76,55 @@ bool task_log_blame_canary(const struct sweep *sweep) {
     return blamed;
 }
 
-/* NULL for a verification, which is no point. */
-static struct task_record *record_of(struct sweep *sweep, const struct scheduled_task *scheduled) {
+/* NULL for a verification, which measures no point. */
+static struct task_record *record_of(struct recorder *recorder,
+                                     const struct scheduled_task *scheduled) {
     const struct curve_plan *planned = scheduled->owner;
     if (planned->need == NEED_VERIFYING)
         return NULL;
     char *id = text_format("%s/%" PRId64 "/%" PRId64, planned->curve->id, scheduled->task.stage,
                            scheduled->steps[0].batch);
-    struct task_record *task = results_find(sweep->results, &task_record_type, id);
+    struct task_record *task = results_find(recorder->results, &task_record_type, id);
     if (!task) {
         task = record_new(&task_record_type);
         record_set_text(&task->id, id);
         record_set_text(&task->curve, planned->curve->id);
         task->stage = scheduled->task.stage;
         task->batch = scheduled->steps[0].batch;
-        task = results_put(sweep->results, &task_record_type, task);
+        task = results_put(recorder->results, &task_record_type, task);
     }
     free(id);
     return task;
 }
 
-void task_log_start(struct sweep *sweep, const struct scheduled_task *scheduled) {
-    struct task_record *task = record_of(sweep, scheduled);
+void task_log_start(struct recorder *recorder, const struct scheduled_task *scheduled) {
+    struct task_record *task = record_of(recorder, scheduled);
     if (!task)
         return;
-    record_set_text(&task->run, sweep->run->id);
+    record_set_text(&task->run, recorder->run->id);
     task->flying = 1;
     task->rank = scheduled->members.at[0];
     task->started = clock_wall();
-    sweep_note(sweep, &task_record_type, task);
+    recorder_update(recorder, &task_record_type, task);
 }
 
-void task_log_end(struct sweep *sweep, const struct scheduled_task *scheduled, bool survived) {
-    struct task_record *task = record_of(sweep, scheduled);
-    /* A cancelled job may have departed again, with another worker. */
+void task_log_end(struct recorder *recorder, const struct scheduled_task *scheduled,
+                  bool survived) {
+    struct task_record *task = record_of(recorder, scheduled);
+    /* A cancelled task may have been started again, on another worker. */
     if (!task || task->rank != scheduled->members.at[0])
         return;
     task->flying = 0;
     task->deaths = survived ? 0 : task->deaths;
-    sweep_note(sweep, &task_record_type, task);
+    recorder_update(recorder, &task_record_type, task);
 }
 
-void task_log_end_all(struct sweep *sweep) {
-    for (size_t i = 0; i < sweep->results->task_records.count; i++) {
-        struct task_record *task = sweep->results->task_records.at[i];
+void task_log_end_all(struct recorder *recorder) {
+    for (size_t i = 0; i < recorder->results->task_records.count; i++) {
+        struct task_record *task = recorder->results->task_records.at[i];
         if (task->flying) {
             task->flying = 0;
-            sweep_note(sweep, &task_record_type, task);
+            recorder_update(recorder, &task_record_type, task);
         }
     }
 }

@@ -10,45 +10,35 @@ enum {
     SAMPLES = 2
 };
 
-static void check_failure(const cJSON *reply) {
-    const char *message = json_text(reply, "message", NULL);
-    fuzz_require(message && json_text(reply, "error", NULL), "a failure has a kind and a message");
-    char *printable = text_printable(message);
-    fuzz_require(text_equal(message, printable), "a message is safe to print");
+static void check_failure(const struct reply *reply) {
+    char *printable = text_printable(reply->message);
+    fuzz_require(reply->error && text_equal(reply->message, printable),
+                 "a failure has a kind, and a message that is safe to print");
     free(printable);
 }
 
-static void check_success(const char *op, const cJSON *reply) {
-    const cJSON *latencies = json_get(reply, "latencies_ms"), *latency;
-    if (text_equal(op, "output"))
-        fuzz_require(cJSON_GetArraySize(json_get(reply, "first")) <= REPLY_OUTPUT_LIMIT,
-                     "an output is thinned");
-    if (!text_equal(op, "run"))
-        return;
-    fuzz_require(cJSON_GetArraySize(latencies) == SAMPLES, "each sample has a latency");
-    cJSON_ArrayForEach (latency, latencies)
-        fuzz_require(latency->valuedouble > 0 && isfinite(latency->valuedouble),
-                     "a latency is a time");
+static void check_success(enum call_op op, const struct reply *reply) {
+    const struct series *latencies = &reply->latencies_ms;
+    fuzz_require(reply->first.count <= REPLY_OUTPUT_LIMIT, "an output is thinned");
+    fuzz_require(op != CALL_RUN || latencies->count == SAMPLES, "each sample has a latency");
+    for (size_t i = 0; i < latencies->count; i++)
+        fuzz_require(latencies->at[i] > 0 && isfinite(latencies->at[i]), "a latency is a time");
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
-    static const char *const ops[] = {"load", "prepare", "run", "output"};
-    for (size_t i = 0; i < COUNT_OF(ops); i++) {
-        cJSON *request = cJSON_CreateObject();
-        cJSON_AddStringToObject(request, "op", ops[i]);
-        cJSON_AddNumberToObject(request, "count", SAMPLES);
-        cJSON *reply = reply_parse(request, (const char *)bytes, length);
-        if (reply_is_ok(reply))
-            check_success(ops[i], reply);
-        else
+    for (enum call_op op = CALL_GANG_ID; op <= CALL_OUTPUT; op++) {
+        struct call call = {.op = op, .count = SAMPLES};
+        struct reply *reply = reply_parse(&call, (const char *)bytes, length);
+        if (reply->error)
             check_failure(reply);
-        cJSON_Delete(reply);
-        cJSON_Delete(request);
+        else
+            check_success(op, reply);
+        record_free(&reply_type, reply);
     }
     char *tail = fuzz_text(bytes, length);
-    cJSON *death = reply_for_death(SIGABRT, tail);
+    struct reply *death = reply_for_death(SIGABRT, tail);
     check_failure(death);
-    cJSON_Delete(death);
+    record_free(&reply_type, death);
     free(tail);
     return 0;
 }

@@ -191,11 +191,21 @@ def test_tasks_that_mpi_does_not_see_are_refused(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["spec.json"]
 
 
+@pytest.mark.parametrize("per_core", [1, 2])
+def test_a_probe_gets_a_thread_for_each_core_of_its_cpus(tmp_path, per_core):
+    cpus = os.sched_getaffinity(0)
+    topology = f"core:{max(cpus) + 1} pu:{per_core}"
+    sweep = Sweep(tmp_path, model(), batch_sizes=[1])
+    sweep.run(env={"HWLOC_SYNTHETIC": topology})
+    with h5py.File(sweep.output) as file:
+        assert list(file["points"]["threads"]) == [len({cpu // per_core for cpu in cpus})]
+
+
 def test_ranks_of_different_versions_are_refused(tmp_path):
     Sweep(tmp_path, model())
-    version = batchsweep("--version").stdout.split()[1].encode()
+    version = batchsweep("--version").stdout.split()[1].encode() + b" (messages"
     other = tmp_path / "other"
-    other.write_bytes(BATCHSWEEP.read_bytes().replace(version + b"\0", b"X" + version[1:] + b"\0"))
+    other.write_bytes(BATCHSWEEP.read_bytes().replace(version, b"X" + version[1:]))
     other.chmod(0o755)
     launch = [*command("run", "spec.json", ranks=1), ":", "-n", "1", other, "run", "spec.json"]
     done = subprocess.run(launch, cwd=tmp_path, env=environment(), capture_output=True, text=True)

@@ -24,6 +24,9 @@ static void fill_field(const struct field *field, void *value, int seed) {
     case FIELD_SERIES:
         for (int i = 0; i < seed % 97; i++)
             vec_push((struct series *)value, i % 10 ? seed + i / 3.0 : NAN);
+        break;
+    default:
+        fail_msg("%s has a type that cannot be stored", field->name);
     }
 }
 

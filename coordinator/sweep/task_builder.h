@@ -1,0 +1,18 @@
+/* Turns a scheduled task into the record that its worker is sent. */
+#ifndef BATCHSWEEP_SWEEP_TASK_BUILDER_H
+#define BATCHSWEEP_SWEEP_TASK_BUILDER_H
+
+#include "common/mpi/bodies.h"
+#include "coordinator/schedule/schedule.h"
+
+/* What all tasks of a run have in common. The paths are absolute, and borrowed. */
+struct task_builder {
+    const char *folder, *cache_dir, *log_dir;
+    struct strategy_choice smoke_measure; /* the stop strategy of a smoke test */
+};
+
+/* The caller owns the task. */
+struct task *task_builder_build(const struct task_builder *builder,
+                                const struct scheduled_task *scheduled);
+
+#endif
