@@ -13,7 +13,7 @@ enum {
 struct scanner {
     char *at;
     int line, token_line, depth;
-    const char *end; /* the bracket that closes the first one, once it is passed */
+    const char *end; /* the outermost closing bracket, once it is reached */
     bool after_value;
     char *comma;    /* the last token, if that was a comma after a value */
     VEC(int) lines; /* of every key and value, in the text's order */
@@ -21,7 +21,7 @@ struct scanner {
     struct fault *fault;
 };
 
-/* Besides ASCII's, the ones that come with text from web pages, and the byte order mark. */
+/* White space includes the Unicode spaces in text pasted from web pages, and a byte order mark. */
 static size_t space_length(const char *at) {
     static const char *const spaces[] = {"\u00A0", "\u202F", "\u200B", "\u3000", "\uFEFF"};
     if ((unsigned char)*at < 0x80)
@@ -32,7 +32,7 @@ static size_t space_length(const char *at) {
     return 0;
 }
 
-/* 0 also for one that is never closed. */
+/* 0 if no comment starts here, or if it is never closed. */
 static size_t comment_length(const char *at) {
     if (at[0] == '#' || (at[0] == '/' && at[1] == '/'))
         return strcspn(at, "\n");
@@ -49,7 +49,7 @@ static void blank(struct scanner *scanner, size_t length) {
     }
 }
 
-static bool pass_string(struct scanner *scanner) {
+static bool scan_string(struct scanner *scanner) {
     for (scanner->at++; *scanner->at != '"'; scanner->at++) {
         const char *at = scanner->at;
         if (!*at || *at == '\n')
@@ -69,7 +69,7 @@ static bool pass_string(struct scanner *scanner) {
 }
 
 /* A key, a value, or the bracket that opens one. */
-static bool pass_value(struct scanner *scanner) {
+static bool scan_value(struct scanner *scanner) {
     if (text_starts_with(scanner->at, "/*"))
         return fault_on_line(scanner->fault, scanner->line, "this comment is not closed with */");
     if (scanner->lines.count == SPEC_MAX_VALUES)
@@ -79,7 +79,7 @@ static bool pass_value(struct scanner *scanner) {
     vec_push(&scanner->lines, scanner->line);
     scanner->after_value = *scanner->at != '{' && *scanner->at != '[';
     if (*scanner->at == '"')
-        return pass_string(scanner);
+        return scan_string(scanner);
     if (!scanner->after_value && ++scanner->depth > SPEC_MAX_DEPTH)
         return fault_on_line(scanner->fault, scanner->line,
                              "nested deeper than the limit of %d levels", SPEC_MAX_DEPTH);
@@ -90,7 +90,7 @@ static bool pass_value(struct scanner *scanner) {
     return true;
 }
 
-static bool pass_token(struct scanner *scanner) {
+static bool scan_token(struct scanner *scanner) {
     char token = *scanner->at;
     scanner->token_line = scanner->line;
     bool closes = token == '}' || token == ']';
@@ -98,7 +98,7 @@ static bool pass_token(struct scanner *scanner) {
         *scanner->comma = ' ';
     scanner->comma = token == ',' && scanner->after_value ? scanner->at : NULL;
     if (!closes && token != ',' && token != ':')
-        return pass_value(scanner);
+        return scan_value(scanner);
     if (closes && --scanner->depth == 0 && !scanner->end)
         scanner->end = scanner->at;
     scanner->after_value = closes;
@@ -106,12 +106,12 @@ static bool pass_token(struct scanner *scanner) {
     return true;
 }
 
-static bool tidy(struct scanner *scanner) {
+static bool scan(struct scanner *scanner) {
     while (*scanner->at) {
         size_t ignored = space_length(scanner->at) + comment_length(scanner->at);
         if (ignored)
             blank(scanner, ignored);
-        else if (!pass_token(scanner))
+        else if (!scan_token(scanner))
             return false;
     }
     return scanner->lines.count ||
@@ -127,7 +127,7 @@ static int line_at(const char *text, const char *place) {
 }
 
 /* `place` is a token's start, and `last` the character before it that is not white space. */
-static const char *syntax_cure(const char *place, char last, bool closed) {
+static const char *syntax_advice(const char *place, char last, bool closed) {
     if (*place == '\'' || text_starts_with(place, "\u201C") || text_starts_with(place, "\u201D"))
         return "use straight double quotes";
     if (*place == '`')
@@ -159,10 +159,10 @@ static bool refuse_syntax(const struct scanner *scanner, const char *text, const
         before--;
     char quoted[QUOTED_BYTES + 1];
     snprintf(quoted, sizeof quoted, "%.*s", (int)strcspn(place, "\n"), place);
-    return fault_on_line(
-        scanner->fault, line_at(text, place), "not valid JSON at `%.*s`; %s",
-        (int)text_valid_length(quoted), quoted,
-        syntax_cure(place, before > text ? before[-1] : ':', scanner->end && place > scanner->end));
+    return fault_on_line(scanner->fault, line_at(text, place), "not valid JSON at `%.*s`; %s",
+                         (int)text_valid_length(quoted), quoted,
+                         syntax_advice(place, before > text ? before[-1] : ':',
+                                       scanner->end && place > scanner->end));
 }
 
 static bool check_keys_differ(const cJSON *object, struct fault *fault) {
@@ -179,7 +179,7 @@ static bool check_keys_differ(const cJSON *object, struct fault *fault) {
     return ok;
 }
 
-/* The tree is walked in the text's order. A member gets its key's line. */
+/* Walks the tree in the order of the text. An object's member gets its key's line. */
 static bool mark_lines(struct scanner *scanner, cJSON *item) {
     if (scanner->lines_used < scanner->lines.count)
         fault_mark_line(item, scanner->lines.at[scanner->lines_used]);
@@ -192,7 +192,7 @@ static bool mark_lines(struct scanner *scanner, cJSON *item) {
     return !cJSON_IsObject(item) || check_keys_differ(item, scanner->fault);
 }
 
-static cJSON *parse_tidied(struct scanner *scanner, const struct text *text) {
+static cJSON *parse(struct scanner *scanner, const struct text *text) {
     size_t valid = text_valid_length(text->data);
     if (valid < text->length) {
         scanner->fault->line = line_at(text->data, text->data + valid);
@@ -235,7 +235,7 @@ cJSON *document_parse(const void *bytes, size_t length, struct fault *fault) {
                      SPEC_MAX_BYTES >> 20);
     } else if (decode(bytes, length, &text, fault->error)) {
         scanner.at = text.data;
-        root = tidy(&scanner) ? parse_tidied(&scanner, &text) : NULL;
+        root = scan(&scanner) ? parse(&scanner, &text) : NULL;
     }
     free(scanner.lines.at);
     free(text.data);

@@ -78,12 +78,12 @@ static bool drain(const int fds[2], struct text *texts[2], double timeout_s) {
 
 static bool collect(const char *name, pid_t pid, const int fds[2], double timeout_s,
                     struct text *output, struct error *error) {
-    struct text complaint = {0};
-    text_add(&complaint, "");
-    bool ok = drain(fds, (struct text *[]){output, &complaint}, timeout_s);
+    struct text errors = {0};
+    text_add(&errors, "");
+    bool ok = drain(fds, (struct text *[]){output, &errors}, timeout_s);
     int status = 0;
     if (!ok) {
-        /* It may be stuck in a driver, where even this does not end it, so do not wait. */
+        /* It may be stuck in a driver, where even SIGKILL has no effect, so do not wait. */
         kill(pid, SIGKILL);
         error_record(error, STATUS_BAD_INPUT, "%s gave no answer in %g s", name, timeout_s);
     }
@@ -91,12 +91,12 @@ static bool collect(const char *name, pid_t pid, const int fds[2], double timeou
         continue;
     if (ok && status != 0) {
         char *end = child_describe_end(status);
-        while (complaint.length && complaint.data[complaint.length - 1] == '\n')
-            complaint.data[--complaint.length] = '\0';
-        ok = error_set(error, "%s %s%s%s", name, end, complaint.length ? ": " : "", complaint.data);
+        while (errors.length && errors.data[errors.length - 1] == '\n')
+            errors.data[--errors.length] = '\0';
+        ok = error_set(error, "%s %s%s%s", name, end, errors.length ? ": " : "", errors.data);
         free(end);
     }
-    free(complaint.data);
+    free(errors.data);
     return ok;
 }
 

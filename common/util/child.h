@@ -4,8 +4,8 @@
 
 #include "common/util/text.h"
 
-/* Appends this process's environment less the MPI launcher's variables, with which a child that
- * uses MPI itself would try to join this job. */
+/* Appends this process's environment, without the MPI launcher's variables. With those, a child
+ * that uses MPI would try to join this job. */
 void child_environment(struct strings *variables);
 
 /* Runs argv[0], found through PATH, and appends its stdout to `output`. A child that cannot start,

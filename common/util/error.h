@@ -1,4 +1,4 @@
-/* An error that gathers context on its way up, and the exit statuses. Callers own the struct. */
+/* The exit statuses, and an error to which each caller can add context. */
 #ifndef BATCHSWEEP_UTIL_ERROR_H
 #define BATCHSWEEP_UTIL_ERROR_H
 
@@ -20,7 +20,7 @@ struct error {
     char message[2048];
 };
 
-/* Records an error unless one is there already: the first wins. */
+/* Records an error, unless one is already recorded. */
 void error_record(struct error *error, enum status status, const char *format, ...) PRINTF_LIKE(3);
 
 /* Puts "context: " before the message. */

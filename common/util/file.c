@@ -66,22 +66,23 @@ static bool write_synced(const char *path, const void *bytes, size_t length) {
 }
 
 bool file_replace(const char *path, const void *bytes, size_t length, struct error *error) {
-    /* A link is followed, and a device or a pipe written to, since a rename would destroy it. */
+    /* A rename would destroy a link, a device or a pipe, so follow links and write the others in
+     * place. */
     char *resolved = realpath(path, NULL);
     const char *target = resolved ? resolved : path;
     struct stat info;
     bool special = stat(path, &info) == 0 && !S_ISREG(info.st_mode);
-    char *beside = text_format("%s.partial", target);
+    char *temporary = text_format("%s.partial", target);
     bool ok = special ? write_synced(path, bytes, length) || errno == EINVAL
-                      : write_synced(beside, bytes, length) && rename(beside, target) == 0;
+                      : write_synced(temporary, bytes, length) && rename(temporary, target) == 0;
     if (ok) {
         file_sync_folder_of(target);
     } else {
         error_record(error, STATUS_CANNOT_WRITE, "%s: cannot be written: %s", path,
                      strerror(errno));
-        unlink(beside);
+        unlink(temporary);
     }
-    free(beside);
+    free(temporary);
     free(resolved);
     return ok;
 }

@@ -5,16 +5,16 @@
 #include "common/util/error.h"
 #include "common/util/text.h"
 
-/* Appends a whole file to the text; one of more than `limit` bytes is an error. */
+/* Appends a whole file to the text. More than `limit` bytes is an error. */
 bool file_read(const char *path, size_t limit, struct text *text, struct error *error);
 
 /* Writes every byte; on failure errno says why. */
 bool file_write_all(int fd, const void *bytes, size_t length);
 
-/* Writes beside the path, syncs and renames, so that the path is only ever absent or whole. */
+/* Writes a temporary file, syncs it and renames it, so that the path never holds part of a file. */
 bool file_replace(const char *path, const void *bytes, size_t length, struct error *error);
 
-/* Makes a rename last. Some file systems cannot sync a folder, so failure is not an error. */
+/* Makes a rename durable. Some file systems cannot sync a folder, so failure is not an error. */
 void file_sync_folder_of(const char *path);
 
 /* Like mkdir -p. */

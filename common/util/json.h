@@ -8,7 +8,7 @@
 
 #include "common/util/text.h"
 
-/* Each gives the fallback where the key is absent or has another type. */
+/* Each returns the fallback if the key is absent or has another type. */
 cJSON *json_get(const cJSON *object, const char *key);
 const char *json_text(const cJSON *object, const char *key, const char *fallback);
 double json_number(const cJSON *object, const char *key, double fallback);
@@ -18,7 +18,7 @@ bool json_flag(const cJSON *object, const char *key, bool fallback);
 /* Whether the item is a whole number that a double holds exactly. */
 bool json_is_integer(const cJSON *item);
 
-/* Adds or replaces a key, and takes over the value. */
+/* Adds or replaces a key, and takes ownership of the value. */
 void json_set(cJSON *object, const char *key, cJSON *value);
 
 /* Appends an array's strings to the list. */

@@ -21,7 +21,7 @@ bool log_is_terminal(void) {
 
 static void print_line(const char *prefix, const char *line) {
     char *safe = text_printable(line);
-    /* On a terminal, a progress bar may stand on the current line. */
+    /* On a terminal, a progress bar may occupy the current line. */
     fprintf(stderr, "%s%s%s\n", log_is_terminal() ? "\r\033[K" : "", prefix, safe);
     free(safe);
 }

@@ -1,10 +1,10 @@
-/* Lines for the user on stderr. Whatever they quote is made safe for a terminal. */
+/* Messages for the user on stderr, with control characters replaced. */
 #ifndef BATCHSWEEP_UTIL_LOG_H
 #define BATCHSWEEP_UTIL_LOG_H
 
 #include "common/util/error.h"
 
-/* Whether a person is watching stderr, also where mpirun stands in between. */
+/* Whether stderr is a terminal, directly or through mpirun. */
 bool log_is_terminal(void);
 
 void log_info(const char *format, ...) PRINTF_LIKE(1);

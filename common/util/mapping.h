@@ -11,7 +11,7 @@ struct mapping {
     size_t length;
 };
 
-/* The error does not name the path. mapping_close accepts {0}, which a failure leaves. */
+/* The error does not name the path. mapping_close is safe after a failure. */
 bool mapping_open(const char *path, struct mapping *mapping, struct error *error);
 void mapping_close(struct mapping *mapping);
 

@@ -7,7 +7,7 @@
 #include "common/util/error.h"
 
 enum {
-    /* A list starts with a cache line's worth, which spares small ones several reallocations. */
+    /* Starting with one cache line saves small arrays several reallocations. */
     FIRST_BYTES = 64
 };
 

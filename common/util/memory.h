@@ -1,7 +1,7 @@
 /* Allocation that cannot fail, and growing arrays. Callers free() what they get.
  *
- * A process that cannot allocate its own bookkeeping says so and ends, which the journal makes
- * safe. Memory whose size a batch decides must come from plain malloc, so that it can be `oom`. */
+ * If allocation fails the process exits, and the run can be resumed from its journal. Buffers that
+ * grow with the batch size must use plain malloc, so that a failure is reported as `oom`. */
 #ifndef BATCHSWEEP_UTIL_MEMORY_H
 #define BATCHSWEEP_UTIL_MEMORY_H
 

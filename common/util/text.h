@@ -21,7 +21,7 @@ void text_add_bytes(struct text *text, const void *bytes, size_t length);
 void text_addf(struct text *text, const char *format, ...) PRINTF_LIKE(2);
 void text_vaddf(struct text *text, const char *format, va_list args);
 
-/* Hands over the string, never NULL, and empties the builder. */
+/* Returns the string, never NULL, and empties the builder. */
 char *text_take(struct text *text);
 
 char *text_copy(const char *string);

@@ -1,1 +1,2 @@
 batchsweep_add_subfolders()
+batchsweep_layer(aggregate aggregate_write)

@@ -1,21 +1,18 @@
-/* `batchsweep aggregate`: its flags, and the order of its work. */
+/* The flags of `batchsweep aggregate`. */
 #include <strings.h>
 
-#include "common/util/log.h"
+#include "coordinator/aggregate/aggregate.h"
 #include "coordinator/aggregate/compute/statistics.h"
-#include "coordinator/aggregate/read/date.h"
-#include "coordinator/aggregate/read/number.h"
-#include "coordinator/cli/aggregate_output.h"
 #include "coordinator/cli/results_flags.h"
 
 static const struct flag input_flags[] = {
     {"exclude", 0, "LIST", "leave out files, by name or by position from 0 in the order of names"},
     {"keep-more-recent", 0, NULL, "of two dates for one experiment, keep the newer"},
     {"model-columns", 0, "LIST", "the columns that name a model (suite,model_name)"},
-    {"keys", 0, "LIST", "the columns that name an experiment, in place of the usual ones"},
-    {"add-keys", 0, "LIST", "more such columns"},
-    {"decimal", 0, "MARK", "point or comma: settles a number such as 1,234"},
-    {"date-order", 0, "ORDER", "dmy or mdy: settles a date such as 01/02/2025"},
+    {"keys", 0, "LIST", "the columns that name an experiment, replacing the defaults"},
+    {"add-keys", 0, "LIST", "more columns that name an experiment"},
+    {"decimal", 0, "MARK", "point or comma: how to read a number such as 1,234"},
+    {"date-order", 0, "ORDER", "dmy or mdy: how to read a date such as 01/02/2025"},
     {"baseline", 0, "FILE", "earlier reports or results to compare with; repeatable"},
     {0},
 };
@@ -24,8 +21,8 @@ static const struct flag output_flags[] = {
     {"overall", 0, NULL, "put all suites in one group"},
     {"all-figures", 0, NULL, "add times, memory, errors and more to the summary"},
     {"models", 0, NULL, "show metrics by model"},
-    {"report-on", 0, "LIST", "the metrics for that and the workbook; time_* is a prefix"},
-    {"column-keys", 0, "LIST", "the keys to spread across their columns"},
+    {"report-on", 0, "LIST", "metrics for --models and --xlsx; time_* is a prefix"},
+    {"column-keys", 0, "LIST", "the keys whose values become columns in --models"},
     {"pairs", 0, NULL, "show each exporter's or backend's wins over each other one"},
     {"broken", 0, NULL, "list what did not run, and why"},
     {"slow", 0, "RATIO", "list speedups below this"},
@@ -34,10 +31,10 @@ static const struct flag output_flags[] = {
     {"fast-script", 0, "RATIO", "list speedups over torch_script above this"},
     {"discrepancy", 0, "LIMIT", "list absolute discrepancies above this"},
     {"changes", 0, NULL, "show each group's differences from the baseline"},
-    {"model-changes", 0, NULL, "show each model's"},
+    {"model-changes", 0, NULL, "show each model's differences from the baseline"},
     {"xlsx", 0, "FILE", "write a workbook with every table, and charts"},
-    {"clean-csv", 0, "FILE", "write the rows that count, tidied"},
-    {"simple-csv", 0, "FILE", "write a row for each group and figure"},
+    {"clean-csv", 0, "FILE", "write the rows that were kept, normalized"},
+    {"simple-csv", 0, "FILE", "write a row for each group and statistic"},
     {0},
 };
 
@@ -54,90 +51,53 @@ static void read_list(const struct arguments *arguments, const char *flag, struc
     strings_free(&values);
 }
 
-struct option_word {
-    const char *word;
-    unsigned value;
-};
-
-static bool read_choice(const struct arguments *arguments, const char *flag,
-                        const struct option_word words[2], unsigned *value, struct error *error) {
+/* Sets *bit to 1 for the first word or 2 for the second, as in decimal_mark and date_order. */
+static bool read_choice(const struct arguments *arguments, const char *flag, const char *first,
+                        const char *second, unsigned *bit, struct error *error) {
     const char *given = arguments_text(arguments, flag);
-    for (size_t i = 0; given && i < 2; i++)
-        if (strcasecmp(given, words[i].word) == 0)
-            *value = words[i].value;
-    return !given || *value ||
-           error_set(error, "--%s must be %s or %s, not \"%s\"", flag, words[0].word, words[1].word,
-                     given);
-}
-
-static enum column_set depth_needed(const struct arguments *arguments) {
-    static const char *const of_metrics[] = {"all-figures", "models", "report-on",
-                                             "column-keys", "broken", "simple-csv"};
-    if (arguments_has(arguments, "xlsx") || arguments_has(arguments, "clean-csv"))
-        return COLUMNS_ALL;
-    for (size_t i = 0; i < COUNT_OF(of_metrics); i++)
-        if (arguments_has(arguments, of_metrics[i]))
-            return COLUMNS_METRICS;
-    return COLUMNS_SUMMARY;
+    if (!given)
+        return true;
+    *bit = strcasecmp(given, first) == 0 ? 1 : strcasecmp(given, second) == 0 ? 2 : 0;
+    return *bit ||
+           error_set(error, "--%s must be %s or %s, not \"%s\"", flag, first, second, given);
 }
 
 static bool read_options(const struct arguments *arguments, struct aggregate_options *options,
                          struct error *error) {
-    static const struct option_word marks[] = {{"point", MARK_POINT}, {"comma", MARK_COMMA}};
-    static const struct option_word orders[] = {{"dmy", DATE_DAY_FIRST}, {"mdy", DATE_MONTH_FIRST}};
     read_list(arguments, "model-columns", &options->model_columns);
     read_list(arguments, "keys", &options->keys);
     read_list(arguments, "add-keys", &options->more_keys);
     read_list(arguments, "column-keys", &options->column_keys);
     read_list(arguments, "report-on", &options->report_on);
     options->keep_more_recent = arguments_has(arguments, "keep-more-recent");
-    options->loaded_set = depth_needed(arguments);
-    return read_choice(arguments, "decimal", marks, &options->decimal_mark, error) &&
-           read_choice(arguments, "date-order", orders, &options->date_order, error) &&
+    return read_choice(arguments, "decimal", "point", "comma", &options->decimal_mark, error) &&
+           read_choice(arguments, "date-order", "dmy", "mdy", &options->date_order, error) &&
            filter_flags_read(arguments, &options->filter, error);
 }
 
-static void log_counts(const char *prefix, const struct dataset *dataset) {
-    char *row_counts = row_counts_describe(&dataset->row_counts);
-    log_info("%s%s", prefix, row_counts);
-    free(row_counts);
-}
-
 static enum status run_aggregate(const struct arguments *arguments, struct error *error) {
-    struct aggregate_options options = {0};
-    struct dataset dataset = {0}, baseline = {0};
-    struct strings exclude = {0}, baseline_paths = {0};
-    enum format format;
-    read_list(arguments, "exclude", &exclude);
-    arguments_all(arguments, "baseline", &baseline_paths);
-    struct aggregation aggregation = {
-        .dataset = &dataset,
-        .baseline = baseline_paths.count ? &baseline : NULL,
-        .statistics =
+    struct aggregate_request request = {
+        .output.statistics =
             STATISTICS_MAIN | (arguments_has(arguments, "all-figures") ? STATISTICS_MORE : 0),
-        .overall = arguments_has(arguments, "overall"),
+        .output.overall = arguments_has(arguments, "overall"),
+        .shapes_models =
+            arguments_has(arguments, "report-on") || arguments_has(arguments, "column-keys"),
+        .clean_csv = arguments_text(arguments, "clean-csv"),
+        .simple_csv = arguments_text(arguments, "simple-csv"),
+        .xlsx = arguments_text(arguments, "xlsx"),
     };
-    bool ok = results_flags_format(arguments, &format, error) &&
-              read_options(arguments, &options, error) &&
-              aggregate_read_sections(arguments, format, &aggregation, error) &&
-              aggregate_check_files(arguments, error) &&
-              dataset_load(&dataset, &options, &arguments->operands, &exclude, error) &&
-              dataset_check_metrics(&dataset, error);
-    if (ok)
-        log_counts("", &dataset);
-    if (ok && baseline_paths.count) {
-        ok = dataset_load(&baseline, &options, &baseline_paths, &(struct strings){0}, error) ||
-             error_wrap(error, "--baseline");
-        if (ok)
-            log_counts("baseline: ", &baseline);
+    strings_add_all(&request.paths, &arguments->operands);
+    read_list(arguments, "exclude", &request.exclude);
+    arguments_all(arguments, "baseline", &request.baseline_paths);
+    bool ok = results_flags_format(arguments, &request.format, error) &&
+              read_options(arguments, &request.options, error);
+    for (size_t i = 0; ok && i < SECTION_COUNT; i++) {
+        request.output.requested[i] = arguments_has(arguments, sections[i].flag);
+        ok = !sections[i].column || arguments_number(arguments, sections[i].flag, 0, 1e12,
+                                                     &request.output.thresholds[i], error);
     }
-    ok = ok && aggregate_write_files(arguments, &aggregation, error) &&
-         aggregate_print(&aggregation, format, error);
-    dataset_free(&baseline);
-    dataset_free(&dataset);
-    strings_free(&baseline_paths);
-    strings_free(&exclude);
-    aggregate_options_free(&options);
+    ok = ok && aggregate_run(&request, error);
+    aggregate_request_free(&request);
     return ok ? STATUS_DONE : error->status;
 }
 

@@ -5,8 +5,8 @@
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     struct aggregate_options options = {.loaded_set = length % 2 ? COLUMNS_SUMMARY : COLUMNS_ALL};
     struct frame frame = {0};
-    struct row_counts row_counts = {0};
-    struct loader loader = {.options = &options, .frame = &frame, .row_counts = &row_counts};
+    struct row_counts counts = {0};
+    struct loader loader = {.options = &options, .frame = &frame, .counts = &counts};
     struct error error = {0};
     FILE *stream = fmemopen((void *)bytes, length, "r");
     bool ok = csv_file_read(&loader, "a.csv", stream, &error) &&

@@ -1,4 +1,4 @@
-"""The figures of `aggregate`. Every input is made up."""
+"""The statistics of `aggregate`. Every input is made up."""
 
 import csv
 import io
@@ -27,7 +27,7 @@ def test_summary_of_the_example():
     assert aggregate(EXAMPLE, "--overall")["groups"] == found["overall"]
 
 
-def test_table_and_csv_give_the_same_figures():
+def test_table_and_csv_give_the_same_statistics():
     lines = batchsweep("aggregate", EXAMPLE).stdout.splitlines()
     assert ["dynamo", "4", "3", "1.22x", "3", "1.22x", "2", "50.0%", "2", "50.0%"] in [
         line.split() for line in lines
@@ -46,7 +46,7 @@ def test_edges_belong_to_the_upper_bucket_and_pass(tmp_path):
     assert (group["accuracy_count"], group["pass_count"]) == (11, 6)
 
 
-def test_a_speedup_of_zero_is_left_out_aloud(tmp_path):
+def test_a_speedup_of_zero_is_left_out_with_a_warning(tmp_path):
     path = write_report(tmp_path / "a.csv", [row("a", speedup=0), row("b", speedup=2)])
     assert aggregate(path)["groups"][0]["geomean_speedup"] == 2
     assert "1 in all, one at" in batchsweep("aggregate", path).stderr
@@ -183,8 +183,8 @@ def test_formulas(tmp_path):
         },
         "export": {"total_latency_eager_if_ran": 0, "eager_ran": 1, "errors_other": 1},
     }
-    for exporter, figures in expected.items():
-        assert {name: groups[exporter][name] for name in figures} == figures
+    for exporter, statistics in expected.items():
+        assert {name: groups[exporter][name] for name in statistics} == statistics
 
 
 def test_baseline_matches_across_versions(tmp_path):

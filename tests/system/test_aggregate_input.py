@@ -1,5 +1,7 @@
 """`aggregate` on files as people save them, and at its limits."""
 
+import gzip
+import random
 import struct
 import subprocess
 import zipfile
@@ -17,6 +19,8 @@ SAVED = {
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "utf-16 without a mark": CLEAN.encode("utf-16-be"),
+    "utf-32": CLEAN.encode("utf-32"),
+    "utf-32 without a mark": CLEAN.encode("utf-32-be"),
     "cr": CLEAN.replace("\n", "\r"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
@@ -41,6 +45,49 @@ def save(path, content):
 def test_saved_forms_give_the_clean_result(tmp_path, name):
     path = save(tmp_path / "a.csv", SAVED[name])
     assert aggregate(path, "--all-figures") == aggregate(EXAMPLE, "--all-figures")
+
+
+WESTERN = ["café", "5 €", "“CAFÉ”", "„Gruß“", "Ångström", "ñ", "œuvre", "µs", "ššš", "éàèùçô" * 5]
+
+
+def model_names(*paths):
+    return {model["model"] for model in aggregate(*paths, "--models")["models"]}
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
+def test_short_files_are_not_taken_for_another_encoding(tmp_path, encoding):
+    draw, paths, names = random.Random(1), [], set()
+    words = WESTERN if encoding == "cp1252" else [*WESTERN, "通义千问", "модель"]
+    for i in range(300):
+        own = [f"{draw.choice(words)}{i}.{j}" for j in range(draw.choice([1, 2, 20]))]
+        text = "model,speedup\n" + "".join(f"{name},2\n" for name in own)
+        paths.append(save(tmp_path / f"{i}.csv", text.encode(encoding)))
+        names.update(own)
+    assert model_names(*paths) == names
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_an_only_accent_after_2_mb(tmp_path, encoding):
+    rows = "".join(f"m{i},2,{'x' * 1000}\n" for i in range(2200))
+    path = save(tmp_path / "a.csv", f"model,speedup,log\n{rows}café,2,\n".encode(encoding))
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.write(path, "a.csv")
+    assert "café" in model_names(path) & model_names(tmp_path / "a.zip")
+    assert ("Windows-1252" in batchsweep("aggregate", path).stderr) == (encoding == "cp1252")
+
+
+def test_joined_files_may_mix_encodings(tmp_path):
+    joined = "model,speedup\n通义,2\n".encode() + "model,speedup\n“CAFÉ”,2\n".encode("cp1252")
+    assert model_names(save(tmp_path / "a.csv", joined)) == {"通义", "“CAFÉ”"}
+
+
+def test_a_binary_file_that_looks_like_utf16_is_skipped(tmp_path):
+    with gzip.GzipFile(tmp_path / "report.csv.gz", "w", mtime=0x01010101) as packed:
+        packed.write(CLEAN.encode())
+    other = save(tmp_path / "a.npy", b"\x93NUMPY\1\0v\0\xd8\xd8\xd8\xd8")
+    messages = batchsweep("aggregate", tmp_path / "report.csv.gz", other, EXAMPLE).stderr
+    assert "compressed with gzip" in messages
+    assert "a.npy: skipped: it is not a CSV" in messages
 
 
 def test_what_is_ambiguous_needs_an_option(tmp_path):

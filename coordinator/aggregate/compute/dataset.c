@@ -1,7 +1,6 @@
 #include "coordinator/aggregate/compute/dataset.h"
 
-#include "coordinator/aggregate/compute/duplicates.h"
-#include "coordinator/aggregate/compute/formulas.h"
+#include "common/util/log.h"
 #include "coordinator/aggregate/read/inputs.h"
 
 const char *dataset_constant(const struct dataset *dataset, const struct frame_column *column) {
@@ -12,8 +11,9 @@ const char *dataset_constant(const struct dataset *dataset, const struct frame_c
     return column->tracker.filled == dataset->tracked_rows ? column->tracker.value : NULL;
 }
 
-static bool check_names(const struct frame *frame, const char *flag, const struct strings *given,
-                        struct error *error) {
+bool dataset_check_names(const struct dataset *dataset, const char *flag,
+                         const struct strings *given, struct error *error) {
+    const struct frame *frame = &dataset->frame;
     const char **names = memory_new(frame->columns.count, sizeof *names);
     for (size_t i = 0; i < frame->columns.count; i++)
         names[i] = frame->columns.at[i]->name;
@@ -32,8 +32,8 @@ static bool check_names(const struct frame *frame, const char *flag, const struc
     return ok;
 }
 
-static void sort_model_columns(struct dataset *dataset) {
-    const char *const *names = columns_model(dataset->options);
+static void find_model_columns(struct dataset *dataset) {
+    const char *const *names = COLUMNS_LIST(dataset->options, model_columns);
     const struct frame_column *required =
         frame_find(&dataset->frame, columns_required(dataset->options));
     struct frame_columns columns = {0};
@@ -49,13 +49,13 @@ static void sort_model_columns(struct dataset *dataset) {
     free(columns.at);
 }
 
-static void sort_keys(struct dataset *dataset) {
+static void find_keys(struct dataset *dataset) {
     static const char *const candidate_keys[] = {"exporter", "opt_patterns", "rtopt", NULL};
     const struct frame_column *exporter = frame_find(&dataset->frame, "exporter");
     struct frame_columns columns = {0};
-    /* The order of the usual keys, then any others. */
+    /* The listed keys in their order, then any others. */
     VEC(const char *) order = {0};
-    for (const char *const *key = columns_keys(dataset->options); *key; key++)
+    for (const char *const *key = COLUMNS_LIST(dataset->options, keys); *key; key++)
         vec_push(&order, *key);
     vec_push(&order, "*");
     vec_push(&order, NULL);
@@ -74,25 +74,107 @@ static void sort_keys(struct dataset *dataset) {
     free(columns.at);
 }
 
+/* In order of precedence. */
+static const char *const date_names[] = {"date_start", "timestamp", "date", NULL};
+
+const char *dataset_date(const struct frame *frame, size_t row) {
+    const char *date = "";
+    for (const char *const *name = date_names; *name && !*date; name++)
+        date = frame_text(frame_find(frame, *name), row);
+    return date;
+}
+
+/* Files may date their rows in different columns, so each row's first date is compared first. */
+static int compare_dates(const struct frame *frame, size_t a, size_t b, const char *dates[2]) {
+    dates[0] = dataset_date(frame, a);
+    dates[1] = dataset_date(frame, b);
+    for (const char *const *name = date_names; *name && text_equal(dates[0], dates[1]); name++) {
+        const struct frame_column *column = frame_find(frame, *name);
+        if (*frame_text(column, a) && *frame_text(column, b)) {
+            dates[0] = frame_text(column, a);
+            dates[1] = frame_text(column, b);
+        }
+    }
+    return strcmp(dates[0], dates[1]);
+}
+
+/* "a.csv:2 and b.csv:7 are both of bert, cuda, onnx". The caller frees it. */
+static char *describe_pair(const struct frame *frame, const struct frame_columns *columns, size_t a,
+                           size_t b) {
+    struct origin first = frame->rows.at[a], second = frame->rows.at[b];
+    struct text text = {0};
+    text_addf(&text, "%s:%zu and %s:%zu are both of", frame->sources.at[first.source], first.line,
+              frame->sources.at[second.source], second.line);
+    for (size_t i = 0; i < columns->count; i++)
+        text_addf(&text, "%s %s \"%.100s\"", i ? "," : "", columns->at[i]->name,
+                  frame_text(columns->at[i], a));
+    return text_take(&text);
+}
+
+/* Of two duplicates with one date the later stays. Two dates need --keep-more-recent. */
+static bool choose(struct dataset *dataset, const struct frame_columns *columns, size_t *kept,
+                   size_t later, struct error *error) {
+    const char *dates[2];
+    int order = compare_dates(&dataset->frame, *kept, later, dates);
+    size_t *dropped = dataset->counts.dropped;
+    bool refused = order && !dataset->options->keep_more_recent;
+    if (refused || (!order && !dropped[DROP_DUPLICATE])) {
+        char *pair = describe_pair(&dataset->frame, columns, *kept, later);
+        if (refused)
+            error_record(error, STATUS_BAD_INPUT,
+                         "%s, dated \"%s\" and \"%s\"; add --keep-more-recent, or keep both with "
+                         "--add-keys",
+                         pair, dates[0], dates[1]);
+        else
+            log_warning("%s; of such rows the last counts, unless --add-keys names a column that "
+                        "tells them apart",
+                        pair);
+        free(pair);
+    }
+    dropped[order ? DROP_OLDER : DROP_DUPLICATE]++;
+    if (order <= 0)
+        *kept = later;
+    return !refused;
+}
+
+/* Also sorts the rows by model and keys. */
+static bool drop_duplicates(struct dataset *dataset, struct error *error) {
+    struct partition same =
+        PARTITION_BY(&dataset->frame, &dataset->model, &dataset->setting, &dataset->candidate);
+    size_t *kept = memory_new(same.count, sizeof *kept);
+    bool ok = true;
+    for (size_t i = 0; ok && i < same.count; i++) {
+        struct part part = partition_part(&same, i);
+        kept[i] = part.rows[0];
+        for (size_t j = 1; ok && j < part.count; j++)
+            ok = choose(dataset, &same.columns, &kept[i], part.rows[j], error);
+    }
+    if (ok)
+        frame_select(&dataset->frame, kept, same.count);
+    free(kept);
+    partition_free(&same);
+    return ok;
+}
+
 static bool read_rows(struct dataset *dataset, struct aggregate_options *options,
                       const struct strings *paths, const struct strings *exclude,
                       struct error *error) {
     const struct frame *frame = &dataset->frame;
     struct loader loader = {
-        .options = options, .frame = &dataset->frame, .row_counts = &dataset->row_counts};
+        .options = options, .frame = &dataset->frame, .counts = &dataset->counts};
     bool ok = inputs_read(&loader, paths, exclude, error);
     if (ok && !frame->sources.count)
         ok = error_set(error, "every file was skipped or excluded, for the reasons above");
     ok = ok && loader_finish(&loader, error) &&
-         check_names(frame, "--model-columns", &options->model_columns, error) &&
-         check_names(frame, "--keys", &options->keys, error) &&
-         check_names(frame, "--add-keys", &options->more_keys, error) &&
-         check_names(frame, "--column-keys", &options->column_keys, error);
+         dataset_check_names(dataset, "--model-columns", &options->model_columns, error) &&
+         dataset_check_names(dataset, "--keys", &options->keys, error) &&
+         dataset_check_names(dataset, "--add-keys", &options->more_keys, error) &&
+         dataset_check_names(dataset, "--column-keys", &options->column_keys, error);
     loader_free(&loader);
     if (ok && !frame->rows.count) {
-        char *row_counts = row_counts_describe(&dataset->row_counts);
-        ok = error_set(error, "no row is left to aggregate: %s", row_counts);
-        free(row_counts);
+        char *counts = row_counts_describe(&dataset->counts);
+        ok = error_set(error, "no row is left to aggregate: %s", counts);
+        free(counts);
     }
     return ok;
 }
@@ -104,19 +186,14 @@ bool dataset_load(struct dataset *dataset, struct aggregate_options *options,
     if (!read_rows(dataset, options, paths, exclude, error))
         return false;
     dataset->tracked_rows = frame->rows.count;
-    sort_model_columns(dataset);
-    sort_keys(dataset);
-    if (!duplicates_drop(dataset, error))
+    find_model_columns(dataset);
+    find_keys(dataset);
+    if (!drop_duplicates(dataset, error))
         return false;
     dataset->groups = PARTITION_BY(frame, &dataset->suite, &dataset->setting, &dataset->candidate);
     dataset->experiments = PARTITION_BY(frame, &dataset->setting, &dataset->candidate);
     dataset->cases = PARTITION_BY(frame, &dataset->model, &dataset->setting);
-    formulas_apply(dataset);
     return true;
-}
-
-bool dataset_check_metrics(const struct dataset *dataset, struct error *error) {
-    return check_names(&dataset->frame, "--report-on", &dataset->options->report_on, error);
 }
 
 void dataset_free(struct dataset *dataset) {

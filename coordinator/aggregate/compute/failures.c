@@ -1,6 +1,6 @@
 #include "coordinator/aggregate/compute/failures.h"
 
-/* The last takes any message. */
+/* The last kind matches any message. */
 static const struct {
     const char *name;
     const char *signs[8];

@@ -4,10 +4,10 @@
 
 #include "coordinator/aggregate/read/frame.h"
 
-/* The texts are static, or the frame's. All are "" for a row that ran, or that gives no reason. */
+/* The texts are borrowed. All are "" for a row that ran, or that has no error message. */
 struct failure {
     const char *kind;   /* setup, oom, download or other */
-    const char *column; /* the earliest stage's that has a message of that kind */
+    const char *column; /* the earliest stage with a message of that kind */
     const char *message;
 };
 

@@ -1,5 +1,4 @@
-/* The columns that follow from others. Each is added only where its inputs are held.
- * docs/aggregate.md defines them. */
+/* Adds the derived columns that docs/aggregate.md defines, wherever their inputs are loaded. */
 #ifndef BATCHSWEEP_AGGREGATE_COMPUTE_FORMULAS_H
 #define BATCHSWEEP_AGGREGATE_COMPUTE_FORMULAS_H
 

@@ -5,7 +5,7 @@ const char *partition_key(const struct frame_columns *columns, size_t row, struc
     text_add(key, "");
     for (size_t i = 0; i < columns->count; i++) {
         text_add(key, frame_text(columns->at[i], row));
-        text_add(key, "\xFF"); /* which UTF-8 never holds */
+        text_add(key, "\xFF"); /* a byte that UTF-8 never contains */
     }
     return key->data;
 }
@@ -19,7 +19,7 @@ static int by_values(const void *left, const void *right, void *context) {
     return order;
 }
 
-/* Sets part_of, by way of each row's leader: the first row with its values. */
+/* Sets part_of, by finding and sorting the first row of each part. */
 static void number_parts(struct partition *partition, size_t rows) {
     size_t *first_row_of = memory_new(rows, sizeof *first_row_of);
     size_t *first_rows = memory_new(rows, sizeof *first_rows);
@@ -54,7 +54,7 @@ struct partition partition_make(const struct frame *frame,
             vec_push(&partition.columns, (*lists)->at[i]);
     number_parts(&partition, rows);
 
-    /* A counting sort: each start is first the part's end, and comes down as the part fills. */
+    /* A counting sort: starts[] begins at each part's end, and moves down as the part fills. */
     partition.starts = memory_new(partition.count + 1, sizeof(size_t));
     for (size_t row = 0; row < rows; row++)
         partition.starts[partition.part_of[row]]++;

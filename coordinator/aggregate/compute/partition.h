@@ -1,5 +1,5 @@
-/* A frame's rows, split into parts that agree on some columns. Parts are in the order of their
- * values, and each part's rows in the frame's order. */
+/* A group-by: a frame's rows, split into parts that agree on some columns. Parts are sorted by
+ * their values, and each part's rows keep the frame's order. */
 #ifndef BATCHSWEEP_AGGREGATE_COMPUTE_PARTITION_H
 #define BATCHSWEEP_AGGREGATE_COMPUTE_PARTITION_H
 

@@ -2,19 +2,14 @@
 
 #include "coordinator/aggregate/compute/formulas.h"
 
-#define STATISTIC(set_, name_, method_, column_, style_)                                           \
-    {                                                                                              \
-        .name = (name_), .set = (set_), .method = METHOD_##method_, .column = (column_),           \
-        .style = STYLE_##style_                                                                    \
-    }
-#define MAIN(...) STATISTIC(STATISTICS_MAIN, __VA_ARGS__)
-#define MORE(...) STATISTIC(STATISTICS_MORE, __VA_ARGS__)
-#define OF_A_ROW(column, style) STATISTIC(STATISTICS_OF_A_ROW, column, MEAN, column, style)
-
-#define BUCKET(set, name, column, min, limit)                                                      \
-    { name, set, METHOD_BUCKET, column, STYLE_PLAIN, NULL, min, limit }
-
 // clang-format off
+#define STATISTIC(set, name, method, column, style) \
+    {name, STATISTICS_##set, METHOD_##method, column, STYLE_##style, NULL, 0, 0}
+#define MAIN(...) STATISTIC(MAIN, __VA_ARGS__)
+#define MORE(...) STATISTIC(MORE, __VA_ARGS__)
+#define OF_A_ROW(column, style) STATISTIC(OF_A_ROW, column, MEAN, column, style)
+#define BUCKET(set, name, column, min, limit) \
+    {name, set, METHOD_BUCKET, column, STYLE_PLAIN, NULL, min, limit}
 #define BUCKETS(set, prefix, column) \
     BUCKET(set, prefix "<-20%", column, -INFINITY, 0.8), \
     BUCKET(set, prefix "[-20%,-10%[", column, 0.8, 0.9), \
@@ -92,30 +87,27 @@ static const struct statistic all[] = {
 };
 // clang-format on
 
-void statistics_bind(const struct frame *frame, unsigned sets, bool overall,
-                     struct statistics *statistics) {
+struct statistics statistics_bind(const struct frame *frame, unsigned sets, bool overall) {
+    struct statistics statistics = {0};
     for (const struct statistic *statistic = all; statistic < all + COUNT_OF(all); statistic++) {
         if (!(statistic->set & sets))
             continue;
         const char *column = statistic->column;
         if (overall && column && text_equal(column, "speedup_common"))
             column = "speedup_common_overall";
-        vec_push(statistics,
+        vec_push(&statistics,
                  (struct bound_statistic){
                      statistic, column ? frame_numbers(frame, column) : NULL,
                      statistic->divisor ? frame_numbers(frame, statistic->divisor) : NULL});
     }
-}
-
-bool statistic_applies(const struct bound_statistic *bound) {
-    return bound->numbers || bound->statistic->set & (STATISTICS_MAIN | STATISTICS_BUCKETS);
+    return statistics;
 }
 
 struct totals {
     double count, sum, max;
 };
 
-/* What a row adds to the figure's sum, or NAN for nothing. */
+/* What a row adds to the sum, or NAN for nothing. */
 static double term(const struct statistic *statistic, double number) {
     if (statistic->method == METHOD_GEOMEAN)
         return formulas_has_log(number) ? log(number) : NAN;

@@ -1,4 +1,4 @@
-/* The figures of a set of rows: counts, rates, means and buckets. */
+/* The statistics of a group of rows: counts, rates, means and speedup buckets. */
 #ifndef BATCHSWEEP_AGGREGATE_COMPUTE_STATISTICS_H
 #define BATCHSWEEP_AGGREGATE_COMPUTE_STATISTICS_H
 
@@ -9,15 +9,15 @@ enum statistic_method {
     METHOD_ROWS,
     METHOD_COUNT, /* of rows with a value */
     METHOD_SUM,
-    METHOD_RATE, /* the sum over all the rows, so that a row without a value counts against */
+    METHOD_RATE, /* the sum divided by all rows, including those without a value */
     METHOD_MEAN,
     METHOD_MAX,
     METHOD_GEOMEAN,
     METHOD_QUOTIENT, /* the column's sum over that of `divisor` */
-    METHOD_BUCKET,   /* rows from `least` up to, but without, `limit` */
+    METHOD_BUCKET,   /* rows with min <= value < limit */
 };
 
-/* The sets that a figure belongs to, as bits. */
+/* These are bits, so that callers can combine them. */
 enum statistic_set {
     STATISTICS_MAIN = 1,
     STATISTICS_MORE = 2,
@@ -37,26 +37,22 @@ struct statistic {
     double min, limit;
 };
 
-/* A figure and its inputs in one frame, which are NULL where that lacks them. */
+/* A statistic with its input columns in one frame; NULL where a column is missing. */
 struct bound_statistic {
     const struct statistic *statistic;
     const double *numbers, *divisors;
 };
 
-/* Start from {0}, and free(at) at the end. */
+/* The caller frees `at`. */
 struct statistics {
     struct bound_statistic *at;
     size_t count, capacity;
 };
 
-/* Appends every figure of the sets. `overall` says that the rows will be of all the suites. */
-void statistics_bind(const struct frame *frame, unsigned sets, bool overall,
-                     struct statistics *statistics);
+/* Lists the statistics in the sets. `overall` says that the groups will span all suites. */
+struct statistics statistics_bind(const struct frame *frame, unsigned sets, bool overall);
 
-/* Whether it is worth showing: it is one that is always shown, or the frame has its inputs. */
-bool statistic_applies(const struct bound_statistic *bound);
-
-/* NAN where the rows do not give it. */
+/* NAN if the rows lack its inputs. */
 double statistic_value(const struct bound_statistic *bound, struct part rows);
 
 #endif

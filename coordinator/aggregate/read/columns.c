@@ -2,23 +2,25 @@
 
 #include <ctype.h>
 
+#include "common/records/variant.h"
+
 // clang-format off
-static const char *const default_model[] = {"suite", "model_name", "dims", NULL};
-static const char *const default_keys[] = {
+const char *const default_model_columns[] = {"suite", "model_name", "dims", NULL};
+const char *const default_keys[] = {
     "architecture", "machine", "processor", "processor_name", "device_class", "device",
     "device_name", "gpus", "parallel", "dtype", "dynamic", "flag_fake_tensor", "flag_no_grad",
     "flag_training", "strategy", "version_python", "version_onnx", "version_onnxruntime",
     "version_onnxscript", "version_tag", "version_torch", "version_transformers", "version_monai",
     "version_timm", "exporter", "opt_patterns", "rtopt", NULL};
-static const char *const default_pivoted[] = {
+const char *const default_column_keys[] = {
     "exporter", "opt_patterns", "dtype", "dynamic", "rtopt", NULL};
-static const char *const default_reported[] = {
+const char *const default_report_on[] = {
     "speedup*", "status_*", "discrepancies_*", "time_*", "throughput*", "best_throughput",
     "batch_*", "recommended_batch", "best_batch", "max_batch", "memory_*", "mem_*", "onnx_*",
     "op_*", "config_*", "ERR_*", NULL};
 // clang-format on
 
-/* The first that matches counts. */
+/* The first match applies. */
 static const struct {
     const char *pattern;
     enum column_kind kind;
@@ -95,26 +97,6 @@ const char *columns_alias(const char *name) {
     return partner(name, 1);
 }
 
-static const char *const *given_or(const struct strings *given, const char *const *fallback) {
-    return given->count ? (const char *const *)given->at : fallback;
-}
-
-const char *const *columns_model(const struct aggregate_options *options) {
-    return given_or(&options->model_columns, default_model);
-}
-
-const char *const *columns_keys(const struct aggregate_options *options) {
-    return given_or(&options->keys, default_keys);
-}
-
-const char *const *columns_pivoted(const struct aggregate_options *options) {
-    return given_or(&options->column_keys, default_pivoted);
-}
-
-const char *const *columns_reported(const struct aggregate_options *options) {
-    return given_or(&options->report_on, default_reported);
-}
-
 const char *columns_required(const struct aggregate_options *options) {
     const struct strings *given = &options->model_columns;
     return given->count ? given->at[given->count - 1] : "model_name";
@@ -126,18 +108,22 @@ struct column_info columns_info(const struct aggregate_options *options, const c
         if (columns_match(known[i].pattern, name))
             info =
                 (struct column_info){known[i].pattern, COLUMN_PLAIN, known[i].kind, known[i].set};
-    const char *model = columns_among(columns_model(options), name);
-    const char *key = columns_among(columns_keys(options), name);
+    const char *model = columns_among(COLUMNS_LIST(options, model_columns), name);
+    const char *key = columns_among(COLUMNS_LIST(options, keys), name);
     if (!key && options->more_keys.count)
         key = columns_among((const char *const *)options->more_keys.at, name);
     if (!key && options->column_keys.count) /* only a key can be pivoted across */
-        key = columns_among(columns_pivoted(options), name);
+        key = columns_among(COLUMNS_LIST(options, column_keys), name);
+    for (size_t i = 0; !key && !options->keys.count && i < VARIANT_AXIS_COUNT; i++)
+        if (columns_match(variant_axes[i].name, name) &&
+            !columns_among(default_model_columns, name))
+            key = variant_axes[i].name;
     if (model)
         info = (struct column_info){model, COLUMN_MODEL, KIND_LABEL, COLUMNS_SUMMARY};
     else if (key)
         info = (struct column_info){key, COLUMN_KEY, info.kind, COLUMNS_SUMMARY};
     else if (info.set == COLUMNS_ALL && options->report_on.count &&
-             columns_among(columns_reported(options), name))
+             columns_among(COLUMNS_LIST(options, report_on), name))
         info.set = COLUMNS_METRICS;
     if (info.standard_name && strchr(info.standard_name, '*'))
         info.standard_name = NULL;

@@ -1,6 +1,5 @@
-/* What a column's name says about it. Names match in any letter case, and with spaces for
- * underscores. What is returned is static, or borrowed from the options, unless it says otherwise.
- */
+/* What a column's name implies. Names match in any letter case, and with spaces or hyphens for
+ * underscores. Returned texts are static or belong to the options, unless noted. */
 #ifndef BATCHSWEEP_AGGREGATE_READ_COLUMNS_H
 #define BATCHSWEEP_AGGREGATE_READ_COLUMNS_H
 
@@ -8,24 +7,24 @@
 
 enum column_role {
     COLUMN_PLAIN,
-    COLUMN_MODEL, /* names a model */
-    COLUMN_KEY    /* names an experiment */
+    COLUMN_MODEL, /* identifies a model */
+    COLUMN_KEY    /* identifies an experiment */
 };
 
 enum column_kind {
     KIND_ANY,     /* text or numbers */
-    KIND_MEASURE, /* likewise, but its name promises numbers, so it shows the decimal mark */
+    KIND_MEASURE, /* usually numbers, so it is evidence of the decimal mark */
     KIND_NUMBER,  /* the formulas read it, so text is an error */
-    KIND_SWITCH,  /* true or false, held as 1 or 0 */
+    KIND_SWITCH,  /* true or false, stored as 1 or 0 */
     KIND_DATE,
-    KIND_LABEL, /* never a number, as version 1.10 is not */
+    KIND_LABEL, /* always text, so that version 1.10 does not become 1.1 */
 };
 
 struct column_info {
-    const char *standard_name; /* the usual one, or NULL for a name that means nothing to us */
+    const char *standard_name; /* NULL for an unknown column */
     enum column_role role;
     enum column_kind kind;
-    enum column_set set; /* the least that needs it */
+    enum column_set set; /* the smallest that includes it */
 };
 
 struct column_info columns_info(const struct aggregate_options *options, const char *name);
@@ -33,21 +32,21 @@ struct column_info columns_info(const struct aggregate_options *options, const c
 /* The form in which names are compared, which the caller frees. */
 char *columns_fold(const char *name);
 
-/* Whether the name is the pattern, or starts as a pattern that ends in * does. */
+/* A pattern is a name, or a prefix followed by *. */
 bool columns_match(const char *pattern, const char *name);
 
-/* The name whose place this one takes in a file that lacks that, as `backend` takes that of
- * `exporter`, and the way back. NULL if there is none. */
+/* `backend` is an alias of `exporter` in a file that has no `exporter`. These convert from an alias
+ * and to one, or return NULL. */
 const char *columns_canonical(const char *name);
 const char *columns_alias(const char *name);
 
-/* The options' lists or their defaults. Each ends in NULL. */
-const char *const *columns_model(const struct aggregate_options *options);
-const char *const *columns_keys(const struct aggregate_options *options);
-const char *const *columns_pivoted(const struct aggregate_options *options);
-const char *const *columns_reported(const struct aggregate_options *options);
+/* One of the options' lists, or its default. Either ends in NULL. */
+#define COLUMNS_LIST(options, list)                                                                \
+    ((options)->list.count ? (const char *const *)(options)->list.at : default_##list)
+extern const char *const default_model_columns[], *const default_keys[];
+extern const char *const default_column_keys[], *const default_report_on[];
 
-/* The model column without which a file is no report. */
+/* A file without this column is skipped. */
 const char *columns_required(const struct aggregate_options *options);
 
 /* The first of the patterns that the name matches, or NULL. */

@@ -117,10 +117,9 @@ static void log_irregularities(const struct csv_file *file) {
 /* `text` holds the head of the file, and is then reused for each further block. */
 static bool read_rows(struct csv_file *file, struct text *text, size_t header,
                       struct error *error) {
-    const struct dialect *dialect = &file->dialect;
-    struct delimited reader;
-    delimited_start(&reader, dialect->delimiter, dialect->line_end, dialect->line, take_record,
-                    file, error);
+    struct delimited reader = {take_record, file, error, file->dialect.line_end,
+                               .line = file->dialect.line};
+    delimited_start(&reader, file->dialect.delimiter);
     bool ok = delimited_feed(&reader, text->data + header, text->length - header);
     while (ok && !file->ended) {
         text->length = 0;

@@ -40,7 +40,7 @@ void date_print(double seconds, char out[DATE_SIZE]) {
         snprintf(out + length, DATE_SIZE - length, ".%06d", fraction);
 }
 
-/* The seconds from midnight UTC that follow a day, or NAN. */
+/* Parses the time of day that follows a date, as seconds from midnight UTC; or NAN. */
 static double parse_time(const char *text) {
     text += strspn(text, "Tt ,_");
     if (!*text)
@@ -75,11 +75,10 @@ static double parse_as(const char *text, const char *format) {
         return NAN;
     int day = parts.tm_mday;
     double midnight = (double)timegm(&parts);
-    return parts.tm_mday == day ? midnight + parse_time(rest) : NAN; /* else as 30 February */
+    return parts.tm_mday == day ? midnight + parse_time(rest) : NAN; /* rejects 30 February */
 }
 
-/* A spreadsheet's days, or Unix seconds or milliseconds: for this century they cannot be mixed up.
- */
+/* Spreadsheet days, Unix seconds or Unix milliseconds: their ranges do not overlap. */
 static double parse_count(double count) {
     if (count >= 30000 && count < 80000)
         return round((count - SPREADSHEET_EPOCH) * DAY_S);

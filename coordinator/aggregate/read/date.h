@@ -1,10 +1,10 @@
-/* Dates as people and programs write them, and the one spelling that sorts as text. */
+/* Parses dates in common formats, and prints them in one that sorts as text. */
 #ifndef BATCHSWEEP_AGGREGATE_READ_DATE_H
 #define BATCHSWEEP_AGGREGATE_READ_DATE_H
 
 #include <stdbool.h>
 
-/* How to read 01/02/2024. Bits, so that a file's evidence adds up. */
+/* How to read 01/02/2024. These are bits, so that they form sets. */
 enum date_order {
     DATE_DAY_FIRST = 1,
     DATE_MONTH_FIRST = 2,

@@ -12,14 +12,8 @@ static void *resize_within_limit(void *buffer, size_t size) {
     return size > MAX_FIELD + BUFFER_STEP ? NULL : memory_resize(buffer, size, 1);
 }
 
-void delimited_start(struct delimited *reader, char delimiter, char line_end, size_t line,
-                     delimited_sink *sink, void *context, struct error *error) {
-    *reader = (struct delimited){.sink = sink,
-                                 .context = context,
-                                 .error = error,
-                                 .line_end = line_end,
-                                 .line = line,
-                                 .record_line = line};
+void delimited_start(struct delimited *reader, char delimiter) {
+    reader->record_line = reader->line;
     csv_init(&reader->parser, STRICT);
     csv_set_delim(&reader->parser, (unsigned char)delimiter);
     csv_set_blk_size(&reader->parser, BUFFER_STEP);

@@ -12,21 +12,19 @@
 typedef bool delimited_sink(void *context, const char *const *fields, size_t count, size_t line,
                             struct error *error);
 
+/* Set the members up to `line`, zero the rest, and call delimited_start. Pointers are borrowed. */
 struct delimited {
-    struct csv_parser parser;
     delimited_sink *sink;
     void *context;
-    struct error *error; /* borrowed */
-    char line_end;
-    size_t line, record_line;
+    struct error *error;
+    char line_end; /* the character that counts lines */
+    size_t line, record_line, field_count;
+    struct csv_parser parser;
     struct text record; /* the fields so far, each ending in a NUL */
-    size_t field_count;
     VEC(const char *) fields;
 };
 
-/* `line` is the number of the first line, and `line_end` the character that counts lines. */
-void delimited_start(struct delimited *reader, char delimiter, char line_end, size_t line,
-                     delimited_sink *sink, void *context, struct error *error);
+void delimited_start(struct delimited *reader, char delimiter);
 
 /* On failure these fill the error, which names the line. */
 bool delimited_feed(struct delimited *reader, const char *bytes, size_t length);

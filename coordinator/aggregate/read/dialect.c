@@ -16,30 +16,28 @@ struct header_score {
     size_t score;
 };
 
-/* A header names the model's column. Of such lines, it is the one with the most known names. */
+/* Scores a line by its known column names. A header must name the model's column. */
 static bool score_names(void *context, const char *const *fields, size_t count, size_t line,
                         struct error *error) {
     (void)line, (void)error;
-    struct header_score *header_score = context;
-    const char *required = columns_required(header_score->options);
+    struct header_score *header = context;
+    const char *required = columns_required(header->options);
     const char *const spellings[] = {required, columns_alias(required), NULL};
     bool has_model = false;
     for (size_t i = 0; i < count; i++)
         has_model |= columns_among(spellings, fields[i]) != NULL;
     for (size_t i = 0; has_model && i < count; i++)
-        header_score->score +=
-            columns_among(spellings, fields[i]) ||
-            columns_info(header_score->options, fields[i]).set == COLUMNS_SUMMARY;
+        header->score += columns_among(spellings, fields[i]) ||
+                         columns_info(header->options, fields[i]).set == COLUMNS_SUMMARY;
     return true;
 }
 
-/* Parses a part of the head on trial: what is wrong in it is reported when it is read in earnest.
- */
+/* Ignores errors: they are reported when the rows are loaded. */
 static void try_parse(const char *bytes, size_t length, bool whole, const struct dialect *dialect,
                       delimited_sink *sink, void *context) {
     struct error ignored = {0};
-    struct delimited reader;
-    delimited_start(&reader, dialect->delimiter, dialect->line_end, 1, sink, context, &ignored);
+    struct delimited reader = {sink, context, &ignored, dialect->line_end, .line = 1};
+    delimited_start(&reader, dialect->delimiter);
     if (delimited_feed(&reader, bytes, length) && whole)
         delimited_finish(&reader);
     delimited_free(&reader);
@@ -49,18 +47,18 @@ static bool find_header(const struct aggregate_options *options, const struct te
                         struct dialect *dialect) {
     struct dialect trial = {.line_end = memchr(head->data, '\n', head->length) ? '\n' : '\r'};
     size_t best = 0;
-    /* A title may hold the word "model", but hardly two other names of columns as well. */
+    /* A title may contain the word "model", but hardly two more column names. */
     for (trial.line = 1; trial.offset < head->length && trial.line <= MAX_TITLE_LINES && best < 3;
          trial.line++) {
         const char *start = head->data + trial.offset;
         const char *end = memchr(start, trial.line_end, head->length - trial.offset);
         size_t length = end ? (size_t)(end - start) + 1 : head->length - trial.offset;
         for (const char *delimiter = ",;\t|"; *delimiter; delimiter++) {
-            struct header_score header_score = {options, 0};
+            struct header_score header = {options, 0};
             trial.delimiter = *delimiter;
-            try_parse(start, length, true, &trial, score_names, &header_score);
-            if (header_score.score > best) {
-                best = header_score.score;
+            try_parse(start, length, true, &trial, score_names, &header);
+            if (header.score > best) {
+                best = header.score;
                 *dialect = trial;
             }
         }
@@ -76,7 +74,7 @@ struct evidence {
     bool saw_ambiguous_date;
 };
 
-/* A spreadsheet that writes decimal commas may leave 1.5e-05 as it found it. */
+/* A spreadsheet that writes decimal commas may still leave 1.5e-05 unchanged. */
 static unsigned mark_shown(const char *text) {
     unsigned marks = strpbrk(text, "eE") && strchr(text, '.') ? 0 : number_marks(text);
     return marks == MARK_EITHER ? 0 : marks;
@@ -108,7 +106,7 @@ static bool gather_evidence(void *context, const char *const *fields, size_t cou
             evidence->other_marks |= mark_shown(fields[i]);
     }
     bool settled = evidence->measure_marks && (evidence->orders || !evidence->saw_ambiguous_date);
-    return !settled || line < MIN_SAMPLED_LINES || error_set(error, "seen enough");
+    return !settled || line < MIN_SAMPLED_LINES || error_set(error, "seen enough"); /* to stop */
 }
 
 bool dialect_detect(const struct aggregate_options *options, const struct text *head, bool whole,

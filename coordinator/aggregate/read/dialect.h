@@ -1,4 +1,4 @@
-/* Finds out from the start of a CSV where its header is, and how it spells things. */
+/* Detects the dialect of a CSV from its start: the header, delimiter and cell formats. */
 #ifndef BATCHSWEEP_AGGREGATE_READ_DIALECT_H
 #define BATCHSWEEP_AGGREGATE_READ_DIALECT_H
 
@@ -10,8 +10,7 @@ struct dialect {
     struct cell_format format;
 };
 
-/* `head` is UTF-8, and `whole` says that it is all of the file. False if no line of it names the
- * model's column. */
+/* `whole` says that `head` is the entire file. False if no line names the model's column. */
 bool dialect_detect(const struct aggregate_options *options, const struct text *head, bool whole,
                     struct dialect *dialect);
 

@@ -55,7 +55,7 @@ size_t frame_put(struct frame_column *column, size_t row, const char *text) {
     size_t before = column->pool.length, count = column->cells.count;
     uint32_t offset = count ? column->cells.at[count - 1] : 0;
     if (!offset || !text_equal(column->pool.data + offset, text)) {
-        /* The byte that is stepped over ends the text before, or keeps offset 0 free. */
+        /* Skips the previous text's NUL, or offset 0, which means blank. */
         offset = (uint32_t)++column->pool.length;
         text_add(&column->pool, text);
     }

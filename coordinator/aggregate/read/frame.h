@@ -1,4 +1,5 @@
-/* The rows of every file, by column. It owns its columns, whose addresses never change. */
+/* A data frame: the rows of all the files, stored by column. It owns its columns, whose addresses
+ * never change. */
 #ifndef BATCHSWEEP_AGGREGATE_READ_FRAME_H
 #define BATCHSWEEP_AGGREGATE_READ_FRAME_H
 
@@ -8,7 +9,7 @@
 #include "common/util/map.h"
 #include "coordinator/aggregate/read/columns.h"
 
-/* Whether some rows all have one value in a column, which needs no copy of them. */
+/* Finds out whether a column is constant, without storing its cells. */
 struct value_tracker {
     char *value;   /* the first that was not blank */
     size_t filled; /* rows that have it */
@@ -18,14 +19,14 @@ struct value_tracker {
 struct frame_column {
     char *name;
     struct column_info info;
-    bool loaded;  /* whether its cells are in memory */
-    bool derived; /* a formula's: it has numbers alone */
-    bool hidden;  /* by a later one of its name, which is a formula's */
+    bool loaded;
+    bool derived; /* computed by a formula; it has `numbers` but no cells */
+    bool hidden;  /* by a derived column of the same name */
     struct text pool;
     VEC(uint32_t) cells; /* offsets into the pool; 0 is a blank, and so are rows past the count */
     double *numbers;
     struct value_tracker tracker,
-        blank_step_tracker; /* the second is for rows that may yet be dropped */
+        blank_step_tracker; /* rows with a blank STEP may still be dropped */
 };
 
 struct frame_columns {
@@ -47,20 +48,20 @@ struct frame {
     struct strings sources;
 };
 
-/* NULL if there is none. `backend` finds `exporter`, unless both exist. */
+/* NULL if there is none. An alias such as `backend` finds `exporter`, unless both exist. */
 struct frame_column *frame_find(const struct frame *frame, const char *name);
 
-/* Appends the columns that the patterns name, in the patterns' order, which end in NULL. */
+/* Appends the columns that match the NULL-terminated patterns, in the order of the patterns. */
 void frame_match(const struct frame *frame, const char *const *patterns,
                  struct frame_columns *columns);
 
-/* Adds an empty column, which frame_find gives for that name from then on. */
+/* Adds an empty column, which hides any earlier one of that name. */
 struct frame_column *frame_add(struct frame *frame, const char *name, struct column_info info);
 
-/* Adds a formula's column, and returns its numbers, all NAN, for the caller to fill. */
+/* Adds a derived column, and returns its numbers, all NAN, for the caller to fill. */
 double *frame_derive(struct frame *frame, const char *name);
 
-/* Sets a cell below all that the column has, and returns the bytes that this took. */
+/* Sets a cell after the column's last, and returns the bytes of text that this added. */
 size_t frame_put(struct frame_column *column, size_t row, const char *text);
 
 /* "" for a blank, and for a NULL column. */
@@ -69,14 +70,14 @@ static inline const char *frame_text(const struct frame_column *column, size_t r
     return filled ? column->pool.data + column->cells.at[row] : "";
 }
 
-/* A number for each row, NAN where it has none; NULL if the column is absent or not held. */
+/* A number for each row, NAN where it has none; NULL if the column is absent or not loaded. */
 const double *frame_numbers(const struct frame *frame, const char *name);
 
 static inline double frame_number(const double *numbers, size_t row) {
     return numbers ? numbers[row] : NAN;
 }
 
-/* Keeps only these rows, in this order. Call it before any numbers are asked for. */
+/* Keeps only these rows, in this order. Call it before frame_numbers. */
 void frame_select(struct frame *frame, const size_t *rows, size_t count);
 
 void frame_free(struct frame *frame);

@@ -24,7 +24,7 @@ static void rename_column(struct frame_column *column, const char *name) {
     column->name = text_copy(name);
 }
 
-/* A column is called `backend` until a file calls it `exporter`. */
+/* A column keeps an alias such as `backend` as its name until a file calls it `exporter`. */
 static struct frame_column *bind_name(struct frame *frame, const struct aggregate_options *options,
                                       const char *name, const struct map *in_file) {
     const char *canonical = columns_canonical(name);
@@ -40,12 +40,12 @@ static struct frame_column *bind_name(struct frame *frame, const struct aggregat
     struct column_info own = columns_info(options, name);
     if (is_new && own.role != COLUMN_PLAIN)
         column->info = own;
-    if (is_new && !columns_match("version", name)) /* which does not say of what */
+    if (is_new && !columns_match("version", name)) /* too vague as a heading */
         rename_column(column, columns_alias(canonical));
     return column;
 }
 
-/* The name, made unique in its file. `in_file` maps each folded name to its first place. */
+/* The name, made unique in its file. `in_file` maps each folded name to its first occurrence. */
 static char *unique_name(const struct aggregate_options *options, const char *const *names,
                          size_t index, struct map *in_file, struct error *error) {
     const char *written = normalize_unguard(names[index]);

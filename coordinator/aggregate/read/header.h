@@ -4,7 +4,7 @@
 
 #include "coordinator/aggregate/read/frame.h"
 
-/* Appends a column for each name. Two of one name are an error if the figures depend on it. */
+/* Appends a column for each name. A repeated name is an error if the summary needs the column. */
 bool header_bind(struct frame *frame, const struct aggregate_options *options,
                  const char *const *names, size_t count, struct frame_columns *columns,
                  struct error *error);

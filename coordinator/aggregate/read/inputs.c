@@ -4,16 +4,20 @@
 #include <fnmatch.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <zip.h>
 
 #include "common/util/file.h"
 #include "common/util/log.h"
-#include "coordinator/aggregate/read/archive.h"
 #include "coordinator/aggregate/read/csv_file.h"
 #include "coordinator/aggregate/read/result_files.h"
 #include "coordinator/store/disk.h"
 #include "coordinator/store/store.h"
 
 enum {
+    /* Reports compress 3 to 30 times, and a zip bomb about 1,000 times. */
+    MAX_EXPANSION = 200,
+    ALWAYS_ALLOWED_MIB = 64,
+    MAX_MEMBERS = 100000,
     MAX_OPEN_ZIPS = 100 /* further ones are opened again for each member */
 };
 
@@ -25,10 +29,10 @@ enum source_kind {
 
 struct source {
     enum source_kind kind;
-    char *name; /* the path, and in a zip the member's after it */
+    char *name; /* PATH, or PATH/MEMBER in a zip */
     const char *path;
-    zip_t *zip;
-    zip_uint64_t index;
+    zip_t *zip; /* NULL if it did not stay open */
+    zip_uint64_t index, size;
     bool excluded;
 };
 
@@ -37,26 +41,70 @@ struct sources {
     VEC(zip_t *) zips;
 };
 
+static zip_t *open_zip(const char *path, struct error *error) {
+    int code = 0;
+    zip_t *zip = zip_open(path, ZIP_RDONLY, &code);
+    if (!zip) {
+        zip_error_t reason;
+        zip_error_init_with_code(&reason, code);
+        error_record(error, STATUS_BAD_INPUT, "%s: cannot be read as a zip (%s); is it cut short?",
+                     path, zip_error_strerror(&reason));
+        zip_error_fini(&reason);
+    }
+    return zip;
+}
+
+static bool is_csv(const char *name) {
+    /* macOS adds a file of attributes for each one that it packs. */
+    return fnmatch("*.[ct]sv", name, FNM_CASEFOLD) == 0 && !text_starts_with(name, "__MACOSX/");
+}
+
+static bool list_members(struct sources *sources, zip_t *zip, const char *path, size_t zip_bytes,
+                         struct error *error) {
+    if (zip_name_locate(zip, "[Content_Types].xml", 0) >= 0) {
+        log_warning("%s: skipped: it is a workbook; save its sheet as CSV", path);
+        return true;
+    }
+    zip_int64_t count = zip_get_num_entries(zip, 0);
+    if (count > MAX_MEMBERS)
+        return error_set(error, "%s: holds more than the limit of %d files", path, MAX_MEMBERS);
+    double expanded = 0;
+    size_t listed = sources->list.count;
+    for (zip_int64_t i = 0; i < count; i++) {
+        zip_stat_t info;
+        if (zip_stat_index(zip, (zip_uint64_t)i, 0, &info) != 0)
+            return error_set(error, "%s: %s", path, zip_strerror(zip));
+        if (is_csv(info.name)) {
+            expanded += (double)info.size;
+            vec_push(&sources->list,
+                     (struct source){SOURCE_ZIP, text_format("%s/%s", path, info.name), path,
+                                     sources->zips.count < MAX_OPEN_ZIPS ? zip : NULL, info.index,
+                                     info.size, false});
+        } else if (!text_ends_with(info.name, "/")) {
+            log_warning("%s/%s: skipped: it is not a CSV", path, info.name);
+        }
+    }
+    if (sources->list.count == listed)
+        log_warning("%s: skipped: it holds no CSV", path);
+    if (expanded > ALWAYS_ALLOWED_MIB * 0x1p20 && expanded > MAX_EXPANSION * (double)zip_bytes)
+        return error_set(error,
+                         "%s: expands to %.0f MiB, past the limit of %d times its size; if "
+                         "you trust it, unpack it first",
+                         path, expanded / 0x1p20, MAX_EXPANSION);
+    return true;
+}
+
 static bool list_zip(struct sources *sources, const char *path, size_t bytes, struct error *error) {
-    zip_t *zip = archive_open(path, error);
-    if (!zip)
-        return false;
-    struct members members = {0};
-    bool ok = archive_list(zip, path, bytes, &members, error);
-    bool stays_open = sources->zips.count < MAX_OPEN_ZIPS;
-    for (size_t i = 0; i < members.count; i++)
-        vec_push(&sources->list,
-                 (struct source){SOURCE_ZIP, text_format("%s/%s", path, members.at[i].name), path,
-                                 stays_open ? zip : NULL, members.at[i].index, false});
-    free(members.at);
-    if (stays_open)
+    zip_t *zip = open_zip(path, error);
+    bool ok = zip && list_members(sources, zip, path, bytes, error);
+    if (ok && sources->zips.count < MAX_OPEN_ZIPS)
         vec_push(&sources->zips, zip);
-    else
+    else if (zip)
         zip_discard(zip);
     return ok;
 }
 
-/* A pipe can be read only once, so only a regular file is looked into. */
+/* A pipe can be read only once, so only a regular file is checked for a signature. */
 static enum source_kind kind_of(const char *path, bool regular) {
     char magic[5] = "", *journal_folder = disk_beside(path, "");
     FILE *file = regular ? fopen(path, "rbe") : NULL;
@@ -117,10 +165,40 @@ static bool read_file(struct loader *loader, const char *path, struct error *err
     return ok;
 }
 
+struct member_stream {
+    zip_file_t *file;
+    zip_uint64_t left; /* of the size that the zip states, against which the limit was checked */
+    struct error *error;
+};
+
+static ssize_t inflate_member(void *context, char *buffer, size_t size) {
+    struct member_stream *stream = context;
+    zip_int64_t got = zip_fread(stream->file, buffer, size);
+    if (got >= 0 && (zip_uint64_t)got <= stream->left) {
+        stream->left -= (zip_uint64_t)got;
+        return (ssize_t)got;
+    }
+    error_record(stream->error, STATUS_BAD_INPUT, "the zip is damaged: %s",
+                 got < 0 ? zip_file_strerror(stream->file) : "it expands past the size it states");
+    return -1;
+}
+
 static bool read_member(struct loader *loader, const struct source *source, struct error *error) {
-    zip_t *zip = source->zip ? source->zip : archive_open(source->path, error);
-    bool ok = zip && archive_read(zip, source->index, source->name, loader, error);
-    if (zip && !source->zip)
+    zip_t *zip = source->zip ? source->zip : open_zip(source->path, error);
+    if (!zip)
+        return false;
+    struct member_stream member = {zip_fopen_index(zip, source->index, 0), source->size, error};
+    FILE *stream = member.file
+                       ? fopencookie(&member, "r", (cookie_io_functions_t){.read = inflate_member})
+                       : NULL;
+    bool ok = stream ? csv_file_read(loader, source->name, stream, error)
+                     : error_set(error, "%s: cannot be read (%s); unpack it first", source->name,
+                                 zip_strerror(zip));
+    if (stream)
+        fclose(stream);
+    if (member.file)
+        zip_fclose(member.file);
+    if (!source->zip)
         zip_discard(zip);
     return ok;
 }

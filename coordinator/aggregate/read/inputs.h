@@ -4,7 +4,7 @@
 
 #include "coordinator/aggregate/read/loader.h"
 
-/* Reads them in the order of their names, less those that `exclude` gives by position or name. */
+/* Reads them in the order of their names, except those that `exclude` gives by position or name. */
 bool inputs_read(struct loader *loader, const struct strings *paths, const struct strings *exclude,
                  struct error *error);
 

@@ -10,6 +10,32 @@ enum {
     MAX_LOADED_MIB = 2048 /* which also keeps a column's offsets within 32 bits */
 };
 
+const struct drop_label drop_labels[DROP_REASONS] = {
+    [DROP_HEADER] = {"repeated_header", "repeating the header"},
+    [DROP_NOTE] = {"note", "holding only a note"},
+    [DROP_BLANK_MODEL] = {"blank_model", "with a blank model or suite"},
+    [DROP_STEP] = {"export_step", "from an export step without an error"},
+    [DROP_FILTER] = {"filtered", "by the filters"},
+    [DROP_DUPLICATE] = {"duplicate", "for a later row with the same model, keys and date"},
+    [DROP_OLDER] = {"older", "for a more recent one"},
+};
+
+char *row_counts_describe(const struct row_counts *counts) {
+    size_t kept = counts->read;
+    for (size_t i = 0; i < DROP_REASONS; i++)
+        kept -= counts->dropped[i];
+    struct text text = {0};
+    text_addf(&text, "%zu row%s read, %zu kept", counts->read, counts->read == 1 ? "" : "s", kept);
+    const char *before = "; dropped: ";
+    for (size_t i = 0; i < DROP_REASONS; i++) {
+        if (counts->dropped[i]) {
+            text_addf(&text, "%s%zu %s", before, counts->dropped[i], drop_labels[i].phrase);
+            before = "; ";
+        }
+    }
+    return text_take(&text);
+}
+
 struct row {
     const char *const *cells;
     size_t count;
@@ -83,11 +109,11 @@ bool loader_begin(struct loader *loader, const char *source, const char *const *
 }
 
 void loader_drop(struct loader *loader, enum drop_reason reason) {
-    loader->row_counts->read++;
-    loader->row_counts->dropped[reason]++;
+    loader->counts->read++;
+    loader->counts->dropped[reason]++;
 }
 
-/* The text lasts until the next call. */
+/* The text is valid until the next call. */
 static bool normalized_cell(struct loader *loader, struct row row, size_t place, const char **cell,
                             struct error *error) {
     *cell = cell_at(row, place);
@@ -128,13 +154,13 @@ static void track_value(struct value_tracker *tracker, const char *value, size_t
 
 static bool check_limits(const struct loader *loader, struct error *error) {
     size_t rows = loader->frame->rows.count;
-    const char *cure = "aggregate fewer files, or add a filter";
+    const char *advice = "aggregate fewer files, or add a filter";
     if (rows > MAX_ROWS)
-        return error_set(error, "more than the limit of %d rows; %s", MAX_ROWS, cure);
+        return error_set(error, "more than the limit of %d rows; %s", MAX_ROWS, advice);
     if (rows * loader->loaded_columns > MAX_LOADED_CELLS ||
         loader->loaded_bytes >> 20 >= MAX_LOADED_MIB)
         return error_set(error, "more than the limit of %d cells or %d MiB of text; %s",
-                         MAX_LOADED_CELLS, MAX_LOADED_MIB, cure);
+                         MAX_LOADED_CELLS, MAX_LOADED_MIB, advice);
     return true;
 }
 
@@ -155,7 +181,7 @@ static bool keep(struct loader *loader, struct row row, struct origin origin, st
             loader->loaded_bytes += frame_put(column, frame->rows.count, cell);
     }
     vec_push(&frame->rows, origin);
-    loader->row_counts->read++;
+    loader->counts->read++;
     return check_limits(loader, error);
 }
 
@@ -169,8 +195,9 @@ static bool lacks_model(const struct loader *loader, struct row row) {
 bool loader_row(struct loader *loader, const char *const *cells, size_t count, size_t line,
                 struct error *error) {
     struct row row = {cells, count};
-    /* A run in two steps writes a row for its export, whose figures the last step's row repeats.
-     * Some tools leave the first STEP blank, which only all the rows together show. */
+    /* A run in two steps writes a row for its export, whose values the last step's row repeats.
+     * Some tools leave the export's STEP blank, which can be recognized only after all rows are
+     * read. */
     const char *step = cell_at(row, loader->step_place);
     const char *export_error = cell_at(row, loader->export_error_place);
     bool exported = !*export_error || text_equal(export_error, "-");
@@ -207,13 +234,13 @@ static bool check_filter(const struct loader *loader, struct error *error) {
 
 static void drop_blank_steps(struct loader *loader) {
     struct frame *frame = loader->frame;
-    VEC(size_t) sure = {0};
+    VEC(size_t) kept = {0};
     for (size_t row = 0; row < frame->rows.count; row++)
         if (!frame->rows.at[row].blank_step)
-            vec_push(&sure, row);
-    loader->row_counts->dropped[DROP_STEP] += frame->rows.count - sure.count;
-    frame_select(frame, sure.at, sure.count);
-    free(sure.at);
+            vec_push(&kept, row);
+    loader->counts->dropped[DROP_STEP] += frame->rows.count - kept.count;
+    frame_select(frame, kept.at, kept.count);
+    free(kept.at);
 }
 
 static void keep_blank_steps(struct frame *frame) {

@@ -1,26 +1,44 @@
-/* Takes rows from any kind of file into a frame, dropping and counting those that do not count.
- * It borrows the options, the frame and the tally. */
+/* Loads rows from any kind of file into a frame, and counts the rows that it drops. */
 #ifndef BATCHSWEEP_AGGREGATE_READ_LOADER_H
 #define BATCHSWEEP_AGGREGATE_READ_LOADER_H
 
 #include "coordinator/aggregate/read/frame.h"
 #include "coordinator/aggregate/read/normalize.h"
-#include "coordinator/aggregate/read/row_counts.h"
 
-/* A column's last cell, as written and as tidied. Most cells repeat the one above. */
+enum drop_reason {
+    DROP_HEADER,
+    DROP_NOTE,
+    DROP_BLANK_MODEL,
+    DROP_STEP,
+    DROP_FILTER,
+    DROP_DUPLICATE,
+    DROP_OLDER,
+    DROP_REASONS
+};
+
+struct row_counts {
+    size_t read, dropped[DROP_REASONS];
+};
+
+extern const struct drop_label { const char *key, *phrase; } drop_labels[DROP_REASONS];
+
+/* "8 rows read, 4 kept; dropped: 4 ...". The caller frees it. */
+char *row_counts_describe(const struct row_counts *counts);
+
+/* Caches a column's last cell, because most cells repeat the one above. */
 struct recent_cell {
     struct text written, normalized;
 };
 
-/* Set the first three members, and the rest to zero. */
+/* Set the first three members, which are borrowed, and zero the rest. */
 struct loader {
     struct aggregate_options *options;
     struct frame *frame;
-    struct row_counts *row_counts;
+    struct row_counts *counts;
     size_t loaded_columns, loaded_bytes;
     bool saw_last_step, saw_other_step;
 
-    /* Of the current file. A place is an index into its columns, or their count for none. */
+    /* The current file. A place is an index into its columns; their count means absent. */
     struct cell_format format;
     struct frame_columns columns;
     VEC(size_t) model_places;
@@ -41,7 +59,7 @@ bool loader_row(struct loader *loader, const char *const *cells, size_t count, s
 /* Counts a row that the file's reader has dropped. */
 void loader_drop(struct loader *loader, enum drop_reason reason);
 
-/* Settles what depends on all the files. Each column's `watch` is then of the frame's rows. */
+/* Call it after the last file, to drop rows with a blank STEP and check the filters. */
 bool loader_finish(struct loader *loader, struct error *error);
 void loader_free(struct loader *loader);
 

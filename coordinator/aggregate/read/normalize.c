@@ -74,7 +74,7 @@ static bool normalize_number(const struct cell_format *format, const struct colu
                              const char **cell, struct text *scratch, struct error *error) {
     bool numeric = info->kind == KIND_NUMBER || info->kind == KIND_MEASURE;
     unsigned mark = MARK_POINT;
-    /* In other columns 1,2 may be a list, unless decimal commas are the file's habit. */
+    /* In other columns 1,2 may be a list, unless the file uses decimal commas. */
     if (numeric || format->marks == MARK_COMMA) {
         if (!find_mark(format, *cell, &mark, error))
             return false;

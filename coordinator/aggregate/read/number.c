@@ -6,15 +6,10 @@
 #include "common/util/memory.h"
 #include "common/util/text.h"
 
-static size_t count_digits(const char *at) {
-    size_t count = 0;
-    while (at[count] >= '0' && at[count] <= '9')
-        count++;
-    return count;
-}
+#define DIGITS "0123456789"
 
 static size_t copy_digits(const char **at, char **out) {
-    size_t count = count_digits(*at);
+    size_t count = strspn(*at, DIGITS);
     memcpy(*out, *at, count);
     *at += count;
     *out += count;
@@ -33,7 +28,7 @@ static size_t separator_length(const char *at, char decimal) {
 static bool copy_groups(const char **at, char decimal, char **out) {
     const char *first = *at;
     size_t length = separator_length(first, decimal);
-    while (length && strncmp(*at, first, length) == 0 && count_digits(*at + length) == 3) {
+    while (length && strncmp(*at, first, length) == 0 && strspn(*at + length, DIGITS) == 3) {
         *at += length;
         copy_digits(at, out);
     }

@@ -27,14 +27,15 @@ static void add_count(struct named_cells *row, const char *name, int64_t count) 
     add_number(row, name, count > 0 ? (double)count : NAN);
 }
 
-/* A curve that failed to load never learnt its model's own precision. Left blank, it would form a
- * group apart, and its backend would seem not to have failed. */
-static const char *dtype_of(const struct decision *decision, const struct rated_curve *rated) {
-    const char *dtype = rated->attributes.dtype;
-    for (size_t i = 0; !*dtype && i < decision->count; i++)
+/* A curve that failed to load never learned its model's dtype, so it borrows that of the same
+ * variant on another backend. Otherwise its failure would be counted in a group of its own. */
+static void add_axis(struct named_cells *row, const struct decision *decision,
+                     const struct rated_curve *rated, enum variant_axis axis) {
+    const char *cell = rated->attributes.axes[axis];
+    for (size_t i = 0; !*cell && i < decision->count; i++)
         if (text_equal(decision->curves[i].curve->variant, rated->curve->variant))
-            dtype = decision->curves[i].attributes.dtype;
-    return dtype;
+            cell = decision->curves[i].attributes.axes[axis];
+    add_text(row, variant_axes[axis].name, cell);
 }
 
 static void add_identity(struct named_cells *row, const struct decision *decision,
@@ -44,12 +45,15 @@ static void add_identity(struct named_cells *row, const struct decision *decisio
     if (curve->planned >= 1e8 && curve->planned < 1e10)
         date_print(floor(curve->planned), date);
     add_text(row, "model", curve->model);
-    add_text(row, "dims", rated->attributes.dims);
+    for (enum variant_axis axis = 0; axis < VARIANT_AXIS_COUNT; axis++)
+        if (!variant_axes[axis].competes)
+            add_axis(row, decision, rated, axis);
     add_text(row, "device_class", curve->device_class);
     add_text(row, "device", curve->device);
     add_count(row, "gpus", curve->gpus);
-    add_text(row, "parallel", rated->attributes.parallel);
-    add_text(row, "dtype", dtype_of(decision, rated));
+    for (enum variant_axis axis = VARIANT_AXIS_COUNT; axis-- > 0;) /* the released order */
+        if (variant_axes[axis].competes)
+            add_axis(row, decision, rated, axis);
     add_text(row, "backend", curve->backend);
     add_text(row, "variant", variant);
     add_text(row, "date", date);
@@ -58,7 +62,7 @@ static void add_identity(struct named_cells *row, const struct decision *decisio
     free(variant);
 }
 
-/* Backends are recommended different batches, so it is the time of one item that compares. */
+/* Backends have different recommended batches, so only the time per item is comparable. */
 static double seconds_per_item(const struct rated_curve *rated) {
     const struct batch_stats *size = rated ? rated->recommendation.recommended : NULL;
     return size ? 1 / size->throughput : NAN;

@@ -1,1 +1,1 @@
-batchsweep_layer(aggregate aggregate_compute output)
+batchsweep_layer(aggregate_write aggregate_compute output)

@@ -56,16 +56,16 @@ char *cells_label(const struct frame_columns *columns, size_t row) {
     for (size_t i = 0; i < columns->count; i++) {
         const char *value = frame_text(columns->at[i], row);
         text_add(&label, i ? ", " : "");
-        if (!*value || (*value >= '0' && *value <= '9')) /* which says little by itself */
+        if (!*value || (*value >= '0' && *value <= '9')) /* meaningless without its name */
             text_addf(&label, "%s=", columns->at[i]->name);
         text_add(&label, *value ? value : "-");
     }
     return text_take(&label);
 }
 
-bool cells_check_size(size_t rows, size_t columns, const char *cure, struct error *error) {
+bool cells_check_size(size_t rows, size_t columns, const char *advice, struct error *error) {
     if ((double)rows * (double)columns <= MAX_TABLE_CELLS)
         return true;
     return error_set(error, "a table of %zu rows and %zu columns is past the limit of %d cells; %s",
-                     rows, columns, MAX_TABLE_CELLS, cure);
+                     rows, columns, MAX_TABLE_CELLS, advice);
 }

@@ -11,12 +11,12 @@ enum {
 
 struct side {
     const struct frame *frame;
-    struct frame_columns columns; /* alike on both sides; NULL where this one lacks a column */
+    struct frame_columns columns; /* the same on both sides, but NULL where one is missing */
     struct partition parts;
     struct statistics statistics;
 };
 
-/* Adds one side's columns to both, but for those that they have. */
+/* Adds one side's columns to both sides, skipping those already there. */
 static void share_columns(struct side sides[SIDES], size_t from,
                           const struct frame_columns *columns) {
     for (size_t i = 0; i < columns->count; i++) {
@@ -80,37 +80,27 @@ static void add_pairs(const struct side sides[SIDES], struct table *table) {
     free(unmatched);
 }
 
-static void fill(const struct dataset *const datasets[SIDES], bool by_model, unsigned sets,
-                 struct table *table) {
-    struct side sides[SIDES] = {{.frame = &datasets[NOW]->frame},
-                                {.frame = &datasets[BASE]->frame}};
+struct table changes_table(const struct dataset *dataset, const struct dataset *baseline,
+                           bool by_model, unsigned sets) {
+    const struct dataset *datasets[SIDES] = {dataset, baseline};
+    struct side sides[SIDES] = {{.frame = &dataset->frame}, {.frame = &baseline->frame}};
     for (size_t i = 0; i < SIDES; i++)
         share_columns(sides, i, by_model ? &datasets[i]->model : &datasets[i]->suite);
     for (size_t i = 0; i < SIDES; i++)
         share_columns(sides, i, &datasets[i]->experiments.columns);
     for (size_t i = 0; i < SIDES; i++) {
         sides[i].parts = PARTITION_BY(sides[i].frame, &sides[i].columns);
-        statistics_bind(sides[i].frame, sets, false, &sides[i].statistics);
+        sides[i].statistics = statistics_bind(sides[i].frame, sets, false);
     }
+    struct table table = {.name_columns = sides[NOW].columns.count + 1};
     for (size_t i = 0; i < sides[NOW].columns.count; i++)
-        table_add_column(table, either_column(sides, i)->name, STYLE_PLAIN);
-    static const char *const names[] = {"metric", "baseline", "value", "difference"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        table_add_column(table, names[i], STYLE_PLAIN);
-    add_pairs(sides, table);
+        table_add_column(&table, either_column(sides, i)->name, STYLE_PLAIN);
+    table_add_keys(&table, "metric baseline value difference");
+    add_pairs(sides, &table);
     for (size_t i = 0; i < SIDES; i++) {
         partition_free(&sides[i].parts);
         free(sides[i].columns.at);
         free(sides[i].statistics.at);
     }
-}
-
-void changes_of_groups(const struct dataset *dataset, const struct dataset *baseline, unsigned sets,
-                       struct table *table) {
-    fill((const struct dataset *const[]){dataset, baseline}, false, sets, table);
-}
-
-void changes_of_models(const struct dataset *dataset, const struct dataset *baseline,
-                       struct table *table) {
-    fill((const struct dataset *const[]){dataset, baseline}, true, STATISTICS_OF_A_ROW, table);
+    return table;
 }

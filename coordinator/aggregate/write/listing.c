@@ -26,15 +26,17 @@ bool listing_clean(const struct dataset *dataset, struct table *table, struct er
     return ok;
 }
 
-/* The columns that name a row, and then those of the metrics that there are. */
-static struct frame_columns shown_columns(const struct dataset *dataset,
-                                          const char *const *metrics) {
+/* Adds and returns the columns that identify a row, and then those of the metrics that exist. */
+static struct frame_columns add_columns(const struct dataset *dataset, const char *const *metrics,
+                                        struct table *table) {
     struct frame_columns columns = {0};
     for (size_t i = 0; i < dataset->experiments.columns.count; i++)
         vec_push(&columns, dataset->experiments.columns.at[i]);
     for (size_t i = 0; i < dataset->model.count; i++)
         vec_push(&columns, dataset->model.at[i]);
+    table->name_columns = columns.count;
     frame_match(&dataset->frame, metrics, &columns);
+    cells_add_names(table, &columns);
     return columns;
 }
 
@@ -42,12 +44,9 @@ void listing_broken(const struct dataset *dataset, struct table *table) {
     static const char *const metrics[] = {"time_latency_eager", NULL};
     const struct frame *frame = &dataset->frame;
     const double *ran = frame_numbers(frame, "status_ran");
-    struct frame_columns columns = shown_columns(dataset, metrics);
+    struct frame_columns columns = add_columns(dataset, metrics, table);
     struct failure *failures = failures_find(frame);
-    cells_add_names(table, &columns);
-    table_add_column(table, "error_kind", STYLE_PLAIN);
-    table_add_column(table, "error_column", STYLE_PLAIN);
-    table_add_column(table, "error", STYLE_PLAIN);
+    table_add_keys(table, "error_kind error_column error");
     for (size_t i = 0; i < frame->rows.count; i++) {
         size_t row = dataset->experiments.rows[i];
         /* Files without latencies and speedups show a failure only by its message. */
@@ -67,8 +66,7 @@ void listing_threshold(const struct dataset *dataset, const char *column, bool a
     const struct frame *frame = &dataset->frame;
     const char *const metrics[] = {column, "time_latency", "time_latency_eager", NULL};
     const double *values = frame_numbers(frame, column);
-    struct frame_columns columns = shown_columns(dataset, metrics);
-    cells_add_names(table, &columns);
+    struct frame_columns columns = add_columns(dataset, metrics, table);
     for (size_t i = 0; values && i < frame->rows.count; i++) {
         size_t row = dataset->experiments.rows[i];
         double value = values[row];

@@ -18,36 +18,33 @@ struct score {
 struct pair_matrix {
     const struct dataset *dataset;
     const double *latencies, *discrepancies;
-    size_t first, count; /* its experiments, which are next to each other */
+    size_t first, count; /* one setting's experiments, which are consecutive */
     struct score *scores;
 };
 
-static void score_pair(const struct pair_matrix *pair_matrix, size_t row, size_t other) {
-    double mine = frame_number(pair_matrix->latencies, row);
-    double theirs = frame_number(pair_matrix->latencies, other);
+static void score_pair(const struct pair_matrix *matrix, size_t row, size_t other) {
+    double mine = frame_number(matrix->latencies, row);
+    double theirs = frame_number(matrix->latencies, other);
     if (isnan(mine) || isnan(theirs))
         return;
-    const size_t *experiment_of = pair_matrix->dataset->experiments.part_of;
-    struct score *score =
-        &pair_matrix->scores[(experiment_of[row] - pair_matrix->first) * pair_matrix->count +
-                             experiment_of[other] - pair_matrix->first];
+    const size_t *experiment_of = matrix->dataset->experiments.part_of;
+    struct score *score = &matrix->scores[(experiment_of[row] - matrix->first) * matrix->count +
+                                          experiment_of[other] - matrix->first];
     score->shared++;
     score->wins += !formulas_reaches(mine, LATENCY_WIN * theirs);
     score->losses += !formulas_reaches(theirs, LATENCY_WIN * mine);
-    score->closer += frame_number(pair_matrix->discrepancies, row) <
-                     DISCREPANCY_WIN * frame_number(pair_matrix->discrepancies, other);
+    score->closer += frame_number(matrix->discrepancies, row) <
+                     DISCREPANCY_WIN * frame_number(matrix->discrepancies, other);
     score->log_speedup += log(theirs / mine);
 }
 
-static void add_scores(const struct pair_matrix *pair_matrix, struct table *table) {
-    const struct dataset *dataset = pair_matrix->dataset;
-    for (size_t i = 0; i < pair_matrix->count * pair_matrix->count; i++) {
+static void add_scores(const struct pair_matrix *matrix, struct table *table) {
+    const struct dataset *dataset = matrix->dataset;
+    for (size_t i = 0; i < matrix->count * matrix->count; i++) {
         const struct partition *experiments = &dataset->experiments;
-        size_t row =
-            partition_part(experiments, pair_matrix->first + i / pair_matrix->count).rows[0];
-        size_t other =
-            partition_part(experiments, pair_matrix->first + i % pair_matrix->count).rows[0];
-        const struct score *score = &pair_matrix->scores[i];
+        size_t row = partition_part(experiments, matrix->first + i / matrix->count).rows[0];
+        size_t other = partition_part(experiments, matrix->first + i % matrix->count).rows[0];
+        const struct score *score = &matrix->scores[i];
         if (row == other)
             continue;
         cells_add_row(table, &experiments->columns, row);
@@ -56,36 +53,36 @@ static void add_scores(const struct pair_matrix *pair_matrix, struct table *tabl
         table_add_number(table, (double)score->wins);
         table_add_number(table, (double)score->losses);
         table_add_number(table, exp(score->log_speedup / (double)score->shared));
-        table_add_number(table, pair_matrix->discrepancies ? (double)score->closer : NAN);
+        table_add_number(table, matrix->discrepancies ? (double)score->closer : NAN);
     }
 }
 
-static bool add_setting(struct pair_matrix pair_matrix, struct part rows, struct table *table,
+static bool add_setting(struct pair_matrix matrix, struct part rows, struct table *table,
                         struct error *error) {
-    const struct dataset *dataset = pair_matrix.dataset;
+    const struct dataset *dataset = matrix.dataset;
     size_t last = 0;
-    pair_matrix.first = SIZE_MAX;
+    matrix.first = SIZE_MAX;
     for (size_t i = 0; i < rows.count; i++) {
         size_t experiment = dataset->experiments.part_of[rows.rows[i]];
-        pair_matrix.first = experiment < pair_matrix.first ? experiment : pair_matrix.first;
+        matrix.first = experiment < matrix.first ? experiment : matrix.first;
         last = experiment > last ? experiment : last;
     }
-    pair_matrix.count = last - pair_matrix.first + 1;
-    if (pair_matrix.count > MAX_CANDIDATES)
+    matrix.count = last - matrix.first + 1;
+    if (matrix.count > MAX_CANDIDATES)
         return error_set(error, "%zu exporters are past the limit of %d for pairs; add a filter",
-                         pair_matrix.count, MAX_CANDIDATES);
-    size_t pairs = pair_matrix.count * pair_matrix.count;
+                         matrix.count, MAX_CANDIDATES);
+    size_t pairs = matrix.count * matrix.count;
     if (!cells_check_size(table_rows(table) + pairs, table->columns.count, "add a filter", error))
         return false;
-    pair_matrix.scores = memory_new(pairs, sizeof *pair_matrix.scores);
+    matrix.scores = memory_new(pairs, sizeof *matrix.scores);
     for (size_t i = 0; i < rows.count; i++) {
         struct part candidates =
             partition_part(&dataset->cases, dataset->cases.part_of[rows.rows[i]]);
         for (size_t j = 0; j < candidates.count; j++)
-            score_pair(&pair_matrix, rows.rows[i], candidates.rows[j]);
+            score_pair(&matrix, rows.rows[i], candidates.rows[j]);
     }
-    add_scores(&pair_matrix, table);
-    free(pair_matrix.scores);
+    add_scores(&matrix, table);
+    free(matrix.scores);
     return true;
 }
 
@@ -96,20 +93,19 @@ bool pairs_table(const struct dataset *dataset, struct table *table, struct erro
         table_add_column(table, name, STYLE_PLAIN);
         free(name);
     }
-    table_add_column(table, "shared", STYLE_PLAIN);
-    table_add_column(table, "wins", STYLE_PLAIN);
-    table_add_column(table, "losses", STYLE_PLAIN);
+    table->name_columns = table->columns.count;
+    table_add_keys(table, "shared wins losses");
     table_add_column(table, "geomean_over_other", STYLE_RATIO);
     table_add_column(table, "discrepancy_wins", STYLE_PLAIN);
 
-    struct pair_matrix pair_matrix = {.dataset = dataset,
-                                      .latencies = frame_numbers(&dataset->frame, "time_latency"),
-                                      .discrepancies =
-                                          frame_numbers(&dataset->frame, "discrepancies_abs")};
+    struct pair_matrix matrix = {.dataset = dataset,
+                                 .latencies = frame_numbers(&dataset->frame, "time_latency"),
+                                 .discrepancies =
+                                     frame_numbers(&dataset->frame, "discrepancies_abs")};
     struct partition settings = PARTITION_BY(&dataset->frame, &dataset->setting);
     bool ok = true;
     for (size_t i = 0; ok && i < settings.count; i++)
-        ok = add_setting(pair_matrix, partition_part(&settings, i), table, error);
+        ok = add_setting(matrix, partition_part(&settings, i), table, error);
     partition_free(&settings);
     return ok;
 }

@@ -1,4 +1,4 @@
-/* Each rival against each other one of its setting, on the models that both ran. */
+/* Compares each two candidates of a setting, on the models that both ran. */
 #ifndef BATCHSWEEP_AGGREGATE_WRITE_PAIRS_H
 #define BATCHSWEEP_AGGREGATE_WRITE_PAIRS_H
 

@@ -1,17 +1,15 @@
-/* Metrics by model, with the column keys spread across the columns. */
+/* A pivot table of metrics by model, with the values of the column keys across the top. */
 #ifndef BATCHSWEEP_AGGREGATE_WRITE_PIVOT_H
 #define BATCHSWEEP_AGGREGATE_WRITE_PIVOT_H
 
 #include "coordinator/aggregate/compute/dataset.h"
 #include "coordinator/output/table.h"
 
-/* Appends the metrics that the options report on, or the few that matter most. */
-void pivot_reported(const struct dataset *dataset, struct frame_columns *metrics);
-void pivot_headline(const struct dataset *dataset, struct frame_columns *metrics);
+/* The metric columns that match the patterns. The caller frees `at`. */
+struct frame_columns pivot_metrics(const struct dataset *dataset, const char *const *patterns);
 
-/* Fills an empty table, which the caller frees. It has a row for each model and each value of the
- * other keys, in *name_columns columns, and no column that would be blank. */
+/* Fills an empty table, which the caller frees. Columns that would be blank are left out. */
 bool pivot_table(const struct dataset *dataset, const struct frame_columns *metrics,
-                 struct table *table, size_t *name_columns, struct error *error);
+                 struct table *table, struct error *error);
 
 #endif

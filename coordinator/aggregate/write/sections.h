@@ -1,49 +1,41 @@
-/* What `aggregate` prints and writes. Everything here is borrowed. */
+/* The optional tables that follow the summary. Each has a flag. */
 #ifndef BATCHSWEEP_AGGREGATE_WRITE_SECTIONS_H
 #define BATCHSWEEP_AGGREGATE_WRITE_SECTIONS_H
 
 #include "coordinator/aggregate/compute/dataset.h"
-#include "coordinator/output/format.h"
+#include "coordinator/output/table.h"
 
-enum {
-    SECTION_COUNT = 10
+enum section_id {
+    SECTION_MODELS,
+    SECTION_PAIRS,
+    SECTION_BROKEN,
+    SECTION_SLOW,
+    SECTION_FAST,
+    SECTION_SLOW_SCRIPT,
+    SECTION_FAST_SCRIPT,
+    SECTION_DISCREPANCY,
+    SECTION_CHANGES,
+    SECTION_MODEL_CHANGES,
+    SECTION_COUNT
 };
 
-struct section_request {
-    bool printed;
-    double threshold; /* a subset's; NAN where none was given */
-};
+extern const struct section {
+    const char *flag, *json_key, *sheet, *title;
+    const char *column; /* if set, the flag's value is a threshold on this column */
+    bool above, needs_baseline;
+} sections[SECTION_COUNT];
 
+/* The data to write, which is borrowed, and the tables that the user asked for. */
 struct aggregation {
-    const struct dataset *dataset;
-    const struct dataset *baseline; /* NULL without one */
-    unsigned statistics;            /* the sets of figures to show */
-    bool overall;                   /* all suites in one group */
-    struct section_request requests[SECTION_COUNT];
+    const struct dataset *dataset, *baseline; /* the baseline may be NULL */
+    unsigned statistics;                      /* bits of enum statistic_set */
+    bool overall;                             /* put all suites in one group */
+    bool requested[SECTION_COUNT];
+    double thresholds[SECTION_COUNT];
 };
 
-/* A table beside the summary, which a flag asks for. */
-struct section {
-    const char *flag, *key, *sheet;
-    const char *title; /* a threshold follows it */
-    /* Fills an empty table, and says how many of its columns name a row. */
-    bool (*fill)(const struct section *section, const struct aggregation *aggregation,
-                 struct table *table, size_t *name_columns, struct error *error);
-    const char *column; /* for a subset: what the flag's value is a threshold on */
-    bool above;
-    bool needs_baseline;
-};
-
-/* NULL past the last. */
-const struct section *section_at(size_t index);
-
-const struct section_request *section_request(const struct section *section,
-                                              const struct aggregation *aggregation);
-
-bool aggregate_print(const struct aggregation *aggregation, enum format format,
-                     struct error *error);
-
-bool aggregate_write_workbook(const struct aggregation *aggregation, const char *path,
-                              struct error *error);
+/* Fills an empty table, which the caller frees. */
+bool section_fill(enum section_id id, const struct aggregation *aggregation, struct table *table,
+                  struct error *error);
 
 #endif

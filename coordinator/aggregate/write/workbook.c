@@ -1,39 +1,34 @@
-/* Which sheets `aggregate --xlsx` writes. Each table is freed before the next is built. */
+#include "coordinator/aggregate/write/workbook.h"
+
 #include "coordinator/aggregate/write/listing.h"
 #include "coordinator/aggregate/write/pivot.h"
-#include "coordinator/aggregate/write/sections.h"
 #include "coordinator/aggregate/write/summary.h"
 #include "coordinator/output/xlsx.h"
 
-/* A metric goes on the first sheet whose pattern it matches. A sheet's patterns are adjacent. */
+/* A metric goes on the first sheet with a pattern that it matches. */
 static const struct {
-    const char *pattern, *sheet;
+    const char *sheet, *patterns[5];
 } families[] = {
-    {"speedup*", "Speedup"},
-    {"status_*", "Status"},
-    {"discrepancies_*", "Discrepancies"},
-    {"time_*", "Time"},
-    {"throughput*", "Throughput"},
-    {"best_throughput", "Throughput"},
-    {"batch_*", "Batch"},
-    {"recommended_batch", "Batch"},
-    {"best_batch", "Batch"},
-    {"max_batch", "Batch"},
-    {"mem*", "Memory"},
-    {"onnx_*", "ONNX"},
-    {"op_*", "Operators"},
-    {"config_*", "Config"},
-    {"ERR_*", "Errors"},
-    {"*", "Other metrics"},
+    {"Speedup", {"speedup*"}},
+    {"Status", {"status_*"}},
+    {"Discrepancies", {"discrepancies_*"}},
+    {"Time", {"time_*"}},
+    {"Throughput", {"throughput*", "best_throughput"}},
+    {"Batch", {"batch_*", "recommended_batch", "best_batch", "max_batch"}},
+    {"Memory", {"mem*"}},
+    {"ONNX", {"onnx_*"}},
+    {"Operators", {"op_*"}},
+    {"Config", {"config_*"}},
+    {"Errors", {"ERR_*"}},
+    {"Other metrics", {"*"}},
 };
 
-/* Empties the table. */
-static bool add(struct xlsx *xlsx, const char *name, size_t name_columns, struct table *table,
-                struct error *error) {
-    bool ok = xlsx_add(xlsx, &(struct xlsx_sheet){.name = name, .name_columns = name_columns},
-                       table, error);
-    table_free(table);
-    return ok;
+/* Frees the table. Adds nothing once an error is set, as when building the table failed. */
+static void add_sheet(struct xlsx *xlsx, const char *name, struct table table,
+                      struct error *error) {
+    if (error->status == STATUS_DONE)
+        xlsx_add(xlsx, &(struct xlsx_sheet){.name = name}, &table, error);
+    table_free(&table);
 }
 
 static size_t column_called(const struct table *table, const char *name) {
@@ -43,9 +38,8 @@ static size_t column_called(const struct table *table, const char *name) {
     return column;
 }
 
-static bool add_charts(struct xlsx *xlsx, const struct dataset *dataset, struct error *error) {
-    struct table table = {0};
-    summary_labelled(dataset, STATISTICS_MAIN | STATISTICS_BUCKETS, &table);
+static void add_charts(struct xlsx *xlsx, const struct dataset *dataset, struct error *error) {
+    struct table table = summary_labelled(dataset, STATISTICS_MAIN | STATISTICS_BUCKETS);
     struct xlsx_chart charts[] = {
         {.title = "Geometric mean of the speedups",
          .columns = {column_called(&table, "geomean_speedup"),
@@ -56,99 +50,76 @@ static bool add_charts(struct xlsx *xlsx, const struct dataset *dataset, struct 
     };
     for (size_t i = 0; i < COUNT_OF(charts[2].columns); i++)
         charts[2].columns[i] = column_called(&table, "<-20%") + i;
-    bool ok =
-        xlsx_add(xlsx, &(struct xlsx_sheet){"Charts", 1, charts, COUNT_OF(charts)}, &table, error);
+    struct xlsx_sheet sheet = {.name = "Charts", .charts = charts, .chart_count = COUNT_OF(charts)};
+    if (error->status == STATUS_DONE)
+        xlsx_add(xlsx, &sheet, &table, error);
     table_free(&table);
-    return ok;
 }
 
-static bool add_summary(struct xlsx *xlsx, const char *name, const struct dataset *dataset,
-                        const struct partition *parts, struct error *error) {
-    struct table table = {0};
-    summary_wide(dataset, parts, STATISTICS_ALL, &table);
-    return add(xlsx, name, parts->columns.count, &table, error);
-}
-
-static bool add_constants(struct xlsx *xlsx, const char *name, const struct dataset *dataset,
-                          struct error *error) {
-    struct table table = {0};
-    summary_constants(dataset, &table);
-    return add(xlsx, name, 1, &table, error);
-}
-
-/* All but the subsets whose threshold was not given, and the changes from no baseline. */
-static bool add_sections(struct xlsx *xlsx, const struct aggregation *aggregation,
-                         struct error *error) {
-    struct aggregation in_full = *aggregation;
-    in_full.statistics = STATISTICS_ALL;
-    bool ok = true;
-    for (size_t i = 0; ok && section_at(i); i++) {
-        const struct section *section = section_at(i);
-        if ((section->column && isnan(aggregation->requests[i].threshold)) ||
-            (section->needs_baseline && !aggregation->baseline))
+/* Adds every section, except those that lack their threshold or a baseline. */
+static void add_sections(struct xlsx *xlsx, struct aggregation aggregation, struct error *error) {
+    aggregation.statistics = STATISTICS_ALL;
+    for (enum section_id id = 0; id < SECTION_COUNT && error->status == STATUS_DONE; id++) {
+        if ((sections[id].column && !aggregation.requested[id]) ||
+            (sections[id].needs_baseline && !aggregation.baseline))
             continue;
         struct table table = {0};
-        size_t name_columns;
-        ok = section->fill(section, &in_full, &table, &name_columns, error) &&
-             add(xlsx, section->sheet, name_columns, &table, error);
-        table_free(&table);
+        section_fill(id, &aggregation, &table, error);
+        add_sheet(xlsx, sections[id].sheet, table, error);
     }
-    return ok;
 }
 
 static size_t family_of(const struct frame_column *metric) {
     size_t family = 0;
-    while (!columns_match(families[family].pattern, metric->name))
+    while (!columns_among(families[family].patterns, metric->name))
         family++;
-    while (family && text_equal(families[family - 1].sheet, families[family].sheet))
-        family--;
     return family;
 }
 
-static bool add_families(struct xlsx *xlsx, const struct dataset *dataset, struct error *error) {
-    struct frame_columns metrics = {0};
-    pivot_reported(dataset, &metrics);
-    bool ok = true;
-    for (size_t family = 0; ok && family < COUNT_OF(families); family++) {
+static void add_families(struct xlsx *xlsx, const struct dataset *dataset, struct error *error) {
+    struct frame_columns metrics =
+        pivot_metrics(dataset, COLUMNS_LIST(dataset->options, report_on));
+    for (size_t family = 0; family < COUNT_OF(families) && error->status == STATUS_DONE; family++) {
         struct frame_columns members = {0};
         for (size_t i = 0; i < metrics.count; i++)
             if (family_of(metrics.at[i]) == family)
                 vec_push(&members, metrics.at[i]);
         struct table table = {0};
-        size_t name_columns = 0;
-        ok = !members.count || pivot_table(dataset, &members, &table, &name_columns, error);
-        if (ok && table.columns.count > name_columns)
-            ok = add(xlsx, families[family].sheet, name_columns, &table, error);
-        table_free(&table);
+        if (members.count && pivot_table(dataset, &members, &table, error) &&
+            table.columns.count > table.name_columns)
+            add_sheet(xlsx, families[family].sheet, table, error);
+        else
+            table_free(&table);
         free(members.at);
     }
     free(metrics.at);
-    return ok;
 }
 
-static bool add_rows(struct xlsx *xlsx, const char *name, const struct dataset *dataset,
+static void add_rows(struct xlsx *xlsx, const char *name, const struct dataset *dataset,
                      struct error *error) {
     struct table table = {0};
-    bool ok = listing_clean(dataset, &table, error) && add(xlsx, name, 0, &table, error);
-    table_free(&table);
-    return ok;
+    if (error->status == STATUS_DONE)
+        listing_clean(dataset, &table, error);
+    add_sheet(xlsx, name, table, error);
 }
 
-bool aggregate_write_workbook(const struct aggregation *aggregation, const char *path,
-                              struct error *error) {
+bool workbook_write(const struct aggregation *aggregation, const char *path, struct error *error) {
     const struct dataset *dataset = aggregation->dataset, *baseline = aggregation->baseline;
     struct xlsx *xlsx = xlsx_open(error);
     if (!xlsx)
         return false;
-    bool ok = add_summary(xlsx, "Summary", dataset, &dataset->groups, error) &&
-              (!dataset->suite.count ||
-               add_summary(xlsx, "All suites", dataset, &dataset->experiments, error)) &&
-              add_charts(xlsx, dataset, error) &&
-              add_constants(xlsx, "Constants", dataset, error) &&
-              add_sections(xlsx, aggregation, error) && add_families(xlsx, dataset, error) &&
-              add_rows(xlsx, "Rows", dataset, error);
-    if (ok && baseline)
-        ok = add_constants(xlsx, "Baseline constants", baseline, error) &&
-             add_rows(xlsx, "Baseline rows", baseline, error);
-    return xlsx_close(xlsx, ok ? path : NULL, error);
+    add_sheet(xlsx, "Summary", summary_wide(dataset, &dataset->groups, STATISTICS_ALL), error);
+    if (dataset->suite.count)
+        add_sheet(xlsx, "All suites", summary_wide(dataset, &dataset->experiments, STATISTICS_ALL),
+                  error);
+    add_charts(xlsx, dataset, error);
+    add_sheet(xlsx, "Constants", summary_constants(dataset), error);
+    add_sections(xlsx, *aggregation, error);
+    add_families(xlsx, dataset, error);
+    add_rows(xlsx, "Rows", dataset, error);
+    if (baseline) {
+        add_sheet(xlsx, "Baseline constants", summary_constants(baseline), error);
+        add_rows(xlsx, "Baseline rows", baseline, error);
+    }
+    return xlsx_close(xlsx, error->status == STATUS_DONE ? path : NULL, error);
 }

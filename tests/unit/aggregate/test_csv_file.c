@@ -9,9 +9,8 @@ struct outcome {
 static struct outcome read_bytes(const char *bytes, size_t length) {
     struct outcome outcome = {0};
     struct aggregate_options options = {.loaded_set = COLUMNS_ALL};
-    struct row_counts row_counts = {0};
-    struct loader loader = {
-        .options = &options, .frame = &outcome.frame, .row_counts = &row_counts};
+    struct row_counts counts = {0};
+    struct loader loader = {.options = &options, .frame = &outcome.frame, .counts = &counts};
     FILE *stream = fmemopen((void *)bytes, length, "r");
     csv_file_read(&loader, "a.csv", stream, &outcome.error);
     fclose(stream);

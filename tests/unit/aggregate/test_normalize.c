@@ -25,7 +25,7 @@ static void check(enum column_kind kind, const struct example *examples, size_t 
     free(scratch.data);
 }
 
-UNIT_TEST(numbers_get_one_spelling) {
+UNIT_TEST(numbers_get_one_format) {
     static const struct example examples[] = {
         {"0,85", "0.85", 0},
         {"0,850", "0.850", MARK_POINT},
@@ -63,7 +63,7 @@ UNIT_TEST(other_columns_keep_their_text) {
     check(KIND_SWITCH, switches, COUNT_OF(switches));
 }
 
-UNIT_TEST(dates_get_one_spelling) {
+UNIT_TEST(dates_get_one_format) {
     static const struct example examples[] = {
         {"2025/3/4", "2025-03-04", 0},
         {"20250304", "2025-03-04", 0},
@@ -94,9 +94,9 @@ UNIT_TEST(dates_get_one_spelling) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(numbers_get_one_spelling),
+        cmocka_unit_test(numbers_get_one_format),
         cmocka_unit_test(other_columns_keep_their_text),
-        cmocka_unit_test(dates_get_one_spelling),
+        cmocka_unit_test(dates_get_one_format),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
