@@ -35,12 +35,11 @@ static void find_cores(struct strings *cores) {
     if (hwloc_topology_init(&topology))
         return;
     hwloc_cpuset_t left = hwloc_bitmap_alloc(), core = hwloc_bitmap_alloc();
-    /* So that the binding is the real one even where HWLOC_XMLFILE supplies the topology. */
-    hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM);
     /* The x86 component would bind this thread to every CPU in turn. */
     hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    /* Unlike hwloc_get_cpubind, this works where HWLOC_XMLFILE supplies the topology. */
     if (!hwloc_topology_load(topology))
-        hwloc_get_cpubind(topology, left, HWLOC_CPUBIND_THREAD);
+        hwloc_linux_get_tid_cpubind(topology, getpid(), left);
     for (int cpu = -1; (cpu = hwloc_bitmap_next(left, cpu)) >= 0;) {
         hwloc_bitmap_only(core, (unsigned)cpu);
         hwloc_obj_t found =
