@@ -97,8 +97,7 @@ static void read_graph(struct reader *reader, struct protobuf graph, int depth) 
         }
 }
 
-/* A function has its own namespace, so only its tensors are read, and its nodes are not followed.
- */
+/* A function has its own namespace, so its tensors are read but its nodes are not followed. */
 static void read_function(struct reader *reader, struct protobuf function) {
     struct protobuf_field field;
     while (protobuf_next(&function, &field))

@@ -128,8 +128,7 @@ double stats_independent_count(const double *values, size_t count) {
 }
 
 /* A short series hides its correlation, so the estimate is blended with the prior. It is then
- * raised by about its standard error, because an underestimate costs more coverage than the
- * reverse. */
+ * raised by about its standard error, because an underestimate is the costlier mistake. */
 static double cautious_correlation(const double *values, size_t count) {
     double blend = (count * correlation_of(values, count) + PRIOR_WEIGHT * PRIOR_CORRELATION) /
                    (count + PRIOR_WEIGHT);

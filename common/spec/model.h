@@ -43,8 +43,7 @@ bool model_read(struct spec_model *model, cJSON *written, const struct spec_stra
                 double *expanded_bytes, struct fault *fault);
 void model_free(struct spec_model *model);
 
-/* The `model` of a probe's `load` request: the entry with one variant's values. The caller owns
- * it. */
+/* The entry with one variant's values, for a probe's `load` request. The caller owns it. */
 cJSON *spec_probe_entry(const struct spec_model *model, const char *variant);
 
 /* Whether the members of a gang communicate, so that each runs the whole batch. */

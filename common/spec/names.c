@@ -8,9 +8,10 @@ enum {
 
 struct unnamed {
     struct spec_model *model;
-    char *path;      /* its parts are separated by slashes */
-    char *candidate; /* the last few parts of the path */
-    size_t clashes;  /* models with this candidate; counted in the first of them */
+    char *path;            /* its parts are separated by slashes */
+    char *candidate;       /* the last few parts of the path */
+    struct unnamed *first; /* with this candidate; it holds the next two for all of them */
+    size_t clashes, numbered;
 };
 
 struct naming {
@@ -38,14 +39,17 @@ static char *candidate(const struct unnamed *unnamed, int parts) {
     return text_format("%s%s%s", prefix, *prefix ? "/" : "", start);
 }
 
+/* Does nothing if the name is taken. */
 static void give_name(struct naming *naming, struct spec_model *model, const char *name) {
+    if (map_get(&naming->taken, name))
+        return;
     cJSON_DeleteItemFromObjectCaseSensitive(model->entry, NAMES_PREFIX);
     model->name = cJSON_AddStringToObject(model->entry, "name", name)->valuestring;
     map_put(&naming->taken, name, model);
 }
 
-/* Names the models whose last `parts` parts no other model has. */
-static void name_distinct(struct naming *naming, int parts) {
+/* Sets each unnamed model's `candidate`, `first` and `clashes` for its last `parts` parts. */
+static void find_candidates(struct naming *naming, int parts) {
     struct map firsts = {0};
     for (size_t i = 0; i < naming->unnamed.count; i++) {
         struct unnamed *one = &naming->unnamed.at[i];
@@ -54,40 +58,33 @@ static void name_distinct(struct naming *naming, int parts) {
         free(one->candidate);
         one->candidate = candidate(one, parts);
         one->clashes = 0;
-        if (!map_get(&firsts, one->candidate))
-            map_put(&firsts, one->candidate, one);
-        ((struct unnamed *)map_get(&firsts, one->candidate))->clashes++;
-    }
-    for (size_t i = 0; i < naming->unnamed.count; i++) {
-        struct unnamed *one = &naming->unnamed.at[i];
-        if (!one->model->name && one->clashes == 1 && !map_get(&naming->taken, one->candidate))
-            give_name(naming, one->model, one->candidate);
+        if (!(one->first = map_get(&firsts, one->candidate)))
+            map_put(&firsts, one->candidate, one->first = one);
+        one->first->clashes++;
     }
     map_free(&firsts);
 }
 
-/* The rest have the same path as another, and become NAME, NAME-2 and so on. */
-static void name_by_number(struct naming *naming) {
-    struct map firsts = {0};
+static void name_the_rest(struct naming *naming) {
+    for (int parts = 1; parts <= MAX_PARTS; parts++) {
+        find_candidates(naming, parts);
+        for (size_t i = 0; i < naming->unnamed.count; i++) {
+            struct unnamed *one = &naming->unnamed.at[i];
+            if (!one->model->name && one->clashes == 1)
+                give_name(naming, one->model, one->candidate);
+        }
+    }
+    /* Those with the same path as another become NAME, NAME-2 and so on. */
+    find_candidates(naming, 1);
     for (size_t i = 0; i < naming->unnamed.count; i++) {
         struct unnamed *one = &naming->unnamed.at[i];
-        if (one->model->name)
-            continue;
-        char *stem = candidate(one, 1);
-        if (!map_get(&firsts, stem)) {
-            map_put(&firsts, stem, one);
-            one->clashes = 0;
-        }
-        size_t *number = &((struct unnamed *)map_get(&firsts, stem))->clashes;
         while (!one->model->name) {
-            char *name = ++*number == 1 ? text_copy(stem) : text_format("%s-%zu", stem, *number);
-            if (!map_get(&naming->taken, name))
-                give_name(naming, one->model, name);
+            size_t number = ++one->first->numbered;
+            char *name = text_format(number == 1 ? "%s" : "%s-%zu", one->candidate, number);
+            give_name(naming, one->model, name);
             free(name);
         }
-        free(stem);
     }
-    map_free(&firsts);
 }
 
 /* Reserves a given name, or queues the model. `path` replaces the model's own, unless NULL. */
@@ -116,9 +113,7 @@ bool names_assign(struct spec_models *models, struct spec_models *canaries, stru
         ok = add_model(&naming, &models->at[i], NULL, fault);
     for (size_t i = 0; ok && i < canaries->count; i++)
         ok = add_model(&naming, &canaries->at[i], "canary", fault);
-    for (int parts = 1; parts <= MAX_PARTS; parts++)
-        name_distinct(&naming, parts);
-    name_by_number(&naming);
+    name_the_rest(&naming);
     for (size_t i = 0; i < naming.unnamed.count; i++) {
         free(naming.unnamed.at[i].path);
         free(naming.unnamed.at[i].candidate);

@@ -107,8 +107,7 @@ static void override_entry(cJSON *written, enum model_kind kind, const cJSON *se
     }
 }
 
-/* The entry refers to the document's values, so that a long default is not copied for each model.
- */
+/* The entry refers to the document's values, so that a long default is not copied per model. */
 static cJSON *with_defaults(cJSON *written, enum model_kind kind, enum role role, cJSON *top) {
     cJSON *entry = cJSON_CreateObject(), *member;
     fault_mark_line(entry, fault_line_of(written));
@@ -136,7 +135,7 @@ static bool check_totals(const struct spec_model *model, struct reader *reader) 
     const char *format = "the spec passes the limit of %d %s here; %s, or split it";
     if (reader->spec->models.count > SPEC_MAX_MODELS)
         return fault_at(&reader->fault, model->entry, format, SPEC_MAX_MODELS, "models",
-                        "match fewer files");
+                        "name fewer");
     if (reader->curves > SPEC_MAX_CURVES)
         return fault_at(&reader->fault, model->entry, format, SPEC_MAX_CURVES, "curves",
                         "name fewer backends, variants or GPU counts");

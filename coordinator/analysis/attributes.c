@@ -9,8 +9,7 @@ static void add_setting(struct text *text, const cJSON *settings, const char *ke
     free(printed);
 }
 
-/* Hashes everything that decides a curve's outputs. A file counts by its content, and not by its
- * path. */
+/* Hashes everything that decides a curve's outputs. A file counts by its content, not its path. */
 static struct hash hash_computation(const struct curve *curve, const cJSON *settings,
                                     char *const *axes) {
     static const char *const keys[] = {"options", "unpack", "batch_dim", "inputs"};

@@ -47,6 +47,7 @@ struct rates rated_curve_rates(const struct rated_curve *rated, const struct poi
     };
 }
 
+/* At the recommended batch; NAN without one. */
 static double throughput_of(const struct rated_curve *rated) {
     return rated && rated->recommendation.recommended
                ? rated->recommendation.recommended->throughput

@@ -109,8 +109,7 @@ static bool has_baseline(const struct reference *own) {
 }
 
 /* The scale of the default `atol`: the root mean square, because a value near zero carries the
- * rounding errors of larger terms. A few outputs may all be near zero, so they get a higher floor.
- */
+ * rounding errors of larger terms. A few outputs may all be near zero, so their floor is higher. */
 static double typical_size(const struct series *outputs) {
     double squares = 0;
     for (size_t i = 0; i < outputs->count; i++)
