@@ -40,8 +40,9 @@ struct hash spec_hash_settings(const struct spec_model *model, const char *varia
         if (!word || !implied || !text_equal(word, implied))
             values.at[kept++] = values.at[i];
     }
+    bool unchanged = kept == values.count;
     values.count = kept;
-    char *sorted = variant_print(&values);
+    char *sorted = unchanged ? text_copy(variant) : variant_print(&values);
     struct hash hash = hash_format("%s %s", model->settings.hex, sorted);
     free(sorted);
     variant_free(&values);

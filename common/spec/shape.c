@@ -89,22 +89,16 @@ char *shape_suggest(const char *word, const char *const *choices, size_t count) 
     return text_take(&text);
 }
 
-static const struct key *shape_key_at(const struct shape *record, size_t index) {
-    for (const struct key *key = record->keys; key->name; key++)
-        if (index-- == 0)
-            return key;
-    for (const struct key *key = record->more_keys; key && key->name; key++)
-        if (index-- == 0)
+static const struct key *find_key(const struct key *key, const char *name) {
+    for (; key && key->name; key++)
+        if (strcasecmp(key->name, name) == 0)
             return key;
     return NULL;
 }
 
 const struct key *shape_find_key(const struct shape *record, const char *name) {
-    const struct key *key;
-    for (size_t i = 0; (key = shape_key_at(record, i)); i++)
-        if (strcasecmp(key->name, name) == 0)
-            break;
-    return key;
+    const struct key *key = find_key(record->keys, name);
+    return key ? key : find_key(record->more_keys, name);
 }
 
 /* Changes a text's type in place, so that it keeps its key and its line. */
@@ -190,7 +184,9 @@ static bool normalize_elements(const struct shape *shape, cJSON *item, const str
 static bool refuse_key(const struct shape *record, const cJSON *member, const struct path *path,
                        const struct shape_check *check) {
     VEC(const char *) names = {0};
-    for (const struct key *key; (key = shape_key_at(record, names.count));)
+    for (const struct key *key = record->keys; key->name; key++)
+        vec_push(&names, key->name);
+    for (const struct key *key = record->more_keys; key && key->name; key++)
         vec_push(&names, key->name);
     char *advice = shape_suggest(member->string, names.at, names.count);
     (void)refuse(check, path, member, "unknown key \"%.*s\"; %s", SHOWN_BYTES, member->string,
@@ -215,7 +211,7 @@ static bool normalize_record(const struct shape *record, cJSON *item, const stru
         if (!normalize(key->shape, member, &(struct path){path, key->name, 0}, check))
             return false;
     }
-    for (size_t i = 0; (key = shape_key_at(record, i)); i++)
+    for (key = record->keys; key->name; key++)
         if (key->required && !json_get(item, key->name))
             return refuse(check, path, item, "needs the key \"%s\": %s", key->name, key->help);
     return true;

@@ -39,7 +39,7 @@ struct shape {
     const char *const *words;           /* up to NULL */
     const struct shape *const *choices; /* up to NULL */
     const struct key *keys;             /* up to one without a name */
-    const struct key *more_keys;        /* the same, or NULL */
+    const struct key *more_keys;        /* the same, but none is required; or NULL */
 };
 
 struct key {
