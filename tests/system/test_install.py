@@ -100,6 +100,13 @@ def test_nothing_is_loaded_from_the_checkout_or_the_build(installed):
     assert not [path for path in loaded if path.startswith((f"{ROOT}/", f"{BUILD}/"))]
 
 
+def test_only_the_main_program_links_icu(installed):
+    """ICU loads the system's libstdc++, which can be too old for a probe's ONNX Runtime."""
+    assert "libicu" in run("readelf", "--dynamic", installed / "bin" / "batchsweep").stdout
+    for probe in (installed / "libexec" / "batchsweep").glob("probe-*"):
+        assert "libicu" not in run("readelf", "--dynamic", probe).stdout
+
+
 def test_the_archive_runs_a_sweep(tmp_path):
     run("tar", "-xf", pack("TGZ", tmp_path / "made", "*.tar.gz"), "-C", tmp_path)
     (prefix,) = tmp_path.glob("batchsweep-*")
@@ -112,11 +119,24 @@ def test_the_deb_runs_a_sweep_and_needs_no_optional_runtime(tmp_path):
         pytest.skip("a .deb needs a build against the system's libraries")
     package = pack("DEB", tmp_path / "made", "*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends").stdout
-    for name in ("libc6", "libhdf5", "libcjson", "mpi"):
+    for name in ("libc6", "libhdf5", "libcjson", "libicu", "libhwloc", "mpi"):
         assert name in depends
     assert not re.search("cuda|cublas|nvidia|nccl|onnx", depends)
     run("dpkg-deb", "--extract", package, tmp_path / "root")
     check_a_sweep(moved(tmp_path / "root" / "usr"), tmp_path)
+
+
+def test_the_bundles_reduced_icu_data_still_converts_text(tmp_path):
+    need(shutil.which("patchelf"), "the bundle needs patchelf")
+    need((LIBEXEC / "probe-cuda").exists(), "the bundle needs the CUDA probe")
+    if not shutil.which("orted"):
+        pytest.skip("only Open MPI 4 can be bundled")
+    bundle = tmp_path / "bundle"
+    run(ROOT / "scripts" / "bundle.sh", BUILD, bundle)
+    assert re.search(f"libicudata.* => {bundle}", run("ldd", bundle / "bin" / "batchsweep").stdout)
+    (tmp_path / "a.csv").write_text("model_name,speedup\ncafé crème,1.5\n", encoding="cp1252")
+    done = run(bundle / "with", "batchsweep", "aggregate", tmp_path / "a.csv", "--models")
+    assert "café crème" in done.stdout
 
 
 def complete(installed, *words):
