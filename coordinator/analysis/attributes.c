@@ -64,9 +64,6 @@ struct curve_attributes attributes_of(const struct curve *curve) {
             attributes.moves_bytes = true;
     read_variant(curve, &attributes);
     attributes.computation = hash_computation(curve, settings, attributes.axes);
-    attributes.dtype = attributes.axes[VARIANT_DTYPE];
-    attributes.parallel = attributes.axes[VARIANT_PARALLEL];
-    attributes.dims = attributes.row_label;
     cJSON_Delete(settings);
     return attributes;
 }

@@ -13,11 +13,10 @@ struct curve_attributes {
     char *row_label; /* the axes that get a row each, joined, as in "height=224 width=224" */
     char *shape;     /* a bmm's, as in "128x64x128" for m, k and n */
     const struct dtype *precision;
-    struct hash computation;             /* equal for curves that should give equal outputs */
-    bool tolerance_off;                  /* the spec has `"tolerance": false` */
-    bool reduces;                        /* an allreduce model */
-    bool moves_bytes;                    /* an allreduce or copy model */
-    const char *dtype, *parallel, *dims; /* deprecated: use `axes` and `row_label` */
+    struct hash computation; /* equal for curves that should give equal outputs */
+    bool tolerance_off;      /* the spec has `"tolerance": false` */
+    bool reduces;            /* an allreduce model */
+    bool moves_bytes;        /* an allreduce or copy model */
 };
 
 struct curve_attributes attributes_of(const struct curve *curve);
