@@ -257,15 +257,6 @@ cJSON *spec_probe_entry(const struct spec_model *model, const char *variant) {
     return entry;
 }
 
-bool spec_gang_is_linked(const struct spec_model *model, const char *variant) {
-    struct variant values = variant_parse(variant);
-    char *parallel = variant_cell(&values, VARIANT_PARALLEL);
-    bool linked = model_kinds[model->kind].linked || text_equal(parallel, "tensor");
-    free(parallel);
-    variant_free(&values);
-    return linked;
-}
-
 bool spec_has_own_runtime(const struct spec_model *model, const char *backend) {
     return model_kinds[model->kind].own_probe || model->launcher.count ||
            (model->python && text_ends_with(backend_find(backend)->probe, ".py"));

@@ -46,9 +46,6 @@ void model_free(struct spec_model *model);
 /* The entry with one variant's values, for a probe's `load` request. The caller owns it. */
 cJSON *spec_probe_entry(const struct spec_model *model, const char *variant);
 
-/* Whether the members of a gang communicate, so that each runs the whole batch. */
-bool spec_gang_is_linked(const struct spec_model *model, const char *variant);
-
 /* Whether the model brings its own runtime for the backend, through its own probe, a launcher or
  * another interpreter. If so, what is installed on the host does not matter. */
 bool spec_has_own_runtime(const struct spec_model *model, const char *backend);

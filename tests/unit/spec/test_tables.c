@@ -45,8 +45,6 @@ UNIT_TEST(competing_axes_change_fastest) {
                                      "{'dims':{'a':7,'b':2},'dtype':'fp8','parallel':'data'} "
                                      "{'dims':{'a':7,'b':1},'dtype':'fp8','parallel':'tensor'} "
                                      "{'dims':{'a':7,'b':1},'dtype':'fp8','parallel':'data'}");
-    assert_true(spec_gang_is_linked(model, model->variants.at[0]));
-    assert_false(spec_gang_is_linked(model, model->variants.at[1]));
     spec_free(&spec);
 }
 
