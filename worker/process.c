@@ -65,8 +65,7 @@ static bool listen_privately(int listener, struct sockaddr_un *address) {
     return listen_in("/tmp", listener, address) || (other && listen_in(other, listener, address));
 }
 
-/* The child's end is moved above descriptors 3 and 4, so that copying it there overwrites nothing.
- */
+/* The child's end is moved above 3 and 4, so that copying it to those overwrites nothing. */
 static bool make_pair(int *ours, int *theirs) {
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0)

@@ -1,6 +1,5 @@
-/* The GPUs that this process can see, from the CUDA driver. It needs no CUDA toolkit. Only
- * short-lived programs and probes call it, since the driver cannot be unloaded and does not survive
- * a fork. */
+/* The visible GPUs, from the CUDA driver; no toolkit is needed. Only list-gpus and probes use it,
+ * since the driver cannot be unloaded and does not survive a fork. */
 #ifndef BATCHSWEEP_GPUS_DRIVER_H
 #define BATCHSWEEP_GPUS_DRIVER_H
 

@@ -104,8 +104,7 @@ static void read_clocks(const struct nvml *nvml, void *gpu, struct readings *rea
         readings->reasons |= active;
     if (nvml->temperature && nvml->temperature(gpu, NVML_DIE_SENSOR, &value) == 0)
         readings->temperature_c = fmax(readings->temperature_c, value);
-    /* The GPU may be idle between two blocks. Idle clocks count only if it is never seen working.
-     */
+    /* A GPU may idle between two blocks. Idle clocks count only if it is never seen working. */
     bool idle = active & NVML_IDLE;
     if (idle && readings->seen_working)
         return;

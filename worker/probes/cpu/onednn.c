@@ -65,7 +65,7 @@ static bool start(void *state, const struct probe_load *load, struct reply *repl
     struct onednn *dnn = state;
     dnn->threads = load->threads;
     openblas_start_threads(1);
-    /* These would let it compute fp32 products in a lower precision. */
+    /* These would let oneDNN compute fp32 products in a lower precision. */
     unsetenv("ONEDNN_DEFAULT_FPMATH_MODE");
     unsetenv("DNNL_DEFAULT_FPMATH_MODE");
     void (*set_threads)(int); /* of whichever OpenMP the library uses */
@@ -207,7 +207,7 @@ static bool load(void *state, const struct probe_load *load, struct reply *reply
     if (!operands_load(&dnn->operands, load, elements, reply))
         return false;
     dnn->calls = memory_new(dnn->operands.step_count, sizeof *dnn->calls);
-    /* Whether this CPU has the dtype shows only when a product is planned. */
+    /* Planning a product is the only way to learn whether this CPU has the dtype. */
     struct step trial = {.groups = 1, .m = 1, .k = 1, .n = 1};
     bool ok = plan_step(dnn, &trial, dnn->calls, reply);
     call_free(dnn->calls);

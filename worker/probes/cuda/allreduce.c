@@ -74,8 +74,8 @@ static double exact_sum(const struct allreduce *self, uint64_t index) {
     return sum;
 }
 
-/* The values are multiples of 1/128 within 1, so a sum of few is exact. Each further term adds at
- * most half a unit in the last place, and in any order those errors mostly cancel. */
+/* The values are multiples of 1/128 in [-1, 1), so small gangs' sums are exact. In larger ones each
+ * term adds at most half a unit in the last place, and those errors mostly cancel. */
 static double rounding_allowed(const struct allreduce *self) {
     double members = self->session.load->gang_size;
     int bits = self->element == ELEMENT_BF16 ? 8 : self->element == ELEMENT_FP16 ? 11 : 24;

@@ -20,8 +20,7 @@ bool gang_make_id(struct gang *gang, struct reply *reply);
 bool gang_join(struct gang *gang, const struct probe_load *load, struct pool *pool,
                struct reply *reply);
 
-/* Does not wait for the other members, which may be dead. Destroy graphs that use the gang first.
- */
+/* Does not wait for the others, which may be dead. Destroy graphs that use the gang first. */
 void gang_leave(struct gang *gang);
 
 /* Queues the sum of all members' `from` into each one's `to`, which may be the same. */

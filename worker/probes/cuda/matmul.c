@@ -58,8 +58,7 @@ bool matmul_launch(const struct matmul *piece, const struct blas *blas, struct r
                       "multiplying", reply);
 }
 
-/* The products grow until they fill the GPU, or are so long that launch overhead does not matter.
- */
+/* The products grow until they fill the GPU, or are long enough to hide the launch overhead. */
 bool matmul_warm_clocks(const struct blas *blas, struct reply *reply) {
     const size_t MIN_SIDE = 64, MAX_SIDE = 1024, MATRIX_BYTES = MAX_SIDE * MAX_SIDE * sizeof(float);
     const double WARM_S = 0.15, LONG_PRODUCT_S = 0.001;

@@ -40,7 +40,6 @@ bool plan_capture(struct plan *plan, struct reply *reply);
 
 bool plan_launch(const struct plan *plan, struct reply *reply);
 
-/* Leaves it empty. */
 void plan_clear(struct plan *plan);
 
 #endif

@@ -30,8 +30,7 @@ bool session_open(struct session *session, const struct probe_load *load, unsign
 bool session_begin_batch(struct session *session, struct reply *reply);
 bool session_end_batch(struct session *session, struct reply *reply);
 
-/* Build this batch's tensors. With `transfers`, the first and the last add the copies to the plan.
- */
+/* Build this batch's tensors. With `transfers`, the first and the last also plan the copies. */
 bool session_input(struct session *session, struct tensor *tensor, struct stream stream,
                    struct reply *reply);
 bool session_result(struct session *session, struct tensor shape, struct reply *reply);

@@ -34,7 +34,7 @@ static bool set_named_axis(struct input_list *inputs, const cJSON *choice, struc
     return true;
 }
 
-/* The size that the file gives the input's batch axis; FEED_BATCH if that is dynamic. */
+/* The size that the file gives the input's batch axis; INPUT_BATCH if that is dynamic. */
 static int64_t declared_batch(const struct input *input) {
     return input->declared->ranked ? input->dims[input->batch_axis] : INPUT_BATCH;
 }

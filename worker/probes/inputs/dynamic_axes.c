@@ -81,10 +81,12 @@ static void choose_defaults(struct dynamic_axes *axes, const struct input_list *
 
 static void warn_of_defaults(const cJSON *chosen, struct reply *reply) {
     struct text sizes = {0};
-    for (const cJSON *size = chosen->child; size; size = size->next)
+    text_add(&sizes, "");
+    const cJSON *size;
+    cJSON_ArrayForEach (size, chosen)
         text_addf(&sizes, "%s%s=%.0f", sizes.length ? ", " : "", size->string, size->valuedouble);
-    reply_warn(reply, "using %s by default; set yours with --dim %s=N, or \"dims\" in a spec%s",
-               sizes.data, chosen->child->string,
+    reply_warn(reply, "using %s by default; set yours with --dim NAME=N, or \"dims\" in a spec%s",
+               sizes.data,
                strcasestr(sizes.data, "batch") ? "; name a batch axis in batch_dim" : "");
     free(sizes.data);
 }

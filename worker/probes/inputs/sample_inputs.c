@@ -31,8 +31,7 @@ static size_t count_batched(const struct input_list *inputs) {
     return count;
 }
 
-/* A file's only array serves the only batched input, unless a name or the mapping says otherwise.
- */
+/* A file's only array serves the only batched input, unless it is named or mapped as an input. */
 static char **lone_array(const struct strings *names, const struct input_list *inputs,
                          const cJSON *mapping) {
     bool unclaimed = names->count == 1 && !cJSON_GetArraySize(mapping) &&

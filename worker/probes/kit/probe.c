@@ -43,8 +43,7 @@ static void *state_of(struct server *server) {
     return server->state;
 }
 
-/* The request need not name a backend, because all of a probe's backends make the same kind of id.
- */
+/* The request need not name a backend, since all of a probe's backends make one kind of id. */
 static bool serve_gang_id(struct server *server, const cJSON *request, struct reply *reply) {
     const char *name = json_text(request, "backend", NULL);
     for (const struct probe_backend *const *backend = server->backends; *backend; backend++)

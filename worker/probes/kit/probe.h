@@ -48,8 +48,7 @@ struct probe_backend {
     bool (*device_ms)(void *state, double *ms, struct reply *reply);
     bool (*after_run)(void *state, struct reply *reply);
 
-    /* Fills `output` with the last inference's values for the item at this position in the batch.
-     */
+    /* Gives the last inference's values for the item at this position in the batch. */
     bool (*output)(void *state, size_t position, struct output *output, struct reply *reply);
 
     /* Checks the output of the first item (0) or the last (1). It follows each batch size's first

@@ -45,8 +45,7 @@ void reply_note(struct reply *reply, const char *key, cJSON *value);
 /* Adds a sentence to `warning`, which the user sees once. */
 void reply_warn(struct reply *reply, const char *format, ...) PRINTF_LIKE(2);
 
-/* The caller owns the result: the fields with `ok`, and with `error` and `message` for a failure.
- */
+/* Returns the fields with `ok`, or with `error` and `message`. The caller owns the result. */
 cJSON *reply_take(struct reply *reply, bool ok);
 
 #endif

@@ -27,10 +27,10 @@ static bool open_session(struct onnx_gpu *self, const char *engines, struct repl
 
 /* ONNX Runtime loads a provider's libraries, or finds one missing, when options are made. */
 static bool load_providers(struct onnx_gpu *self, struct reply *reply) {
+    struct model *model = &self->model;
     OrtSessionOptions *options = NULL;
-    bool ok = providers_make_options(&self->model, &self->gpu, self->model.load->cache_dir,
-                                     &options, reply);
-    self->model.runtime.api->ReleaseSessionOptions(options);
+    bool ok = providers_make_options(model, &self->gpu, model->load->cache_dir, &options, reply);
+    model->runtime.api->ReleaseSessionOptions(options);
     return ok;
 }
 

@@ -11,8 +11,7 @@ struct settings {
 
 void settings_add(struct settings *settings, const char *key, const char *value);
 
-/* Adds the entries of options[section], if any. A key that the probe has set already is an error.
- */
+/* Adds the entries of options[section], if any. A key that the probe has set is an error. */
 bool settings_read(struct settings *settings, const cJSON *options, const char *section,
                    struct reply *reply);
 void settings_free(struct settings *settings);
