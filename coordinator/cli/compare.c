@@ -40,7 +40,7 @@ static enum status show(const struct arguments *arguments, const struct comparis
                         enum format format) {
     if (comparison->shared_run)
         log_warning("%s and %s hold the same run (%s), whose curves are compared with themselves; "
-                    "to measure anew, run with another -o",
+                    "to measure again, run with another -o",
                     arguments->operands.at[SIDE_BASE], arguments->operands.at[SIDE_NEW],
                     comparison->shared_run->id);
     compare_print(comparison, format, stdout);

@@ -91,7 +91,7 @@ static void add_side(struct setups *setups, const struct results *results,
     map_free(&seen);
 }
 
-/* Lists the side's values, first those that the other side lacks. True if there are any such. */
+/* Lists the side's values, starting with those that the other side lacks. True if it lacks any. */
 static bool list_values(const struct property *property, enum compare_side side, char **list) {
     const struct strings *values = &property->values[side];
     struct text text = {0};

@@ -114,12 +114,22 @@ void format_print_csv_number(double number, FILE *out) {
     fputs(digits, out);
 }
 
-void format_print_json(const cJSON *value, FILE *out) {
-    /* cJSON escapes ASCII's control characters, and passes on every other byte. */
-    char *raw = json_print(value), *safe = text_printable(raw);
-    fputs(safe, out);
-    free(safe);
+char *format_json(const cJSON *value) {
+    /* cJSON escapes the bytes below 0x20, and passes on every other, valid or not. */
+    char *raw = json_print(value), *at = raw;
+    while (*at && (unsigned char)*at < 0x7F)
+        at++;
+    if (!*at)
+        return raw;
+    char *safe = text_printable(raw);
     free(raw);
+    return safe;
+}
+
+void format_print_json(const cJSON *value, FILE *out) {
+    char *json = format_json(value);
+    fputs(json, out);
+    free(json);
 }
 
 void format_print_json_item(cJSON *item, size_t index, FILE *out) {

@@ -38,7 +38,8 @@ void format_print_line(FILE *out, const char *format, ...) PRINTF_LIKE(2);
 void format_print_csv_text(const char *text, FILE *out);
 void format_print_csv_number(double number, FILE *out);
 
-/* Prints a value without a line break, as JSON that is valid whatever bytes its texts hold. */
+/* JSON without a line break, valid whatever bytes its texts hold. The caller frees the text. */
+char *format_json(const cJSON *value);
 void format_print_json(const cJSON *value, FILE *out);
 
 /* Prints the item of a list on its own line and frees it, so that no long list is held whole. */

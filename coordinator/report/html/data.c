@@ -8,7 +8,7 @@
 /* Frees the value. The page grows value by value, because a cJSON tree of all the data would be
  * many times larger than its text. */
 static void add_value(struct text *page, cJSON *value) {
-    char *raw = json_print(value), *safe = text_printable(raw);
+    char *safe = format_json(value);
     const char *at = safe;
     for (const char *bracket; (bracket = strchr(at, '<')); at = bracket + 1) {
         text_add_bytes(page, at, (size_t)(bracket - at));
@@ -16,7 +16,6 @@ static void add_value(struct text *page, cJSON *value) {
     }
     text_add(page, at);
     free(safe);
-    free(raw);
     cJSON_Delete(value);
 }
 
@@ -101,8 +100,7 @@ static void add_workers(const struct report *report, struct text *page) {
     }
 }
 
-/* A bar of the timeline: [run, rank, start, seconds, setup seconds, batch, status, role, members]
- */
+/* A timeline bar: [run, rank, start, seconds, setup seconds, batch, status, role, members] */
 static cJSON *span_of(const struct point *point) {
     double setup_s = (fmax(point->load_ms, 0) + fmax(point->prepare_ms, 0)) / 1e3;
     double numbers[] = {(double)point->rank, point->started, point->elapsed_s, setup_s,
