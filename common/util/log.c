@@ -19,35 +19,20 @@ bool log_is_terminal(void) {
     return readlink(link, target, sizeof target - 1) > 0 && text_starts_with(target, "/dev/pts/");
 }
 
-static void print_line(const char *prefix, const char *line) {
-    char *safe = text_printable(line);
+void log_line(const char *prefix, const char *format, ...) {
+    struct text line = {0};
+    va_list args;
+    va_start(args, format);
+    text_vaddf(&line, format, args);
+    va_end(args);
+    char *safe = text_printable(line.data);
     /* On a terminal, a progress bar may occupy the current line. */
     fprintf(stderr, "%s%s%s\n", log_is_terminal() ? "\r\033[K" : "", prefix, safe);
     free(safe);
-}
-
-static void print_formatted(const char *prefix, const char *format, va_list args) {
-    struct text line = {0};
-    text_vaddf(&line, format, args);
-    print_line(prefix, line.data);
     free(line.data);
 }
 
-void log_info(const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    print_formatted("", format, args);
-    va_end(args);
-}
-
-void log_warning(const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    print_formatted("warning: ", format, args);
-    va_end(args);
-}
-
 enum status log_error(const struct error *error) {
-    print_line("batchsweep: ", error->message);
+    log_line("batchsweep: ", "%s", error->message);
     return error->status;
 }

@@ -7,8 +7,9 @@
 /* Whether stderr is a terminal, directly or through mpirun. */
 bool log_is_terminal(void);
 
-void log_info(const char *format, ...) PRINTF_LIKE(1);
-void log_warning(const char *format, ...) PRINTF_LIKE(1);
+void log_line(const char *prefix, const char *format, ...) PRINTF_LIKE(2);
+#define log_info(...) log_line("", __VA_ARGS__)
+#define log_warning(...) log_line("warning: ", __VA_ARGS__)
 
 /* Prints the error and returns its exit status. */
 enum status log_error(const struct error *error);

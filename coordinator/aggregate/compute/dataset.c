@@ -98,12 +98,12 @@ static int compare_dates(const struct frame *frame, size_t a, size_t b, const ch
     return strcmp(dates[0], dates[1]);
 }
 
-/* "a.csv:2 and b.csv:7 are both of bert, cuda, onnx". The caller frees it. */
+/* 'a.csv:2 and b.csv:7 both have model "bert", exporter "onnx"'. The caller frees it. */
 static char *describe_pair(const struct frame *frame, const struct frame_columns *columns, size_t a,
                            size_t b) {
     struct origin first = frame->rows.at[a], second = frame->rows.at[b];
     struct text text = {0};
-    text_addf(&text, "%s:%zu and %s:%zu are both of", frame->sources.at[first.source], first.line,
+    text_addf(&text, "%s:%zu and %s:%zu both have", frame->sources.at[first.source], first.line,
               frame->sources.at[second.source], second.line);
     for (size_t i = 0; i < columns->count; i++)
         text_addf(&text, "%s %s \"%.100s\"", i ? "," : "", columns->at[i]->name,
@@ -126,9 +126,9 @@ static bool choose(struct dataset *dataset, const struct frame_columns *columns,
                          "--add-keys",
                          pair, dates[0], dates[1]);
         else
-            log_warning("%s; of such rows the last counts, unless --add-keys names a column that "
-                        "tells them apart",
-                        pair);
+            log_warning(
+                "%s; the last is used, unless --add-keys names a column that tells them apart",
+                pair);
         free(pair);
     }
     dropped[order ? DROP_OLDER : DROP_DUPLICATE]++;
@@ -156,10 +156,10 @@ static bool drop_duplicates(struct dataset *dataset, struct error *error) {
     return ok;
 }
 
-static bool read_rows(struct dataset *dataset, struct aggregate_options *options,
-                      const struct strings *paths, const struct strings *exclude,
-                      struct error *error) {
+bool dataset_load(struct dataset *dataset, struct aggregate_options *options,
+                  const struct strings *paths, const struct strings *exclude, struct error *error) {
     const struct frame *frame = &dataset->frame;
+    dataset->options = options;
     struct loader loader = {
         .options = options, .frame = &dataset->frame, .counts = &dataset->counts};
     bool ok = inputs_read(&loader, paths, exclude, error);
@@ -176,14 +176,7 @@ static bool read_rows(struct dataset *dataset, struct aggregate_options *options
         ok = error_set(error, "no row is left to aggregate: %s", counts);
         free(counts);
     }
-    return ok;
-}
-
-bool dataset_load(struct dataset *dataset, struct aggregate_options *options,
-                  const struct strings *paths, const struct strings *exclude, struct error *error) {
-    const struct frame *frame = &dataset->frame;
-    dataset->options = options;
-    if (!read_rows(dataset, options, paths, exclude, error))
+    if (!ok)
         return false;
     dataset->tracked_rows = frame->rows.count;
     find_model_columns(dataset);

@@ -1,9 +1,27 @@
-/* What a column's name implies. Names match in any letter case, and with spaces or hyphens for
- * underscores. Returned texts are static or belong to the options, unless noted. */
+/* The options for reading, and what a column's name implies under them. Names match in any letter
+ * case, and with spaces or hyphens for underscores. Returned texts are static or belong to the
+ * options, unless noted. */
 #ifndef BATCHSWEEP_AGGREGATE_READ_COLUMNS_H
 #define BATCHSWEEP_AGGREGATE_READ_COLUMNS_H
 
-#include "coordinator/aggregate/read/options.h"
+#include "coordinator/analysis/filter.h"
+
+/* Which columns are loaded into memory. Each set includes those before it. */
+enum column_set {
+    COLUMNS_SUMMARY, /* model columns, keys, and the inputs of the summary */
+    COLUMNS_METRICS, /* the inputs of the formulas, and the metrics to report on */
+    COLUMNS_ALL,
+};
+
+/* An empty list selects its default, which is in columns.c. */
+struct aggregate_options {
+    struct strings model_columns, keys, column_keys, report_on;
+    struct strings more_keys; /* besides `keys` */
+    struct filter filter;
+    bool keep_more_recent;
+    unsigned decimal_mark, date_order; /* 0 to detect it in each file */
+    enum column_set loaded_set;
+};
 
 enum column_role {
     COLUMN_PLAIN,

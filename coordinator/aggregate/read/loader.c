@@ -47,8 +47,8 @@ static const char *cell_at(struct row row, size_t place) {
 
 static size_t place_of(const struct loader *loader, const char *name) {
     const struct frame_column *column = frame_find(loader->frame, name);
-    const struct frame_column *canonical =
-        columns_canonical(name) ? frame_find(loader->frame, columns_canonical(name)) : NULL;
+    const char *other = columns_canonical(name);
+    const struct frame_column *canonical = other ? frame_find(loader->frame, other) : NULL;
     size_t place = loader->columns.count;
     for (size_t i = 0; i < loader->columns.count; i++) {
         if (loader->columns.at[i] == column)

@@ -105,12 +105,6 @@ static const char *failure_message(const struct rated_curve *rated) {
     return curve->status == CURVE_PARTIAL ? "not measured yet" : "no usable point";
 }
 
-static void add_error(struct named_cells *row, const struct rated_curve *rated) {
-    char *reason = remarks_reason(failure_message(rated), rated->curve);
-    add_text(row, "ERR_run", reason);
-    free(reason);
-}
-
 static void add_checks(struct named_cells *row, const struct rated_curve *rated) {
     const struct points *points = &rated->curve->points;
     double discrepancy = NAN, load_ms = NAN, elapsed_s = NAN;
@@ -139,7 +133,9 @@ static bool take_curve(struct loader *loader, const char *name, const struct dec
     add_identity(&row, decision, rated);
     add_recommendation(&row, rated);
     add_checks(&row, rated);
-    add_error(&row, rated);
+    char *reason = remarks_reason(failure_message(rated), rated->curve);
+    add_text(&row, "ERR_run", reason);
+    free(reason);
     bool ok = index > 0 ||
               loader_begin(loader, name, (const char *const *)row.names.at, row.names.count, error);
     loader->format.marks = MARK_POINT;
