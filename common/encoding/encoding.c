@@ -42,8 +42,7 @@ bool decoder_convert(struct decoder *decoder, const char **bytes, size_t *length
     decoder->started = true;
     if (!decoder->from)
         return true;
-    size_t room =
-        MAX_GROWTH * *length + U8_MAX_LENGTH; /* the last block may have cut a character */
+    size_t room = MAX_GROWTH * *length + U8_MAX_LENGTH; /* one character may span two blocks */
     char *end = decoder->output = memory_resize(decoder->output, room, 1);
     UChar pivot[1024], *pivot_start = pivot, *pivot_end = pivot;
     ucnv_convertEx(decoder->to, decoder->from, &end, end + room, bytes, *bytes + *length, pivot,

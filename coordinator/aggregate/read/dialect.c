@@ -22,12 +22,12 @@ static bool score_names(void *context, const char *const *fields, size_t count, 
     (void)line, (void)error;
     struct header_score *header = context;
     const char *required = columns_required(header->options);
-    const char *const spellings[] = {required, columns_alias(required), NULL};
+    const char *const names[] = {required, columns_alias(required), NULL};
     bool has_model = false;
     for (size_t i = 0; i < count; i++)
-        has_model |= columns_among(spellings, fields[i]) != NULL;
+        has_model |= columns_among(names, fields[i]) != NULL;
     for (size_t i = 0; has_model && i < count; i++)
-        header->score += columns_among(spellings, fields[i]) ||
+        header->score += columns_among(names, fields[i]) ||
                          columns_info(header->options, fields[i]).set == COLUMNS_SUMMARY;
     return true;
 }
@@ -105,8 +105,8 @@ static bool gather_evidence(void *context, const char *const *fields, size_t cou
         else if (kind == KIND_ANY)
             evidence->other_marks |= mark_shown(fields[i]);
     }
-    bool settled = evidence->measure_marks && (evidence->orders || !evidence->saw_ambiguous_date);
-    return !settled || line < MIN_SAMPLED_LINES || error_set(error, "seen enough"); /* to stop */
+    bool decided = evidence->measure_marks && (evidence->orders || !evidence->saw_ambiguous_date);
+    return !decided || line < MIN_SAMPLED_LINES || error_set(error, "seen enough"); /* to stop */
 }
 
 bool dialect_detect(const struct aggregate_options *options, const struct text *head, bool whole,
