@@ -6,8 +6,6 @@
 
 #include "common/util/json.h"
 
-struct table; /* until aggregate includes table.h */
-
 enum format {
     FORMAT_TABLE,
     FORMAT_CSV,

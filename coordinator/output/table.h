@@ -88,8 +88,4 @@ static inline const struct cell *table_cell(const struct table *table, size_t ro
     return &table->cells.at[row * table->columns.count + column];
 }
 
-/* Former names, until their last callers are converted. */
-#define format_print table_print
-#define format_row_json table_row_json
-
 #endif

@@ -240,10 +240,7 @@ static bool succeeded(const struct xlsx *xlsx, struct error *error) {
 bool xlsx_add(struct xlsx *xlsx, const struct xlsx_sheet *sheet, const struct table *table,
               struct error *error) {
     size_t rows = table_rows(table), columns = table->columns.count, number = 0;
-    struct page page = {
-        .named =
-            MIN(MIN(sheet->name_columns ? sheet->name_columns : table->name_columns, columns - 1),
-                LXW_COL_MAX / 2)};
+    struct page page = {.named = MIN(MIN(table->name_columns, columns - 1), LXW_COL_MAX / 2)};
     for (; page.first_row < rows || !page.first_row; page.first_row += BODY_ROWS) {
         for (page.first_column = page.named; page.first_column < columns;
              page.first_column += page.columns) {

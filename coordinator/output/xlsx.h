@@ -17,8 +17,7 @@ struct xlsx_chart {
 };
 
 struct xlsx_sheet {
-    const char *name;    /* unique, at most 24 characters, and never a user's text */
-    size_t name_columns; /* 0 for the table's own; they stay in view */
+    const char *name; /* unique, at most 24 characters, and never a user's text */
     const struct xlsx_chart *charts;
     size_t chart_count;
 };
@@ -26,7 +25,7 @@ struct xlsx_sheet {
 /* NULL on failure. */
 struct xlsx *xlsx_open(struct error *error);
 
-/* Keeps nothing of the sheet or the table. */
+/* The table's name columns stay in view. Keeps no pointer to the sheet or the table. */
 bool xlsx_add(struct xlsx *xlsx, const struct xlsx_sheet *sheet, const struct table *table,
               struct error *error);
 

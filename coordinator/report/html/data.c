@@ -133,8 +133,12 @@ static void add_work(const struct report *report, struct text *page) {
 static cJSON *about(const struct report *report) {
     struct sustained sustained = remarks_sustained(&report->decisions);
     cJSON *object = cJSON_CreateObject(), *caveats = cJSON_AddObjectToObject(object, "caveats");
-    for (size_t i = 0; caveat_at(i); i++)
-        cJSON_AddStringToObject(caveats, caveat_at(i)->word, caveat_at(i)->meaning);
+    for (size_t i = 0; caveat_at(i); i++) {
+        const char *other = json_text(caveats, caveat_at(i)->word, ""); /* a word may repeat */
+        char *meaning = text_format("%s%s%s", other, *other ? ", or " : "", caveat_at(i)->meaning);
+        json_set(caveats, caveat_at(i)->word, cJSON_CreateString(meaning));
+        free(meaning);
+    }
     cJSON_AddStringToObject(object, "version", BATCHSWEEP_VERSION);
     cJSON_AddStringToObject(object, "scope", caveat_of_scope);
     cJSON_AddNumberToObject(object, "sustained_runs", (double)sustained.runs);
