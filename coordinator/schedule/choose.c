@@ -43,7 +43,7 @@ static const struct search_task *task_for_helper(const struct chooser *chooser,
         longest_s = fmax(longest_s, left_s);
     }
     double load_s = curve_state_load_s(chooser->schedule, curve);
-    if (curve->tier == TIER_GUESS)
+    if (curve->priority == PRIORITY_SPECULATIVE)
         return curve_state_guess_after(curve, load_s - longest_s);
     double others_s = cost_is_known(&curve->cost)
                           ? curve->open_s - curve->next_s
@@ -86,10 +86,10 @@ static struct curve_state *longer(struct curve_state *a, struct curve_state *b) 
  * shortens the sweep more. */
 static struct curve_state *best_needed(const struct chooser *chooser, struct lane *lane) {
     struct curve_state *unattended = best_of(chooser, &lane->unattended);
-    struct curve_state *attended = best_of(chooser, &lane->offers[TIER_NEEDED]);
+    struct curve_state *attended = best_of(chooser, &lane->offers[PRIORITY_NEEDED]);
     struct curve_state *best =
         !unattended || is_urgent(chooser, attended) ? longer(unattended, attended) : unattended;
-    struct curve_state *ahead = best ? best_of(chooser, &lane->offers[TIER_GUESS]) : NULL;
+    struct curve_state *ahead = best ? best_of(chooser, &lane->offers[PRIORITY_SPECULATIVE]) : NULL;
     return is_urgent(chooser, ahead) && ahead->reservations.count <= URGENT_GUESSES
                ? longer(best, ahead)
                : best;
@@ -98,14 +98,14 @@ static struct curve_state *best_needed(const struct chooser *chooser, struct lan
 static bool should_leave(const struct chooser *chooser, const struct curve_state *own) {
     struct lane *lane = own->lane;
     double load_s = curve_state_load_s(chooser->schedule, own);
-    if (own->tier == TIER_DEFERRED) {
-        const struct curve_state *other = best_of(chooser, &lane->offers[TIER_DEFERRED]);
+    if (own->priority == PRIORITY_DEFERRED) {
+        const struct curve_state *other = best_of(chooser, &lane->offers[PRIORITY_DEFERRED]);
         if (!other || other->next->fine != own->next->fine)
             return other && own->next->fine;
         return !own->next->fine && own->cost.spent_s > 2 * other->cost.spent_s + 4 * load_s;
     }
-    if (own->tier != TIER_NEEDED || own->settings.gang > 1 || own->settings.worker != ANY_WORKER ||
-        chooser->pool->alive == 1 || is_urgent(chooser, own))
+    if (own->priority != PRIORITY_NEEDED || own->settings.gang > 1 ||
+        own->settings.worker != ANY_WORKER || chooser->pool->alive == 1 || is_urgent(chooser, own))
         return false;
     const struct curve_state *other = best_needed(chooser, lane);
     if (!other || other == own)
@@ -122,36 +122,37 @@ static bool can_serve(const struct chooser *chooser, const struct curve_state *c
 /* Of the lanes with work, the one that has had the least device time, so that neither gangs nor
  * single points starve; at first the largest gang, while no worker has to be waited for. */
 static struct curve_state *from_lanes(const struct chooser *chooser, const struct lanes *lanes,
-                                      enum tier tier) {
+                                      enum priority priority) {
     struct curve_state *chosen = NULL;
     for (size_t i = 0; i < lanes->count; i++) {
         struct lane *lane = lanes->at[i];
         if (chosen && (lane->used_s != chosen->lane->used_s ? lane->used_s > chosen->lane->used_s
                                                             : lane->gang < chosen->lane->gang))
             continue;
-        struct curve_state *curve = tier == TIER_NEEDED ? best_needed(chooser, lane)
-                                                        : best_of(chooser, &lane->offers[tier]);
+        struct curve_state *curve = priority == PRIORITY_NEEDED
+                                        ? best_needed(chooser, lane)
+                                        : best_of(chooser, &lane->offers[priority]);
         if (can_serve(chooser, curve))
             chosen = curve;
     }
     return can_serve(chooser, chosen) ? chosen : NULL;
 }
 
-static struct curve_state *own_curve(const struct chooser *chooser, enum tier tier) {
+static struct curve_state *own_curve(const struct chooser *chooser, enum priority priority) {
     struct curve_state *own = chooser->worker->holds;
-    bool may_lead = own && own->tier == tier &&
+    bool may_lead = own && own->priority == priority &&
                     (own->settings.worker == ANY_WORKER || own->settings.worker == chooser->number);
     return may_lead && task_for(chooser, own) ? own : NULL;
 }
 
 static struct curve_state *choose_curve(const struct chooser *chooser) {
     const struct worker *worker = chooser->worker;
-    for (enum tier tier = TIER_NEEDED; tier < TIER_NONE; tier++) {
-        struct curve_state *own = own_curve(chooser, tier), *curve;
+    for (enum priority priority = PRIORITY_NEEDED; priority < PRIORITY_NONE; priority++) {
+        struct curve_state *own = own_curve(chooser, priority), *curve;
         if (own && !should_leave(chooser, own) && can_serve(chooser, own))
             return own;
-        if ((curve = from_lanes(chooser, &worker->lanes, tier)) ||
-            (!worker->kept_out && (curve = from_lanes(chooser, &chooser->pool->lanes, tier))))
+        if ((curve = from_lanes(chooser, &worker->lanes, priority)) ||
+            (!worker->kept_out && (curve = from_lanes(chooser, &chooser->pool->lanes, priority))))
             return curve;
     }
     return NULL;

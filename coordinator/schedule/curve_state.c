@@ -89,24 +89,25 @@ static bool goes_large_first(const struct schedule *schedule, const struct curve
            isinf(schedule->deadline);
 }
 
-static enum tier tier_of(const struct schedule *schedule, const struct curve_state *curve,
-                         const struct search_task *task, double seconds) {
+static enum priority priority_of(const struct schedule *schedule, const struct curve_state *curve,
+                                 const struct search_task *task, double seconds) {
     if (!task->needed)
-        return curve->settings.gang > 1 || curve_state_is_isolated(curve, task) ? TIER_NONE
-                                                                                : TIER_GUESS;
+        return curve->settings.gang > 1 || curve_state_is_isolated(curve, task)
+                   ? PRIORITY_NONE
+                   : PRIORITY_SPECULATIVE;
     const struct pool *pool = pool_of(schedule, curve);
     double share_s = FAIR_PART * schedule->allowed_s * (double)pool->alive /
                      (double)(pool->curves * curve->settings.gang);
     bool had_its_share = curve->points.count && curve->cost.spent_s + seconds > share_s;
-    return isfinite(schedule->deadline) && (task->fine || had_its_share) ? TIER_DEFERRED
-                                                                         : TIER_NEEDED;
+    return isfinite(schedule->deadline) && (task->fine || had_its_share) ? PRIORITY_DEFERRED
+                                                                         : PRIORITY_NEEDED;
 }
 
 /* Finds the next job, and returns the time of all the needed ones, booked or not. */
 static double survey_jobs(const struct schedule *schedule, struct curve_state *curve) {
     bool large_first = goes_large_first(schedule, curve);
     double needed_s = 0;
-    curve->tier = TIER_NONE;
+    curve->priority = PRIORITY_NONE;
     curve->open_s = curve->path_s = 0;
     for (size_t i = 0; i < curve->plan.tasks.count; i++) {
         const struct search_task *task = &curve->plan.tasks.at[i];
@@ -118,9 +119,10 @@ static double survey_jobs(const struct schedule *schedule, struct curve_state *c
             curve->open_s += seconds;
             curve->path_s = fmax(curve->path_s, seconds);
         }
-        enum tier tier = tier_of(schedule, curve, task, seconds);
-        if (tier < curve->tier || (tier == curve->tier && task->needed && large_first)) {
-            curve->tier = tier;
+        enum priority priority = priority_of(schedule, curve, task, seconds);
+        if (priority < curve->priority ||
+            (priority == curve->priority && task->needed && large_first)) {
+            curve->priority = priority;
             curve->next = task;
             curve->next_s = seconds;
         }
@@ -155,13 +157,14 @@ static void account(struct schedule *schedule, struct curve_state *curve, double
 static void announce(struct schedule *schedule, struct curve_state *curve) {
     struct pool *pool = pool_of(schedule, curve);
     struct lane *lane = curve->lane;
-    bool unattended = curve->tier == TIER_NEEDED && !curve->reservations.count;
+    bool unattended = curve->priority == PRIORITY_NEEDED && !curve->reservations.count;
     double score = curve->path_s + curve->work_s / fmax((double)pool->alive, 1);
-    if (curve->tier == TIER_DEFERRED) /* coarse before fine, then the curve that has had least */
+    if (curve->priority ==
+        PRIORITY_DEFERRED) /* coarse before fine, then the curve that has had least */
         score = !curve->next->fine + 1 / (2 + curve->cost.spent_s);
     else if (!cost_is_known(&curve->cost)) /* new curves first; helpers spread evenly over them */
         score = unattended ? INFINITY : -(double)curve->reservations.count;
-    heap_put(unattended ? &lane->unattended : &lane->offers[curve->tier], &curve->entry, score);
+    heap_put(unattended ? &lane->unattended : &lane->offers[curve->priority], &curve->entry, score);
 
     pool->has_news = true;
     for (size_t i = 0; i < curve->holders.count; i++)
@@ -177,7 +180,7 @@ void curve_state_offer(struct schedule *schedule, struct curve_state *curve) {
     double ahead_s = climb_ahead_s(schedule, curve, needed_s);
     curve->path_s += ahead_s;
     account(schedule, curve, (needed_s + ahead_s) * (double)curve->settings.gang);
-    if (curve->tier == TIER_NONE)
+    if (curve->priority == PRIORITY_NONE)
         heap_remove(&curve->entry);
     else
         announce(schedule, curve);
@@ -205,7 +208,7 @@ void curve_state_end(struct schedule *schedule, struct curve_state *curve,
                      const char *stop_reason) {
     struct pool *pool = pool_of(schedule, curve);
     curve->ended = true;
-    curve->tier = TIER_NONE;
+    curve->priority = PRIORITY_NONE;
     heap_remove(&curve->entry);
     while (curve->reservations.count)
         reservation_cancel(schedule, curve->reservations.at[0]);

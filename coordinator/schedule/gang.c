@@ -4,12 +4,12 @@
 enum claim {
     CLAIM_FREE,
     CLAIM_BUSY,
-    CLAIM_PROMISED
+    CLAIM_RESERVED
 };
 
 static enum claim claim_on(const struct worker *worker) {
     if (worker->queue.count || (worker->running && worker->running->scheduled.members.count > 1))
-        return CLAIM_PROMISED;
+        return CLAIM_RESERVED;
     return worker->running ? CLAIM_BUSY : CLAIM_FREE;
 }
 
@@ -52,7 +52,7 @@ bool gang_gather(const struct schedule *schedule, const struct curve_state *curv
     if (!fits_here && pool->fullest_host >= gang && !insist && curve->settings.worker == ANY_WORKER)
         return false;
     /* Host by host from its own on, so that a gang spans as few as it can. */
-    enum claim dearest = insist ? CLAIM_PROMISED : CLAIM_BUSY;
+    enum claim dearest = insist ? CLAIM_RESERVED : CLAIM_BUSY;
     for (size_t i = 0; i < (fits_here ? 1 : pool->hosts.count); i++)
         for (enum claim claim = CLAIM_FREE; claim <= dearest; claim++)
             take(schedule, &pool->hosts.at[(home + i) % pool->hosts.count], claim, gang, members);

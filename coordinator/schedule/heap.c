@@ -18,7 +18,7 @@ static void set(struct heap *heap, size_t place, struct heap_slot slot) {
     slot.entry->place = place;
 }
 
-static void settle(struct heap *heap, size_t place, struct heap_slot slot) {
+static void sift(struct heap *heap, size_t place, struct heap_slot slot) {
     for (size_t parent; place > 0 && precedes(slot, heap->at[parent = (place - 1) / CHILDREN]);
          place = parent)
         set(heap, place, heap->at[parent]);
@@ -42,7 +42,7 @@ void heap_put(struct heap *heap, struct heap_entry *entry, double score) {
         vec_push(heap, slot);
     }
     entry->score = score;
-    settle(heap, entry->place, slot);
+    sift(heap, entry->place, slot);
 }
 
 void heap_remove(struct heap_entry *entry) {
@@ -52,5 +52,5 @@ void heap_remove(struct heap_entry *entry) {
     entry->heap = NULL;
     struct heap_slot last = heap->at[--heap->count];
     if (last.entry != entry)
-        settle(heap, entry->place, last);
+        sift(heap, entry->place, last);
 }

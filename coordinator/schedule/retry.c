@@ -5,11 +5,11 @@ enum {
     /* Workers that have yet to succeed may all be broken, so a job gets more tries among them. */
     MAX_TRIES = 4,
     /* Jobs in a row that fail on a worker and work elsewhere, before it is retired. */
-    STRIKES_TO_RETIRE = 3,
+    FAILURES_TO_RETIRE = 3,
 };
 
 static bool is_trusted(const struct worker *worker) {
-    return worker->successes && !worker->strikes;
+    return worker->successes && !worker->failure_count;
 }
 
 /* The higher the better; negative for a worker that has had its try. */
@@ -23,7 +23,7 @@ static int fitness(const struct schedule *schedule, const struct reservation *re
             return -1;
         new_host = new_host && schedule->workers.at[tried].host != worker->host;
     }
-    return 16 * !worker->strikes + 8 * is_trusted(worker) + 4 * new_host +
+    return 16 * !worker->failure_count + 8 * is_trusted(worker) + 4 * new_host +
            2 * !worker->queue.count + !worker->running;
 }
 
@@ -62,7 +62,7 @@ static int sounder_worker(const struct schedule *schedule, const struct reservat
         const struct worker *worker = &schedule->workers.at[earlier->worker];
         if (!worker->removed && is_trusted(worker) &&
             reservation->curve->settings.worker == ANY_WORKER &&
-            (earlier->status != last->status || schedule->workers.at[last->worker].strikes))
+            (earlier->status != last->status || schedule->workers.at[last->worker].failure_count))
             return earlier->worker;
     }
     return ANY_WORKER;
@@ -97,13 +97,13 @@ void retry_note_success(struct schedule *schedule, const struct reservation *res
     const struct ranks *members = &reservation->scheduled.members;
     for (size_t i = 0; i < members->count; i++) {
         schedule->workers.at[members->at[i]].successes++;
-        schedule->workers.at[members->at[i]].strikes = 0;
+        schedule->workers.at[members->at[i]].failure_count = 0;
     }
     for (size_t i = 0; i < reservation->tries.count; i++) {
         const struct failed_try *failed = &reservation->tries.at[i];
         struct worker *worker = &schedule->workers.at[failed->worker];
         if (!worker->removed && worker->successes == failed->successes &&
-            ++worker->strikes == STRIKES_TO_RETIRE)
+            ++worker->failure_count == FAILURES_TO_RETIRE)
             vec_push(&schedule->retiring, failed->worker);
     }
 }

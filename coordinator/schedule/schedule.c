@@ -190,8 +190,8 @@ struct schedule_outlook schedule_outlook(const struct schedule *schedule) {
 static void free_lanes(struct lanes *lanes) {
     for (size_t i = 0; i < lanes->count; i++) {
         free(lanes->at[i]->unattended.at);
-        for (size_t tier = 0; tier < TIER_NONE; tier++)
-            free(lanes->at[i]->offers[tier].at);
+        for (size_t priority = 0; priority < PRIORITY_NONE; priority++)
+            free(lanes->at[i]->offers[priority].at);
         free(lanes->at[i]);
     }
     free(lanes->at);

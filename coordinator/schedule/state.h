@@ -7,18 +7,18 @@
 #include "coordinator/schedule/schedule.h"
 
 /* How much a track's next job matters, the most first. */
-enum tier {
-    TIER_NEEDED,
-    TIER_DEFERRED, /* needed, but under a deadline other curves should have their turn */
-    TIER_GUESS,
-    TIER_NONE,
+enum priority {
+    PRIORITY_NEEDED,
+    PRIORITY_DEFERRED, /* needed, but under a deadline other curves should have their turn */
+    PRIORITY_SPECULATIVE,
+    PRIORITY_NONE,
 };
 
 /* Tracks that the same workers can serve, by what they offer. */
 struct lane {
     size_t gang;
     struct heap unattended; /* needed jobs of curves that no worker is on */
-    struct heap offers[TIER_NONE];
+    struct heap offers[PRIORITY_NONE];
     double used_s;
 };
 
@@ -65,7 +65,7 @@ struct curve_state {
     VEC(struct task_key) isolated;
     bool ended, has_failed;
     /* As of track_offer: */
-    enum tier tier;
+    enum priority priority;
     const struct search_task *next; /* in the plan */
     double next_s, open_s;          /* the next job; all needed ones that are not booked */
     double path_s;                  /* what is left that more workers would not shorten */
@@ -83,7 +83,7 @@ struct worker {
     struct curve_state *holds;
     struct ranks held_with; /* the gang that it loaded that with */
     struct lanes lanes;     /* of the tracks that only it may lead */
-    size_t successes, strikes;
+    size_t successes, failure_count;
     bool ready, idle;
     int idle_before, idle_after;
 };

@@ -16,7 +16,7 @@ static bool is_coarse(size_t place, size_t count) {
 static size_t count_sizes(const struct search *search) {
     size_t count = 0;
     for (int64_t batch = 0; (batch = sizes_after(search->settings, batch)); count++) {
-        const struct point *point = search_peek(search, STAGE_CLIMB, batch);
+        const struct point *point = search_peek(search, STAGE_SCAN, batch);
         if (point && !point_ran(point))
             break;
     }
@@ -29,7 +29,7 @@ static const char *plan(struct search *search) {
     int64_t batch = 0;
     for (size_t place = 0; place <= count && (batch = sizes_after(search->settings, batch));
          place++) {
-        const struct point *point = search_take(search, STAGE_CLIMB, batch);
+        const struct point *point = search_take(search, STAGE_SCAN, batch);
         if (!point)
             search_ask(search,
                        (struct search_task){.needed = true, .fine = !is_coarse(place, count)},

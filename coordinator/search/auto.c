@@ -8,7 +8,7 @@
 enum {
     SUSTAINED_SECONDS = 2,
     /* A card that slows down under load unseats one recommendation after another. */
-    MAX_PROVED = 8,
+    MAX_SUSTAINED_RUNS = 8,
     /* Points that follow a climb, as a rule. */
     USUAL_FOLLOW_UPS = 3
 };
@@ -16,8 +16,9 @@ enum {
 /* Whether the point follows from the climb as it now stands. */
 static bool follows_climb(const struct survey *survey, const struct point *point) {
     const struct points *climbed = &survey->climbed;
-    int64_t end = survey->wall ? survey->wall->batch - 1 : climbed->at[climbed->count - 1]->batch;
-    return point->stage > STAGE_CLIMB && point->stage < STAGE_COUNT && point->batch <= end;
+    int64_t end = survey->first_failure ? survey->first_failure->batch - 1
+                                        : climbed->at[climbed->count - 1]->batch;
+    return point->stage > STAGE_SCAN && point->stage < STAGE_COUNT && point->batch <= end;
 }
 
 static void take_follow_ups(struct survey *survey) {
@@ -59,14 +60,14 @@ static bool is_near_memory_limit(const struct survey *survey, const struct batch
 
 /* A short burst ends before power and heat limits bite, and a used allocator may hold memory that
  * a new process would not get. */
-static bool prove(struct survey *survey) {
+static bool ask_sustained_run(struct survey *survey) {
     const struct search_settings *settings = survey->search->settings;
     const struct batch_stats *size = survey->choice.recommended;
-    if (!size || survey->taken[STAGE_PROVE] >= MAX_PROVED ||
-        search_peek(survey->search, STAGE_PROVE, size->batch))
+    if (!size || survey->taken[STAGE_SUSTAIN] >= MAX_SUSTAINED_RUNS ||
+        search_peek(survey->search, STAGE_SUSTAIN, size->batch))
         return false;
     struct search_task task = {
-        .stage = STAGE_PROVE, .role = ROLE_CONFIRM, .needed = true, .fine = true};
+        .stage = STAGE_SUSTAIN, .role = ROLE_CONFIRM, .needed = true, .fine = true};
     task.fresh = is_near_memory_limit(survey, size);
     if (!task.fresh && !settings->on_gpu)
         return false;
@@ -80,14 +81,14 @@ static bool prove(struct survey *survey) {
 
 static const char *plan(struct search *search) {
     struct survey survey = {.search = search};
-    const char *reason = auto_climb(&survey);
+    const char *reason = auto_scan(&survey);
     if (!reason) {
         search->plan->points_left += USUAL_FOLLOW_UPS;
     } else if (survey.climbed.count) {
         auto_note_warmup(&survey);
         take_follow_ups(&survey);
         pool_sizes(&survey);
-        if (auto_confirm(&survey) || auto_meet_budget(&survey) || prove(&survey))
+        if (auto_confirm(&survey) || auto_meet_budget(&survey) || ask_sustained_run(&survey))
             reason = NULL;
     }
     recommendation_free(&survey.choice);

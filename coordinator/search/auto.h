@@ -11,7 +11,7 @@
 enum {
     STAGE_REFINE = 1, /* a size between two others, near the budget */
     STAGE_VERIFY,     /* enough samples for a p99 */
-    STAGE_PROVE,      /* the recommendation, sustained or in a fresh probe */
+    STAGE_SUSTAIN,    /* the recommendation, sustained or in a fresh probe */
     STAGE_CONFIRM,    /* close sizes side by side; the later rounds follow on */
     CONFIRM_ROUNDS = 4,
     STAGE_COUNT = STAGE_CONFIRM + CONFIRM_ROUNDS
@@ -20,19 +20,19 @@ enum {
 /* What is known of a curve once it has been climbed. */
 struct survey {
     struct search *search;
-    struct points climbed;        /* the climb's points that ran, ascending; borrowed */
-    const struct point *wall;     /* the failure that ended the climb, or NULL */
-    struct goal habits;           /* the model's noise and warm-up */
-    double noise_samples;         /* that the noise rests on */
-    struct recommendation choice; /* has percentiles only where there is a budget */
-    size_t taken[STAGE_COUNT];    /* points in each stage */
-    int64_t last_round;           /* the stage of the latest confirmation; 0 before the first */
+    struct points climbed;             /* the climb's points that ran, ascending; borrowed */
+    const struct point *first_failure; /* the failure that ended the climb, or NULL */
+    struct goal habits;                /* the model's noise and warm-up */
+    double noise_samples;              /* that the noise rests on */
+    struct recommendation choice;      /* has percentiles only where there is a budget */
+    size_t taken[STAGE_COUNT];         /* points in each stage */
+    int64_t last_round; /* the stage of the latest confirmation; 0 before the first */
     bool round_failed;
 };
 
 /* Returns why the climb has ended, or asks for its next sizes and returns NULL. Fills in `climbed`
  * and `wall`. */
-const char *auto_climb(struct survey *survey);
+const char *auto_scan(struct survey *survey);
 
 /* These update the habits: the noise with each point, and the warm-up, which costs more, from the
  * latest points of the climb whenever it is needed. */

@@ -6,13 +6,13 @@
 #include "coordinator/search/auto.h"
 
 enum {
-    MAX_CONTENDERS = TASK_MAX_STEPS / 2
+    MAX_CANDIDATES = TASK_MAX_STEPS / 2
 };
 
 /* The leader stands once no other size, given one standard error, is this much faster. */
 #define TOLERATED_LOSS 0.04
 /* Standard errors within which a size contends, and beyond which a bias is real. */
-#define CLEAR 2.0
+#define CLEAR_ERRORS 2.0
 /* The standard error that the recommendation's throughput may have. */
 #define RECOMMENDED_ERROR 0.023
 /* How much two devices of one class may differ without being named as slow. */
@@ -23,18 +23,18 @@ enum {
 #define CHEAP_SHARE 0.1
 #define CHEAP_MS 1000
 
-struct contender {
+struct candidate {
     const struct batch_stats *size;
-    double promise; /* the most that it may gain on the leader */
-    double samples; /* to take in this round */
+    double max_gain; /* the most that it may gain on the leader */
+    double samples;  /* to take in this round */
 };
 
 struct round {
     const struct survey *survey;
     double noise;
-    const struct batch_stats *leader;
+    const struct batch_stats *fastest;
     bool several_devices;
-    struct contender at[MAX_CONTENDERS]; /* ascending, once they are chosen */
+    struct candidate at[MAX_CANDIDATES]; /* ascending, once they are chosen */
     size_t count;
 };
 
@@ -43,11 +43,11 @@ static double kept_of(const struct batch_stats *size) {
 }
 
 static double gain_of(const struct round *round, const struct batch_stats *size) {
-    return size->throughput / round->leader->throughput - 1;
+    return size->throughput / round->fastest->throughput - 1;
 }
 
 static double error_of(const struct round *round, const struct batch_stats *size) {
-    return round->noise * sqrt(1 / kept_of(size) + 1 / kept_of(round->leader));
+    return round->noise * sqrt(1 / kept_of(size) + 1 / kept_of(round->fastest));
 }
 
 static bool competes(const struct survey *survey, const struct batch_stats *size) {
@@ -63,35 +63,35 @@ static bool used_several_devices(const struct points *points) {
 }
 
 /* Keeps the most promising, in ascending order. */
-static void admit(struct round *round, struct contender contender) {
-    if (round->count == MAX_CONTENDERS) {
+static void admit(struct round *round, struct candidate candidate) {
+    if (round->count == MAX_CANDIDATES) {
         size_t weakest = 0;
         for (size_t i = 1; i < round->count; i++)
-            if (round->at[i].promise <= round->at[weakest].promise)
+            if (round->at[i].max_gain <= round->at[weakest].max_gain)
                 weakest = i;
-        if (contender.promise <= round->at[weakest].promise)
+        if (candidate.max_gain <= round->at[weakest].max_gain)
             return;
         round->count--;
         memmove(round->at + weakest, round->at + weakest + 1,
-                (round->count - weakest) * sizeof contender);
+                (round->count - weakest) * sizeof candidate);
     }
-    round->at[round->count++] = contender;
+    round->at[round->count++] = candidate;
 }
 
-static void choose_contenders(struct round *round) {
+static void choose_candidates(struct round *round) {
     const struct recommendation *choice = &round->survey->choice;
     double reach = RECOMMEND_TOLERANCE + (round->several_devices ? DEVICE_SPREAD : 0);
     for (size_t i = 0; i < choice->sizes.count; i++) {
         const struct batch_stats *size = &choice->sizes.at[i];
-        double promise = size == round->leader || size == choice->recommended
-                             ? INFINITY
-                             : gain_of(round, size) + CLEAR * error_of(round, size);
-        if (competes(round->survey, size) && promise >= -reach)
-            admit(round, (struct contender){size, promise, 0});
+        double max_gain = size == round->fastest || size == choice->recommended
+                              ? INFINITY
+                              : gain_of(round, size) + CLEAR_ERRORS * error_of(round, size);
+        if (competes(round->survey, size) && max_gain >= -reach)
+            admit(round, (struct candidate){size, max_gain, 0});
     }
 }
 
-static void want(struct round *round, const struct batch_stats *size, double total) {
+static void want_samples(struct round *round, const struct batch_stats *size, double total) {
     for (size_t i = 0; i < round->count; i++)
         if (round->at[i].size == size) {
             /* A few more samples often decide it, so a round goes only part of the way. */
@@ -103,21 +103,21 @@ static void want(struct round *round, const struct batch_stats *size, double tot
 
 /* Shares the samples that would tell each contender from the leader so that they cost least: in
  * inverse proportion to the root of a sample's time. */
-static void settle_noise(struct round *round) {
-    const struct batch_stats *leader = round->leader,
+static void sample_for_noise(struct round *round) {
+    const struct batch_stats *fastest = round->fastest,
                              *recommended = round->survey->choice.recommended;
     for (size_t i = 0; i < round->count; i++) {
         const struct batch_stats *size = round->at[i].size;
         double allowed = TOLERATED_LOSS - gain_of(round, size);
-        if (size == leader || error_of(round, size) <= allowed)
+        if (size == fastest || error_of(round, size) <= allowed)
             continue;
-        double own = sqrt(size->mean_ms), other = sqrt(leader->mean_ms);
+        double own = sqrt(size->mean_ms), other = sqrt(fastest->mean_ms);
         double scale = round->noise * round->noise / (allowed * allowed) * (own + other);
-        want(round, size, scale / own);
-        want(round, leader, scale / other);
+        want_samples(round, size, scale / own);
+        want_samples(round, fastest, scale / other);
     }
     if (recommended && round->count > 1)
-        want(round, recommended, pow(round->noise / RECOMMENDED_ERROR, 2));
+        want_samples(round, recommended, pow(round->noise / RECOMMENDED_ERROR, 2));
 }
 
 /* A size's throughput in the latest round over its pooled one, and the error of that ratio. */
@@ -134,12 +134,13 @@ static bool shift_of(const struct round *round, const struct batch_stats *size, 
 
 /* Whether the pooled figures still carry the differences between devices. */
 static bool is_biased(const struct round *round) {
-    double leader_shift, leader_error, shift, error;
-    if (!shift_of(round, round->leader, &leader_shift, &leader_error))
+    double fastest_shift, fastest_error, shift, error;
+    if (!shift_of(round, round->fastest, &fastest_shift, &fastest_error))
         return true;
     for (size_t i = 0; i < round->count; i++)
         if (shift_of(round, round->at[i].size, &shift, &error) &&
-            fabs(shift / leader_shift - 1) > TOLERATED_BIAS + CLEAR * hypot(error, leader_error))
+            fabs(shift / fastest_shift - 1) >
+                TOLERATED_BIAS + CLEAR_ERRORS * hypot(error, fastest_error))
             return true;
     return false;
 }
@@ -147,7 +148,7 @@ static bool is_biased(const struct round *round) {
 /* Every contender gets the same share of its samples from the new device, which therefore favours
  * none. If a bias is left, a second round thins the climb's devices to an eighth; what looks like
  * one after that is drift, which no number of rounds would end. */
-static void settle_devices(struct round *round) {
+static void sample_for_devices(struct round *round) {
     bool first = !round->survey->last_round, second = round->survey->last_round == STAGE_CONFIRM;
     bool wanted = first || (second && is_biased(round));
     double share = first || !wanted ? 1 : 3;
@@ -160,36 +161,36 @@ static void settle_devices(struct round *round) {
 /* Whether a round of the two smallest contenders adds little to the climb. */
 static bool is_cheap(const struct round *round) {
     const struct survey *survey = round->survey;
-    double climb_ms = 0;
+    double scan_ms = 0;
     for (size_t i = 0; i < survey->climbed.count; i++)
-        climb_ms += survey->climbed.at[i]->samples_taken * survey->climbed.at[i]->mean_ms;
+        scan_ms += survey->climbed.at[i]->samples_taken * survey->climbed.at[i]->mean_ms;
     double round_ms = fmax(survey->habits.warmup + 1, 2) *
                       (2 * round->at[0].size->mean_ms + round->at[1].size->mean_ms);
-    return round_ms <= fmax(CHEAP_SHARE * climb_ms, CHEAP_MS);
+    return round_ms <= fmax(CHEAP_SHARE * scan_ms, CHEAP_MS);
 }
 
 /* A device drifts too, so a round always compares two sizes, and a close race always gets a round.
  * The smallest contenders cost least, and are those that the recommendation lies between. */
-static void pair_up(struct round *round) {
-    size_t entered = 0;
+static void sample_at_least_two(struct round *round) {
+    size_t sampled = 0;
     for (size_t i = 0; i < round->count; i++)
-        entered += round->at[i].samples > 0;
-    if (!entered && (round->survey->last_round || !is_cheap(round)))
+        sampled += round->at[i].samples > 0;
+    if (!sampled && (round->survey->last_round || !is_cheap(round)))
         return;
-    for (size_t i = 0; i < round->count && entered < 2; i++)
+    for (size_t i = 0; i < round->count && sampled < 2; i++)
         if (round->at[i].samples <= 0) {
             round->at[i].samples = 1;
-            entered++;
+            sampled++;
         }
 }
 
-static struct task_step step_of(const struct round *round, const struct contender *contender,
+static struct task_step step_of(const struct round *round, const struct candidate *candidate,
                                 double samples) {
-    struct task_step step = {.batch = contender->size->batch};
+    struct task_step step = {.batch = candidate->size->batch};
     if (round->survey->search->settings->follows_goals) {
         step.goal = round->survey->habits;
         step.goal.min_samples = samples;
-        step.goal.throughput_to_beat = contender->size->throughput;
+        step.goal.throughput_to_beat = candidate->size->throughput;
     }
     return step;
 }
@@ -197,19 +198,19 @@ static struct task_step step_of(const struct round *round, const struct contende
 /* Two passes. On one device the largest size, which costs most, needs only the turn in the middle.
  */
 static bool ask(const struct round *round, struct search *search, int64_t stage) {
-    const struct contender *entered[MAX_CONTENDERS];
+    const struct candidate *sampled[MAX_CANDIDATES];
     size_t count = 0;
     for (size_t i = 0; i < round->count; i++)
         if (round->at[i].samples > 0)
-            entered[count++] = &round->at[i];
+            sampled[count++] = &round->at[i];
     if (!count)
         return false;
     size_t repeated = round->several_devices ? count : count - 1;
     struct search_task task = {.stage = stage, .role = ROLE_CONFIRM, .needed = true, .fine = true};
     for (size_t turn = 0; turn < count + repeated; turn++) {
-        const struct contender *contender = entered[turn % count];
+        const struct candidate *candidate = sampled[turn % count];
         struct task_step step =
-            step_of(round, contender, ceil(contender->samples / (turn % count < repeated ? 2 : 1)));
+            step_of(round, candidate, ceil(candidate->samples / (turn % count < repeated ? 2 : 1)));
         if (turn == 0)
             search_ask(search, task, step);
         else
@@ -226,18 +227,18 @@ bool auto_confirm(struct survey *survey) {
     for (size_t i = 0; i < survey->choice.sizes.count; i++) {
         const struct batch_stats *size = &survey->choice.sizes.at[i];
         if (competes(survey, size) &&
-            (!round.leader || size->throughput > round.leader->throughput))
-            round.leader = size;
+            (!round.fastest || size->throughput > round.fastest->throughput))
+            round.fastest = size;
     }
-    if (!round.leader || survey->round_failed || stage >= STAGE_COUNT)
+    if (!round.fastest || survey->round_failed || stage >= STAGE_COUNT)
         return false;
-    choose_contenders(&round);
+    choose_candidates(&round);
     if (round.count < 2)
         return false;
-    settle_noise(&round);
+    sample_for_noise(&round);
     if (round.several_devices)
-        settle_devices(&round);
+        sample_for_devices(&round);
     else
-        pair_up(&round);
+        sample_at_least_two(&round);
     return ask(&round, survey->search, stage);
 }

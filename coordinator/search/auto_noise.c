@@ -42,7 +42,7 @@ void auto_note_noise(struct survey *survey, const struct point *point) {
 
 /* How slow the call at this place usually is; 0 if no point got that far. The lower median passes
  * over a spike, and over a slow start that only a probe's first point has. */
-static double coldness_at(const struct point *const *recent, size_t count, size_t place) {
+static double slowdown_at(const struct point *const *recent, size_t count, size_t place) {
     double ratios[RECENT_POINTS];
     size_t found = 0;
     for (size_t i = 0; i < count; i++)
@@ -63,9 +63,9 @@ void auto_note_warmup(struct survey *survey) {
     if (!count)
         return;
     size_t cold = 0;
-    while (coldness_at(recent, count, cold) > 1 + COLD_EXCESS + COLD_NOISE * habits->noise)
+    while (slowdown_at(recent, count, cold) > 1 + COLD_EXCESS + COLD_NOISE * habits->noise)
         cold++;
     habits->warmup = floor(cold * WARMUP_STRETCH);
     for (size_t i = 0; i < GOAL_COLD_SAMPLES; i++)
-        habits->warmup_profile[i] = i < habits->warmup ? coldness_at(recent, count, i) : 0;
+        habits->warmup_profile[i] = i < habits->warmup ? slowdown_at(recent, count, i) : 0;
 }

@@ -11,11 +11,11 @@ static const char *plan(struct search *search) {
     double reference = 0;
     struct climb climb = {.next = sizes_after};
     for (int64_t batch = 0; (batch = sizes_after(search->settings, batch));) {
-        const struct point *point = search_take(search, STAGE_CLIMB, batch);
+        const struct point *point = search_take(search, STAGE_SCAN, batch);
         if (!point) {
             /* Only a failure can spare the rest of the streak; a rising curve goes further. */
             climb.reach = limit - saturated + (saturated ? 0 : 2);
-            search_ask_climb(search, &climb, batch);
+            search_ask_scan(search, &climb, batch);
             return NULL;
         }
         if (!point_ran(point))

@@ -9,7 +9,7 @@ enum {
     /* Up to this many points, an index is on the stack, and sorting by insertion beats qsort. */
     SHORT_INDEX = 64,
     /* No guess is more than this many times the needed size. */
-    MAX_GUESS_RATIO = 16
+    MAX_SPECULATIVE_RATIO = 16
 };
 
 const struct strategy_schema *search_schema_at(size_t index) {
@@ -98,15 +98,15 @@ void search_add_step(struct search *search, struct task_step step) {
     plan->points_left++;
 }
 
-void search_ask_climb(struct search *search, const struct climb *climb, int64_t batch) {
+void search_ask_scan(struct search *search, const struct climb *climb, int64_t batch) {
     search_ask(search, (struct search_task){.needed = true},
                (struct task_step){batch, climb->goal});
     int64_t guess = batch;
-    for (size_t i = 0; i < climb->reach && i < SEARCH_MAX_GUESSES; i++) {
+    for (size_t i = 0; i < climb->reach && i < SEARCH_MAX_SPECULATIVE; i++) {
         guess = climb->next(search->settings, guess);
-        if (!guess || guess > (double)batch * MAX_GUESS_RATIO)
+        if (!guess || guess > (double)batch * MAX_SPECULATIVE_RATIO)
             break;
-        const struct point *point = search_peek(search, STAGE_CLIMB, guess);
+        const struct point *point = search_peek(search, STAGE_SCAN, guess);
         if (!point)
             search_ask(search, (struct search_task){0}, (struct task_step){guess, climb->goal});
         else if (!point_ran(point))

@@ -9,8 +9,8 @@
 #include "coordinator/search/search.h"
 
 enum {
-    STAGE_CLIMB = 0,
-    SEARCH_MAX_GUESSES = 6
+    STAGE_SCAN = 0,
+    SEARCH_MAX_SPECULATIVE = 6
 };
 
 struct search_entry {
@@ -65,6 +65,6 @@ struct climb {
 };
 
 /* Asks for `batch` as needed, and for the sizes after it as guesses. */
-void search_ask_climb(struct search *search, const struct climb *climb, int64_t batch);
+void search_ask_scan(struct search *search, const struct climb *climb, int64_t batch);
 
 #endif

@@ -3,9 +3,9 @@
 #include "coordinator/search/strategy.h"
 
 enum {
-    CLIMB_REACH = 3,
+    SCAN_LOOKAHEAD = 3,
     /* Two more levels of the bisection, of which one size each will be needed. */
-    BISECTION_NODES = 1 + SEARCH_MAX_GUESSES
+    BISECTION_NODES = 1 + SEARCH_MAX_SPECULATIVE
 };
 
 /* The largest size known to run, or 0, and the smallest known to fail. */
@@ -20,7 +20,7 @@ static void ask_bisection(struct search *search, struct bracket bracket) {
         int64_t middle = sizes_between(search->settings, queue[i].low, queue[i].high);
         if (!middle)
             continue;
-        const struct point *point = search_peek(search, STAGE_CLIMB, middle);
+        const struct point *point = search_peek(search, STAGE_SCAN, middle);
         if (!point)
             search_ask(search, (struct search_task){.needed = i == 0, .fine = true},
                        (struct task_step){.batch = middle});
@@ -34,7 +34,7 @@ static void ask_bisection(struct search *search, struct bracket bracket) {
 
 static const char *bisect(struct search *search, int64_t low, const struct point *failure) {
     for (int64_t middle; (middle = sizes_between(search->settings, low, failure->batch));) {
-        const struct point *point = search_take(search, STAGE_CLIMB, middle);
+        const struct point *point = search_take(search, STAGE_SCAN, middle);
         if (!point) {
             ask_bisection(search, (struct bracket){low, failure->batch});
             return NULL;
@@ -48,11 +48,11 @@ static const char *bisect(struct search *search, int64_t low, const struct point
 }
 
 static const char *plan(struct search *search) {
-    struct climb climb = {.next = sizes_doubled, .reach = CLIMB_REACH};
+    struct climb climb = {.next = sizes_doubled, .reach = SCAN_LOOKAHEAD};
     for (int64_t batch = 0; (batch = sizes_doubled(search->settings, batch));) {
-        const struct point *point = search_take(search, STAGE_CLIMB, batch);
+        const struct point *point = search_take(search, STAGE_SCAN, batch);
         if (!point) {
-            search_ask_climb(search, &climb, batch);
+            search_ask_scan(search, &climb, batch);
             return NULL;
         }
         if (point->status == POINT_OOM && !(point->flags & FLAG_AT_LOAD))

@@ -21,30 +21,30 @@ enum {
     STANDALONE_SAMPLES = 20,
     /* Kept samples, at least and at most, of a size that gains steeply and of any in a climb;
      * and at most on a disturbed host. */
-    WINNING_SAMPLES = 3,
-    CONTEST_SAMPLES = 20,
-    DISTURBED_SAMPLES = 6,
+    MIN_WINNER_SAMPLES = 3,
+    MAX_SCAN_SAMPLES = 20,
+    MAX_DISTURBED_SAMPLES = 6,
     /* Samples are as good as free until they add up to this time, or to this number. */
     CHEAP_MS = 10,
     CHEAP_SAMPLES = 500,
     /* Two seconds of the shortest call that a GPU makes. */
-    LONGEST_RUN = 400000,
+    MAX_SUSTAINED_SAMPLES = 400000,
     /* With this many of 300 samples over the budget, so is their p99. */
     BUDGET_BREACHES = RECOMMEND_VERIFYING_SAMPLES / 100 + 1
 };
 
 /* Standard errors that make a difference clear. */
-#define CLEAR 1.8
+#define CLEAR_ERRORS 1.8
 /* The same during a warm-up, whose course is itself a noisy figure. */
-#define CLEAR_WHILE_COLD 2.5
+#define CLEAR_ERRORS_IN_WARMUP 2.5
 /* A size that gains this much on its rival is still on the slope, where precision is wasted. */
 #define STEEP_GAIN 0.3
 /* A loss of this much, and this many times the noise more, is out of line. */
-#define OUT_OF_LINE 0.03
-#define OUT_OF_LINE_NOISES 3
+#define SUSPECT_LOSS 0.03
+#define SUSPECT_LOSS_NOISES 3
 /* The same for a mean that lies above the fastest of its own samples. */
-#define SPLIT 0.15
-#define SPLIT_NOISES 4
+#define SUSPECT_MEAN 0.15
+#define SUSPECT_MEAN_NOISES 4
 /* A point whose interval is still wider than this at the end has not settled. */
 #define UNSTABLE_MARGIN 0.05
 /* Learning samples must be worth this share of as many independent ones, unless the interval is as
@@ -53,7 +53,7 @@ enum {
 #define NEGLIGIBLE_MARGIN 0.001
 
 /* Either how many more samples are wanted, or why none is. */
-struct wish {
+struct decision {
     size_t more;
     const char *reason;
     bool unsettled;
@@ -85,7 +85,7 @@ static size_t next_block(size_t count) {
 
 /* A costly warm-up need not be sat out by a size that, call for call, does no better than the sizes
  * before it did. Returns the highest throughput that such a size could settle at, else 0. */
-static double hopeless_while_cold(const struct point *point, const struct goal *goal) {
+static double early_loser_bound(const struct point *point, const struct goal *goal) {
     size_t count = point->samples.count;
     if (goal->worthwhile_gain <= 0 || count > GOAL_COLD_SAMPLES ||
         goal->warmup_profile[count - 1] <= 0)
@@ -96,13 +96,14 @@ static double hopeless_while_cold(const struct point *point, const struct goal *
     for (size_t i = 0; i < count; i++)
         warmed[i] = point->samples.at[i] / goal->warmup_profile[i];
     struct estimate estimate = estimate_of(warmed, count, goal);
-    double highest = gain_of(point, goal, estimate.mean_ms) + CLEAR_WHILE_COLD * estimate.error;
-    bool runs_true = estimate.noise < (OUT_OF_LINE + OUT_OF_LINE_NOISES * goal->noise) / 2;
-    bool hopeless = highest < goal->worthwhile_gain && runs_true;
-    return hopeless ? goal->throughput_to_beat * (1 + highest) : 0;
+    double highest =
+        gain_of(point, goal, estimate.mean_ms) + CLEAR_ERRORS_IN_WARMUP * estimate.error;
+    bool follows_profile = estimate.noise < (SUSPECT_LOSS + SUSPECT_LOSS_NOISES * goal->noise) / 2;
+    bool loses = highest < goal->worthwhile_gain && follows_profile;
+    return loses ? goal->throughput_to_beat * (1 + highest) : 0;
 }
 
-static bool is_late(const double *values, const struct point *point) {
+static bool is_out_of_time(const double *values, const struct point *point) {
     return total_ms(&point->samples) >= 1000 * values[MAX_SECONDS];
 }
 
@@ -110,12 +111,12 @@ static bool is_late(const double *values, const struct point *point) {
 static size_t warm_up(const double *values, const struct goal *goal, struct point *point) {
     size_t count = point->samples.count;
     /* One call before its end, the warm-up may as well be finished. */
-    double highest = count < goal->warmup ? hopeless_while_cold(point, goal) : 0;
-    bool late = is_late(values, point) && goal->precision > 0;
+    double highest = count < goal->warmup ? early_loser_bound(point, goal) : 0;
+    bool late = is_out_of_time(values, point) && goal->precision > 0;
     if (highest <= 0 && !late)
         return (size_t)fmin(next_block(count), goal->warmup + 1 - count);
-    stop_conclude(point, (struct verdict){late ? "max_seconds" : "left_cold", true, count - 1, NAN,
-                                          goal->noise});
+    stop_conclude(point, (struct conclusion){late ? "max_seconds" : "left_cold", true, count - 1,
+                                             NAN, goal->noise});
     point->interval_high = fmax(point->interval_high, highest);
     return 0;
 }
@@ -128,13 +129,13 @@ static bool breaks_budget(const struct point *point, const struct goal *goal, si
 }
 
 /* Samples that are missing from the goal's minimums. */
-static size_t owed(const struct goal *goal, const struct steady *steady, size_t taken) {
+static size_t missing_samples(const struct goal *goal, const struct steady *steady, size_t taken) {
     double mean_ms = stats_mean(steady->kept.at, steady->kept.count);
     double by_time = ceil((1000 * goal->min_seconds - total_ms(&steady->kept)) / mean_ms);
     double missing = fmax(goal->min_samples - steady->kept.count, by_time);
     /* An early mean may be far off, and a broken budget ends the run: look again before long. */
     double block = goal->budget_ms > 0 ? next_block(4 * taken) : 4.0 * taken;
-    return (size_t)fmax(fmin(fmin(missing, block), (double)LONGEST_RUN - taken), 0);
+    return (size_t)fmax(fmin(fmin(missing, block), (double)MAX_SUSTAINED_SAMPLES - taken), 0);
 }
 
 static size_t cheap_samples(const struct steady *steady, size_t taken) {
@@ -144,17 +145,17 @@ static size_t cheap_samples(const struct steady *steady, size_t taken) {
 }
 
 /* Why the steady samples are enough to compare this size with its rival, or NULL. */
-static const char *enough_for_rival(const struct point *point, const struct goal *goal,
-                                    const struct series *kept) {
+static const char *enough_to_compare(const struct point *point, const struct goal *goal,
+                                     const struct series *kept) {
     struct estimate estimate = estimate_of(kept->at, kept->count, goal);
-    double gain = gain_of(point, goal, estimate.mean_ms), doubt = CLEAR * estimate.error;
+    double gain = gain_of(point, goal, estimate.mean_ms), doubt = CLEAR_ERRORS * estimate.error;
     if (gain + doubt < 0)
         return "loser";
     if (estimate.error <= goal->precision)
         return "precise";
     if (gain + doubt < goal->worthwhile_gain)
         return "no_gain";
-    return gain - doubt > STEEP_GAIN && kept->count >= WINNING_SAMPLES ? "winner" : NULL;
+    return gain - doubt > STEEP_GAIN && kept->count >= MIN_WINNER_SAMPLES ? "winner" : NULL;
 }
 
 static double margin_of(const struct goal *goal, const struct series *kept) {
@@ -179,7 +180,7 @@ static bool may_be_spikes(const struct point *point, const struct goal *goal,
     if (goal->throughput_to_beat <= 0 || kept->count > (goal->min_samples > 0 ? 2 : 1))
         return false;
     double gain = gain_of(point, goal, stats_mean(kept->at, kept->count));
-    return gain < -(OUT_OF_LINE + OUT_OF_LINE_NOISES * goal->noise);
+    return gain < -(SUSPECT_LOSS + SUSPECT_LOSS_NOISES * goal->noise);
 }
 
 /* Where two of three samples are spikes, the median is one too. Kept, they would pass for this
@@ -190,7 +191,8 @@ static bool is_mostly_spikes(const struct goal *goal, const struct series *kept)
     double fastest = INFINITY;
     for (size_t i = 0; i < kept->count; i++)
         fastest = fmin(fastest, kept->at[i]);
-    return stats_mean(kept->at, kept->count) / fastest - 1 > SPLIT + SPLIT_NOISES * goal->noise;
+    return stats_mean(kept->at, kept->count) / fastest - 1 >
+           SUSPECT_MEAN + SUSPECT_MEAN_NOISES * goal->noise;
 }
 
 static const char *enough(const double *values, const struct point *point, const struct goal *goal,
@@ -202,34 +204,34 @@ static const char *enough(const double *values, const struct point *point, const
     if (goal->noise <= 0 && !shows_noise(goal, kept))
         return NULL;
     if (goal->throughput_to_beat > 0)
-        return enough_for_rival(point, goal, kept);
+        return enough_to_compare(point, goal, kept);
     bool precise = goal->precision > 0
                        ? estimate_of(kept->at, kept->count, goal).error <= goal->precision
                        : margin_of(goal, kept) <= values[PRECISION];
     return precise ? "precise" : NULL;
 }
 
-static struct wish judge(const double *values, const struct point *point, const struct goal *goal,
-                         const struct steady *steady) {
-    size_t taken = point->samples.count, more = owed(goal, steady, taken);
+static struct decision decide_steady(const double *values, const struct point *point,
+                                     const struct goal *goal, const struct steady *steady) {
+    size_t taken = point->samples.count, more = missing_samples(goal, steady, taken);
     if (steady->settled && breaks_budget(point, goal, steady->first))
-        return (struct wish){.reason = "over_budget"};
+        return (struct decision){.reason = "over_budget"};
     if (more || (more = cheap_samples(steady, taken)))
-        return (struct wish){.more = more};
+        return (struct decision){.more = more};
     const char *reason = steady->settled ? enough(values, point, goal, &steady->kept) : NULL;
     if (reason)
-        return (struct wish){.reason = reason};
+        return (struct decision){.reason = reason};
 
     double allowed = goal->warmup + values[MAX_SAMPLES] - taken;
-    double most_kept = goal_is_disturbed(goal) ? DISTURBED_SAMPLES : CONTEST_SAMPLES;
+    double max_kept = goal_is_disturbed(goal) ? MAX_DISTURBED_SAMPLES : MAX_SCAN_SAMPLES;
     if (goal->precision > 0 && steady->settled)
-        allowed = fmin(allowed, most_kept - steady->kept.count);
-    bool late = is_late(values, point);
+        allowed = fmin(allowed, max_kept - steady->kept.count);
+    bool late = is_out_of_time(values, point);
     if (allowed > 0 && !late)
-        return (struct wish){.more = (size_t)fmin(next_block(taken), allowed)};
-    return (struct wish){.reason = late ? "max_seconds" : "max_samples",
-                         .unsettled = !steady->settled ||
-                                      !(margin_of(goal, &steady->kept) <= UNSTABLE_MARGIN)};
+        return (struct decision){.more = (size_t)fmin(next_block(taken), allowed)};
+    return (struct decision){.reason = late ? "max_seconds" : "max_samples",
+                             .unsettled = !steady->settled ||
+                                          !(margin_of(goal, &steady->kept) <= UNSTABLE_MARGIN)};
 }
 
 static size_t decide(const double *values, const struct goal *goal, struct point *point) {
@@ -239,12 +241,12 @@ static size_t decide(const double *values, const struct goal *goal, struct point
     if (count <= goal->warmup)
         return warm_up(values, goal, point);
     struct steady steady = steady_find(&point->samples, (size_t)goal->warmup, goal->noise);
-    struct wish wish = judge(values, point, goal, &steady);
+    struct decision decision = decide_steady(values, point, goal, &steady);
     free(steady.kept.at);
-    if (wish.more)
-        return wish.more;
-    return stop_conclude(point, (struct verdict){wish.reason, wish.unsettled, steady.first,
-                                                 steady.spike_ms, goal->noise});
+    if (decision.more)
+        return decision.more;
+    return stop_conclude(point, (struct conclusion){decision.reason, decision.unsettled,
+                                                    steady.first, steady.spike_ms, goal->noise});
 }
 
 const struct stop_strategy stop_auto = {

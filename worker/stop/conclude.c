@@ -24,20 +24,21 @@ static void describe_kept(struct point *point, const double *kept, size_t count,
     point->interval_high = point->throughput * widening;
 }
 
-size_t stop_conclude(struct point *point, struct verdict verdict) {
-    point->status = verdict.unsettled ? POINT_UNSTABLE : POINT_OK;
-    if (verdict.unsettled)
+size_t stop_conclude(struct point *point, struct conclusion conclusion) {
+    point->status = conclusion.unsettled ? POINT_UNSTABLE : POINT_OK;
+    if (conclusion.unsettled)
         point->flags |= FLAG_UNSETTLED;
-    record_set_text(&point->stop_reason, verdict.reason);
+    record_set_text(&point->stop_reason, conclusion.reason);
     point->samples_taken = point->samples.count;
-    point->kept_first = verdict.kept_first;
-    point->spike_ms = verdict.spike_ms;
+    point->kept_first = conclusion.kept_first;
+    point->spike_ms = conclusion.spike_ms;
 
-    size_t count = point->samples.count - verdict.kept_first;
-    double *scratch = memory_copy(point->samples.at + verdict.kept_first, count, sizeof *scratch);
+    size_t count = point->samples.count - conclusion.kept_first;
+    double *scratch =
+        memory_copy(point->samples.at + conclusion.kept_first, count, sizeof *scratch);
     point->p50_ms = stats_quantile(scratch, count, 0.5);
     point->p99_ms = stats_quantile(scratch, count, 0.99);
-    describe_kept(point, scratch, gather_kept(point, &point->samples, scratch), verdict.noise);
+    describe_kept(point, scratch, gather_kept(point, &point->samples, scratch), conclusion.noise);
     if (point->device_samples.count == point->samples.count)
         point->device_ms = stats_mean(scratch, gather_kept(point, &point->device_samples, scratch));
     free(scratch);

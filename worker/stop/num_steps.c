@@ -13,7 +13,7 @@ static size_t decide(const double *values, const struct goal *goal, struct point
     if (point->samples.count < wanted)
         return wanted - point->samples.count;
     return stop_conclude(
-        point, (struct verdict){.reason = "num_steps", .kept_first = warmup, .spike_ms = NAN});
+        point, (struct conclusion){.reason = "num_steps", .kept_first = warmup, .spike_ms = NAN});
 }
 
 const struct stop_strategy stop_num_steps = {

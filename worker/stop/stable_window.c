@@ -24,10 +24,10 @@ static size_t decide(const double *values, const struct goal *goal, struct point
     bool stable = variation(point->samples.at + count - size, size) <= values[MAX_CV_RATIO];
     if (!stable && count < warmup + (size_t)values[MAX_SAMPLES])
         return 1;
-    return stop_conclude(point, (struct verdict){.reason = stable ? "stable" : "max_samples",
-                                                 .unsettled = !stable,
-                                                 .kept_first = count - size,
-                                                 .spike_ms = NAN});
+    return stop_conclude(point, (struct conclusion){.reason = stable ? "stable" : "max_samples",
+                                                    .unsettled = !stable,
+                                                    .kept_first = count - size,
+                                                    .spike_ms = NAN});
 }
 
 static const char *check(const double *values) {

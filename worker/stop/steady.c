@@ -16,12 +16,12 @@
 #define SPIKE_SPREADS 6.0
 #define SPIKE_EXCESS 0.25
 /* Slow samples that are this many and this common are how the model behaves, and are kept. */
-#define HABIT_COUNT 4
-#define HABIT_SHARE 0.2
+#define COMMON_SPIKE_COUNT 4
+#define COMMON_SPIKE_SHARE 0.2
 
 enum {
     /* Fewer samples than this cannot overrule a known noise. */
-    TELLING_SAMPLES = 8
+    MIN_SPREAD_SAMPLES = 8
 };
 
 struct level {
@@ -32,7 +32,7 @@ struct level {
 static struct level level_of(const double *samples, size_t count, double noise) {
     double *scratch = memory_copy(samples, count, sizeof *samples);
     struct level level = {stats_lower_median(scratch, count), fmax(noise, MIN_SPREAD)};
-    if (noise <= 0 || count >= TELLING_SAMPLES) {
+    if (noise <= 0 || count >= MIN_SPREAD_SAMPLES) {
         for (size_t i = 0; i < count; i++)
             scratch[i] = fabs(scratch[i] / level.ms - 1);
         level.spread = fmax(level.spread, 1.4826 * stats_quantile(scratch, count, 0.5));
@@ -53,9 +53,9 @@ static size_t count_slow_start(const double *samples, size_t count, double noise
     double usual = 0, total = 0, greatest = SLOW_EVIDENCE;
     size_t slow = 0;
     /* Correlated noise makes slow stretches of its own. */
-    if (count - middle >= TELLING_SAMPLES)
+    if (count - middle >= MIN_SPREAD_SAMPLES)
         greatest *= (count - middle) / stats_independent_count(samples + middle, count - middle);
-    for (size_t i = middle; count >= TELLING_SAMPLES && i < count; i++)
+    for (size_t i = middle; count >= MIN_SPREAD_SAMPLES && i < count; i++)
         usual += slowness_of(samples[i], level) / (count - middle);
     for (size_t i = 0; i + 1 < count; i++) {
         total += slowness_of(samples[i], level) - fmax(usual, 0) - SLOW_ALLOWANCE;
@@ -73,7 +73,9 @@ static double spike_limit(const double *samples, size_t count, double noise) {
     size_t spikes = 0;
     for (size_t i = 0; i < count; i++)
         spikes += samples[i] > limit;
-    return spikes == 0 || (spikes >= HABIT_COUNT && spikes > HABIT_SHARE * count) ? NAN : limit;
+    return spikes == 0 || (spikes >= COMMON_SPIKE_COUNT && spikes > COMMON_SPIKE_SHARE * count)
+               ? NAN
+               : limit;
 }
 
 struct steady steady_find(const struct series *samples, size_t warmup, double noise) {

@@ -16,7 +16,7 @@ struct stop_strategy {
 
 extern const struct stop_strategy stop_auto, stop_num_steps, stop_stable_window;
 
-struct verdict {
+struct conclusion {
     const char *reason;
     bool unsettled;
     size_t kept_first;
@@ -25,6 +25,6 @@ struct verdict {
 };
 
 /* Fills in the point from its samples, and returns 0: no more are wanted. */
-size_t stop_conclude(struct point *point, struct verdict verdict);
+size_t stop_conclude(struct point *point, struct conclusion conclusion);
 
 #endif

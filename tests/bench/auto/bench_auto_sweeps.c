@@ -35,9 +35,9 @@ static struct tally play(struct model model, const char *measure, const char *se
     struct sweep sweep = sweep_new(model, measure, search);
     sweep_run(&sweep);
     struct tally tally = {.models = 1, .seconds = sweep_seconds(&sweep, false)};
-    tally.best_loss = tally.worst_best_loss = loss_of(&sweep, sweep.choice.best);
+    tally.best_loss = tally.worst_best_loss = loss_of(&sweep, sweep.recommendation.best);
     tally.recommended_loss = tally.worst_recommended_loss =
-        loss_of(&sweep, sweep.choice.recommended);
+        loss_of(&sweep, sweep.recommendation.recommended);
     sweep.settings.on_gpu = true;
     sweep_run(&sweep);
     tally.sustained_seconds =

@@ -84,7 +84,7 @@ static void draw_disturbances(const struct population *population, uint64_t *see
 
 struct model population_draw(const struct population *population, enum family family,
                              uint64_t *seed) {
-    struct model model = {.base_ms = draw_scale(seed, 1, 50), .spike_least = 2, .spike_most = 20};
+    struct model model = {.base_ms = draw_scale(seed, 1, 50), .spike_min = 2, .spike_max = 20};
     draw_shape(population, family, seed, &model);
     draw_disturbances(population, seed, &model);
     model.seed = (uint64_t)draw_between(seed, 0, 0x1p53);

@@ -15,7 +15,7 @@ static const double TARGET = 1.3;
 struct family {
     const char *name;
     double climbing; /* the part of the curves that use `saturation`; the rest use `all` */
-    double least_load_s, most_load_s;
+    double min_load_s, max_load_s;
 };
 
 static const struct family families[] = {
@@ -38,7 +38,7 @@ static void make_curves(const struct family *family, uint64_t random,
         curves[i] = (struct cluster_curve){
             .settings =
                 climbs ? cluster_curve("saturation", 1 << 20) : cluster_curve("all", largest),
-            .load_s = log_uniform(&random, family->least_load_s, family->most_load_s),
+            .load_s = log_uniform(&random, family->min_load_s, family->max_load_s),
             .fixed_s = first_s * knee / (knee + 1),
             .item_s = first_s / (knee + 1)};
     }

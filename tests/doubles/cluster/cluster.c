@@ -90,12 +90,12 @@ static void on_cancel(void *context, const struct scheduled_task *scheduled) {
     struct simulated_worker *leader = &simulation->workers[scheduled->members.at[0]];
     double now = simulation->cluster->now;
     double block_s = fmax(0.5, latency_s(curve, scheduled->steps[0].batch)) / 2;
-    double patience_s = now < leader->loaded_at ? 0 : fmax(1, curve->load_s);
-    if (now + fmin(block_s, patience_s) >= -leader->event.score)
+    double timeout_s = now < leader->loaded_at ? 0 : fmax(1, curve->load_s);
+    if (now + fmin(block_s, timeout_s) >= -leader->event.score)
         return;
     leader->cut_short = true;
-    leader->loses_model = patience_s < block_s;
-    heap_put(&simulation->events, &leader->event, -(now + fmin(block_s, patience_s)));
+    leader->loses_model = timeout_s < block_s;
+    heap_put(&simulation->events, &leader->event, -(now + fmin(block_s, timeout_s)));
 }
 
 static void on_role_changed(void *context, struct point *point) {

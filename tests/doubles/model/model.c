@@ -67,7 +67,7 @@ static double draw_sample(struct model *model, double true_ms, size_t call, doub
         ms *= exp(model->drift * model->wandered);
     }
     if (draw_between(&model->seed, 0, 1) < model->spike_rate)
-        ms *= draw_scale(&model->seed, model->spike_least, model->spike_most);
+        ms *= draw_scale(&model->seed, model->spike_min, model->spike_max);
     return ms;
 }
 

@@ -15,8 +15,8 @@ struct model {
     double dip_at, dip_factor; /* the same for one size */
     int64_t capacity;          /* the largest batch that fits */
     double noise, correlation; /* a sample's relative deviation, and that of neighbours */
-    double spike_rate, spike_least, spike_most; /* their share of the samples, and their factors */
-    double cold_excess;                         /* of the first call of each point, relative */
+    double spike_rate, spike_min, spike_max; /* their share of the samples, and their factors */
+    double cold_excess;                      /* of the first call of each point, relative */
     double cold_decay;     /* calls in which it falls to 1/e; 0 if only the first call is slow */
     bool cold_is_fixed;    /* the excess is relative to base_ms, whatever the batch */
     double drift, drift_s; /* the device's speed wanders by this deviation, over this time */

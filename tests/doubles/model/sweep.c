@@ -20,7 +20,7 @@ void sweep_free(struct sweep *sweep) {
         record_free(&point_type, sweep->points.at[i]);
     free(sweep->points.at);
     search_plan_free(&sweep->plan);
-    recommendation_free(&sweep->choice);
+    recommendation_free(&sweep->recommendation);
 }
 
 bool sweep_plan(struct sweep *sweep) {
@@ -30,8 +30,8 @@ bool sweep_plan(struct sweep *sweep) {
     for (size_t i = 0; i < sweep->points.count; i++)
         if (!sweep->plan.counted.at[i])
             sweep->points.at[i]->role = ROLE_SURPLUS;
-    recommendation_free(&sweep->choice);
-    recommend(&sweep->points, sweep->settings.latency_budget_ms, &sweep->choice);
+    recommendation_free(&sweep->recommendation);
+    recommend(&sweep->points, sweep->settings.latency_budget_ms, &sweep->recommendation);
     return false;
 }
 

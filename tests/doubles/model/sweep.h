@@ -13,7 +13,7 @@ struct sweep {
     struct strategy_choice measure;
     struct points points;
     struct search_plan plan;
-    struct recommendation choice;
+    struct recommendation recommendation;
 };
 
 /* With the strategies' defaults, on a CPU and without a budget. */

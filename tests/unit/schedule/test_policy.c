@@ -66,7 +66,7 @@ UNIT_TEST(large_batches_start_first) {
     cluster_free_points(&cluster);
 }
 
-UNIT_TEST(idle_workers_run_ahead_and_are_not_waited_for) {
+UNIT_TEST(idle_workers_speculate_and_are_not_waited_for) {
     struct cluster_curve curve = curve_of("saturation", 1 << 20, 0.1);
     struct starts starts = {0};
     struct cluster cluster = cluster_of(8, &curve, 1, &starts);
@@ -143,7 +143,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_slow_load_is_not_repeated_for_short_points),
         cmocka_unit_test(large_batches_start_first),
-        cmocka_unit_test(idle_workers_run_ahead_and_are_not_waited_for),
+        cmocka_unit_test(idle_workers_speculate_and_are_not_waited_for),
         cmocka_unit_test(a_gang_keeps_to_one_host_where_it_fits_and_singles_get_their_turn),
         cmocka_unit_test(under_a_deadline_no_curve_takes_all_the_time),
         cmocka_unit_test(a_suspect_runs_while_nothing_else_does)};

@@ -22,7 +22,7 @@ static size_t count_flagged(const struct sweep *sweep, int64_t batch, int64_t fl
 static void expect_near_best(struct model model, int64_t true_best, double loss) {
     struct sweep sweep = swept(model);
     assert_string_equal(sweep.plan.stop_reason, "plateau");
-    assert_true(model_throughput(&model, sweep.choice.best->batch) >=
+    assert_true(model_throughput(&model, sweep.recommendation.best->batch) >=
                 (1 - loss) * model_throughput(&model, true_best));
     sweep_free(&sweep);
 }
@@ -34,8 +34,8 @@ UNIT_TEST(is_the_default) {
 UNIT_TEST(ends_three_doublings_past_a_corner_for_a_fraction_of_the_time) {
     struct sweep sweep = swept(corner), reference = sweep_new(corner, "num_steps", "saturation");
     sweep_run(&reference);
-    assert_int_equal(sweep.choice.max_batch, 128);
-    assert_int_equal(sweep.choice.recommended->batch, 16);
+    assert_int_equal(sweep.recommendation.max_batch, 128);
+    assert_int_equal(sweep.recommendation.recommended->batch, 16);
     assert_true(sweep_seconds(&sweep, false) < sweep_seconds(&reference, false) / 6);
     sweep_free(&sweep);
     sweep_free(&reference);
@@ -52,7 +52,7 @@ UNIT_TEST(a_drifting_host_gets_a_quick_answer_that_is_no_worse) {
             struct sweep sweep = sweep_new(model, strategies[side][0], strategies[side][1]);
             sweep_run(&sweep);
             seconds[side] += sweep_seconds(&sweep, false);
-            throughput[side] += model_throughput(&model, sweep.choice.best->batch);
+            throughput[side] += model_throughput(&model, sweep.recommendation.best->batch);
             sweep_free(&sweep);
         }
     }
@@ -93,8 +93,8 @@ UNIT_TEST(climbs_out_of_a_cliff_only_if_that_leads_higher) {
     expect_near_best(model, 1 << 20, 0.01);
     model.step_factor = 2;
     struct sweep sweep = swept(model);
-    assert_int_equal(sweep.choice.best->batch, 128);
-    assert_int_equal(sweep.choice.max_batch, 1024);
+    assert_int_equal(sweep.recommendation.best->batch, 128);
+    assert_int_equal(sweep.recommendation.max_batch, 1024);
     sweep_free(&sweep);
 }
 
@@ -106,12 +106,12 @@ UNIT_TEST(cheap_sizes_are_tried_even_where_drift_hides_the_way_out_of_a_cliff) {
     model.drift = 0.2, model.drift_s = 0.05;
     for (model.seed = 0; model.seed < 100; model.seed++) {
         struct sweep sweep = swept(model);
-        assert_true(sweep.choice.max_batch >= 128);
+        assert_true(sweep.recommendation.max_batch >= 128);
         sweep_free(&sweep);
     }
 }
 
-UNIT_TEST(close_sizes_take_turns_in_one_job) {
+UNIT_TEST(close_sizes_take_turns_in_one_task) {
     struct sweep sweep = swept(corner);
     const struct point *const *last = (const struct point *const *)sweep.points.at + 8;
     assert_int_equal(sweep.points.count, 11);
@@ -134,7 +134,7 @@ UNIT_TEST(a_faster_device_does_not_pick_the_winner) {
             sweep_take(&sweep, &sweep.plan.tasks.at[0], slow ? "slow" : "fast", slow ? 1.08 : 1,
                        &sweep.points);
         }
-        assert_int_equal(sweep.choice.best->batch, 32);
+        assert_int_equal(sweep.recommendation.best->batch, 32);
         sweep_free(&sweep);
     }
 }
@@ -144,9 +144,10 @@ static void expect_budget_met(struct model model, const char *measure, double bu
     sweep.settings.latency_budget_ms = budget_ms;
     sweep_run(&sweep);
     double largest = (budget_ms / (1 + 2.326 * model.noise) - 10) / 0.1;
-    assert_true(sweep.choice.budget_verified);
-    assert_true(sweep.choice.recommended->p99_ms <= budget_ms);
-    assert_near(sweep.choice.recommended->batch, largest, (0.05 + 6 * model.noise) * largest);
+    assert_true(sweep.recommendation.budget_verified);
+    assert_true(sweep.recommendation.recommended->p99_ms <= budget_ms);
+    assert_near(sweep.recommendation.recommended->batch, largest,
+                (0.05 + 6 * model.noise) * largest);
     sweep_free(&sweep);
 }
 
@@ -181,13 +182,13 @@ UNIT_TEST(refines_to_the_budget_and_verifies_it) {
 UNIT_TEST(moves_down_when_the_tail_breaks_the_budget) {
     struct model model = line;
     model.spike_rate = 0.06;
-    model.spike_least = model.spike_most = 2;
+    model.spike_min = model.spike_max = 2;
     for (model.seed = 0; model.seed < 30; model.seed++) {
         struct sweep sweep = sweep_new(model, "auto", "auto");
         sweep.settings.latency_budget_ms = 40.01;
         sweep_run(&sweep);
-        assert_true(sweep.choice.budget_verified);
-        assert_in_range(sweep.choice.recommended->batch, 92, 100);
+        assert_true(sweep.recommendation.budget_verified);
+        assert_in_range(sweep.recommendation.recommended->batch, 92, 100);
         sweep_free(&sweep);
     }
 }
@@ -196,8 +197,8 @@ UNIT_TEST(recommends_nothing_when_no_size_meets_the_budget) {
     struct sweep sweep = sweep_new(line, "auto", "auto");
     sweep.settings.latency_budget_ms = 5;
     sweep_run(&sweep);
-    assert_null(sweep.choice.recommended);
-    assert_non_null(sweep.choice.best);
+    assert_null(sweep.recommendation.recommended);
+    assert_non_null(sweep.recommendation.best);
     sweep_free(&sweep);
 }
 
@@ -206,7 +207,8 @@ UNIT_TEST(sustains_the_recommendation_on_a_gpu) {
         struct sweep sweep = sweep_new(corner, i ? "auto" : "num_steps", "auto");
         sweep.settings.on_gpu = true;
         sweep_run(&sweep);
-        assert_int_equal(count_flagged(&sweep, sweep.choice.recommended->batch, FLAG_SUSTAINED), 1);
+        assert_int_equal(
+            count_flagged(&sweep, sweep.recommendation.recommended->batch, FLAG_SUSTAINED), 1);
         assert_near(sweep_seconds(&sweep, true), 2.05, 0.05);
         sweep_free(&sweep);
     }
@@ -222,7 +224,7 @@ UNIT_TEST(a_size_that_overflows_a_fresh_probe_is_not_recommended) {
         sweep_take(&sweep, &sweep.plan.tasks.at[0], "only", 1, &sweep.points);
     }
     assert_string_equal(sweep.plan.stop_reason, "oom");
-    assert_int_equal(sweep.choice.recommended->batch, 32);
+    assert_int_equal(sweep.recommendation.recommended->batch, 32);
     assert_int_equal(count_flagged(&sweep, 32, FLAG_FRESH), 1);
     sweep_free(&sweep);
 }
@@ -249,7 +251,7 @@ int main(void) {
         cmocka_unit_test(finds_a_faster_kernel_however_the_model_starts),
         cmocka_unit_test(climbs_out_of_a_cliff_only_if_that_leads_higher),
         cmocka_unit_test(cheap_sizes_are_tried_even_where_drift_hides_the_way_out_of_a_cliff),
-        cmocka_unit_test(close_sizes_take_turns_in_one_job),
+        cmocka_unit_test(close_sizes_take_turns_in_one_task),
         cmocka_unit_test(a_faster_device_does_not_pick_the_winner),
         cmocka_unit_test(drift_between_devices_does_not_multiply_the_samples_without_end),
         cmocka_unit_test(refines_to_the_budget_and_verifies_it),

@@ -15,7 +15,7 @@ static int64_t batch_of(const struct sweep *sweep, size_t task) {
     return sweep->plan.steps.at[sweep->plan.tasks.at[task].first_step].batch;
 }
 
-static void expect_jobs(struct sweep *sweep, const int64_t *batches, size_t count, size_t needed) {
+static void expect_tasks(struct sweep *sweep, const int64_t *batches, size_t count, size_t needed) {
     assert_true(sweep_plan(sweep));
     assert_int_equal(sweep->plan.tasks.count, count);
     for (size_t i = 0; i < count; i++) {
@@ -37,8 +37,9 @@ static void check_case(const cJSON *vector, uint64_t seed) {
         assert_int_equal(pair->valueint, batch);
         add_point(&sweep, batch, pair->next->valuedouble, POINT_OK);
     }
-    assert_int_equal(sweep.choice.max_batch, json_integer(expect, "last_batch_profiled", -1));
-    assert_int_equal(sweep.choice.best->batch, json_integer(expect, "best_batch", -1));
+    assert_int_equal(sweep.recommendation.max_batch,
+                     json_integer(expect, "last_batch_profiled", -1));
+    assert_int_equal(sweep.recommendation.best->batch, json_integer(expect, "best_batch", -1));
     sweep_free(&sweep);
 }
 
@@ -51,32 +52,32 @@ UNIT_TEST(saturation_agrees_with_the_reference_in_any_order) {
     cJSON_Delete(vectors);
 }
 
-UNIT_TEST(saturation_guesses_no_further_than_is_useful) {
+UNIT_TEST(saturation_speculates_no_further_than_is_useful) {
     struct sweep sweep = sweep_new((struct model){0}, "num_steps", "saturation");
-    expect_jobs(&sweep, (int64_t[]){1, 2, 4, 8, 16}, 5, 1);
+    expect_tasks(&sweep, (int64_t[]){1, 2, 4, 8, 16}, 5, 1);
     add_point(&sweep, 1, 100, POINT_OK);
     add_point(&sweep, 2, 100, POINT_OK);
-    expect_jobs(&sweep, (int64_t[]){4, 8}, 2, 1);
+    expect_tasks(&sweep, (int64_t[]){4, 8}, 2, 1);
     sweep.points.at[1]->throughput = 200;
     add_point(&sweep, 16, NAN, POINT_OOM);
-    expect_jobs(&sweep, (int64_t[]){4, 8}, 2, 1);
+    expect_tasks(&sweep, (int64_t[]){4, 8}, 2, 1);
     sweep.points.at[0]->throughput = 0.1;
     sweep.points.at[1]->throughput = 0.2;
-    expect_jobs(&sweep, (int64_t[]){4, 8}, 2, 1); /* slow ones gain most from running ahead */
+    expect_tasks(&sweep, (int64_t[]){4, 8}, 2, 1); /* slow ones gain most from running ahead */
     sweep_free(&sweep);
 }
 
 UNIT_TEST(all_lists_every_size_below_a_failure) {
     struct sweep sweep = sweep_new((struct model){0}, "num_steps", "all");
     sweep.settings.max_batch = 100;
-    expect_jobs(&sweep, (int64_t[]){1, 2, 4, 8, 16, 32, 64, 100}, 8, 8);
+    expect_tasks(&sweep, (int64_t[]){1, 2, 4, 8, 16, 32, 64, 100}, 8, 8);
     const bool fine[] = {false, true, false, true, false, true, true, false};
     for (size_t i = 0; i < COUNT_OF(fine); i++)
         assert_int_equal(sweep.plan.tasks.at[i].fine, fine[i]);
     add_point(&sweep, 64, 5, POINT_OK);
     add_point(&sweep, 16, NAN, POINT_OOM);
     add_point(&sweep, 4, NAN, POINT_CRASHED);
-    expect_jobs(&sweep, (int64_t[]){1, 2}, 2, 2);
+    expect_tasks(&sweep, (int64_t[]){1, 2}, 2, 2);
     add_point(&sweep, 1, 1, POINT_OK);
     add_point(&sweep, 2, 2, POINT_WRONG);
     assert_false(sweep_plan(&sweep));
@@ -91,7 +92,7 @@ UNIT_TEST(till_oom_finds_the_exact_capacity) {
             sweep_new((struct model){.base_ms = 1, .capacity = capacity}, "num_steps", "till_oom");
         sweep.settings.max_batch = 300;
         sweep_run(&sweep);
-        assert_int_equal(sweep.choice.max_batch, capacity < 300 ? capacity : 300);
+        assert_int_equal(sweep.recommendation.max_batch, capacity < 300 ? capacity : 300);
         assert_string_equal(sweep.plan.stop_reason, capacity < 300 ? "oom" : "exhausted");
         assert_true(sweep.points.count <= 2 * log2(capacity) + 2);
         sweep_free(&sweep);
@@ -107,17 +108,17 @@ UNIT_TEST(till_oom_bisects_among_the_listed_sizes) {
     sweep.settings.batch_sizes = sizes;
     sweep.settings.batch_size_count = COUNT_OF(sizes);
     sweep_run(&sweep);
-    assert_int_equal(sweep.choice.max_batch, 999);
+    assert_int_equal(sweep.recommendation.max_batch, 999);
     assert_in_range(sweep.points.count, 10, 20);
     sweep_free(&sweep);
 }
 
-UNIT_TEST(till_oom_guesses_the_bisection_and_bisects_only_for_memory) {
+UNIT_TEST(till_oom_speculates_on_the_bisection_and_bisects_only_for_memory) {
     struct sweep sweep = sweep_new((struct model){0}, "num_steps", "till_oom");
     sweep.settings.min_batch = 64;
     add_point(&sweep, 64, 1000, POINT_OK);
     add_point(&sweep, 128, NAN, POINT_OOM);
-    expect_jobs(&sweep, (int64_t[]){96, 80, 112, 72, 88, 104, 120}, 7, 1);
+    expect_tasks(&sweep, (int64_t[]){96, 80, 112, 72, 88, 104, 120}, 7, 1);
     sweep.points.at[1]->status = POINT_TIMEOUT;
     assert_false(sweep_plan(&sweep));
     assert_string_equal(sweep.plan.stop_reason, "timeout");
@@ -139,11 +140,11 @@ UNIT_TEST(a_gang_may_leave_no_size_to_try) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(saturation_agrees_with_the_reference_in_any_order),
-        cmocka_unit_test(saturation_guesses_no_further_than_is_useful),
+        cmocka_unit_test(saturation_speculates_no_further_than_is_useful),
         cmocka_unit_test(all_lists_every_size_below_a_failure),
         cmocka_unit_test(till_oom_finds_the_exact_capacity),
         cmocka_unit_test(till_oom_bisects_among_the_listed_sizes),
-        cmocka_unit_test(till_oom_guesses_the_bisection_and_bisects_only_for_memory),
+        cmocka_unit_test(till_oom_speculates_on_the_bisection_and_bisects_only_for_memory),
         cmocka_unit_test(a_gang_may_leave_no_size_to_try),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

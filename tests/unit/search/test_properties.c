@@ -5,16 +5,16 @@
 enum {
     SEEDS = 400,
     MAX_WORKERS = 8,
-    MAX_JOBS = 400,
+    MAX_TASKS = 400,
     LISTED = 40
 };
 
 struct task_key {
     int64_t stage, batch;
-    bool needed, landed;
+    bool needed, finished;
 };
 
-struct flying {
+struct running {
     size_t key;
     struct points points;
 };
@@ -25,7 +25,7 @@ struct trial {
     uint64_t seed;
     double failure_rate;
     VEC(struct task_key) asked;
-    struct flying flying[MAX_WORKERS];
+    struct running running[MAX_WORKERS];
     size_t busy;
 };
 
@@ -88,7 +88,7 @@ static void check_plan(struct trial *trial) {
         assert_true(i == 0 || plan->tasks.at[i - 1].needed || !task->needed);
         assert_in_range(task->step_count, 1, TASK_MAX_STEPS);
         const struct task_key *key = find_key(trial, task);
-        assert_false(key && key->landed);
+        assert_false(key && key->finished);
     }
     for (size_t i = 0; i < plan->steps.count; i++)
         check_size(&trial->sweep.settings, plan->steps.at[i].batch);
@@ -98,33 +98,33 @@ static void check_plan(struct trial *trial) {
 static void dispatch(struct trial *trial, const struct search_task *task, const char *device) {
     int64_t batch = trial->sweep.plan.steps.at[task->first_step].batch;
     vec_push(&trial->asked, (struct task_key){task->stage, batch, task->needed, false});
-    assert_true(trial->asked.count < MAX_JOBS);
-    struct flying *flying = &trial->flying[trial->busy++];
-    *flying = (struct flying){.key = trial->asked.count - 1};
+    assert_true(trial->asked.count < MAX_TASKS);
+    struct running *running = &trial->running[trial->busy++];
+    *running = (struct running){.key = trial->asked.count - 1};
     uint64_t seed = trial->sweep.model.seed = (trial->seed << 40) + (task->stage << 32) + batch;
-    sweep_take(&trial->sweep, task, device, 1, &flying->points);
-    for (size_t i = 0; i < flying->points.count; i++) {
-        struct point *point = flying->points.at[i];
+    sweep_take(&trial->sweep, task, device, 1, &running->points);
+    for (size_t i = 0; i < running->points.count; i++) {
+        struct point *point = running->points.at[i];
         if (point_ran(point) && chance(&seed, trial->failure_rate))
             point->status = (int64_t)draw_between(&seed, POINT_OOM, POINT_WRONG + 1);
-        while (!point_ran(point) && flying->points.count > i + 1)
-            record_free(&point_type, flying->points.at[--flying->points.count]);
+        while (!point_ran(point) && running->points.count > i + 1)
+            record_free(&point_type, running->points.at[--running->points.count]);
     }
 }
 
 /* Puts the points at random places, as a resumed sweep may find them. */
-static void land(struct trial *trial, size_t worker, uint64_t *order) {
-    struct flying flying = trial->flying[worker];
+static void deliver(struct trial *trial, size_t worker, uint64_t *order) {
+    struct running running = trial->running[worker];
     struct points *points = &trial->sweep.points;
-    trial->flying[worker] = trial->flying[--trial->busy];
-    trial->asked.at[flying.key].landed = true;
-    for (size_t i = 0; i < flying.points.count; i++) {
-        vec_push(points, flying.points.at[i]);
+    trial->running[worker] = trial->running[--trial->busy];
+    trial->asked.at[running.key].finished = true;
+    for (size_t i = 0; i < running.points.count; i++) {
+        vec_push(points, running.points.at[i]);
         size_t place = (size_t)draw_between(order, 0, points->count);
         points->at[points->count - 1] = points->at[place];
-        points->at[place] = flying.points.at[i];
+        points->at[place] = running.points.at[i];
     }
-    free(flying.points.at);
+    free(running.points.at);
 }
 
 static void run(struct trial *trial, size_t workers, uint64_t order) {
@@ -134,11 +134,11 @@ static void run(struct trial *trial, size_t workers, uint64_t order) {
         for (size_t i = 0; i < plan->tasks.count && trial->busy < workers; i++)
             if (!find_key(trial, &plan->tasks.at[i]) && (!trial->busy || chance(&order, 0.7)))
                 dispatch(trial, &plan->tasks.at[i], trial->busy % 2 ? "odd" : "even");
-        land(trial, (size_t)draw_between(&order, 0, trial->busy), &order);
+        deliver(trial, (size_t)draw_between(&order, 0, trial->busy), &order);
     }
     const char *reason = plan->stop_reason;
     while (trial->busy) {
-        land(trial, 0, &order);
+        deliver(trial, 0, &order);
         assert_false(sweep_plan(&trial->sweep));
     }
     assert_string_equal(plan->stop_reason, reason);
@@ -165,7 +165,7 @@ static int64_t batch_or_none(const struct batch_stats *size) {
 
 static void expect_same(const struct trial *one, const struct trial *other) {
     assert_string_equal(one->sweep.plan.stop_reason, other->sweep.plan.stop_reason);
-    const struct recommendation *a = &one->sweep.choice, *b = &other->sweep.choice;
+    const struct recommendation *a = &one->sweep.recommendation, *b = &other->sweep.recommendation;
     assert_int_equal(a->max_batch, b->max_batch);
     assert_int_equal(batch_or_none(a->best), batch_or_none(b->best));
     assert_int_equal(batch_or_none(a->recommended), batch_or_none(b->recommended));

@@ -18,10 +18,9 @@ static struct point *measure_trace(double (*latency_at)(size_t call), struct goa
 }
 
 /* Checks a point, and frees it. */
-static void expect(struct point *point, const char *reason, int64_t least_taken,
-                   int64_t most_taken) {
+static void expect(struct point *point, const char *reason, int64_t min_taken, int64_t max_taken) {
     assert_string_equal(point->stop_reason, reason);
-    assert_in_range(point->samples_taken, least_taken, most_taken);
+    assert_in_range(point->samples_taken, min_taken, max_taken);
     assert_true(point->interval_low <= point->throughput);
     assert_true(point->interval_high >= point->throughput);
     record_free(&point_type, point);

@@ -33,11 +33,11 @@ enum {
     SECOND_PLATEAU_SPAN = 4,
     /* One dip never ends a curve, however far apart the listed sizes are. */
     PLATEAU_SIZES = 2,
-    SLOPE_GUESSES = 3,
+    SLOPE_LOOKAHEAD = 3,
     MAX_COLD_CALLS = 10,
     /* A trend is fitted to this many rungs at most, evenly spread, however many sizes are listed.
      */
-    FITTED_RUNGS = 32
+    MAX_FITTED_POINTS = 32
 };
 
 /* A point as the climb sees it. */
@@ -46,8 +46,8 @@ struct rung {
 };
 
 /* Places are indices of rungs. */
-struct ladder {
-    VEC(struct rung) rungs;
+struct scan {
+    VEC(struct rung) points;
     double noise;
     double best;      /* the highest throughput that was measured */
     size_t halfway;   /* how many rungs are at most half the latest's size */
@@ -62,13 +62,12 @@ static double gain_of(const struct rung *rung, const struct rung *from) {
     return rung->throughput / from->throughput - 1;
 }
 
-static double error_of(const struct ladder *ladder, const struct rung *a, const struct rung *b) {
-    return ladder->noise * sqrt(1 / a->samples + 1 / b->samples);
+static double error_of(const struct scan *scan, const struct rung *a, const struct rung *b) {
+    return scan->noise * sqrt(1 / a->samples + 1 / b->samples);
 }
 
-static bool has_fallen(const struct ladder *ladder, const struct rung *rung,
-                       const struct rung *from) {
-    return gain_of(rung, from) < -FALL - FALL_ERRORS * error_of(ladder, rung, from);
+static bool has_fallen(const struct scan *scan, const struct rung *rung, const struct rung *from) {
+    return gain_of(rung, from) < -FALL - FALL_ERRORS * error_of(scan, rung, from);
 }
 
 /* A point that was left cold counts for what its calls promised. */
@@ -82,32 +81,32 @@ static struct rung rung_of(struct survey *survey, const struct point *point) {
 }
 
 /* Whether the rises up to the knee dwindled, as they do where a fixed cost is being shared. */
-static bool bends_gently(const struct ladder *ladder) {
-    const struct rung *knee = &ladder->rungs.at[ladder->knee];
-    if (ladder->knee < 2)
+static bool bends_gently(const struct scan *scan) {
+    const struct rung *knee = &scan->points.at[scan->knee];
+    if (scan->knee < 2)
         return false;
     double earlier = gain_of(knee - 1, knee - 2);
     return earlier < GENTLE_GAIN && gain_of(knee, knee - 1) < earlier;
 }
 
-static void step_up(struct ladder *ladder, struct rung next) {
-    vec_push(&ladder->rungs, next);
-    size_t place = ladder->rungs.count - 1;
-    const struct rung *at = ladder->rungs.at, *rung = &at[place];
-    for (; at[ladder->halfway].batch <= rung->batch / 2; ladder->halfway++)
-        if (at[ladder->halfway].throughput > at[ladder->behind].throughput)
-            ladder->behind = ladder->halfway;
-    const struct rung *behind = &at[ladder->behind];
-    if (!place || gain_of(rung, behind) > RISE + RISE_ERRORS * error_of(ladder, rung, behind)) {
+static void step_up(struct scan *scan, struct rung next) {
+    vec_push(&scan->points, next);
+    size_t place = scan->points.count - 1;
+    const struct rung *at = scan->points.at, *rung = &at[place];
+    for (; at[scan->halfway].batch <= rung->batch / 2; scan->halfway++)
+        if (at[scan->halfway].throughput > at[scan->behind].throughput)
+            scan->behind = scan->halfway;
+    const struct rung *behind = &at[scan->behind];
+    if (!place || gain_of(rung, behind) > RISE + RISE_ERRORS * error_of(scan, rung, behind)) {
         /* A rise from a plateau is the faster kernel; one from a dip may be the slope again. */
         bool from_plateau =
-            rung->batch >= 4 * at[ladder->knee].batch && !has_fallen(ladder, rung - 1, behind);
-        ladder->last_size = rung->batch * (from_plateau ? SECOND_PLATEAU_SPAN : PLATEAU_SPAN);
-        ladder->knee = place;
-        ladder->has_bent = ladder->has_bent || bends_gently(ladder);
+            rung->batch >= 4 * at[scan->knee].batch && !has_fallen(scan, rung - 1, behind);
+        scan->last_size = rung->batch * (from_plateau ? SECOND_PLATEAU_SPAN : PLATEAU_SPAN);
+        scan->knee = place;
+        scan->has_bent = scan->has_bent || bends_gently(scan);
     }
-    if (place && has_fallen(ladder, rung, rung - 1))
-        ladder->fall = place;
+    if (place && has_fallen(scan, rung, rung - 1))
+        scan->fall = place;
 }
 
 /* Throughputs on a fitted line. */
@@ -119,11 +118,11 @@ struct trend {
 
 /* An item's time is a constant plus a fixed cost shared by the batch: a straight line in 1 / batch.
  * This fits one to the rungs from `first` on, but for a dip. */
-static struct trend fit_trend(const struct ladder *ladder, size_t first, size_t dip) {
-    const struct rung *at = ladder->rungs.at, *last = &at[ladder->rungs.count - 1];
+static struct trend fit_trend(const struct scan *scan, size_t first, size_t dip) {
+    const struct rung *at = scan->points.at, *last = &at[scan->points.count - 1];
     double weights = 0, sum_x = 0, sum_y = 0, sum_xx = 0, sum_xy = 0;
-    size_t stride = 1 + (ladder->rungs.count - first) / FITTED_RUNGS;
-    for (size_t i = first; i < ladder->rungs.count; i += stride) {
+    size_t stride = 1 + (scan->points.count - first) / MAX_FITTED_POINTS;
+    for (size_t i = first; i < scan->points.count; i += stride) {
         double weight = i == dip ? 0 : at[i].samples;
         double x = last->batch / at[i].batch, y = 1 / at[i].throughput;
         weights += weight;
@@ -139,43 +138,42 @@ static struct trend fit_trend(const struct ladder *ladder, size_t first, size_t 
     double constant = (sum_y - slope * sum_x) / weights;
     return (struct trend){.here = 1 / (constant + slope),
                           .limit = constant > 0 ? 1 / constant : INFINITY,
-                          .error = ladder->noise * sqrt(weights / spread)};
+                          .error = scan->noise * sqrt(weights / spread)};
 }
 
 /* What larger sizes may yet gain, by the trend since the knee or since a later cliff. */
-static double gain_left(const struct ladder *ladder) {
-    const struct rung *at = ladder->rungs.at;
-    size_t last = ladder->rungs.count - 1, first = ladder->knee, dip = SIZE_MAX;
+static double gain_left(const struct scan *scan) {
+    const struct rung *at = scan->points.at;
+    size_t last = scan->points.count - 1, first = scan->knee, dip = SIZE_MAX;
     /* The size before a gentle knee lies on the plateau's line, and steadies it. */
-    if (bends_gently(ladder))
+    if (bends_gently(scan))
         first--;
-    if (ladder->fall > ladder->knee) {
+    if (scan->fall > scan->knee) {
         /* The sizes after a fall show the trend, whether it was a dip or a cliff. Until there are
          * two of them, it is a cliff only if the next size stayed down. */
-        if (ladder->fall + 2 <= last)
-            first = ladder->fall + 1;
-        else if (ladder->fall < last && has_fallen(ladder, &at[last], &at[ladder->fall - 1]))
-            first = ladder->fall;
+        if (scan->fall + 2 <= last)
+            first = scan->fall + 1;
+        else if (scan->fall < last && has_fallen(scan, &at[last], &at[scan->fall - 1]))
+            first = scan->fall;
         else
-            dip = ladder->fall;
+            dip = scan->fall;
     }
-    struct trend trend = fit_trend(ladder, first, dip);
+    struct trend trend = fit_trend(scan, first, dip);
     /* After a sharp bend a flat line is expected, and a slope must show above the noise. */
-    bool sharp = !ladder->has_bent && first == ladder->knee;
+    bool sharp = !scan->has_bent && first == scan->knee;
     double gain = trend.limit / trend.here - 1 - (sharp ? trend.error : 0);
-    bool past_a_fall =
-        first > ladder->knee || has_fallen(ladder, &at[last - 1], &at[ladder->behind]);
+    bool past_a_fall = first > scan->knee || has_fallen(scan, &at[last - 1], &at[scan->behind]);
     if (!past_a_fall)
         return gain;
     /* The trend must lead above the best again; but losers have few samples, and get the benefit of
      * the doubt. */
-    double doubt = FALL_ERRORS * error_of(ladder, &at[last], &at[last - 1]);
-    return fmin(gain, trend.limit / ladder->best - 1 + doubt);
+    double doubt = FALL_ERRORS * error_of(scan, &at[last], &at[last - 1]);
+    return fmin(gain, trend.limit / scan->best - 1 + doubt);
 }
 
-static bool has_levelled(struct survey *survey, const struct ladder *ladder) {
-    size_t last = ladder->rungs.count - 1;
-    if (last - ladder->knee < PLATEAU_SIZES || ladder->rungs.at[last].batch < ladder->last_size)
+static bool has_levelled(struct survey *survey, const struct scan *scan) {
+    size_t last = scan->points.count - 1;
+    if (last - scan->knee < PLATEAU_SIZES || scan->points.at[last].batch < scan->last_size)
         return false;
     const struct point *point = survey->climbed.at[last];
     if (point->mean_ms + fmax(point->compile_ms, 0) < CHEAP_SIZE_MS)
@@ -184,76 +182,76 @@ static bool has_levelled(struct survey *survey, const struct ladder *ladder) {
     double cold_calls = fmin(survey->habits.warmup, MAX_COLD_CALLS);
     double worthwhile = GAIN_LEFT + GAIN_LEFT_PER_COLD_CALL * cold_calls +
                         (goal_is_disturbed(&survey->habits) ? GAIN_LEFT_DISTURBED : 0);
-    return gain_left(ladder) < worthwhile;
+    return gain_left(scan) < worthwhile;
 }
 
-static bool is_rising(const struct ladder *ladder) {
-    return ladder->knee + 1 >= ladder->rungs.count;
+static bool is_rising(const struct scan *scan) {
+    return scan->knee + 1 >= scan->points.count;
 }
 
-static struct goal goal_of(const struct ladder *ladder, const struct goal *habits) {
-    if (!ladder->rungs.count)
+static struct goal goal_of(const struct scan *scan, const struct goal *habits) {
+    if (!scan->points.count)
         return (struct goal){.precision = FIRST_PRECISION};
-    bool sloping = ladder->rungs.count > 1 && gain_left(ladder) > GAIN_LEFT;
+    bool sloping = scan->points.count > 1 && gain_left(scan) > GAIN_LEFT;
     struct goal goal = *habits;
-    goal.throughput_to_beat = ladder->best;
+    goal.throughput_to_beat = scan->best;
     goal.precision = sloping ? SLOPE_PRECISION : PLATEAU_PRECISION;
     goal.worthwhile_gain = sloping ? SLOPE_GAIN : PLATEAU_GAIN;
     /* After a rise, one spike could pass for the plateau. */
-    goal.min_samples = is_rising(ladder) ? 2 : 0;
+    goal.min_samples = is_rising(scan) ? 2 : 0;
     return goal;
 }
 
 /* On a plateau, only the sizes that are sure to be needed are worth a guess. */
-static size_t reach_of(const struct ladder *ladder, const struct search_settings *settings,
+static size_t reach_of(const struct scan *scan, const struct search_settings *settings,
                        int64_t batch) {
-    if (is_rising(ladder))
-        return SLOPE_GUESSES;
+    if (is_rising(scan))
+        return SLOPE_LOOKAHEAD;
     size_t reach = 0;
-    for (; batch && batch < ladder->last_size && reach < SEARCH_MAX_GUESSES; reach++)
+    for (; batch && batch < scan->last_size && reach < SEARCH_MAX_SPECULATIVE; reach++)
         batch = sizes_after(settings, batch);
     return reach;
 }
 
-static void ask(struct survey *survey, const struct ladder *ladder, int64_t batch) {
+static void ask(struct survey *survey, const struct scan *scan, int64_t batch) {
     const struct search_settings *settings = survey->search->settings;
-    struct climb climb = {.next = sizes_after, .reach = reach_of(ladder, settings, batch)};
+    struct climb climb = {.next = sizes_after, .reach = reach_of(scan, settings, batch)};
     if (survey->climbed.count)
         climb.last = survey->climbed.at[survey->climbed.count - 1];
     auto_note_warmup(survey);
     /* A curve's only size has no rival, and gets an ordinary estimate. */
     if (settings->follows_goals && (climb.last || sizes_after(settings, batch)))
-        climb.goal = goal_of(ladder, &survey->habits);
-    search_ask_climb(survey->search, &climb, batch);
+        climb.goal = goal_of(scan, &survey->habits);
+    search_ask_scan(survey->search, &climb, batch);
 }
 
-static const char *replay(struct survey *survey, struct ladder *ladder) {
+static const char *replay(struct survey *survey, struct scan *scan) {
     struct search *search = survey->search;
     for (int64_t batch = 0; (batch = sizes_after(search->settings, batch));) {
-        const struct point *point = search_take(search, STAGE_CLIMB, batch);
+        const struct point *point = search_take(search, STAGE_SCAN, batch);
         if (!point) {
-            ask(survey, ladder, batch);
+            ask(survey, scan, batch);
             return NULL;
         }
         if (!point_ran(point)) {
-            survey->wall = point;
+            survey->first_failure = point;
             return point_status_names[point->status];
         }
         struct rung rung = rung_of(survey, point);
         vec_push(&survey->climbed, (struct point *)point);
         auto_note_noise(survey, point);
-        ladder->noise = auto_noise(&survey->habits);
-        ladder->best = fmax(ladder->best, point->throughput);
-        step_up(ladder, rung);
-        if (has_levelled(survey, ladder))
+        scan->noise = auto_noise(&survey->habits);
+        scan->best = fmax(scan->best, point->throughput);
+        step_up(scan, rung);
+        if (has_levelled(survey, scan))
             return "plateau";
     }
     return "exhausted";
 }
 
-const char *auto_climb(struct survey *survey) {
-    struct ladder ladder = {0};
-    const char *reason = replay(survey, &ladder);
-    free(ladder.rungs.at);
+const char *auto_scan(struct survey *survey) {
+    struct scan scan = {0};
+    const char *reason = replay(survey, &scan);
+    free(scan.points.at);
     return reason;
 }
