@@ -1,66 +1,92 @@
-/* What a free worker does next. It stays with the model that it has loaded, unless another curve
- * is long enough to decide when the sweep ends. It helps with another worker's curve only if there
- * will still be work there once it has loaded the model too. */
+#include "coordinator/schedule/choose.h"
+
 #include <math.h>
 
-#include "coordinator/schedule/state.h"
+#include "coordinator/schedule/gang.h"
 
-/* A curve is urgent when its path is this part of the time that all the rest will take. */
+/* A curve is urgent when its critical path is over this part of its class's time left. */
 static const double URGENT_PART = 0.5;
 
-/* A model is unloaded to learn what other curves cost if reloading is this part of its work. */
+/* A worker leaves its curve for an unknown one only if reloading is under this part of its work. */
 static const double CHEAP_LOAD_PART = 0.05;
 
-/* Further guesses are too often wasted to come before needed work. */
-enum {
-    URGENT_GUESSES = 3
-};
+/* Speculating on an urgent curve comes before needed work, up to this many reservations. */
+static const size_t MAX_URGENT_TASKS = 3;
 
 struct chooser {
-    struct schedule *schedule;
-    int number;
-    struct worker *worker;
-    struct pool *pool;
-    struct ranks *members;
+    const struct worker *worker;
+    struct curve_state *own; /* the curve whose model the worker has loaded, or NULL */
+    double now;
+    struct map *traced;
+    struct ranks members;
+    const char *why_left; /* why the worker passed over its own curve, or NULL */
 };
 
-static bool ends_in_time(const struct chooser *chooser, const struct curve_state *curve,
-                         const struct search_task *task) {
-    double load_s = chooser->worker->holds == curve && !task->fresh ? 0 : curve->cost.load_s;
-    double left_s = chooser->schedule->deadline - chooser->schedule->now;
-    return isinf(left_s) || load_s + cost_at_least(&curve->cost, &curve->plan, task) < left_s;
+/* Traces once for each task and reason, since every dispatch may decline the task again. */
+static void trace_declined(struct chooser *chooser, const struct curve_state *curve,
+                           const struct search_task *task, const char *why, double needs_s,
+                           double has_s) {
+    if (!curve->set->hooks->trace)
+        return;
+    struct task_key key = search_plan_key(&curve->plan, task);
+    char *id = text_format("%zu %" PRId64 " %" PRId64 " %s", curve->entry.order, key.stage,
+                           key.batch, why);
+    if (!map_get(chooser->traced, id))
+        curve_trace(curve, "rank %d declines batch %" PRId64 ": %s (%.4g s against %.4g s)",
+                    chooser->worker->rank, key.batch, why, needs_s, has_s);
+    map_put(chooser->traced, id, chooser->traced);
+    free(id);
 }
 
-/* A job that would wait for the workers that are on the curve for longer than loading takes. */
-static const struct search_task *task_for_helper(const struct chooser *chooser,
+static bool ends_in_time(struct chooser *chooser, const struct curve_state *curve,
+                         const struct search_task *task) {
+    double left_s = curve->set->deadline - chooser->now;
+    if (isinf(left_s))
+        return true;
+    double load_s = chooser->own == curve && !task->fresh ? 0 : curve->cost.load_s;
+    double needs_s = load_s + cost_at_least(&curve->cost, &curve->plan, task);
+    if (needs_s < left_s)
+        return true;
+    trace_declined(chooser, curve, task, "it would end after the deadline", needs_s, left_s);
+    return false;
+}
+
+/* A task that the curve's present workers would not reach before another could load the model. */
+static const struct search_task *task_for_helper(struct chooser *chooser,
                                                  const struct curve_state *curve) {
-    double busy_s = 0, longest_s = 0;
-    for (size_t i = 0; i < curve->reservations.count; i++) {
-        const struct reservation *reservation = curve->reservations.at[i];
-        double left_s = reservation->started_at + reservation->expected_s - chooser->schedule->now;
-        left_s = reservation->started ? fmax(left_s, -left_s / 2) : 0;
+    const struct reservations *reservations = &curve->placement.reservations;
+    double busy_s = 0, longest_s = 0, load_s = curve_state_load_s(curve);
+    for (size_t i = 0; i < reservations->count; i++) {
+        /* An overdue task is expected to go on for half the time by which it is late. */
+        double left_s = reservations->at[i]->expected_end - chooser->now;
+        left_s = reservations->at[i]->started ? fmax(left_s, -left_s / 2) : 0;
         busy_s += left_s;
         longest_s = fmax(longest_s, left_s);
     }
-    double load_s = curve_state_load_s(chooser->schedule, curve);
-    if (curve->priority == PRIORITY_SPECULATIVE)
-        return curve_state_guess_after(curve, load_s - longest_s);
     double others_s = cost_is_known(&curve->cost)
-                          ? curve->open_s - curve->next_s
-                          : (double)curve->points_left * tally_mean(&chooser->pool->point_s, 0);
-    return load_s <= (busy_s + others_s) / (double)curve->reservations.count ? curve->next : NULL;
+                          ? curve->unreserved_s - curve->next_s
+                          : (double)curve->points_left * tally_mean(&curve->workload->point_s, 0);
+    bool speculative = curve->priority == PRIORITY_SPECULATIVE;
+    double wait_s = speculative ? longest_s : (busy_s + others_s) / (double)reservations->count;
+    const struct search_task *task = load_s <= wait_s ? curve->next : NULL;
+    if (speculative)
+        task = curve_state_task_after(curve, load_s - wait_s);
+    if (!task)
+        trace_declined(chooser, curve, curve->next, "loading takes longer than the task would wait",
+                       load_s, wait_s);
+    return task;
 }
 
-/* NULL if the track has none that is worth this worker's while. */
-static const struct search_task *task_for(const struct chooser *chooser,
+/* NULL if the worker declines the curve's tasks. */
+static const struct search_task *task_for(struct chooser *chooser,
                                           const struct curve_state *curve) {
-    bool helps = curve->reservations.count && chooser->worker->holds != curve;
+    bool helps = curve->placement.reservations.count && chooser->own != curve;
     const struct search_task *task = helps ? task_for_helper(chooser, curve) : curve->next;
     return task && ends_in_time(chooser, curve, task) ? task : NULL;
 }
 
-/* The best track of a heap. One that is not worth starting leaves it until its next result. */
-static struct curve_state *best_of(const struct chooser *chooser, struct heap *heap) {
+/* A declined curve leaves the heap until its next offer, so that other workers skip it. */
+static struct curve_state *best_of(struct chooser *chooser, struct heap *heap) {
     while (heap->count) {
         struct curve_state *curve = (struct curve_state *)heap_first(heap);
         if (task_for(chooser, curve))
@@ -70,105 +96,129 @@ static struct curve_state *best_of(const struct chooser *chooser, struct heap *h
     return NULL;
 }
 
-static bool is_urgent(const struct chooser *chooser, const struct curve_state *curve) {
-    const struct pool *pool = chooser->pool;
-    double left_s = pool_time_left(pool);
-    return curve && pool->alive > curve->settings.gang && curve->settings.worker == ANY_WORKER &&
-           cost_is_known(&curve->cost) &&
-           curve->path_s + curve_state_load_s(chooser->schedule, curve) > URGENT_PART * left_s;
+static bool is_urgent(const struct curve_state *curve) {
+    return curve && curve->placement.pool->ranks.count > curve->settings.gang &&
+           curve->settings.worker == ANY_WORKER && cost_is_known(&curve->cost) &&
+           curve->path_s + curve_state_load_s(curve) >
+               URGENT_PART * workload_left_s(curve->workload);
 }
 
 static struct curve_state *longer(struct curve_state *a, struct curve_state *b) {
     return !a || (b && b->entry.score > a->entry.score) ? b : a;
 }
 
-/* Curves that no worker is on come first, unless another is urgent: then even running ahead on it
- * shortens the sweep more. */
-static struct curve_state *best_needed(const struct chooser *chooser, struct lane *lane) {
-    struct curve_state *unattended = best_of(chooser, &lane->unattended);
-    struct curve_state *attended = best_of(chooser, &lane->offers[PRIORITY_NEEDED]);
+static struct curve_state *best_needed(struct chooser *chooser, struct queue *queue) {
+    struct curve_state *unattended = best_of(chooser, &queue->unattended);
+    struct curve_state *attended = best_of(chooser, &queue->offers[PRIORITY_NEEDED]);
     struct curve_state *best =
-        !unattended || is_urgent(chooser, attended) ? longer(unattended, attended) : unattended;
-    struct curve_state *ahead = best ? best_of(chooser, &lane->offers[PRIORITY_SPECULATIVE]) : NULL;
-    return is_urgent(chooser, ahead) && ahead->reservations.count <= URGENT_GUESSES
-               ? longer(best, ahead)
-               : best;
+        !unattended || is_urgent(attended) ? longer(unattended, attended) : unattended;
+    struct curve_state *ahead =
+        best ? best_of(chooser, &queue->offers[PRIORITY_SPECULATIVE]) : NULL;
+    bool speculates = is_urgent(ahead) && ahead->placement.reservations.count <= MAX_URGENT_TASKS;
+    return speculates ? longer(best, ahead) : best;
 }
 
-static bool should_leave(const struct chooser *chooser, const struct curve_state *own) {
-    struct lane *lane = own->lane;
-    double load_s = curve_state_load_s(chooser->schedule, own);
+/* NULL if the worker should stay with its own curve. */
+static const char *why_leave(struct chooser *chooser, const struct curve_state *own) {
+    double load_s = curve_state_load_s(own);
     if (own->priority == PRIORITY_DEFERRED) {
-        const struct curve_state *other = best_of(chooser, &lane->offers[PRIORITY_DEFERRED]);
-        if (!other || other->next->fine != own->next->fine)
-            return other && own->next->fine;
-        return !own->next->fine && own->cost.spent_s > 2 * other->cost.spent_s + 4 * load_s;
+        const struct curve_state *other = best_of(chooser, &own->queue->offers[PRIORITY_DEFERRED]);
+        if (!other || other->next->fine || own->next->fine)
+            return other && !other->next->fine ? "another curve lacks coarse points" : NULL;
+        bool is_ahead = own->cost.spent_s > 2 * other->cost.spent_s + 4 * load_s;
+        return is_ahead ? "another curve has had under half as much time" : NULL;
     }
     if (own->priority != PRIORITY_NEEDED || own->settings.gang > 1 ||
-        own->settings.worker != ANY_WORKER || chooser->pool->alive == 1 || is_urgent(chooser, own))
-        return false;
-    const struct curve_state *other = best_needed(chooser, lane);
+        own->settings.worker != ANY_WORKER || own->placement.pool->ranks.count == 1 ||
+        is_urgent(own))
+        return NULL;
+    const struct curve_state *other = best_needed(chooser, own->queue);
     if (!other || other == own)
-        return false;
-    if (!cost_is_known(&other->cost))
-        return load_s < CHEAP_LOAD_PART * own->work_s;
-    return is_urgent(chooser, other) && other->path_s > own->path_s + 2 * load_s;
+        return NULL;
+    if (other->unknown && load_s < CHEAP_LOAD_PART * own->work_s)
+        return "another curve's cost is unknown, and reloading is cheap";
+    bool much_longer = is_urgent(other) && other->path_s > own->path_s + 2 * load_s;
+    return much_longer ? "another curve is urgent" : NULL;
 }
 
-static bool can_serve(const struct chooser *chooser, const struct curve_state *curve) {
-    return curve && gang_gather(chooser->schedule, curve, chooser->number, false, chooser->members);
+static bool can_serve(struct chooser *chooser, const struct curve_state *curve) {
+    return curve && gang_gather(curve, chooser->worker, false, &chooser->members);
 }
 
-/* Of the lanes with work, the one that has had the least device time, so that neither gangs nor
- * single points starve; at first the largest gang, while no worker has to be waited for. */
-static struct curve_state *from_lanes(const struct chooser *chooser, const struct lanes *lanes,
-                                      enum priority priority) {
+/* Takes the queue that has had the least device time, so that no gang size starves. A tie, as at
+ * the start, goes to the largest gang, while all its members are still free. */
+static struct curve_state *from_queues(struct chooser *chooser, const struct queues *queues,
+                                       enum priority priority) {
     struct curve_state *chosen = NULL;
-    for (size_t i = 0; i < lanes->count; i++) {
-        struct lane *lane = lanes->at[i];
-        if (chosen && (lane->used_s != chosen->lane->used_s ? lane->used_s > chosen->lane->used_s
-                                                            : lane->gang < chosen->lane->gang))
+    for (size_t i = 0; i < queues->count; i++) {
+        struct queue *queue = queues->at[i], *best = chosen ? chosen->queue : NULL;
+        if (best && (queue->used_s != best->used_s ? queue->used_s > best->used_s
+                                                   : queue->gang < best->gang))
             continue;
         struct curve_state *curve = priority == PRIORITY_NEEDED
-                                        ? best_needed(chooser, lane)
-                                        : best_of(chooser, &lane->offers[priority]);
+                                        ? best_needed(chooser, queue)
+                                        : best_of(chooser, &queue->offers[priority]);
         if (can_serve(chooser, curve))
             chosen = curve;
     }
     return can_serve(chooser, chosen) ? chosen : NULL;
 }
 
-static struct curve_state *own_curve(const struct chooser *chooser, enum priority priority) {
-    struct curve_state *own = chooser->worker->holds;
-    bool may_lead = own && own->priority == priority &&
-                    (own->settings.worker == ANY_WORKER || own->settings.worker == chooser->number);
-    return may_lead && task_for(chooser, own) ? own : NULL;
-}
-
-static struct curve_state *choose_curve(const struct chooser *chooser) {
+static struct curve_state *choose_curve(struct chooser *chooser, const struct curve_set *curves) {
     const struct worker *worker = chooser->worker;
+    const struct queues *shared = &curves->workloads.at[worker->device_class].queues;
+    struct curve_state *own = chooser->own, *curve;
+    bool has_pinned = (size_t)worker->rank < curves->pinned.count;
+    bool may_lead =
+        own && (own->settings.worker == ANY_WORKER || own->settings.worker == worker->rank);
     for (enum priority priority = PRIORITY_NEEDED; priority < PRIORITY_NONE; priority++) {
-        struct curve_state *own = own_curve(chooser, priority), *curve;
-        if (own && !should_leave(chooser, own) && can_serve(chooser, own))
+        if (may_lead && own->priority == priority && task_for(chooser, own) &&
+            !(chooser->why_left = why_leave(chooser, own)) && can_serve(chooser, own))
             return own;
-        if ((curve = from_lanes(chooser, &worker->lanes, priority)) ||
-            (!worker->kept_out && (curve = from_lanes(chooser, &chooser->pool->lanes, priority))))
+        if ((has_pinned &&
+             (curve = from_queues(chooser, &curves->pinned.at[worker->rank], priority))) ||
+            (!worker->kept_out && (curve = from_queues(chooser, shared, priority))))
             return curve;
     }
     return NULL;
 }
 
-struct reservation *choose_reservation(struct schedule *schedule, int number) {
-    struct worker *worker = &schedule->workers.at[number];
-    struct ranks members = {0};
-    struct chooser chooser = {schedule, number, worker, &schedule->pools.at[worker->device_class],
-                              &members};
-    struct curve_state *curve = choose_curve(&chooser);
+static const char *why_chosen(const struct chooser *chooser, const struct curve_state *curve) {
+    if (curve == chooser->own)
+        return "it has the model loaded";
+    if (curve->settings.worker != ANY_WORKER)
+        return "the curve is pinned to it";
+    if (is_urgent(curve))
+        return "the curve is urgent";
+    if (curve->placement.reservations.count)
+        return "it can load the model before the curve's other ranks reach this task";
+    if (curve->priority == PRIORITY_DEFERRED)
+        return "this deferred curve has had the least time";
+    return curve->unknown ? "the curve's cost is unknown"
+                          : "this is the longest curve without a rank";
+}
+
+struct reservation *choose_task(const struct curve_set *curves, const struct worker *worker,
+                                double now, struct map *traced) {
+    static const char *const priority_names[] = {"needed", "deferred", "speculative"};
+    struct chooser chooser = {worker, curve_state_of(worker->loaded), now, .traced = traced};
+    struct curve_state *own = chooser.own, *curve = choose_curve(&chooser, curves);
     if (!curve) {
-        free(members.at);
+        free(chooser.members.at);
         return NULL;
     }
-    struct reservation *reservation = reservation_new(curve, task_for(&chooser, curve));
-    reservation->scheduled.members = members;
-    return reservation;
+    const struct search_task *task = task_for(&chooser, curve);
+    if (chooser.why_left && curve != own)
+        curve_trace(own, "rank %d leaves this curve: %s (load %.4g s, work %.4g s, spent %.4g s)",
+                    worker->rank, chooser.why_left, curve_state_load_s(own), own->work_s,
+                    own->cost.spent_s);
+    curve_trace(
+        curve,
+        "rank %d gets %s batch %" PRId64 "%s: %s (load %.4g s, work %.4g s, "
+        "critical path %.4g s; the class has %.4g s left)",
+        worker->rank, priority_names[curve->priority], search_plan_key(&curve->plan, task).batch,
+        curve->large_first && task->needed && task > curve->plan.tasks.at ? ", largest first" : "",
+        why_chosen(&chooser, curve), curve_state_load_s(curve), curve->work_s, curve->path_s,
+        workload_left_s(curve->workload));
+    return curve_state_reserve(curve, task, chooser.members);
 }

@@ -15,7 +15,7 @@ void cost_learn(struct cost *cost, const struct point *point) {
         cost->load_s = point->load_ms / 1000;
     if (!point_ran(point) || point->role == ROLE_CONFIRM)
         return;
-    /* Latencies that a probe reports need not be time that passes. */
+    /* A probe may report latencies that are longer than the time that really passed. */
     if (point->samples_taken > 0)
         anchor.latency_s = fmin(anchor.latency_s, anchor.seconds / (double)point->samples_taken);
     if (!cost_is_known(cost) || anchor.batch < cost->smallest.batch)
@@ -28,8 +28,9 @@ void cost_learn(struct cost *cost, const struct point *point) {
     }
 }
 
-/* Along the line through two anchors; beyond them it neither falls nor outgrows the batch. */
-static double along(double from_batch, double from, double to_batch, double to, double batch) {
+/* Linear between two anchors. Outside them, between constant and proportional to the batch. */
+static double interpolate(double from_batch, double from, double to_batch, double to,
+                          double batch) {
     double value = from + (to - from) * (batch - from_batch) / (to_batch - from_batch);
     if (batch > to_batch)
         return fmin(fmax(value, to), to * batch / to_batch);
@@ -45,8 +46,8 @@ double cost_of_step(const struct cost *cost, int64_t size, const struct goal *go
     /* With one anchor, next_largest is the origin. */
     const struct cost_anchor *from = above ? &cost->next_largest : &cost->smallest;
     const struct cost_anchor *to = above ? &cost->largest : &cost->next_largest;
-    double seconds = along(from->batch, from->seconds, to->batch, to->seconds, batch);
-    double latency_s = along(from->batch, from->latency_s, to->batch, to->latency_s, batch);
+    double seconds = interpolate(from->batch, from->seconds, to->batch, to->seconds, batch);
+    double latency_s = interpolate(from->batch, from->latency_s, to->batch, to->latency_s, batch);
     double asked_s = fmax(goal->min_seconds, goal->min_samples * latency_s);
     return fmax(fmax(seconds, latency_s), asked_s);
 }

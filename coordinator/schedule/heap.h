@@ -1,4 +1,4 @@
-/* A priority queue whose entries can leave it from anywhere. It borrows them. */
+/* A priority queue from which any entry can be removed. It borrows the entries. */
 #ifndef BATCHSWEEP_SCHEDULE_HEAP_H
 #define BATCHSWEEP_SCHEDULE_HEAP_H
 
@@ -30,7 +30,7 @@ static inline struct heap_entry *heap_first(const struct heap *heap) {
     return heap->count ? heap->at[0].entry : NULL;
 }
 
-/* Takes the entry from wherever it is. */
+/* Moves the entry here if it is in another heap. */
 void heap_put(struct heap *heap, struct heap_entry *entry, double score);
 void heap_remove(struct heap_entry *entry);
 

@@ -1,109 +1,126 @@
-/* A failure may be the model's or the worker's, and only another worker can tell which. */
-#include "coordinator/schedule/state.h"
+#include "coordinator/schedule/retry.h"
 
 enum {
-    /* Workers that have yet to succeed may all be broken, so a job gets more tries among them. */
+    /* Workers without a success may all be broken, so a task gets this many tries among them. */
     MAX_TRIES = 4,
-    /* Jobs in a row that fail on a worker and work elsewhere, before it is retired. */
     FAILURES_TO_RETIRE = 3,
 };
 
-static bool is_trusted(const struct worker *worker) {
-    return worker->successes && !worker->failure_count;
+struct failed_try {
+    struct worker *worker;
+    struct worker_history history; /* the worker's, at that time */
+    enum point_status status;
+};
+
+static bool is_trusted(struct worker_history history) {
+    return history.successes && !history.failure_count;
 }
 
-/* The higher the better; negative for a worker that has had its try. */
-static int fitness(const struct schedule *schedule, const struct reservation *reservation,
-                   int number) {
-    const struct worker *worker = &schedule->workers.at[number];
+/* The higher the better; negative for a worker that has tried the task. */
+static int fitness(const struct reservation *reservation, const struct worker *worker) {
     bool new_host = true;
     for (size_t i = 0; i < reservation->tries.count; i++) {
-        int tried = reservation->tries.at[i].worker;
-        if (tried == number)
+        if (reservation->tries.at[i].worker == worker)
             return -1;
-        new_host = new_host && schedule->workers.at[tried].host != worker->host;
+        new_host = new_host && reservation->tries.at[i].worker->host != worker->host;
     }
-    return 16 * !worker->failure_count + 8 * is_trusted(worker) + 4 * new_host +
-           2 * !worker->queue.count + !worker->running;
+    return 16 * !worker->history.failure_count + 8 * is_trusted(worker->history) + 4 * new_host +
+           2 * !worker->waiting.count + !worker->running;
 }
 
-static int other_worker(const struct schedule *schedule, const struct reservation *reservation) {
-    const struct curve_state *curve = reservation->curve;
-    const struct pool *pool = pool_of(schedule, curve);
+static int untried_worker(const struct reservation *reservation) {
+    const struct curve_state *curve = curve_state_of(reservation->placement);
+    const struct pool *pool = curve->placement.pool;
+    size_t gang = curve->settings.gang;
     int best = ANY_WORKER, best_fitness = -1;
-    if (curve->settings.worker != ANY_WORKER || pool->alive <= curve->settings.gang)
+    if (curve->settings.worker != ANY_WORKER || pool->ranks.count <= gang)
         return ANY_WORKER;
-    bool one_host = pool->fullest_host >= curve->settings.gang;
-    for (size_t i = 0; i < pool->workers.count; i++) {
-        int number = pool->workers.at[i], fit = fitness(schedule, reservation, number);
-        size_t neighbours = pool->hosts.at[schedule->workers.at[number].host].count;
-        if (fit > best_fitness && (!one_host || neighbours >= curve->settings.gang)) {
-            best = number;
+    for (size_t i = 0; i < pool->ranks.count; i++) {
+        const struct worker *worker = &curve->set->workers->at[pool->ranks.at[i]];
+        int fit = fitness(reservation, worker);
+        if (fit > best_fitness &&
+            (pool->max_per_host < gang || pool->hosts.at[worker->host].count >= gang)) {
+            best = worker->rank;
             best_fitness = fit;
         }
     }
     return best;
 }
 
-/* The member that the failure names. */
-static int culprit_of(const struct reservation *reservation, const struct point *failure) {
-    const struct ranks *members = &reservation->scheduled.members;
-    for (size_t i = 0; i < members->count; i++)
-        if (members->at[i] == failure->rank)
-            return members->at[i];
-    return members->at[0];
-}
-
-/* A sound worker that has tried the job, if the last try may only show that its worker is not. */
-static int sounder_worker(const struct schedule *schedule, const struct reservation *reservation) {
+/* A trusted worker that tried earlier, if the last try may only show that its worker is broken. */
+static int trusted_worker(const struct reservation *reservation) {
     const struct failed_try *last = &reservation->tries.at[reservation->tries.count - 1];
-    for (const struct failed_try *earlier = reservation->tries.at; !last->trusted && earlier < last;
-         earlier++) {
-        const struct worker *worker = &schedule->workers.at[earlier->worker];
-        if (!worker->removed && is_trusted(worker) &&
-            reservation->curve->settings.worker == ANY_WORKER &&
-            (earlier->status != last->status || schedule->workers.at[last->worker].failure_count))
-            return earlier->worker;
-    }
+    if (is_trusted(last->history) ||
+        curve_state_of(reservation->placement)->settings.worker != ANY_WORKER)
+        return ANY_WORKER;
+    for (const struct failed_try *earlier = reservation->tries.at; earlier < last; earlier++)
+        if (!earlier->worker->removed && is_trusted(earlier->worker->history) &&
+            (earlier->status != last->status || last->history.failure_count))
+            return earlier->worker->rank;
     return ANY_WORKER;
 }
 
-int retry_choose(struct schedule *schedule, struct reservation *reservation,
-                 const struct point *failure) {
-    int number = culprit_of(reservation, failure);
-    const struct worker *culprit = &schedule->workers.at[number];
-    vec_push(&reservation->tries,
-             (struct failed_try){number, culprit->successes, is_trusted(culprit), failure->status});
+struct decision {
+    int rank;
+    const char *why;
+};
+
+static struct decision decide(const struct reservation *reservation, const struct point *failure) {
     size_t tries = reservation->tries.count;
-    /* A backend that does not fit its model is common, and a second opinion costs a load. */
-    bool loaded_elsewhere =
-        failure->flags & FLAG_AT_LOAD && cost_is_known(&reservation->curve->cost);
-    bool does_not_fit = failure->flags & FLAG_UNSUPPORTED && !loaded_elsewhere &&
-                        (is_trusted(culprit) || tries > 1);
-    if (does_not_fit || tries >= MAX_TRIES)
-        return ANY_WORKER;
-    bool believed = false;
+    bool any_trusted = false;
     for (size_t i = 0; i < tries; i++)
-        believed = believed || reservation->tries.at[i].trusted;
-    int sounder = sounder_worker(schedule, reservation);
-    if (sounder != ANY_WORKER || (believed && (tries > 1 || failure->status == POINT_OOM)))
-        return sounder;
-    int other = other_worker(schedule, reservation), leader = reservation->scheduled.members.at[0];
-    bool may_be_chance = failure->status == POINT_CRASHED || failure->status == POINT_TIMEOUT;
-    return other == ANY_WORKER && tries == 1 && may_be_chance ? leader : other;
+        any_trusted = any_trusted || is_trusted(reservation->tries.at[i].history);
+    /* Backends often do not support a model, and each retry costs a load. */
+    bool loaded_elsewhere = failure->flags & FLAG_AT_LOAD &&
+                            cost_is_known(&curve_state_of(reservation->placement)->cost);
+    if (failure->flags & FLAG_UNSUPPORTED && !loaded_elsewhere && (any_trusted || tries > 1))
+        return (struct decision){ANY_WORKER, "the backend does not support it"};
+    if (tries >= MAX_TRIES)
+        return (struct decision){ANY_WORKER, "no tries are left"};
+    int rank = trusted_worker(reservation);
+    if (rank != ANY_WORKER)
+        return (struct decision){rank, "an earlier rank is more reliable"};
+    if (any_trusted && (tries > 1 || failure->status == POINT_OOM))
+        return (struct decision){ANY_WORKER, "it failed on a rank where other tasks succeed"};
+    if ((rank = untried_worker(reservation)) != ANY_WORKER)
+        return (struct decision){rank, "the rank may be at fault"};
+    if (tries == 1 && (failure->status == POINT_CRASHED || failure->status == POINT_TIMEOUT))
+        return (struct decision){reservation->scheduled.members.at[0], "it may not recur"};
+    return (struct decision){ANY_WORKER, "no other rank can try it"};
 }
 
-void retry_note_success(struct schedule *schedule, const struct reservation *reservation) {
+int retry_choose(struct reservation *reservation, const struct point *failure) {
+    const struct curve_state *curve = curve_state_of(reservation->placement);
     const struct ranks *members = &reservation->scheduled.members;
-    for (size_t i = 0; i < members->count; i++) {
-        schedule->workers.at[members->at[i]].successes++;
-        schedule->workers.at[members->at[i]].failure_count = 0;
-    }
+    int rank = members->at[0];
+    for (size_t i = 0; i < members->count; i++)
+        rank = members->at[i] == failure->rank ? members->at[i] : rank;
+    struct worker *worker = &curve->set->workers->at[rank];
+    vec_push(&reservation->tries, (struct failed_try){worker, worker->history, failure->status});
+    struct decision decision = decide(reservation, failure);
+    curve_trace(curve, "batch %" PRId64 " failed on rank %d (%s, try %zu of %d) and is %s: %s",
+                failure->batch, rank, point_status_names[failure->status], reservation->tries.count,
+                MAX_TRIES, decision.rank == ANY_WORKER ? "not retried" : "retried", decision.why);
+    return decision.rank;
+}
+
+void retry_note_success(const struct reservation *reservation, struct ranks *retiring) {
+    const struct ranks *members = &reservation->scheduled.members;
+    const struct curve_state *curve = curve_state_of(reservation->placement);
+    for (size_t i = 0; i < members->count; i++)
+        workers_count_success(&curve->set->workers->at[members->at[i]]);
     for (size_t i = 0; i < reservation->tries.count; i++) {
-        const struct failed_try *failed = &reservation->tries.at[i];
-        struct worker *worker = &schedule->workers.at[failed->worker];
-        if (!worker->removed && worker->successes == failed->successes &&
-            ++worker->failure_count == FAILURES_TO_RETIRE)
-            vec_push(&schedule->retiring, failed->worker);
+        struct worker *worker = reservation->tries.at[i].worker;
+        if (worker->removed ||
+            worker->history.successes != reservation->tries.at[i].history.successes)
+            continue;
+        workers_count_failure(worker);
+        bool retires = worker->history.failure_count == FAILURES_TO_RETIRE;
+        if (retires)
+            vec_push(retiring, worker->rank);
+        curve_trace(curve,
+                    "rank %d %s: its failed task succeeded on rank %d (failure count %zu of %d)",
+                    worker->rank, retires ? "is retired" : "is suspect", members->at[0],
+                    worker->history.failure_count, FAILURES_TO_RETIRE);
     }
 }

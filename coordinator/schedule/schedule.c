@@ -1,47 +1,152 @@
+/* Terms. A worker is a rank with one device, and a pool is the workers of one device class. A task
+ * is a few batch sizes that a curve's search asks for. It is needed, or speculative if the search
+ * may yet end before it. It runs on a gang of one or more workers, whose leader reports the result;
+ * a pinned curve has a fixed leader. A reservation is a task from the choice of its gang until its
+ * result. A curve's work is the device time that it has left, and its critical path is the part of
+ * that which more workers cannot shorten. Both are estimated from its points so far.
+ *
+ * Method. After each result the curve's search runs again, the tasks that it no longer asks for are
+ * cancelled, and the curve offers its next task in a queue. A free worker takes the task of highest
+ * priority. It prefers the model that it has loaded, then the longest curve that has no worker. It
+ * joins another worker's curve only if the task would otherwise wait longer than loading takes. An
+ * urgent curve, whose critical path may decide when the sweep ends, overrides these preferences.
+ * A task reserves its whole gang at once and each worker serves its reservations oldest first, so
+ * gangs cannot deadlock. An isolated task waits until no other runs, and none starts meanwhile.
+ *
+ * Calls run one way: schedule -> choose, retry, gang -> curve_state -> workers, cost, heap. */
+#include "coordinator/schedule/schedule.h"
+
+#include <assert.h>
 #include <math.h>
 
-#include "coordinator/schedule/state.h"
+#include "coordinator/schedule/choose.h"
+#include "coordinator/schedule/gang.h"
+#include "coordinator/schedule/retry.h"
+
+struct schedule {
+    struct schedule_hooks hooks;
+    struct workers workers;
+    struct curve_set curves;
+    struct ranks retiring; /* removed by the next schedule_replan */
+    struct map traced;     /* for choose_task */
+    double now;
+};
 
 struct schedule *schedule_new(struct schedule_hooks hooks) {
     struct schedule *schedule = memory_new(1, sizeof *schedule);
     schedule->hooks = hooks;
-    schedule->deadline = schedule->allowed_s = INFINITY;
+    schedule->curves = (struct curve_set){.hooks = &schedule->hooks, .workers = &schedule->workers};
+    schedule_set_deadline(schedule, 0, INFINITY);
     return schedule;
 }
 
-void schedule_set_deadline(struct schedule *schedule, double now, double deadline) {
-    schedule->deadline = deadline;
-    schedule->allowed_s = deadline - now;
+void schedule_free(struct schedule *schedule) {
+    if (!schedule)
+        return;
+    workers_free(&schedule->workers);
+    curve_set_free(&schedule->curves);
+    free(schedule->retiring.at);
+    map_free(&schedule->traced);
+    free(schedule);
 }
 
-static struct lane *find_lane(struct lanes *lanes, size_t gang) {
-    for (size_t i = 0; i < lanes->count; i++)
-        if (lanes->at[i]->gang == gang)
-            return lanes->at[i];
-    struct lane *lane = memory_new(1, sizeof *lane);
-    lane->gang = gang;
-    vec_push(lanes, lane);
-    return lane;
+void schedule_set_deadline(struct schedule *schedule, double now, double deadline) {
+    schedule->curves.deadline = deadline;
+    schedule->curves.allowed_s = deadline - now;
+}
+
+void schedule_add_worker(struct schedule *schedule, size_t device_class, size_t host) {
+    workers_add(&schedule->workers, device_class, host);
+    curve_set_add_worker(&schedule->curves);
+}
+
+void schedule_keep_out(struct schedule *schedule, int rank) {
+    workers_keep_out(&schedule->workers.at[rank]);
+}
+
+static void trace_task(const struct schedule *schedule, const struct reservation *reservation,
+                       const char *event) {
+    const struct scheduled_task *scheduled = &reservation->scheduled;
+    if (!schedule->hooks.trace)
+        return;
+    struct text ranks = {0};
+    for (size_t i = 0; i < scheduled->members.count; i++)
+        text_addf(&ranks, "%s %d",
+                  i                              ? ","
+                  : scheduled->members.count > 1 ? "ranks"
+                                                 : "rank",
+                  scheduled->members.at[i]);
+    hooks_trace(&schedule->hooks, scheduled->owner, "batch %" PRId64 " on %s %s",
+                scheduled->steps[0].batch, ranks.data, event);
+    free(ranks.data);
+}
+
+static void cancel(struct schedule *schedule, struct reservation *reservation, const char *event) {
+    bool started = reservation->started;
+    if (reservation->scheduled.cancelled)
+        return;
+    trace_task(schedule, reservation, event);
+    reservation_cancel(&schedule->workers, reservation);
+    if (started)
+        schedule->hooks.cancel(schedule->hooks.context, &reservation->scheduled);
+}
+
+static void end_curve(struct schedule *schedule, struct curve_state *curve) {
+    while (curve->placement.reservations.count)
+        cancel(schedule, curve->placement.reservations.at[0], "is cancelled: the curve has ended");
+    curve_state_end(curve);
+}
+
+static void replan(struct schedule *schedule, struct curve_state *curve) {
+    const struct reservations *reservations = &curve->placement.reservations;
+    if (curve->ended)
+        return;
+    curve_state_replan(curve);
+    if (curve->plan.stop_reason || !curve_state_has_workers(curve))
+        end_curve(schedule, curve);
+    for (size_t i = reservations->count; i-- > 0;)
+        if (!curve_state_wants(curve, reservations->at[i]))
+            cancel(schedule, reservations->at[i], "is cancelled: the search no longer asks for it");
+    curve_state_offer(curve);
+}
+
+static void reopen(struct schedule *schedule, struct reservation *reservation) {
+    struct curve_state *curve = curve_state_of(reservation->placement);
+    cancel(schedule, reservation, "is cancelled: a rank was removed");
+    curve_state_offer(curve);
+}
+
+void schedule_remove_worker(struct schedule *schedule, int rank) {
+    struct workers *workers = &schedule->workers;
+    struct worker *worker = &workers->at[rank];
+    workers_remove(worker);
+    while (worker->waiting.count)
+        reopen(schedule, worker->waiting.at[0]);
+    for (size_t i = workers->isolated.count; i-- > 0;)
+        if (!workers->isolated.at[i]->started)
+            reopen(schedule, workers->isolated.at[i]);
+
+    struct reservation *reservation = worker->running;
+    if (reservation) {
+        reopen(schedule, reservation);
+        /* Without its leader, the task will never report a result. */
+        if (reservation->scheduled.members.at[0] == rank) {
+            reservation_release(workers, reservation);
+            reservation_free(reservation);
+        }
+    }
+    for (size_t i = 0; i < schedule->curves.count; i++)
+        if (!schedule->curves.at[i]->ended && !curve_state_has_workers(schedule->curves.at[i]))
+            end_curve(schedule, schedule->curves.at[i]);
 }
 
 struct curve_state *schedule_add_curve(struct schedule *schedule,
                                        const struct curve_settings *settings,
                                        const struct points *points) {
-    struct curve_state *curve = memory_new(1, sizeof *curve);
-    curve->settings = *settings;
-    curve->entry.order = schedule->curves.count;
-    struct pool *pool = pool_of(schedule, curve);
-    curve->lane =
-        find_lane(settings->worker == ANY_WORKER ? &pool->lanes
-                                                 : &schedule->workers.at[settings->worker].lanes,
-                  settings->gang);
-    vec_push(&schedule->curves, curve);
-    schedule->open_curves++;
-    pool->curves++;
-    pool->has_gangs |= settings->gang > 1;
+    struct curve_state *curve = curve_state_new(&schedule->curves, settings);
     for (size_t i = 0; i < points->count; i++)
-        curve_state_learn(schedule, curve, points->at[i]);
-    curve_state_replan(schedule, curve);
+        curve_state_add_point(curve, points->at[i]);
+    replan(schedule, curve);
     return curve;
 }
 
@@ -53,196 +158,138 @@ void schedule_change_search(struct curve_state *curve, const struct search_setti
     curve->settings.search = *search;
 }
 
-/* An offer depends on how many curves there are, so those of new tracks are made again. */
-static void offer_new_curves(struct schedule *schedule) {
-    for (; schedule->offered_curves < schedule->curves.count; schedule->offered_curves++)
-        curve_state_offer(schedule, schedule->curves.at[schedule->offered_curves]);
+static void try_start(struct schedule *schedule, struct reservation *reservation) {
+    if (!reservation_can_start(&schedule->workers, reservation))
+        return;
+    const struct scheduled_task *scheduled = &reservation->scheduled;
+    const struct curve_state *curve = curve_state_of(reservation->placement);
+    bool loads = scheduled->task.fresh;
+    for (size_t i = 0; i < scheduled->members.count; i++)
+        loads = loads || schedule->workers.at[scheduled->members.at[i]].loaded != &curve->placement;
+    double seconds = loads ? curve_state_load_s(curve) : 0;
+    for (size_t i = 0; i < scheduled->task.step_count; i++)
+        seconds += cost_of_step(&curve->cost, scheduled->steps[i].batch, &scheduled->steps[i].goal);
+    if (!cost_is_known(&curve->cost))
+        seconds += tally_mean(&curve->workload->point_s, 0);
+    reservation_start(&schedule->workers, reservation, schedule->now + seconds);
+    trace_task(schedule, reservation, loads ? "starts, and loads the model" : "starts");
+    schedule->hooks.start(schedule->hooks.context, scheduled);
 }
 
-/* Whether the worker found something to do, or to wait for. */
-static bool serve(struct schedule *schedule, int number) {
-    struct worker *worker = &schedule->workers.at[number];
-    if (worker->running || worker->removed)
+static void queue(struct schedule *schedule, struct reservation *reservation) {
+    reservation_queue(&schedule->workers, reservation);
+    if (reservation->isolated)
+        trace_task(schedule, reservation, "is isolated: it waits until no other task runs");
+    else if (!reservation_can_start(&schedule->workers, reservation))
+        trace_task(schedule, reservation, "is reserved: it waits for earlier tasks there");
+}
+
+static bool serve(void *context, struct worker *worker) {
+    struct schedule *schedule = context;
+    if (worker->waiting.count) {
+        try_start(schedule, worker->waiting.at[0]);
         return true;
-    if (worker->queue.count) {
-        reservation_try_start(schedule, worker->queue.at[0]);
-        return true;
     }
-    struct reservation *reservation = choose_reservation(schedule, number);
-    if (!reservation) {
-        worker_set_idle(schedule, number, !worker->kept_out);
-        return false;
+    struct reservation *reservation =
+        choose_task(&schedule->curves, worker, schedule->now, &schedule->traced);
+    if (reservation) {
+        queue(schedule, reservation);
+        try_start(schedule, reservation);
+        curve_state_offer(curve_state_of(reservation->placement));
+    } else if (!worker->idle && !worker->kept_out) {
+        hooks_trace(&schedule->hooks, NULL, "rank %d is idle: no task suits it", worker->rank);
     }
-    reservation_place(schedule, reservation);
-    reservation_try_start(schedule, reservation);
-    curve_state_offer(schedule, reservation->curve);
-    return true;
-}
-
-static void serve_ready(struct schedule *schedule) {
-    /* The list grows as it is served. All are woken again after a job that runs alone. */
-    for (size_t i = 0; i < schedule->ready.count; i++) {
-        int number = schedule->ready.at[i];
-        schedule->workers.at[number].ready = false;
-        if (!schedule->alone.count)
-            serve(schedule, number);
-    }
-    schedule->ready.count = 0;
-}
-
-static void serve_idle(struct schedule *schedule, struct pool *pool) {
-    /* But for gangs, what one idle worker finds not worth loading, none does. */
-    for (int number = pool->first_idle; number != ANY_WORKER && !schedule->alone.count;) {
-        if (serve(schedule, number))
-            number = pool->first_idle;
-        else
-            number = pool->has_gangs ? schedule->workers.at[number].idle_after : ANY_WORKER;
-    }
-    pool->has_news = false;
+    return reservation != NULL;
 }
 
 void schedule_dispatch(struct schedule *schedule, double now) {
+    struct workers *workers = &schedule->workers;
     schedule->now = now;
-    offer_new_curves(schedule);
-    do {
-        serve_ready(schedule);
-        for (size_t i = 0; i < schedule->pools.count; i++)
-            if (schedule->pools.at[i].has_news)
-                serve_idle(schedule, &schedule->pools.at[i]);
-    } while (schedule->ready.count);
-    if (schedule->alone.count)
-        reservation_try_start(schedule, schedule->alone.at[0]);
+    curve_set_offer_new(&schedule->curves);
+    workers_serve(workers, serve, schedule);
+    if (workers->isolated.count)
+        try_start(schedule, workers->isolated.at[0]);
+    assert(workers->running || !workers->waiting); /* no deadlock */
 }
 
-const struct scheduled_task *schedule_running(const struct schedule *schedule, int worker) {
-    const struct reservation *reservation = schedule->workers.at[worker].running;
+const struct scheduled_task *schedule_running(const struct schedule *schedule, int rank) {
+    const struct reservation *reservation = schedule->workers.at[rank].running;
     return reservation ? &reservation->scheduled : NULL;
 }
 
 static bool try_again(struct schedule *schedule, struct reservation *reservation,
                       const struct point *failure) {
-    int worker = retry_choose(schedule, reservation, failure);
-    if (worker == ANY_WORKER ||
-        !gang_gather(schedule, reservation->curve, worker, true, &reservation->scheduled.members))
+    int rank = retry_choose(reservation, failure);
+    if (rank == ANY_WORKER ||
+        !gang_gather(curve_state_of(reservation->placement), &schedule->workers.at[rank], true,
+                     &reservation->scheduled.members))
         return false;
-    reservation_place(schedule, reservation);
+    queue(schedule, reservation);
     return true;
 }
 
-/* A cancelled job may have been booked again since, and must not be counted twice. */
-static void take_points(struct schedule *schedule, const struct reservation *reservation,
-                        const struct points *points) {
+static void take_points(const struct reservation *reservation, const struct points *points) {
     const struct scheduled_task *scheduled = &reservation->scheduled;
+    struct curve_state *curve = curve_state_of(reservation->placement);
     for (size_t i = 0; i < points->count; i++) {
         struct point *point = points->at[i];
-        if (scheduled->cancelled && !reservation->curve->ended)
+        /* A cancelled task may have been reserved again since, and must not count twice. */
+        if (scheduled->cancelled && !curve->ended)
             point->flags |= FLAG_SUPERSEDED;
         bool counts = !scheduled->cancelled && !(point->flags & FLAG_SUPERSEDED);
         point->stage = scheduled->task.stage;
         point->role = counts ? scheduled->task.role : ROLE_SURPLUS;
-        curve_state_learn(schedule, reservation->curve, point);
+        if (!counts)
+            curve_trace(curve, "batch %" PRId64 " is %s: %s", point->batch,
+                        point->flags & FLAG_SUPERSEDED ? "superseded" : "surplus",
+                        scheduled->cancelled ? "its task was cancelled"
+                                             : "the card was throttled or shared");
+        curve_state_add_point(curve, point);
     }
 }
 
 bool schedule_judge(struct schedule *schedule, int leader, const struct points *points,
-                    bool holds) {
+                    bool loaded) {
     struct reservation *reservation = schedule->workers.at[leader].running;
+    assert(reservation && reservation->scheduled.members.at[0] == leader);
     const struct point *last = points->count ? points->at[points->count - 1] : NULL;
     bool failed = last && !point_ran(last);
-    bool stand = last && !(failed && reservation->scheduled.cancelled);
-    reservation_release(schedule, reservation);
-    for (size_t i = 0; !holds && i < reservation->scheduled.members.count; i++)
-        worker_hold(schedule, reservation->scheduled.members.at[i], NULL, NULL);
-    if (stand && failed && try_again(schedule, reservation, last))
+    bool accepted = last && !(failed && reservation->scheduled.cancelled);
+    if (!accepted)
+        trace_task(schedule, reservation, "ends without a result to keep");
+    reservation_release(&schedule->workers, reservation);
+    for (size_t i = 0; !loaded && i < reservation->scheduled.members.count; i++)
+        workers_unload(&schedule->workers.at[reservation->scheduled.members.at[i]]);
+    if (accepted && failed && try_again(schedule, reservation, last))
         return false;
-    if (stand)
-        take_points(schedule, reservation, points);
-    if (stand && !failed)
-        retry_note_success(schedule, reservation);
+    if (accepted)
+        take_points(reservation, points);
+    if (accepted && !failed)
+        retry_note_success(reservation, &schedule->retiring);
     reservation_free(reservation);
-    return stand;
+    return accepted;
 }
 
 void schedule_replan(struct schedule *schedule, struct curve_state *curve) {
-    curve_state_replan(schedule, curve);
+    replan(schedule, curve);
     while (schedule->retiring.count) {
-        int worker = schedule->retiring.at[--schedule->retiring.count];
-        schedule->hooks.retired(schedule->hooks.context, worker);
-        schedule_remove_worker(schedule, worker);
+        int rank = schedule->retiring.at[--schedule->retiring.count];
+        schedule->hooks.retired(schedule->hooks.context, rank);
+        schedule_remove_worker(schedule, rank);
     }
 }
 
 struct schedule_outlook schedule_outlook(const struct schedule *schedule) {
-    struct schedule_outlook outlook = {schedule->running - schedule->cancelled, schedule->cancelled,
-                                       schedule->open_curves, schedule->points_left, 0};
-    for (size_t i = 0; i < schedule->pools.count; i++) {
-        const struct pool *pool = &schedule->pools.at[i];
-        if (pool->alive)
-            outlook.seconds_left = fmax(outlook.seconds_left, pool_time_left(pool));
-        if (pool->unknown_curves && pool->unknown_curves == pool->curves) {
+    const struct workers *workers = &schedule->workers;
+    const struct curve_set *curves = &schedule->curves;
+    struct schedule_outlook outlook = {workers->running - workers->cancelled, workers->cancelled,
+                                       curves->open, curves->points_left, 0};
+    for (size_t i = 0; i < curves->workloads.count && !isnan(outlook.seconds_left); i++) {
+        const struct workload *workload = &curves->workloads.at[i];
+        if (workload->unknown_curves && workload->unknown_curves == workload->curves)
             outlook.seconds_left = NAN;
-            break;
-        }
+        else if (workload->pool->ranks.count)
+            outlook.seconds_left = fmax(outlook.seconds_left, workload_left_s(workload));
     }
     return outlook;
-}
-
-static void free_lanes(struct lanes *lanes) {
-    for (size_t i = 0; i < lanes->count; i++) {
-        free(lanes->at[i]->unattended.at);
-        for (size_t priority = 0; priority < PRIORITY_NONE; priority++)
-            free(lanes->at[i]->offers[priority].at);
-        free(lanes->at[i]);
-    }
-    free(lanes->at);
-}
-
-static void discard(struct schedule *schedule, struct reservation *reservation) {
-    reservation_release(schedule, reservation);
-    reservation_free(reservation);
-}
-
-static void free_curve(struct curve_state *curve) {
-    search_plan_free(&curve->plan);
-    free(curve->points.at);
-    free(curve->reservations.at);
-    free(curve->holders.at);
-    free(curve->isolated.at);
-    free(curve);
-}
-
-static void free_pool(struct pool *pool) {
-    for (size_t i = 0; i < pool->hosts.count; i++)
-        free(pool->hosts.at[i].at);
-    free(pool->hosts.at);
-    free(pool->workers.at);
-    free_lanes(&pool->lanes);
-}
-
-void schedule_free(struct schedule *schedule) {
-    if (!schedule)
-        return;
-    for (size_t i = 0; i < schedule->workers.count; i++)
-        if (schedule->workers.at[i].running)
-            discard(schedule, schedule->workers.at[i].running);
-    for (size_t i = 0; i < schedule->curves.count; i++) {
-        struct curve_state *curve = schedule->curves.at[i];
-        for (size_t left = curve->reservations.count; left-- > 0;)
-            discard(schedule, curve->reservations.at[left]);
-        free_curve(curve);
-    }
-    for (size_t i = 0; i < schedule->workers.count; i++) {
-        free(schedule->workers.at[i].queue.at);
-        free(schedule->workers.at[i].held_with.at);
-        free_lanes(&schedule->workers.at[i].lanes);
-    }
-    for (size_t i = 0; i < schedule->pools.count; i++)
-        free_pool(&schedule->pools.at[i]);
-    free(schedule->workers.at);
-    free(schedule->pools.at);
-    free(schedule->curves.at);
-    free(schedule->ready.at);
-    free(schedule->retiring.at);
-    free(schedule->alone.at);
-    free(schedule);
 }

@@ -6,10 +6,10 @@ enum {
 
 /* Whether a size is one of a few that are spread evenly from the first to the last. */
 static bool is_coarse(size_t place, size_t count) {
-    if (count <= COARSE_SIZES)
-        return true;
-    size_t gaps = COARSE_SIZES - 1, nearest = (place * gaps + count - 2) / (count - 1);
-    return nearest * (count - 1) / gaps == place;
+    for (size_t i = 0; i < COARSE_SIZES; i++)
+        if (i * (count - 1) / (COARSE_SIZES - 1) == place)
+            return true;
+    return false;
 }
 
 /* The sizes below the smallest that failed. */
@@ -25,6 +25,7 @@ static size_t count_sizes(const struct search *search) {
 
 static const char *plan(struct search *search) {
     size_t count = count_sizes(search);
+    search_explain(search, "all %zu sizes up to the first failure are needed", count);
     const char *reason = "exhausted";
     int64_t batch = 0;
     for (size_t place = 0; place <= count && (batch = sizes_after(search->settings, batch));

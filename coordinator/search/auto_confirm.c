@@ -1,36 +1,36 @@
-/* Confirmation: sizes whose order is in doubt are measured again in one job, so on one device,
- * taking turns. */
-#include <math.h>
-#include <string.h>
+#include "coordinator/search/auto_confirm.h"
 
-#include "coordinator/search/auto.h"
+#include <math.h>
 
 enum {
-    MAX_CANDIDATES = TASK_MAX_STEPS / 2
+    MAX_CANDIDATES = TASK_MAX_STEPS / 2 /* each runs twice in a round */
 };
 
-/* The leader stands once no other size, given one standard error, is this much faster. */
+/* The order is clear once no size, with one standard error added, beats the fastest by this. */
 #define TOLERATED_LOSS 0.04
-/* Standard errors within which a size contends, and beyond which a bias is real. */
+/* Standard errors within which a size is a candidate, and beyond which a bias is real. */
 #define CLEAR_ERRORS 2.0
 /* The standard error that the recommendation's throughput may have. */
 #define RECOMMENDED_ERROR 0.023
-/* How much two devices of one class may differ without being named as slow. */
+/* How much two devices of one class may differ before the health check calls one slow. */
 #define DEVICE_SPREAD 0.1
-/* How far pooled figures may stray, beyond the noise, from those that were taken side by side. */
+/* How far pooled throughputs may differ, beyond the noise, from those of the last round. */
 #define TOLERATED_BIAS 0.005
-/* A round is cheap if it adds this share to the climb, or takes this long. */
+/* A round is cheap if it adds at most this share to the scan's time, or takes at most this long. */
 #define CHEAP_SHARE 0.1
 #define CHEAP_MS 1000
 
 struct candidate {
     const struct batch_stats *size;
-    double max_gain; /* the most that it may gain on the leader */
+    double max_gain; /* over the fastest size, within the noise */
     double samples;  /* to take in this round */
 };
 
 struct round {
-    const struct survey *survey;
+    struct search *search;
+    const struct scan_result *scan;
+    const struct recommendation *pooled;
+    int64_t stage;
     double noise;
     const struct batch_stats *fastest;
     bool several_devices;
@@ -50,9 +50,9 @@ static double error_of(const struct round *round, const struct batch_stats *size
     return round->noise * sqrt(1 / kept_of(size) + 1 / kept_of(round->fastest));
 }
 
-static bool competes(const struct survey *survey, const struct batch_stats *size) {
-    double budget_ms = survey->search->settings->latency_budget_ms;
-    return !auto_left_cold(size->point) && !(size->p99_ms > budget_ms);
+static bool competes(const struct round *round, const struct batch_stats *size) {
+    double budget_ms = round->search->settings->latency_budget_ms;
+    return !point_left_cold(size->point) && !(size->p99_ms > budget_ms);
 }
 
 static bool used_several_devices(const struct points *points) {
@@ -62,7 +62,7 @@ static bool used_several_devices(const struct points *points) {
     return false;
 }
 
-/* Keeps the most promising, in ascending order. */
+/* Keeps the candidates with the highest max_gain, in ascending order of size. */
 static void admit(struct round *round, struct candidate candidate) {
     if (round->count == MAX_CANDIDATES) {
         size_t weakest = 0;
@@ -79,14 +79,14 @@ static void admit(struct round *round, struct candidate candidate) {
 }
 
 static void choose_candidates(struct round *round) {
-    const struct recommendation *choice = &round->survey->choice;
+    const struct recommendation *pooled = round->pooled;
     double reach = RECOMMEND_TOLERANCE + (round->several_devices ? DEVICE_SPREAD : 0);
-    for (size_t i = 0; i < choice->sizes.count; i++) {
-        const struct batch_stats *size = &choice->sizes.at[i];
-        double max_gain = size == round->fastest || size == choice->recommended
+    for (size_t i = 0; i < pooled->sizes.count; i++) {
+        const struct batch_stats *size = &pooled->sizes.at[i];
+        double max_gain = size == round->fastest || size == pooled->recommended
                               ? INFINITY
                               : gain_of(round, size) + CLEAR_ERRORS * error_of(round, size);
-        if (competes(round->survey, size) && max_gain >= -reach)
+        if (competes(round, size) && max_gain >= -reach)
             admit(round, (struct candidate){size, max_gain, 0});
     }
 }
@@ -96,16 +96,15 @@ static void want_samples(struct round *round, const struct batch_stats *size, do
         if (round->at[i].size == size) {
             /* A few more samples often decide it, so a round goes only part of the way. */
             double more =
-                fmin(total - kept_of(size), kept_of(size) + 2 + round->survey->habits.warmup);
+                fmin(total - kept_of(size), kept_of(size) + 2 + round->scan->model.goal.warmup);
             round->at[i].samples = fmax(round->at[i].samples, floor(more + 0.5));
         }
 }
 
-/* Shares the samples that would tell each contender from the leader so that they cost least: in
+/* Shares the samples that would tell each candidate from the fastest size at the least cost: in
  * inverse proportion to the root of a sample's time. */
 static void sample_for_noise(struct round *round) {
-    const struct batch_stats *fastest = round->fastest,
-                             *recommended = round->survey->choice.recommended;
+    const struct batch_stats *fastest = round->fastest, *recommended = round->pooled->recommended;
     for (size_t i = 0; i < round->count; i++) {
         const struct batch_stats *size = round->at[i].size;
         double allowed = TOLERATED_LOSS - gain_of(round, size);
@@ -120,11 +119,10 @@ static void sample_for_noise(struct round *round) {
         want_samples(round, recommended, pow(round->noise / RECOMMENDED_ERROR, 2));
 }
 
-/* A size's throughput in the latest round over its pooled one, and the error of that ratio. */
+/* A size's throughput in the last round over its pooled one, and the error of that ratio. */
 static bool shift_of(const struct round *round, const struct batch_stats *size, double *shift,
                      double *error) {
-    const struct point *point =
-        search_peek(round->survey->search, round->survey->last_round, size->batch);
+    const struct point *point = search_peek(round->search, round->stage - 1, size->batch);
     if (!point)
         return false;
     *shift = point->throughput / size->throughput;
@@ -145,11 +143,11 @@ static bool is_biased(const struct round *round) {
     return false;
 }
 
-/* Every contender gets the same share of its samples from the new device, which therefore favours
- * none. If a bias is left, a second round thins the climb's devices to an eighth; what looks like
- * one after that is drift, which no number of rounds would end. */
+/* Every candidate gets the same share of its samples from this round's device, so that the device
+ * favours none. If a bias remains, a second round cuts the scan's share of the samples to an
+ * eighth. Any bias after that is drift, which more rounds would not remove. */
 static void sample_for_devices(struct round *round) {
-    bool first = !round->survey->last_round, second = round->survey->last_round == STAGE_CONFIRM;
+    bool first = round->stage == STAGE_CONFIRM, second = round->stage == STAGE_CONFIRM + 1;
     bool wanted = first || (second && is_biased(round));
     double share = first || !wanted ? 1 : 3;
     for (size_t i = 0; i < round->count; i++)
@@ -158,24 +156,24 @@ static void sample_for_devices(struct round *round) {
         round->at[i].samples = share * kept_of(round->at[i].size);
 }
 
-/* Whether a round of the two smallest contenders adds little to the climb. */
+/* Whether a round of the two smallest candidates adds little to the scan. */
 static bool is_cheap(const struct round *round) {
-    const struct survey *survey = round->survey;
+    const struct points *points = &round->scan->points;
     double scan_ms = 0;
-    for (size_t i = 0; i < survey->climbed.count; i++)
-        scan_ms += survey->climbed.at[i]->samples_taken * survey->climbed.at[i]->mean_ms;
-    double round_ms = fmax(survey->habits.warmup + 1, 2) *
+    for (size_t i = 0; i < points->count; i++)
+        scan_ms += points->at[i]->samples_taken * points->at[i]->mean_ms;
+    double round_ms = fmax(round->scan->model.goal.warmup + 1, 2) *
                       (2 * round->at[0].size->mean_ms + round->at[1].size->mean_ms);
     return round_ms <= fmax(CHEAP_SHARE * scan_ms, CHEAP_MS);
 }
 
-/* A device drifts too, so a round always compares two sizes, and a close race always gets a round.
- * The smallest contenders cost least, and are those that the recommendation lies between. */
+/* A device drifts, so a round always compares two sizes, and a cheap first round always runs. The
+ * smallest candidates cost least, and the recommendation is usually one of them. */
 static void sample_at_least_two(struct round *round) {
     size_t sampled = 0;
     for (size_t i = 0; i < round->count; i++)
         sampled += round->at[i].samples > 0;
-    if (!sampled && (round->survey->last_round || !is_cheap(round)))
+    if (!sampled && (round->stage > STAGE_CONFIRM || !is_cheap(round)))
         return;
     for (size_t i = 0; i < round->count && sampled < 2; i++)
         if (round->at[i].samples <= 0) {
@@ -187,50 +185,56 @@ static void sample_at_least_two(struct round *round) {
 static struct task_step step_of(const struct round *round, const struct candidate *candidate,
                                 double samples) {
     struct task_step step = {.batch = candidate->size->batch};
-    if (round->survey->search->settings->follows_goals) {
-        step.goal = round->survey->habits;
+    if (round->search->settings->follows_goals) {
+        step.goal = round->scan->model.goal;
         step.goal.min_samples = samples;
         step.goal.throughput_to_beat = candidate->size->throughput;
     }
     return step;
 }
 
-/* Two passes. On one device the largest size, which costs most, needs only the turn in the middle.
- */
-static bool ask(const struct round *round, struct search *search, int64_t stage) {
+/* Two passes. On one device the largest size, which costs most, runs only once, in the middle. */
+static bool ask(const struct round *round) {
     const struct candidate *sampled[MAX_CANDIDATES];
     size_t count = 0;
-    for (size_t i = 0; i < round->count; i++)
-        if (round->at[i].samples > 0)
-            sampled[count++] = &round->at[i];
+    for (const struct candidate *each = round->at; each < round->at + round->count; each++) {
+        if (!(each->samples > 0))
+            continue;
+        sampled[count++] = each;
+        search_explain(round->search,
+                       "round %d measures batch %" PRId64 " again, for %.0f samples: "
+                       "%+.1f%% from the fastest, error %.1f%%%s",
+                       (int)(round->stage - STAGE_CONFIRM + 1), each->size->batch, each->samples,
+                       100 * gain_of(round, each->size), 100 * error_of(round, each->size),
+                       round->several_devices ? ", and the scan used several devices" : "");
+    }
     if (!count)
         return false;
     size_t repeated = round->several_devices ? count : count - 1;
-    struct search_task task = {.stage = stage, .role = ROLE_CONFIRM, .needed = true, .fine = true};
+    struct search_task task = {round->stage, ROLE_CONFIRM, .needed = true, .fine = true};
     for (size_t turn = 0; turn < count + repeated; turn++) {
         const struct candidate *candidate = sampled[turn % count];
         struct task_step step =
             step_of(round, candidate, ceil(candidate->samples / (turn % count < repeated ? 2 : 1)));
         if (turn == 0)
-            search_ask(search, task, step);
+            search_ask(round->search, task, step);
         else
-            search_add_step(search, step);
+            search_add_step(round->search, step);
     }
     return true;
 }
 
-bool auto_confirm(struct survey *survey) {
-    int64_t stage = survey->last_round ? survey->last_round + 1 : STAGE_CONFIRM;
-    struct round round = {.survey = survey,
-                          .noise = auto_noise(&survey->habits),
-                          .several_devices = used_several_devices(&survey->climbed)};
-    for (size_t i = 0; i < survey->choice.sizes.count; i++) {
-        const struct batch_stats *size = &survey->choice.sizes.at[i];
-        if (competes(survey, size) &&
+bool auto_confirm(struct search *search, const struct scan_result *scan,
+                  const struct recommendation *pooled, int64_t stage) {
+    struct round round = {search, scan, pooled, stage, .noise = scan->model.noise};
+    round.several_devices = used_several_devices(&scan->points);
+    for (size_t i = 0; i < pooled->sizes.count; i++) {
+        const struct batch_stats *size = &pooled->sizes.at[i];
+        if (competes(&round, size) &&
             (!round.fastest || size->throughput > round.fastest->throughput))
             round.fastest = size;
     }
-    if (!round.fastest || survey->round_failed || stage >= STAGE_COUNT)
+    if (!round.fastest)
         return false;
     choose_candidates(&round);
     if (round.count < 2)
@@ -240,5 +244,5 @@ bool auto_confirm(struct survey *survey) {
         sample_for_devices(&round);
     else
         sample_at_least_two(&round);
-    return ask(&round, survey->search, stage);
+    return ask(&round);
 }

@@ -1,26 +1,26 @@
-/* The climb: on until the curve has been flat for three doublings, and has nothing left to gain. */
+#include "coordinator/search/auto_scan.h"
+
 #include <math.h>
 
-#include "coordinator/search/auto.h"
-
-/* Doubling the batch is a rise if it gains this much, and this many standard errors more. */
+/* A rise gains this much, plus this many standard errors, on every size up to half its own. */
 #define RISE 0.03
 #define RISE_ERRORS 1.4
-/* A size has fallen from another if it loses this much, and this many standard errors more. */
+/* A fall loses this much, plus this many standard errors. */
 #define FALL 0.035
 #define FALL_ERRORS 2.0
 /* A doubling that gains less is no longer on the steep part of a curve. */
 #define GENTLE_GAIN 0.4
-/* The climb goes on for a gain of this much, plus this much for each call of a size's warm-up, and
- * this much more on a disturbed host. */
-#define GAIN_LEFT 0.005
-#define GAIN_LEFT_PER_COLD_CALL 0.0005
-#define GAIN_LEFT_DISTURBED 0.02
-/* While a call and the compiling for it take less than this, a larger size is as good as free. */
+/* The scan goes on while the trend predicts this gain. It takes more for each call of the warm-up,
+ * which makes sizes dearer, and on a noisy host, where small gains cannot be measured. */
+#define MIN_GAIN 0.005
+#define MIN_GAIN_PER_COLD_CALL 0.0005
+#define MAX_COLD_CALLS 10
+#define MIN_GAIN_DISTURBED 0.02
+/* The scan never ends at a size that takes less than this to compile and call once. */
 #define CHEAP_SIZE_MS 3
 
-/* What is asked of a point. On a slope small gains are expected, and worth telling apart; on a
- * plateau only a faster kernel is looked for. */
+/* The standard error to measure a point to, and the smallest gain to look for. On a slope small
+ * gains are expected and worth telling apart; on a plateau only a faster kernel matters. */
 #define FIRST_PRECISION 0.02
 #define SLOPE_PRECISION 0.0125
 #define SLOPE_GAIN 0.01
@@ -28,98 +28,98 @@
 #define PLATEAU_GAIN 0.035
 
 enum {
-    /* How far past the last rise a faster kernel is looked for, and past that of such a kernel. */
-    PLATEAU_SPAN = 8,
-    SECOND_PLATEAU_SPAN = 4,
-    /* One dip never ends a curve, however far apart the listed sizes are. */
-    PLATEAU_SIZES = 2,
-    SLOPE_LOOKAHEAD = 3,
-    MAX_COLD_CALLS = 10,
-    /* A trend is fitted to this many rungs at most, evenly spread, however many sizes are listed.
-     */
-    MAX_FITTED_POINTS = 32
+    PLATEAU_SPAN = 8,        /* a faster kernel is looked for up to this many times the knee */
+    SECOND_PLATEAU_SPAN = 4, /* the same once such a kernel has been found */
+    PLATEAU_SIZES = 2,       /* sizes past the knee, so that one dip never ends a curve */
+    SLOPE_LOOKAHEAD = 3,     /* speculative sizes after a rise */
+    MAX_FITTED_POINTS = 32   /* evenly spread, so that a long list of sizes stays cheap to fit */
 };
 
-/* A point as the climb sees it. */
-struct rung {
+struct scan_point {
     double batch, throughput, samples;
 };
 
-/* Places are indices of rungs. */
 struct scan {
-    VEC(struct rung) points;
-    double noise;
-    double best;      /* the highest throughput that was measured */
-    size_t halfway;   /* how many rungs are at most half the latest's size */
-    size_t behind;    /* the place of the best of those */
-    size_t knee;      /* of the last rise */
-    size_t fall;      /* of the last fall */
-    double last_size; /* of the plateau that starts at the knee */
-    bool has_bent;    /* gently, at any knee so far */
+    struct search *search;
+    struct scan_result *result;
+    VEC(struct scan_point) points;
+    double best;       /* the highest throughput that was measured */
+    size_t halfway;    /* how many points are at most half the latest's size */
+    size_t behind;     /* the index of the fastest of those */
+    size_t knee, fall; /* the indices of the last rise and the last fall */
+    double last_size;  /* of the plateau that starts at the knee */
+    bool has_bent;     /* gently, at any knee so far */
 };
 
-static double gain_of(const struct rung *rung, const struct rung *from) {
-    return rung->throughput / from->throughput - 1;
+static double gain_of(const struct scan_point *point, const struct scan_point *from) {
+    return point->throughput / from->throughput - 1;
 }
 
-static double error_of(const struct scan *scan, const struct rung *a, const struct rung *b) {
-    return scan->noise * sqrt(1 / a->samples + 1 / b->samples);
+static double error_of(const struct scan *scan, const struct scan_point *a,
+                       const struct scan_point *b) {
+    return scan->result->model.noise * sqrt(1 / a->samples + 1 / b->samples);
 }
 
-static bool has_fallen(const struct scan *scan, const struct rung *rung, const struct rung *from) {
-    return gain_of(rung, from) < -FALL - FALL_ERRORS * error_of(scan, rung, from);
+static bool has_fallen(const struct scan *scan, const struct scan_point *point,
+                       const struct scan_point *from) {
+    return gain_of(point, from) < -FALL - FALL_ERRORS * error_of(scan, point, from);
 }
 
-/* A point that was left cold counts for what its calls promised. */
-static struct rung rung_of(struct survey *survey, const struct point *point) {
-    struct rung rung = {point->batch, point->throughput, fmax(point->samples_kept, 1)};
-    if (auto_left_cold(point) && point->kept_first < GOAL_COLD_SAMPLES) {
-        auto_note_warmup(survey);
-        rung.throughput *= fmax(survey->habits.warmup_profile[point->kept_first], 1);
+/* A point that was stopped during its warm-up gets the throughput that it would have settled at. */
+static struct scan_point corrected(struct scan_result *result, const struct point *point) {
+    double throughput = point->throughput;
+    if (point_left_cold(point) && point->kept_first < GOAL_COLD_SAMPLES) {
+        noise_model_fit_warmup(&result->model, &result->points);
+        throughput *= fmax(result->model.goal.warmup_profile[point->kept_first], 1);
     }
-    return rung;
+    return (struct scan_point){point->batch, throughput, fmax(point->samples_kept, 1)};
 }
 
-/* Whether the rises up to the knee dwindled, as they do where a fixed cost is being shared. */
+/* Whether the gains up to the knee shrank, as they do when a batch shares a fixed cost. */
 static bool bends_gently(const struct scan *scan) {
-    const struct rung *knee = &scan->points.at[scan->knee];
+    const struct scan_point *knee = &scan->points.at[scan->knee];
     if (scan->knee < 2)
         return false;
     double earlier = gain_of(knee - 1, knee - 2);
     return earlier < GENTLE_GAIN && gain_of(knee, knee - 1) < earlier;
 }
 
-static void step_up(struct scan *scan, struct rung next) {
+static void step_up(struct scan *scan, struct scan_point next) {
     vec_push(&scan->points, next);
     size_t place = scan->points.count - 1;
-    const struct rung *at = scan->points.at, *rung = &at[place];
-    for (; at[scan->halfway].batch <= rung->batch / 2; scan->halfway++)
+    const struct scan_point *at = scan->points.at, *point = &at[place];
+    for (; at[scan->halfway].batch <= point->batch / 2; scan->halfway++)
         if (at[scan->halfway].throughput > at[scan->behind].throughput)
             scan->behind = scan->halfway;
-    const struct rung *behind = &at[scan->behind];
-    if (!place || gain_of(rung, behind) > RISE + RISE_ERRORS * error_of(scan, rung, behind)) {
-        /* A rise from a plateau is the faster kernel; one from a dip may be the slope again. */
+    const struct scan_point *behind = &at[scan->behind];
+    double gain = gain_of(point, behind), rise = RISE + RISE_ERRORS * error_of(scan, point, behind);
+    if (place)
+        search_explain(
+            scan->search, "batch %.0f is %s rise: %+.1f%% on batch %.0f, where %+.1f%% is needed",
+            point->batch, gain > rise ? "a" : "no", 100 * gain, behind->batch, 100 * rise);
+    if (!place || gain > rise) {
+        /* A rise from a plateau is a faster kernel; a rise from a dip may be the slope again. */
         bool from_plateau =
-            rung->batch >= 4 * at[scan->knee].batch && !has_fallen(scan, rung - 1, behind);
-        scan->last_size = rung->batch * (from_plateau ? SECOND_PLATEAU_SPAN : PLATEAU_SPAN);
+            point->batch >= 4 * at[scan->knee].batch && !has_fallen(scan, point - 1, behind);
+        scan->last_size = point->batch * (from_plateau ? SECOND_PLATEAU_SPAN : PLATEAU_SPAN);
         scan->knee = place;
         scan->has_bent = scan->has_bent || bends_gently(scan);
     }
-    if (place && has_fallen(scan, rung, rung - 1))
+    if (place && has_fallen(scan, point, point - 1))
         scan->fall = place;
 }
 
 /* Throughputs on a fitted line. */
 struct trend {
     double here;  /* at the latest size */
-    double limit; /* of an endless batch */
+    double limit; /* as the batch grows without bound */
     double error; /* of their ratio */
 };
 
 /* An item's time is a constant plus a fixed cost shared by the batch: a straight line in 1 / batch.
- * This fits one to the rungs from `first` on, but for a dip. */
+ * This fits one to the points from `first` on, leaving out the one at `dip`. */
 static struct trend fit_trend(const struct scan *scan, size_t first, size_t dip) {
-    const struct rung *at = scan->points.at, *last = &at[scan->points.count - 1];
+    const struct scan_point *at = scan->points.at, *last = &at[scan->points.count - 1];
     double weights = 0, sum_x = 0, sum_y = 0, sum_xx = 0, sum_xy = 0;
     size_t stride = 1 + (scan->points.count - first) / MAX_FITTED_POINTS;
     for (size_t i = first; i < scan->points.count; i += stride) {
@@ -138,14 +138,14 @@ static struct trend fit_trend(const struct scan *scan, size_t first, size_t dip)
     double constant = (sum_y - slope * sum_x) / weights;
     return (struct trend){.here = 1 / (constant + slope),
                           .limit = constant > 0 ? 1 / constant : INFINITY,
-                          .error = scan->noise * sqrt(weights / spread)};
+                          .error = scan->result->model.noise * sqrt(weights / spread)};
 }
 
-/* What larger sizes may yet gain, by the trend since the knee or since a later cliff. */
+/* The gain that the trend since the knee, or since a later cliff, predicts for larger sizes. */
 static double gain_left(const struct scan *scan) {
-    const struct rung *at = scan->points.at;
+    const struct scan_point *at = scan->points.at;
     size_t last = scan->points.count - 1, first = scan->knee, dip = SIZE_MAX;
-    /* The size before a gentle knee lies on the plateau's line, and steadies it. */
+    /* The size before a gentle knee lies on the plateau's line, and steadies the fit. */
     if (bends_gently(scan))
         first--;
     if (scan->fall > scan->knee) {
@@ -165,93 +165,96 @@ static double gain_left(const struct scan *scan) {
     bool past_a_fall = first > scan->knee || has_fallen(scan, &at[last - 1], &at[scan->behind]);
     if (!past_a_fall)
         return gain;
-    /* The trend must lead above the best again; but losers have few samples, and get the benefit of
-     * the doubt. */
+    /* The trend must pass the best again, with a margin because slow sizes have few samples. */
     double doubt = FALL_ERRORS * error_of(scan, &at[last], &at[last - 1]);
     return fmin(gain, trend.limit / scan->best - 1 + doubt);
 }
 
-static bool has_levelled(struct survey *survey, const struct scan *scan) {
-    size_t last = scan->points.count - 1;
-    if (last - scan->knee < PLATEAU_SIZES || scan->points.at[last].batch < scan->last_size)
+static bool has_levelled(struct scan *scan, const struct point *latest) {
+    struct noise_model *model = &scan->result->model;
+    double call_ms = latest->mean_ms + fmax(latest->compile_ms, 0);
+    if (scan->points.count - 1 - scan->knee < PLATEAU_SIZES || latest->batch < scan->last_size) {
+        search_explain(scan->search,
+                       "the scan goes on, to batch %.0f and %d sizes past the last rise",
+                       scan->last_size, PLATEAU_SIZES);
         return false;
-    const struct point *point = survey->climbed.at[last];
-    if (point->mean_ms + fmax(point->compile_ms, 0) < CHEAP_SIZE_MS)
+    }
+    if (call_ms < CHEAP_SIZE_MS) {
+        search_explain(scan->search, "the scan goes on: a call takes only %.2g ms", call_ms);
         return false;
-    auto_note_warmup(survey);
-    double cold_calls = fmin(survey->habits.warmup, MAX_COLD_CALLS);
-    double worthwhile = GAIN_LEFT + GAIN_LEFT_PER_COLD_CALL * cold_calls +
-                        (goal_is_disturbed(&survey->habits) ? GAIN_LEFT_DISTURBED : 0);
-    return gain_left(scan) < worthwhile;
+    }
+    noise_model_fit_warmup(model, &scan->result->points);
+    double gain = gain_left(scan);
+    double worthwhile = MIN_GAIN +
+                        MIN_GAIN_PER_COLD_CALL * fmin(model->goal.warmup, MAX_COLD_CALLS) +
+                        (goal_is_disturbed(&model->goal) ? MIN_GAIN_DISTURBED : 0);
+    search_explain(scan->search, "the scan %s: the trend predicts %+.2f%%, where %+.2f%% is needed",
+                   gain < worthwhile ? "ends" : "goes on", 100 * gain, 100 * worthwhile);
+    return gain < worthwhile;
 }
 
 static bool is_rising(const struct scan *scan) {
     return scan->knee + 1 >= scan->points.count;
 }
 
-static struct goal goal_of(const struct scan *scan, const struct goal *habits) {
+static struct goal goal_of(const struct scan *scan) {
     if (!scan->points.count)
         return (struct goal){.precision = FIRST_PRECISION};
-    bool sloping = scan->points.count > 1 && gain_left(scan) > GAIN_LEFT;
-    struct goal goal = *habits;
+    bool sloping = scan->points.count > 1 && gain_left(scan) > MIN_GAIN;
+    struct goal goal = scan->result->model.goal;
     goal.throughput_to_beat = scan->best;
     goal.precision = sloping ? SLOPE_PRECISION : PLATEAU_PRECISION;
     goal.worthwhile_gain = sloping ? SLOPE_GAIN : PLATEAU_GAIN;
-    /* After a rise, one spike could pass for the plateau. */
+    /* After a rise, a single spike could be mistaken for the plateau. */
     goal.min_samples = is_rising(scan) ? 2 : 0;
     return goal;
 }
 
-/* On a plateau, only the sizes that are sure to be needed are worth a guess. */
-static size_t reach_of(const struct scan *scan, const struct search_settings *settings,
-                       int64_t batch) {
+/* On a plateau, only the sizes that are sure to be needed run speculatively. */
+static size_t lookahead_of(const struct scan *scan, int64_t batch) {
     if (is_rising(scan))
         return SLOPE_LOOKAHEAD;
-    size_t reach = 0;
-    for (; batch && batch < scan->last_size && reach < SEARCH_MAX_SPECULATIVE; reach++)
-        batch = sizes_after(settings, batch);
-    return reach;
+    size_t count = 0;
+    for (; batch && batch < scan->last_size && count < SEARCH_MAX_SPECULATIVE; count++)
+        batch = sizes_after(scan->search->settings, batch);
+    return count;
 }
 
-static void ask(struct survey *survey, const struct scan *scan, int64_t batch) {
-    const struct search_settings *settings = survey->search->settings;
-    struct climb climb = {.next = sizes_after, .reach = reach_of(scan, settings, batch)};
-    if (survey->climbed.count)
-        climb.last = survey->climbed.at[survey->climbed.count - 1];
-    auto_note_warmup(survey);
-    /* A curve's only size has no rival, and gets an ordinary estimate. */
-    if (settings->follows_goals && (climb.last || sizes_after(settings, batch)))
-        climb.goal = goal_of(scan, &survey->habits);
-    search_ask_scan(survey->search, &climb, batch);
+static void ask(const struct scan *scan, int64_t batch) {
+    const struct search_settings *settings = scan->search->settings;
+    struct task_step step = {.batch = batch};
+    noise_model_fit_warmup(&scan->result->model, &scan->result->points);
+    /* A curve's only size is compared with nothing, and gets an ordinary estimate. */
+    if (settings->follows_goals && (scan->points.count || sizes_after(settings, batch)))
+        step.goal = goal_of(scan);
+    search_ask_scan(scan->search, step, lookahead_of(scan, batch), sizes_after);
 }
 
-static const char *replay(struct survey *survey, struct scan *scan) {
-    struct search *search = survey->search;
-    for (int64_t batch = 0; (batch = sizes_after(search->settings, batch));) {
-        const struct point *point = search_take(search, STAGE_SCAN, batch);
+static const char *replay(struct scan *scan, struct scan_result *result) {
+    for (int64_t batch = 0; (batch = sizes_after(scan->search->settings, batch));) {
+        const struct point *point = search_take(scan->search, STAGE_SCAN, batch);
         if (!point) {
-            ask(survey, scan, batch);
+            ask(scan, batch);
             return NULL;
         }
         if (!point_ran(point)) {
-            survey->first_failure = point;
+            result->first_failure = point;
             return point_status_names[point->status];
         }
-        struct rung rung = rung_of(survey, point);
-        vec_push(&survey->climbed, (struct point *)point);
-        auto_note_noise(survey, point);
-        scan->noise = auto_noise(&survey->habits);
+        struct scan_point next = corrected(result, point);
+        vec_push(&result->points, (struct point *)point);
+        noise_model_add(&result->model, point);
         scan->best = fmax(scan->best, point->throughput);
-        step_up(scan, rung);
-        if (has_levelled(survey, scan))
+        step_up(scan, next);
+        if (has_levelled(scan, point))
             return "plateau";
     }
     return "exhausted";
 }
 
-const char *auto_scan(struct survey *survey) {
-    struct scan scan = {0};
-    const char *reason = replay(survey, &scan);
+const char *auto_scan(struct search *search, struct scan_result *result) {
+    struct scan scan = {.search = search, .result = result};
+    const char *reason = replay(&scan, result);
     free(scan.points.at);
     return reason;
 }

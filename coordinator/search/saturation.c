@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "coordinator/search/strategy.h"
 
 enum {
@@ -8,26 +10,28 @@ enum {
 static const char *plan(struct search *search) {
     const double *values = search->settings->choice.values;
     size_t limit = (size_t)values[BACKOFF_LIMIT], saturated = 0;
-    double reference = 0;
-    struct climb climb = {.next = sizes_after};
+    double reference = NAN; /* the throughput of the last size that was not saturated */
     for (int64_t batch = 0; (batch = sizes_after(search->settings, batch));) {
         const struct point *point = search_take(search, STAGE_SCAN, batch);
         if (!point) {
-            /* Only a failure can spare the rest of the streak; a rising curve goes further. */
-            climb.reach = limit - saturated + (saturated ? 0 : 2);
-            search_ask_scan(search, &climb, batch);
+            /* The rest of a streak is needed unless a size fails; a rising curve goes further. */
+            size_t lookahead = limit - saturated + (saturated ? 0 : 2);
+            search_ask_scan(search, (struct task_step){.batch = batch}, lookahead, sizes_after);
             return NULL;
         }
         if (!point_ran(point))
             return point_status_names[point->status];
-        if (climb.last && point->throughput * (1 - values[MIN_GAIN_RATIO]) < reference) {
-            if (++saturated > limit)
-                return "saturated";
-        } else {
+        saturated =
+            point->throughput * (1 - values[MIN_GAIN_RATIO]) < reference ? saturated + 1 : 0;
+        if (!isnan(reference))
+            search_explain(search,
+                           "batch %" PRId64 " %s: %.4g items/s after %.4g (streak %zu, limit %zu)",
+                           batch, saturated ? "is saturated" : "gains enough", point->throughput,
+                           reference, saturated, limit);
+        if (saturated > limit)
+            return "saturated";
+        if (!saturated)
             reference = point->throughput;
-            saturated = 0;
-        }
-        climb.last = point;
     }
     return "exhausted";
 }

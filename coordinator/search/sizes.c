@@ -1,5 +1,4 @@
-/* Which batch sizes a curve may try. */
-#include "coordinator/search/strategy.h"
+#include "coordinator/search/sizes.h"
 
 static size_t listed_up_to(const struct search_settings *settings, int64_t batch) {
     size_t low = 0, high = settings->batch_size_count;

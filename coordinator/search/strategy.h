@@ -1,15 +1,22 @@
-/* What the searches share. A new one is a file that defines a struct search_strategy, and a line
- * in search.c.
- *
- * A search replays a one-worker run: it takes the points that it would have asked for, in that
- * order, and asks for the first that is missing. Points that it never takes are surplus. */
+/* What a search strategy is written with. A strategy replays a one-worker run: it takes the points
+ * that such a run would have measured, in that order, and asks for the first that is missing.
+ * Points that it never takes are surplus. Its scan is the first pass, from small sizes to large. */
 #ifndef BATCHSWEEP_SEARCH_STRATEGY_H
 #define BATCHSWEEP_SEARCH_STRATEGY_H
 
-#include "coordinator/search/search.h"
+#include "coordinator/search/sizes.h"
+
+/* Stored with each point. A size has at most one task in each stage. Only `auto` goes past 0. */
+enum {
+    STAGE_SCAN,
+    STAGE_REFINE,  /* a size between two others, near the latency budget */
+    STAGE_VERIFY,  /* enough samples for a p99 */
+    STAGE_SUSTAIN, /* the recommended size, in a sustained run or a fresh probe */
+    STAGE_CONFIRM, /* close sizes in turns; this and the next three stages are the rounds */
+    STAGE_COUNT = STAGE_CONFIRM + 4
+};
 
 enum {
-    STAGE_SCAN = 0,
     SEARCH_MAX_SPECULATIVE = 6
 };
 
@@ -18,7 +25,7 @@ struct search_entry {
     size_t point;
 };
 
-/* One call's arguments, borrowed. */
+/* One replay. The pointers are borrowed. */
 struct search {
     const struct search_settings *settings;
     const struct points *points;
@@ -28,43 +35,36 @@ struct search {
 
 struct search_strategy {
     struct strategy_schema schema;
-    /* Returns why the curve has ended, or NULL once it has asked for a needed job. */
+    /* Returns why the curve has ended, or NULL once it has asked for a needed task. */
     const char *(*plan)(struct search *search);
 };
 
 extern const struct search_strategy search_auto, search_all, search_saturation, search_till_oom;
 
-/* The point of a stage and size, or NULL. Taking it counts it. */
+/* Indexes the points and runs the strategy, with a plan that has been emptied. */
+const char *search_replay(const struct search_strategy *strategy, struct search search);
+
+/* Adds a reason to the plan, as printf would, if they are wanted. Only lines from the first changed
+ * one on are traced, so a line should depend only on the points that were taken before it. */
+#define search_explain(search, ...)                                                                \
+    do {                                                                                           \
+        if ((search)->plan->explain)                                                               \
+            vec_push(&(search)->plan->reasons, text_format(__VA_ARGS__));                          \
+    } while (0)
+
+/* The point of a stage and size, or NULL. Taking it makes it count. */
 const struct point *search_peek(const struct search *search, int64_t stage, int64_t batch);
 const struct point *search_take(struct search *search, int64_t stage, int64_t batch);
 
-/* Of the next larger size that has counted points, the one that fared worst; else NULL. */
+/* Of the next larger size that has counted points, the one with the worst status; else NULL. */
 const struct point *search_counted_above(const struct search *search, int64_t batch);
 
-/* Adds a job with its first step. */
+/* Add a task with its first step, and a step to the latest task. */
 void search_ask(struct search *search, struct search_task task, struct task_step step);
-
-/* Adds a step to the latest job. */
 void search_add_step(struct search *search, struct task_step step);
 
-/* The next size of the climb after `batch`, which is 0 for the first; 0 past the last. */
-int64_t sizes_after(const struct search_settings *settings, int64_t batch);
-
-/* The same, passing over listed sizes that lie within a doubling. */
-int64_t sizes_doubled(const struct search_settings *settings, int64_t batch);
-
-/* The middle one of the sizes that may be tried between two, ends left out; 0 if there is none. */
-int64_t sizes_between(const struct search_settings *settings, int64_t low, int64_t high);
-
-/* Where a climb stands, for asking for its next sizes. */
-struct climb {
-    int64_t (*next)(const struct search_settings *settings, int64_t batch);
-    const struct point *last; /* the largest size so far, or NULL */
-    size_t reach;             /* how many sizes after the needed one are worth a guess */
-    struct goal goal;
-};
-
-/* Asks for `batch` as needed, and for the sizes after it as guesses. */
-void search_ask_scan(struct search *search, const struct climb *climb, int64_t batch);
+/* Asks for the step as needed, and for up to `lookahead` of the `next` sizes as speculative. */
+void search_ask_scan(struct search *search, struct task_step step, size_t lookahead,
+                     int64_t (*next)(const struct search_settings *settings, int64_t batch));
 
 #endif

@@ -34,6 +34,9 @@ static void ask_bisection(struct search *search, struct bracket bracket) {
 
 static const char *bisect(struct search *search, int64_t low, const struct point *failure) {
     for (int64_t middle; (middle = sizes_between(search->settings, low, failure->batch));) {
+        search_explain(search,
+                       "batch %" PRId64 " is next: the limit is from %" PRId64 " to %" PRId64,
+                       middle, low, failure->batch - 1);
         const struct point *point = search_take(search, STAGE_SCAN, middle);
         if (!point) {
             ask_bisection(search, (struct bracket){low, failure->batch});
@@ -48,18 +51,18 @@ static const char *bisect(struct search *search, int64_t low, const struct point
 }
 
 static const char *plan(struct search *search) {
-    struct climb climb = {.next = sizes_doubled, .reach = SCAN_LOOKAHEAD};
-    for (int64_t batch = 0; (batch = sizes_doubled(search->settings, batch));) {
+    for (int64_t last = 0, batch; (batch = sizes_doubled(search->settings, last)); last = batch) {
         const struct point *point = search_take(search, STAGE_SCAN, batch);
         if (!point) {
-            search_ask_scan(search, &climb, batch);
+            search_ask_scan(search, (struct task_step){.batch = batch}, SCAN_LOOKAHEAD,
+                            sizes_doubled);
             return NULL;
         }
         if (point->status == POINT_OOM && !(point->flags & FLAG_AT_LOAD))
-            return bisect(search, climb.last ? climb.last->batch : 0, point);
+            return bisect(search, last, point);
         if (!point_ran(point))
             return point_status_names[point->status];
-        climb.last = point;
+        search_explain(search, "batch %" PRId64 " fits in memory", batch);
     }
     return "exhausted";
 }

@@ -1,8 +1,20 @@
-/* Samples until the estimate is good enough for the goal, or more would not help. */
+/* The stop strategy `auto`: it samples until the estimate is good enough for the point's goal.
+ *
+ * Terms. The goal comes from the search. It may hold minimums, a precision, a throughput to beat,
+ * and the noise and warm-up of the curve's other points. The kept samples are those after the
+ * warm-up, less the spikes (steady.c). The noise is a sample's standard deviation, the error is
+ * that of the mean, and the margin is half the 95% interval; all three are relative to the mean.
+ *
+ * Method. During a known warm-up, it stops early if the calls are no faster per item than those of
+ * smaller sizes were. After it, it takes the goal's minimums, and any samples that cost next to
+ * nothing. It goes on while the samples may be spikes, or are too few to show an unknown noise.
+ * It then stops once the error or margin is small enough, or the size clearly loses or wins against
+ * the throughput to beat. Failing that, it gives up at a limit on samples or time. */
 #include <math.h>
 
 #include "common/records/recommend.h"
 #include "common/records/stats.h"
+#include "worker/stop/conclude.h"
 #include "worker/stop/steady.h"
 #include "worker/stop/strategy.h"
 
@@ -13,42 +25,33 @@ enum {
 };
 
 enum {
-    /* No point rests on one call. */
-    MIN_SAMPLES = 2,
-    /* What it takes to see the noise and a warm-up, where no other point has shown them. */
-    LEARNING_SAMPLES = 10,
-    /* The same for a point that no confirmation will follow. */
-    STANDALONE_SAMPLES = 20,
-    /* Kept samples, at least and at most, of a size that gains steeply and of any in a climb;
-     * and at most on a disturbed host. */
-    MIN_WINNER_SAMPLES = 3,
-    MAX_SCAN_SAMPLES = 20,
-    MAX_DISTURBED_SAMPLES = 6,
-    /* Samples are as good as free until they add up to this time, or to this number. */
-    CHEAP_MS = 10,
-    CHEAP_SAMPLES = 500,
-    /* Two seconds of the shortest call that a GPU makes. */
-    MAX_SUSTAINED_SAMPLES = 400000,
-    /* With this many of 300 samples over the budget, so is their p99. */
+    MIN_SAMPLES = 2,           /* no point rests on one call */
+    LEARNING_SAMPLES = 10,     /* to see the noise and warm-up, if no other point has shown them */
+    STANDALONE_SAMPLES = 20,   /* the same for a point that no confirmation will follow */
+    MIN_WINNER_SAMPLES = 3,    /* kept samples before a size can be called a winner */
+    MAX_SCAN_SAMPLES = 20,     /* kept samples in a scan, since confirmation can add more */
+    MAX_DISTURBED_SAMPLES = 6, /* the same on a noisy host, whose drift does not average out */
+    CHEAP_MS = 10,             /* samples are taken anyway until they add up to this time, */
+    CHEAP_SAMPLES = 500,       /* or to this number */
+    MAX_SUSTAINED_SAMPLES = 400000, /* two seconds of the shortest call that a GPU makes */
+    /* If this many of 300 samples are over the budget, so is their p99. */
     BUDGET_BREACHES = RECOMMEND_VERIFYING_SAMPLES / 100 + 1
 };
 
-/* Standard errors that make a difference clear. */
+/* Standard errors that make a difference clear; more in a warm-up, whose profile is noisy too. */
 #define CLEAR_ERRORS 1.8
-/* The same during a warm-up, whose course is itself a noisy figure. */
 #define CLEAR_ERRORS_IN_WARMUP 2.5
-/* A size that gains this much on its rival is still on the slope, where precision is wasted. */
+/* A size that gains this much is on the steep part of the curve, where precision is wasted. */
 #define STEEP_GAIN 0.3
-/* A loss of this much, and this many times the noise more, is out of line. */
+/* A loss of this much, plus this many times the noise, may come from a spike. */
 #define SUSPECT_LOSS 0.03
 #define SUSPECT_LOSS_NOISES 3
 /* The same for a mean that lies above the fastest of its own samples. */
 #define SUSPECT_MEAN 0.15
 #define SUSPECT_MEAN_NOISES 4
-/* A point whose interval is still wider than this at the end has not settled. */
+/* A point that gives up with a wider margin is `unstable`. */
 #define UNSTABLE_MARGIN 0.05
-/* Learning samples must be worth this share of as many independent ones, unless the interval is as
- * narrow as this. */
+/* Learning samples must be worth this share of as many independent ones, or have this margin. */
 #define INDEPENDENT_SHARE 0.9
 #define NEGLIGIBLE_MARGIN 0.001
 
@@ -83,8 +86,9 @@ static size_t next_block(size_t count) {
     return 1 + count / 16;
 }
 
-/* A costly warm-up need not be sat out by a size that, call for call, does no better than the sizes
- * before it did. Returns the highest throughput that such a size could settle at, else 0. */
+/* Divides each call by the warm-up profile, to predict the settled latency. If the size will
+ * clearly gain too little, and the rest of its warm-up is costly, returns the highest throughput
+ * that it could settle at. Otherwise returns 0. */
 static double early_loser_bound(const struct point *point, const struct goal *goal) {
     size_t count = point->samples.count;
     if (goal->worthwhile_gain <= 0 || count > GOAL_COLD_SAMPLES ||
@@ -107,7 +111,7 @@ static bool is_out_of_time(const double *values, const struct point *point) {
     return total_ms(&point->samples) >= 1000 * values[MAX_SECONDS];
 }
 
-/* While the samples are those that the goal says to leave out. */
+/* Decides while all the samples are within the goal's warm-up. */
 static size_t warm_up(const double *values, const struct goal *goal, struct point *point) {
     size_t count = point->samples.count;
     /* One call before its end, the warm-up may as well be finished. */
@@ -133,7 +137,7 @@ static size_t missing_samples(const struct goal *goal, const struct steady *stea
     double mean_ms = stats_mean(steady->kept.at, steady->kept.count);
     double by_time = ceil((1000 * goal->min_seconds - total_ms(&steady->kept)) / mean_ms);
     double missing = fmax(goal->min_samples - steady->kept.count, by_time);
-    /* An early mean may be far off, and a broken budget ends the run: look again before long. */
+    /* An early mean may be far off, and a broken budget ends the run, so check again soon. */
     double block = goal->budget_ms > 0 ? next_block(4 * taken) : 4.0 * taken;
     return (size_t)fmax(fmin(fmin(missing, block), (double)MAX_SUSTAINED_SAMPLES - taken), 0);
 }
@@ -144,7 +148,7 @@ static size_t cheap_samples(const struct steady *steady, size_t taken) {
     return (size_t)fmax(fmin(affordable, (double)CHEAP_SAMPLES - taken), 0);
 }
 
-/* Why the steady samples are enough to compare this size with its rival, or NULL. */
+/* Why the kept samples are enough to compare with the throughput to beat, or NULL. */
 static const char *enough_to_compare(const struct point *point, const struct goal *goal,
                                      const struct series *kept) {
     struct estimate estimate = estimate_of(kept->at, kept->count, goal);
@@ -173,8 +177,8 @@ static bool shows_noise(const struct goal *goal, const struct series *kept) {
            stats_independent_count(kept->at, kept->count) >= INDEPENDENT_SHARE * min;
 }
 
-/* One sample that is out of line needs a second. Where the search has asked for a minimum it
- * expects no loser, and even two that agree need a third. */
+/* One suspiciously slow sample needs a second. A goal with a minimum means that the search expects
+ * no loss, so there even two slow samples need a third. */
 static bool may_be_spikes(const struct point *point, const struct goal *goal,
                           const struct series *kept) {
     if (goal->throughput_to_beat <= 0 || kept->count > (goal->min_samples > 0 ? 2 : 1))
@@ -183,8 +187,8 @@ static bool may_be_spikes(const struct point *point, const struct goal *goal,
     return gain < -(SUSPECT_LOSS + SUSPECT_LOSS_NOISES * goal->noise);
 }
 
-/* Where two of three samples are spikes, the median is one too. Kept, they would pass for this
- * size's latency, and for the noise of all the sizes after it. */
+/* If two of three samples are spikes, so is the median, and steady_find keeps them. They would then
+ * distort this size's latency, and the noise that all later sizes assume. */
 static bool is_mostly_spikes(const struct goal *goal, const struct series *kept) {
     if (goal->noise <= 0 || kept->count >= LEARNING_SAMPLES)
         return false;

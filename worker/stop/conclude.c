@@ -1,9 +1,10 @@
+#include "worker/stop/conclude.h"
+
 #include <math.h>
 
 #include "common/records/stats.h"
-#include "worker/stop/strategy.h"
 
-/* Copies those values of a series, which runs beside the samples, whose sample is kept. */
+/* The series has a value for each sample. This copies the values of the kept samples. */
 static size_t gather_kept(const struct point *point, const struct series *series, double *kept) {
     size_t count = 0;
     for (size_t i = point->kept_first; i < point->samples.count; i++)

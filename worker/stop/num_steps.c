@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "worker/stop/conclude.h"
 #include "worker/stop/strategy.h"
 
 enum {

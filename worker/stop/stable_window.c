@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "common/records/stats.h"
+#include "worker/stop/conclude.h"
 #include "worker/stop/strategy.h"
 
 enum {

@@ -5,22 +5,22 @@
 #include "common/records/stats.h"
 #include "common/util/memory.h"
 
-/* Changes of less than this share of the latency are not worth waiting for. */
+/* The floor of the spread: smaller changes of the latency are not worth waiting for. */
 #define MIN_SPREAD 0.004
-/* In units of the spread: what a sample may exceed the level by and not count as slow, the most
- * that one sample counts for, and the total from which slow samples are a warm-up. */
+/* A cumulative sum (CUSUM) finds the warm-up. In units of the spread: the excess that a sample is
+ * allowed, the most that one sample adds, and the sum from which the samples are a warm-up. */
 #define SLOW_ALLOWANCE 0.75
 #define SLOW_CLIP 4.5
 #define SLOW_EVIDENCE 3.0
 /* A spike is this many spreads above the level, and this share of it. */
 #define SPIKE_SPREADS 6.0
 #define SPIKE_EXCESS 0.25
-/* Slow samples that are this many and this common are how the model behaves, and are kept. */
+/* Spikes that are this many and this common are normal for the model, and are kept. */
 #define COMMON_SPIKE_COUNT 4
 #define COMMON_SPIKE_SHARE 0.2
 
 enum {
-    /* Fewer samples than this cannot overrule a known noise. */
+    /* With fewer samples, the known noise stands in for their own spread. */
     MIN_SPREAD_SAMPLES = 8
 };
 
@@ -28,7 +28,7 @@ struct level {
     double ms, spread; /* the spread is relative */
 };
 
-/* The median and the scaled median deviation, which spikes do not move. */
+/* The median, and the median absolute deviation scaled to a normal sigma; spikes move neither. */
 static struct level level_of(const double *samples, size_t count, double noise) {
     double *scratch = memory_copy(samples, count, sizeof *samples);
     struct level level = {stats_lower_median(scratch, count), fmax(noise, MIN_SPREAD)};

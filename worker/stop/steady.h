@@ -6,12 +6,12 @@
 
 struct steady {
     size_t first;       /* of the samples after the warm-up */
-    bool settled;       /* whether they have outlasted the slow ones that were found before them */
+    bool settled;       /* whether they are at least as many as the slow samples before them */
     double spike_ms;    /* samples above this are left out; NAN if none is */
     struct series kept; /* one at least; the caller frees kept.at */
 };
 
-/* Leaves out `warmup` samples at least, of which there must be more than that. `noise` is a
+/* Leaves out at least the first `warmup` samples; there must be more than that. `noise` is a
  * sample's relative standard deviation, or 0 if it is not known. */
 struct steady steady_find(const struct series *samples, size_t warmup, double noise);
 

@@ -1,3 +1,5 @@
+#include "worker/stop/stop.h"
+
 #include "worker/stop/strategy.h"
 
 static const struct stop_strategy *const strategies[] = {&stop_auto, &stop_num_steps,
@@ -9,6 +11,7 @@ const struct strategy_schema *stop_schema_at(size_t index) {
 
 size_t stop_decide(const struct strategy_choice *choice, const struct goal *goal,
                    struct point *point) {
+    /* The other strategies have fixed lengths, so only `auto` can meet a minimum. */
     if (choice->schema != &stop_auto.schema && (goal->min_samples > 0 || goal->min_seconds > 0)) {
         double values[STRATEGY_MAX_PARAMS];
         for (size_t i = 0; i < STRATEGY_MAX_PARAMS; i++)
@@ -16,6 +19,6 @@ size_t stop_decide(const struct strategy_choice *choice, const struct goal *goal
         return stop_auto.decide(values, goal, point);
     }
     /* A schema is its strategy's first member. */
-    const struct stop_strategy *strategy = (const struct stop_strategy *)choice->schema;
+    const struct stop_strategy *strategy = (const void *)choice->schema;
     return strategy->decide(choice->values, goal, point);
 }

@@ -1,5 +1,4 @@
-/* Stop strategies: from a point's latencies so far, how many more to take. They keep no state and
- * see nothing but numbers. */
+/* Stop strategies: from a point's latencies so far, how many more to take. They keep no state. */
 #ifndef BATCHSWEEP_STOP_STOP_H
 #define BATCHSWEEP_STOP_STOP_H
 

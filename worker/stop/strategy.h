@@ -1,11 +1,11 @@
-/* What the stop strategies share. A new one is a file that defines a struct stop_strategy, and a
- * line in stop.c. */
+/* A stop strategy: a row of the table in stop.c. */
 #ifndef BATCHSWEEP_STOP_STRATEGY_H
 #define BATCHSWEEP_STOP_STRATEGY_H
 
-#include "worker/stop/stop.h"
+#include "common/records/records.h"
+#include "common/records/strategy.h"
 
-/* The most that a parameter may count: every sample is stored. */
+/* The limit on parameters that count samples, since every sample is stored. */
 #define STOP_MAX_COUNT 1e7
 
 struct stop_strategy {
@@ -15,16 +15,5 @@ struct stop_strategy {
 };
 
 extern const struct stop_strategy stop_auto, stop_num_steps, stop_stable_window;
-
-struct conclusion {
-    const char *reason;
-    bool unsettled;
-    size_t kept_first;
-    double spike_ms; /* NAN to keep every sample from kept_first on */
-    double noise;    /* as in the goal */
-};
-
-/* Fills in the point from its samples, and returns 0: no more are wanted. */
-size_t stop_conclude(struct point *point, struct conclusion conclusion);
 
 #endif

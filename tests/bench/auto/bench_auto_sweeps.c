@@ -17,7 +17,7 @@ struct tally {
     double best_loss, worst_best_loss, recommended_loss, worst_recommended_loss;
 };
 
-struct contest {
+struct comparison {
     struct tally automatic, reference;
 };
 
@@ -31,7 +31,7 @@ static double loss_of(const struct sweep *sweep, const struct batch_stats *choic
 }
 
 /* The choice is judged before the sustained run, which would otherwise improve it for free. */
-static struct tally play(struct model model, const char *measure, const char *search) {
+static struct tally run_sweep(struct model model, const char *measure, const char *search) {
     struct sweep sweep = sweep_new(model, measure, search);
     sweep_run(&sweep);
     struct tally tally = {.models = 1, .seconds = sweep_seconds(&sweep, false)};
@@ -56,23 +56,24 @@ static void add_tally(struct tally *sum, const struct tally *part) {
     sum->worst_recommended_loss = fmax(sum->worst_recommended_loss, part->worst_recommended_loss);
 }
 
-static void add(struct contest *sum, const struct contest *part) {
+static void add(struct comparison *sum, const struct comparison *part) {
     add_tally(&sum->automatic, &part->automatic);
     add_tally(&sum->reference, &part->reference);
 }
 
-static double time_ratio(const struct contest *contest) {
-    return contest->automatic.seconds / contest->reference.seconds;
+static double time_ratio(const struct comparison *comparison) {
+    return comparison->automatic.seconds / comparison->reference.seconds;
 }
 
-static void print_details(const char *name, const struct contest *contest) {
-    const struct tally *a = &contest->automatic, *r = &contest->reference;
+static void print_details(const char *name, const struct comparison *comparison) {
+    const struct tally *a = &comparison->automatic, *r = &comparison->reference;
     fprintf(stderr,
             "  %-14s time 1/%-4.1f  best_batch loses %.2f%%, at worst %.1f%%  recommended %.2f%%, "
             "%.1f%%  (the reference's best_batch: %.2f%%, %.1f%%)\n",
-            name, 1 / time_ratio(contest), 100 * a->best_loss / a->models, 100 * a->worst_best_loss,
-            100 * a->recommended_loss / a->models, 100 * a->worst_recommended_loss,
-            100 * r->best_loss / r->models, 100 * r->worst_best_loss);
+            name, 1 / time_ratio(comparison), 100 * a->best_loss / a->models,
+            100 * a->worst_best_loss, 100 * a->recommended_loss / a->models,
+            100 * a->worst_recommended_loss, 100 * r->best_loss / r->models,
+            100 * r->worst_best_loss);
 }
 
 static void print_loss(const char *what, double loss, double limit) {
@@ -80,7 +81,7 @@ static void print_loss(const char *what, double loss, double limit) {
            loss <= limit ? "met" : "missed");
 }
 
-static void print_main(const struct contest *total, const struct contest *families) {
+static void print_main(const struct comparison *total, const struct comparison *families) {
     const struct tally *tally = &total->automatic;
     printf("auto: device time against num_steps + saturation, %.0f simulated models\t1/%.1f\t"
            "at most 1/5\t%s\n",
@@ -99,7 +100,7 @@ static void print_main(const struct contest *total, const struct contest *famili
            100 * tally->sustained_seconds / total->reference.seconds);
 }
 
-static void print_other(const struct population *population, const struct contest *total) {
+static void print_other(const struct population *population, const struct comparison *total) {
     const struct tally *tally = &total->automatic;
     double mean_loss = tally->best_loss / tally->models;
     bool met = time_ratio(total) <= 0.2 && mean_loss <= 0.005 && tally->worst_best_loss <= 0.05 &&
@@ -112,17 +113,17 @@ static void print_other(const struct population *population, const struct contes
 
 static void run_population(size_t index) {
     const struct population *population = population_at(index);
-    struct contest total = {0}, families[FAMILY_COUNT] = {0};
+    struct comparison total = {0}, families[FAMILY_COUNT] = {0};
     fprintf(stderr, "%s\n", population->name);
     for (size_t round = 0; round < SEEDS; round++) {
         uint64_t seed = index * SEEDS + round;
-        struct contest seeded = {0};
+        struct comparison seeded = {0};
         for (size_t i = 0; i < MODELS_PER_SEED; i++) {
             struct model model = population_draw(population, i % FAMILY_COUNT, &seed);
-            struct contest contest = {play(model, "auto", "auto"),
-                                      play(model, "num_steps", "saturation")};
-            add(&seeded, &contest);
-            add(&families[i % FAMILY_COUNT], &contest);
+            struct comparison comparison = {run_sweep(model, "auto", "auto"),
+                                            run_sweep(model, "num_steps", "saturation")};
+            add(&seeded, &comparison);
+            add(&families[i % FAMILY_COUNT], &comparison);
         }
         print_details("one seed", &seeded);
         add(&total, &seeded);

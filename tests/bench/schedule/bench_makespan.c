@@ -14,7 +14,7 @@ static const double TARGET = 1.3;
 
 struct family {
     const char *name;
-    double climbing; /* the part of the curves that use `saturation`; the rest use `all` */
+    double saturating; /* the part of the curves that use `saturation`; the rest use `all` */
     double min_load_s, max_load_s;
 };
 
@@ -32,12 +32,12 @@ static double log_uniform(uint64_t *random, double least, double most) {
 static void make_curves(const struct family *family, uint64_t random,
                         struct cluster_curve *curves) {
     for (size_t i = 0; i < CURVES; i++) {
-        bool climbs = cluster_random(&random) < family->climbing;
+        bool saturates = cluster_random(&random) < family->saturating;
         int64_t largest = INT64_C(1) << (int)(5 + 5 * cluster_random(&random));
         double first_s = log_uniform(&random, 1e-3, 50e-3), knee = log_uniform(&random, 2, 64);
         curves[i] = (struct cluster_curve){
             .settings =
-                climbs ? cluster_curve("saturation", 1 << 20) : cluster_curve("all", largest),
+                saturates ? cluster_curve("saturation", 1 << 20) : cluster_curve("all", largest),
             .load_s = log_uniform(&random, family->min_load_s, family->max_load_s),
             .fixed_s = first_s * knee / (knee + 1),
             .item_s = first_s / (knee + 1)};

@@ -55,10 +55,9 @@ struct strategy_choice strategy_named(strategy_list *list, const char *name) {
 static double draw_sample(struct model *model, double true_ms, size_t call, double *deviation) {
     double kept = call ? model->correlation : 0;
     *deviation = kept * *deviation + sqrt(1 - kept * kept) * draw_normal(&model->seed);
-    double warmup_profile =
-        model->cold_decay > 0 ? exp(-(double)call / model->cold_decay) : call == 0;
-    double ms = true_ms + model->cold_excess * warmup_profile *
-                              (model->cold_is_fixed ? model->base_ms : true_ms);
+    double cold_share = model->cold_decay > 0 ? exp(-(double)call / model->cold_decay) : call == 0;
+    double ms = true_ms +
+                model->cold_excess * cold_share * (model->cold_is_fixed ? model->base_ms : true_ms);
     ms *= fmax(1 + model->noise * *deviation, 0.1);
     if (model->drift > 0) {
         double stays = exp(-ms / 1000 / model->drift_s);

@@ -6,7 +6,7 @@
 #include "coordinator/search/search.h"
 #include "tests/doubles/model/model.h"
 
-/* It owns its points, its plan and its choice. */
+/* It owns its points, its plan and its recommendation. */
 struct sweep {
     struct model model;
     struct search_settings settings;
@@ -20,10 +20,11 @@ struct sweep {
 struct sweep sweep_new(struct model model, const char *measure, const char *search);
 void sweep_free(struct sweep *sweep);
 
-/* Plans, and returns whether there is more to do. If not, it sets the roles and the choice. */
+/* Plans, and returns whether there is more to do. If not, it sets the roles and the recommendation.
+ */
 bool sweep_plan(struct sweep *sweep);
 
-/* Takes a job of the plan on the named device, and appends its points to `results`. */
+/* Runs a task of the plan on the named device, and appends its points to `results`. */
 void sweep_take(struct sweep *sweep, const struct search_task *task, const char *device,
                 double slowdown, struct points *results);
 

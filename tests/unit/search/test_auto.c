@@ -86,7 +86,7 @@ UNIT_TEST(finds_a_faster_kernel_however_the_model_starts) {
         }
 }
 
-UNIT_TEST(climbs_out_of_a_cliff_only_if_that_leads_higher) {
+UNIT_TEST(scans_out_of_a_cliff_only_if_that_leads_higher) {
     struct model model = line;
     model.step_from = 256;
     model.step_factor = 1.5;
@@ -158,12 +158,12 @@ UNIT_TEST(drift_between_devices_does_not_multiply_the_samples_without_end) {
         for (size_t task = 0; sweep_plan(&sweep); task++)
             sweep_take(&sweep, &sweep.plan.tasks.at[0], task % 2 ? "odd" : "even", 1,
                        &sweep.points);
-        int64_t climbing = 0, confirming = 0;
+        int64_t scanning = 0, confirming = 0;
         for (size_t i = 0; i < sweep.points.count; i++) {
             const struct point *point = sweep.points.at[i];
-            *(point->role == ROLE_CONFIRM ? &confirming : &climbing) += point->samples_kept;
+            *(point->role == ROLE_CONFIRM ? &confirming : &scanning) += point->samples_kept;
         }
-        assert_in_range(confirming, 0, 16 * climbing);
+        assert_in_range(confirming, 0, 16 * scanning);
         sweep_free(&sweep);
     }
 }
@@ -249,7 +249,7 @@ int main(void) {
         cmocka_unit_test(follows_a_slow_bend_until_little_is_left),
         cmocka_unit_test(outlasts_a_dip_anywhere),
         cmocka_unit_test(finds_a_faster_kernel_however_the_model_starts),
-        cmocka_unit_test(climbs_out_of_a_cliff_only_if_that_leads_higher),
+        cmocka_unit_test(scans_out_of_a_cliff_only_if_that_leads_higher),
         cmocka_unit_test(cheap_sizes_are_tried_even_where_drift_hides_the_way_out_of_a_cliff),
         cmocka_unit_test(close_sizes_take_turns_in_one_task),
         cmocka_unit_test(a_faster_device_does_not_pick_the_winner),

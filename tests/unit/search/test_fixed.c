@@ -24,7 +24,7 @@ static void expect_tasks(struct sweep *sweep, const int64_t *batches, size_t cou
     }
 }
 
-/* With seed 0 only needed jobs are taken; with any other, a random one of those listed. */
+/* With seed 0 only needed tasks are taken; with any other, a random one of those listed. */
 static void check_case(const cJSON *vector, uint64_t seed) {
     struct sweep sweep = sweep_new((struct model){0}, "num_steps", "saturation");
     vectors_apply(json_get(vector, "params"), &sweep.settings.choice);
@@ -63,7 +63,7 @@ UNIT_TEST(saturation_speculates_no_further_than_is_useful) {
     expect_tasks(&sweep, (int64_t[]){4, 8}, 2, 1);
     sweep.points.at[0]->throughput = 0.1;
     sweep.points.at[1]->throughput = 0.2;
-    expect_tasks(&sweep, (int64_t[]){4, 8}, 2, 1); /* slow ones gain most from running ahead */
+    expect_tasks(&sweep, (int64_t[]){4, 8}, 2, 1); /* slow curves gain most from speculation */
     sweep_free(&sweep);
 }
 

@@ -1,4 +1,4 @@
-/* Seeded sweeps with guesses, failures and any order of arrival. */
+/* Seeded sweeps with speculative tasks, failures and any order of arrival. */
 #include "tests/doubles/model/sweep.h"
 #include "tests/unit/unit.h"
 
@@ -9,7 +9,7 @@ enum {
     LISTED = 40
 };
 
-struct task_key {
+struct asked_task {
     int64_t stage, batch;
     bool needed, finished;
 };
@@ -24,7 +24,7 @@ struct trial {
     int64_t sizes[LISTED];
     uint64_t seed;
     double failure_rate;
-    VEC(struct task_key) asked;
+    VEC(struct asked_task) asked;
     struct running running[MAX_WORKERS];
     size_t busy;
 };
@@ -72,7 +72,7 @@ static void check_size(const struct search_settings *settings, int64_t batch) {
     assert_true(listed);
 }
 
-static struct task_key *find_key(struct trial *trial, const struct search_task *task) {
+static struct asked_task *find_key(struct trial *trial, const struct search_task *task) {
     int64_t batch = trial->sweep.plan.steps.at[task->first_step].batch;
     for (size_t i = 0; i < trial->asked.count; i++)
         if (trial->asked.at[i].stage == task->stage && trial->asked.at[i].batch == batch)
@@ -87,17 +87,17 @@ static void check_plan(struct trial *trial) {
         const struct search_task *task = &plan->tasks.at[i];
         assert_true(i == 0 || plan->tasks.at[i - 1].needed || !task->needed);
         assert_in_range(task->step_count, 1, TASK_MAX_STEPS);
-        const struct task_key *key = find_key(trial, task);
+        const struct asked_task *key = find_key(trial, task);
         assert_false(key && key->finished);
     }
     for (size_t i = 0; i < plan->steps.count; i++)
         check_size(&trial->sweep.settings, plan->steps.at[i].batch);
 }
 
-/* What a point brings depends on its size and stage alone, so that two runs compare. */
+/* A point depends only on its size and stage, so that two runs can be compared. */
 static void dispatch(struct trial *trial, const struct search_task *task, const char *device) {
     int64_t batch = trial->sweep.plan.steps.at[task->first_step].batch;
-    vec_push(&trial->asked, (struct task_key){task->stage, batch, task->needed, false});
+    vec_push(&trial->asked, (struct asked_task){task->stage, batch, task->needed, false});
     assert_true(trial->asked.count < MAX_TASKS);
     struct running *running = &trial->running[trial->busy++];
     *running = (struct running){.key = trial->asked.count - 1};
@@ -170,7 +170,7 @@ static void expect_same(const struct trial *one, const struct trial *other) {
     assert_int_equal(batch_or_none(a->best), batch_or_none(b->best));
     assert_int_equal(batch_or_none(a->recommended), batch_or_none(b->recommended));
     for (size_t i = 0; i < other->asked.count; i++) {
-        const struct task_key *key = &other->asked.at[i];
+        const struct asked_task *key = &other->asked.at[i];
         assert_int_equal(count_counted(other, key->stage, key->batch),
                          count_counted(one, key->stage, key->batch));
     }
@@ -198,7 +198,7 @@ UNIT_TEST(auto_ends_and_counts_what_it_needed) {
         start(&trial, "auto", seed);
         run(&trial, 1 + seed % MAX_WORKERS, seed);
         for (size_t i = 0; i < trial.asked.count; i++) {
-            const struct task_key *key = &trial.asked.at[i];
+            const struct asked_task *key = &trial.asked.at[i];
             /* A confirmation gives a size two turns. */
             assert_in_range(count_counted(&trial, key->stage, key->batch), key->needed,
                             key->stage ? 2 : 1);

@@ -28,8 +28,8 @@ static void expect(struct point *point, const char *reason, int64_t min_taken, i
 
 static const struct goal none = {0};
 
-/* Against a rival that takes 10 ms. */
-static const struct goal contest = {
+/* The size to beat takes 10 ms. */
+static const struct goal to_beat = {
     .precision = 0.01, .throughput_to_beat = 100, .worthwhile_gain = 0.03, .noise = 0.02};
 
 UNIT_TEST(is_the_default) {
@@ -74,7 +74,7 @@ static double spiked_twice(size_t call) {
 }
 
 UNIT_TEST(two_spikes_in_three_samples_make_no_loser) {
-    struct point *point = measure_trace(spiked_twice, contest);
+    struct point *point = measure_trace(spiked_twice, to_beat);
     assert_near(point->mean_ms, 9.5, 0);
     assert_near(point->stdev_ms, 0, 0);
     expect(point, "precise", 4, 10);
@@ -122,8 +122,8 @@ UNIT_TEST(cheap_samples_are_many_but_bounded) {
 }
 
 UNIT_TEST(drops_a_loser_and_measures_a_close_size) {
-    expect(measure((struct model){.base_ms = 15}, contest), "loser", 2, 2);
-    expect(measure((struct model){.base_ms = 9.6}, contest), "precise", 3, 6);
+    expect(measure((struct model){.base_ms = 15}, to_beat), "loser", 2, 2);
+    expect(measure((struct model){.base_ms = 9.6}, to_beat), "precise", 3, 6);
 }
 
 static double spiked_after_warm_up(size_t call) {
@@ -131,7 +131,7 @@ static double spiked_after_warm_up(size_t call) {
 }
 
 UNIT_TEST(a_spike_does_not_make_a_loser) {
-    struct goal goal = contest;
+    struct goal goal = to_beat;
     goal.warmup = 1;
     struct point *point = measure_trace(spiked_after_warm_up, goal);
     assert_near(point->mean_ms, 8, 0);
@@ -140,7 +140,7 @@ UNIT_TEST(a_spike_does_not_make_a_loser) {
 
 UNIT_TEST(a_long_warm_up_is_sat_out_only_for_a_gain) {
     struct model model = {.base_ms = 11, .cold_excess = 2, .cold_decay = 4};
-    struct goal goal = contest;
+    struct goal goal = to_beat;
     goal.warmup = 20;
     for (size_t i = 0; i < GOAL_COLD_SAMPLES; i++)
         goal.warmup_profile[i] = 1 + 2 * exp(i / -4.0);

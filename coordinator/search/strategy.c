@@ -1,0 +1,120 @@
+#include "coordinator/search/strategy.h"
+
+enum {
+    /* Up to this many points, an index is on the stack, and sorting by insertion beats qsort. */
+    SHORT_INDEX = 64,
+    /* No speculative size is more than this many times the needed size. */
+    MAX_SPECULATIVE_RATIO = 16
+};
+
+static int by_key(const void *left, const void *right) {
+    const struct search_entry *a = left, *b = right;
+    if (a->batch != b->batch)
+        return a->batch < b->batch ? -1 : 1;
+    if (a->stage != b->stage)
+        return a->stage < b->stage ? -1 : 1;
+    return (a->point > b->point) - (a->point < b->point);
+}
+
+const char *search_replay(const struct search_strategy *strategy, struct search search) {
+    const struct points *points = search.points;
+    size_t count = points->count;
+    struct search_entry short_index[SHORT_INDEX];
+    struct search_entry *index =
+        count > SHORT_INDEX ? memory_resize(NULL, count, sizeof *index) : short_index;
+    for (size_t i = 0; i < count; i++) {
+        struct search_entry entry = {points->at[i]->stage, points->at[i]->batch, i};
+        size_t place = i;
+        for (; count <= SHORT_INDEX && place > 0 && by_key(&entry, &index[place - 1]) < 0; place--)
+            index[place] = index[place - 1];
+        index[place] = entry;
+    }
+    if (count > SHORT_INDEX)
+        qsort(index, count, sizeof *index, by_key);
+    search.index = index;
+    const char *stop_reason = strategy->plan(&search);
+    if (index != short_index)
+        free(index);
+    return stop_reason;
+}
+
+static const struct search_entry *find(const struct search *search, int64_t stage, int64_t batch) {
+    const struct search_entry key = {stage, batch, 0}, *index = search->index;
+    size_t count = search->points->count, low = 0, high = count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (by_key(&index[middle], &key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    bool found = low < count && index[low].stage == stage && index[low].batch == batch;
+    return found ? &index[low] : NULL;
+}
+
+const struct point *search_peek(const struct search *search, int64_t stage, int64_t batch) {
+    const struct search_entry *entry = find(search, stage, batch);
+    return entry ? search->points->at[entry->point] : NULL;
+}
+
+const struct point *search_take(struct search *search, int64_t stage, int64_t batch) {
+    const struct search_entry *entry = find(search, stage, batch);
+    if (!entry)
+        return NULL;
+    search->plan->counted.at[entry->point] = true;
+    const struct point *point = search->points->at[entry->point];
+    if (!point_ran(point))
+        search_explain(search, "batch %" PRId64 " did not run (%s), so no larger size is needed",
+                       batch, point_status_names[point->status]);
+    return point;
+}
+
+const struct point *search_counted_above(const struct search *search, int64_t batch) {
+    const struct point *above = NULL;
+    for (size_t i = 0; i < search->points->count; i++) {
+        const struct search_entry *entry = &search->index[i];
+        const struct point *point = search->points->at[entry->point];
+        if (entry->batch <= batch || !search->plan->counted.at[entry->point])
+            continue;
+        if (!above || (point->batch == above->batch && point->status > above->status))
+            above = point;
+    }
+    return above;
+}
+
+void search_ask(struct search *search, struct search_task task, struct task_step step) {
+    struct search_plan *plan = search->plan;
+    task.first_step = plan->steps.count;
+    vec_push(&plan->tasks, task);
+    search_add_step(search, step);
+}
+
+static bool is_same_goal(const void *a, const void *b) {
+    return memcmp(a, b, sizeof(struct goal)) == 0;
+}
+
+void search_add_step(struct search *search, struct task_step step) {
+    struct search_plan *plan = search->plan;
+    plan->tasks.at[plan->tasks.count - 1].step_count++;
+    if (!plan->goals.count || !is_same_goal(&plan->goals.at[plan->goals.count - 1], &step.goal))
+        vec_push(&plan->goals, step.goal);
+    vec_push(&plan->steps, (struct planned_step){step.batch, plan->goals.count - 1});
+    plan->points_left++;
+}
+
+void search_ask_scan(struct search *search, struct task_step step, size_t lookahead,
+                     int64_t (*next)(const struct search_settings *settings, int64_t batch)) {
+    double limit = (double)step.batch * MAX_SPECULATIVE_RATIO;
+    search_explain(search, "batch %" PRId64 " is next in the scan", step.batch);
+    search_ask(search, (struct search_task){.needed = true}, step);
+    for (size_t i = 0; i < lookahead && i < SEARCH_MAX_SPECULATIVE; i++) {
+        step.batch = next(search->settings, step.batch);
+        if (!step.batch || step.batch > limit)
+            break;
+        const struct point *point = search_peek(search, STAGE_SCAN, step.batch);
+        if (!point)
+            search_ask(search, (struct search_task){0}, step);
+        else if (!point_ran(point))
+            break;
+    }
+}
