@@ -11,8 +11,8 @@ enum {
 };
 
 struct simulated_worker {
-    struct heap_entry event; /* first; its score is minus the time at which its job ends */
-    const struct cluster_curve *holds;
+    struct heap_entry event; /* first; its score is minus the time at which its task ends */
+    const struct cluster_curve *loaded;
     double started, loaded_at;
     bool busy, cut_short, loses_model, gone;
 };
@@ -64,8 +64,8 @@ static void on_start(void *context, const struct scheduled_task *scheduled) {
     for (size_t i = 0; i < scheduled->members.count; i++) {
         struct simulated_worker *member = &simulation->workers[scheduled->members.at[i]];
         cluster->clashes += member->busy || member->gone;
-        loads = loads || member->holds != curve;
-        member->holds = curve;
+        loads = loads || member->loaded != curve;
+        member->loaded = curve;
         member->busy = true;
     }
     double seconds = 0;
@@ -110,11 +110,11 @@ static void on_ended(void *context, void *owner, const char *stop_reason) {
 }
 
 static void set_free(struct simulation *simulation, const struct scheduled_task *scheduled,
-                     bool holds) {
+                     bool loaded) {
     for (size_t i = 0; i < scheduled->members.count; i++) {
         struct simulated_worker *member = &simulation->workers[scheduled->members.at[i]];
         member->busy = false;
-        member->holds = holds ? member->holds : NULL;
+        member->loaded = loaded ? member->loaded : NULL;
     }
     heap_remove(&simulation->workers[scheduled->members.at[0]].event);
 }
@@ -133,6 +133,15 @@ static void on_retired(void *context, int worker) {
     struct simulation *simulation = context;
     simulation->cluster->retired++;
     vanish(simulation, worker);
+}
+
+static void on_trace(void *context, void *owner, const char *line) {
+    struct cluster *cluster = ((struct simulation *)context)->cluster;
+    char *labelled =
+        owner ? text_format("%td: %s", (struct cluster_curve *)owner - cluster->curves, line)
+              : text_copy(line);
+    strings_add(cluster->trace, labelled);
+    free(labelled);
 }
 
 static bool is_first_try(struct simulation *simulation, const struct scheduled_task *scheduled) {
@@ -157,8 +166,10 @@ static struct point *measure(struct simulation *simulation, const struct schedul
         point->load_ms = 1000 * curve->load_s;
         point->elapsed_s += curve->load_s;
     }
-    if (fails_at(curve, point->batch))
+    if (fails_at(curve, point->batch)) {
         point->status = curve->failure;
+        point->flags = curve->failure_flags;
+    }
     if (cluster->flakiness > 0 && is_first_try(simulation, scheduled) &&
         cluster_random(&cluster->random) < cluster->flakiness)
         point->status = POINT_CRASHED;
@@ -174,6 +185,8 @@ static struct point *measure(struct simulation *simulation, const struct schedul
         point->throughput = 1000 * (double)point->batch / point->mean_ms;
         point->interval_low = point->interval_high = point->throughput;
         point->stdev_ms = 0;
+        if (cluster->throttling > 0 && cluster_random(&cluster->random) < cluster->throttling)
+            point->flags = FLAG_THROTTLED | FLAG_SUPERSEDED;
     }
     return point;
 }
@@ -183,16 +196,16 @@ static void finish(struct simulation *simulation, int leader, struct points *poi
     const struct scheduled_task *scheduled = schedule_running(schedule, leader);
     const struct simulated_worker *worker = &simulation->workers[leader];
     struct cluster_curve *curve = scheduled->owner;
-    bool holds = !worker->loses_model;
+    bool loaded = !worker->loses_model;
     points->count = 0;
-    for (size_t i = 0; !worker->cut_short && holds && i < scheduled->task.step_count; i++) {
+    for (size_t i = 0; !worker->cut_short && loaded && i < scheduled->task.step_count; i++) {
         vec_push(points, measure(simulation, scheduled, i));
-        holds = point_ran(points->at[i]);
+        loaded = point_ran(points->at[i]);
     }
-    set_free(simulation, scheduled, holds);
-    bool stand = schedule_judge(schedule, leader, points, holds);
+    set_free(simulation, scheduled, loaded);
+    bool accepted = schedule_judge(schedule, leader, points, loaded);
     for (size_t i = 0; i < points->count; i++) {
-        if (stand)
+        if (accepted)
             vec_push(&curve->points, points->at[i]);
         else
             record_free(&point_type, points->at[i]);
@@ -212,8 +225,9 @@ static void maybe_lose_a_worker(struct simulation *simulation) {
 
 static void open_schedule(struct simulation *simulation) {
     struct cluster *cluster = simulation->cluster;
-    cluster->schedule = schedule_new((struct schedule_hooks){
-        simulation, on_start, on_cancel, on_role_changed, on_ended, on_retired, NULL});
+    cluster->schedule = schedule_new((struct schedule_hooks){simulation, on_start, on_cancel,
+                                                             on_role_changed, on_ended, on_retired,
+                                                             cluster->trace ? on_trace : NULL});
     if (cluster->deadline > 0)
         schedule_set_deadline(cluster->schedule, 0, cluster->deadline);
     for (size_t i = 0; i < cluster->workers; i++) {
@@ -221,10 +235,14 @@ static void open_schedule(struct simulation *simulation) {
         schedule_add_worker(cluster->schedule, host % cluster->classes, host);
         simulation->workers[i].event.order = i;
     }
+    for (size_t i = 0; i < cluster->kept_out; i++)
+        schedule_keep_out(cluster->schedule, (int)i);
     for (struct cluster_curve *curve = cluster->curves;
          curve < cluster->curves + cluster->curve_count; curve++) {
         curve->settings.owner = curve;
         curve->curve = schedule_add_curve(cluster->schedule, &curve->settings, &curve->points);
+        if (curve->isolated_batch)
+            schedule_isolate(curve->curve, 0, curve->isolated_batch);
     }
 }
 

@@ -1,5 +1,4 @@
-/* A double of a cluster: the real scheduler and searches drive simulated workers in simulated time.
- */
+/* A simulated cluster: the real scheduler and searches drive its workers in simulated time. */
 #ifndef BATCHSWEEP_TESTS_CLUSTER_H
 #define BATCHSWEEP_TESTS_CLUSTER_H
 
@@ -10,6 +9,8 @@ struct cluster_curve {
     double load_s, fixed_s, item_s; /* an inference takes fixed_s + item_s * batch */
     int64_t fails_from;             /* 0, or the batch from which it always fails, */
     enum point_status failure;      /* and how */
+    int failure_flags;
+    int64_t isolated_batch; /* 0, or the size of the scan that must run alone */
     /* Filled in by cluster_run: */
     struct curve_state *curve;
     struct points points;
@@ -22,19 +23,22 @@ struct cluster {
     size_t workers, host_size, classes; /* hosts take turns among the classes */
     struct cluster_curve *curves;       /* borrowed */
     size_t curve_count;
-    double deadline;  /* 0 for none */
-    uint64_t random;  /* the state of cluster_random */
-    double jitter;    /* durations vary by up to this factor, which shuffles the arrivals */
-    size_t broken;    /* everything fails on this many of the last workers */
-    size_t losses;    /* this many others vanish at random moments */
-    double flakiness; /* the chance that a job's first try crashes */
-    /* Optional: sees each assignment as it starts. */
+    double deadline;   /* 0 for none */
+    uint64_t random;   /* the state of cluster_random */
+    double jitter;     /* durations vary by up to this factor, which shuffles the arrivals */
+    size_t broken;     /* everything fails on this many of the last workers */
+    size_t kept_out;   /* this many of the first workers serve only their pinned curves */
+    size_t losses;     /* this many workers vanish at random moments */
+    double flakiness;  /* the chance that a task's first try crashes */
+    double throttling; /* the chance that the worker supersedes a point */
+                       /* Optional: sees each task as it starts. */
     void (*observe)(const struct cluster *cluster, const struct scheduled_task *scheduled);
+    struct strings *trace; /* optional: gets the trace, each line after its curve's index */
     void *context;
     /* Filled in by cluster_run: */
     struct schedule *schedule;
     double now;
-    size_t decisions, retired, clashes; /* a clash is a worker given two jobs at once */
+    size_t decisions, retired, clashes; /* a clash is a worker given two tasks at once */
 };
 
 /* Uniform in [0, 1). */

@@ -1,2 +1,3 @@
 batchsweep_unit_test(test_policy.c cluster_double)
 batchsweep_unit_test(test_properties.c cluster_double)
+batchsweep_unit_test(test_trace.c cluster_double)

@@ -1,6 +1,6 @@
 /* Under any order of arrival and any failures, each needed point is counted once and the sweep
  * ends. */
-#include "tests/unit/unit.h"
+#include "tests/unit/trace.h"
 
 #include "tests/doubles/cluster/cluster.h"
 
@@ -75,6 +75,29 @@ static size_t class_size(const struct cluster *cluster, size_t device_class) {
     return count;
 }
 
+/* Isolated tasks, kept-out workers, a deadline that cuts the sweep short and every fault at once.
+ */
+static struct cluster troubled_cluster(uint64_t seed, struct cluster_curve *curves) {
+    struct cluster cluster = {
+        .curves = curves, .random = seed, .jitter = 30, .flakiness = 0.1, .observe = check_members};
+    uint64_t *random = &cluster.random;
+    cluster.workers = 2 + below(random, 12);
+    cluster.host_size = 1 + below(random, 4);
+    cluster.classes = 1 + below(random, 2);
+    cluster.curve_count = 1 + below(random, MAX_CURVES);
+    cluster.deadline = below(random, 2) ? 0 : pow(1e4, cluster_random(random));
+    cluster.throttling = 0.02;
+    cluster.kept_out = below(random, 2);
+    cluster.broken = below(random, 2);
+    cluster.losses = below(random, 3);
+    for (size_t i = 0; i < cluster.curve_count; i++) {
+        curves[i] = random_curve(random, &cluster);
+        curves[i].failure_flags = below(random, 4) ? 0 : FLAG_UNSUPPORTED;
+        curves[i].isolated_batch = below(random, 3) ? 0 : INT64_C(1) << below(random, 6);
+    }
+    return cluster;
+}
+
 /* `trouble` sets the cluster's faults. */
 static void check_seeds(void (*trouble)(struct cluster *cluster)) {
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
@@ -147,10 +170,67 @@ UNIT_TEST(a_worker_on_which_everything_fails) {
     check_seeds(a_broken_worker);
 }
 
+/* The scheduler's own assertions check the rest, such as that no task waits while none runs. */
+UNIT_TEST(everything_at_once_and_a_trace_changes_no_decision) {
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        struct cluster_curve curves[MAX_CURVES], traced_curves[MAX_CURVES];
+        struct cluster plain = troubled_cluster(seed, curves),
+                       traced = troubled_cluster(seed, traced_curves);
+        struct strings trace = {0};
+        traced.trace = &trace;
+        cluster_run(&plain);
+        cluster_run(&traced);
+        assert_int_equal(plain.clashes, 0);
+        assert_true(traced.now == plain.now && traced.random == plain.random);
+        size_t starts = 0;
+        for (size_t i = 0; i < trace.count; i++)
+            starts += strstr(trace.at[i], " starts") != NULL;
+        assert_int_equal(starts, plain.decisions);
+        for (size_t i = 0; i < plain.curve_count; i++)
+            assert_in_range(curves[i].endings, plain.deadline > 0 ? 0 : 1, 1);
+        strings_free(&trace);
+        cluster_free_points(&plain);
+        cluster_free_points(&traced);
+    }
+}
+
+/* test_trace.c has the common reasons; these need a particular history. */
+UNIT_TEST(the_trace_gives_the_rare_reasons_too) {
+    static const char *const patterns[] = {
+        "* is not retried: the backend does not support it",
+        "* is not retried: no tries are left",
+        "* is not retried: it failed on a rank where other tasks succeed",
+        "* is retried: an earlier rank is more reliable",
+        "* is superseded: the card was throttled or shared",
+        "* is surplus: its task was cancelled",
+        "* is cancelled: the curve has ended",
+        "* leaves this curve: another curve is urgent (*)",
+
+        "*: this deferred curve has had the least time (*)"};
+    size_t found[COUNT_OF(patterns)] = {0};
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        struct cluster_curve curves[MAX_CURVES];
+        struct cluster cluster = troubled_cluster(seed, curves);
+        struct strings trace = {0};
+        cluster.trace = &trace;
+        cluster_run(&cluster);
+        for (size_t i = 0; i < COUNT_OF(patterns); i++)
+            found[i] = found[i] ? found[i] : trace_count(&trace, patterns[i]);
+        strings_free(&trace);
+        cluster_free_points(&cluster);
+    }
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (!found[i])
+            fail_msg("no trace has \"%s\"", patterns[i]);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(any_order_of_arrival),
-                                       cmocka_unit_test(crashes_that_do_not_repeat),
-                                       cmocka_unit_test(workers_that_vanish),
-                                       cmocka_unit_test(a_worker_on_which_everything_fails)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_order_of_arrival),
+        cmocka_unit_test(crashes_that_do_not_repeat),
+        cmocka_unit_test(workers_that_vanish),
+        cmocka_unit_test(a_worker_on_which_everything_fails),
+        cmocka_unit_test(everything_at_once_and_a_trace_changes_no_decision),
+        cmocka_unit_test(the_trace_gives_the_rare_reasons_too)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
