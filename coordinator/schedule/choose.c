@@ -1,5 +1,6 @@
 #include "coordinator/schedule/choose.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "coordinator/schedule/gang.h"
@@ -68,9 +69,10 @@ static const struct search_task *task_for_helper(struct chooser *chooser,
                           : (double)curve->points_left * tally_mean(&curve->workload->point_s, 0);
     bool speculative = curve->priority == PRIORITY_SPECULATIVE;
     double wait_s = speculative ? longest_s : (busy_s + others_s) / (double)reservations->count;
-    const struct search_task *task = load_s <= wait_s ? curve->next : NULL;
-    if (speculative)
-        task = curve_state_task_after(curve, load_s - wait_s);
+    if (!speculative && load_s <= wait_s)
+        return curve->next;
+    const struct search_task *task =
+        speculative ? curve_state_task_after(curve, load_s - wait_s) : NULL;
     if (!task)
         trace_declined(chooser, curve, curve->next, "loading takes longer than the task would wait",
                        load_s, wait_s);
@@ -208,7 +210,8 @@ struct reservation *choose_task(const struct curve_set *curves, const struct wor
         return NULL;
     }
     const struct search_task *task = task_for(&chooser, curve);
-    if (chooser.why_left && curve != own)
+    assert(task);
+    if (own && chooser.why_left && curve != own)
         curve_trace(own, "rank %d leaves this curve: %s (load %.4g s, work %.4g s, spent %.4g s)",
                     worker->rank, chooser.why_left, curve_state_load_s(own), own->work_s,
                     own->cost.spent_s);

@@ -25,13 +25,14 @@ static struct strings trace_of(struct cluster cluster, struct cluster_curve *cur
 UNIT_TEST(one_worker_stays_with_its_model) {
     struct cluster_curve curve = curve_of("all", 4, 2);
     struct strings trace = trace_of((struct cluster){.workers = 1}, &curve, 1);
-    assert_traced(&trace, "0: all 3 sizes * are needed",
-                  "0: rank 0 gets needed batch 1: the curve's cost is unknown (*)",
-                  "0: batch 1 on rank 0 starts, and loads the model",
-                  "0: rank 0 gets needed batch 2: it has the model loaded (load 2 s, work 1.98 s, "
-                  "critical path 1.32 s; the class has 1.98 s left)",
-                  "0: batch 2 on rank 0 starts", "0: the search ends (exhausted)*",
-                  "rank 0 is idle: no task suits it");
+    assert_traced(
+        &trace, "0: all 3 sizes * are needed",
+        "0: rank 0 gets needed batch 1: the curve's cost is unknown (*)",
+        "0: batch 1 on rank 0 starts, and loads the model",
+        "0: rank 0 gets needed batch 2: it has the model loaded (load 2 s, work 1.98 s, *)",
+        "0: batch 2 on rank 0 starts", "0: the search ends (exhausted)*",
+        "rank 0 is idle: no task suits it");
+    assert_traced(&trace, "* batch 2: *, critical path 1.32 s; the class has 1.98 s left)");
     assert_int_equal(trace_count(&trace, "0: all 3 sizes*"), 1);
     strings_free(&trace);
 }
