@@ -71,13 +71,10 @@ static void trace_task(const struct schedule *schedule, const struct reservation
         return;
     struct text ranks = {0};
     for (size_t i = 0; i < scheduled->members.count; i++)
-        text_addf(&ranks, "%s %d",
-                  i                              ? ","
-                  : scheduled->members.count > 1 ? "ranks"
-                                                 : "rank",
-                  scheduled->members.at[i]);
-    hooks_trace(&schedule->hooks, scheduled->owner, "batch %" PRId64 " on %s %s",
-                scheduled->steps[0].batch, ranks.data, event);
+        text_addf(&ranks, "%s%d", i ? ", " : "", scheduled->members.at[i]);
+    hooks_trace(&schedule->hooks, scheduled->owner, "batch %" PRId64 " on rank%s %s %s",
+                scheduled->steps[0].batch, scheduled->members.count > 1 ? "s" : "", ranks.data,
+                event);
     free(ranks.data);
 }
 
@@ -130,10 +127,8 @@ void schedule_remove_worker(struct schedule *schedule, int rank) {
     if (reservation) {
         reopen(schedule, reservation);
         /* Without its leader, the task will never report a result. */
-        if (reservation->scheduled.members.at[0] == rank) {
-            reservation_release(workers, reservation);
-            reservation_free(reservation);
-        }
+        if (reservation->scheduled.members.at[0] == rank)
+            reservation_discard(workers, reservation);
     }
     for (size_t i = 0; i < schedule->curves.count; i++)
         if (!schedule->curves.at[i]->ended && !curve_state_has_workers(schedule->curves.at[i]))

@@ -227,7 +227,7 @@ void reservation_free(struct reservation *reservation) {
     free(reservation);
 }
 
-static void discard(struct workers *workers, struct reservation *reservation) {
+void reservation_discard(struct workers *workers, struct reservation *reservation) {
     reservation_release(workers, reservation);
     reservation_free(reservation);
 }
@@ -235,7 +235,7 @@ static void discard(struct workers *workers, struct reservation *reservation) {
 void reservation_cancel(struct workers *workers, struct reservation *reservation) {
     assert(!reservation->scheduled.cancelled);
     if (!reservation->started) {
-        discard(workers, reservation);
+        reservation_discard(workers, reservation);
         return;
     }
     reservation->scheduled.cancelled = true;
@@ -245,13 +245,13 @@ void reservation_cancel(struct workers *workers, struct reservation *reservation
 
 void workers_free(struct workers *workers) {
     for (size_t i = workers->isolated.count; i-- > 0;)
-        discard(workers, workers->isolated.at[i]);
+        reservation_discard(workers, workers->isolated.at[i]);
     for (size_t i = 0; i < workers->count; i++) {
         struct worker *worker = &workers->at[i];
         if (worker->running)
-            discard(workers, worker->running);
+            reservation_discard(workers, worker->running);
         for (size_t j = worker->waiting.count; j-- > 0;)
-            discard(workers, worker->waiting.at[j]);
+            reservation_discard(workers, worker->waiting.at[j]);
         free(worker->waiting.at);
         free(worker->loaded_with.at);
     }

@@ -89,7 +89,8 @@ typedef bool serve_function(void *context, struct worker *worker);
 void workers_serve(struct workers *workers, serve_function *serve, void *context);
 
 /* A reservation is made, queued, started, perhaps cancelled, and released. It is then freed, or
- * queued again for a retry. reservation_new takes over the members and copies the plan's steps. */
+ * queued again for a retry. Discarding releases and frees it. reservation_new takes over the
+ * members. */
 struct reservation *reservation_new(struct placement *placement, struct scheduled_task scheduled,
                                     const struct search_plan *plan, bool isolated);
 void reservation_queue(struct workers *workers, struct reservation *reservation);
@@ -99,5 +100,6 @@ void reservation_start(struct workers *workers, struct reservation *reservation,
 void reservation_cancel(struct workers *workers, struct reservation *reservation);
 void reservation_release(struct workers *workers, struct reservation *reservation);
 void reservation_free(struct reservation *reservation);
+void reservation_discard(struct workers *workers, struct reservation *reservation);
 
 #endif
