@@ -2,6 +2,7 @@
 
 #include <unicode/ucnv.h>
 #include <unicode/ucsdet.h>
+#include <unicode/ustring.h>
 
 #include "common/util/memory.h"
 
@@ -10,11 +11,11 @@ enum {
      * as long as parsing it. */
     DETECTED_BYTES = 256,
     BASE_CONFIDENCE = 10, /* which ICU gives UTF-16 for any bytes that do not rule it out */
-    MAX_GROWTH = 3        /* bytes of UTF-8 for a byte of input */
+    MAX_GROWTH = 3        /* bytes of UTF-8 for a UTF-16 unit or a Windows-1252 byte */
 };
 
 /* ICU's best match among UTF-16 and UTF-32, or NULL. Its guesses at 8-bit code pages are ignored:
- * they need prose, and take a short Western file for ISO-8859-2 or Big5. */
+ * they need prose, and often take a Windows-1252 table for Windows-1250. */
 static UConverter *detect(const char *bytes, size_t length) {
     UErrorCode status = U_ZERO_ERROR;
     UCharsetDetector *detector = ucsdet_open(&status);
@@ -29,32 +30,33 @@ static UConverter *detect(const char *bytes, size_t length) {
             ucsdet_getConfidence(matches[i], &status) > BASE_CONFIDENCE)
             converter = ucnv_open(name, &status);
     }
+    if (converter)
+        ucnv_setToUCallBack(converter, UCNV_TO_U_CALLBACK_STOP, NULL, NULL, NULL, &status);
     ucsdet_close(detector);
     return converter;
 }
 
 bool decoder_convert(struct decoder *decoder, const char **bytes, size_t *length, bool last) {
-    UErrorCode status = U_ZERO_ERROR;
-    if (!decoder->started && (decoder->from = detect(*bytes, *length))) {
-        ucnv_setToUCallBack(decoder->from, UCNV_TO_U_CALLBACK_STOP, NULL, NULL, NULL, &status);
-        decoder->to = ucnv_open("UTF-8", &status);
-    }
-    decoder->started = true;
-    if (!decoder->from)
+    if (!decoder->started)
+        *decoder = (struct decoder){.started = true, .converter = detect(*bytes, *length)};
+    if (!decoder->converter)
         return true;
-    size_t room = MAX_GROWTH * *length + U8_MAX_LENGTH; /* one character may span two blocks */
-    char *end = decoder->output = memory_resize(decoder->output, room, 1);
-    UChar pivot[1024], *pivot_start = pivot, *pivot_end = pivot;
-    ucnv_convertEx(decoder->to, decoder->from, &end, end + room, bytes, *bytes + *length, pivot,
-                   &pivot_start, &pivot_end, pivot + COUNT_OF(pivot), false, last, &status);
-    *bytes = decoder->output;
-    *length = (size_t)(end - decoder->output);
-    return U_SUCCESS(status);
+    UErrorCode decoded = U_ZERO_ERROR, encoded = U_ZERO_ERROR;
+    size_t room = *length / 2 + 2; /* a character from the previous block may end in this one */
+    UChar *units = memory_new(room, sizeof *units), *end = units;
+    ucnv_toUnicode(decoder->converter, &end, units + room, bytes, *bytes + *length, NULL, last,
+                   &decoded);
+    int32_t written = 0;
+    *bytes = decoder->output = memory_resize(decoder->output, room, MAX_GROWTH);
+    u_strToUTF8(decoder->output, (int32_t)room * MAX_GROWTH, &written, units,
+                (int32_t)(end - units), &encoded);
+    *length = (size_t)written;
+    free(units);
+    return U_SUCCESS(decoded) && U_SUCCESS(encoded);
 }
 
 void decoder_free(struct decoder *decoder) {
-    ucnv_close(decoder->from);
-    ucnv_close(decoder->to);
+    ucnv_close(decoder->converter);
     free(decoder->output);
 }
 

@@ -7,7 +7,7 @@
 /* The state of one file's conversion. Start from {0}. */
 struct decoder {
     bool started;
-    struct UConverter *from, *to; /* NULL for an 8-bit file */
+    struct UConverter *converter; /* NULL for an 8-bit file */
     char *output;
 };
 

@@ -57,9 +57,12 @@ UNIT_TEST(utf16_is_decoded_across_blocks) {
     assert_true(text_ends_with(name, "\U0001F600"));
     frame_free(&outcome.frame);
 
-    outcome = read_bytes(text.data, text.length - 1);
-    assert_contains(outcome.error.message, "cut short");
-    frame_free(&outcome.frame);
+    /* Cut within the first character after the header, and within the last. */
+    for (size_t length = 15; length < text.length; length += 4 * FACES - 2) {
+        outcome = read_bytes(text.data, length);
+        assert_contains(outcome.error.message, "cut short");
+        frame_free(&outcome.frame);
+    }
     free(text.data);
 }
 
