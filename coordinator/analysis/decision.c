@@ -62,7 +62,7 @@ static int by_row(const struct rated_curve *a, const struct rated_curve *b) {
     return ORDER(a->curve->gpus, b->curve->gpus);
 }
 
-bool rated_curve_same_task(const struct rated_curve *a, const struct rated_curve *b) {
+bool rated_curve_same_workload(const struct rated_curve *a, const struct rated_curve *b) {
     return by_row(a, b) == 0;
 }
 

@@ -53,7 +53,7 @@ struct rated_curve rated_curve_of(const struct curve *curve, const struct terms 
 void rated_curve_free(struct rated_curve *rated);
 
 /* Whether both have the same model, row_label and GPU count, whatever their classes. */
-bool rated_curve_same_task(const struct rated_curve *a, const struct rated_curve *b);
+bool rated_curve_same_workload(const struct rated_curve *a, const struct rated_curve *b);
 
 bool price_applies(const struct price *price, const char *device_class);
 

@@ -113,7 +113,7 @@ static void add_curve(struct gathering *gathering, const struct rated_curve *rat
         any_failure = true;
     }
     free(points.at);
-    gathering->remarks->walls += ran_out_of_memory;
+    gathering->remarks->oom_curves += ran_out_of_memory;
     /* If a curve has a failed point, its own message only repeats that point's. */
     bool failed = curve->status == CURVE_FAILED;
     if (failed ? !any_failure : *curve->message != '\0') {

@@ -19,7 +19,7 @@ struct remark_group {
 
 struct remarks {
     VEC(struct remark_group *) groups; /* by first appearance */
-    size_t walls; /* curves that ran until the memory was full, which is not a failure */
+    size_t oom_curves; /* curves that ran until the memory was full, which is not a failure */
 };
 
 void remarks_gather(const struct decisions *decisions, struct remarks *remarks);

@@ -197,7 +197,7 @@ static void print_classes_side_by_side(const struct decisions *decisions, FILE *
             table_add_column(&table, decisions->classes.at[i], STYLE_PLAIN);
         table_add_column(&table, metric->superlative, STYLE_PLAIN);
         for (size_t first = 0, end = 0; first < count; first = end) {
-            while (end < count && rated_curve_same_task(all[first].curves, all[end].curves))
+            while (end < count && rated_curve_same_workload(all[first].curves, all[end].curves))
                 end++;
             add_workload(&decisions->classes, &all[first], end - first, metric, &table);
         }

@@ -54,9 +54,9 @@ void view_remarks(const struct decisions *decisions, FILE *out) {
     remarks_gather(decisions, &remarks);
     print_groups(&remarks, false, decisions->classes.count > 1, out);
     print_groups(&remarks, true, decisions->classes.count > 1, out);
-    if (remarks.walls)
+    if (remarks.oom_curves)
         fprintf(out, "\n%zu curve%s ran until the memory was full, a normal end for a search.\n",
-                remarks.walls, remarks.walls == 1 ? "" : "s");
+                remarks.oom_curves, remarks.oom_curves == 1 ? "" : "s");
     remarks_free(&remarks);
     struct sustained sustained = remarks_sustained(decisions);
     if (sustained.runs) {

@@ -100,7 +100,7 @@ static struct curve_state *best_of(struct chooser *chooser, struct heap *heap) {
 
 static bool is_urgent(const struct curve_state *curve) {
     return curve && curve->placement.pool->ranks.count > curve->settings.gang &&
-           curve->settings.worker == ANY_WORKER && cost_is_known(&curve->cost) &&
+           curve->settings.worker == ANY_RANK && cost_is_known(&curve->cost) &&
            curve->path_s + curve_state_load_s(curve) >
                URGENT_PART * workload_left_s(curve->workload);
 }
@@ -131,8 +131,7 @@ static const char *why_leave(struct chooser *chooser, const struct curve_state *
         return is_ahead ? "another curve has had under half as much time" : NULL;
     }
     if (own->priority != PRIORITY_NEEDED || own->settings.gang > 1 ||
-        own->settings.worker != ANY_WORKER || own->placement.pool->ranks.count == 1 ||
-        is_urgent(own))
+        own->settings.worker != ANY_RANK || own->placement.pool->ranks.count == 1 || is_urgent(own))
         return NULL;
     const struct curve_state *other = best_needed(chooser, own->queue);
     if (!other || other == own)
@@ -172,7 +171,7 @@ static struct curve_state *choose_curve(struct chooser *chooser, const struct cu
     struct curve_state *own = chooser->own, *curve;
     bool has_pinned = (size_t)worker->rank < curves->pinned.count;
     bool may_lead =
-        own && (own->settings.worker == ANY_WORKER || own->settings.worker == worker->rank);
+        own && (own->settings.worker == ANY_RANK || own->settings.worker == worker->rank);
     for (enum priority priority = PRIORITY_NEEDED; priority < PRIORITY_NONE; priority++) {
         if (may_lead && own->priority == priority && task_for(chooser, own) &&
             !(chooser->why_left = why_leave(chooser, own)) && can_serve(chooser, own))
@@ -188,7 +187,7 @@ static struct curve_state *choose_curve(struct chooser *chooser, const struct cu
 static const char *why_chosen(const struct chooser *chooser, const struct curve_state *curve) {
     if (curve == chooser->own)
         return "it has the model loaded";
-    if (curve->settings.worker != ANY_WORKER)
+    if (curve->settings.worker != ANY_RANK)
         return "the curve is pinned to it";
     if (is_urgent(curve))
         return "the curve is urgent";

@@ -46,7 +46,7 @@ struct curve_state *curve_state_new(struct curve_set *set, const struct curve_se
     curve->placement = placement_new(set->workers, settings);
     curve->workload = &set->workloads.at[settings->device_class];
     curve->plan.explain = set->hooks->trace != NULL;
-    bool pinned = settings->worker != ANY_WORKER;
+    bool pinned = settings->worker != ANY_RANK;
     while (pinned && set->pinned.count <= (size_t)settings->worker)
         vec_push(&set->pinned, (struct queues){0});
     curve->queue = find_queue(pinned ? &set->pinned.at[settings->worker] : &curve->workload->queues,
@@ -81,7 +81,7 @@ static bool is_isolated(const struct curve_state *curve, const struct search_tas
 struct reservation *curve_state_reserve(struct curve_state *curve, const struct search_task *task,
                                         struct ranks members) {
     assert(!curve->ended && !is_reserved(curve, task) && members.count == curve->settings.gang);
-    assert(curve->settings.worker == ANY_WORKER || curve->settings.worker == members.at[0]);
+    assert(curve->settings.worker == ANY_RANK || curve->settings.worker == members.at[0]);
     struct scheduled_task scheduled = {
         .owner = curve->settings.owner, .task = *task, .members = members};
     return reservation_new(&curve->placement, scheduled, &curve->plan, is_isolated(curve, task));
@@ -96,7 +96,7 @@ bool curve_state_wants(const struct curve_state *curve, const struct reservation
 
 bool curve_state_has_workers(const struct curve_state *curve) {
     size_t in_pool = curve->placement.pool->ranks.count;
-    if (curve->settings.worker == ANY_WORKER)
+    if (curve->settings.worker == ANY_RANK)
         return in_pool >= curve->settings.gang;
     const struct worker *leader = &curve->set->workers->at[curve->settings.worker];
     return !leader->removed && in_pool + leader->kept_out >= curve->settings.gang;
@@ -140,7 +140,7 @@ void curve_state_add_point(struct curve_state *curve, struct point *point) {
 static bool goes_large_first(const struct curve_state *curve) {
     size_t workers = curve->placement.pool->ranks.count;
     bool needs_estimate = !cost_is_known(&curve->cost) && curve->workload->curves > workers;
-    return curve->settings.large_first && curve->settings.worker == ANY_WORKER &&
+    return curve->settings.large_first && curve->settings.worker == ANY_RANK &&
            workers >= 2 * curve->settings.gang && !curve->has_failed && !needs_estimate &&
            isinf(curve->set->deadline);
 }

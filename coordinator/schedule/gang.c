@@ -47,7 +47,7 @@ bool gang_gather(const struct curve_state *curve, const struct worker *worker, b
 
     const struct pool *pool = curve->placement.pool;
     bool fits_here = pool->hosts.at[worker->host].count >= gang;
-    if (!fits_here && pool->max_per_host >= gang && !insist && curve->settings.worker == ANY_WORKER)
+    if (!fits_here && pool->max_per_host >= gang && !insist && curve->settings.worker == ANY_RANK)
         return false;
     /* Host by host, starting with the leader's, so that the gang spans as few as it can. */
     enum availability last = insist ? WORKER_RESERVED : WORKER_BUSY;

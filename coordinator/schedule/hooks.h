@@ -5,13 +5,13 @@
 #include "coordinator/search/search.h"
 
 enum {
-    ANY_WORKER = -1
+    ANY_RANK = -1
 };
 
 struct curve_settings {
     struct search_settings search;
     size_t device_class;
-    int worker;       /* the rank that must lead its tasks, or ANY_WORKER */
+    int worker;       /* the rank that must lead its tasks, or ANY_RANK */
     size_t gang;      /* workers for each task */
     bool large_first; /* its largest sizes are expected to fit, so they may start first */
     void *owner;      /* passed to the hooks */

@@ -32,9 +32,9 @@ static int untried_worker(const struct reservation *reservation) {
     const struct curve_state *curve = curve_state_of(reservation->placement);
     const struct pool *pool = curve->placement.pool;
     size_t gang = curve->settings.gang;
-    int best = ANY_WORKER, best_fitness = -1;
-    if (curve->settings.worker != ANY_WORKER || pool->ranks.count <= gang)
-        return ANY_WORKER;
+    int best = ANY_RANK, best_fitness = -1;
+    if (curve->settings.worker != ANY_RANK || pool->ranks.count <= gang)
+        return ANY_RANK;
     for (size_t i = 0; i < pool->ranks.count; i++) {
         const struct worker *worker = &curve->set->workers->at[pool->ranks.at[i]];
         int fit = fitness(reservation, worker);
@@ -51,13 +51,13 @@ static int untried_worker(const struct reservation *reservation) {
 static int trusted_worker(const struct reservation *reservation) {
     const struct failed_try *last = &reservation->tries.at[reservation->tries.count - 1];
     if (is_trusted(last->history) ||
-        curve_state_of(reservation->placement)->settings.worker != ANY_WORKER)
-        return ANY_WORKER;
+        curve_state_of(reservation->placement)->settings.worker != ANY_RANK)
+        return ANY_RANK;
     for (const struct failed_try *earlier = reservation->tries.at; earlier < last; earlier++)
         if (!earlier->worker->removed && is_trusted(earlier->worker->history) &&
             (earlier->status != last->status || last->history.failure_count))
             return earlier->worker->rank;
-    return ANY_WORKER;
+    return ANY_RANK;
 }
 
 struct decision {
@@ -74,19 +74,19 @@ static struct decision decide(const struct reservation *reservation, const struc
     bool loaded_elsewhere = failure->flags & FLAG_AT_LOAD &&
                             cost_is_known(&curve_state_of(reservation->placement)->cost);
     if (failure->flags & FLAG_UNSUPPORTED && !loaded_elsewhere && (any_trusted || tries > 1))
-        return (struct decision){ANY_WORKER, "the backend does not support it"};
+        return (struct decision){ANY_RANK, "the backend does not support it"};
     if (tries >= MAX_TRIES)
-        return (struct decision){ANY_WORKER, "no tries are left"};
+        return (struct decision){ANY_RANK, "no tries are left"};
     int rank = trusted_worker(reservation);
-    if (rank != ANY_WORKER)
+    if (rank != ANY_RANK)
         return (struct decision){rank, "an earlier rank is more reliable"};
     if (any_trusted && (tries > 1 || failure->status == POINT_OOM))
-        return (struct decision){ANY_WORKER, "it failed on a rank where other tasks succeed"};
-    if ((rank = untried_worker(reservation)) != ANY_WORKER)
+        return (struct decision){ANY_RANK, "it failed on a rank where other tasks succeed"};
+    if ((rank = untried_worker(reservation)) != ANY_RANK)
         return (struct decision){rank, "the rank may be at fault"};
     if (tries == 1 && (failure->status == POINT_CRASHED || failure->status == POINT_TIMEOUT))
         return (struct decision){reservation->scheduled.members.at[0], "it may not recur"};
-    return (struct decision){ANY_WORKER, "no other rank can try it"};
+    return (struct decision){ANY_RANK, "no other rank can try it"};
 }
 
 int retry_choose(struct reservation *reservation, const struct point *failure) {
@@ -100,7 +100,7 @@ int retry_choose(struct reservation *reservation, const struct point *failure) {
     struct decision decision = decide(reservation, failure);
     curve_trace(curve, "batch %" PRId64 " failed on rank %d (%s, try %zu of %d) and is %s: %s",
                 failure->batch, rank, point_status_names[failure->status], reservation->tries.count,
-                MAX_TRIES, decision.rank == ANY_WORKER ? "not retried" : "retried", decision.why);
+                MAX_TRIES, decision.rank == ANY_RANK ? "not retried" : "retried", decision.why);
     return decision.rank;
 }
 

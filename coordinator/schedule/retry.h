@@ -5,7 +5,7 @@
 
 #include "coordinator/schedule/curve_state.h"
 
-/* Records a failed try. Returns the rank to retry on, or ANY_WORKER if the failure is final. */
+/* Records a failed try. Returns the rank to retry on, or ANY_RANK if the failure is final. */
 int retry_choose(struct reservation *reservation, const struct point *failure);
 
 /* Counts the task's failed tries against their workers, and lists those that must be retired. */

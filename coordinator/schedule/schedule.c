@@ -60,8 +60,8 @@ void schedule_add_worker(struct schedule *schedule, size_t device_class, size_t 
     curve_set_add_worker(&schedule->curves);
 }
 
-void schedule_keep_out(struct schedule *schedule, int rank) {
-    workers_keep_out(&schedule->workers.at[rank]);
+void schedule_restrict_to_pinned(struct schedule *schedule, int rank) {
+    workers_restrict_to_pinned(&schedule->workers.at[rank]);
 }
 
 static void trace_task(const struct schedule *schedule, const struct reservation *reservation,
@@ -215,7 +215,7 @@ const struct scheduled_task *schedule_running(const struct schedule *schedule, i
 static bool try_again(struct schedule *schedule, struct reservation *reservation,
                       const struct point *failure) {
     int rank = retry_choose(reservation, failure);
-    if (rank == ANY_WORKER ||
+    if (rank == ANY_RANK ||
         !gang_gather(curve_state_of(reservation->placement), &schedule->workers.at[rank], true,
                      &reservation->scheduled.members))
         return false;
@@ -243,8 +243,8 @@ static void take_points(const struct reservation *reservation, const struct poin
     }
 }
 
-bool schedule_judge(struct schedule *schedule, int leader, const struct points *points,
-                    bool loaded) {
+bool schedule_finish_task(struct schedule *schedule, int leader, const struct points *points,
+                          bool loaded) {
     struct reservation *reservation = schedule->workers.at[leader].running;
     assert(reservation && reservation->scheduled.members.at[0] == leader);
     const struct point *last = points->count ? points->at[points->count - 1] : NULL;
@@ -274,17 +274,17 @@ void schedule_replan(struct schedule *schedule, struct curve_state *curve) {
     }
 }
 
-struct schedule_outlook schedule_outlook(const struct schedule *schedule) {
+struct schedule_progress schedule_progress(const struct schedule *schedule) {
     const struct workers *workers = &schedule->workers;
     const struct curve_set *curves = &schedule->curves;
-    struct schedule_outlook outlook = {workers->running - workers->cancelled, workers->cancelled,
-                                       curves->open, curves->points_left, 0};
-    for (size_t i = 0; i < curves->workloads.count && !isnan(outlook.seconds_left); i++) {
+    struct schedule_progress progress = {workers->running - workers->cancelled, workers->cancelled,
+                                         curves->open, curves->points_left, 0};
+    for (size_t i = 0; i < curves->workloads.count && !isnan(progress.seconds_left); i++) {
         const struct workload *workload = &curves->workloads.at[i];
         if (workload->unknown_curves && workload->unknown_curves == workload->curves)
-            outlook.seconds_left = NAN;
+            progress.seconds_left = NAN;
         else if (workload->pool->ranks.count)
-            outlook.seconds_left = fmax(outlook.seconds_left, workload_left_s(workload));
+            progress.seconds_left = fmax(progress.seconds_left, workload_left_s(workload));
     }
-    return outlook;
+    return progress;
 }

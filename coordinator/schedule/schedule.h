@@ -16,7 +16,7 @@ void schedule_free(struct schedule *schedule);
 void schedule_add_worker(struct schedule *schedule, size_t device_class, size_t host);
 
 /* Before the first curve: the worker serves only the curves that are pinned to it. */
-void schedule_keep_out(struct schedule *schedule, int rank);
+void schedule_restrict_to_pinned(struct schedule *schedule, int rank);
 
 /* Removes a worker permanently. Its tasks are cancelled, and go to other workers. */
 void schedule_remove_worker(struct schedule *schedule, int rank);
@@ -44,19 +44,19 @@ const struct scheduled_task *schedule_running(const struct schedule *schedule, i
 /* Ends the task that the worker leads. `loaded` says whether the model is still loaded. Returns
  * false, and leaves the points for the caller to free, if there are none, or the task failed and
  * is retried or had been cancelled. */
-bool schedule_judge(struct schedule *schedule, int leader, const struct points *points,
-                    bool loaded);
+bool schedule_finish_task(struct schedule *schedule, int leader, const struct points *points,
+                          bool loaded);
 
-/* Runs the search again. Call it after schedule_judge, once the points are stored. */
+/* Runs the search again. Call it after schedule_finish_task, once the points are stored. */
 void schedule_replan(struct schedule *schedule, struct curve_state *curve);
 
-struct schedule_outlook {
+struct schedule_progress {
     size_t running, cancelled; /* tasks */
     size_t open_curves;        /* with no task running, the deadline left these unfinished */
     size_t points_left;
     double seconds_left; /* NAN until each class with open curves has a point */
 };
 
-struct schedule_outlook schedule_outlook(const struct schedule *schedule);
+struct schedule_progress schedule_progress(const struct schedule *schedule);
 
 #endif

@@ -45,7 +45,7 @@ void workers_add(struct workers *workers, size_t device_class, size_t host) {
         pool->max_per_host = pool->hosts.at[host].count;
 }
 
-void workers_keep_out(struct worker *worker) {
+void workers_restrict_to_pinned(struct worker *worker) {
     struct pool *pool = worker->pool;
     if (worker->kept_out)
         return;
@@ -68,7 +68,7 @@ void workers_count_failure(struct worker *worker) {
 }
 
 void workers_remove(struct worker *worker) {
-    workers_keep_out(worker);
+    workers_restrict_to_pinned(worker);
     workers_unload(worker);
     worker->removed = true;
 }
@@ -96,7 +96,7 @@ void workers_notify(struct workers *workers, const struct placement *placement, 
     placement->pool->has_new_work = true;
     for (size_t i = 0; i < placement->loaded_on.count; i++)
         wake(workers, placement->loaded_on.at[i]);
-    if (pinned != ANY_WORKER)
+    if (pinned != ANY_RANK)
         wake(workers, pinned);
 }
 

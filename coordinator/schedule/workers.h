@@ -68,7 +68,7 @@ struct workers {
 };
 
 void workers_add(struct workers *workers, size_t device_class, size_t host);
-void workers_keep_out(struct worker *worker);
+void workers_restrict_to_pinned(struct worker *worker);
 void workers_count_success(struct worker *worker);
 void workers_count_failure(struct worker *worker);
 /* The caller must then cancel the worker's reservations. */
@@ -80,7 +80,7 @@ void workers_free(struct workers *workers);
 struct placement placement_new(struct workers *workers, const struct curve_settings *settings);
 void placement_free(struct placement *placement);
 
-/* Notes that the curve has a task on offer. `pinned` is a rank or ANY_WORKER. */
+/* Notes that the curve has a task on offer. `pinned` is a rank or ANY_RANK. */
 void workers_notify(struct workers *workers, const struct placement *placement, int pinned);
 
 /* Calls `serve` for each free worker that may now find a task. It returns false if there is none.

@@ -34,9 +34,9 @@ enum {
 struct curve_summary {
     struct search *search;
     struct scan_result scan;
-    struct recommendation pooled; /* has percentiles only if there is a budget */
-    size_t taken[STAGE_COUNT];    /* points in each stage */
-    int64_t next_round;           /* the stage of the next confirmation */
+    struct recommendation recommendation; /* has percentiles only if there is a budget */
+    size_t taken[STAGE_COUNT];            /* points in each stage */
+    int64_t next_round;                   /* the stage of the next confirmation */
     bool round_failed;
 };
 
@@ -69,7 +69,7 @@ static void pool_sizes(struct curve_summary *summary) {
     for (size_t i = 0; i < search->points->count; i++)
         if (search->plan->counted.at[search->index[i].point])
             counted[count++] = search->points->at[search->index[i].point];
-    recommend_sorted(counted, count, budget_ms, !isnan(budget_ms), &summary->pooled);
+    recommend_sorted(counted, count, budget_ms, !isnan(budget_ms), &summary->recommendation);
     free(counted);
 }
 
@@ -86,7 +86,7 @@ static bool is_near_memory_limit(const struct curve_summary *summary,
  * memory that a new process would not get. */
 static bool ask_sustained_run(struct curve_summary *summary) {
     const struct search_settings *settings = summary->search->settings;
-    const struct batch_stats *size = summary->pooled.recommended;
+    const struct batch_stats *size = summary->recommendation.recommended;
     if (!size || summary->taken[STAGE_SUSTAIN] >= MAX_SUSTAINED_RUNS ||
         search_peek(summary->search, STAGE_SUSTAIN, size->batch))
         return false;
@@ -178,19 +178,20 @@ static bool refine(struct curve_summary *summary, const struct batch_stats *with
 
 /* A size that fails its verification is over the budget, so the next replay goes lower. */
 static bool meet_budget(struct curve_summary *summary) {
-    const struct recommendation *pooled = &summary->pooled;
+    const struct recommendation *recommendation = &summary->recommendation;
     double budget_ms = summary->search->settings->latency_budget_ms;
     if (isnan(budget_ms))
         return false;
-    size_t end = pooled->sizes.count;
-    while (end > 0 && !(pooled->sizes.at[end - 1].p99_ms <= budget_ms))
+    size_t end = recommendation->sizes.count;
+    while (end > 0 && !(recommendation->sizes.at[end - 1].p99_ms <= budget_ms))
         end--;
-    const struct batch_stats *within = end ? &pooled->sizes.at[end - 1] : NULL;
-    const struct batch_stats *over = end < pooled->sizes.count ? &pooled->sizes.at[end] : NULL;
+    const struct batch_stats *within = end ? &recommendation->sizes.at[end - 1] : NULL;
+    const struct batch_stats *over =
+        end < recommendation->sizes.count ? &recommendation->sizes.at[end] : NULL;
     /* Among few samples, one spike or a cold call is the p99. */
     bool doubtful = over && (over->p50_ms <= budget_ms || point_left_cold(over->point));
     return (doubtful && verify(summary, over)) || refine(summary, within, over) ||
-           (pooled->recommended && verify(summary, pooled->recommended));
+           (recommendation->recommended && verify(summary, recommendation->recommended));
 }
 
 static bool ask_follow_up(struct curve_summary *summary) {
@@ -198,8 +199,8 @@ static bool ask_follow_up(struct curve_summary *summary) {
     take_follow_ups(summary);
     pool_sizes(summary);
     bool may_confirm = !summary->round_failed && summary->next_round < STAGE_COUNT;
-    if (may_confirm &&
-        auto_confirm(summary->search, &summary->scan, &summary->pooled, summary->next_round))
+    if (may_confirm && auto_confirm(summary->search, &summary->scan, &summary->recommendation,
+                                    summary->next_round))
         return true;
     search_explain(summary->search, "confirmation ends after %d rounds: %s (noise %.1f%%)",
                    (int)(summary->next_round - STAGE_CONFIRM),
@@ -217,7 +218,7 @@ static const char *plan(struct search *search) {
         search->plan->points_left += USUAL_FOLLOW_UPS;
     else if (summary.scan.points.count && ask_follow_up(&summary))
         reason = NULL;
-    recommendation_free(&summary.pooled);
+    recommendation_free(&summary.recommendation);
     free(summary.scan.points.at);
     return reason;
 }

@@ -29,7 +29,7 @@ struct candidate {
 struct round {
     struct search *search;
     const struct scan_result *scan;
-    const struct recommendation *pooled;
+    const struct recommendation *recommendation;
     int64_t stage;
     double noise;
     const struct batch_stats *fastest;
@@ -79,11 +79,11 @@ static void admit(struct round *round, struct candidate candidate) {
 }
 
 static void choose_candidates(struct round *round) {
-    const struct recommendation *pooled = round->pooled;
+    const struct recommendation *recommendation = round->recommendation;
     double reach = RECOMMEND_TOLERANCE + (round->several_devices ? DEVICE_SPREAD : 0);
-    for (size_t i = 0; i < pooled->sizes.count; i++) {
-        const struct batch_stats *size = &pooled->sizes.at[i];
-        double max_gain = size == round->fastest || size == pooled->recommended
+    for (size_t i = 0; i < recommendation->sizes.count; i++) {
+        const struct batch_stats *size = &recommendation->sizes.at[i];
+        double max_gain = size == round->fastest || size == recommendation->recommended
                               ? INFINITY
                               : gain_of(round, size) + CLEAR_ERRORS * error_of(round, size);
         if (competes(round, size) && max_gain >= -reach)
@@ -104,7 +104,8 @@ static void want_samples(struct round *round, const struct batch_stats *size, do
 /* Shares the samples that would tell each candidate from the fastest size at the least cost: in
  * inverse proportion to the root of a sample's time. */
 static void sample_for_noise(struct round *round) {
-    const struct batch_stats *fastest = round->fastest, *recommended = round->pooled->recommended;
+    const struct batch_stats *fastest = round->fastest,
+                             *recommended = round->recommendation->recommended;
     for (size_t i = 0; i < round->count; i++) {
         const struct batch_stats *size = round->at[i].size;
         double allowed = TOLERATED_LOSS - gain_of(round, size);
@@ -225,11 +226,11 @@ static bool ask(const struct round *round) {
 }
 
 bool auto_confirm(struct search *search, const struct scan_result *scan,
-                  const struct recommendation *pooled, int64_t stage) {
-    struct round round = {search, scan, pooled, stage, .noise = scan->model.noise};
+                  const struct recommendation *recommendation, int64_t stage) {
+    struct round round = {search, scan, recommendation, stage, .noise = scan->model.noise};
     round.several_devices = used_several_devices(&scan->points);
-    for (size_t i = 0; i < pooled->sizes.count; i++) {
-        const struct batch_stats *size = &pooled->sizes.at[i];
+    for (size_t i = 0; i < recommendation->sizes.count; i++) {
+        const struct batch_stats *size = &recommendation->sizes.at[i];
         if (competes(&round, size) &&
             (!round.fastest || size->throughput > round.fastest->throughput))
             round.fastest = size;

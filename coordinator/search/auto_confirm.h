@@ -8,6 +8,6 @@
 
 /* Asks for the round that has this stage and returns true, unless the order is clear. */
 bool auto_confirm(struct search *search, const struct scan_result *scan,
-                  const struct recommendation *pooled, int64_t stage);
+                  const struct recommendation *recommendation, int64_t stage);
 
 #endif

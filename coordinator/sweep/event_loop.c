@@ -94,7 +94,7 @@ static void open_schedule(struct pass *pass, const struct plan *plan, enum need 
         schedule_add_worker(schedule, ranks[rank].device_class, ranks[rank].host);
     for (int rank = 0; rank < loop->heartbeat->size; rank++) {
         if (ranks[rank].device->state == DEVICE_SLOW)
-            schedule_keep_out(schedule, rank);
+            schedule_restrict_to_pinned(schedule, rank);
         else if (ranks[rank].device->state != DEVICE_WORKING)
             schedule_remove_worker(schedule, rank);
     }
@@ -164,15 +164,15 @@ static const char *signal_name(int signal) {
 
 /* Sets the error if the pass ends early. `end` is when to stop waiting for running tasks. */
 static bool is_over(struct pass *pass, double *end) {
-    struct schedule_outlook outlook = schedule_outlook(pass->schedule);
+    struct schedule_progress progress = schedule_progress(pass->schedule);
     int signal = pass->loop->heartbeat->signal;
     double now = clock_now();
     if (signal)
         *end = fmin(*end, signal == SIGUSR1 ? now + SIGNAL_GRACE_S : now);
-    if (!outlook.open_curves || pass->error->status)
+    if (!progress.open_curves || pass->error->status)
         return true;
     /* A worker whose task was cancelled will be free soon, and may then take an open curve. */
-    bool waits = outlook.running || (outlook.cancelled && !signal);
+    bool waits = progress.running || (progress.cancelled && !signal);
     if (waits && now < *end)
         return false;
     pass->loop->out_of_time = !signal;

@@ -65,7 +65,7 @@ static struct curve *new_curve(const struct plan *plan, const struct slot *slot,
     record_set_text(&curve->variant, slot->variant);
     record_set_text(&curve->backend, model->backends.at[backend]);
     record_set_text(&curve->device_class, class_of(plan, slot->device_class)->name);
-    if (slot->worker != ANY_WORKER)
+    if (slot->worker != ANY_RANK)
         record_set_text(&curve->device,
                         assignment_device(plan->inputs.assignment, slot->worker)->device);
     record_set_text(&curve->settings, settings);
@@ -190,7 +190,7 @@ static void plan_variants(struct plan *plan, struct slot *slot) {
 }
 
 static bool plan_model(struct plan *plan, const struct spec_model *model, struct error *error) {
-    struct slot slot = {.model = model, .kind = CURVE_SWEEP, .worker = ANY_WORKER};
+    struct slot slot = {.model = model, .kind = CURVE_SWEEP, .worker = ANY_RANK};
     if (!spec_hash_content(plan->inputs.spec, model, &slot.content, error))
         return false;
     bool runs = false;
@@ -200,7 +200,7 @@ static bool plan_model(struct plan *plan, const struct spec_model *model, struct
             continue;
         runs = true;
         for (size_t i = 0; i < (model->per_device ? members->ranks.count : 1); i++) {
-            slot.worker = model->per_device ? members->ranks.at[i] : ANY_WORKER;
+            slot.worker = model->per_device ? members->ranks.at[i] : ANY_RANK;
             plan_variants(plan, &slot);
         }
     }

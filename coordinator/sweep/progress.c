@@ -130,27 +130,27 @@ void progress_curve(struct progress_meter *meter, const struct curve *curve) {
     recommendation_free(&recommendation);
 }
 
-static void draw_bar(const struct progress_meter *meter, const struct schedule_outlook *outlook) {
-    size_t total = meter->points_done + outlook->points_left;
+static void draw_bar(const struct progress_meter *meter, const struct schedule_progress *progress) {
+    size_t total = meter->points_done + progress->points_left;
     size_t filled = total ? BAR_WIDTH * meter->points_done / total : 0;
     char bar[BAR_WIDTH + 1] = "";
     memset(bar, '.', BAR_WIDTH);
     memset(bar, '#', filled);
-    char *left = text_duration(outlook->seconds_left);
-    bool known = !isnan(outlook->seconds_left);
+    char *left = text_duration(progress->seconds_left);
+    bool known = !isnan(progress->seconds_left);
     fprintf(stderr, "\r\033[K[%s] %zu/%zu curves, %zu points%s%s%s", bar, meter->curves_done,
             meter->curves_total, meter->points_done, known ? ", about " : "", known ? left : "",
             known ? " left" : "");
     free(left);
 }
 
-static void note_estimate(struct recorder *recorder, const struct schedule_outlook *outlook) {
-    struct progress *progress = record_new(&progress_type);
-    record_set_text(&progress->id, recorder->run->id);
-    progress->updated = clock_wall();
-    progress->points_left = (int64_t)outlook->points_left;
-    progress->seconds_left = outlook->seconds_left;
-    recorder_add(recorder, &progress_type, progress);
+static void note_estimate(struct recorder *recorder, const struct schedule_progress *progress) {
+    struct progress *estimate = record_new(&progress_type);
+    record_set_text(&estimate->id, recorder->run->id);
+    estimate->updated = clock_wall();
+    estimate->points_left = (int64_t)progress->points_left;
+    estimate->seconds_left = progress->seconds_left;
+    recorder_add(recorder, &progress_type, estimate);
 }
 
 void progress_update(struct progress_meter *meter, const struct schedule *schedule,
@@ -159,13 +159,13 @@ void progress_update(struct progress_meter *meter, const struct schedule *schedu
     if (now < meter->next_drawing || !meter->curves_total)
         return;
     meter->next_drawing = now + DRAWING_PERIOD_S;
-    struct schedule_outlook outlook = schedule_outlook(schedule);
+    struct schedule_progress progress = schedule_progress(schedule);
     if (meter->on_terminal)
-        draw_bar(meter, &outlook);
+        draw_bar(meter, &progress);
     if (now >= meter->next_estimate && !meter->estimate_is_current) {
         meter->next_estimate = now + ESTIMATE_PERIOD_S;
         meter->estimate_is_current = true;
-        note_estimate(recorder, &outlook);
+        note_estimate(recorder, &progress);
     }
 }
 

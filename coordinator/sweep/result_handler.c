@@ -115,7 +115,7 @@ void result_handler_take(struct result_handler *handler, struct schedule *schedu
     struct points points = {.at = result->points.at, .count = result->points.count};
     result->points.count = 0;
     task_log_end(handler->recorder, scheduled, points.count > 0);
-    if (schedule_judge(schedule, scheduled->members.at[0], &points, result->still_loaded))
+    if (schedule_finish_task(schedule, scheduled->members.at[0], &points, result->still_loaded))
         keep_points(handler, planned, &points);
     else
         drop_points(&points, !cancelled);

@@ -9,7 +9,7 @@ CUBLAS = ["cublas", "cublaslt", "cublas-graph"]
 BMM = {"name": "bmm", "bmm": {"m": 33, "k": 40, "n": 24}}
 MLP = {"name": "mlp", "mlp": {"layers": [24, 67, 48, 10]}}
 SIZES = [1, 130]
-MOST_MEMBERS = 8
+MAX_MEMBERS = 8
 
 
 def products(host):
@@ -84,7 +84,7 @@ def out_of_memory(host):
 def members_of(host):
     alike = [gpu for gpu in host.gpus if gpu["name"] == host.gpus[0]["name"]]
     whole = alike == host.gpus and not host.gpus[0]["id"].startswith("MIG-")
-    return min(len(alike), MOST_MEMBERS) if whole else 1
+    return min(len(alike), MAX_MEMBERS) if whole else 1
 
 
 def allreduce(host):

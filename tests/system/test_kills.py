@@ -11,7 +11,7 @@ import h5py
 from sweeps import Sweep, children_of, essence, is_running, model, wait_until
 
 KILLS = int(os.environ.get("BATCHSWEEP_KILLS", 12))
-MOST_RANKS = 3
+MAX_RANKS = 3
 
 MODELS = [
     model("climb", {"search": "saturation"}, point_s=0.02),
@@ -29,7 +29,7 @@ def stored(sweep):
 
 def kill_once(sweep, rng):
     """Runs the sweep and kills it; False if it finished first."""
-    ranks = rng.choice([None, 2, MOST_RANKS])
+    ranks = rng.choice([None, 2, MAX_RANKS])
     before = stored(sweep)
     sweep.forget_events()
     run = sweep.start(ranks=ranks)

@@ -36,7 +36,7 @@ struct curve_settings cluster_curve(const char *search, int64_t max_batch) {
                    .min_batch = 1,
                    .max_batch = max_batch,
                    .latency_budget_ms = NAN},
-        .worker = ANY_WORKER,
+        .worker = ANY_RANK,
         .gang = 1,
         .large_first = max_batch <= 1 << 16};
     for (size_t i = 0; i < STRATEGY_MAX_PARAMS; i++)
@@ -203,7 +203,7 @@ static void finish(struct simulation *simulation, int leader, struct points *poi
         loaded = point_ran(points->at[i]);
     }
     set_free(simulation, scheduled, loaded);
-    bool accepted = schedule_judge(schedule, leader, points, loaded);
+    bool accepted = schedule_finish_task(schedule, leader, points, loaded);
     for (size_t i = 0; i < points->count; i++) {
         if (accepted)
             vec_push(&curve->points, points->at[i]);
@@ -236,7 +236,7 @@ static void open_schedule(struct simulation *simulation) {
         simulation->workers[i].event.order = i;
     }
     for (size_t i = 0; i < cluster->kept_out; i++)
-        schedule_keep_out(cluster->schedule, (int)i);
+        schedule_restrict_to_pinned(cluster->schedule, (int)i);
     for (struct cluster_curve *curve = cluster->curves;
          curve < cluster->curves + cluster->curve_count; curve++) {
         curve->settings.owner = curve;
@@ -252,7 +252,7 @@ void cluster_run(struct cluster *cluster) {
     struct points points = {0};
     open_schedule(&simulation);
     schedule_dispatch(cluster->schedule, 0);
-    while (simulation.events.count && schedule_outlook(cluster->schedule).open_curves) {
+    while (simulation.events.count && schedule_progress(cluster->schedule).open_curves) {
         struct heap_entry *event = heap_first(&simulation.events);
         cluster->now = -event->score;
         finish(&simulation, (int)event->order, &points);

@@ -23,7 +23,7 @@ static void record_start(const struct cluster *cluster, const struct scheduled_t
     assert_true(starts->count < COUNT_OF(starts->at));
     starts->at[starts->count++] = (struct start){
         scheduled->owner, scheduled->steps[0].batch, (size_t)__builtin_popcount(hosts),
-        schedule_outlook(cluster->schedule).running, cluster->now};
+        schedule_progress(cluster->schedule).running, cluster->now};
 }
 
 static struct cluster_curve curve_of(const char *search, int64_t max_batch, double load_s) {

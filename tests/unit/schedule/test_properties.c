@@ -47,7 +47,7 @@ static void assert_as_on_one_worker(const struct cluster_curve *curve) {
     alone.points = (struct points){0};
     alone.settings.device_class = 0;
     alone.settings.gang = 1;
-    alone.settings.worker = ANY_WORKER;
+    alone.settings.worker = ANY_RANK;
     struct cluster one = {
         .workers = 1, .host_size = 1, .classes = 1, .curves = &alone, .curve_count = 1};
     cluster_run(&one);
@@ -61,7 +61,7 @@ static void assert_as_on_one_worker(const struct cluster_curve *curve) {
 static void check_members(const struct cluster *cluster, const struct scheduled_task *scheduled) {
     const struct curve_settings *settings = &((struct cluster_curve *)scheduled->owner)->settings;
     assert_int_equal(scheduled->members.count, settings->gang);
-    if (settings->worker != ANY_WORKER)
+    if (settings->worker != ANY_RANK)
         assert_int_equal(scheduled->members.at[0], settings->worker);
     for (size_t i = 0; i < scheduled->members.count; i++)
         assert_int_equal((size_t)scheduled->members.at[i] / cluster->host_size % cluster->classes,
@@ -126,7 +126,7 @@ static void check_seeds(void (*trouble)(struct cluster *cluster)) {
             size_t gone = losses + cluster.retired;
             bool may_starve =
                 class_size(&cluster, curve->settings.device_class) < curve->settings.gang + gone ||
-                (gone && curve->settings.worker != ANY_WORKER);
+                (gone && curve->settings.worker != ANY_RANK);
             assert_int_equal(curve->endings, 1);
             assert_true(curve->stop_reason || may_starve);
             if (curve->stop_reason)
