@@ -24,6 +24,7 @@ function(batchsweep_require name header library package)
 endfunction()
 
 batchsweep_require(cjson cjson/cJSON.h cjson libcjson-dev)
+batchsweep_require(csv csv.h csv libcsv-dev)
 batchsweep_require(xxhash xxhash.h xxhash libxxhash-dev)
 batchsweep_require(zip zip.h zip libzip-dev)
 batchsweep_require(hwloc hwloc.h hwloc libhwloc-dev)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/records/backend.h"
+#include "common/util/child.h"
 #include "common/util/file.h"
 #include "worker/gpus/gpu_list.h"
 
@@ -98,11 +99,6 @@ static double cgroup_limit(const char *groups, const char *marker, const char *r
     }
     free(group);
     return limit;
-}
-
-static double environment_number(const char *name) {
-    const char *value = getenv(name);
-    return value ? strtod(value, NULL) : 0;
 }
 
 static double find_memory(void) {

@@ -16,10 +16,7 @@ enum {
 
 struct reply *reply_failure(enum reply_error error, const char *format, ...) {
     struct text message = {0};
-    va_list args;
-    va_start(args, format);
-    text_vaddf(&message, format, args);
-    va_end(args);
+    TEXT_ADD_ARGUMENTS(&message, format);
     char *printable = text_printable(message.data);
     struct reply *reply = record_new(&reply_type);
     reply->error = error;
@@ -79,7 +76,7 @@ static bool read_success(const struct call *call, const cJSON *json, struct repl
     if (call->op == CALL_RUN &&
         !read_times(json_get(json, "latencies_ms"), call->count, MIN_MS, &reply->latencies_ms))
         return error_set(error, "latencies_ms must list %" PRId64 " number%s above zero",
-                         call->count, call->count == 1 ? "" : "s");
+                         call->count, text_plural(call->count));
     if (call->op == CALL_OUTPUT && !(read_output(json_get(json, "first"), &reply->first) &&
                                      read_output(json_get(json, "last"), &reply->last)))
         return error_set(error, "first and last must be lists of numbers and nulls");

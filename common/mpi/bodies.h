@@ -149,10 +149,4 @@ enum {
     GOAL_DOUBLES = sizeof(struct goal) / sizeof(double)
 };
 
-static inline void point_set_device(struct point *point, const struct device *device) {
-    point->rank = device->rank;
-    record_set_text(&point->host, device->host);
-    record_set_text(&point->device, device->device);
-}
-
 #endif

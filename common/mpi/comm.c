@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "common/util/child.h"
 #include "common/util/clock.h"
 
 static const double EXIT_TIMEOUT_S = 30;
@@ -28,13 +29,8 @@ struct comm {
     struct transfers sending, receiving;
 };
 
-static long environment_number(const char *name) {
-    const char *value = getenv(name);
-    return value ? strtol(value, NULL, 10) : 0;
-}
-
 /* The tasks of the srun that started this process, if one did. */
-static long slurm_tasks(void) {
+static double slurm_tasks(void) {
     if (getenv("OMPI_COMM_WORLD_SIZE"))
         return 0; /* under mpirun, the Slurm step is that of its daemons */
     if (getenv("SLURM_STEP_NUM_TASKS"))
@@ -55,7 +51,7 @@ struct comm *comm_open(struct error *error) {
     }
     if (comm->size == 1 && slurm_tasks() > 1) {
         error_record(error, STATUS_BAD_INPUT,
-                     "Slurm started %ld tasks, but MPI sees only one: use `srun --mpi=pmix` "
+                     "Slurm started %.0f tasks, but MPI sees only one: use `srun --mpi=pmix` "
                      "(`srun --mpi=list` shows what this cluster has), or mpirun",
                      slurm_tasks());
         comm_close(comm, STATUS_BAD_INPUT);

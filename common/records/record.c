@@ -24,10 +24,7 @@ void record_set_text(const char **field, const char *value) {
 
 void record_set_textf(const char **field, const char *format, ...) {
     struct text text = {0};
-    va_list args;
-    va_start(args, format);
-    text_vaddf(&text, format, args);
-    va_end(args);
+    TEXT_ADD_ARGUMENTS(&text, format);
     take_text(field, text_take(&text));
 }
 
@@ -116,7 +113,7 @@ char *field_print_names(const struct field *field, int64_t value) {
     struct text text = {0};
     for (int i = 0; field->names[i]; i++)
         if (field->type == FIELD_CHOICE ? value == i : value >> i & 1)
-            text_addf(&text, "%s%s", text.length ? "," : "", field->names[i]);
+            text_add_item(&text, ",", "%s", field->names[i]);
     return text_take(&text);
 }
 

@@ -44,6 +44,12 @@ struct place place_of(const char *host, const char *device) {
     return place;
 }
 
+void point_set_device(struct point *point, const struct device *device) {
+    point->rank = device->rank;
+    record_set_text(&point->host, device->host);
+    record_set_text(&point->device, device->device);
+}
+
 char *curve_identity(const struct curve *curve) {
     return text_format("%d\x1f%s\x1f%s\x1f%s\x1f%s\x1f%" PRId64 "\x1f%s",
                        curve->kind == CURVE_CANARY, curve->model, curve->variant, curve->backend,

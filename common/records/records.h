@@ -267,4 +267,7 @@ char *curve_identity(const struct curve *curve);
 /* A curve's label, as in "bert fp16 / onnx-cuda x4". The caller frees it. */
 char *curve_label(const struct curve *curve);
 
+/* Sets the point's rank, host and device. */
+void point_set_device(struct point *point, const struct device *device);
+
 #endif

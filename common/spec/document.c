@@ -4,7 +4,9 @@
 #include <stdio.h>
 
 #include "common/encoding/encoding.h"
-#include "common/spec/spec.h"
+#include "common/spec/limits.h"
+#include "common/util/map.h"
+#include "common/util/memory.h"
 
 enum {
     QUOTED_BYTES = 24

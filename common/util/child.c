@@ -15,6 +15,11 @@ enum {
     OUTPUT_LIMIT = 16 << 20
 };
 
+double environment_number(const char *name) {
+    const char *value = getenv(name);
+    return value ? strtod(value, NULL) : 0;
+}
+
 void child_environment(struct strings *variables) {
     static const char *const dropped[] = {"OMPI_", "PMIX_", "PMI_",   "ORTE_",
                                           "OPAL_", "PRTE_", "HYDRA_", "SLURM_PMI"};

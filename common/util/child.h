@@ -1,4 +1,4 @@
-/* Short-lived child processes, and the environment that a probe should get. */
+/* Short-lived child processes, and the environment. */
 #ifndef BATCHSWEEP_UTIL_CHILD_H
 #define BATCHSWEEP_UTIL_CHILD_H
 
@@ -7,6 +7,9 @@
 /* Appends this process's environment, without the MPI launcher's variables. With those, a child
  * that uses MPI would try to join this job. */
 void child_environment(struct strings *variables);
+
+/* 0 if the variable is not set. */
+double environment_number(const char *name);
 
 /* Runs argv[0], found through PATH, and appends its stdout to `output`. A child that cannot start,
  * outlasts the time-out or does not exit with 0 is an error, which quotes its stderr. */

@@ -2,9 +2,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
-
-#include "common/util/text.h"
 
 void error_record(struct error *error, enum status status, const char *format, ...) {
     if (error->status != STATUS_DONE)
@@ -17,12 +14,12 @@ void error_record(struct error *error, enum status status, const char *format, .
 }
 
 void error_prefix(struct error *error, const char *format, ...) {
-    struct text text = {0};
+    char context[sizeof error->message];
+    struct error old = *error;
     va_list args;
     va_start(args, format);
-    text_vaddf(&text, format, args);
+    vsnprintf(context, sizeof context, format, args);
     va_end(args);
-    text_addf(&text, ": %s", error->message);
-    snprintf(error->message, sizeof error->message, "%s", text.data);
-    free(text.data);
+    error->status = STATUS_DONE;
+    error_record(error, old.status, "%s: %s", context, old.message);
 }

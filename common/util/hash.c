@@ -23,10 +23,7 @@ struct hash hash_bytes(const void *bytes, size_t length) {
 
 struct hash hash_format(const char *format, ...) {
     struct text text = {0};
-    va_list args;
-    va_start(args, format);
-    text_vaddf(&text, format, args);
-    va_end(args);
+    TEXT_ADD_ARGUMENTS(&text, format);
     struct hash hash = hash_bytes(text.data, text.length);
     free(text.data);
     return hash;

@@ -21,10 +21,7 @@ bool log_is_terminal(void) {
 
 void log_line(const char *prefix, const char *format, ...) {
     struct text line = {0};
-    va_list args;
-    va_start(args, format);
-    text_vaddf(&line, format, args);
-    va_end(args);
+    TEXT_ADD_ARGUMENTS(&line, format);
     char *safe = text_printable(line.data);
     /* On a terminal, a progress bar may occupy the current line. */
     fprintf(stderr, "%s%s%s\n", log_is_terminal() ? "\r\033[K" : "", prefix, safe);

@@ -31,10 +31,7 @@ void text_vaddf(struct text *text, const char *format, va_list args) {
 }
 
 void text_addf(struct text *text, const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    text_vaddf(text, format, args);
-    va_end(args);
+    TEXT_ADD_ARGUMENTS(text, format);
 }
 
 char *text_take(struct text *text) {
@@ -49,10 +46,7 @@ char *text_copy(const char *string) {
 
 char *text_format(const char *format, ...) {
     struct text text = {0};
-    va_list args;
-    va_start(args, format);
-    text_vaddf(&text, format, args);
-    va_end(args);
+    TEXT_ADD_ARGUMENTS(&text, format);
     return text_take(&text);
 }
 
@@ -88,8 +82,11 @@ static bool is_control(UChar32 code) {
 char *text_printable(const char *string) {
     struct text text = {0};
     for (const char *at = string; *at;) {
-        UChar32 code;
-        size_t length = decode(at, &code);
+        UChar32 code = 'a';
+        size_t length = 0;
+        while (at[length] >= ' ' && at[length] <= '~') /* printable ASCII is copied in runs */
+            length++;
+        length = length ? length : decode(at, &code);
         if (length && !is_control(code))
             text_add_bytes(&text, at, length);
         else

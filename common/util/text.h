@@ -21,6 +21,21 @@ void text_add_bytes(struct text *text, const void *bytes, size_t length);
 void text_addf(struct text *text, const char *format, ...) PRINTF_LIKE(2);
 void text_vaddf(struct text *text, const char *format, va_list args);
 
+/* Adds an item to a list: the separator comes first, unless the text is empty. */
+#define text_add_item(text, separator, ...)                                                        \
+    (text_add(text, (text)->length ? (separator) : ""), text_addf(text, __VA_ARGS__))
+
+/* In a function that ends in `const char *format, ...`: adds what those arguments print. */
+#define TEXT_ADD_ARGUMENTS(text, format)                                                           \
+    do {                                                                                           \
+        va_list args;                                                                              \
+        va_start(args, format);                                                                    \
+        text_vaddf(text, format, args);                                                            \
+        va_end(args);                                                                              \
+    } while (0)
+
+#define text_plural(count) ((count) == 1 ? "" : "s")
+
 /* Returns the string, never NULL, and empties the builder. */
 char *text_take(struct text *text);
 

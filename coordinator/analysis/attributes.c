@@ -41,7 +41,7 @@ static void read_variant(const struct curve *curve, struct curve_attributes *att
     for (enum variant_axis axis = 0; axis < VARIANT_AXIS_COUNT; axis++) {
         const char *cell = attributes->axes[axis] = variant_cell(&variant, axis);
         if (*cell && !variant_axes[axis].competes)
-            text_addf(&row, "%s%s%s", row.length ? " " : "", cell, variant_axes[axis].suffix);
+            text_add_item(&row, " ", "%s%s", cell, variant_axes[axis].suffix);
     }
     attributes->row_label = text_take(&row);
     attributes->precision = dtype_of_curve(curve->dtype, attributes->axes[VARIANT_DTYPE]);

@@ -36,7 +36,7 @@ static void add_row(struct table *table, const struct backend *backend, struct a
     struct text kinds = {0}, detail = {0};
     for (enum model_kind kind = 0; kind < MODEL_KIND_COUNT; kind++)
         if (backend_fits(backend, kind))
-            text_addf(&kinds, "%s%s", kinds.length ? ", " : "", model_kinds[kind].name);
+            text_add_item(&kinds, ", ", "%s", model_kinds[kind].name);
     table_add_text(table, backend->name);
     table_add_text(table, kinds.data);
     table_add_text(table, !on_cpu                                ? "gpu"
@@ -46,8 +46,7 @@ static void add_row(struct table *table, const struct backend *backend, struct a
     const cJSON *version, *versions = json_get(describe(host, backend), "versions");
     cJSON_ArrayForEach (version, versions)
         if (!missing && version->string && cJSON_IsString(version))
-            text_addf(&detail, "%s%s %s", detail.length ? ", " : "", version->string,
-                      version->valuestring);
+            text_add_item(&detail, ", ", "%s %s", version->string, version->valuestring);
     if (missing && format != FORMAT_TABLE) /* too long for a cell of text: see print_missing */
         text_addf(&detail, "%s; %s", missing, backend->install);
     table_add_text(table, detail.data ? detail.data : "");
@@ -64,7 +63,7 @@ static void print_missing(struct availability *host) {
         const char *next_reason = next ? availability_missing(host, next) : NULL;
         if (!reason)
             continue;
-        text_addf(&names, "%s%s", names.length ? ", " : "", backend->name);
+        text_add_item(&names, ", ", "%s", backend->name);
         if (next_reason && text_equal(next_reason, reason) &&
             text_equal(next->install, backend->install))
             continue;

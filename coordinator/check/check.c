@@ -111,7 +111,7 @@ static size_t add_model(struct plan *plan, const struct spec_model *model, enum 
         if (reason) {
             add_left_out(plan, backend, fails, reason);
         } else {
-            text_addf(&planned, "%s%s", planned.length ? ", " : "", backend);
+            text_add_item(&planned, ", ", "%s", backend);
             curves += model->variants.count * model->gpus.count;
         }
         for (size_t j = 0; !plan->as_text && j < model->variants.count; j++) {
@@ -138,9 +138,8 @@ static void print_text(const struct plan *plan, const struct spec *spec, size_t 
     putchar('\n');
     if (spec->models.count)
         printf("The spec is valid and has %zu model%s. ", spec->models.count,
-               spec->models.count == 1 ? "" : "s");
-    printf("On devices like this host's, the plan has %zu curve%s.\n", curves,
-           curves == 1 ? "" : "s");
+               text_plural(spec->models.count));
+    printf("On devices like this host's, the plan has %zu curve%s.\n", curves, text_plural(curves));
     if (spec->canaries.count && !spec->canary_named)
         puts("Each GPU first runs the built-in canary.");
 }

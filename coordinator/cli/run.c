@@ -6,6 +6,7 @@
 #include <signal.h>
 
 #include "common/mpi/worker_loop.h"
+#include "common/util/child.h"
 #include "common/util/clock.h"
 #include "common/util/file.h"
 #include "common/util/log.h"
@@ -45,16 +46,6 @@ static int remove_entry(const char *path, const struct stat *info, int type, str
     return remove(path);
 }
 
-static bool is_restart(void) {
-    static const char *const counts[] = {"SLURM_RESTART_COUNT", "BATCHSWEEP_RESTART_COUNT"};
-    for (size_t i = 0; i < COUNT_OF(counts); i++) {
-        const char *count = getenv(counts[i]);
-        if (count && strtol(count, NULL, 10) > 0)
-            return true;
-    }
-    return false;
-}
-
 static bool read_options(const struct arguments *arguments, double started,
                          struct sweep_options *options, struct error *error) {
     const char *output = arguments_text(arguments, "output");
@@ -66,7 +57,8 @@ static bool read_options(const struct arguments *arguments, double started,
         .verbose = arguments_has(arguments, "verbose"),
         .resume = {.fresh = arguments_has(arguments, "fresh"),
                    .retry_failed = arguments_has(arguments, "retry-failed"),
-                   .restarted = is_restart()},
+                   .restarted = environment_number("SLURM_RESTART_COUNT") > 0 ||
+                                environment_number("BATCHSWEEP_RESTART_COUNT") > 0},
         .tasks.smoke_measure = {strategy_find(stop_schema_at, "num_steps"), {1, 1}},
     };
     if (arguments_has(arguments, "smoke"))

@@ -18,13 +18,7 @@ static const char *const failure_notes[] = {
     [POINT_WRONG] = "now gives a wrong output",
 };
 
-PRINTF_LIKE(2) static void add_note(struct change *change, const char *format, ...) {
-    text_add(&change->note, change->note.length ? "; " : "");
-    va_list args;
-    va_start(args, format);
-    text_vaddf(&change->note, format, args);
-    va_end(args);
-}
+#define add_note(change, ...) text_add_item(&(change)->note, "; ", __VA_ARGS__)
 
 static int by_batch(const void *batch, const void *size) {
     int64_t a = *(const int64_t *)batch, b = ((const struct batch_stats *)size)->batch;

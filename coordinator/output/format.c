@@ -73,10 +73,7 @@ size_t format_width(const char *text) {
 
 void format_print_line(FILE *out, const char *format, ...) {
     struct text line = {0};
-    va_list args;
-    va_start(args, format);
-    text_vaddf(&line, format, args);
-    va_end(args);
+    TEXT_ADD_ARGUMENTS(&line, format);
     char *safe = text_printable(line.data);
     fprintf(out, "%s\n", safe);
     free(safe);
@@ -116,12 +113,7 @@ void format_print_csv_number(double number, FILE *out) {
 
 char *format_json(const cJSON *value) {
     /* cJSON escapes the bytes below 0x20, and passes on every other, valid or not. */
-    char *raw = json_print(value), *at = raw;
-    while (*at && (unsigned char)*at < 0x7F)
-        at++;
-    if (!*at)
-        return raw;
-    char *safe = text_printable(raw);
+    char *raw = json_print(value), *safe = text_printable(raw);
     free(raw);
     return safe;
 }

@@ -45,7 +45,7 @@ char *json_row_tally(const cJSON *rows, const char *key, const char *const *name
         cJSON_ArrayForEach (row, rows)
             count += text_equal(json_text(row, key, ""), *names);
         if (count)
-            text_addf(&tally, "%s%zu %s", tally.length ? ", " : "", count, *names);
+            text_add_item(&tally, ", ", "%zu %s", count, *names);
     }
     return text_take(&tally);
 }

@@ -43,10 +43,7 @@ void table_add_text(struct table *table, const char *text) {
 
 void table_add_textf(struct table *table, const char *format, ...) {
     struct text text = {0};
-    va_list args;
-    va_start(args, format);
-    text_vaddf(&text, format, args);
-    va_end(args);
+    TEXT_ADD_ARGUMENTS(&text, format);
     vec_push(&table->cells, (struct cell){text_take(&text), NAN});
 }
 
@@ -210,10 +207,7 @@ void table_print_titled(const struct table *table, FILE *out, const char *title,
     if (!table_rows(table))
         return;
     struct text heading = {0};
-    va_list args;
-    va_start(args, title);
-    text_vaddf(&heading, title, args);
-    va_end(args);
+    TEXT_ADD_ARGUMENTS(&heading, title);
     VEC(struct layout) layouts = {0};
     size_t title_length = heading.length;
     for (size_t i = 0; i < table->columns.count; i++)

@@ -24,7 +24,7 @@ bool report_check_price(const struct price *price, const struct curves *curves,
         if (strings_has(&classes, name))
             continue;
         strings_add(&classes, name);
-        text_addf(&listed, "%s\"%s\"", listed.length ? ", " : "", name);
+        text_add_item(&listed, ", ", "\"%s\"", name);
         applies = price_applies(price, name);
     }
     if (!applies)

@@ -56,7 +56,7 @@ void view_remarks(const struct decisions *decisions, FILE *out) {
     print_groups(&remarks, true, decisions->classes.count > 1, out);
     if (remarks.oom_curves)
         fprintf(out, "\n%zu curve%s ran until the memory was full, a normal end for a search.\n",
-                remarks.oom_curves, remarks.oom_curves == 1 ? "" : "s");
+                remarks.oom_curves, text_plural(remarks.oom_curves));
     remarks_free(&remarks);
     struct sustained sustained = remarks_sustained(decisions);
     if (sustained.runs) {

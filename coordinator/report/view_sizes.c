@@ -148,7 +148,7 @@ static void add_recommended_for(struct table *table, const struct decision *deci
     for (size_t i = 0; i < decision->count; i++) {
         const struct batch_stats *recommended = decision->curves[i].recommendation.recommended;
         if (recommended && recommended->batch == batch)
-            text_addf(&names, "%s%s", names.length ? ", " : "", labels->at[i]);
+            text_add_item(&names, ", ", "%s", labels->at[i]);
     }
     table_add_text(table, names.data ? names.data : "");
     free(names.data);

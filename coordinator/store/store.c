@@ -69,7 +69,7 @@ static bool load_journal(const char *path, struct results *results, bool *damage
     if (ok && *damaged)
         log_warning("%s:%zu: damaged record skipped (%zu damaged line%s in all); the rest is used, "
                     "and a resume measures the missing points",
-                    journal, damage.first_line, damage.lines, damage.lines == 1 ? "" : "s");
+                    journal, damage.first_line, damage.lines, text_plural(damage.lines));
     free(journal);
     return ok;
 }

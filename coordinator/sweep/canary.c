@@ -14,8 +14,8 @@ static void run_canaries(struct event_loop *loop, struct plan_inputs inputs,
     for (size_t i = 0; ok && i < plan.count; i++)
         resume_start_curve(plan.at[i], loop->recorder);
     if (ok && plan.count)
-        log_info("Testing %zu device%s with the canary%s", ranks->count,
-                 ranks->count == 1 ? "" : "s", again ? " again" : "");
+        log_info("Testing %zu device%s with the canary%s", ranks->count, text_plural(ranks->count),
+                 again ? " again" : "");
     if (ok)
         event_loop_run(loop, &plan, NEED_MEASURING, error);
     plan_free(&plan);

@@ -30,11 +30,11 @@ static double ask_squeue(char *job) {
 }
 
 double deadline_slurm_seconds(void) {
-    const char *end = getenv("SLURM_JOB_END_TIME");
+    double end = environment_number("SLURM_JOB_END_TIME");
     char *job = getenv("SLURM_JOB_ID");
     double left_s = NAN;
-    if (end && strtod(end, NULL) > 0)
-        left_s = strtod(end, NULL) - clock_wall();
+    if (end > 0)
+        left_s = end - clock_wall();
     else if (job && getenv("SLURM_CLUSTER_NAME"))
         left_s = ask_squeue(job);
     return isnan(left_s) ? INFINITY : left_s - fmin(fmax(left_s / 10, MIN_MARGIN_S), MAX_MARGIN_S);

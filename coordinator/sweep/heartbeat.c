@@ -1,6 +1,5 @@
 #include "coordinator/sweep/heartbeat.h"
 
-#include <math.h>
 #include <signal.h>
 
 #include "common/mpi/worker_loop.h"

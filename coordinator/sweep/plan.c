@@ -26,15 +26,9 @@ static bool fits_device(const struct plan *plan, const struct spec_model *model,
            backend_runs_on(backend_find(backend), class_of(plan, device_class)->kind);
 }
 
-/* The handshake finds the host's runtimes, but not a container's or another interpreter's. */
-static bool has_own_runtime(const struct spec_model *model, const char *backend) {
-    return model_kinds[model->kind].own_probe || model->launcher.count ||
-           (model->python && text_ends_with(backend_find(backend)->probe, ".py"));
-}
-
 static const struct runtime_info *runtime_of(const struct plan *plan, const struct slot *slot,
                                              const char *backend) {
-    return has_own_runtime(slot->model, backend)
+    return spec_has_own_runtime(slot->model, backend)
                ? NULL
                : assignment_runtime(plan->inputs.assignment, slot->device_class, backend);
 }
@@ -114,7 +108,7 @@ static void rule_out(struct curve_plan *planned, const char *stop_reason, char *
 /* If the backend is not installed on the slot's class, a message that says so; else NULL. */
 static char *why_missing(const struct plan *plan, const struct slot *slot, const char *backend) {
     const struct runtime_info *runtime = runtime_of(plan, slot, backend);
-    if (has_own_runtime(slot->model, backend) || (runtime && runtime->available))
+    if (spec_has_own_runtime(slot->model, backend) || (runtime && runtime->available))
         return NULL;
     return text_format("%s is not installed (%s); %s", backend,
                        runtime ? runtime->reason : "no reason given",

@@ -15,14 +15,10 @@ enum {
     BAR_WIDTH = 24
 };
 
-static const char *plural(int64_t count) {
-    return count == 1 ? "" : "s";
-}
-
 void progress_print_devices(const struct plan *plan) {
     const struct assignment *assignment = plan->inputs.assignment;
     log_info("batchsweep %s on %zu rank%s", BATCHSWEEP_VERSION, assignment->ranks.count,
-             plural((int64_t)assignment->ranks.count));
+             text_plural(assignment->ranks.count));
     for (size_t each = 0; each < assignment->classes.count; each++) {
         const struct device_class *members = &assignment->classes.at[each];
         log_info("  %zu x %s%s%s", members->ranks.count, members->name,
@@ -32,7 +28,7 @@ void progress_print_devices(const struct plan *plan) {
             log_info("    rank %-3" PRId64 " %s%s%s, %" PRId64 " thread%s on CPU %s", device->rank,
                      device->kind == DEVICE_GPU ? device->host : "",
                      device->kind == DEVICE_GPU ? " " : "", device->device, device->threads,
-                     plural(device->threads), device->cpus);
+                     text_plural(device->threads), device->cpus);
         }
         if (members->ranks.count > MAX_LISTED_DEVICES)
             log_info("    and %zu more", members->ranks.count - MAX_LISTED_DEVICES);
@@ -50,15 +46,12 @@ void progress_print_devices(const struct plan *plan) {
 void progress_start(struct progress_meter *meter, size_t curves) {
     meter->curves_total = curves;
     if (curves)
-        log_info("Sweeping %zu curve%s", curves, plural((int64_t)curves));
+        log_info("Sweeping %zu curve%s", curves, text_plural(curves));
 }
 
 void progress_warn_once(struct progress_meter *meter, const char *format, ...) {
     struct text text = {0};
-    va_list args;
-    va_start(args, format);
-    text_vaddf(&text, format, args);
-    va_end(args);
+    TEXT_ADD_ARGUMENTS(&text, format);
     if (!map_get(&meter->warned, text.data))
         log_warning("%s", text.data);
     map_put(&meter->warned, text.data, meter);
@@ -172,7 +165,7 @@ void progress_update(struct progress_meter *meter, const struct schedule *schedu
 void progress_print_summary(const struct run *run, double seconds) {
     char *took = text_duration(seconds);
     log_info("Measured %" PRId64 " point%s and reused %" PRId64 ", in %s", run->points_measured,
-             plural(run->points_measured), run->points_reused, took);
+             text_plural(run->points_measured), run->points_reused, took);
     free(took);
 }
 

@@ -17,7 +17,7 @@ endfunction()
 
 batchsweep_fuzzer(csv aggregate)
 batchsweep_fuzzer(filter analysis)
-batchsweep_fuzzer(journal html status)
+batchsweep_fuzzer(journal health html status)
 batchsweep_fuzzer(message sweep)
 batchsweep_fuzzer(npy probe_samples)
 batchsweep_fuzzer(onnx onnx)

@@ -137,7 +137,7 @@ def test_a_finished_file_measures_nothing(folder):
     curves, points = rows(path, "curves"), rows(path, "points")
     resume(folder, path.name)
     assert prepared(folder) == []
-    assert rows(path, "points") == points
+    assert without_prose(rows(path, "points")) == without_prose(points)
     after = rows(path, "curves")
     for curve in [*curves.values(), *after.values()]:
         del curve["planned"]

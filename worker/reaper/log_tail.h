@@ -5,7 +5,10 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "worker/reaper/reaper.h"
+enum {
+    REAPER_LOG_LIMIT = 16 << 20,
+    REAPER_TAIL_SIZE = 2048
+};
 
 /* Start from {.path = ...}, which is borrowed. The file is created at the first output. */
 struct log_tail {

@@ -16,7 +16,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "worker/reaper/log_tail.h"
 #include "worker/reaper/process_tree.h"
 
 enum {

@@ -9,11 +9,11 @@
 #ifndef BATCHSWEEP_REAPER_REAPER_H
 #define BATCHSWEEP_REAPER_REAPER_H
 
+#include "worker/reaper/log_tail.h"
+
 enum {
     REAPER_PROBE_FD = 3,
     REAPER_CONTROL_FD = 4,
-    REAPER_LOG_LIMIT = 16 << 20,
-    REAPER_TAIL_SIZE = 2048,
     REAPER_CPU_WORDS = 8192 / (8 * sizeof(unsigned long)),
 };
 

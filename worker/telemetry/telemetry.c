@@ -160,7 +160,7 @@ static void set_reasons(struct point *point, unsigned long long bits) {
     for (size_t i = 0; i < COUNT_OF(reasons); i++) {
         if (!(bits & reasons[i].bit))
             continue;
-        text_addf(&names, "%s%s", names.length ? "," : "", reasons[i].name);
+        text_add_item(&names, ",", "%s", reasons[i].name);
         if (reasons[i].throttles)
             point->flags |= FLAG_THROTTLED;
     }

@@ -104,8 +104,7 @@ static void warn_skipped(const struct csv_file *file, const char *head, size_t l
 static void log_irregularities(const struct csv_file *file) {
     size_t above = file->dialect.line - 1;
     if (above)
-        log_info("%s: skipped %zu line%s above the header", file->name, above,
-                 above == 1 ? "" : "s");
+        log_info("%s: skipped %zu line%s above the header", file->name, above, text_plural(above));
     if (file->short_rows)
         log_warning("%s: fewer fields than the header in %zu of its rows, first on line %zu; the "
                     "missing ones count as blank. Is the file cut short?",

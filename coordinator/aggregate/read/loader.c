@@ -25,7 +25,7 @@ char *row_counts_describe(const struct row_counts *counts) {
     for (size_t i = 0; i < DROP_REASONS; i++)
         kept -= counts->dropped[i];
     struct text text = {0};
-    text_addf(&text, "%zu row%s read, %zu kept", counts->read, counts->read == 1 ? "" : "s", kept);
+    text_addf(&text, "%zu row%s read, %zu kept", counts->read, text_plural(counts->read), kept);
     const char *before = "; dropped: ";
     for (size_t i = 0; i < DROP_REASONS; i++) {
         if (counts->dropped[i]) {

@@ -80,7 +80,7 @@ static void add_transport(struct nccl *nccl, char *route) {
     char *rest = NULL;
     for (const char *part = strtok_r(route, "/", &rest); part; part = strtok_r(NULL, "/", &rest))
         if (!strchr("0123456789", *part))
-            text_addf(&name, "%s%s", name.length ? "/" : "", part);
+            text_add_item(&name, "/", "%s", part);
     if (name.length && !strings_has(&nccl->transports, name.data))
         strings_add(&nccl->transports, name.data);
     free(name.data);

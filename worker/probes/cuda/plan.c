@@ -61,8 +61,7 @@ void plan_note_algorithms(const struct plan *plan, struct reply *reply) {
     for (size_t i = 0; i < plan->steps.count; i++) {
         const struct step *step = &plan->steps.at[i];
         if (step->kind == STEP_LT)
-            text_addf(&list, "%s%d of %d", list.length ? ", " : "", step->lt.chosen + 1,
-                      step->lt.offered);
+            text_add_item(&list, ", ", "%d of %d", step->lt.chosen + 1, step->lt.offered);
     }
     if (list.length)
         reply_note(reply, "algorithms", cJSON_CreateString(list.data));

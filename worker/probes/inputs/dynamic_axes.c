@@ -21,7 +21,7 @@ static bool refuse_name(const struct dynamic_axes *axes, const char *name, struc
     struct text names = {0};
     for (size_t i = 0; i < axes->all.count; i++)
         if (axes->all.at[i]->is_other)
-            text_addf(&names, "%s\"%s\"", names.length ? ", " : "", axes->all.at[i]->name);
+            text_add_item(&names, ", ", "\"%s\"", axes->all.at[i]->name);
     reply_record(reply, REPLY_FAILED, "dims: \"%s\" is %s; the axes that dims can size are: %s",
                  name,
                  map_get(&axes->by_name, name) ? "the batch axis, which the sweep sizes"
@@ -84,7 +84,7 @@ static void warn_of_defaults(const cJSON *chosen, struct reply *reply) {
     text_add(&sizes, "");
     const cJSON *size;
     cJSON_ArrayForEach (size, chosen)
-        text_addf(&sizes, "%s%s=%.0f", sizes.length ? ", " : "", size->string, size->valuedouble);
+        text_add_item(&sizes, ", ", "%s=%.0f", size->string, size->valuedouble);
     reply_warn(reply, "using %s by default; set yours with --dim NAME=N, or \"dims\" in a spec%s",
                sizes.data,
                strcasestr(sizes.data, "batch") ? "; name a batch axis in batch_dim" : "");

@@ -42,10 +42,7 @@ bool reply_numbers(struct reply *reply, const char *key, const double *values, s
 
 void reply_version(struct reply *reply, const char *library, const char *format, ...) {
     struct text version = {0};
-    va_list args;
-    va_start(args, format);
-    text_vaddf(&version, format, args);
-    va_end(args);
+    TEXT_ADD_ARGUMENTS(&version, format);
     json_set(section_of(reply, "versions"), library, cJSON_CreateString(version.data));
     free(version.data);
 }
@@ -59,10 +56,7 @@ void reply_warn(struct reply *reply, const char *format, ...) {
     const char *earlier = json_text(reply->fields, "warning", NULL);
     if (earlier)
         text_addf(&warning, "%s; ", earlier);
-    va_list args;
-    va_start(args, format);
-    text_vaddf(&warning, format, args);
-    va_end(args);
+    TEXT_ADD_ARGUMENTS(&warning, format);
     reply_text(reply, "warning", warning.data);
     free(warning.data);
 }
