@@ -4,7 +4,7 @@
 
 #include "common/mpi/bodies.h"
 
-/* Longer outputs are thinned to this many values, so that no probe can bloat the results. */
+/* Longer outputs are subsampled to this many values, to keep the results small. */
 enum {
     REPLY_OUTPUT_LIMIT = 4096
 };

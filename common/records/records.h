@@ -81,7 +81,7 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(TEXT, mpi, NULL, "the MPI library's version") \
     F(JSON, command, NULL, "the command line, as a list") \
     F(TEXT, folder, NULL, "the folder that the spec's paths are relative to") \
-    F(JSON, spec, NULL, "the spec, tidied, with the command line's settings") \
+    F(JSON, spec, NULL, "the spec, normalized, with the command line's settings") \
     F(TEXT, host, NULL, "rank 0's host") \
     F(INT, ranks, NULL, "number of MPI ranks") \
     F(TEXT, slurm_job, NULL, "Slurm's job id") \
@@ -128,14 +128,14 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(REAL, atol, NULL, "the spec's absolute tolerance; NaN for the dtype's default") \
     F(REAL, rtol, NULL, "the spec's relative tolerance; NaN for the dtype's default") \
     F(INT, fixed_batch, NULL, "the only batch size that the model takes; 0 if it takes any") \
-    F(REAL, planned, NULL, "when a run last asked for it; of one identity the latest counts") \
+    F(REAL, planned, NULL, "when a run last asked for it; reports show the latest version") \
     F(CHOICE, status, curve_status_names, "partial: unfinished; failed: no usable point") \
-    F(TEXT, stop_reason, NULL, "why it ended, in a word") \
+    F(TEXT, stop_reason, NULL, "a keyword for why its search ended") \
     F(TEXT, message, NULL, "why it failed, or advice") \
     F(INT, best_batch, NULL, "usable batch with the highest throughput; 0 if none") \
     F(REAL, best_throughput, NULL, "its items per second") \
     F(INT, recommended_batch, NULL, "smallest batch within 2% of the best in budget; 0 if none") \
-    F(INT, budget_verified, NULL, "1 if there is a budget and that p99 rests on 300 samples") \
+    F(INT, budget_verified, NULL, "1 if its p99 was checked against a budget on 300 samples") \
     F(INT, max_batch, NULL, "largest batch that ran; 0 if none")
 
 #define POINT_FIELDS(F) \
@@ -145,7 +145,7 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(INT, batch, NULL, "batch size, of the whole gang") \
     F(CHOICE, status, point_status_names, "ok and unstable are usable") \
     F(CHOICE, role, point_role_names, "surplus points are never counted") \
-    F(INT, stage, NULL, "the step of the search that asked for it; 0 is the climb") \
+    F(INT, stage, NULL, "the step of the search that asked for it; 0 is the first scan") \
     F(FLAGS, flags, point_flag_names, "remarks, joined by commas") \
     F(REAL, throughput, NULL, "batch over mean_ms, in items per second") \
     F(REAL, interval_low, NULL, "lower end of the throughput's 95% confidence interval") \
@@ -158,7 +158,7 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(INT, samples_kept, NULL, "samples from kept_first on that are not above spike_ms") \
     F(INT, kept_first, NULL, "index of the first sample after the warm-up") \
     F(REAL, spike_ms, NULL, "samples above this are left out of the mean; NaN if none is") \
-    F(TEXT, stop_reason, NULL, "why sampling ended, in a word") \
+    F(TEXT, stop_reason, NULL, "a keyword for why sampling ended") \
     F(REAL, device_ms, NULL, "mean of the kept samples by the device's own clock") \
     F(REAL, started, NULL, "when the worker began it") \
     F(REAL, elapsed_s, NULL, "how long it held the device, loading included") \
@@ -175,20 +175,20 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(REAL, memory_clock_mhz, NULL, "lowest clock of its memory") \
     F(REAL, temperature_c, NULL, "its highest temperature") \
     F(TEXT, throttle, NULL, "the reasons that it gave for lowering its clock, joined by commas") \
-    F(INT, other_processes, NULL, "other processes on the card") \
+    F(INT, other_processes, NULL, "other processes on the GPU") \
     F(REAL, discrepancy, NULL, "largest absolute difference from the reference outputs") \
-    F(INT, rank, NULL, "MPI rank of the worker, or of a gang's first") \
+    F(INT, rank, NULL, "MPI rank of the worker, or of a gang's leader") \
     F(TEXT, host, NULL, "its host") \
     F(TEXT, device, NULL, "its device") \
     F(TEXT, members, NULL, "a gang's devices, joined by commas") \
     F(INT, threads, NULL, "threads that the probe could use") \
-    F(JSON, notes, NULL, "what the probe remarked on, such as NCCL's transport") \
+    F(JSON, notes, NULL, "the probe's notes, such as NCCL's transport") \
     F(TEXT, message, NULL, "why it is not usable") \
     F(TEXT, log, NULL, "path of the probe's log") \
     F(SERIES, samples, NULL, "every latency in ms, warm-up included") \
     F(SERIES, device_samples, NULL, "the same by the device's own clock") \
-    F(SERIES, output_first, NULL, "the first item's outputs, thinned") \
-    F(SERIES, output_last, NULL, "the last item's outputs, thinned; none for a batch of one")
+    F(SERIES, output_first, NULL, "the first item's outputs, subsampled") \
+    F(SERIES, output_last, NULL, "the last item's outputs, subsampled; none for a batch of one")
 
 /* The next two are in the journal only. */
 #define TASK_RECORD_FIELDS(F) \
@@ -205,8 +205,8 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
 #define PROGRESS_FIELDS(F) \
     F(TEXT, id, NULL, "id of the run") \
     F(REAL, updated, NULL, "when the estimate was made") \
-    F(INT, points_left, NULL, "points expected yet") \
-    F(REAL, seconds_left, NULL, "time expected yet, with this run's workers")
+    F(INT, points_left, NULL, "points that remain, estimated") \
+    F(REAL, seconds_left, NULL, "time that remains, with this run's workers")
 // clang-format on
 
 struct run {

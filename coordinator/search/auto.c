@@ -225,6 +225,6 @@ static const char *plan(struct search *search) {
 
 const struct search_strategy search_auto = {
     .schema = {.name = "auto",
-               .help = "climbs to the plateau, confirms close sizes and meets the latency budget"},
+               .help = "scans to the plateau, confirms close sizes and meets the latency budget"},
     .plan = plan,
 };

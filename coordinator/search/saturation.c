@@ -42,6 +42,6 @@ const struct search_strategy search_saturation = {
                .params = {[MIN_GAIN_RATIO] = {"min_throughput_gain_ratio", false, 0, 1, 0.05,
                                               "a size that gains less is saturated"},
                           [BACKOFF_LIMIT] = {"throughput_backoff_limit", true, 0, 1e6, 2,
-                                             "saturated sizes in a row that the climb outlasts"}}},
+                                             "saturated sizes in a row that are tolerated"}}},
     .plan = plan,
 };

@@ -19,7 +19,7 @@ static void check_failure(const struct reply *reply) {
 
 static void check_success(enum call_op op, const struct reply *reply) {
     const struct series *latencies = &reply->latencies_ms;
-    fuzz_require(reply->first.count <= REPLY_OUTPUT_LIMIT, "an output is thinned");
+    fuzz_require(reply->first.count <= REPLY_OUTPUT_LIMIT, "an output is subsampled");
     fuzz_require(op != CALL_RUN || latencies->count == SAMPLES, "each sample has a latency");
     for (size_t i = 0; i < latencies->count; i++)
         fuzz_require(latencies->at[i] > 0 && isfinite(latencies->at[i]), "a latency is a time");

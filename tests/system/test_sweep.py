@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 from pathlib import Path
 
@@ -199,6 +200,20 @@ def test_a_probe_gets_a_thread_for_each_core_of_its_cpus(tmp_path, per_core):
     sweep.run(env={"HWLOC_SYNTHETIC": topology})
     with h5py.File(sweep.output) as file:
         assert list(file["points"]["threads"]) == [len({cpu // per_core for cpu in cpus})]
+
+
+def test_verbose_traces_the_decisions_and_changes_none(tmp_path):
+    models = [model("flat", {"search": "saturation"}), model("small", capacity=4)]
+    quiet, verbose = Sweep(tmp_path / "quiet", *models), Sweep(tmp_path / "verbose", *models)
+    assert "trace:" not in quiet.run(ranks=2).stderr
+    done = verbose.run("--verbose", "--format", "json", ranks=2)
+    assert json.loads(done.stdout)["curves"]
+    assert essence(verbose.curves()) == essence(quiet.curves())
+    assert "trace: phase: measure\n" in done.stderr
+    for curve in verbose.curves():
+        lines = re.findall(rf"^trace: {curve['model']} / \S+: (.*)", done.stderr, re.MULTILINE)
+        for batch in statuses(curve):
+            assert any(re.match(rf"rank [01] gets \w+ batch {batch}: \w", line) for line in lines)
 
 
 def test_ranks_of_different_versions_are_refused(tmp_path):

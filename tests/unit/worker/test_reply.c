@@ -56,7 +56,7 @@ UNIT_TEST(a_bad_optional_value_is_dropped_but_a_bad_fixed_batch_fails) {
                    "fixed_batch must");
 }
 
-UNIT_TEST(a_long_output_is_thinned_evenly) {
+UNIT_TEST(a_long_output_is_subsampled_evenly) {
     struct text line = {0};
     text_add(&line, "{'ok':true,'first':[null");
     for (int i = 1; i < 3 * REPLY_OUTPUT_LIMIT; i++)
@@ -107,7 +107,7 @@ int main(void) {
         cmocka_unit_test(a_line_is_one_object_with_ok),
         cmocka_unit_test(latencies_are_as_many_as_asked_for_and_are_times),
         cmocka_unit_test(a_bad_optional_value_is_dropped_but_a_bad_fixed_batch_fails),
-        cmocka_unit_test(a_long_output_is_thinned_evenly),
+        cmocka_unit_test(a_long_output_is_subsampled_evenly),
         cmocka_unit_test(a_refusal_has_one_of_the_protocols_kinds_and_is_safe_to_print),
         cmocka_unit_test(only_a_probes_last_words_make_its_death_out_of_memory),
         cmocka_unit_test(later_notes_replace_earlier_ones_and_a_gangs_are_joined),
