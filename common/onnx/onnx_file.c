@@ -48,9 +48,8 @@ static void read_tensor(struct reader *reader, struct protobuf tensor) {
     if (protobuf_find(tensor, TENSOR_DATA_LOCATION).integer != LOCATION_EXTERNAL)
         return;
     struct protobuf_field field;
-    while (protobuf_next(&tensor, &field))
-        if (field.number == TENSOR_EXTERNAL_DATA)
-            add_external_file(reader, field.bytes);
+    while (protobuf_next_of(&tensor, TENSOR_EXTERNAL_DATA, &field))
+        add_external_file(reader, field.bytes);
 }
 
 static void read_sparse_tensor(struct reader *reader, struct protobuf sparse) {
@@ -72,9 +71,8 @@ static void read_attribute(struct reader *reader, struct protobuf attribute, int
 
 static void read_attributes(struct reader *reader, struct protobuf node, int depth) {
     struct protobuf_field field;
-    while (protobuf_next(&node, &field))
-        if (field.number == NODE_ATTRIBUTE)
-            read_attribute(reader, field.bytes, depth);
+    while (protobuf_next_of(&node, NODE_ATTRIBUTE, &field))
+        read_attribute(reader, field.bytes, depth);
 }
 
 static void read_graph(struct reader *reader, struct protobuf graph, int depth) {
@@ -90,11 +88,10 @@ static void read_graph(struct reader *reader, struct protobuf graph, int depth) 
         } else if (field.number == GRAPH_SPARSE_INITIALIZER) {
             read_sparse_tensor(reader, field.bytes);
         }
-    while (protobuf_next(&graph, &field))
-        if (field.number == GRAPH_NODE) {
-            read_attributes(reader, field.bytes, depth);
-            onnx_flow_add_node(&reader->flow, field.bytes);
-        }
+    while (protobuf_next_of(&graph, GRAPH_NODE, &field)) {
+        read_attributes(reader, field.bytes, depth);
+        onnx_flow_add_node(&reader->flow, field.bytes);
+    }
 }
 
 /* A function has its own namespace, so its tensors are read but its nodes are not followed. */
@@ -126,9 +123,7 @@ static bool read_value(struct onnx_value *value, struct protobuf info, struct er
     value->type = element < DATA_TYPES ? (int)element : 0;
     struct protobuf_field shape = protobuf_find(type, TYPE_SHAPE), field;
     value->ranked = shape.delimited;
-    while (protobuf_next(&shape.bytes, &field)) {
-        if (field.number != SHAPE_DIM)
-            continue;
+    while (protobuf_next_of(&shape.bytes, SHAPE_DIM, &field)) {
         if (value->axes.count == ONNX_MAX_RANK)
             return error_set(error, "\"%s\" has more than %d axes", value->name, ONNX_MAX_RANK);
         vec_push(&value->axes, read_axis(field.bytes, value));
@@ -172,9 +167,8 @@ static int dominant_type(double *weights) {
 static bool read_model(struct reader *reader, struct protobuf file, struct error *error) {
     struct protobuf_field graph = protobuf_find(file, MODEL_GRAPH), field;
     read_graph(reader, graph.bytes, 0);
-    while (protobuf_next(&file, &field))
-        if (field.number == MODEL_FUNCTIONS)
-            read_function(reader, field.bytes);
+    while (protobuf_next_of(&file, MODEL_FUNCTIONS, &field))
+        read_function(reader, field.bytes);
     onnx_flow_propagate(&reader->flow);
     if (!read_values(reader, graph.bytes, error))
         return false;

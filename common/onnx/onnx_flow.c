@@ -72,9 +72,7 @@ static void value_bound(struct onnx_flow_value *value, int64_t range) {
 size_t onnx_flow_dims(struct protobuf tensor, int64_t *dims) {
     size_t rank = 0;
     struct protobuf_field field;
-    while (rank < ONNX_FLOW_MAX_RANK && protobuf_next(&tensor, &field)) {
-        if (field.number != TENSOR_DIMS)
-            continue;
+    while (rank < ONNX_FLOW_MAX_RANK && protobuf_next_of(&tensor, TENSOR_DIMS, &field)) {
         if (!field.delimited)
             dims[rank++] = (int64_t)field.integer;
         while (rank < ONNX_FLOW_MAX_RANK && protobuf_varint(&field.bytes, &field.integer))
@@ -96,9 +94,8 @@ void onnx_flow_add_initializer(struct onnx_flow *flow, struct protobuf tensor) {
 
 static struct protobuf attribute_named(struct protobuf node, const char *name) {
     struct protobuf_field field;
-    while (protobuf_next(&node, &field))
-        if (field.number == NODE_ATTRIBUTE &&
-            protobuf_is(protobuf_find(field.bytes, ATTRIBUTE_NAME).bytes, name))
+    while (protobuf_next_of(&node, NODE_ATTRIBUTE, &field))
+        if (protobuf_is(protobuf_find(field.bytes, ATTRIBUTE_NAME).bytes, name))
             return field.bytes;
     return (struct protobuf){.broken = node.broken};
 }
@@ -108,9 +105,8 @@ static void add_lookup(struct onnx_flow *flow, struct protobuf node, const struc
         (int64_t)protobuf_find(attribute_named(node, lookup->axis), ATTRIBUTE_INTEGER).integer;
     struct onnx_flow_value *inputs[NODE_MAX_INPUTS] = {0};
     struct protobuf_field field;
-    for (size_t count = 0; count < NODE_MAX_INPUTS && protobuf_next(&node, &field);)
-        if (field.number == NODE_INPUT)
-            inputs[count++] = value_named(flow, field.bytes);
+    for (size_t count = 0; count < NODE_MAX_INPUTS && protobuf_next_of(&node, NODE_INPUT, &field);)
+        inputs[count++] = value_named(flow, field.bytes);
     const struct onnx_flow_value *table = inputs[lookup->table];
     if (!table || !inputs[lookup->indices])
         return;
@@ -126,23 +122,19 @@ static void add_passthrough(struct onnx_flow *flow, struct protobuf node,
     struct onnx_flow_value *middle = value_new(flow);
     struct protobuf_field field;
     size_t index = 0;
-    for (struct protobuf rest = node; protobuf_next(&rest, &field);) {
-        if (field.number != NODE_INPUT)
-            continue;
+    for (struct protobuf rest = node; protobuf_next_of(&rest, NODE_INPUT, &field); index++) {
         if (index >= passthrough->first && index <= passthrough->last) {
             struct onnx_flow_value *input = value_named(flow, field.bytes);
             vec_push(&flow->edges, (struct onnx_flow_edge){input, middle});
             if (passthrough->keeps_shape)
                 value_set_dims(middle, input->dims, input->rank);
         }
-        index++;
     }
-    while (protobuf_next(&node, &field))
-        if (field.number == NODE_OUTPUT) {
-            struct onnx_flow_value *output = value_named(flow, field.bytes);
-            vec_push(&flow->edges, (struct onnx_flow_edge){middle, output});
-            value_set_dims(output, middle->dims, middle->rank);
-        }
+    while (protobuf_next_of(&node, NODE_OUTPUT, &field)) {
+        struct onnx_flow_value *output = value_named(flow, field.bytes);
+        vec_push(&flow->edges, (struct onnx_flow_edge){middle, output});
+        value_set_dims(output, middle->dims, middle->rank);
+    }
 }
 
 void onnx_flow_add_node(struct onnx_flow *flow, struct protobuf node) {

@@ -60,11 +60,17 @@ bool protobuf_next(struct protobuf *message, struct protobuf_field *field) {
     }
 }
 
+bool protobuf_next_of(struct protobuf *message, uint64_t number, struct protobuf_field *field) {
+    while (protobuf_next(message, field))
+        if (field->number == number)
+            return true;
+    return false;
+}
+
 struct protobuf_field protobuf_find(struct protobuf message, uint64_t number) {
     struct protobuf_field found = {.bytes.broken = message.broken}, field;
-    while (protobuf_next(&message, &field))
-        if (field.number == number)
-            found = field;
+    while (protobuf_next_of(&message, number, &field))
+        found = field;
     return found;
 }
 
@@ -74,7 +80,6 @@ bool protobuf_is(struct protobuf bytes, const char *string) {
 
 char *protobuf_text(struct protobuf bytes) {
     struct text text = {0};
-    if (bytes.left)
-        text_add_bytes(&text, bytes.at, bytes.left);
-    return text_take(&text);
+    text_add_bytes(&text, bytes.at, bytes.left);
+    return text.data;
 }

@@ -21,8 +21,9 @@ struct protobuf_field {
     struct protobuf bytes; /* empty unless it is delimited */
 };
 
-/* Each is false at the end. */
+/* Each is false at the end. protobuf_next_of skips the fields that have another number. */
 bool protobuf_next(struct protobuf *message, struct protobuf_field *field);
+bool protobuf_next_of(struct protobuf *message, uint64_t number, struct protobuf_field *field);
 bool protobuf_varint(struct protobuf *message, uint64_t *value);
 
 /* The last field of that number; an empty one numbered 0 if there is none. */

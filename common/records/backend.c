@@ -107,7 +107,7 @@ static cJSON *ask_probe(const struct backend *backend, struct error *error) {
         if (child_capture(words.at, DESCRIBE_TIMEOUT_S, &output, error))
             answer = find_answer(output.data);
     } else {
-        error_record(error, STATUS_BAD_INPUT, "%s was not built", backend->probe);
+        error_set(error, "%s was not built", backend->probe);
     }
     free(output.data);
     strings_free(&words);
@@ -119,7 +119,7 @@ const cJSON *backend_describe(const struct backend *backend, cJSON *known) {
         return json_get(known, backend->name);
     struct error error = {0};
     cJSON *answer = ask_probe(backend, &error);
-    error_record(&error, STATUS_BAD_INPUT, "%s does not offer it", backend->probe);
+    error_set(&error, "%s does not offer it", backend->probe);
     for (size_t i = 0; i < COUNT_OF(backends); i++) {
         if (!text_equal(backends[i].probe, backend->probe))
             continue;

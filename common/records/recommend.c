@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/records/stats.h"
+#include "common/util/sort.h"
 
 static double weight_of(const struct point *point) {
     return point->samples_kept > 0 ? point->samples_kept : 1;
@@ -147,10 +148,8 @@ static int by_size(const void *left, const void *right) {
     const struct point *a = *(const struct point *const *)left;
     const struct point *b = *(const struct point *const *)right;
     if (a->batch != b->batch)
-        return a->batch < b->batch ? -1 : 1;
-    if (a->stage != b->stage)
-        return a->stage < b->stage ? -1 : 1;
-    return (a->throughput > b->throughput) - (a->throughput < b->throughput);
+        return ORDER(a->batch, b->batch);
+    return a->stage != b->stage ? ORDER(a->stage, b->stage) : ORDER(a->throughput, b->throughput);
 }
 
 bool recommend_uses_point(const struct point *point) {
@@ -206,6 +205,18 @@ void recommend(const struct points *points, double latency_budget_ms,
 void recommendation_free(struct recommendation *recommendation) {
     free(recommendation->sizes.at);
     *recommendation = (struct recommendation){0};
+}
+
+static int by_batch(const void *batch, const void *size) {
+    return sort_by_integer(batch, &((const struct batch_stats *)size)->batch);
+}
+
+const struct batch_stats *recommend_size_at(const struct recommendation *recommendation,
+                                            int64_t batch) {
+    size_t count = recommendation->sizes.count;
+    return count ? bsearch(&batch, recommendation->sizes.at, count, sizeof(struct batch_stats),
+                           by_batch)
+                 : NULL;
 }
 
 bool batch_stats_tied(const struct batch_stats *a, const struct batch_stats *b) {

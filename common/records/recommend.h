@@ -43,6 +43,10 @@ void recommend_sorted(const struct point **points, size_t count, double latency_
 /* Whether a point says something about its size: it is usable, or it rules the size out. */
 bool recommend_uses_point(const struct point *point);
 
+/* NULL if that batch size is not usable. */
+const struct batch_stats *recommend_size_at(const struct recommendation *recommendation,
+                                            int64_t batch);
+
 /* Whether two sizes, perhaps of different curves, differ by no more than their noise. */
 bool batch_stats_tied(const struct batch_stats *a, const struct batch_stats *b);
 

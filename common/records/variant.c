@@ -36,9 +36,7 @@ char *variant_print(const struct variant *variant) {
     for (size_t i = 0; i < variant->count; i++) {
         const struct variant_value *value = &variant->at[i];
         const char *key = variant_axes[value->axis].name;
-        if (value->name && !json_get(object, key))
-            cJSON_AddObjectToObject(object, key);
-        json_set(value->name ? json_get(object, key) : object, value->name ? value->name : key,
+        json_set(value->name ? json_section(object, key) : object, value->name ? value->name : key,
                  value->word ? cJSON_CreateString(value->word) : cJSON_CreateNumber(value->number));
     }
     char *json = json_print_sorted(object);

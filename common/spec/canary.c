@@ -42,13 +42,10 @@ cJSON *canary_built_in(bool for_health) {
     return cJSON_Parse(for_health ? health_canaries : default_canary);
 }
 
-static void set_all(cJSON *entry, const char *text, bool replace) {
-    cJSON *settings = cJSON_Parse(text);
-    keys_set_all(entry, settings, replace);
-    cJSON_Delete(settings);
-}
-
 void canary_constrain(cJSON *entry) {
-    set_all(entry, always, true);
-    set_all(entry, unless_given, false);
+    cJSON *forced = cJSON_Parse(always), *defaults = cJSON_Parse(unless_given);
+    keys_set_all(entry, forced, true);
+    keys_set_all(entry, defaults, false);
+    cJSON_Delete(forced);
+    cJSON_Delete(defaults);
 }

@@ -197,9 +197,8 @@ static bool mark_lines(struct scanner *scanner, cJSON *item) {
 static cJSON *parse(struct scanner *scanner, const struct text *text) {
     size_t valid = text_valid_length(text->data);
     if (valid < text->length) {
-        scanner->fault->line = line_at(text->data, text->data + valid);
-        error_record(scanner->fault->error, STATUS_BAD_INPUT,
-                     "a character is in an unknown encoding; save the file as UTF-8");
+        fault_on_line(scanner->fault, line_at(text->data, text->data + valid),
+                      "a character is in an unknown encoding; save the file as UTF-8");
         return NULL;
     }
     const char *end = text->data;
@@ -233,8 +232,7 @@ cJSON *document_parse(const void *bytes, size_t length, struct fault *fault) {
     struct scanner scanner = {.line = 1, .fault = fault};
     cJSON *root = NULL;
     if (length > SPEC_MAX_BYTES) {
-        error_record(fault->error, STATUS_BAD_INPUT, "larger than the limit of %d MiB",
-                     SPEC_MAX_BYTES >> 20);
+        error_set(fault->error, "larger than the limit of %d MiB", SPEC_MAX_BYTES >> 20);
     } else if (decode(bytes, length, &text, fault->error)) {
         scanner.at = text.data;
         root = scan(&scanner) ? parse(&scanner, &text) : NULL;

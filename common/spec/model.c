@@ -1,29 +1,20 @@
 #include "common/spec/model.h"
 
-#include <fnmatch.h>
 #include <math.h>
 #include <strings.h>
 
 #include "common/spec/keys.h"
 #include "common/util/map.h"
-
-static int by_value(const void *a, const void *b) {
-    int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
-    return (left > right) - (left < right);
-}
+#include "common/util/sort.h"
 
 /* A list setting's distinct values, ascending. */
 static int64_t *read_ascending(const cJSON *entry, const char *key, size_t *count) {
     cJSON *item, *list = keys_copy_value(entry, key);
     int64_t *values = memory_new((size_t)cJSON_GetArraySize(list) + 1, sizeof *values);
-    size_t length = 0;
     cJSON_ArrayForEach (item, list)
-        values[length++] = (int64_t)item->valuedouble;
+        values[(*count)++] = (int64_t)item->valuedouble;
     cJSON_Delete(list);
-    qsort(values, length, sizeof *values, by_value);
-    for (size_t i = 0; i < length; i++)
-        if (!*count || values[i] != values[*count - 1])
-            values[(*count)++] = values[i];
+    *count = sort_distinct(values, *count);
     return values;
 }
 
@@ -89,11 +80,9 @@ static bool check_interpreter(const struct spec_model *model, struct fault *faul
 
 static bool refuse_backend(const cJSON *name, const char *key, const char *problem,
                            const struct strings *choices, struct fault *fault) {
-    char *advice =
-        shape_suggest(name->valuestring, (const char *const *)choices->at, choices->count);
-    (void)fault_at(fault, name, "%s: \"%.60s\" %s; %s", key, name->valuestring, problem, advice);
-    free(advice);
-    return false;
+    return fault_at(fault, name, "%s: \"%.60s\" %s", key, name->valuestring, problem) ||
+           shape_suggest(fault, name->valuestring, (const char *const *)choices->at,
+                         choices->count);
 }
 
 /* A baseline from the top level may be missing from this model's backends; its own may not. */
@@ -269,10 +258,8 @@ bool spec_is_opaque(const struct spec_model *model) {
 }
 
 bool spec_runs_on(const struct spec_model *model, const char *device_class) {
-    for (size_t i = 0; i < model->device_classes.count; i++) {
-        const char *pattern = model->device_classes.at[i];
-        if (text_equal(pattern, device_class) || fnmatch(pattern, device_class, FNM_CASEFOLD) == 0)
+    for (size_t i = 0; i < model->device_classes.count; i++)
+        if (text_matches(model->device_classes.at[i], device_class))
             return true;
-    }
     return !model->device_classes.count;
 }

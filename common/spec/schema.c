@@ -10,11 +10,6 @@ static cJSON *object_of(const char *key, cJSON *value) {
     return object;
 }
 
-static void append(cJSON *object, const char *key, cJSON *value) {
-    cJSON *list = json_get(object, key);
-    cJSON_AddItemToArray(list ? list : cJSON_AddArrayToObject(object, key), value);
-}
-
 static cJSON *reference(const char *name) {
     char *target = text_format("#/definitions/%s", name);
     cJSON *schema = object_of("$ref", cJSON_CreateString(target));
@@ -24,8 +19,8 @@ static cJSON *reference(const char *name) {
 
 static cJSON *one_or_list(cJSON *element, cJSON *list) {
     cJSON *schema = cJSON_CreateObject();
-    append(schema, "anyOf", element);
-    append(schema, "anyOf", list);
+    json_append(schema, "anyOf", element);
+    json_append(schema, "anyOf", list);
     return schema;
 }
 
@@ -43,7 +38,7 @@ static void add_record(cJSON *schema, const struct shape *record,
     for (const struct key *key = record->keys; key->name; key++) {
         cJSON_AddItemToObject(properties, key->name, from_key(key, strategies));
         if (key->required)
-            append(schema, "required", cJSON_CreateString(key->name));
+            json_append(schema, "required", cJSON_CreateString(key->name));
     }
     for (const struct key *key = record->more_keys; key && key->name; key++)
         cJSON_AddItemToObject(properties, key->name, reference(key->name));
@@ -53,7 +48,7 @@ static void add_record(cJSON *schema, const struct shape *record,
 static void add_strategies(cJSON *schema, strategy_list *list,
                            const struct spec_strategies *strategies) {
     cJSON *names = cJSON_CreateObject();
-    append(schema, "anyOf", names);
+    json_append(schema, "anyOf", names);
     for (size_t i = 0; list(i); i++) {
         struct strategy_shape shape;
         shape_of_strategy(&shape, list(i));
@@ -62,8 +57,8 @@ static void add_strategies(cJSON *schema, strategy_list *list,
             cJSON_AddNumberToObject(
                 json_get(json_get(object, "properties"), shape.keys[1 + j].name), "default",
                 list(i)->params[j].fallback);
-        append(names, "enum", cJSON_CreateString(list(i)->name));
-        append(schema, "anyOf", object);
+        json_append(names, "enum", cJSON_CreateString(list(i)->name));
+        json_append(schema, "anyOf", object);
     }
 }
 
@@ -74,9 +69,9 @@ static cJSON *from_shape(const struct shape *shape, const struct spec_strategies
     if (shape_kinds[shape->kind].schema_type)
         cJSON_AddStringToObject(schema, "type", shape_kinds[shape->kind].schema_type);
     for (size_t i = 0; shape->words && shape->words[i]; i++)
-        append(schema, "enum", cJSON_CreateString(shape->words[i]));
+        json_append(schema, "enum", cJSON_CreateString(shape->words[i]));
     for (size_t i = 0; shape->choices && shape->choices[i]; i++)
-        append(schema, "anyOf", from_shape(shape->choices[i], strategies));
+        json_append(schema, "anyOf", from_shape(shape->choices[i], strategies));
     switch (shape->kind) {
     case SHAPE_INTEGER:
     case SHAPE_NUMBER:
@@ -129,7 +124,7 @@ static cJSON *backend_schema(unsigned kinds) {
 /* The rules that apply to only one kind of model. */
 static cJSON *kind_rules(enum model_kind kind) {
     cJSON *rules = cJSON_CreateObject();
-    append(rules, "required", cJSON_CreateString(model_kinds[kind].name));
+    json_append(rules, "required", cJSON_CreateString(model_kinds[kind].name));
     cJSON *properties = cJSON_AddObjectToObject(rules, "properties");
     for (enum model_kind other = 0; other < MODEL_KIND_COUNT; other++)
         if (other != kind)
@@ -153,13 +148,13 @@ cJSON *spec_json_schema(const struct spec_strategies *strategies) {
     cJSON_AddStringToObject(schema, "title", "batchsweep spec");
     cJSON_AddStringToObject(schema, "type", "object");
     add_record(schema, &keys_of_spec, strategies);
-    append(schema, "allOf",
-           object_of("properties", object_of("backends", some_of(backend_schema(~0U)))));
+    json_append(schema, "allOf",
+                object_of("properties", object_of("backends", some_of(backend_schema(~0U)))));
 
     cJSON *definitions = cJSON_AddObjectToObject(schema, "definitions");
     cJSON *model = from_shape(&keys_of_model, strategies);
     for (enum model_kind kind = 0; kind < MODEL_KIND_COUNT; kind++)
-        append(model, "anyOf", kind_rules(kind));
+        json_append(model, "anyOf", kind_rules(kind));
     cJSON_AddItemToObject(definitions, "model", model);
     for (const struct key *key = keys_of_model.more_keys; key->name; key++)
         cJSON_AddItemToObject(definitions, key->name, from_key(key, strategies));

@@ -37,7 +37,7 @@ static void add_path(struct text *text, const struct path *path) {
     if (path->parent)
         add_path(text, path->parent);
     if (path->name)
-        text_addf(text, "%s%s", text->length ? "." : "", path->name);
+        text_add_item(text, ".", "%s", path->name);
     else if (path->parent)
         text_addf(text, "[%zu]", path->index);
 }
@@ -79,14 +79,12 @@ static bool refuse_value(const struct shape *shape, const cJSON *item, const str
     return false;
 }
 
-char *shape_suggest(const char *word, const char *const *choices, size_t count) {
-    const char *closest = text_closest(word, choices, count);
-    if (closest)
-        return text_format("did you mean \"%s\"?", closest);
-    struct text text = {0};
-    for (size_t i = 0; i < count; i++)
-        text_addf(&text, "%s %s", i ? "," : "choose from", choices[i]);
-    return text_take(&text);
+bool shape_suggest(struct fault *fault, const char *word, const char *const *choices,
+                   size_t count) {
+    if (!error_suggest(fault->error, word, choices, count))
+        for (size_t i = 0; i < count; i++)
+            error_append(fault->error, "%s %s", i ? "," : "; choose from", choices[i]);
+    return false;
 }
 
 static const struct key *find_key(const struct key *key, const char *name) {
@@ -154,11 +152,8 @@ static bool normalize_word(const struct shape *shape, cJSON *item, const struct 
     for (; shape->words[count]; count++)
         if (strcasecmp(shape->words[count], item->valuestring) == 0)
             return cJSON_SetValuestring(item, shape->words[count]);
-    char *advice = shape_suggest(item->valuestring, shape->words, count);
-    (void)refuse(check, path, item, "unknown value \"%.*s\"; %s", SHOWN_BYTES, item->valuestring,
-                 advice);
-    free(advice);
-    return false;
+    return refuse(check, path, item, "unknown value \"%.*s\"", SHOWN_BYTES, item->valuestring) ||
+           shape_suggest(check->fault, item->valuestring, shape->words, count);
 }
 
 static bool normalize_elements(const struct shape *shape, cJSON *item, const struct path *path,
@@ -173,8 +168,7 @@ static bool normalize_elements(const struct shape *shape, cJSON *item, const str
     struct path inner = {.parent = path};
     for (cJSON *element = item->child; element; element = element->next, inner.index++) {
         inner.name = shape->kind == SHAPE_MAP ? element->string : NULL;
-        /* A message about a single value shows no index, since the user may have written no list.
-         */
+        /* A single value is shown without an index, since the user may have written no list. */
         if (!normalize(shape->element, element, shape->bare && count == 1 ? path : &inner, check))
             return false;
     }
@@ -188,10 +182,8 @@ static bool refuse_key(const struct shape *record, const cJSON *member, const st
         vec_push(&names, key->name);
     for (const struct key *key = record->more_keys; key && key->name; key++)
         vec_push(&names, key->name);
-    char *advice = shape_suggest(member->string, names.at, names.count);
-    (void)refuse(check, path, member, "unknown key \"%.*s\"; %s", SHOWN_BYTES, member->string,
-                 advice);
-    free(advice);
+    (void)refuse(check, path, member, "unknown key \"%.*s\"", SHOWN_BYTES, member->string);
+    shape_suggest(check->fault, member->string, names.at, names.count);
     free(names.at);
     return false;
 }
@@ -247,10 +239,10 @@ static const struct strategy_schema *pick_named(strategy_list *list, const cJSON
     VEC(const char *) names = {0};
     while (list(names.count))
         vec_push(&names, list(names.count)->name);
-    char *advice = shape_suggest(text, names.at, names.count), *found = json_print(name);
-    (void)fault_at(fault, name, "unknown strategy %.60s; %s", found, advice);
+    char *found = json_print(name);
+    (void)fault_at(fault, name, "unknown strategy %.60s", found);
+    shape_suggest(fault, text, names.at, names.count);
     free(found);
-    free(advice);
     free(names.at);
     return NULL;
 }

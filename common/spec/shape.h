@@ -67,8 +67,8 @@ bool shape_normalize(const struct shape *shape, cJSON *item, const char *name,
 /* The record's key of that name, in any letter case; NULL for none. */
 const struct key *shape_find_key(const struct shape *record, const char *name);
 
-/* "did you mean …?", or else the choices. The caller frees it. */
-char *shape_suggest(const char *word, const char *const *choices, size_t count);
+/* Ends the fault's message with "did you mean …?", or else with the choices. Returns false. */
+bool shape_suggest(struct fault *fault, const char *word, const char *const *choices, size_t count);
 
 /* The shape of a `measure` or `search` object. It points into itself, so do not copy it. */
 struct strategy_shape {

@@ -53,11 +53,9 @@ static bool find_kind(const cJSON *written, enum model_kind *kind, struct fault 
     }
     if (found)
         return true;
-    struct text kinds = {0};
+    (void)fault_at(fault, written, "does not say what to run; add one of the keys");
     for (enum model_kind each = 0; each < MODEL_KIND_COUNT; each++)
-        text_addf(&kinds, "%s%s", each ? ", " : "", model_kinds[each].name);
-    (void)fault_at(fault, written, "does not say what to run; add one of the keys %s", kinds.data);
-    free(kinds.data);
+        error_append(fault->error, "%s %s", each ? "," : "", model_kinds[each].name);
     return false;
 }
 
@@ -289,11 +287,8 @@ bool spec_from_files(const struct strings *paths, const struct spec_source *sour
     struct reader reader = reader_start(source, spec, error);
     spec->json = cJSON_CreateObject();
     cJSON *models = cJSON_AddArrayToObject(spec->json, "models");
-    for (size_t i = 0; i < paths->count; i++) {
-        cJSON *entry = cJSON_CreateObject();
-        cJSON_AddStringToObject(entry, "onnx", paths->at[i]);
-        cJSON_AddItemToArray(models, entry);
-    }
+    for (size_t i = 0; i < paths->count; i++)
+        cJSON_AddStringToObject(json_append_object(models), "onnx", paths->at[i]);
     return reader_finish(&reader, read_document(&reader));
 }
 

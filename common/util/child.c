@@ -90,7 +90,7 @@ static bool collect(const char *name, pid_t pid, const int fds[2], double timeou
     if (!ok) {
         /* It may be stuck in a driver, where even SIGKILL has no effect, so do not wait. */
         kill(pid, SIGKILL);
-        error_record(error, STATUS_BAD_INPUT, "%s gave no answer in %g s", name, timeout_s);
+        error_set(error, "%s gave no answer in %g s", name, timeout_s);
     }
     while (waitpid(pid, &status, ok ? 0 : WNOHANG) < 0 && errno == EINTR)
         continue;

@@ -1,7 +1,8 @@
 #include "common/util/error.h"
 
-#include <stdarg.h>
 #include <stdio.h>
+
+#include "common/util/text.h"
 
 void error_record(struct error *error, enum status status, const char *format, ...) {
     if (error->status != STATUS_DONE)
@@ -22,4 +23,20 @@ void error_prefix(struct error *error, const char *format, ...) {
     va_end(args);
     error->status = STATUS_DONE;
     error_record(error, old.status, "%s: %s", context, old.message);
+}
+
+void error_append(struct error *error, const char *format, ...) {
+    size_t length = strlen(error->message);
+    va_list args;
+    va_start(args, format);
+    vsnprintf(error->message + length, sizeof error->message - length, format, args);
+    va_end(args);
+}
+
+bool error_suggest(struct error *error, const char *word, const char *const *candidates,
+                   size_t count) {
+    const char *closest = text_closest(word, candidates, count);
+    if (closest)
+        error_append(error, "; did you mean \"%s\"?", closest);
+    return closest != NULL;
 }

@@ -3,6 +3,7 @@
 #define BATCHSWEEP_UTIL_ERROR_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
 
@@ -25,6 +26,12 @@ void error_record(struct error *error, enum status status, const char *format, .
 
 /* Puts "context: " before the message. */
 void error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+
+/* Adds to the end of the message. */
+void error_append(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+/* Appends `; did you mean "X"?` if a candidate is close to the mistyped word; false if none is. */
+bool error_suggest(struct error *error, const char *word, const char *const *candidates,
+                   size_t count);
 
 static inline bool error_false(void) {
     return false;

@@ -78,8 +78,7 @@ bool file_replace(const char *path, const void *bytes, size_t length, struct err
     if (ok) {
         file_sync_folder_of(target);
     } else {
-        error_record(error, STATUS_CANNOT_WRITE, "%s: cannot be written: %s", path,
-                     strerror(errno));
+        error_set_write(error, "%s: cannot be written: %s", path, strerror(errno));
         unlink(temporary);
     }
     free(temporary);

@@ -38,6 +38,21 @@ void json_set(cJSON *object, const char *key, cJSON *value) {
     cJSON_AddItemToObject(object, key, value);
 }
 
+cJSON *json_section(cJSON *object, const char *key) {
+    return json_get(object, key) ? json_get(object, key) : cJSON_AddObjectToObject(object, key);
+}
+
+void json_append(cJSON *object, const char *key, cJSON *value) {
+    cJSON *list = json_get(object, key);
+    cJSON_AddItemToArray(list ? list : cJSON_AddArrayToObject(object, key), value);
+}
+
+cJSON *json_append_object(cJSON *array) {
+    cJSON *object = cJSON_CreateObject();
+    cJSON_AddItemToArray(array, object);
+    return object;
+}
+
 void json_read_strings(const cJSON *array, struct strings *strings) {
     const cJSON *item;
     cJSON_ArrayForEach (item, array)

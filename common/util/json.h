@@ -20,6 +20,12 @@ bool json_is_integer(const cJSON *item);
 
 /* Adds or replaces a key, and takes ownership of the value. */
 void json_set(cJSON *object, const char *key, cJSON *value);
+/* The object under the key, which is added on first use. */
+cJSON *json_section(cJSON *object, const char *key);
+/* Appends the value to the list under the key, which is added on first use, and takes ownership. */
+void json_append(cJSON *object, const char *key, cJSON *value);
+/* Appends an empty object to the array, which owns it. */
+cJSON *json_append_object(cJSON *array);
 
 /* Appends an array's strings to the list. */
 void json_read_strings(const cJSON *array, struct strings *strings);

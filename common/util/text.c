@@ -1,6 +1,7 @@
 #include "common/util/text.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <math.h>
 #include <stdio.h>
 #include <unicode/utf8.h>
@@ -57,6 +58,10 @@ bool text_starts_with(const char *string, const char *prefix) {
 bool text_ends_with(const char *string, const char *suffix) {
     size_t length = strlen(string), tail = strlen(suffix);
     return length >= tail && text_equal(string + length - tail, suffix);
+}
+
+bool text_matches(const char *pattern, const char *string) {
+    return text_equal(pattern, string) || fnmatch(pattern, string, FNM_CASEFOLD) == 0;
 }
 
 /* The length of the UTF-8 sequence at the start of the string, or 0 if it is invalid. */
@@ -143,10 +148,14 @@ char *text_duration(double seconds) {
     return text_format("%.0f h %.0f min", floor(minutes / 60), fmod(minutes, 60));
 }
 
-void strings_add(struct strings *strings, const char *string) {
+void strings_take(struct strings *strings, char *string) {
     strings->at = memory_grow(strings->at, &strings->capacity, strings->count + 2, sizeof(char *));
-    strings->at[strings->count++] = text_copy(string);
+    strings->at[strings->count++] = string;
     strings->at[strings->count] = NULL;
+}
+
+void strings_add(struct strings *strings, const char *string) {
+    strings_take(strings, text_copy(string));
 }
 
 void strings_add_all(struct strings *strings, const struct strings *more) {

@@ -48,6 +48,8 @@ static inline bool text_equal(const char *a, const char *b) {
 
 bool text_starts_with(const char *string, const char *prefix);
 bool text_ends_with(const char *string, const char *suffix);
+/* Whether the string equals the shell pattern, or matches it in any letter case. */
+bool text_matches(const char *pattern, const char *string);
 
 /* How many bytes from the start are valid UTF-8. */
 size_t text_valid_length(const char *string);
@@ -69,6 +71,8 @@ struct strings {
 };
 
 void strings_add(struct strings *strings, const char *string);
+/* Adds an allocated string itself, instead of a copy. */
+void strings_take(struct strings *strings, char *string);
 void strings_add_all(struct strings *strings, const struct strings *more);
 
 /* Sets NAME=VALUE in a list that is an environment. */

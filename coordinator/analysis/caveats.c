@@ -100,7 +100,7 @@ static bool is_mixed(const struct decision *decision) {
     return false;
 }
 
-static const struct caveat caveats[] = {
+const struct caveat caveat_list[] = {
     {"failed", "no backend gave a usable point", has_failed},
     {"over budget", "no batch size has a p99 within the budget", is_over_budget},
     {"partial", "a curve is unfinished, so the recommendation may still change", is_partial},
@@ -116,8 +116,5 @@ static const struct caveat caveats[] = {
     {"unchecked", "`tolerance` is false", is_check_off},
     {"unchecked", "the probe gave no output to check", lacks_output},
     {"mixed", "the backends ran different versions of the model", is_mixed},
+    {0},
 };
-
-const struct caveat *caveat_at(size_t index) {
-    return index < COUNT_OF(caveats) ? &caveats[index] : NULL;
-}

@@ -1,4 +1,4 @@
-/* Reasons to be careful with a decision. JSON lists each by its `word`. The entries are static. */
+/* Reasons to be careful with a decision. JSON lists each by its `word`.  */
 #ifndef BATCHSWEEP_ANALYSIS_CAVEATS_H
 #define BATCHSWEEP_ANALYSIS_CAVEATS_H
 
@@ -9,8 +9,7 @@ struct caveat {
     bool (*applies)(const struct decision *decision);
 };
 
-/* NULL past the last. */
-const struct caveat *caveat_at(size_t index);
+extern const struct caveat caveat_list[]; /* up to one without a word */
 
 /* Whether the recommended point's outputs were not checked, for either reason. */
 bool caveat_is_unchecked(const struct decision *decision);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "common/util/sort.h"
 #include "coordinator/analysis/attributes.h"
 
 /* The ids break a tie, so that the order of the files never matters. */
@@ -20,8 +21,7 @@ static void select_curves(const struct results *results, bool current, struct cu
         const struct curve *other = map_get(&latest, identity);
         if (!other || replaces(curve, other))
             map_put(&latest, identity, curve);
-        strings_add(&identities, identity);
-        free(identity);
+        strings_take(&identities, identity);
     }
     for (size_t i = 0; i < identities.count; i++) {
         struct curve *curve = results->curves.at[i];
@@ -86,13 +86,13 @@ bool current_filter(struct curves *curves, struct filter *filter, struct error *
 static int by_batch(const void *left, const void *right) {
     const struct point *a = *(struct point *const *)left, *b = *(struct point *const *)right;
     if (a->batch != b->batch)
-        return a->batch < b->batch ? -1 : 1;
+        return ORDER(a->batch, b->batch);
     if (a->stage != b->stage)
-        return a->stage < b->stage ? -1 : 1;
+        return ORDER(a->stage, b->stage);
     if (a->role != b->role)
-        return a->role < b->role ? -1 : 1;
+        return ORDER(a->role, b->role);
     double a_time = fmax(a->started, 0), b_time = fmax(b->started, 0);
-    return a_time != b_time ? (a_time > b_time) - (a_time < b_time) : strcmp(a->id, b->id);
+    return a_time != b_time ? ORDER(a_time, b_time) : strcmp(a->id, b->id);
 }
 
 struct points current_sorted_points(const struct curve *curve) {

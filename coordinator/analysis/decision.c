@@ -1,18 +1,11 @@
 #include "coordinator/analysis/decision.h"
 
-#include <fnmatch.h>
 #include <math.h>
 
 #include "common/util/map.h"
+#include "common/util/sort.h"
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
-bool price_applies(const struct price *price, const char *device_class) {
-    return text_equal(price->pattern, device_class) ||
-           fnmatch(price->pattern, device_class, FNM_CASEFOLD) == 0;
-}
-
-struct rated_curve rated_curve_of(const struct curve *curve, const struct terms *terms) {
+static struct rated_curve rated_curve_of(const struct curve *curve, const struct terms *terms) {
     struct rated_curve rated = {
         .curve = curve,
         .attributes = attributes_of(curve),
@@ -23,13 +16,13 @@ struct rated_curve rated_curve_of(const struct curve *curve, const struct terms 
         .efficiency = NAN,
     };
     for (size_t i = 0; i < terms->prices.count; i++)
-        if (price_applies(&terms->prices.at[i], curve->device_class))
+        if (text_matches(terms->prices.at[i].pattern, curve->device_class))
             rated.per_device_hour = terms->prices.at[i].per_device_hour;
     recommend(&curve->points, rated.latency_budget_ms, &rated.recommendation);
     return rated;
 }
 
-void rated_curve_free(struct rated_curve *rated) {
+static void rated_curve_free(struct rated_curve *rated) {
     attributes_free(&rated->attributes);
     recommendation_free(&rated->recommendation);
 }
@@ -209,7 +202,16 @@ void decisions_make(struct curve *const *curves, size_t count, const struct term
     find_efficiencies(decisions);
 }
 
+void decisions_add_replaced(struct decisions *decisions, const struct curves *curves,
+                            const struct terms *terms) {
+    for (size_t i = 0; i < curves->count; i++)
+        vec_push(&decisions->replaced, rated_curve_of(curves->at[i], terms));
+}
+
 void decisions_free(struct decisions *decisions) {
+    for (size_t i = 0; i < decisions->replaced.count; i++)
+        rated_curve_free(&decisions->replaced.at[i]);
+    free(decisions->replaced.at);
     for (size_t i = 0; i < decisions->curves.count; i++)
         rated_curve_free(&decisions->curves.at[i]);
     free(decisions->curves.at);

@@ -7,6 +7,7 @@
 #include "common/records/recommend.h"
 #include "common/util/text.h"
 #include "coordinator/analysis/attributes.h"
+#include "coordinator/analysis/current.h"
 
 struct price {
     char *pattern; /* a class's name, or a shell pattern */
@@ -37,25 +38,23 @@ struct decision {
     const struct rated_curve *winner, *runner_up; /* NULL without a recommendation */
 };
 
-/* Both lists are ordered by model, row_label, GPU count, class and device. */
+/* The first two lists are ordered by model, row_label, GPU count, class and device. */
 struct decisions {
     VEC(struct decision) list;
     VEC(struct rated_curve) curves;
-    struct strings classes; /* by first appearance */
+    struct strings classes;           /* by first appearance */
+    VEC(struct rated_curve) replaced; /* older curves: listed, but they compete with nothing */
 };
 
+/* Ignores curves that are not of kind `sweep`. */
 void decisions_make(struct curve *const *curves, size_t count, const struct terms *terms,
                     struct decisions *decisions);
+void decisions_add_replaced(struct decisions *decisions, const struct curves *curves,
+                            const struct terms *terms);
 void decisions_free(struct decisions *decisions);
-
-/* Rates one curve by itself, so it has no baseline. */
-struct rated_curve rated_curve_of(const struct curve *curve, const struct terms *terms);
-void rated_curve_free(struct rated_curve *rated);
 
 /* Whether both have the same model, row_label and GPU count, whatever their classes. */
 bool rated_curve_same_workload(const struct rated_curve *a, const struct rated_curve *b);
-
-bool price_applies(const struct price *price, const char *device_class);
 
 /* The rates that follow from a point's latency. The bandwidths are in GB/s, as in nccl-tests. */
 struct rates {

@@ -63,21 +63,15 @@ static bool refuse_column(const struct filter_clause *clause, const char *const 
     enum {
         MAX_LISTED = 20
     };
-    struct text advice = {0};
-    const char *closest = text_closest(clause->name, columns, count);
-    if (closest) {
-        text_addf(&advice, "did you mean \"%s\"?", closest);
-    } else {
-        text_add(&advice, "the columns are");
-        for (size_t i = 0; i < count && i < MAX_LISTED; i++)
-            text_addf(&advice, "%s %s", i ? "," : "", columns[i]);
-        if (count > MAX_LISTED)
-            text_addf(&advice, " and %zu more", count - MAX_LISTED);
-        text_add(&advice, "; write \\/ for a slash that is part of a value");
-    }
-    error_record(error, STATUS_BAD_INPUT, "%s: unknown column \"%s\"; %s", flag_names[clause->side],
-                 clause->name, advice.data);
-    free(advice.data);
+    error_set(error, "%s: unknown column \"%s\"", flag_names[clause->side], clause->name);
+    if (error_suggest(error, clause->name, columns, count))
+        return false;
+    error_append(error, "; the columns are");
+    for (size_t i = 0; i < count && i < MAX_LISTED; i++)
+        error_append(error, "%s %s", i ? "," : "", columns[i]);
+    if (count > MAX_LISTED)
+        error_append(error, " and %zu more", count - MAX_LISTED);
+    error_append(error, "; write \\/ for a slash that is part of a value");
     return false;
 }
 

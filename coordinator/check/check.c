@@ -51,7 +51,7 @@ static void add_numbers(struct plan *plan, const int64_t *numbers, size_t count)
     struct text text = {0};
     size_t shown = plan->as_text && count > SHOWN_NUMBERS ? SHOWN_NUMBERS - 1 : count;
     for (size_t i = 0; i < shown; i++)
-        text_addf(&text, "%s%lld", i ? ", " : "", (long long)numbers[i]);
+        text_add_item(&text, ", ", "%lld", (long long)numbers[i]);
     if (shown < count)
         text_addf(&text, " ... %lld (%zu)", (long long)numbers[count - 1], count);
     table_add_text(&plan->table, text.data);

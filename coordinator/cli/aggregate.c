@@ -1,4 +1,3 @@
-/* The flags of `batchsweep aggregate`. */
 #include <strings.h>
 
 #include "coordinator/aggregate/aggregate.h"

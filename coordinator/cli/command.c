@@ -30,12 +30,9 @@ const struct command *command_find(const char *name, struct error *error) {
         if (text_equal(names[i], name))
             return commands[i];
     }
-    const char *closest = text_closest(name, names, COUNT_OF(names));
-    if (closest)
-        error_record(error, STATUS_BAD_INPUT, "unknown command \"%s\"; did you mean \"%s\"?", name,
-                     closest);
-    else
-        error_record(error, STATUS_BAD_INPUT, "unknown command \"%s\"; see --help", name);
+    error_set(error, "unknown command \"%s\"", name);
+    if (!error_suggest(error, name, names, COUNT_OF(names)))
+        error_append(error, "; see --help");
     return NULL;
 }
 

@@ -1,8 +1,6 @@
-/* batchsweep compare */
 #include "common/util/log.h"
 #include "coordinator/cli/results_flags.h"
 #include "coordinator/compare/compare_view.h"
-#include "coordinator/health/health.h"
 
 static const struct flag compare_flags[] = {
     {"threshold", 0, "PERCENT", "a smaller change in throughput is `same` (5)"},
@@ -10,28 +8,11 @@ static const struct flag compare_flags[] = {
     {0},
 };
 
-static bool read_settings(const struct arguments *arguments, struct compare_settings *settings,
-                          struct error *error) {
-    double threshold = 5, spread = 1;
-    bool ok = arguments_number(arguments, "threshold", 0, 100, &threshold, error) &&
-              arguments_number(arguments, "spread", 0, 100, &spread, error);
-    *settings = (struct compare_settings){threshold / 100, spread / 100};
-    return ok;
-}
-
 static bool read_side(const struct arguments *arguments, enum compare_side side,
                       struct compare_input *input, struct error *error) {
     if (!results_flags_load(&arguments->operands.at[side], 1, &input->results, error))
         return false;
-    struct health health = {0};
-    health_assess(&input->results, NULL, &health);
-    for (size_t i = 0; i < health.devices.count; i++) {
-        const struct device_health *device = &health.devices.at[i];
-        if (device->verdict == HEALTH_OK || device->verdict == HEALTH_SLOW)
-            vec_push(&input->devices, (struct compare_device){device->device, device->slowdown,
-                                                              device->verdict == HEALTH_SLOW});
-    }
-    health_free(&health);
+    health_assess(&input->results, NULL, &input->health);
     current_curves(&input->results, &input->curves);
     return results_flags_filter(arguments, &input->curves, error);
 }
@@ -52,24 +33,26 @@ static enum status show(const struct arguments *arguments, const struct comparis
 
 static enum status run_compare(const struct arguments *arguments, struct error *error) {
     struct compare_input inputs[SIDE_COUNT] = {0};
-    struct compare_settings settings;
+    double threshold = 5, spread = 1; /* in percent */
     enum format format;
     enum status status = STATUS_BAD_INPUT;
     /* Comparing nothing is an error, or a nightly job with a mistyped filter would always pass. */
     if (results_flags_format(arguments, &format, error) &&
-        read_settings(arguments, &settings, error) &&
+        arguments_number(arguments, "threshold", 0, 100, &threshold, error) &&
+        arguments_number(arguments, "spread", 0, 100, &spread, error) &&
         read_side(arguments, SIDE_BASE, &inputs[SIDE_BASE], error) &&
         read_side(arguments, SIDE_NEW, &inputs[SIDE_NEW], error) &&
         (inputs[SIDE_BASE].curves.count || inputs[SIDE_NEW].curves.count ||
          error_set(error, "nothing to compare: neither file has a curve that the filters keep"))) {
         struct comparison comparison;
-        compare_make(inputs, &settings, &comparison);
+        compare_make(inputs, &(struct compare_settings){threshold / 100, spread / 100},
+                     &comparison);
         status = show(arguments, &comparison, format);
         compare_free(&comparison);
     }
     for (size_t i = 0; i < SIDE_COUNT; i++) {
         free(inputs[i].curves.at);
-        free(inputs[i].devices.at);
+        health_free(&inputs[i].health);
         results_free(&inputs[i].results);
     }
     return status;

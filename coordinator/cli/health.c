@@ -1,18 +1,5 @@
-/* batchsweep health */
 #include "coordinator/cli/results_flags.h"
 #include "coordinator/health/health_view.h"
-
-static enum status show(const struct results *results, enum format format) {
-    struct health health;
-    health_assess(results, NULL, &health);
-    health_print(&health, format, stdout);
-    enum status status = STATUS_DONE;
-    for (size_t i = 0; i < health.devices.count; i++)
-        if (health.devices.at[i].verdict != HEALTH_OK)
-            status = STATUS_FINDING;
-    health_free(&health);
-    return status;
-}
 
 static enum status run_health(const struct arguments *arguments, struct error *error) {
     const struct strings *paths = &arguments->operands;
@@ -23,7 +10,16 @@ static enum status run_health(const struct arguments *arguments, struct error *e
               (results.devices.count ||
                error_set(error, "%s: lists no device; `batchsweep run --health` tests each one",
                          paths->at[0]));
-    enum status status = ok ? show(&results, format) : STATUS_BAD_INPUT;
+    struct health health = {0};
+    enum status status = STATUS_DONE;
+    if (ok) {
+        health_assess(&results, NULL, &health);
+        health_print(&health, format, stdout);
+    }
+    for (size_t i = 0; i < health.devices.count; i++)
+        if (health.devices.at[i].verdict != HEALTH_OK)
+            status = STATUS_FINDING;
+    health_free(&health);
     results_free(&results);
     return status;
 }

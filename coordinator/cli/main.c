@@ -46,6 +46,6 @@ int main(int argc, char **argv) {
         status = dispatch(argc, argv, &error);
     }
     if (fflush(stdout) != 0 || ferror(stdout))
-        error_record(&error, STATUS_CANNOT_WRITE, "cannot write the output: %s", strerror(errno));
+        error_set_write(&error, "cannot write the output: %s", strerror(errno));
     return (int)(error.status ? report_error(&error) : status);
 }

@@ -9,7 +9,7 @@ static const struct flag flags[] = {
 static enum status run(const struct arguments *arguments, struct error *error) {
     bool man = arguments_has(arguments, "man");
     if (man == arguments_has(arguments, "completion"))
-        error_record(error, STATUS_BAD_INPUT, "manual: give either --man or --completion");
+        error_set(error, "manual: give either --man or --completion");
     else if (man)
         help_print_man();
     else

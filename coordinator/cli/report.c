@@ -1,11 +1,8 @@
-/* batchsweep report */
 #include "coordinator/report/report.h"
 
 #include <math.h>
 
-#include "common/util/log.h"
 #include "coordinator/cli/results_flags.h"
-#include "coordinator/health/health.h"
 #include "coordinator/report/html/html.h"
 
 static const struct flag report_flags[] = {
@@ -41,26 +38,22 @@ static bool read_terms(const struct arguments *arguments, struct terms *terms,
     return ok;
 }
 
-static bool write_page(struct report *report, const char *path, struct error *error) {
-    struct health health = {0};
-    health_assess(report->results, NULL, &health);
-    cJSON *rows = cJSON_CreateArray();
-    for (size_t i = 0; i < health.devices.count; i++) {
-        const struct device_health *device = &health.devices.at[i];
-        cJSON *row = record_to_json(&device_type, device->device);
-        cJSON_AddStringToObject(row, "verdict", health_verdict_names[device->verdict]);
-        cJSON_AddNumberToObject(row, "slowdown", device->slowdown);
-        cJSON_AddStringToObject(row, "cause", device->cause);
-        cJSON_AddItemToArray(rows, row);
+/* A price that matches the class of none of the curves suggests a typo. */
+static bool check_price(const char *pattern, const struct curves *curves, struct error *error) {
+    for (size_t i = 0; i < curves->count; i++)
+        if (text_matches(pattern, curves->at[i]->device_class))
+            return true;
+    struct strings classes = {0};
+    error_set(error, "--price: \"%s\" matches no class; there are", pattern);
+    for (size_t i = 0; i < curves->count; i++) {
+        const char *name = curves->at[i]->device_class;
+        if (!strings_has(&classes, name)) {
+            error_append(error, "%s \"%s\"", i ? "," : "", name);
+            strings_add(&classes, name);
+        }
     }
-    health_free(&health);
-    report->health = rows;
-    bool ok = html_write(report, path, error);
-    if (ok)
-        log_info("wrote %s", path);
-    report->health = NULL;
-    cJSON_Delete(rows);
-    return ok;
+    strings_free(&classes);
+    return false;
 }
 
 /* Keeping no curve is an error, or a mistyped filter would look like a sweep without failures. */
@@ -83,16 +76,17 @@ static enum status show(const struct arguments *arguments, const struct results 
     if (arguments_has(arguments, "all"))
         current_replaced(results, &replaced);
     bool ok = true;
-    for (size_t i = 0; ok && i < terms->prices.count; i++)
-        ok = report_check_price(&terms->prices.at[i], &curves, error);
+    for (size_t i = 0; ok && curves.count && i < terms->prices.count; i++)
+        ok = check_price(terms->prices.at[i].pattern, &curves, error);
     if (ok && filter_both(arguments, &curves, &replaced, error)) {
-        struct report report = report_make(results, curves.at, curves.count, terms);
-        report_add_replaced(&report, &replaced, terms);
+        struct decisions decisions;
+        decisions_make(curves.at, curves.count, terms, &decisions);
+        decisions_add_replaced(&decisions, &replaced, terms);
         const char *page = arguments_text(arguments, "html");
-        if (!page || write_page(&report, page, error))
-            report_print(&report, arguments_has(arguments, "points"), format, stdout);
-        status = report_status(&report);
-        report_free(&report);
+        if (!page || html_write(results, &decisions, page, error))
+            report_print(&decisions, arguments_has(arguments, "points"), format, stdout);
+        status = report_status(&decisions);
+        decisions_free(&decisions);
     }
     free(replaced.at);
     free(curves.at);

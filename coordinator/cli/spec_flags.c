@@ -35,10 +35,8 @@ static char *next_item(char **rest) {
 
 /* A repeated flag extends the list. */
 static void add_to_list(cJSON *object, const char *key, char *text) {
-    if (!json_get(object, key))
-        cJSON_AddArrayToObject(object, key);
     for (const char *item; (item = next_item(&text));)
-        cJSON_AddItemToArray(json_get(object, key), cJSON_CreateString(item));
+        json_append(object, key, cJSON_CreateString(item));
 }
 
 static cJSON *read_strategy(char *text) {
@@ -54,10 +52,8 @@ static bool add_dim(cJSON *settings, const char *key, char *text, struct error *
     char *equals = strrchr(text, '=');
     if (!equals || equals == text)
         return error_set(error, "needs an axis and its size, as in --dim sequence_length=128");
-    if (!json_get(settings, key))
-        cJSON_AddObjectToObject(settings, key);
     *equals = '\0';
-    add_to_list(json_get(settings, key), text, equals + 1);
+    add_to_list(json_section(settings, key), text, equals + 1);
     return true;
 }
 

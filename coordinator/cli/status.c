@@ -1,4 +1,3 @@
-/* batchsweep status */
 #include "common/util/clock.h"
 #include "coordinator/cli/results_flags.h"
 #include "coordinator/status/status_view.h"

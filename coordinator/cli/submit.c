@@ -56,9 +56,7 @@ static void add_run_flags(const struct arguments *arguments, struct strings *wor
             continue;
         char *value = text_equal(use->flag->name, "cache-dir") ? path_absolute(use->value)
                                                                : text_copy(use->value);
-        char *word = text_format("--%s%s%s", use->flag->name, *value ? "=" : "", value);
-        strings_add(words, word);
-        free(word);
+        strings_take(words, text_format("--%s%s%s", use->flag->name, *value ? "=" : "", value));
         free(value);
     }
 }

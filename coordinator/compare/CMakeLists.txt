@@ -1,1 +1,1 @@
-batchsweep_layer(compare analysis output)
+batchsweep_layer(compare health)

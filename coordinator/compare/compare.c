@@ -20,19 +20,6 @@ static const char *const failure_notes[] = {
 
 #define add_note(change, ...) text_add_item(&(change)->note, "; ", __VA_ARGS__)
 
-static int by_batch(const void *batch, const void *size) {
-    int64_t a = *(const int64_t *)batch, b = ((const struct batch_stats *)size)->batch;
-    return (a > b) - (a < b);
-}
-
-static const struct batch_stats *size_at(const struct recommendation *recommendation,
-                                         int64_t batch) {
-    if (!recommendation->sizes.count)
-        return NULL;
-    return bsearch(&batch, recommendation->sizes.at, recommendation->sizes.count,
-                   sizeof *recommendation->sizes.at, by_batch);
-}
-
 /* The smallest batch that ran in the baseline and now fails. A crash or the like also counts at a
  * size that the baseline skipped, because it ends the search before the larger sizes. */
 static const struct point *find_break(const struct curve *curve, const struct recommendation *base,
@@ -41,10 +28,11 @@ static const struct point *find_break(const struct curve *curve, const struct re
     int64_t base_largest = base->sizes.at[base->sizes.count - 1].batch;
     for (size_t i = 0; i < curve->points.count; i++) {
         const struct point *point = curve->points.at[i];
-        if (point->role == ROLE_SURPLUS || point_usable(point) || size_at(now, point->batch))
+        if (point->role == ROLE_SURPLUS || point_usable(point) ||
+            recommend_size_at(now, point->batch))
             continue;
-        bool lost =
-            point_ran(point) ? size_at(base, point->batch) != NULL : point->batch <= base_largest;
+        bool lost = point_ran(point) ? recommend_size_at(base, point->batch) != NULL
+                                     : point->batch <= base_largest;
         if (lost && (!smallest || point->batch < smallest->batch))
             smallest = point;
     }
@@ -59,7 +47,7 @@ static int64_t nearest_shared(const struct recommendation *base, const struct re
     for (size_t i = 0; i < base->sizes.count; i++) {
         int64_t batch = base->sizes.at[i].batch;
         double distance = fabs(log((double)batch / (double)wanted));
-        if (distance <= least && size_at(now, batch)) {
+        if (distance <= least && recommend_size_at(now, batch)) {
             least = distance;
             nearest = batch;
         }
@@ -112,7 +100,8 @@ static void judge_sizes(struct change *change, const struct recommendation *base
         batch = 0;
     change->verdict = COMPARE_MISSING;
     if (batch)
-        judge_speed(change, size_at(base, batch), size_at(now, batch), settings, device_spread);
+        judge_speed(change, recommend_size_at(base, batch), recommend_size_at(now, batch), settings,
+                    device_spread);
     if (broken) {
         change->verdict = COMPARE_BROKEN;
         add_note(change, "batch %" PRId64 " %s", broken->batch, failure_notes[broken->status]);
@@ -150,9 +139,10 @@ static void judge_curves(struct change *change, const struct compare_settings *s
 static double spread_of_class(const struct compare_input *inputs, const char *device_class) {
     double sum_of_squares = 0, count = 0;
     for (enum compare_side side = SIDE_BASE; side < SIDE_COUNT; side++) {
-        for (size_t i = 0; i < inputs[side].devices.count; i++) {
-            const struct compare_device *tested = &inputs[side].devices.at[i];
-            if (!tested->slow && text_equal(tested->device->device_class, device_class)) {
+        for (size_t i = 0; i < inputs[side].health.devices.count; i++) {
+            const struct device_health *tested = &inputs[side].health.devices.at[i];
+            if (tested->verdict == HEALTH_OK &&
+                text_equal(tested->device->device_class, device_class)) {
                 sum_of_squares += pow(log(tested->slowdown), 2);
                 count++;
             }
@@ -165,9 +155,9 @@ static void judge_pairs(struct comparison *comparison, const struct compare_sett
     const struct compare_input *inputs = comparison->inputs;
     struct map slow[SIDE_COUNT] = {0}, spread_by_class = {0};
     for (enum compare_side side = SIDE_BASE; side < SIDE_COUNT; side++)
-        for (size_t i = 0; i < inputs[side].devices.count; i++)
-            if (inputs[side].devices.at[i].slow)
-                map_put(&slow[side], inputs[side].devices.at[i].device->device, slow);
+        for (size_t i = 0; i < inputs[side].health.devices.count; i++)
+            if (inputs[side].health.devices.at[i].verdict == HEALTH_SLOW)
+                map_put(&slow[side], inputs[side].health.devices.at[i].device->device, slow);
     double *spreads = memory_new(comparison->changes.count, sizeof *spreads);
     for (size_t i = 0; i < comparison->changes.count; i++) {
         struct change *change = &comparison->changes.at[i];

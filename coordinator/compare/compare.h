@@ -3,6 +3,7 @@
 #define BATCHSWEEP_COMPARE_COMPARE_H
 
 #include "coordinator/analysis/current.h"
+#include "coordinator/health/health.h"
 
 enum compare_verdict {
     COMPARE_SAME,
@@ -22,18 +23,11 @@ enum compare_side {
     SIDE_COUNT
 };
 
-/* A device whose speed could be compared with its peers'. */
-struct compare_device {
-    const struct device *device;
-    double slowdown; /* its latency over its peers' */
-    bool slow;
-};
-
-/* Finalized results, and the curves among them to compare. The caller owns it. */
+/* Finalized results, the curves to compare, and the devices' health. The caller owns it. */
 struct compare_input {
     struct results results;
     struct curves curves;
-    VEC(struct compare_device) devices;
+    struct health health;
 };
 
 /* Both are ratios. */

@@ -117,7 +117,7 @@ static void add_difference(cJSON *rows, struct property *property) {
     bool differs = list_values(property, SIDE_BASE, &base);
     differs |= list_values(property, SIDE_NEW, &now);
     if (differs) {
-        cJSON *row = json_row_append(rows);
+        cJSON *row = json_append_object(rows);
         json_row_text(row, "device_class", property->device_class);
         cJSON_AddStringToObject(row, "what", property->what);
         json_row_text(row, "base", base);

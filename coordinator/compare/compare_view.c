@@ -27,7 +27,7 @@ static const struct column difference_columns[] = {
 };
 
 static void add_change(cJSON *rows, const struct change *change) {
-    cJSON *row = json_row_append(rows);
+    cJSON *row = json_append_object(rows);
     json_row_identity(row, compare_subject(change));
     json_row_count(row, "batch", change->batch);
     json_row_number(row, "base_throughput", change->throughputs[SIDE_BASE]);
@@ -36,15 +36,6 @@ static void add_change(cJSON *rows, const struct change *change) {
     json_row_number(row, "noise", change->noise);
     json_row_text(row, "verdict", compare_verdict_names[change->verdict]);
     json_row_text(row, "note", change->note.data);
-}
-
-static void print_tables(const cJSON *changes, const cJSON *differences, FILE *out) {
-    table_print_rows("Items per second at the baseline's recommended batch", changes,
-                     change_columns, SIZE_MAX, out);
-    table_print_rows("What differs", differences, difference_columns, SIZE_MAX, out);
-    char *tally = json_row_tally(changes, "verdict", compare_verdict_names);
-    fprintf(out, "\nCurves: %s\n", tally);
-    free(tally);
 }
 
 void compare_print(const struct comparison *comparison, enum format format, FILE *out) {
@@ -62,14 +53,16 @@ void compare_print(const struct comparison *comparison, enum format format, FILE
     compare_setup_add_rows(comparison, differences);
     if (format == FORMAT_JSON) {
         format_print_json(document, out);
-        fputc('\n', out);
     } else if (format == FORMAT_CSV) {
         table_print_rows_csv(changes,
                              "model label backend device_class gpus device batch base_throughput "
                              "new_throughput speedup noise verdict note",
                              out);
     } else {
-        print_tables(changes, differences, out);
+        table_print_rows("Items per second at the baseline's recommended batch", changes,
+                         change_columns, SIZE_MAX, out);
+        table_print_rows("What differs", differences, difference_columns, SIZE_MAX, out);
+        json_row_print_tally("Curves", changes, compare_verdict_names, out);
     }
     cJSON_Delete(document);
 }

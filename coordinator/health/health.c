@@ -8,6 +8,7 @@
 
 #include <math.h>
 
+#include "common/util/sort.h"
 #include "common/util/text.h"
 #include "coordinator/health/health_cause.h"
 #include "coordinator/health/health_peers.h"
@@ -41,8 +42,6 @@ struct assessment {
     struct map first_curves; /* by the name of a test or a workload */
     VEC(struct reading) readings;
 };
-
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 static bool in_scope(const struct assessment *assessment, const char *run_id) {
     return !assessment->run_id || text_equal(assessment->run_id, run_id);

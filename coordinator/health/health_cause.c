@@ -8,26 +8,25 @@
 static const double low_clock_ratio = 0.97;
 static const double hot_excess_c = 10;
 
+#define add_clue(clues, ...) text_add_item(clues, "; ", __VA_ARGS__)
+
 static void add_sensor_clues(struct text *clues, const struct point *own,
                              const struct point *peer) {
     if (own->other_processes > 0 || own->flags & FLAG_DISTURBED)
-        text_add_item(clues, "; ", "another process is using it");
+        add_clue(clues, "another process is using it");
     /* A power cap is normal under load, so a reason counts only if the peer's differs. */
     if (own->flags & FLAG_THROTTLED ||
         (*own->throttle && !text_equal(own->throttle, peer->throttle)))
-        text_add_item(clues, "; ", "throttled (%s)",
-                      *own->throttle ? own->throttle : "heat or an alarm");
+        add_clue(clues, "throttled (%s)", *own->throttle ? own->throttle : "heat or an alarm");
     if (own->temperature_c >= peer->temperature_c + hot_excess_c)
-        text_add_item(clues, "; ", "temperature %.0f C against %.0f", own->temperature_c,
-                      peer->temperature_c);
+        add_clue(clues, "temperature %.0f C against %.0f", own->temperature_c, peer->temperature_c);
     if (own->sm_clock_mhz < low_clock_ratio * peer->sm_clock_mhz)
-        text_add_item(clues, "; ", "core clock %.0f MHz against %.0f", own->sm_clock_mhz,
-                      peer->sm_clock_mhz);
+        add_clue(clues, "core clock %.0f MHz against %.0f", own->sm_clock_mhz, peer->sm_clock_mhz);
     if (own->memory_clock_mhz < low_clock_ratio * peer->memory_clock_mhz)
-        text_add_item(clues, "; ", "memory clock %.0f MHz against %.0f", own->memory_clock_mhz,
-                      peer->memory_clock_mhz);
+        add_clue(clues, "memory clock %.0f MHz against %.0f", own->memory_clock_mhz,
+                 peer->memory_clock_mhz);
     if (clues->length && own->power_w < low_clock_ratio * peer->power_w)
-        text_add_item(clues, "; ", "power %.0f W against %.0f", own->power_w, peer->power_w);
+        add_clue(clues, "power %.0f W against %.0f", own->power_w, peer->power_w);
 }
 
 static void add_software_clues(struct text *clues, const struct device *own,
@@ -35,9 +34,9 @@ static void add_software_clues(struct text *clues, const struct device *own,
     if (!own || !peer)
         return;
     if (!text_equal(own->driver, peer->driver))
-        text_add_item(clues, "; ", "driver %s against %s", own->driver, peer->driver);
+        add_clue(clues, "driver %s against %s", own->driver, peer->driver);
     if (!text_equal(own->libraries, peer->libraries))
-        text_add_item(clues, "; ", "its libraries differ from those on %s", peer->host);
+        add_clue(clues, "its libraries differ from those on %s", peer->host);
 }
 
 static bool copies_with_host(const struct curve *curve) {
@@ -52,12 +51,11 @@ char *health_cause(const struct results *results, const struct curve *curve,
     struct text clues = {0};
     add_sensor_clues(&clues, own, peer);
     if (copies_with_host(curve))
-        text_add_item(&clues, "; ", "check its PCIe link and its NUMA node");
+        add_clue(&clues, "check its PCIe link and its NUMA node");
     add_software_clues(&clues, results_device_of(results, own), results_device_of(results, peer));
     if (!clues.length)
-        text_add_item(&clues, "; ",
-                      isnan(own->sm_clock_mhz) ? "no telemetry to say why"
-                                               : "its sensors look normal");
+        add_clue(&clues,
+                 isnan(own->sm_clock_mhz) ? "no telemetry to say why" : "its sensors look normal");
     char *label = curve_label(curve);
     char *cause = text_format("%s: %s", label, clues.data);
     free(label);

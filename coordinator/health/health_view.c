@@ -15,7 +15,7 @@ static const struct column text_columns[] = {
 };
 
 static void add_device(cJSON *rows, const struct device_health *health) {
-    cJSON *row = json_row_append(rows);
+    cJSON *row = json_append_object(rows);
     cJSON_AddStringToObject(row, "device", health->device->device);
     cJSON_AddStringToObject(row, "host", health->device->host);
     json_row_number(row, "rank", (double)health->device->rank);
@@ -34,15 +34,12 @@ void health_print(const struct health *health, enum format format, FILE *out) {
                 add_device(rows, &health->devices.at[i]);
     if (format == FORMAT_JSON) {
         format_print_json(document, out);
-        fputc('\n', out);
     } else if (format == FORMAT_CSV) {
         table_print_rows_csv(rows, "device host rank device_class slowdown verdict cause", out);
     } else {
         table_print_rows("Latency against the other devices of the class", rows, text_columns,
                          SIZE_MAX, out);
-        char *tally = json_row_tally(rows, "verdict", health_verdict_names);
-        fprintf(out, "\nDevices: %s\n", tally);
-        free(tally);
+        json_row_print_tally("Devices", rows, health_verdict_names, out);
     }
     cJSON_Delete(document);
 }

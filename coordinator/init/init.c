@@ -24,11 +24,6 @@ static int batch_axis(const struct onnx_value *input) {
     return !input->ranked || (input->axes.count && is_dynamic(input, 0)) ? 0 : NO_AXIS;
 }
 
-/* The entry's object under this key, which is added on first use. */
-static cJSON *section(cJSON *entry, const char *key) {
-    return json_get(entry, key) ? json_get(entry, key) : cJSON_AddObjectToObject(entry, key);
-}
-
 static void add_dims(cJSON *entry, const struct onnx_value *input) {
     const char *dims = variant_axes[VARIANT_DIMS].name;
     int batch = batch_axis(input);
@@ -36,7 +31,7 @@ static void add_dims(cJSON *entry, const struct onnx_value *input) {
         const char *name = input->axes.at[i].name;
         if (is_dynamic(input, i) && (int)i != batch && !json_get(json_get(entry, dims), name) &&
             (batch == NO_AXIS || !text_equal(name, input->axes.at[batch].name)))
-            cJSON_AddNumberToObject(section(entry, dims), name,
+            cJSON_AddNumberToObject(json_section(entry, dims), name,
                                     (double)onnx_file_default_size(input, i));
     }
 }
@@ -54,7 +49,7 @@ static void add_axes(cJSON *entry, const struct onnx_values *inputs, const char 
     for (size_t i = 0; batched && i < inputs->count; i++) {
         int axis = batch_axis(&inputs->at[i]);
         if (axis != 0)
-            cJSON_AddItemToObject(section(entry, "batch_dim"), inputs->at[i].name,
+            cJSON_AddItemToObject(json_section(entry, "batch_dim"), inputs->at[i].name,
                                   axis == NO_AXIS ? cJSON_CreateNull() : cJSON_CreateNumber(axis));
     }
 }
@@ -125,8 +120,7 @@ static bool create_file(const char *path, const char *text, struct error *error)
         return error_set(error, "%s: cannot be created: %s", path, strerror(errno));
     bool written = fputs(text, file) >= 0;
     if (fclose(file) != 0 || !written) {
-        error_record(error, STATUS_CANNOT_WRITE, "%s: cannot be written: %s", path,
-                     strerror(errno));
+        error_set_write(error, "%s: cannot be written: %s", path, strerror(errno));
         remove(path);
         return false;
     }

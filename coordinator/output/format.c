@@ -120,13 +120,15 @@ char *format_json(const cJSON *value) {
 
 void format_print_json(const cJSON *value, FILE *out) {
     char *json = format_json(value);
-    fputs(json, out);
+    fprintf(out, "%s\n", json);
     free(json);
 }
 
 void format_print_json_item(cJSON *item, size_t index, FILE *out) {
+    char *json = format_json(item);
     fputs(index ? ",\n" : "\n", out);
-    format_print_json(item, out);
+    fputs(json, out);
+    free(json);
     cJSON_Delete(item);
 }
 

@@ -38,7 +38,7 @@ void format_print_csv_number(double number, FILE *out);
 
 /* JSON without a line break, valid whatever bytes its texts hold. The caller frees the text. */
 char *format_json(const cJSON *value);
-void format_print_json(const cJSON *value, FILE *out);
+void format_print_json(const cJSON *value, FILE *out); /* and ends the line */
 
 /* Prints the item of a list on its own line and frees it, so that no long list is held whole. */
 void format_print_json_item(cJSON *item, size_t index, FILE *out);

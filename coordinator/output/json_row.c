@@ -2,12 +2,6 @@
 
 #include <math.h>
 
-cJSON *json_row_append(cJSON *rows) {
-    cJSON *row = cJSON_CreateObject();
-    cJSON_AddItemToArray(rows, row);
-    return row;
-}
-
 void json_row_put(cJSON *row, const char *key, cJSON *value) {
     cJSON_AddItemToObjectCS(row, key, value ? value : cJSON_CreateNull());
 }
@@ -37,15 +31,17 @@ void json_row_identity(cJSON *row, const struct curve *curve) {
     free(label);
 }
 
-char *json_row_tally(const cJSON *rows, const char *key, const char *const *names) {
+void json_row_print_tally(const char *heading, const cJSON *rows, const char *const *names,
+                          FILE *out) {
     struct text tally = {0};
     for (; *names; names++) {
         size_t count = 0;
         const cJSON *row;
         cJSON_ArrayForEach (row, rows)
-            count += text_equal(json_text(row, key, ""), *names);
+            count += text_equal(json_text(row, "verdict", ""), *names);
         if (count)
             text_add_item(&tally, ", ", "%zu %s", count, *names);
     }
-    return text_take(&tally);
+    fprintf(out, "\n%s: %s\n", heading, tally.length ? tally.data : "");
+    free(tally.data);
 }

@@ -2,11 +2,10 @@
 #ifndef BATCHSWEEP_OUTPUT_JSON_ROW_H
 #define BATCHSWEEP_OUTPUT_JSON_ROW_H
 
+#include <stdio.h>
+
 #include "common/records/records.h"
 #include "common/util/json.h"
-
-/* Appends an empty row to the array, which owns it. */
-cJSON *json_row_append(cJSON *rows);
 
 /* Each adds a key, which is not copied. The row takes over a cJSON value. These become null: NULL,
  * an empty text, a number that is not finite, and a count that is not positive. */
@@ -18,7 +17,8 @@ void json_row_count(cJSON *row, const char *key, int64_t count);
 /* Adds the keys that identify a curve, and its `label`. */
 void json_row_identity(cJSON *row, const struct curve *curve);
 
-/* "3 ok, 1 slow": how many rows have each of the names, which end in NULL. The caller frees it. */
-char *json_row_tally(const cJSON *rows, const char *key, const char *const *names);
+/* Prints "HEADING: 3 ok, 1 slow", by the rows' `verdict`. The names end in NULL. */
+void json_row_print_tally(const char *heading, const cJSON *rows, const char *const *names,
+                          FILE *out);
 
 #endif

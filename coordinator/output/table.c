@@ -53,13 +53,11 @@ void table_add_number(struct table *table, double number) {
 
 static char *join(const cJSON *list) {
     struct text joined = {0};
-    for (const cJSON *item = list->child; item; item = item->next) {
-        text_add(&joined, joined.length ? ", " : "");
+    for (const cJSON *item = list->child; item; item = item->next)
         if (cJSON_IsString(item))
-            text_add(&joined, item->valuestring);
+            text_add_item(&joined, ", ", "%s", item->valuestring);
         else
-            text_addf(&joined, "%.15g", item->valuedouble);
-    }
+            text_add_item(&joined, ", ", "%.15g", item->valuedouble);
     return text_take(&joined);
 }
 

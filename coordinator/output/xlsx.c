@@ -73,8 +73,8 @@ struct xlsx *xlsx_open(struct error *error) {
         table_add_keys(&xlsx->long_texts, "text piece");
         return xlsx;
     }
-    error_record(error, STATUS_CANNOT_WRITE, "%s: cannot hold a temporary file: %s; set TMPDIR",
-                 folder, strerror(errno));
+    error_set_write(error, "%s: cannot hold a temporary file: %s; set TMPDIR", folder,
+                    strerror(errno));
     free(xlsx->temporary);
     free(xlsx);
     return NULL;

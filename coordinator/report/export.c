@@ -4,13 +4,12 @@
 #include "coordinator/report/json_rows.h"
 
 /* The row of a current curve or, past those, of a replaced one; NULL past the last. */
-static cJSON *curve_row(const struct decisions *decisions, const struct replaced_curves *replaced,
-                        size_t index) {
+static cJSON *curve_row(const struct decisions *decisions, size_t index) {
     size_t current = decisions->curves.count;
-    if (index >= current + replaced->count)
+    if (index >= current + decisions->replaced.count)
         return NULL;
     const struct rated_curve *rated =
-        index < current ? &decisions->curves.at[index] : &replaced->at[index - current];
+        index < current ? &decisions->curves.at[index] : &decisions->replaced.at[index - current];
     cJSON *row = json_row_of_curve(rated);
     cJSON_AddBoolToObject(row, "current", index < current);
     cJSON *list = cJSON_AddArrayToObject(row, "points");
@@ -21,11 +20,10 @@ static cJSON *curve_row(const struct decisions *decisions, const struct replaced
     return row;
 }
 
-void export_json(const struct decisions *decisions, const struct replaced_curves *replaced,
-                 FILE *out) {
+void export_json(const struct decisions *decisions, FILE *out) {
     fputs("{\"curves\": [", out);
     cJSON *curve;
-    for (size_t i = 0; (curve = curve_row(decisions, replaced, i)); i++)
+    for (size_t i = 0; (curve = curve_row(decisions, i)); i++)
         format_print_json_item(curve, i, out);
     fputs("\n], \"decisions\": [", out);
     for (size_t i = 0; i < decisions->list.count; i++)
@@ -65,8 +63,7 @@ void export_decisions_csv(const struct decisions *decisions, FILE *out) {
     table_free(&table);
 }
 
-void export_points_csv(const struct decisions *decisions, const struct replaced_curves *replaced,
-                       FILE *out) {
+void export_points_csv(const struct decisions *decisions, FILE *out) {
     struct table table = start_csv("device_class gpus backend");
     table_add_keys(&table, "fingerprint current");
     size_t curve_columns = table.columns.count;
@@ -77,7 +74,7 @@ void export_points_csv(const struct decisions *decisions, const struct replaced_
                    "other_processes tflops message_bytes algbw_gb_s busbw_gb_s cost_per_million "
                    "discrepancy flags rank host device members message log");
     cJSON *curve;
-    for (size_t i = 0; (curve = curve_row(decisions, replaced, i)); i++) {
+    for (size_t i = 0; (curve = curve_row(decisions, i)); i++) {
         for (const cJSON *point = json_get(curve, "points")->child; point; point = point->next) {
             for (size_t j = 0; j < curve_columns; j++)
                 table_add_json(&table, json_get(curve, table.columns.at[j].key));

@@ -165,9 +165,9 @@ cJSON *json_row_of_decision(const struct decision *decision) {
     json_row_put(row, "runner_up", runner_up(decision));
     json_row_put(row, "tied_batches", tied_batches(winner));
     json_row_put(row, "closest", closest(decision));
-    for (size_t i = 0; caveat_at(i); i++)
-        if (caveat_at(i)->applies(decision))
-            cJSON_AddItemToArray(caveats, cJSON_CreateString(caveat_at(i)->word));
+    for (const struct caveat *caveat = caveat_list; caveat->word; caveat++)
+        if (caveat->applies(decision))
+            cJSON_AddItemToArray(caveats, cJSON_CreateString(caveat->word));
     json_row_put(row, "caveats", caveats);
     return row;
 }

@@ -1,56 +1,78 @@
 #include "coordinator/report/report.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "coordinator/analysis/caveats.h"
+#include "coordinator/analysis/remarks.h"
+#include "coordinator/report/export.h"
 #include "coordinator/report/view_decisions.h"
-#include "coordinator/report/view_remarks.h"
 #include "coordinator/report/view_sizes.h"
 
-struct report report_make(const struct results *results, struct curve *const *curves, size_t count,
-                          const struct terms *terms) {
-    struct report report = {.results = results};
-    decisions_make(curves, count, terms, &report.decisions);
-    return report;
+enum {
+    MAX_CURVES_LISTED = 12,
+    MAX_BATCHES_LISTED = 6,
+};
+
+static void print_remark(const struct remark *remark, bool failure, bool names_class, FILE *out) {
+    const struct point *point = remark->point;
+    struct text line = {0};
+    if (names_class)
+        text_addf(&line, " on %s", remark->curve->device_class);
+    for (size_t i = 0; i < remark->batches.count && i < MAX_BATCHES_LISTED; i++)
+        text_addf(&line, ", %s%" PRId64, i ? "" : "batch ", remark->batches.at[i]);
+    if (remark->batches.count > MAX_BATCHES_LISTED)
+        text_addf(&line, " and %zu more", remark->batches.count - MAX_BATCHES_LISTED);
+    if (point && *point->host)
+        text_addf(&line, " (%s)", point->host);
+    if (point && failure && *point->log)
+        text_addf(&line, "; log: %s", point->log);
+    char *label = curve_label(remark->curve);
+    format_print_line(out, "    %s%s", label, line.length ? line.data : "");
+    if (point && failure && point->status == POINT_WRONG && *point->message)
+        format_print_line(out, "      %s", point->message);
+    free(label);
+    free(line.data);
 }
 
-bool report_check_price(const struct price *price, const struct curves *curves,
-                        struct error *error) {
-    struct strings classes = {0};
-    struct text listed = {0};
-    bool applies = curves->count == 0;
-    for (size_t i = 0; i < curves->count && !applies; i++) {
-        const char *name = curves->at[i]->device_class;
-        if (strings_has(&classes, name))
+static void print_groups(const struct remarks *remarks, bool failures, bool names_class,
+                         FILE *out) {
+    const char *heading = failures ? "\nFailures, by cause\n" : "\nRemarks\n";
+    for (size_t i = 0; i < remarks->groups.count; i++) {
+        const struct remark_group *group = remarks->groups.at[i];
+        if (group->failure != failures)
             continue;
-        strings_add(&classes, name);
-        text_add_item(&listed, ", ", "\"%s\"", name);
-        applies = price_applies(price, name);
+        fputs(heading, out);
+        heading = "";
+        format_print_line(out, "  %s", group->cause);
+        for (size_t j = 0; j < group->remarks.count && j < MAX_CURVES_LISTED; j++)
+            print_remark(&group->remarks.at[j], failures, names_class, out);
+        if (group->remarks.count > MAX_CURVES_LISTED)
+            fprintf(out, "    and %zu more curves, which --html and --format json list\n",
+                    group->remarks.count - MAX_CURVES_LISTED);
     }
-    if (!applies)
-        error_record(error, STATUS_BAD_INPUT, "--price: \"%s\" matches no class; there are %s",
-                     price->pattern, listed.data);
-    free(listed.data);
-    strings_free(&classes);
-    return applies;
 }
 
-void report_add_replaced(struct report *report, const struct curves *curves,
-                         const struct terms *terms) {
-    for (size_t i = 0; i < curves->count; i++)
-        vec_push(&report->replaced, rated_curve_of(curves->at[i], terms));
+static void print_remarks(const struct decisions *decisions, FILE *out) {
+    struct remarks remarks;
+    remarks_gather(decisions, &remarks);
+    print_groups(&remarks, false, decisions->classes.count > 1, out);
+    print_groups(&remarks, true, decisions->classes.count > 1, out);
+    if (remarks.oom_curves)
+        fprintf(out, "\n%zu curve%s ran until the memory was full, a normal end for a search.\n",
+                remarks.oom_curves, text_plural(remarks.oom_curves));
+    remarks_free(&remarks);
+    struct sustained sustained = remarks_sustained(decisions);
+    if (sustained.runs) {
+        char *duration = text_duration(sustained.device_seconds);
+        fprintf(out, "\nSustained runs to check for throttling: %zu, for %s of device time.\n",
+                sustained.runs, duration);
+        free(duration);
+    }
 }
 
-void report_free(struct report *report) {
-    decisions_free(&report->decisions);
-    for (size_t i = 0; i < report->replaced.count; i++)
-        rated_curve_free(&report->replaced.at[i]);
-    free(report->replaced.at);
-}
-
-static void print_text(const struct report *report, bool points, FILE *out) {
-    const struct decisions *decisions = &report->decisions;
-    if (!decisions->classes.count && !report->replaced.count) {
+static void print_text(const struct decisions *decisions, bool points, FILE *out) {
+    if (!decisions->classes.count && !decisions->replaced.count) {
         fputs("There are no curves to report.\n", out);
         return;
     }
@@ -61,35 +83,36 @@ static void print_text(const struct report *report, bool points, FILE *out) {
             view_decisions_curves(decisions, decisions->classes.at[i], out);
         view_sizes(decisions, decisions->classes.at[i], points, out);
     }
-    view_decisions_replaced(report->replaced.at, report->replaced.count, out);
-    view_remarks(decisions, out);
+    view_decisions_replaced(decisions, out);
+    print_remarks(decisions, out);
     fprintf(out, "\n%s\n", caveat_of_scope);
 }
 
-void report_print(const struct report *report, bool points, enum format format, FILE *out) {
+void report_print(const struct decisions *decisions, bool points, enum format format, FILE *out) {
     if (format == FORMAT_TABLE)
-        print_text(report, points, out);
+        print_text(decisions, points, out);
     else if (format == FORMAT_JSON)
-        export_json(&report->decisions, &report->replaced, out);
+        export_json(decisions, out);
     else if (points)
-        export_points_csv(&report->decisions, &report->replaced, out);
+        export_points_csv(decisions, out);
     else
-        export_decisions_csv(&report->decisions, out);
+        export_decisions_csv(decisions, out);
 }
 
-enum status report_status(const struct report *report) {
-    for (size_t i = 0; i < report->decisions.curves.count; i++)
-        if (report->decisions.curves.at[i].curve->status == CURVE_FAILED)
+enum status report_status(const struct decisions *decisions) {
+    for (size_t i = 0; i < decisions->curves.count; i++)
+        if (decisions->curves.at[i].curve->status == CURVE_FAILED)
             return STATUS_FINDING;
     return STATUS_DONE;
 }
 
 enum status report_print_curves(const struct results *results, struct curve *const *curves,
                                 size_t count, enum format format, FILE *out) {
-    struct report report =
-        report_make(results, curves, count, &(struct terms){.latency_budget_ms = NAN});
-    report_print(&report, false, format, out);
-    enum status status = report_status(&report);
-    report_free(&report);
+    (void)results;
+    struct decisions decisions;
+    decisions_make(curves, count, &(struct terms){.latency_budget_ms = NAN}, &decisions);
+    report_print(&decisions, false, format, out);
+    enum status status = report_status(&decisions);
+    decisions_free(&decisions);
     return status;
 }

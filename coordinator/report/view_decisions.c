@@ -130,10 +130,9 @@ static cJSON *decision_row(const struct decision *decision) {
 }
 
 static void print_caveat_legend(const struct decisions *decisions, FILE *out) {
-    bool set_apart =
-        decisions->classes.count > 1; /* or it would seem to belong to the last class */
-    for (size_t i = 0; caveat_at(i); i++) {
-        const struct caveat *caveat = caveat_at(i);
+    /* Without an empty line, the legend would seem to belong to the last class. */
+    bool set_apart = decisions->classes.count > 1;
+    for (const struct caveat *caveat = caveat_list; caveat->word; caveat++) {
         bool used = false;
         for (size_t j = 0; j < decisions->list.count && !used; j++)
             used = caveat->applies(&decisions->list.at[j]);
@@ -255,10 +254,11 @@ static void add_date(cJSON *row, double seconds) {
         cJSON_AddStringToObject(row, "planned", date);
 }
 
-void view_decisions_replaced(const struct rated_curve *curves, size_t count, FILE *out) {
+void view_decisions_replaced(const struct decisions *decisions, FILE *out) {
+    const struct rated_curve *curves = decisions->replaced.at;
     struct table table = {.name_columns = 2};
     table_add_columns(&table, replaced_columns);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < decisions->replaced.count; i++) {
         cJSON *row = json_row_of_curve(&curves[i]);
         char *label = curve_label(curves[i].curve);
         json_row_text(row, "label", label);

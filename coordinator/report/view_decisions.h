@@ -12,6 +12,6 @@ void view_decisions(const struct decisions *decisions, FILE *out);
 /* Every curve on the class, except those of models that ran at a single batch size. */
 void view_decisions_curves(const struct decisions *decisions, const char *device_class, FILE *out);
 
-void view_decisions_replaced(const struct rated_curve *curves, size_t count, FILE *out);
+void view_decisions_replaced(const struct decisions *decisions, FILE *out);
 
 #endif

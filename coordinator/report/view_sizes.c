@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "common/util/sort.h"
 #include "coordinator/report/json_rows.h"
 
 enum {
@@ -30,93 +31,50 @@ static const struct {
     {"torch-compile-triton", "Inductor with Triton"},
 };
 
-/* What one curve gave at one batch size. Both are NULL if the size was not tried. */
-struct outcome {
-    const struct batch_stats *size; /* NULL if it is not usable */
-    const char *failure;            /* the status of a point that failed */
-};
-
-/* The batch sizes of a decision's curves, ascending, and each curve's outcome at each. */
-struct grid {
-    VEC(int64_t) batches;
-    struct outcome *outcomes;
-};
-
-static int by_value(const void *left, const void *right) {
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
+/* The status of the curve's last failed point at that batch size; NULL if there is none. */
+static const char *failure_at(const struct curve *curve, int64_t batch) {
+    for (size_t i = curve->points.count; i-- > 0;) {
+        const struct point *point = curve->points.at[i];
+        if (point->batch == batch && point->role != ROLE_SURPLUS && !point_usable(point))
+            return point_status_names[point->status];
+    }
+    return NULL;
 }
 
-static struct outcome *outcome_at(const struct grid *grid, size_t curve, int64_t batch) {
-    const int64_t *found =
-        bsearch(&batch, grid->batches.at, grid->batches.count, sizeof batch, by_value);
-    return &grid->outcomes[curve * grid->batches.count + (size_t)(found - grid->batches.at)];
-}
+struct batches {
+    int64_t *at;
+    size_t count, capacity;
+};
 
-static void find_batches(const struct decision *decision, struct grid *grid) {
+/* The batch sizes that any of the decision's curves tried, ascending. The caller frees `at`. */
+static struct batches batches_of(const struct decision *decision) {
+    struct batches batches = {0};
     for (size_t i = 0; i < decision->count; i++) {
         const struct points *points = &decision->curves[i].curve->points;
         for (size_t j = 0; j < points->count; j++)
             if (points->at[j]->role != ROLE_SURPLUS)
-                vec_push(&grid->batches, points->at[j]->batch);
+                vec_push(&batches, points->at[j]->batch);
     }
-    if (!grid->batches.count)
-        return;
-    int64_t *batches = grid->batches.at;
-    qsort(batches, grid->batches.count, sizeof *batches, by_value);
-    size_t distinct = 1;
-    for (size_t i = 1; i < grid->batches.count; i++)
-        if (batches[i] != batches[distinct - 1])
-            batches[distinct++] = batches[i];
-    grid->batches.count = distinct;
-}
-
-static struct grid grid_of(const struct decision *decision) {
-    struct grid grid = {0};
-    find_batches(decision, &grid);
-    grid.outcomes = memory_new(decision->count * grid.batches.count, sizeof *grid.outcomes);
-    for (size_t i = 0; grid.batches.count && i < decision->count; i++) {
-        const struct points *points = &decision->curves[i].curve->points;
-        const struct recommendation *recommendation = &decision->curves[i].recommendation;
-        for (size_t j = 0; j < points->count; j++)
-            if (points->at[j]->role != ROLE_SURPLUS && !point_usable(points->at[j]))
-                outcome_at(&grid, i, points->at[j]->batch)->failure =
-                    point_status_names[points->at[j]->status];
-        for (size_t j = 0; j < recommendation->sizes.count; j++)
-            outcome_at(&grid, i, recommendation->sizes.at[j].batch)->size =
-                &recommendation->sizes.at[j];
-    }
-    return grid;
-}
-
-static void grid_free(struct grid *grid) {
-    free(grid->batches.at);
-    free(grid->outcomes);
+    batches.count = sort_distinct(batches.at, batches.count);
+    return batches;
 }
 
 bool view_sizes_is_single(const struct decision *decision) {
-    const struct point *last = NULL;
     bool complete = false;
-    for (size_t i = 0; i < decision->count; i++) {
-        const struct curve *curve = decision->curves[i].curve;
-        complete |= curve->status == CURVE_COMPLETE;
-        for (size_t j = 0; j < curve->points.count; j++) {
-            if (curve->points.at[j]->role == ROLE_SURPLUS)
-                continue;
-            if (last && last->batch != curve->points.at[j]->batch)
-                return false;
-            last = curve->points.at[j];
-        }
-    }
-    return last && complete;
+    for (size_t i = 0; i < decision->count; i++)
+        complete |= decision->curves[i].curve->status == CURVE_COMPLETE;
+    struct batches batches = batches_of(decision);
+    free(batches.at);
+    return complete && batches.count == 1;
 }
 
-static void add_outcome(struct table *table, const struct rated_curve *rated,
-                        const struct outcome *outcome, const struct metric *metric,
-                        bool names_failure) {
-    cJSON *row = outcome->size ? json_row_of_size(rated, outcome->size) : NULL;
-    if (!row && outcome->failure && names_failure)
-        table_add_text(table, outcome->failure);
+static void add_outcome(struct table *table, const struct rated_curve *rated, int64_t batch,
+                        const struct metric *metric, bool names_failure) {
+    const struct batch_stats *size = recommend_size_at(&rated->recommendation, batch);
+    const char *failure = !size && names_failure ? failure_at(rated->curve, batch) : NULL;
+    cJSON *row = size ? json_row_of_size(rated, size) : NULL;
+    if (failure)
+        table_add_text(table, failure);
     else
         table_add_number(table, json_number(row, metric->key, NAN));
     cJSON_Delete(row);
@@ -138,8 +96,7 @@ static void add_label(struct strings *labels, const struct decision *decision,
         if (differs && *value)
             text_addf(&label, " %s", value);
     }
-    strings_add(labels, label.data);
-    free(label.data);
+    strings_take(labels, label.data);
 }
 
 static void add_recommended_for(struct table *table, const struct decision *decision,
@@ -155,7 +112,7 @@ static void add_recommended_for(struct table *table, const struct decision *deci
 }
 
 /* A table of `count` metrics. The unit of a lone metric goes in the title. */
-static void print_metrics(const struct decision *decision, const struct grid *grid,
+static void print_metrics(const struct decision *decision, const struct batches *batches,
                           const struct strings *labels, const struct metric *first, size_t count,
                           FILE *out) {
     struct table table = {.name_columns = 1};
@@ -168,13 +125,12 @@ static void print_metrics(const struct decision *decision, const struct grid *gr
         }
     }
     table_add_column(&table, "recommended for", STYLE_PLAIN);
-    for (size_t row = 0; row < grid->batches.count; row++) {
-        int64_t batch = grid->batches.at[row];
+    for (size_t row = 0; row < batches->count; row++) {
+        int64_t batch = batches->at[row];
         table_add_number(&table, (double)batch);
         for (const struct metric *metric = first; metric < first + count; metric++)
             for (size_t i = 0; i < decision->count; i++)
-                add_outcome(&table, &decision->curves[i], outcome_at(grid, i, batch), metric,
-                            metric == first);
+                add_outcome(&table, &decision->curves[i], batch, metric, metric == first);
         add_recommended_for(&table, decision, labels, batch);
     }
     const struct curve *curve = decision->curves->curve;
@@ -190,35 +146,34 @@ static void print_metrics(const struct decision *decision, const struct grid *gr
 }
 
 static void print_sizes(const struct decision *decision, FILE *out) {
-    struct grid grid = grid_of(decision);
+    struct batches batches = batches_of(decision);
     struct strings labels = {0};
     for (size_t i = 0; i < decision->count; i++)
         add_label(&labels, decision, &decision->curves[i]);
     size_t count = decision->curves->attributes.moves_bytes ? COUNT_OF(metrics) : COMMON_METRICS;
     size_t together = decision->count <= MAX_SIDE_BY_SIDE ? count : 1;
     for (size_t first = 0; first < count; first += together)
-        print_metrics(decision, &grid, &labels, &metrics[first], together, out);
+        print_metrics(decision, &batches, &labels, &metrics[first], together, out);
     strings_free(&labels);
-    grid_free(&grid);
+    free(batches.at);
 }
 
 static bool same_variant(const struct rated_curve *a, const struct rated_curve *b) {
     return text_equal(a->curve->variant, b->curve->variant);
 }
 
-static void add_latency(struct table *table, const struct decision *decision,
-                        const struct grid *grid, const struct rated_curve *row,
-                        const char *backend) {
+static void add_latency(struct table *table, const struct decision *decision, int64_t batch,
+                        const struct rated_curve *row, const char *backend) {
     for (size_t i = 0; i < decision->count; i++) {
         const struct rated_curve *rated = &decision->curves[i];
         if (!same_variant(rated, row) || !text_equal(rated->curve->backend, backend))
             continue;
-        const struct outcome *outcome = outcome_at(grid, i, grid->batches.at[0]);
-        if (outcome->size)
-            table_add_number(table, outcome->size->mean_ms);
+        const struct batch_stats *size = recommend_size_at(&rated->recommendation, batch);
+        const char *failure = failure_at(rated->curve, batch);
+        if (size)
+            table_add_number(table, size->mean_ms);
         else
-            table_add_text(table, outcome->failure ? outcome->failure
-                                                   : curve_status_names[rated->curve->status]);
+            table_add_text(table, failure ? failure : curve_status_names[rated->curve->status]);
         return;
     }
     table_add_number(table, NAN);
@@ -226,7 +181,7 @@ static void add_latency(struct table *table, const struct decision *decision,
 
 static void add_variant_rows(const struct decision *decision, const struct strings *backends,
                              struct table *table) {
-    struct grid grid = grid_of(decision);
+    struct batches batches = batches_of(decision);
     for (size_t i = 0; i < decision->count; i++) {
         const struct rated_curve *row = &decision->curves[i], *first = decision->curves;
         while (!same_variant(first, row))
@@ -234,13 +189,13 @@ static void add_variant_rows(const struct decision *decision, const struct strin
         if (first != row)
             continue;
         cJSON *json_row = json_row_of_curve(row);
-        cJSON_AddNumberToObject(json_row, "batch", (double)grid.batches.at[0]);
+        cJSON_AddNumberToObject(json_row, "batch", (double)batches.at[0]);
         table_add_row(table, json_row);
         cJSON_Delete(json_row);
         for (size_t j = 0; j < backends->count; j++)
-            add_latency(table, decision, &grid, row, backends->at[j]);
+            add_latency(table, decision, batches.at[0], row, backends->at[j]);
     }
-    grid_free(&grid);
+    free(batches.at);
 }
 
 static void explain_bmm_backends(const struct strings *backends, FILE *out) {

@@ -9,8 +9,7 @@
 /* Whether the model was meant to run at one batch size only. */
 bool view_sizes_is_single(const struct decision *decision);
 
-/* One table for the class's models of a single size and, with `points`, one for each other model.
- */
+/* One table for the class's single-size models and, with `points`, one for each other model. */
 void view_sizes(const struct decisions *decisions, const char *device_class, bool points,
                 FILE *out);
 

@@ -42,7 +42,6 @@ static void count_curve(const struct curve *curve, struct sweep_status *status) 
 }
 
 static void list_workers(const struct results *results, struct sweep_status *status) {
-    const char *run = status->run->id;
     struct map task_records = {0}; /* by the id of their device */
     for (size_t i = 0; i < results->task_records.count; i++) {
         struct task_record *task = results->task_records.at[i];
@@ -54,7 +53,7 @@ static void list_workers(const struct results *results, struct sweep_status *sta
     }
     for (size_t i = 0; i < results->devices.count; i++) {
         const struct device *device = results->devices.at[i];
-        if (!text_equal(device->run, run))
+        if (!text_equal(device->run, status->run->id))
             continue;
         const struct task_record *task = map_get(&task_records, device->id);
         const struct curve *curve = task ? results_find(results, &curve_type, task->curve) : NULL;

@@ -58,7 +58,7 @@ static const char *state_of(const struct sweep_status *status, const struct stat
 
 static void add_worker(cJSON *rows, const struct sweep_status *status,
                        const struct status_worker *worker) {
-    cJSON *row = json_row_append(rows);
+    cJSON *row = json_append_object(rows);
     const struct task_record *task = worker->task;
     char *label = worker->curve ? curve_label(worker->curve) : NULL;
     double now = status->run->started + status->elapsed_s;
@@ -74,7 +74,7 @@ static void add_worker(cJSON *rows, const struct sweep_status *status,
 }
 
 static void add_failure(cJSON *rows, const struct status_failure *failure) {
-    cJSON *row = json_row_append(rows);
+    cJSON *row = json_append_object(rows);
     const struct point *point = failure->point;
     const char *message = point ? point->message : failure->curve->message;
     char *reason = remarks_reason(message, failure->curve);
@@ -149,7 +149,7 @@ static bool is_worth_showing(const struct sweep_status *status,
 
 void status_print(const struct sweep_status *status, const char *owner, enum format format,
                   FILE *out) {
-    cJSON *summaries = cJSON_CreateArray(), *summary = json_row_append(summaries);
+    cJSON *summaries = cJSON_CreateArray(), *summary = json_append_object(summaries);
     add_summary(summary, status, owner);
     cJSON *workers = cJSON_AddArrayToObject(summary, "workers");
     for (size_t i = 0; i < status->workers.count; i++)
@@ -160,7 +160,6 @@ void status_print(const struct sweep_status *status, const char *owner, enum for
         add_failure(failures, &status->failures.at[i]);
     if (format == FORMAT_JSON) {
         format_print_json(summary, out);
-        fputc('\n', out);
     } else if (format == FORMAT_CSV) {
         table_print_rows_csv(summaries, csv_keys, out);
     } else {

@@ -11,15 +11,9 @@
 
 static const double SLURM_TIMEOUT_S = 120;
 
-/* Takes over the word. */
-static void add_word(struct strings *words, char *word) {
-    strings_add(words, word);
-    free(word);
-}
-
 static void add_option(struct strings *words, const char *name, char *value) {
     strings_add(words, name);
-    add_word(words, value);
+    strings_take(words, value);
 }
 
 /* The user's options follow ours, to override them. Paths become absolute, because those options
@@ -27,14 +21,14 @@ static void add_option(struct strings *words, const char *name, char *value) {
 static void build_command(const struct submit_job *job, const char *output, struct strings *words) {
     strings_add(words, "sbatch");
     strings_add(words, "--parsable");
-    add_word(words, text_format("--nodes=%d", job->nodes));
-    add_word(words, text_format("--ntasks-per-node=%d", job->tasks_per_node));
-    add_word(words, text_format("--cpus-per-task=%d", job->cpus_per_task));
+    strings_take(words, text_format("--nodes=%d", job->nodes));
+    strings_take(words, text_format("--ntasks-per-node=%d", job->tasks_per_node));
+    strings_take(words, text_format("--cpus-per-task=%d", job->cpus_per_task));
     if (job->gpus_per_node)
-        add_word(words, text_format("--gres=gpu:%s", job->gpus_per_node));
+        strings_take(words, text_format("--gres=gpu:%s", job->gpus_per_node));
     strings_add_all(words, job->sbatch_options);
 
-    add_word(words, path_installed("share/batchsweep/slurm/batchsweep.sbatch"));
+    strings_take(words, path_installed("share/batchsweep/slurm/batchsweep.sbatch"));
     add_option(words, "--batchsweep", path_installed("bin/batchsweep"));
     if (job->launcher)
         add_option(words, "--launcher", text_copy(job->launcher));
@@ -44,8 +38,8 @@ static void build_command(const struct submit_job *job, const char *output, stru
         add_option(words, "--max-requeues", text_format("%d", job->max_requeues));
 
     for (size_t i = 0; i < job->inputs->count; i++)
-        add_word(words, path_absolute(job->inputs->at[i]));
-    add_word(words, text_format("--output=%s", output));
+        strings_take(words, path_absolute(job->inputs->at[i]));
+    strings_take(words, text_format("--output=%s", output));
     strings_add_all(words, &job->run_flags);
 }
 

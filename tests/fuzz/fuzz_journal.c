@@ -4,7 +4,8 @@
 #include "common/util/hash.h"
 #include "coordinator/analysis/finalize.h"
 #include "coordinator/health/health_view.h"
-#include "coordinator/report/html/data.h"
+#include "coordinator/report/html/html.h"
+#include "coordinator/report/report.h"
 #include "coordinator/status/status_view.h"
 #include "coordinator/store/journal.h"
 #include "tests/fuzz/fuzz.h"
@@ -29,16 +30,17 @@ static void print_report(const struct results *results, enum format format, FILE
     struct text page = {0};
     current_curves(results, &curves);
     current_replaced(results, &replaced);
-    struct report report = report_make(results, curves.at, curves.count, &terms);
-    report_add_replaced(&report, &replaced, &terms);
-    report_print(&report, false, format, out);
+    struct decisions decisions;
+    decisions_make(curves.at, curves.count, &terms, &decisions);
+    decisions_add_replaced(&decisions, &replaced, &terms);
+    report_print(&decisions, false, format, out);
     if (format == FORMAT_JSON)
-        data_add(&report, &page);
+        html_add_data(results, &decisions, &page);
     else
-        report_print(&report, true, format, out);
+        report_print(&decisions, true, format, out);
     fuzz_require(!page.data || !strchr(page.data, '<'), "the page's data ends no element");
     free(page.data);
-    report_free(&report);
+    decisions_free(&decisions);
     free(replaced.at);
     free(curves.at);
 }

@@ -13,22 +13,20 @@ const char *dataset_constant(const struct dataset *dataset, const struct frame_c
 
 bool dataset_check_names(const struct dataset *dataset, const char *flag,
                          const struct strings *given, struct error *error) {
-    const struct frame *frame = &dataset->frame;
-    const char **names = memory_new(frame->columns.count, sizeof *names);
-    for (size_t i = 0; i < frame->columns.count; i++)
-        names[i] = frame->columns.at[i]->name;
+    VEC(const char *) names = {0};
+    for (size_t i = 0; i < dataset->frame.columns.count; i++)
+        vec_push(&names, dataset->frame.columns.at[i]->name);
     bool ok = true;
     for (size_t i = 0; ok && i < given->count; i++) {
-        ok = frame_find(frame, given->at[i]) != NULL;
-        for (size_t j = 0; !ok && j < frame->columns.count; j++)
-            ok = columns_match(given->at[i], names[j]);
-        const char *closest = ok ? NULL : text_closest(given->at[i], names, frame->columns.count);
-        if (!ok)
-            error_record(error, STATUS_BAD_INPUT, "%s: unknown column \"%s\"%s%s%s", flag,
-                         given->at[i], closest ? "; did you mean \"" : "", closest ? closest : "",
-                         closest ? "\"?" : "");
+        ok = frame_find(&dataset->frame, given->at[i]) != NULL;
+        for (size_t j = 0; !ok && j < names.count; j++)
+            ok = columns_match(given->at[i], names.at[j]);
+        if (!ok) {
+            error_set(error, "%s: unknown column \"%s\"", flag, given->at[i]);
+            error_suggest(error, given->at[i], names.at, names.count);
+        }
     }
-    free(names);
+    free(names.at);
     return ok;
 }
 
@@ -121,10 +119,10 @@ static bool choose(struct dataset *dataset, const struct frame_columns *columns,
     if (refused || (!order && !dropped[DROP_DUPLICATE])) {
         char *pair = describe_pair(&dataset->frame, columns, *kept, later);
         if (refused)
-            error_record(error, STATUS_BAD_INPUT,
-                         "%s, dated \"%s\" and \"%s\"; add --keep-more-recent, or keep both with "
-                         "--add-keys",
-                         pair, dates[0], dates[1]);
+            error_set(error,
+                      "%s, dated \"%s\" and \"%s\"; add --keep-more-recent, or keep both with "
+                      "--add-keys",
+                      pair, dates[0], dates[1]);
         else
             log_warning(
                 "%s; the last is used, unless --add-keys names a column that tells them apart",

@@ -195,8 +195,7 @@ static void add_control_flow(struct dataset *dataset) {
 }
 
 /* Adds the speedups of the cases that every candidate ran. `groups` must be split by the
- * candidate's columns last; its other columns give the scope within which candidates are counted.
- */
+ * candidate's columns last; its other columns are the scope in which candidates are counted. */
 static void add_common(struct dataset *dataset, const struct partition *groups, const char *name) {
     const double *speedups = frame_numbers(&dataset->frame, "speedup");
     if (!speedups)

@@ -60,17 +60,15 @@ static char *unique_name(const struct aggregate_options *options, const char *co
         struct column_info info = columns_info(options, name);
         bool other_date = info.kind == KIND_DATE && !text_equal(*first, name); /* DATE, date */
         if (info.set == COLUMNS_SUMMARY && !other_date)
-            error_record(error, STATUS_BAD_INPUT,
-                         "columns %zu and %zu are both called \"%s\"; rename or remove one",
-                         (size_t)(first - names) + 1, index + 1, name);
+            error_set(error, "columns %zu and %zu are both called \"%s\"; rename or remove one",
+                      (size_t)(first - names) + 1, index + 1, name);
         char *numbered = text_format("%s.%zu", name, index + 1);
         free(name);
         name = numbered;
         free(folded);
         folded = columns_fold(name);
         if (map_get(in_file, folded))
-            error_record(error, STATUS_BAD_INPUT, "two columns are called \"%s\"; rename one",
-                         name);
+            error_set(error, "two columns are called \"%s\"; rename one", name);
         map_put(in_file, folded, (void *)&names[index]);
     }
     free(folded);
@@ -82,11 +80,8 @@ bool header_bind(struct frame *frame, const struct aggregate_options *options,
                  struct error *error) {
     struct map in_file = {0};
     struct strings unique = {0};
-    for (size_t i = 0; i < count; i++) {
-        char *name = unique_name(options, names, i, &in_file, error);
-        strings_add(&unique, name);
-        free(name);
-    }
+    for (size_t i = 0; i < count; i++)
+        strings_take(&unique, unique_name(options, names, i, &in_file, error));
     for (size_t i = 0; i < unique.count; i++) {
         struct frame_column *column = bind_name(frame, options, unique.at[i], &in_file);
         column->loaded = column->info.set <= options->loaded_set;

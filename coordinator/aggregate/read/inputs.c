@@ -47,8 +47,8 @@ static zip_t *open_zip(const char *path, struct error *error) {
     if (!zip) {
         zip_error_t reason;
         zip_error_init_with_code(&reason, code);
-        error_record(error, STATUS_BAD_INPUT, "%s: cannot be read as a zip (%s); is it cut short?",
-                     path, zip_error_strerror(&reason));
+        error_set(error, "%s: cannot be read as a zip (%s); is it cut short?", path,
+                  zip_error_strerror(&reason));
         zip_error_fini(&reason);
     }
     return zip;
@@ -178,8 +178,8 @@ static ssize_t inflate_member(void *context, char *buffer, size_t size) {
         stream->left -= (zip_uint64_t)got;
         return (ssize_t)got;
     }
-    error_record(stream->error, STATUS_BAD_INPUT, "the zip is damaged: %s",
-                 got < 0 ? zip_file_strerror(stream->file) : "it expands past the size it states");
+    error_set(stream->error, "the zip is damaged: %s",
+              got < 0 ? zip_file_strerror(stream->file) : "it expands past the size it states");
     return -1;
 }
 

@@ -26,13 +26,10 @@ char *row_counts_describe(const struct row_counts *counts) {
         kept -= counts->dropped[i];
     struct text text = {0};
     text_addf(&text, "%zu row%s read, %zu kept", counts->read, text_plural(counts->read), kept);
-    const char *before = "; dropped: ";
-    for (size_t i = 0; i < DROP_REASONS; i++) {
-        if (counts->dropped[i]) {
-            text_addf(&text, "%s%zu %s", before, counts->dropped[i], drop_labels[i].phrase);
-            before = "; ";
-        }
-    }
+    for (size_t i = 0, listed = 0; i < DROP_REASONS; i++)
+        if (counts->dropped[i])
+            text_addf(&text, "; %s%zu %s", listed++ ? "" : "dropped: ", counts->dropped[i],
+                      drop_labels[i].phrase);
     return text_take(&text);
 }
 
@@ -196,8 +193,7 @@ bool loader_row(struct loader *loader, const char *const *cells, size_t count, s
                 struct error *error) {
     struct row row = {cells, count};
     /* A run in two steps writes a row for its export, whose values the last step's row repeats.
-     * Some tools leave the export's STEP blank, which can be recognized only after all rows are
-     * read. */
+     * Some tools leave the export's STEP blank, which shows only once all rows are read. */
     const char *step = cell_at(row, loader->step_place);
     const char *export_error = cell_at(row, loader->export_error_place);
     bool exported = !*export_error || text_equal(export_error, "-");

@@ -18,9 +18,8 @@ static void add_text(struct named_cells *row, const char *name, const char *text
 }
 
 static void add_number(struct named_cells *row, const char *name, double number) {
-    char *text = isnan(number) ? text_copy("") : text_format("%.17g", number);
-    add_text(row, name, text);
-    free(text);
+    strings_add(&row->names, name);
+    strings_take(&row->cells, isnan(number) ? text_copy("") : text_format("%.17g", number));
 }
 
 static void add_count(struct named_cells *row, const char *name, int64_t count) {

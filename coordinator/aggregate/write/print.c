@@ -97,8 +97,7 @@ static void add_statistic(cJSON *object, const struct statistic *statistic, doub
     const char *space = strchr(statistic->name, ' ');
     const char *key = statistic->set == STATISTICS_BUCKETS ? "buckets" : "script_buckets";
     if (statistic->set & ALL_BUCKETS)
-        object =
-            json_get(object, key) ? json_get(object, key) : cJSON_AddObjectToObject(object, key);
+        object = json_section(object, key);
     cJSON_AddNumberToObject(object, space ? space + 1 : statistic->name, value);
 }
 
@@ -108,12 +107,11 @@ static cJSON *groups_json(const struct aggregation *aggregation, const struct pa
     struct table keys = summary_wide(aggregation->dataset, parts, 0);
     cJSON *groups = cJSON_CreateArray();
     for (size_t i = 0; i < parts->count; i++) {
-        cJSON *group = cJSON_CreateObject();
+        cJSON *group = json_append_object(groups);
         cJSON_AddItemToObject(group, "key", table_row_json(&keys, i));
         for (size_t j = 0; j < list.count; j++)
             add_statistic(group, list.at[j].statistic,
                           statistic_value(&list.at[j], partition_part(parts, i)));
-        cJSON_AddItemToArray(groups, group);
     }
     table_free(&keys);
     free(list.at);
@@ -151,7 +149,6 @@ static void print_json(const struct aggregation *aggregation, const struct table
             cJSON_AddItemToArray(rows, table_row_json(&tables[i], row));
     }
     format_print_json(root, stdout);
-    putchar('\n');
     cJSON_Delete(root);
 }
 

@@ -2,9 +2,13 @@
 #ifndef BATCHSWEEP_REPORT_HTML_HTML_H
 #define BATCHSWEEP_REPORT_HTML_HTML_H
 
-#include "coordinator/report/report.h"
+#include "coordinator/analysis/decision.h"
 
 /* Replaces the file atomically, but refuses to overwrite a file that is not a page. */
-bool html_write(const struct report *report, const char *path, struct error *error);
+bool html_write(const struct results *results, const struct decisions *decisions, const char *path,
+                struct error *error);
+/* Appends the page's data as JSON with every "<" escaped, so that no name can close its element. */
+void html_add_data(const struct results *results, const struct decisions *decisions,
+                   struct text *page);
 
 #endif

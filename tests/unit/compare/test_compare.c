@@ -18,7 +18,9 @@ static struct compare_input side(const double slowdowns[DEVICES], int measurer, 
         char *name = text_format("GPU-%d", i);
         struct device *device = add_record(&input.results, &device_type, name);
         record_set_text(&device->device, name);
-        vec_push(&input.devices, (struct compare_device){device, slowdowns[i], slowdowns[i] > 1.1});
+        enum health_verdict verdict = slowdowns[i] > 1.1 ? HEALTH_SLOW : HEALTH_OK;
+        vec_push(&input.health.devices,
+                 (struct device_health){device, verdict, slowdowns[i], NULL});
         free(name);
     }
     struct curve *curve = add_record(&input.results, &curve_type, "curve");
@@ -49,7 +51,7 @@ static void assert_change(const double slowdowns[DEVICES], int measurer,
     compare_free(&comparison);
     for (size_t i = 0; i < SIDE_COUNT; i++) {
         free(inputs[i].curves.at);
-        free(inputs[i].devices.at);
+        health_free(&inputs[i].health);
         results_free(&inputs[i].results);
     }
 }

@@ -67,6 +67,17 @@ UNIT_TEST(a_variable_replaces_only_its_namesake) {
     strings_free(&variables);
 }
 
+UNIT_TEST(a_suggestion_ends_the_message_only_if_a_name_is_close) {
+    const char *const names[] = {"report", "merge"};
+    struct error error = {0};
+    error_set(&error, "unknown");
+    assert_false(error_suggest(&error, "zzzzzz", names, 2));
+    assert_true(error_suggest(&error, "reprot", names, 2));
+    assert_string_equal(error.message, "unknown; did you mean \"report\"?");
+    error_append(&error, "%4000s", "");
+    assert_int_equal(strlen(error.message), sizeof error.message - 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_text_grows_and_is_handed_over),
@@ -76,6 +87,7 @@ int main(void) {
         cmocka_unit_test(a_mistyped_word_finds_its_key),
         cmocka_unit_test(a_duration_is_rounded_before_its_unit_is_chosen),
         cmocka_unit_test(a_variable_replaces_only_its_namesake),
+        cmocka_unit_test(a_suggestion_ends_the_message_only_if_a_name_is_close),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,1 +1,0 @@
-batchsweep_layer(merge analysis)
