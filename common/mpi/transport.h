@@ -36,4 +36,13 @@ struct awake_clock {
 
 double awake_clock_update(struct awake_clock *clock);
 
+/* How long rank 0 may be silent while it reads the models or writes the results. */
+enum {
+    BUSY_COORDINATOR_TIMEOUT_S = 1800
+};
+
+/* The main loop of every rank but 0: it forwards messages and signals, and answers heartbeats.
+ * Returns true on MESSAGE_BYE, or an error when rank 0 has been silent for too long. */
+bool transport_serve(struct transport *transport, struct error *error);
+
 #endif

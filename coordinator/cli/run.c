@@ -5,7 +5,6 @@
 #include <math.h>
 #include <signal.h>
 
-#include "common/mpi/worker_loop.h"
 #include "common/util/child.h"
 #include "common/util/clock.h"
 #include "common/util/file.h"
@@ -158,7 +157,7 @@ static bool run_rank(const struct arguments *arguments, double started, struct t
                      enum status *status) {
     struct error error = {0};
     if (comm_rank(transport->comm) > 0) {
-        bool finished = worker_loop_run(transport, &error);
+        bool finished = transport_serve(transport, &error);
         *status = finished ? STATUS_DONE : log_error(&error);
         return finished;
     }

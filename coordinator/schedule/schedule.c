@@ -13,14 +13,13 @@
  * A task reserves its whole gang at once and each worker serves its reservations oldest first, so
  * gangs cannot deadlock. An isolated task waits until no other runs, and none starts meanwhile.
  *
- * Calls run one way: schedule -> choose, retry, gang -> curve_state -> workers, cost, heap. */
+ * Calls run one way: schedule -> choose, retry -> curve_state -> workers, cost, heap. */
 #include "coordinator/schedule/schedule.h"
 
 #include <assert.h>
 #include <math.h>
 
 #include "coordinator/schedule/choose.h"
-#include "coordinator/schedule/gang.h"
 #include "coordinator/schedule/retry.h"
 
 struct schedule {
@@ -216,7 +215,7 @@ static bool try_again(struct schedule *schedule, struct reservation *reservation
                       const struct point *failure) {
     int rank = retry_choose(reservation, failure);
     if (rank == ANY_RANK ||
-        !gang_gather(curve_state_of(reservation->placement), &schedule->workers.at[rank], true,
+        !choose_gang(curve_state_of(reservation->placement), &schedule->workers.at[rank], true,
                      &reservation->scheduled.members))
         return false;
     queue(schedule, reservation);

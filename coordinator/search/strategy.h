@@ -4,7 +4,7 @@
 #ifndef BATCHSWEEP_SEARCH_STRATEGY_H
 #define BATCHSWEEP_SEARCH_STRATEGY_H
 
-#include "coordinator/search/sizes.h"
+#include "coordinator/search/plan.h"
 
 /* Stored with each point. A size has at most one task in each stage. Only `auto` goes past 0. */
 enum {
@@ -51,6 +51,15 @@ const char *search_replay(const struct search_strategy *strategy, struct search 
         if ((search)->plan->explain)                                                               \
             vec_push(&(search)->plan->reasons, text_format(__VA_ARGS__));                          \
     } while (0)
+
+/* The next size that the curve may try after `batch`, which is 0 for the first; 0 past the last. */
+int64_t sizes_after(const struct search_settings *settings, int64_t batch);
+
+/* The same, but of the listed sizes within a doubling it gives the largest. */
+int64_t sizes_doubled(const struct search_settings *settings, int64_t batch);
+
+/* The middle one of the sizes strictly between two; 0 if there is none. */
+int64_t sizes_between(const struct search_settings *settings, int64_t low, int64_t high);
 
 /* The point of a stage and size, or NULL. Taking it makes it count. */
 const struct point *search_peek(const struct search *search, int64_t stage, int64_t batch);

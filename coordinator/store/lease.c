@@ -4,7 +4,10 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,11 +19,13 @@
 #include "common/util/log.h"
 #include "common/util/memory.h"
 #include "coordinator/store/disk.h"
-#include "coordinator/store/lease_owner.h"
 
 enum {
     MAX_OWNER_BYTES = 1 << 16,
-    MAX_TRIES = 16
+    MAX_TRIES = 16,
+    PROC_FILE_LIMIT = 4096,
+    STAT_STATE_FIELD = 3, /* as proc(5) counts them */
+    STAT_START_FIELD = 22
 };
 
 /* Long enough to see a heartbeat where file times are whole seconds. */
@@ -39,6 +44,103 @@ struct snapshot {
     cJSON *owner, *self;
 };
 
+enum owner_life {
+    OWNER_ALIVE,
+    OWNER_DEAD,
+    OWNER_UNKNOWN /* it is on another machine: only its heartbeat can tell */
+};
+
+/* Empty if it cannot be read. */
+static char *read_proc(const char *path) {
+    struct text text = {0};
+    struct error ignored = {0};
+    file_read(path, PROC_FILE_LIMIT, &text, &ignored);
+    return text_take(&text);
+}
+
+/* `start` is in ticks since boot, and tells the process from a later one with the same id. */
+static bool read_process(int64_t pid, char *state, int64_t *start) {
+    char *path = text_format("/proc/%" PRId64 "/stat", pid), *line = read_proc(path);
+    const char *at = strrchr(line, ')'); /* the program's name may hold spaces and brackets */
+    for (int field = STAT_STATE_FIELD; at && field <= STAT_START_FIELD; field++) {
+        at = strchr(at + 1, ' ');
+        if (at && field == STAT_STATE_FIELD)
+            *state = at[1];
+    }
+    bool found = at != NULL;
+    if (found)
+        *start = strtoll(at, NULL, 10);
+    free(line);
+    free(path);
+    return found;
+}
+
+static uintmax_t inode_of(const char *path) {
+    struct stat info;
+    return stat(path, &info) == 0 ? info.st_ino : 0;
+}
+
+static void add_owned(cJSON *object, const char *key, char *text) {
+    cJSON_AddStringToObject(object, key, text);
+    free(text);
+}
+
+static void add_variable(cJSON *object, const char *key, const char *variable) {
+    const char *value = getenv(variable);
+    cJSON_AddStringToObject(object, key, value ? value : "");
+}
+
+/* Describes this process as the owner of a lease in the folder. */
+static cJSON *describe_self(const char *folder) {
+    char host[HOST_NAME_MAX + 1] = "", state;
+    gethostname(host, sizeof host - 1);
+    int64_t start = 0;
+    read_process(getpid(), &state, &start);
+    char *boot = read_proc("/proc/sys/kernel/random/boot_id");
+    cJSON *self = cJSON_CreateObject();
+    cJSON_AddStringToObject(self, "host", host);
+    /* A process id means something only within one boot and one container. */
+    add_owned(self, "machine", text_format("%.36s/%ju", boot, inode_of("/proc/self/ns/pid")));
+    cJSON_AddNumberToObject(self, "pid", getpid());
+    cJSON_AddNumberToObject(self, "start", (double)start);
+    add_owned(self, "folder", text_format("%ju", inode_of(folder)));
+    add_variable(self, "slurm_cluster", "SLURM_CLUSTER_NAME");
+    add_variable(self, "slurm_job", "SLURM_JOB_ID");
+    free(boot);
+    return self;
+}
+
+static bool same(const cJSON *owner, const cJSON *self, const char *key) {
+    return text_equal(json_text(owner, key, ""), json_text(self, key, ""));
+}
+
+/* Here and below, `owner` is NULL if the owner file could not be read. */
+static enum owner_life owner_life(const cJSON *owner, const cJSON *self) {
+    int64_t pid = json_integer(owner, "pid", 0), start = 0;
+    if (pid <= 0 || pid > INT_MAX || !same(owner, self, "host") || !same(owner, self, "machine"))
+        return OWNER_UNKNOWN;
+    if (!same(owner, self, "folder"))
+        return OWNER_DEAD; /* the lease was copied along with the folder */
+    char state = '\0';
+    if (!read_process(pid, &state, &start)) /* /proc may hide other users' processes */
+        return kill((pid_t)pid, 0) != 0 && errno == ESRCH ? OWNER_DEAD : OWNER_UNKNOWN;
+    bool ended = state == 'Z' || state == 'X';
+    return ended || start != json_integer(owner, "start", -1) ? OWNER_DEAD : OWNER_ALIVE;
+}
+
+static bool owner_shares_job(const cJSON *owner, const cJSON *self) {
+    return *json_text(self, "slurm_job", "") && same(owner, self, "slurm_job") &&
+           same(owner, self, "slurm_cluster");
+}
+
+static char *owner_label(const cJSON *owner) {
+    if (!json_get(owner, "pid"))
+        return text_copy("an unknown process");
+    const char *job = json_text(owner, "slurm_job", "");
+    return text_format("process %" PRId64 " on %s%s%s", json_integer(owner, "pid", 0),
+                       json_text(owner, "host", "?"), *job ? ", Slurm job " : "", job);
+}
+
 static char *first_file_in(const char *folder) {
     DIR *listing = opendir(folder);
     if (!listing)
@@ -54,7 +156,7 @@ static char *first_file_in(const char *folder) {
 
 static struct snapshot take_snapshot(const char *path) {
     char *beside = disk_beside(path, "");
-    struct snapshot seen = {.folder = disk_beside(path, "lease"), .self = lease_owner_self(beside)};
+    struct snapshot seen = {.folder = disk_beside(path, "lease"), .self = describe_self(beside)};
     seen.file = first_file_in(seen.folder);
     struct text text = {0};
     struct error ignored = {0};
@@ -85,7 +187,7 @@ static double last_heartbeat(const char *file) {
 /* How long to wait for the next heartbeat when the last is `age` seconds old. Clocks differ between
  * machines, so even an old one gets a short wait. A restart of the same Slurm job waits less. */
 static double time_to_wait(const struct snapshot *seen, double age) {
-    if (lease_owner_shares_job(seen->owner, seen->self))
+    if (owner_shares_job(seen->owner, seen->self))
         return min_wait_s - fmax(age, 0);
     return fmax(LEASE_EXPIRY_S - fmax(age, 0), min_wait_s);
 }
@@ -96,8 +198,8 @@ static bool wait_for_heartbeat(const char *path, const struct snapshot *seen) {
         return false;
     double wait = time_to_wait(seen, clock_wall() - first);
     assert(wait <= LEASE_EXPIRY_S); /* whatever the file's time */
-    if (!lease_owner_shares_job(seen->owner, seen->self)) {
-        char *label = lease_owner_label(seen->owner);
+    if (!owner_shares_job(seen->owner, seen->self)) {
+        char *label = owner_label(seen->owner);
         log_info("%s: its lease is held by %s; waiting up to %.0f s for its heartbeat", path, label,
                  ceil(wait));
         free(label);
@@ -111,11 +213,10 @@ static bool wait_for_heartbeat(const char *path, const struct snapshot *seen) {
 
 static bool evict_if_dead(const char *path, const struct snapshot *seen, struct error *error) {
     assert(text_starts_with(seen->file, seen->folder)); /* nothing else may be removed */
-    enum lease_owner_life life = lease_owner_life(seen->owner, seen->self);
-    if (life == LEASE_OWNER_DEAD ||
-        (life == LEASE_OWNER_UNKNOWN && !wait_for_heartbeat(path, seen)))
+    enum owner_life life = owner_life(seen->owner, seen->self);
+    if (life == OWNER_DEAD || (life == OWNER_UNKNOWN && !wait_for_heartbeat(path, seen)))
         return unlink(seen->file) == 0 || errno == ENOENT || disk_failed(seen->file, error);
-    char *label = lease_owner_label(seen->owner);
+    char *label = owner_label(seen->owner);
     error_record(error, STATUS_BAD_INPUT,
                  "%s: is in use by another run (%s); wait for it to end, or name "
                  "another output with -o",
@@ -188,12 +289,10 @@ void lease_release(struct lease *lease) {
 
 char *lease_live_owner(const char *path) {
     struct snapshot seen = take_snapshot(path);
-    enum lease_owner_life life =
-        seen.file ? lease_owner_life(seen.owner, seen.self) : LEASE_OWNER_DEAD;
-    bool live =
-        life == LEASE_OWNER_ALIVE ||
-        (life == LEASE_OWNER_UNKNOWN && clock_wall() - last_heartbeat(seen.file) < LEASE_EXPIRY_S);
-    char *label = live ? lease_owner_label(seen.owner) : NULL;
+    enum owner_life life = seen.file ? owner_life(seen.owner, seen.self) : OWNER_DEAD;
+    bool live = life == OWNER_ALIVE || (life == OWNER_UNKNOWN &&
+                                        clock_wall() - last_heartbeat(seen.file) < LEASE_EXPIRY_S);
+    char *label = live ? owner_label(seen.owner) : NULL;
     snapshot_free(&seen);
     return label;
 }

@@ -2,8 +2,6 @@
 
 #include <signal.h>
 
-#include "common/mpi/worker_loop.h"
-
 static const double DEFAULT_TIMEOUT_S = 60, PINGS_PER_TIMEOUT = 6;
 
 /* A worker may be slow to stop, if it is looking for runtimes, or killing a probe. */

@@ -1,9 +1,42 @@
-/* Lists the curves that the spec asks for on this job's devices. */
+/* Lists the curves that the spec asks for on this job's devices, and what is left to do for each.
+ */
 #ifndef BATCHSWEEP_SWEEP_PLAN_H
 #define BATCHSWEEP_SWEEP_PLAN_H
 
+#include "common/spec/spec.h"
+#include "coordinator/schedule/schedule.h"
 #include "coordinator/sweep/assignment.h"
-#include "coordinator/sweep/curve_plan.h"
+
+enum need {
+    NEED_NOTHING,
+    NEED_VERIFYING, /* it is stored, but must be loaded to learn whether its runtime has changed */
+    NEED_MEASURING,
+};
+
+/* One curve that the run is asked for. The pointers are borrowed, except for a curve that is not
+ * yet in the results. */
+struct curve_plan {
+    struct curve *curve;
+    const struct spec_model *model;
+    size_t device_class;
+    int worker;   /* the rank that must measure it, or ANY_RANK */
+    size_t group; /* the same for curves that differ only in backend */
+    enum need need;
+    bool on_gpu, smoke;
+    bool in_results;
+    struct curve_state *state; /* while it is in a schedule */
+    int64_t only_batch;        /* for a fixed batch axis, a smoke test or a verification */
+};
+
+/* Whether a gang's members work on one batch together, rather than split it. */
+bool curve_plan_is_linked(const struct curve_plan *planned);
+int64_t curve_plan_min_batch(const struct curve_plan *planned);
+
+/* What the scheduler and the search need to know of it. The settings point into the plan. */
+struct curve_settings curve_plan_settings(struct curve_plan *planned);
+
+/* Whether the point shows that a default backend cannot load this model, which is no failure. */
+bool curve_plan_is_unsupported(const struct curve_plan *planned, const struct point *point);
 
 /* The pointers are borrowed. */
 struct plan_inputs {

@@ -2,8 +2,6 @@
 
 #include <ctype.h>
 
-#include "coordinator/sweep/curve_plan.h"
-
 static void add_for_file_name(struct text *path, const char *name) {
     for (size_t i = 0; name[i] && i < 64; i++) {
         bool plain = isalnum((unsigned char)name[i]) || (i > 0 && strchr("-_", name[i]));

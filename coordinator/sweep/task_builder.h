@@ -2,8 +2,7 @@
 #ifndef BATCHSWEEP_SWEEP_TASK_BUILDER_H
 #define BATCHSWEEP_SWEEP_TASK_BUILDER_H
 
-#include "common/mpi/bodies.h"
-#include "coordinator/schedule/schedule.h"
+#include "coordinator/sweep/plan.h"
 
 /* What all tasks of a run have in common. The paths are absolute, and borrowed. */
 struct task_builder {

@@ -14,7 +14,6 @@
 
 #include "common/records/recommend.h"
 #include "common/records/stats.h"
-#include "worker/stop/conclude.h"
 #include "worker/stop/steady.h"
 #include "worker/stop/strategy.h"
 

@@ -1,6 +1,5 @@
 #include <math.h>
 
-#include "worker/stop/conclude.h"
 #include "worker/stop/strategy.h"
 
 enum {

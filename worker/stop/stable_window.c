@@ -1,7 +1,6 @@
 #include <math.h>
 
 #include "common/records/stats.h"
-#include "worker/stop/conclude.h"
 #include "worker/stop/strategy.h"
 
 enum {

@@ -1,4 +1,4 @@
-/* A stop strategy: a row of the table in stop.c. */
+/* What a stop strategy is written with. Each is a row of the table in stop.c. */
 #ifndef BATCHSWEEP_STOP_STRATEGY_H
 #define BATCHSWEEP_STOP_STRATEGY_H
 
@@ -15,5 +15,16 @@ struct stop_strategy {
 };
 
 extern const struct stop_strategy stop_auto, stop_num_steps, stop_stable_window;
+
+struct conclusion {
+    const char *reason;
+    bool unsettled;
+    size_t kept_first;
+    double spike_ms; /* NAN to keep every sample from kept_first on */
+    double noise;    /* as in the goal */
+};
+
+/* Fills in the point's figures from its samples. Returns 0, for a strategy that has enough. */
+size_t stop_conclude(struct point *point, struct conclusion conclusion);
 
 #endif

@@ -1,4 +1,4 @@
-#include "worker/stop/conclude.h"
+#include "worker/stop/strategy.h"
 
 #include <math.h>
 
