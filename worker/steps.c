@@ -63,16 +63,6 @@ static void record_failure(const struct task *task, const struct reply *failure,
     add_to_log(point->log, point->message);
 }
 
-static const struct reply *load(struct work *work, struct point *point) {
-    double started = clock_now();
-    const struct reply *failure = gang_load(work->gang);
-    point->load_ms = 1000 * (clock_now() - started);
-    work->result->still_loaded = !failure;
-    if (failure)
-        point->flags |= FLAG_AT_LOAD;
-    return failure;
-}
-
 static bool model_takes_batch(const struct gang *gang, int64_t batch) {
     int64_t fixed = gang->loaded->fixed_batch;
     return !fixed || (gang_share(gang, batch, 0) == fixed &&
@@ -84,7 +74,12 @@ static struct point *attempt(struct work *work, int64_t batch, const struct goal
     struct gang *gang = work->gang;
     struct point *point = new_point(gang, batch);
     double started = clock_now();
-    const struct reply *failure = work->result->still_loaded ? NULL : load(work, point);
+    const struct reply *failure = NULL;
+    if (!work->result->still_loaded) {
+        failure = gang_load(gang);
+        point->load_ms = 1000 * (clock_now() - started);
+        point->flags |= failure ? FLAG_AT_LOAD : 0;
+    }
     if (!gang->used)
         point->flags |= FLAG_FRESH;
     if (!failure && !gang->task->load_only) {
@@ -102,10 +97,9 @@ static struct point *attempt(struct work *work, int64_t batch, const struct goal
     }
     if (failure && is_point)
         record_failure(gang->task, failure, point);
-    if (failure) {
+    if (failure)
         gang_end(gang);
-        work->result->still_loaded = false;
-    }
+    work->result->still_loaded = !failure;
     if (is_point)
         return point;
     record_free(&point_type, point);

@@ -139,8 +139,7 @@ bool comm_receive(struct comm *comm, struct message *message) {
     if (comm->size == 1)
         return false;
     forget_sent(&comm->sending);
-    /* An MPI_Improbe that finds nothing reads the network, and only the next one sees the result.
-     */
+    /* A failed MPI_Improbe reads the network, and only the next one sees what came. */
     for (int misses = 0; misses < 2; misses += !start_receiving(&comm->receiving))
         if (take_received(&comm->receiving, message))
             return true;

@@ -186,6 +186,13 @@ cJSON *record_to_json(const struct record_type *type, const void *record) {
     return json;
 }
 
+char *record_print(const struct record_type *type, const void *record) {
+    cJSON *json = record_to_json(type, record);
+    char *text = json_print(json);
+    cJSON_Delete(json);
+    return text;
+}
+
 static bool series_from_json(const cJSON *json, struct series *series) {
     const cJSON *item;
     series->count = 0;

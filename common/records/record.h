@@ -98,6 +98,7 @@ bool field_parse_names(const struct field *field, const char *text, int64_t *val
 /* The form for messages and the journal, which leaves out unknown values. The caller owns the
  * result. Unknown keys are ignored; a value of the wrong type gives NULL. */
 cJSON *record_to_json(const struct record_type *type, const void *record);
+char *record_print(const struct record_type *type, const void *record);
 void *record_from_json(const struct record_type *type, const cJSON *json, struct error *error);
 
 #endif

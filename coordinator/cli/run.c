@@ -16,7 +16,6 @@
 #include "coordinator/report/report.h"
 #include "coordinator/store/disk.h"
 #include "coordinator/sweep/sweep.h"
-#include "worker/stop/stop.h"
 #include "worker/worker.h"
 
 static const struct flag own_flags[] = {
@@ -58,7 +57,6 @@ static bool read_options(const struct arguments *arguments, double started,
                    .retry_failed = arguments_has(arguments, "retry-failed"),
                    .restarted = environment_number("SLURM_RESTART_COUNT") > 0 ||
                                 environment_number("BATCHSWEEP_RESTART_COUNT") > 0},
-        .tasks.smoke_measure = {strategy_find(stop_schema_at, "num_steps"), {1, 1}},
     };
     if (arguments_has(arguments, "smoke"))
         options->output = NULL;

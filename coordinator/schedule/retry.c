@@ -107,15 +107,16 @@ int retry_choose(struct reservation *reservation, const struct point *failure) {
 void retry_note_success(const struct reservation *reservation, struct ranks *retiring) {
     const struct ranks *members = &reservation->scheduled.members;
     const struct curve_state *curve = curve_state_of(reservation->placement);
-    for (size_t i = 0; i < members->count; i++)
-        workers_count_success(&curve->set->workers->at[members->at[i]]);
+    for (size_t i = 0; i < members->count; i++) {
+        struct worker_history *history = &curve->set->workers->at[members->at[i]].history;
+        *history = (struct worker_history){.successes = history->successes + 1};
+    }
     for (size_t i = 0; i < reservation->tries.count; i++) {
         struct worker *worker = reservation->tries.at[i].worker;
         if (worker->removed ||
             worker->history.successes != reservation->tries.at[i].history.successes)
             continue;
-        workers_count_failure(worker);
-        bool retires = worker->history.failure_count == FAILURES_TO_RETIRE;
+        bool retires = ++worker->history.failure_count == FAILURES_TO_RETIRE;
         if (retires)
             vec_push(retiring, worker->rank);
         curve_trace(curve,

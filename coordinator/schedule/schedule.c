@@ -70,7 +70,7 @@ static void trace_task(const struct schedule *schedule, const struct reservation
         return;
     struct text ranks = {0};
     for (size_t i = 0; i < scheduled->members.count; i++)
-        text_addf(&ranks, "%s%d", i ? ", " : "", scheduled->members.at[i]);
+        text_add_item(&ranks, ", ", "%d", scheduled->members.at[i]);
     hooks_trace(&schedule->hooks, scheduled->owner, "batch %" PRId64 " on rank%s %s %s",
                 scheduled->steps[0].batch, scheduled->members.count > 1 ? "s" : "", ranks.data,
                 event);

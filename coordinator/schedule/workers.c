@@ -59,14 +59,6 @@ void workers_restrict_to_pinned(struct worker *worker) {
             pool->max_per_host = pool->hosts.at[i].count;
 }
 
-void workers_count_success(struct worker *worker) {
-    worker->history = (struct worker_history){worker->history.successes + 1, 0};
-}
-
-void workers_count_failure(struct worker *worker) {
-    worker->history.failure_count++;
-}
-
 void workers_remove(struct worker *worker) {
     workers_restrict_to_pinned(worker);
     workers_unload(worker);

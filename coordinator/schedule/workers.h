@@ -43,7 +43,7 @@ struct worker {
     struct ranks loaded_with;    /* the gang that loaded it */
     bool kept_out, removed;      /* a removed worker is also kept out of its pool */
     bool woken, idle;
-    struct worker_history history;
+    struct worker_history history; /* kept by retry.c */
     TAILQ_ENTRY(worker) idle_link;
 };
 
@@ -69,8 +69,6 @@ struct workers {
 
 void workers_add(struct workers *workers, size_t device_class, size_t host);
 void workers_restrict_to_pinned(struct worker *worker);
-void workers_count_success(struct worker *worker);
-void workers_count_failure(struct worker *worker);
 /* The caller must then cancel the worker's reservations. */
 void workers_remove(struct worker *worker);
 void workers_unload(struct worker *worker);
@@ -83,8 +81,7 @@ void placement_free(struct placement *placement);
 /* Notes that the curve has a task on offer. `pinned` is a rank or ANY_RANK. */
 void workers_notify(struct workers *workers, const struct placement *placement, int pinned);
 
-/* Calls `serve` for each free worker that may now find a task. It returns false if there is none.
- */
+/* Calls `serve` for each free worker that may now find a task. `serve` says whether it did. */
 typedef bool serve_function(void *context, struct worker *worker);
 void workers_serve(struct workers *workers, serve_function *serve, void *context);
 

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "common/util/json.h"
-
 /* Records have no revision number, but some of their fields only ever increase. Comparing those in
  * order tells which copy is newer. NAN sorts lowest. */
 struct revision {
@@ -54,13 +52,6 @@ static int compare_revisions(const struct revision *a, const struct revision *b)
     return 0;
 }
 
-static char *record_text(const struct record_type *type, const void *record) {
-    cJSON *json = record_to_json(type, record);
-    char *text = json_print(json);
-    cJSON_Delete(json);
-    return text;
-}
-
 static bool is_update(const struct results *into, const struct results *from,
                       const struct record_type *type, const void *record) {
     const void *kept = results_find(into, type, results_id_of(record));
@@ -71,7 +62,7 @@ static bool is_update(const struct results *into, const struct results *from,
     int order = compare_revisions(&revision, &kept_revision);
     if (order == 0) {
         /* Break the tie by content, so that the order of the inputs does not matter. */
-        char *text = record_text(type, record), *kept_text = record_text(type, kept);
+        char *text = record_print(type, record), *kept_text = record_print(type, kept);
         order = strcmp(text, kept_text);
         free(text);
         free(kept_text);

@@ -176,13 +176,11 @@ struct journal {
 
 static void add_record(struct text *entry, const struct record_type *type, const void *record) {
     assert(type_named(type->name) == type && *results_id_of(record)); /* or the reader drops it */
-    cJSON *json = record_to_json(type, record);
-    char *text = json_print(json);
+    char *text = record_print(type, record);
     text_addf(entry, "%c{\"%s\":", entry->length ? ',' : '[', type->name);
     text_add(entry, text);
     text_add(entry, "}");
     free(text);
-    cJSON_Delete(json);
 }
 
 /* Removes the closing bracket again, so that the entry can grow if the write fails. */

@@ -283,14 +283,14 @@ void store_note(struct store *store, const struct record_type *type, const void 
 }
 
 bool store_commit(struct store *store, struct error *error) {
-    if (sync_thread_lost_lease(store->sync_thread))
+    if (store->sync_thread->lost_lease)
         return report_lost_lease(store, error);
     if (journal_has_pending(store->journal)) {
         if (!journal_append(store->journal, error))
             return false;
-        sync_thread_request_sync(store->sync_thread, journal_fd(store->journal));
+        store->sync_thread->unsynced_fd = journal_fd(store->journal);
     }
-    errno = sync_thread_errno(store->sync_thread);
+    errno = store->sync_thread->sync_errno;
     return !errno || disk_failed(store->journal_path, error);
 }
 

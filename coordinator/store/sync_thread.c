@@ -2,23 +2,12 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <pthread.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "common/util/memory.h"
-
-struct sync_thread {
-    const struct lease *lease;
-    pthread_t thread;
-    int stop_fd;            /* becomes readable when the thread must end */
-    atomic_int unsynced_fd; /* -1 for none */
-    atomic_int sync_errno;
-    atomic_bool lost_lease;
-};
 
 static void *renew_and_sync(void *argument) {
     struct sync_thread *self = argument;
@@ -52,18 +41,6 @@ struct sync_thread *sync_thread_start(const struct lease *lease, struct error *e
         close(self->stop_fd);
     free(self);
     return NULL;
-}
-
-void sync_thread_request_sync(struct sync_thread *self, int fd) {
-    self->unsynced_fd = fd;
-}
-
-bool sync_thread_lost_lease(const struct sync_thread *self) {
-    return self->lost_lease;
-}
-
-int sync_thread_errno(const struct sync_thread *self) {
-    return self->sync_errno;
 }
 
 void sync_thread_stop(struct sync_thread *self) {

@@ -13,11 +13,6 @@ struct host {
     VEC(struct rank_info *) ranks;
 };
 
-static void warn(struct assignment *assignment, char *warning) {
-    strings_add(&assignment->warnings, warning);
-    free(warning);
-}
-
 static int gpu_count(const struct rank_info *rank) {
     return rank->info ? (int)rank->info->gpus.count : 0;
 }
@@ -138,10 +133,10 @@ static void assign_hosts(struct assignment *assignment) {
         free(hosts[i].ranks.at);
     }
     if (crowded)
-        warn(assignment,
-             text_format("there are more workers than cores on %s, so they share cores and "
-                         "disturb each other's timings",
-                         crowded));
+        vec_push(&assignment->warnings,
+                 text_format("there are more workers than cores on %s, so they share cores and "
+                             "disturb each other's timings",
+                             crowded));
     map_free(&taken);
     map_free(&by_name);
     free(hosts);
@@ -163,9 +158,9 @@ static bool form_classes(struct assignment *assignment, struct error *error) {
     for (size_t rank = 0; rank < assignment->ranks.count; rank++) {
         const struct device *device = assignment->ranks.at[rank].device;
         if (device->state == DEVICE_SPARE)
-            warn(assignment,
-                 text_format("rank %zu on %s idles: every GPU that it sees has a worker", rank,
-                             device->host));
+            vec_push(&assignment->warnings,
+                     text_format("rank %zu on %s idles: every GPU that it sees has a worker", rank,
+                                 device->host));
         if (device->state != DEVICE_WORKING)
             continue;
         size_t index = assignment->ranks.at[rank].device_class = find_class(assignment, device);
@@ -189,12 +184,12 @@ static void warn_of_differences(struct assignment *assignment, const struct devi
         bool drivers = !text_equal(first->driver, other->driver);
         if (!drivers && text_equal(first->libraries, other->libraries))
             continue;
-        warn(assignment,
-             text_format("the %s of %s differ: rank %" PRId64 " on %s has %s, rank %" PRId64
-                         " on %s has %s. Their points go into the same curves",
-                         drivers ? "drivers" : "libraries", members->name, first->rank, first->host,
-                         drivers ? first->driver : first->libraries, other->rank, other->host,
-                         drivers ? other->driver : other->libraries));
+        vec_push(&assignment->warnings,
+                 text_format("the %s of %s differ: rank %" PRId64 " on %s has %s, rank %" PRId64
+                             " on %s has %s. Their points go into the same curves",
+                             drivers ? "drivers" : "libraries", members->name, first->rank,
+                             first->host, drivers ? first->driver : first->libraries, other->rank,
+                             other->host, drivers ? other->driver : other->libraries));
         return;
     }
 }

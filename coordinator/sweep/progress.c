@@ -35,18 +35,12 @@ void progress_print_devices(const struct plan *plan) {
     }
     struct text missing = {0};
     for (size_t i = 0; i < plan->not_installed.count; i++)
-        text_addf(&missing, "%s%s", i ? ", " : "", plan->not_installed.at[i]);
+        text_add_item(&missing, ", ", "%s", plan->not_installed.at[i]);
     if (missing.length)
         log_info("Left out, since not installed: %s (see `batchsweep backends`)", missing.data);
     free(missing.data);
     for (size_t i = 0; i < assignment->warnings.count; i++)
         log_warning("%s", assignment->warnings.at[i]);
-}
-
-void progress_start(struct progress_meter *meter, size_t curves) {
-    meter->curves_total = curves;
-    if (curves)
-        log_info("Sweeping %zu curve%s", curves, text_plural(curves));
 }
 
 void progress_warn_once(struct progress_meter *meter, const char *format, ...) {
@@ -160,13 +154,6 @@ void progress_update(struct progress_meter *meter, const struct schedule *schedu
         meter->estimate_is_current = true;
         note_estimate(recorder, &progress);
     }
-}
-
-void progress_print_summary(const struct run *run, double seconds) {
-    char *took = text_duration(seconds);
-    log_info("Measured %" PRId64 " point%s and reused %" PRId64 ", in %s", run->points_measured,
-             text_plural(run->points_measured), run->points_reused, took);
-    free(took);
 }
 
 void progress_free(struct progress_meter *meter) {

@@ -8,8 +8,9 @@
 
 /* Start with only `on_terminal`. */
 struct progress_meter {
-    bool on_terminal; /* then it draws a bar instead of a line for each point */
-    size_t curves_done, curves_total, points_done;
+    bool on_terminal;    /* then it draws a bar instead of a line for each point */
+    size_t curves_total; /* set it before measuring; while it is 0, there is no bar */
+    size_t curves_done, points_done;
     double next_drawing, next_estimate;
     bool estimate_is_current;
     struct map warned;
@@ -18,7 +19,6 @@ struct progress_meter {
 /* Prints the devices, and the backends that the plan left out. */
 void progress_print_devices(const struct plan *plan);
 
-void progress_start(struct progress_meter *meter, size_t curves);
 void progress_point(struct progress_meter *meter, const struct curve_plan *planned,
                     const struct point *point);
 void progress_curve(struct progress_meter *meter, const struct curve *curve);
@@ -28,7 +28,6 @@ void progress_update(struct progress_meter *meter, const struct schedule *schedu
                      struct recorder *recorder);
 
 void progress_warn_once(struct progress_meter *meter, const char *format, ...) PRINTF_LIKE(2);
-void progress_print_summary(const struct run *run, double seconds);
 void progress_free(struct progress_meter *meter);
 
 #endif

@@ -51,8 +51,8 @@ static void name_members(const struct result_handler *handler,
     for (size_t i = 0; i < scheduled->members.count; i++) {
         const struct device *device =
             assignment_device(handler->assignment, scheduled->members.at[i]);
-        text_addf(&devices, "%s%s", i ? "," : "", device->device);
-        text_addf(&hosts, "%s%s", i ? ", " : "", place_of(device->host, device->device).text);
+        text_add_item(&devices, ",", "%s", device->device);
+        text_add_item(&hosts, ", ", "%s", place_of(device->host, device->device).text);
     }
     record_set_text(&point->members, devices.data);
     /* Members wait for each other, so the first to time out need not be the one that hung. */
@@ -122,23 +122,16 @@ void result_handler_take(struct result_handler *handler, struct schedule *schedu
     schedule_replan(schedule, planned->state);
 }
 
-static const struct point *first_failure(const struct curve *curve) {
+static const struct point *first_counted_point(const struct curve *curve, bool ran) {
     for (size_t i = 0; i < curve->points.count; i++)
-        if (curve->points.at[i]->role != ROLE_SURPLUS && !point_ran(curve->points.at[i]))
+        if (curve->points.at[i]->role != ROLE_SURPLUS && point_ran(curve->points.at[i]) == ran)
             return curve->points.at[i];
     return NULL;
 }
 
-static bool has_usable_point(const struct curve *curve) {
-    for (size_t i = 0; i < curve->points.count; i++)
-        if (curve->points.at[i]->role != ROLE_SURPLUS && point_ran(curve->points.at[i]))
-            return true;
-    return false;
-}
-
 static void explain_failure(const struct curve_plan *planned) {
     struct curve *curve = planned->curve;
-    const struct point *failure = first_failure(curve);
+    const struct point *failure = first_counted_point(curve, false);
     if (!failure) {
         record_set_textf(&curve->message,
                          "none of its batch sizes can be split over %" PRId64 " devices",
@@ -158,7 +151,7 @@ void result_handler_end_curve(struct result_handler *handler, struct curve_plan 
     struct curve *curve = planned->curve;
     if (planned->need == NEED_VERIFYING || !stop_reason)
         return;
-    bool ran = has_usable_point(curve);
+    bool ran = first_counted_point(curve, true) != NULL;
     planned->need = NEED_NOTHING;
     curve->status = ran ? CURVE_COMPLETE : CURVE_FAILED;
     record_set_text(&curve->stop_reason, ran && curve->fixed_batch ? "fixed_batch" : stop_reason);

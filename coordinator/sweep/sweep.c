@@ -92,7 +92,9 @@ static void measure(struct sweep *sweep) {
     size_t open = 0;
     for (size_t i = 0; i < sweep->plan.count; i++)
         open += sweep->plan.at[i]->need == NEED_MEASURING;
-    progress_start(&sweep->meter, open);
+    sweep->meter.curves_total = open;
+    if (open)
+        log_info("Sweeping %zu curve%s", open, text_plural(open));
     event_loop_run(&sweep->loop, &sweep->plan, NEED_MEASURING, sweep->error);
 }
 
@@ -174,8 +176,11 @@ static void record_end(struct sweep *sweep) {
                                                           : RUN_DONE;
     record_set_text(&run->message, sweep->error->message);
     recorder_update(&sweep->recorder, &run_type, run);
+    char *took = text_duration(clock_now() - sweep->started);
     if (sweep->spec->models.count)
-        progress_print_summary(run, clock_now() - sweep->started);
+        log_info("Measured %" PRId64 " point%s and reused %" PRId64 ", in %s", run->points_measured,
+                 text_plural(run->points_measured), run->points_reused, took);
+    free(took);
 }
 
 static void write_results(struct sweep *sweep) {

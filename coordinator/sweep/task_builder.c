@@ -22,14 +22,14 @@ static void set_paths(const struct task_builder *builder, const struct curve *cu
     free(log.data);
 }
 
-static void set_measure(const struct task_builder *builder, const struct scheduled_task *scheduled,
-                        struct task *task) {
+static void set_measure(const struct scheduled_task *scheduled, struct task *task) {
+    static const double one_warmup_one_step[STRATEGY_MAX_PARAMS] = {1, 1};
     const struct curve_plan *planned = scheduled->owner;
-    const struct strategy_choice *measure =
-        planned->smoke ? &builder->smoke_measure : &planned->model->measure;
-    record_set_text(&task->measure, measure->schema->name);
+    const struct strategy_choice *measure = &planned->model->measure;
+    record_set_text(&task->measure, planned->smoke ? "num_steps" : measure->schema->name);
     for (size_t i = 0; i < STRATEGY_MAX_PARAMS; i++)
-        vec_push(&task->measure_values, measure->values[i]);
+        vec_push(&task->measure_values,
+                 planned->smoke ? one_warmup_one_step[i] : measure->values[i]);
     for (size_t i = 0; i < scheduled->task.step_count; i++) {
         double goal[GOAL_DOUBLES];
         memcpy(goal, &scheduled->steps[i].goal, sizeof goal);
@@ -66,7 +66,7 @@ struct task *task_builder_build(const struct task_builder *builder,
     strings_add_all(&task->command, &model->command);
     set_members(scheduled, task);
     set_paths(builder, curve, task);
-    set_measure(builder, scheduled, task);
+    set_measure(scheduled, task);
     task->load_timeout_s = model->load_timeout_s;
     task->point_timeout_s = model->point_timeout_s;
     task->memory_limit_mb = model->memory_limit_mb;

@@ -7,7 +7,6 @@
 /* What all tasks of a run have in common. The paths are absolute, and borrowed. */
 struct task_builder {
     const char *folder, *cache_dir, *log_dir;
-    struct strategy_choice smoke_measure; /* the stop strategy of a smoke test */
 };
 
 /* The caller owns the task. */
