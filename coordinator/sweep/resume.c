@@ -9,7 +9,7 @@ struct resume {
     struct resume_options options;
     struct recorder *recorder;
     const struct assignment *assignment;
-    bool warned_of_threads;
+    struct progress_meter *meter;
 };
 
 void resume_start_curve(struct curve_plan *planned, struct recorder *recorder) {
@@ -89,12 +89,11 @@ static void warn_of_other_threads(struct resume *resume, const struct curve_plan
     const struct points *points = &planned->curve->points;
     int64_t now = assignment_device(resume->assignment, members->ranks.at[0])->threads;
     int64_t before = points->count ? points->at[0]->threads : 0;
-    if (planned->on_gpu || !before || before == now || resume->warned_of_threads)
-        return;
-    resume->warned_of_threads = true;
-    log_warning("stored points were measured with %d thread(s) a worker, and this run has %d; "
-                "--fresh measures them again",
-                (int)before, (int)now);
+    if (!planned->on_gpu && before && before != now)
+        progress_warn_once(resume->meter,
+                           "stored points were measured with %d thread(s) a worker, and this run "
+                           "has %d; --fresh measures them again",
+                           (int)before, (int)now);
 }
 
 static void reuse_curve(struct resume *resume, struct curve_plan *planned, struct curve *earlier) {
@@ -128,8 +127,8 @@ static void reuse_curve(struct resume *resume, struct curve_plan *planned, struc
 }
 
 void resume_plan(struct plan *plan, struct resume_options options, struct recorder *recorder,
-                 struct error *error) {
-    struct resume resume = {options, recorder, plan->inputs.assignment, false};
+                 struct progress_meter *meter, struct error *error) {
+    struct resume resume = {options, recorder, plan->inputs.assignment, meter};
     struct map by_setup = index_earlier(recorder->results);
     for (size_t i = 0; i < plan->count; i++) {
         struct curve_plan *planned = plan->at[i];

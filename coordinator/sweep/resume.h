@@ -2,8 +2,7 @@
 #ifndef BATCHSWEEP_SWEEP_RESUME_H
 #define BATCHSWEEP_SWEEP_RESUME_H
 
-#include "coordinator/sweep/plan.h"
-#include "coordinator/sweep/recorder.h"
+#include "coordinator/sweep/progress.h"
 
 struct resume_options {
     bool fresh, retry_failed;
@@ -13,7 +12,7 @@ struct resume_options {
 /* Gives each entry the stored curve with the same setup hash, or else adds its own to the results.
  * The error is set if the journal cannot be written. */
 void resume_plan(struct plan *plan, struct resume_options options, struct recorder *recorder,
-                 struct error *error);
+                 struct progress_meter *meter, struct error *error);
 
 /* Adds the entry's own curve to the results. */
 void resume_start_curve(struct curve_plan *planned, struct recorder *recorder);

@@ -72,7 +72,8 @@ static void record_start(struct sweep *sweep) {
 }
 
 static void match_stored_curves(struct sweep *sweep) {
-    resume_plan(&sweep->plan, sweep->options->resume, &sweep->recorder, sweep->error);
+    resume_plan(&sweep->plan, sweep->options->resume, &sweep->recorder, &sweep->meter,
+                sweep->error);
 }
 
 static void verify_runtimes(struct sweep *sweep) {

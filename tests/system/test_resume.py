@@ -8,6 +8,7 @@ import signal
 import subprocess
 import time
 
+import h5py
 import pytest
 from harness import batchsweep, command, environment
 from sweeps import Sweep, model, statuses, wait_until
@@ -200,3 +201,15 @@ def test_a_full_disk_stops_the_run_with_everything_intact(tmp_path):
     kept = len(sweep.curve()["points"])
     assert 0 < kept < 60
     assert f"Measured {60 - kept} points and reused {kept}" in sweep.run().stderr
+
+
+def test_each_other_thread_count_among_the_stored_points_is_warned_of_once(tmp_path):
+    sweep = Sweep(tmp_path, model("a"), model("b"), model("c"), batch_sizes=[1])
+    sweep.run()
+    shutil.rmtree(sweep.journal.parent)
+    with h5py.File(sweep.output, "r+") as file:
+        points = file["points"][:]
+        points["threads"] = [9001, 9002, 9002]
+        file["points"][:] = points
+    log = sweep.run().stderr
+    assert [log.count(f"measured with {threads} thread") for threads in (9001, 9002)] == [1, 1]
