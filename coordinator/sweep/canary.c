@@ -39,16 +39,14 @@ static bool is_suspect(const struct health *health, const struct device_health *
 }
 
 static void keep_out(struct event_loop *loop, const struct device_health *judged) {
-    const struct device *device = judged->device;
-    char *fault = judged->verdict == HEALTH_SLOW
+    bool slow = judged->verdict == HEALTH_SLOW;
+    char *fault = slow
                       ? text_format("is %.0f%% slower than its peers", 100 * (judged->slowdown - 1))
                       : text_copy("fails the canary");
-    log_warning("%s (rank %d) %s, in two tests%s%s%s; it is kept out of the curves of %s",
-                place_of(device->host, device->device).text, (int)device->rank, fault,
-                *judged->cause ? " (" : "", judged->cause, *judged->cause ? ")" : "",
-                device->device_class);
-    event_loop_exclude(loop, (int)device->rank,
-                       judged->verdict == HEALTH_SLOW ? DEVICE_SLOW : DEVICE_RETIRED);
+    char *why = text_format("%s, in two tests%s%s%s; it is kept out of the curves of %s", fault,
+                            *judged->cause ? " (" : "", judged->cause, *judged->cause ? ")" : "",
+                            judged->device->device_class);
+    event_loop_exclude(loop, (int)judged->device->rank, slow ? DEVICE_SLOW : DEVICE_RETIRED, why);
     free(fault);
 }
 

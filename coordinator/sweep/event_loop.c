@@ -58,8 +58,10 @@ static void on_ended(void *context, void *planned, const char *stop_reason) {
     result_handler_end_curve(&pass->handler, planned, stop_reason);
 }
 
-void event_loop_exclude(struct event_loop *loop, int rank, enum device_state state) {
+void event_loop_exclude(struct event_loop *loop, int rank, enum device_state state, char *why) {
     struct device *device = assignment_device(loop->assignment, rank);
+    log_warning("%s (rank %d) %s", place_of(device->host, device->device).text, rank, why);
+    free(why);
     device->state = state;
     recorder_update(loop->recorder, &device_type, device);
     /* Its probe would hold on to the device, and may be waiting for the rest of a gang. */
@@ -69,10 +71,8 @@ void event_loop_exclude(struct event_loop *loop, int rank, enum device_state sta
 
 static void on_retired(void *context, int rank) {
     const struct pass *pass = context;
-    const struct device *device = device_of(pass, rank);
-    log_warning("%s (rank %d) is retired: points that fail there work on other devices",
-                place_of(device->host, device->device).text, rank);
-    event_loop_exclude(pass->loop, rank, DEVICE_RETIRED);
+    event_loop_exclude(pass->loop, rank, DEVICE_RETIRED,
+                       text_copy("is retired: points that fail there work on other devices"));
 }
 
 static void on_trace(void *context, void *owner, const char *line) {
@@ -125,8 +125,8 @@ static void dispatch(struct pass *pass) {
     pass->unsent.count = 0;
 }
 
-static void drop_worker(struct pass *pass, int rank, enum device_state state) {
-    event_loop_exclude(pass->loop, rank, state);
+static void drop_worker(struct pass *pass, int rank, enum device_state state, char *why) {
+    event_loop_exclude(pass->loop, rank, state, why);
     schedule_remove_worker(pass->schedule, rank);
 }
 
@@ -142,20 +142,16 @@ static void take_result(struct pass *pass, struct message message) {
     } else if (text_equal(device->host, pass->loop->recorder->run->host)) {
         error_record(pass->error, STATUS_CANNOT_WRITE, "%s", unwritable);
     } else { /* the trouble may be with that node alone */
-        log_warning("%s (rank %d) is retired: %s", place_of(device->host, device->device).text,
-                    message.rank, unwritable);
-        drop_worker(pass, message.rank, DEVICE_RETIRED);
+        drop_worker(pass, message.rank, DEVICE_RETIRED, text_format("is retired: %s", unwritable));
     }
 }
 
 static void drop_frozen(struct pass *pass) {
     struct heartbeat *heartbeat = pass->loop->heartbeat;
-    for (int rank; (rank = heartbeat_take_frozen(heartbeat)) >= 0;) {
-        const struct device *device = device_of(pass, rank);
-        log_warning("%s (rank %d) has been silent for %.0f s; its work goes to others",
-                    place_of(device->host, device->device).text, rank, heartbeat->timeout_s);
-        drop_worker(pass, rank, DEVICE_FROZEN);
-    }
+    for (int rank; (rank = heartbeat_take_frozen(heartbeat)) >= 0;)
+        drop_worker(pass, rank, DEVICE_FROZEN,
+                    text_format("has been silent for %.0f s; its work goes to others",
+                                heartbeat->timeout_s));
 }
 
 static const char *signal_name(int signal) {

@@ -46,7 +46,7 @@ static void gather_answers(struct heartbeat *heartbeat, struct rank_info *ranks)
     free(frozen);
 }
 
-bool handshake_run(struct heartbeat *heartbeat, const struct spec *spec, const char *run_id,
+void handshake_run(struct heartbeat *heartbeat, const struct spec *spec, const char *run_id,
                    struct assignment *assignment, struct error *error) {
     send_queries(heartbeat, spec);
     for (int rank = 0; rank < heartbeat->size; rank++)
@@ -55,11 +55,10 @@ bool handshake_run(struct heartbeat *heartbeat, const struct spec *spec, const c
     if (heartbeat->signal)
         error_record(error, STATUS_STOPPED, "stopped by a signal before the sweep began");
     if (heartbeat->signal || !assignment_make(assignment, run_id, error))
-        return false;
+        return;
     for (int rank = 0; rank < heartbeat->size; rank++) {
         struct device *device = record_copy(&device_type, assignment_device(assignment, rank));
         transport_send(heartbeat->transport,
                        (struct message){MESSAGE_ASSIGN, rank, .device = device});
     }
-    return true;
 }

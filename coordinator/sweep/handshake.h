@@ -7,7 +7,7 @@
 #include "coordinator/sweep/heartbeat.h"
 
 /* Fills in an empty assignment. A rank that never answers is left out. */
-bool handshake_run(struct heartbeat *heartbeat, const struct spec *spec, const char *run_id,
+void handshake_run(struct heartbeat *heartbeat, const struct spec *spec, const char *run_id,
                    struct assignment *assignment, struct error *error);
 
 #endif

@@ -184,10 +184,10 @@ static void plan_variants(struct plan *plan, struct slot *slot) {
     }
 }
 
-static bool plan_model(struct plan *plan, const struct spec_model *model, struct error *error) {
+static void plan_model(struct plan *plan, const struct spec_model *model, struct error *error) {
     struct slot slot = {.model = model, .kind = CURVE_SWEEP, .worker = ANY_RANK};
     if (!spec_hash_content(plan->inputs.spec, model, &slot.content, error))
-        return false;
+        return;
     bool runs = false;
     for (; slot.device_class < plan->inputs.assignment->classes.count; slot.device_class++) {
         const struct device_class *members = class_of(plan, slot.device_class);
@@ -201,14 +201,11 @@ static bool plan_model(struct plan *plan, const struct spec_model *model, struct
     }
     if (!runs)
         log_warning("%s is left out: its device_classes match no class of this job", model->name);
-    return true;
 }
 
-bool plan_models(struct plan *plan, struct error *error) {
-    for (size_t i = 0; i < plan->inputs.spec->models.count; i++)
-        if (!plan_model(plan, &plan->inputs.spec->models.at[i], error))
-            return false;
-    return true;
+void plan_models(struct plan *plan, struct error *error) {
+    for (size_t i = 0; i < plan->inputs.spec->models.count && !error->status; i++)
+        plan_model(plan, &plan->inputs.spec->models.at[i], error);
 }
 
 bool plan_canaries(struct plan *plan, int rank, struct error *error) {
