@@ -10,7 +10,7 @@
 struct member {
     struct inbox *inbox;
     struct device *device;
-    struct strings visible_gpus; /* the ids of all that the rank sees */
+    struct strings visible_gpus;
     struct telemetry *telemetry;
     struct process process;
     struct task *task; /* the one that the probe was started for */
@@ -20,9 +20,6 @@ struct member {
 };
 
 void member_assign(struct member *member, const struct device *device);
-
-/* The bytes that the task's probe may use. */
-int64_t member_memory_limit(const struct task *task, const struct device *device);
 
 /* The caller owns the reply. */
 struct reply *member_serve(struct member *member, const struct call *call);

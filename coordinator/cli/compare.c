@@ -1,6 +1,7 @@
 #include "common/util/log.h"
 #include "coordinator/cli/results_flags.h"
 #include "coordinator/compare/compare_view.h"
+#include "coordinator/health/health.h"
 
 static const struct flag compare_flags[] = {
     {"threshold", 0, "PERCENT", "a smaller change in throughput is `same` (5)"},
@@ -12,7 +13,15 @@ static bool read_side(const struct arguments *arguments, enum compare_side side,
                       struct compare_input *input, struct error *error) {
     if (!results_flags_load(&arguments->operands.at[side], 1, &input->results, error))
         return false;
-    health_assess(&input->results, NULL, &input->health);
+    struct health health = {0};
+    health_assess(&input->results, NULL, &health);
+    for (size_t i = 0; i < health.devices.count; i++) {
+        const struct device_health *device = &health.devices.at[i];
+        if (device->verdict == HEALTH_OK || device->verdict == HEALTH_SLOW)
+            vec_push(&input->devices, (struct compare_device){device->device, device->slowdown,
+                                                              device->verdict == HEALTH_SLOW});
+    }
+    health_free(&health);
     current_curves(&input->results, &input->curves);
     return results_flags_filter(arguments, &input->curves, error);
 }
@@ -52,7 +61,7 @@ static enum status run_compare(const struct arguments *arguments, struct error *
     }
     for (size_t i = 0; i < SIDE_COUNT; i++) {
         free(inputs[i].curves.at);
-        health_free(&inputs[i].health);
+        free(inputs[i].devices.at);
         results_free(&inputs[i].results);
     }
     return status;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "coordinator/cli/results_flags.h"
+#include "coordinator/health/health_view.h"
 #include "coordinator/report/html/html.h"
 
 static const struct flag report_flags[] = {
@@ -83,9 +84,11 @@ static enum status show(const struct arguments *arguments, const struct results 
         decisions_make(curves.at, curves.count, terms, &decisions);
         decisions_add_replaced(&decisions, &replaced, terms);
         const char *page = arguments_text(arguments, "html");
-        if (!page || html_write(results, &decisions, page, error))
+        cJSON *health = page ? health_device_rows(results) : NULL;
+        if (!page || html_write(results, &decisions, health, page, error))
             report_print(&decisions, arguments_has(arguments, "points"), format, stdout);
         status = report_status(&decisions);
+        cJSON_Delete(health);
         decisions_free(&decisions);
     }
     free(replaced.at);

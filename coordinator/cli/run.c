@@ -44,40 +44,6 @@ static int remove_entry(const char *path, const struct stat *info, int type, str
     return remove(path);
 }
 
-static const double SQUEUE_TIMEOUT_S = 20;
-
-/* A tenth of the remaining time, within these limits, is kept for writing and requeueing. */
-static const double MIN_MARGIN_S = 2, MAX_MARGIN_S = 60;
-
-/* Slurm sets SLURM_JOB_END_TIME only from 23.02 on. */
-static double ask_squeue(char *job) {
-    char *argv[] = {"squeue", "--noheader", "--format=%L", "--jobs", job, NULL};
-    struct text output = {0};
-    struct error error = {0};
-    double seconds = NAN;
-    if (child_capture(argv, SQUEUE_TIMEOUT_S, &output, &error)) {
-        output.data[strcspn(output.data, "\n")] = '\0';
-        seconds = clock_parse_duration(output.data);
-    } else {
-        log_warning("cannot find out when the job ends (%s); set it with --time-limit",
-                    error.message);
-    }
-    free(output.data);
-    return seconds;
-}
-
-/* How long points may still run in this Slurm job; INFINITY without a job or a limit. */
-static double slurm_seconds_left(void) {
-    double end = environment_number("SLURM_JOB_END_TIME");
-    char *job = getenv("SLURM_JOB_ID");
-    double left_s = NAN;
-    if (end > 0)
-        left_s = end - clock_wall();
-    else if (job && getenv("SLURM_CLUSTER_NAME"))
-        left_s = ask_squeue(job);
-    return isnan(left_s) ? INFINITY : left_s - fmin(fmax(left_s / 10, MIN_MARGIN_S), MAX_MARGIN_S);
-}
-
 static bool read_options(const struct arguments *arguments, double started,
                          struct sweep_options *options, struct error *error) {
     const char *output = arguments_text(arguments, "output");
@@ -95,15 +61,14 @@ static bool read_options(const struct arguments *arguments, double started,
     if (arguments_has(arguments, "smoke"))
         options->output = NULL;
     bool ok = run_flags_times(arguments, &limit_s, &options->rank_timeout_s, error);
-    options->time_limit = started + limit_s;
+    options->deadline = started + limit_s;
     return ok;
 }
 
 static void print_outcome(const struct spec *spec, const struct sweep_outcome *outcome,
                           enum format format) {
     if (spec->models.count) {
-        report_print_curves(&outcome->results, outcome->curves.at, outcome->curves.count, format,
-                            stdout);
+        report_print_curves(outcome->curves.at, outcome->curves.count, format, stdout);
     } else {
         struct health health = {0};
         health_assess(&outcome->results, outcome->run->id, &health);
@@ -136,8 +101,6 @@ static enum status sweep_in(const char *folder, const struct arguments *argument
     const char *named_cache = arguments_text(arguments, "cache-dir");
     char *cache_dir = named_cache ? path_absolute(named_cache) : path_join(folder, "cache");
     char *log_dir = path_join(folder, "logs");
-    double now = clock_now();
-    options.job_end = now + slurm_seconds_left();
     options.tasks.folder = spec->folder;
     options.tasks.cache_dir = cache_dir;
     options.tasks.log_dir = log_dir;

@@ -1,1 +1,1 @@
-batchsweep_layer(compare health)
+batchsweep_layer(compare analysis output)

@@ -139,10 +139,9 @@ static void judge_curves(struct change *change, const struct compare_settings *s
 static double spread_of_class(const struct compare_input *inputs, const char *device_class) {
     double sum_of_squares = 0, count = 0;
     for (enum compare_side side = SIDE_BASE; side < SIDE_COUNT; side++) {
-        for (size_t i = 0; i < inputs[side].health.devices.count; i++) {
-            const struct device_health *tested = &inputs[side].health.devices.at[i];
-            if (tested->verdict == HEALTH_OK &&
-                text_equal(tested->device->device_class, device_class)) {
+        for (size_t i = 0; i < inputs[side].devices.count; i++) {
+            const struct compare_device *tested = &inputs[side].devices.at[i];
+            if (!tested->slow && text_equal(tested->device->device_class, device_class)) {
                 sum_of_squares += pow(log(tested->slowdown), 2);
                 count++;
             }
@@ -155,9 +154,9 @@ static void judge_pairs(struct comparison *comparison, const struct compare_sett
     const struct compare_input *inputs = comparison->inputs;
     struct map slow[SIDE_COUNT] = {0}, spread_by_class = {0};
     for (enum compare_side side = SIDE_BASE; side < SIDE_COUNT; side++)
-        for (size_t i = 0; i < inputs[side].health.devices.count; i++)
-            if (inputs[side].health.devices.at[i].verdict == HEALTH_SLOW)
-                map_put(&slow[side], inputs[side].health.devices.at[i].device->device, slow);
+        for (size_t i = 0; i < inputs[side].devices.count; i++)
+            if (inputs[side].devices.at[i].slow)
+                map_put(&slow[side], inputs[side].devices.at[i].device->device, slow);
     double *spreads = memory_new(comparison->changes.count, sizeof *spreads);
     for (size_t i = 0; i < comparison->changes.count; i++) {
         struct change *change = &comparison->changes.at[i];

@@ -3,7 +3,6 @@
 #define BATCHSWEEP_COMPARE_COMPARE_H
 
 #include "coordinator/analysis/current.h"
-#include "coordinator/health/health.h"
 
 enum compare_verdict {
     COMPARE_SAME,
@@ -23,11 +22,18 @@ enum compare_side {
     SIDE_COUNT
 };
 
-/* Finalized results, the curves to compare, and the devices' health. The caller owns it. */
+/* A device whose speed could be compared with its peers'. */
+struct compare_device {
+    const struct device *device;
+    double slowdown; /* its latency over its peers' */
+    bool slow;
+};
+
+/* Finalized results, and the curves among them to compare. The caller owns it. */
 struct compare_input {
     struct results results;
     struct curves curves;
-    struct health health;
+    VEC(struct compare_device) devices;
 };
 
 /* Both are ratios. */

@@ -43,3 +43,19 @@ void health_print(const struct health *health, enum format format, FILE *out) {
     }
     cJSON_Delete(document);
 }
+
+cJSON *health_device_rows(const struct results *results) {
+    struct health health = {0};
+    health_assess(results, NULL, &health);
+    cJSON *rows = cJSON_CreateArray();
+    for (size_t i = 0; i < health.devices.count; i++) {
+        const struct device_health *device = &health.devices.at[i];
+        cJSON *row = record_to_json(&device_type, device->device);
+        cJSON_AddStringToObject(row, "verdict", health_verdict_names[device->verdict]);
+        cJSON_AddNumberToObject(row, "slowdown", device->slowdown);
+        cJSON_AddStringToObject(row, "cause", device->cause);
+        cJSON_AddItemToArray(rows, row);
+    }
+    health_free(&health);
+    return rows;
+}

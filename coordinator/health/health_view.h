@@ -7,4 +7,7 @@
 
 void health_print(const struct health *health, enum format format, FILE *out);
 
+/* Each device's record with its verdict, for the HTML report. The caller owns the array. */
+cJSON *health_device_rows(const struct results *results);
+
 #endif

@@ -106,9 +106,8 @@ enum status report_status(const struct decisions *decisions) {
     return STATUS_DONE;
 }
 
-enum status report_print_curves(const struct results *results, struct curve *const *curves,
-                                size_t count, enum format format, FILE *out) {
-    (void)results;
+enum status report_print_curves(struct curve *const *curves, size_t count, enum format format,
+                                FILE *out) {
     struct decisions decisions;
     decisions_make(curves, count, &(struct terms){.latency_budget_ms = NAN}, &decisions);
     report_print(&decisions, false, format, out);

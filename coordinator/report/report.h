@@ -13,7 +13,7 @@ void report_print(const struct decisions *decisions, bool points, enum format fo
 enum status report_status(const struct decisions *decisions);
 
 /* Prints the default report of `batchsweep report`, and returns its exit status. */
-enum status report_print_curves(const struct results *results, struct curve *const *curves,
-                                size_t count, enum format format, FILE *out);
+enum status report_print_curves(struct curve *const *curves, size_t count, enum format format,
+                                FILE *out);
 
 #endif

@@ -8,15 +8,16 @@
 static void run_canaries(struct event_loop *loop, struct plan_inputs inputs,
                          const struct ranks *ranks, bool again, struct error *error) {
     struct plan plan = {.inputs = inputs};
-    for (size_t i = 0; i < ranks->count && !error->status; i++)
-        plan_canaries(&plan, ranks->at[i], error);
-    if (plan.count && !error->status) {
-        for (size_t i = 0; i < plan.count; i++)
-            resume_start_curve(plan.at[i], loop->recorder);
+    bool ok = true;
+    for (size_t i = 0; ok && i < ranks->count; i++)
+        ok = plan_canaries(&plan, ranks->at[i], error);
+    for (size_t i = 0; ok && i < plan.count; i++)
+        resume_start_curve(plan.at[i], loop->recorder);
+    if (ok && plan.count)
         log_info("Testing %zu device%s with the canary%s", ranks->count, text_plural(ranks->count),
                  again ? " again" : "");
+    if (ok)
         event_loop_run(loop, &plan, NEED_MEASURING, error);
-    }
     plan_free(&plan);
 }
 

@@ -208,7 +208,7 @@ void plan_models(struct plan *plan, struct error *error) {
         plan_model(plan, &plan->inputs.spec->models.at[i], error);
 }
 
-void plan_canaries(struct plan *plan, int rank, struct error *error) {
+bool plan_canaries(struct plan *plan, int rank, struct error *error) {
     const struct spec *spec = plan->inputs.spec;
     const struct device *device = assignment_device(plan->inputs.assignment, rank);
     struct slot slot = {.kind = CURVE_CANARY,
@@ -217,11 +217,12 @@ void plan_canaries(struct plan *plan, int rank, struct error *error) {
     for (size_t i = 0; i < spec->canaries.count; i++) {
         slot.model = &spec->canaries.at[i];
         if (!spec_hash_content(spec, slot.model, &slot.content, error))
-            return;
+            return false;
         if (spec_runs_on(slot.model, device->device_class) &&
             (spec->canary_named || device->kind == DEVICE_GPU))
             plan_variants(plan, &slot);
     }
+    return true;
 }
 
 void plan_free(struct plan *plan) {

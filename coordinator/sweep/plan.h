@@ -57,7 +57,7 @@ struct plan {
 /* Each adds entries whose curves are not yet in the results. They fail if a model's files cannot
  * be read. */
 void plan_models(struct plan *plan, struct error *error);
-void plan_canaries(struct plan *plan, int rank, struct error *error);
+bool plan_canaries(struct plan *plan, int rank, struct error *error);
 
 void plan_free(struct plan *plan);
 

@@ -9,6 +9,7 @@
 #include "coordinator/analysis/finalize.h"
 #include "coordinator/health/health.h"
 #include "coordinator/sweep/canary.h"
+#include "coordinator/sweep/deadline.h"
 #include "coordinator/sweep/handshake.h"
 #include "coordinator/sweep/task_log.h"
 
@@ -244,7 +245,7 @@ static struct run *new_run(const struct spec *spec, char *const *argv, int ranks
 
 static const char *cause_of_stop(const struct sweep *sweep) {
     if (sweep->loop.out_of_time)
-        return sweep->options->job_end < sweep->options->time_limit ? "job_end" : "time_limit";
+        return sweep->loop.deadline < sweep->options->deadline ? "job_end" : "time_limit";
     return sweep->heartbeat->signal == SIGUSR1 ? "warned" : "lost";
 }
 
@@ -256,13 +257,14 @@ enum status sweep_run(struct heartbeat *heartbeat, const struct spec *spec,
     sweep.recorder = (struct recorder){.results = &outcome->results, .run = run};
     sweep.plan.inputs = (struct plan_inputs){spec, &sweep.assignment, run->id, !options->output};
     sweep.meter.on_terminal = log_is_terminal();
-    sweep.loop = (struct event_loop){heartbeat,
-                                     &sweep.assignment,
-                                     &sweep.recorder,
-                                     &sweep.meter,
-                                     options->tasks,
-                                     .deadline = fmin(options->time_limit, options->job_end),
-                                     .verbose = options->verbose};
+    sweep.loop = (struct event_loop){
+        heartbeat,
+        &sweep.assignment,
+        &sweep.recorder,
+        &sweep.meter,
+        options->tasks,
+        .deadline = fmin(options->deadline, sweep.started + deadline_slurm_seconds()),
+        .verbose = options->verbose};
     heartbeat->timeout_s =
         isnan(options->rank_timeout_s) ? default_rank_timeout(spec) : options->rank_timeout_s;
 

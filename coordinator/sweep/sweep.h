@@ -10,9 +10,9 @@
 /* The pointers are borrowed. */
 struct sweep_options {
     char *const *argv;
-    const char *output; /* as the user gave it; NULL for a smoke test, which stores nothing */
-    double time_limit, job_end; /* on the monotonic clock, or INFINITY */
-    double rank_timeout_s;      /* NAN to follow the spec's time-outs */
+    const char *output;    /* as the user gave it; NULL for a smoke test, which stores nothing */
+    double deadline;       /* on the monotonic clock, or INFINITY */
+    double rank_timeout_s; /* NAN to follow the spec's time-outs */
     bool verbose;
     struct resume_options resume;
     struct task_builder tasks;

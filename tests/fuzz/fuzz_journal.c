@@ -34,10 +34,12 @@ static void print_report(const struct results *results, enum format format, FILE
     decisions_make(curves.at, curves.count, &terms, &decisions);
     decisions_add_replaced(&decisions, &replaced, &terms);
     report_print(&decisions, false, format, out);
+    cJSON *rows = health_device_rows(results);
     if (format == FORMAT_JSON)
-        html_add_data(results, &decisions, &page);
+        html_add_data(results, &decisions, rows, &page);
     else
         report_print(&decisions, true, format, out);
+    cJSON_Delete(rows);
     fuzz_require(!page.data || !strchr(page.data, '<'), "the page's data ends no element");
     free(page.data);
     decisions_free(&decisions);

@@ -1,4 +1,4 @@
-batchsweep_layer(html health report)
+batchsweep_layer(html report)
 
 # embed(NAME FILE...): the files of page/, joined, as the C string NAME.
 function(embed name)

@@ -8,7 +8,6 @@
 #include "common/util/file.h"
 #include "common/util/log.h"
 #include "coordinator/analysis/caveats.h"
-#include "coordinator/health/health.h"
 #include "coordinator/report/json_rows.h"
 
 /* The files of page/, which the build embeds. */
@@ -77,20 +76,6 @@ static void add_remarks(const struct decisions *decisions, struct text *page) {
     for (size_t i = 0; i < remarks.groups.count; i++)
         add_item(page, json_row_of_remarks(remarks.groups.at[i]));
     remarks_free(&remarks);
-}
-
-static void add_health(const struct results *results, struct text *page) {
-    struct health health;
-    health_assess(results, NULL, &health);
-    for (size_t i = 0; i < health.devices.count; i++) {
-        const struct device_health *device = &health.devices.at[i];
-        cJSON *row = record_to_json(&device_type, device->device);
-        cJSON_AddStringToObject(row, "verdict", health_verdict_names[device->verdict]);
-        cJSON_AddNumberToObject(row, "slowdown", device->slowdown);
-        cJSON_AddStringToObject(row, "cause", device->cause);
-        add_item(page, row);
-    }
-    health_free(&health);
 }
 
 static void add_runs(const struct results *results, struct text *page) {
@@ -164,16 +149,16 @@ static cJSON *about(const struct decisions *decisions) {
 }
 
 void html_add_data(const struct results *results, const struct decisions *decisions,
-                   struct text *page) {
+                   const cJSON *health, struct text *page) {
     text_add(page, "{\"about\":");
     add_value(page, about(decisions));
     text_add(page, ",\n\"decisions\":[");
     add_decisions(decisions, page);
     text_add(page, "],\n\"remarks\":[");
     add_remarks(decisions, page);
-    text_add(page, "],\n\"health\":[");
-    add_health(results, page);
-    text_add(page, "],\n\"runs\":[");
+    text_add(page, "],\n\"health\":");
+    add_value(page, cJSON_Duplicate(health, true));
+    text_add(page, ",\n\"runs\":[");
     add_runs(results, page);
     text_add(page, "],\n\"workers\":[");
     add_workers(results, page);
@@ -213,15 +198,15 @@ static bool check_path(const char *path, struct error *error) {
            error_set(error, "%s exists and is not a page; choose another name", path);
 }
 
-bool html_write(const struct results *results, const struct decisions *decisions, const char *path,
-                struct error *error) {
+bool html_write(const struct results *results, const struct decisions *decisions,
+                const cJSON *health, const char *path, struct error *error) {
     if (!check_path(path, error))
         return false;
     struct text page = {0};
     const char *rest = add_until(&page, html_skeleton, "@STYLE@");
     text_add(&page, html_style);
     rest = add_until(&page, rest, "@DATA@");
-    html_add_data(results, decisions, &page);
+    html_add_data(results, decisions, health, &page);
     rest = add_until(&page, rest, "@AXES@");
     for (size_t i = 0; i < VARIANT_AXIS_COUNT; i++)
         text_addf(&page, "[\"%s\", %d],", variant_axes[i].name, variant_axes[i].competes);

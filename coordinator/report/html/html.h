@@ -4,11 +4,12 @@
 
 #include "coordinator/analysis/decision.h"
 
-/* Replaces the file atomically, but refuses to overwrite a file that is not a page. */
-bool html_write(const struct results *results, const struct decisions *decisions, const char *path,
-                struct error *error);
+/* Replaces the file atomically, but refuses to overwrite a file that is not a page. `health` is an
+ * array with a row for each device. */
+bool html_write(const struct results *results, const struct decisions *decisions,
+                const cJSON *health, const char *path, struct error *error);
 /* Appends the page's data as JSON with every "<" escaped, so that no name can close its element. */
 void html_add_data(const struct results *results, const struct decisions *decisions,
-                   struct text *page);
+                   const cJSON *health, struct text *page);
 
 #endif

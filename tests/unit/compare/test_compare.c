@@ -18,9 +18,7 @@ static struct compare_input side(const double slowdowns[DEVICES], int measurer, 
         char *name = text_format("GPU-%d", i);
         struct device *device = add_record(&input.results, &device_type, name);
         record_set_text(&device->device, name);
-        enum health_verdict verdict = slowdowns[i] > 1.1 ? HEALTH_SLOW : HEALTH_OK;
-        vec_push(&input.health.devices,
-                 (struct device_health){device, verdict, slowdowns[i], NULL});
+        vec_push(&input.devices, (struct compare_device){device, slowdowns[i], slowdowns[i] > 1.1});
         free(name);
     }
     struct curve *curve = add_record(&input.results, &curve_type, "curve");
@@ -51,7 +49,7 @@ static void assert_change(const double slowdowns[DEVICES], int measurer,
     compare_free(&comparison);
     for (size_t i = 0; i < SIDE_COUNT; i++) {
         free(inputs[i].curves.at);
-        health_free(&inputs[i].health);
+        free(inputs[i].devices.at);
         results_free(&inputs[i].results);
     }
 }
