@@ -14,9 +14,18 @@ enum {
     MAX_GROWTH = 3        /* bytes of UTF-8 for a UTF-16 unit or a Windows-1252 byte */
 };
 
+static bool is_blank(char byte) {
+    return byte == '\0' || byte == '\t' || byte == '\r';
+}
+
 /* ICU's best match among UTF-16 and UTF-32, or NULL. Its guesses at 8-bit code pages are ignored:
  * they need prose, and often take a Windows-1252 table for Windows-1250. */
 static UConverter *detect(const char *bytes, size_t length) {
+    /* ICU judges UTF-16 by its first 15 characters, and learns nothing from tabs or CRs. */
+    for (; length > 4 && is_blank(bytes[0]) && is_blank(bytes[1]) && is_blank(bytes[2]) &&
+           is_blank(bytes[3]);
+         length -= 4)
+        bytes += 4;
     UErrorCode status = U_ZERO_ERROR;
     UCharsetDetector *detector = ucsdet_open(&status);
     ucsdet_setText(detector, bytes, length < DETECTED_BYTES ? (int)length : DETECTED_BYTES,

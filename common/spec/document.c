@@ -218,7 +218,9 @@ static bool decode(const char *bytes, size_t length, struct text *text, struct e
     text_add_bytes(text, bytes, length);
     decoder_free(&decoder);
     if (!ok || strlen(text->data) < length)
-        return error_set(error, "is not a text file; a spec is JSON, in UTF-8 or UTF-16");
+        return error_set(
+            error,
+            "is not a text file; a spec is JSON, in UTF-8, or in UTF-16 with a byte order mark");
     text->length = 0;
     for (const char *at = text->data; *at; at++)
         if (at[0] != '\r' || at[1] != '\n')

@@ -157,3 +157,11 @@ def test_a_zips_expansion_has_a_limit(tmp_path):
     understated = bytearray(path.read_bytes())
     struct.pack_into("<I", understated, understated.rindex(b"PK\1\2") + 24, 1000)
     assert "the zip is damaged" in refusal_in_little_memory(save(path, bytes(understated)))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("blank", ["\t" * 14 + "\r\n", "\t" * 301 + "\r\n", "\r" * 21])
+def test_blank_first_rows_do_not_hide_the_encoding(tmp_path, encoding, blank):
+    path = tmp_path / "wide.csv"
+    path.write_bytes((blank + "model_name\tspeedup\r\nm\t1.5\r\n").encode(encoding))
+    assert "1 row read, 1 kept" in batchsweep("aggregate", path).stderr

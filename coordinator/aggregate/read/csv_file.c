@@ -92,7 +92,9 @@ static void warn_skipped(const struct csv_file *file, const char *head, size_t l
     if (file->gzipped)
         log_warning("%s: skipped: it is compressed with gzip; unpack it first", file->name);
     else if (file->undecodable || strlen(head) < length)
-        log_warning("%s: skipped: it is not a CSV, a zip or a result file", file->name);
+        log_warning("%s: skipped: it is not a CSV, a zip or a result file (if it is UTF-16, save "
+                    "it with a byte order mark)",
+                    file->name);
     else if (!head[strspn(head, " \t\r\n")])
         log_warning("%s: skipped: it is empty", file->name);
     else
