@@ -15,7 +15,7 @@ struct file_hashes {
 bool fingerprint_content(struct file_hashes *cache, const struct spec_model *model,
                          struct hash *hash, struct error *error);
 
-/* The model's `settings`. `identity` is the object from sources_read, and is added to. */
+/* Hashes the settings that all variants share. It adds them to `identity`, from sources_read. */
 struct hash fingerprint_settings(const struct spec_model *model, cJSON *identity);
 
 /* Hashes the settings that can change one variant's results. Time-outs, the other variants,

@@ -29,7 +29,7 @@ struct rated_curve {
     const struct rated_curve *baseline; /* NULL if there is none with a recommendation */
     double speedup;                     /* over the baseline, each at its recommended batch */
     double efficiency;                  /* its throughput over that of as many single GPUs */
-    size_t model_order, row_order;      /* index of the first curve with its model, and its row */
+    size_t model_order, row_order;      /* sort keys: where its model and row first appear */
 };
 
 struct decision {

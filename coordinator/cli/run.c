@@ -84,11 +84,11 @@ static void report_location(const struct sweep_options *options, struct error *e
     else if (!error->status)
         log_info("The results are in %s", options->output);
     else
-        snprintf(error->message + strlen(error->message),
-                 sizeof error->message - strlen(error->message),
-                 "; %s is kept, and the same command%s goes on from here",
-                 error->status == STATUS_CANNOT_WRITE ? "whatever is on disk" : "what was measured",
-                 options->resume.fresh ? " without --fresh" : "");
+        snprintf(
+            error->message + strlen(error->message), sizeof error->message - strlen(error->message),
+            "; %s are kept, and the same command%s resumes the sweep",
+            error->status == STATUS_CANNOT_WRITE ? "the results on disk" : "the results so far",
+            options->resume.fresh ? " without --fresh" : "");
 }
 
 static enum status sweep_in(const char *folder, const struct arguments *arguments,

@@ -21,7 +21,7 @@ const struct flag spec_flags[] = {
     {"search", 0, "NAME[,KEY=N...]", "the rule for which batch sizes to try"},
     {"latency-budget-ms", 0, "MS", "recommend only batch sizes with a p99 latency within this"},
     {"gpus", 0, "N,...", "numbers of devices to run each model on"},
-    {"placement", 0, "WHERE", "measure once per_class, or per_device"},
+    {"placement", 0, "WHERE", "one curve for each device class (per_class) or device (per_device)"},
     {"memory-limit-mb", 0, "MIB", "the memory limit of each CPU probe"},
     {"health", 0, NULL, "test every device instead of sweeping a model"},
     {0},

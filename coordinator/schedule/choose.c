@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <math.h>
+#include <stdio.h>
 
 /* A curve is urgent when its critical path is over this part of its class's time left. */
 static const double URGENT_PART = 0.5;
@@ -89,7 +90,7 @@ static void trace_declined(struct chooser *chooser, const struct curve_state *cu
     char *id = text_format("%zu %" PRId64 " %" PRId64 " %s", curve->entry.order, key.stage,
                            key.batch, why);
     if (!map_get(chooser->traced, id))
-        curve_trace(curve, "rank %d declines batch %" PRId64 ": %s (%.4g s against %.4g s)",
+        curve_trace(curve, "rank %d declines batch %" PRId64 ": %s (needs %.4g s, has %.4g s)",
                     chooser->worker->rank, key.batch, why, needs_s, has_s);
     map_put(chooser->traced, id, chooser->traced);
     free(id);
@@ -270,13 +271,18 @@ struct reservation *choose_task(const struct curve_set *curves, const struct wor
         curve_trace(own, "rank %d leaves this curve: %s (load %.4g s, work %.4g s, spent %.4g s)",
                     worker->rank, chooser.why_left, curve_state_load_s(own), own->work_s,
                     own->cost.spent_s);
-    curve_trace(
-        curve,
-        "rank %d gets %s batch %" PRId64 "%s: %s (load %.4g s, work %.4g s, "
-        "critical path %.4g s; the class has %.4g s left)",
-        worker->rank, priority_names[curve->priority], search_plan_key(&curve->plan, task).batch,
-        curve->large_first && task->needed && task > curve->plan.tasks.at ? ", largest first" : "",
-        why_chosen(&chooser, curve), curve_state_load_s(curve), curve->work_s, curve->path_s,
-        workload_left_s(curve->workload));
+    char costs[160] = "";
+    if (curves->hooks->trace && !curve->unknown)
+        snprintf(costs, sizeof costs,
+                 " (load %.4g s, work %.4g s, critical path %.4g s; the class needs %.4g s more)",
+                 curve_state_load_s(curve), curve->work_s, curve->path_s,
+                 workload_left_s(curve->workload));
+    const char *order =
+        task == curve->next ? "" : " (the curve's other ranks reach smaller sizes first)";
+    if (curve->large_first && task->needed && task > curve->plan.tasks.at)
+        order = ", largest first";
+    curve_trace(curve, "rank %d gets %s batch %" PRId64 "%s: %s%s", worker->rank,
+                priority_names[curve->priority], search_plan_key(&curve->plan, task).batch, order,
+                why_chosen(&chooser, curve), costs);
     return curve_state_reserve(curve, task, chooser.members);
 }

@@ -10,7 +10,7 @@
 enum priority {
     PRIORITY_NEEDED,
     PRIORITY_DEFERRED,    /* needed, but under a deadline other curves go first */
-    PRIORITY_SPECULATIVE, /* the lowest, because most of these tasks are cancelled */
+    PRIORITY_SPECULATIVE, /* the lowest, except on an urgent curve, because most are cancelled */
     PRIORITY_NONE,        /* the curve has no task to offer */
 };
 

@@ -79,9 +79,10 @@ static struct decision decide(const struct reservation *reservation, const struc
         return (struct decision){ANY_RANK, "no tries are left"};
     int rank = trusted_worker(reservation);
     if (rank != ANY_RANK)
-        return (struct decision){rank, "an earlier rank is more reliable"};
+        return (struct decision){rank, "a rank that tried it before is more reliable"};
     if (any_trusted && (tries > 1 || failure->status == POINT_OOM))
-        return (struct decision){ANY_RANK, "it failed on a rank where other tasks succeed"};
+        return (struct decision){ANY_RANK,
+                                 "other tasks succeed on that rank, so the batch is at fault"};
     if ((rank = untried_worker(reservation)) != ANY_RANK)
         return (struct decision){rank, "the rank may be at fault"};
     if (tries == 1 && (failure->status == POINT_CRASHED || failure->status == POINT_TIMEOUT))

@@ -191,7 +191,9 @@ static bool serve(void *context, struct worker *worker) {
         try_start(schedule, reservation);
         curve_state_offer(curve_state_of(reservation->placement));
     } else if (!worker->idle && !worker->kept_out) {
-        hooks_trace(&schedule->hooks, NULL, "rank %d is idle: no task suits it", worker->rank);
+        hooks_trace(&schedule->hooks, NULL,
+                    "rank %d is idle: every task that it could lead is taken or declined",
+                    worker->rank);
     }
     return reservation != NULL;
 }

@@ -202,7 +202,7 @@ static bool ask_follow_up(struct curve_summary *summary) {
     if (may_confirm && auto_confirm(summary->search, &summary->scan, &summary->recommendation,
                                     summary->next_round))
         return true;
-    search_explain(summary->search, "confirmation ends after %d rounds: %s (noise %.1f%%)",
+    search_explain(summary->search, "confirmation ends after %d round(s): %s (noise %.1f%%)",
                    (int)(summary->next_round - STAGE_CONFIRM),
                    may_confirm             ? "no order is in doubt"
                    : summary->round_failed ? "the last failed"

@@ -203,7 +203,7 @@ static bool ask(const struct round *round) {
             continue;
         sampled[count++] = each;
         search_explain(round->search,
-                       "round %d measures batch %" PRId64 " again, for %.0f samples: "
+                       "round %d measures batch %" PRId64 " again, for %.0f sample(s): "
                        "%+.1f%% from the fastest, error %.1f%%%s",
                        (int)(round->stage - STAGE_CONFIRM + 1), each->size->batch, each->samples,
                        100 * gain_of(round, each->size), 100 * error_of(round, each->size),

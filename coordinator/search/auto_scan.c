@@ -174,9 +174,10 @@ static bool has_levelled(struct scan *scan, const struct point *latest) {
     struct noise_model *model = &scan->result->model;
     double call_ms = latest->mean_ms + fmax(latest->compile_ms, 0);
     if (scan->points.count - 1 - scan->knee < PLATEAU_SIZES || latest->batch < scan->last_size) {
-        search_explain(scan->search,
-                       "the scan goes on, to batch %.0f and %d sizes past the last rise",
-                       scan->last_size, PLATEAU_SIZES);
+        search_explain(
+            scan->search,
+            "the scan goes on: a plateau must reach batch %.0f, and %d sizes past the last rise",
+            scan->last_size, PLATEAU_SIZES);
         return false;
     }
     if (call_ms < CHEAP_SIZE_MS) {

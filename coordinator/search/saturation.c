@@ -24,10 +24,12 @@ static const char *plan(struct search *search) {
         saturated =
             point->throughput * (1 - values[MIN_GAIN_RATIO]) < reference ? saturated + 1 : 0;
         if (!isnan(reference))
-            search_explain(search,
-                           "batch %" PRId64 " %s: %.4g items/s after %.4g (streak %zu, limit %zu)",
-                           batch, saturated ? "is saturated" : "gains enough", point->throughput,
-                           reference, saturated, limit);
+            search_explain(
+                search,
+                "batch %" PRId64
+                " %s: %.4g items/s after %.4g (%zu saturated in a row; %zu are tolerated)",
+                batch, saturated ? "is saturated" : "gains enough", point->throughput, reference,
+                saturated, limit);
         if (saturated > limit)
             return "saturated";
         if (!saturated)

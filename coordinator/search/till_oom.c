@@ -35,7 +35,8 @@ static void ask_bisection(struct search *search, struct bracket bracket) {
 static const char *bisect(struct search *search, int64_t low, const struct point *failure) {
     for (int64_t middle; (middle = sizes_between(search->settings, low, failure->batch));) {
         search_explain(search,
-                       "batch %" PRId64 " is next: the limit is from %" PRId64 " to %" PRId64,
+                       "batch %" PRId64 " is next: the largest that fits is from %" PRId64
+                       " to %" PRId64,
                        middle, low, failure->batch - 1);
         const struct point *point = search_take(search, STAGE_SCAN, middle);
         if (!point) {

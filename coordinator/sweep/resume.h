@@ -6,7 +6,7 @@
 
 struct resume_options {
     bool fresh, retry_failed;
-    bool restarted; /* Slurm requeued the job: those two then skip what this job has measured */
+    bool restarted; /* by Slurm; the two options above then do not repeat this job's points */
 };
 
 /* Gives each entry the stored curve with the same setup hash, or else adds its own to the results.

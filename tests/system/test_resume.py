@@ -131,7 +131,7 @@ def test_a_run_whose_journal_is_removed_stops_and_claims_no_more_than_is_there(t
         assert run.wait(60) == 74
     finally:
         run.kill()
-    assert "was removed" in sweep.log() and "what was measured is kept" not in sweep.log()
+    assert "was removed" in sweep.log() and "the results so far are kept" not in sweep.log()
 
 
 def test_a_link_to_the_output_shares_its_lease_and_its_journal(tmp_path):

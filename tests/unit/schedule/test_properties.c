@@ -199,8 +199,8 @@ UNIT_TEST(the_trace_gives_the_rare_reasons_too) {
     static const char *const patterns[] = {
         "* is not retried: the backend does not support it",
         "* is not retried: no tries are left",
-        "* is not retried: it failed on a rank where other tasks succeed",
-        "* is retried: an earlier rank is more reliable",
+        "* is not retried: other tasks succeed on that rank, so the batch is at fault",
+        "* is retried: a rank that tried it before is more reliable",
         "* is superseded: the card was throttled or shared",
         "* is surplus: its task was cancelled",
         "* is cancelled: the curve has ended",

@@ -27,12 +27,12 @@ UNIT_TEST(one_worker_stays_with_its_model) {
     struct strings trace = trace_of((struct cluster){.workers = 1}, &curve, 1);
     assert_traced(
         &trace, "0: all 3 sizes * are needed",
-        "0: rank 0 gets needed batch 1: the curve's cost is unknown (*)",
+        "0: rank 0 gets needed batch 1: the curve's cost is unknown",
         "0: batch 1 on rank 0 starts, and loads the model",
         "0: rank 0 gets needed batch 2: it has the model loaded (load 2 s, work 1.98 s, *)",
         "0: batch 2 on rank 0 starts", "0: the search ends (exhausted)*",
-        "rank 0 is idle: no task suits it");
-    assert_traced(&trace, "* batch 2: *, critical path 1.32 s; the class has 1.98 s left)");
+        "rank 0 is idle: every task that it could lead is taken or declined");
+    assert_traced(&trace, "* batch 2: *, critical path 1.32 s; the class needs 1.98 s more)");
     assert_int_equal(trace_count(&trace, "0: all 3 sizes*"), 1);
     strings_free(&trace);
 }
@@ -46,7 +46,7 @@ UNIT_TEST(a_second_worker_joins_only_if_loading_pays) {
     strings_free(&trace);
     trace = trace_of((struct cluster){.workers = 2}, curves + 1, 2);
     assert_traced(&trace, "0: rank 1 declines batch *: loading takes longer than the task would "
-                          "wait (500 s against * s)");
+                          "wait (needs 500 s, has * s)");
     assert_int_equal(trace_count(&trace, "0: rank 1 declines batch 16:*"), 1);
     strings_free(&trace);
 }
@@ -94,7 +94,7 @@ UNIT_TEST(gangs_and_isolated_tasks_wait_as_reservations) {
     curves[0].isolated_batch = 4;
     curves[1].settings.gang = 2;
     struct strings trace = trace_of((struct cluster){.workers = 2}, curves, 2);
-    assert_traced(&trace, "0: rank 1 gets needed batch 1: the curve is pinned to it (*)",
+    assert_traced(&trace, "0: rank 1 gets needed batch 1: the curve is pinned to it",
                   "1: batch 1 on ranks 0, 1 is reserved: it waits for earlier tasks there",
                   "1: batch 1 on ranks 0, 1 starts*",
                   "0: batch 4 on rank 1 is isolated: it waits until no other task runs");
@@ -130,11 +130,12 @@ UNIT_TEST(the_deadline_defers_and_declines_tasks) {
     struct cluster_curve curves[] = {curve_of("all", 1 << 12, 1), curve_of("till_oom", 1 << 20, 1),
                                      curve_of("till_oom", 1 << 20, 1)};
     struct strings trace = trace_of((struct cluster){.workers = 1, .deadline = 100}, curves, 3);
-    assert_traced(&trace,
-                  "?: the deadline defers batch *, which exceeds the curve's share: the curve has "
-                  "used * s of its 23.33 s",
-                  "?: rank 0 gets deferred batch *",
-                  "?: rank 0 declines batch *: it would end after the deadline (* s against * s)");
+    assert_traced(
+        &trace,
+        "?: the deadline defers batch *, which exceeds the curve's share: the curve has "
+        "used * s of its 23.33 s",
+        "?: rank 0 gets deferred batch *",
+        "?: rank 0 declines batch *: it would end after the deadline (needs * s, has * s)");
     for (size_t i = 0; i < trace.count; i++)
         if (strstr(trace.at[i], "declines"))
             assert_int_equal(trace_count(&trace, trace.at[i]), 1);

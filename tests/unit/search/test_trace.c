@@ -50,10 +50,12 @@ UNIT_TEST(all_decides_again_only_after_a_failure) {
 
 UNIT_TEST(saturation_gives_the_throughputs_and_the_streak) {
     struct strings trace = trace_of(sweep_new(corner, "num_steps", "saturation"), 1);
-    assert_traced(&trace, "batch 2 is next in the scan",
-                  "batch 2 gains enough: 200 items/s after 100 (streak 0, limit 2)",
-                  "batch 32 is saturated: 1600 items/s after 1578 (streak 1, limit 2)",
-                  "batch 128 is saturated: * (streak 3, limit 2)", "the search ends (saturated)");
+    assert_traced(
+        &trace, "batch 2 is next in the scan",
+        "batch 2 gains enough: 200 items/s after 100 (0 saturated in a row; 2 are tolerated)",
+        "batch 32 is saturated: 1600 items/s after 1578 (1 saturated in a row; 2 are tolerated)",
+        "batch 128 is saturated: * (3 saturated in a row; 2 are tolerated)",
+        "the search ends (saturated)");
     assert_int_equal(trace_count(&trace, "* is next in the scan"), 8);
     assert_int_equal(trace.count, 8 + 7 + 1);
     strings_free(&trace);
@@ -63,10 +65,11 @@ UNIT_TEST(till_oom_gives_the_bounds_of_its_bisection) {
     struct sweep sweep = sweep_new(corner, "num_steps", "till_oom");
     sweep.model.capacity = 10;
     struct strings trace = trace_of(sweep, 1);
-    assert_traced(&trace, "batch 8 fits in memory", "batch 16 is next in the scan",
-                  "batch 16 did not run (oom)*", "batch 12 is next: the limit is from 8 to 15",
-                  "batch 10 is next: the limit is from 8 to 11",
-                  "batch 11 is next: the limit is from 10 to 11", "the search ends (oom)");
+    assert_traced(
+        &trace, "batch 8 fits in memory", "batch 16 is next in the scan",
+        "batch 16 did not run (oom)*", "batch 12 is next: the largest that fits is from 8 to 15",
+        "batch 10 is next: the largest that fits is from 8 to 11",
+        "batch 11 is next: the largest that fits is from 10 to 11", "the search ends (oom)");
     assert_int_equal(trace_count(&trace, "batch 12 is next*"), 1);
     strings_free(&trace);
 }
@@ -90,13 +93,13 @@ UNIT_TEST(auto_explains_its_scan_and_its_confirmation) {
     struct strings trace = trace_of(sweep_new(corner, "auto", "auto"), 1);
     assert_traced(
         &trace, "batch 16 is a rise: +97.2% on batch 8, where +3.0% is needed",
-        "the scan goes on, to batch 128 and 2 sizes past the last rise",
+        "the scan goes on: a plateau must reach batch 128, and 2 sizes past the last rise",
         "batch 32 is no rise: +1.4% on batch 16, where +3.0% is needed",
         "batch 128 is next in the scan",
         "the scan ends: the trend predicts *%, where +0.50% is needed",
-        "round 1 measures batch 16 again, for 1 samples: -1.4% from the fastest, error *%",
+        "round 1 measures batch 16 again, for 1 sample(s): -1.4% from the fastest, error *%",
         "round 1 measures batch 32 again*",
-        "confirmation ends after 1 rounds: no order is in doubt*", "the search ends (plateau)");
+        "confirmation ends after 1 round(s): no order is in doubt*", "the search ends (plateau)");
     assert_int_equal(trace_count(&trace, "batch 16 is a rise*"), 1);
     assert_int_equal(trace_count(&trace, "the scan ends*"), 1);
     strings_free(&trace);
