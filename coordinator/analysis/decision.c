@@ -5,19 +5,20 @@
 #include "common/util/map.h"
 #include "common/util/sort.h"
 
-static struct rated_curve rated_curve_of(const struct curve *curve, const struct terms *terms) {
+static struct rated_curve rated_curve_of(const struct curve *curve,
+                                         const struct decision_options *options) {
     struct rated_curve rated = {
         .curve = curve,
         .attributes = attributes_of(curve),
-        .latency_budget_ms =
-            isnan(terms->latency_budget_ms) ? curve->latency_budget_ms : terms->latency_budget_ms,
+        .latency_budget_ms = isnan(options->latency_budget_ms) ? curve->latency_budget_ms
+                                                               : options->latency_budget_ms,
         .per_device_hour = NAN,
         .speedup = NAN,
         .efficiency = NAN,
     };
-    for (size_t i = 0; i < terms->prices.count; i++)
-        if (text_matches(terms->prices.at[i].pattern, curve->device_class))
-            rated.per_device_hour = terms->prices.at[i].per_device_hour;
+    for (size_t i = 0; i < options->prices.count; i++)
+        if (text_matches(options->prices.at[i].pattern, curve->device_class))
+            rated.per_device_hour = options->prices.at[i].per_device_hour;
     recommend(&curve->points, rated.latency_budget_ms, &rated.recommendation);
     return rated;
 }
@@ -180,12 +181,12 @@ static void find_efficiencies(struct decisions *decisions) {
     map_free(&singles);
 }
 
-void decisions_make(struct curve *const *curves, size_t count, const struct terms *terms,
-                    struct decisions *decisions) {
+void decisions_make(struct curve *const *curves, size_t count,
+                    const struct decision_options *options, struct decisions *decisions) {
     *decisions = (struct decisions){0};
     for (size_t i = 0; i < count; i++)
         if (curves[i]->kind == CURVE_SWEEP)
-            vec_push(&decisions->curves, rated_curve_of(curves[i], terms));
+            vec_push(&decisions->curves, rated_curve_of(curves[i], options));
     put_in_order(decisions);
     struct rated_curve *all = decisions->curves.at;
     for (size_t first = 0, end = 0; first < decisions->curves.count; first = end) {
@@ -203,9 +204,9 @@ void decisions_make(struct curve *const *curves, size_t count, const struct term
 }
 
 void decisions_add_replaced(struct decisions *decisions, const struct curves *curves,
-                            const struct terms *terms) {
+                            const struct decision_options *options) {
     for (size_t i = 0; i < curves->count; i++)
-        vec_push(&decisions->replaced, rated_curve_of(curves->at[i], terms));
+        vec_push(&decisions->replaced, rated_curve_of(curves->at[i], options));
 }
 
 void decisions_free(struct decisions *decisions) {

@@ -15,12 +15,12 @@ struct price {
 };
 
 /* The budget and prices that a report's flags give. */
-struct terms {
+struct decision_options {
     double latency_budget_ms; /* NAN for each curve's own */
     VEC(struct price) prices; /* of those that match a class, the last counts */
 };
 
-/* A curve with its recommendation under the terms. A figure that is not known is NAN. */
+/* A curve with its recommendation under those options. A figure that is not known is NAN. */
 struct rated_curve {
     const struct curve *curve;
     struct curve_attributes attributes;
@@ -47,10 +47,10 @@ struct decisions {
 };
 
 /* Ignores curves that are not of kind `sweep`. */
-void decisions_make(struct curve *const *curves, size_t count, const struct terms *terms,
-                    struct decisions *decisions);
+void decisions_make(struct curve *const *curves, size_t count,
+                    const struct decision_options *options, struct decisions *decisions);
 void decisions_add_replaced(struct decisions *decisions, const struct curves *curves,
-                            const struct terms *terms);
+                            const struct decision_options *options);
 void decisions_free(struct decisions *decisions);
 
 /* Whether both have the same model, row_label and GPU count, whatever their classes. */

@@ -15,7 +15,7 @@ static const struct flag report_flags[] = {
     {0},
 };
 
-static bool add_price(const char *text, struct terms *terms, struct error *error) {
+static bool add_price(const char *text, struct decision_options *options, struct error *error) {
     const char *equals = strrchr(text, '='), *digits = equals ? equals + 1 : text;
     char *end;
     double amount = strtod(digits, &end);
@@ -23,18 +23,18 @@ static bool add_price(const char *text, struct terms *terms, struct error *error
         return error_set(error, "--price must be CLASS=AMOUNT, as in '*H100*=2.5', not \"%s\"",
                          text);
     char *pattern = equals ? text_format("%.*s", (int)(equals - text), text) : text_copy("*");
-    vec_push(&terms->prices, (struct price){pattern, amount});
+    vec_push(&options->prices, (struct price){pattern, amount});
     return true;
 }
 
-static bool read_terms(const struct arguments *arguments, struct terms *terms,
-                       struct error *error) {
+static bool read_options(const struct arguments *arguments, struct decision_options *options,
+                         struct error *error) {
     struct strings prices = {0};
     arguments_all(arguments, "price", &prices);
-    bool ok = arguments_number(arguments, "latency-budget-ms", 1e-6, 1e9, &terms->latency_budget_ms,
-                               error);
+    bool ok = arguments_number(arguments, "latency-budget-ms", 1e-6, 1e9,
+                               &options->latency_budget_ms, error);
     for (size_t i = 0; ok && i < prices.count; i++)
-        ok = add_price(prices.at[i], terms, error);
+        ok = add_price(prices.at[i], options, error);
     strings_free(&prices);
     return ok;
 }
@@ -70,19 +70,20 @@ static bool filter_both(const struct arguments *arguments, struct curves *curves
 }
 
 static enum status show(const struct arguments *arguments, const struct results *results,
-                        const struct terms *terms, enum format format, struct error *error) {
+                        const struct decision_options *options, enum format format,
+                        struct error *error) {
     struct curves curves = {0}, replaced = {0};
     enum status status = STATUS_BAD_INPUT;
     current_curves(results, &curves);
     if (arguments_has(arguments, "all"))
         current_replaced(results, &replaced);
     bool ok = true;
-    for (size_t i = 0; ok && curves.count && i < terms->prices.count; i++)
-        ok = check_price(terms->prices.at[i].pattern, &curves, error);
+    for (size_t i = 0; ok && curves.count && i < options->prices.count; i++)
+        ok = check_price(options->prices.at[i].pattern, &curves, error);
     if (ok && filter_both(arguments, &curves, &replaced, error)) {
         struct decisions decisions;
-        decisions_make(curves.at, curves.count, terms, &decisions);
-        decisions_add_replaced(&decisions, &replaced, terms);
+        decisions_make(curves.at, curves.count, options, &decisions);
+        decisions_add_replaced(&decisions, &replaced, options);
         const char *page = arguments_text(arguments, "html");
         cJSON *health = page ? health_device_rows(results) : NULL;
         if (!page || html_write(results, &decisions, health, page, error))
@@ -97,17 +98,18 @@ static enum status show(const struct arguments *arguments, const struct results 
 }
 
 static enum status run_report(const struct arguments *arguments, struct error *error) {
-    struct terms terms = {.latency_budget_ms = NAN};
+    struct decision_options options = {.latency_budget_ms = NAN};
     struct results results = {0};
     enum format format;
     enum status status = STATUS_BAD_INPUT;
-    if (results_flags_format(arguments, &format, error) && read_terms(arguments, &terms, error) &&
+    if (results_flags_format(arguments, &format, error) &&
+        read_options(arguments, &options, error) &&
         results_flags_load(arguments->operands.at, arguments->operands.count, &results, error))
-        status = show(arguments, &results, &terms, format, error);
+        status = show(arguments, &results, &options, format, error);
     results_free(&results);
-    for (size_t i = 0; i < terms.prices.count; i++)
-        free(terms.prices.at[i].pattern);
-    free(terms.prices.at);
+    for (size_t i = 0; i < options.prices.count; i++)
+        free(options.prices.at[i].pattern);
+    free(options.prices.at);
     return status;
 }
 

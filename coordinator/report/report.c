@@ -109,7 +109,7 @@ enum status report_status(const struct decisions *decisions) {
 enum status report_print_curves(struct curve *const *curves, size_t count, enum format format,
                                 FILE *out) {
     struct decisions decisions;
-    decisions_make(curves, count, &(struct terms){.latency_budget_ms = NAN}, &decisions);
+    decisions_make(curves, count, &(struct decision_options){.latency_budget_ms = NAN}, &decisions);
     report_print(&decisions, false, format, out);
     enum status status = report_status(&decisions);
     decisions_free(&decisions);

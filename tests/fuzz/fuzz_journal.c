@@ -25,14 +25,14 @@ static struct text add_checksums(const char *at, size_t length) {
 }
 
 static void print_report(const struct results *results, enum format format, FILE *out) {
-    const struct terms terms = {.latency_budget_ms = NAN};
+    const struct decision_options options = {.latency_budget_ms = NAN};
     struct curves curves = {0}, replaced = {0};
     struct text page = {0};
     current_curves(results, &curves);
     current_replaced(results, &replaced);
     struct decisions decisions;
-    decisions_make(curves.at, curves.count, &terms, &decisions);
-    decisions_add_replaced(&decisions, &replaced, &terms);
+    decisions_make(curves.at, curves.count, &options, &decisions);
+    decisions_add_replaced(&decisions, &replaced, &options);
     report_print(&decisions, false, format, out);
     cJSON *rows = health_device_rows(results);
     if (format == FORMAT_JSON)

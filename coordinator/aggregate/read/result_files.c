@@ -156,7 +156,8 @@ bool result_files_read(struct loader *loader, const char *name, struct results *
         loader_drop(loader, DROP_OLDER);
     if (!curves.count)
         log_warning("%s: skipped: there is no curve of a sweep in it", name);
-    decisions_make(curves.at, curves.count, &(struct terms){.latency_budget_ms = NAN}, &decisions);
+    decisions_make(curves.at, curves.count, &(struct decision_options){.latency_budget_ms = NAN},
+                   &decisions);
     bool ok = true;
     for (size_t i = 0, index = 0; i < decisions.list.count; i++) {
         const struct decision *decision = &decisions.list.at[i];
