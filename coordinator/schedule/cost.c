@@ -1,6 +1,7 @@
 #include "coordinator/schedule/cost.h"
 
 #include <math.h>
+#include <sys/param.h> /* MAX and MIN, since fmax and fmin are slow calls on this hot path */
 
 double cost_of_point(const struct point *point) {
     double load_s = isnan(point->load_ms) ? 0 : point->load_ms / 1000;
@@ -29,12 +30,12 @@ void cost_learn(struct cost *cost, const struct point *point) {
 }
 
 /* Linear between two anchors. Outside them, between constant and proportional to the batch. */
-static double interpolate(double from_batch, double from, double to_batch, double to,
-                          double batch) {
+static inline double interpolate(double from_batch, double from, double to_batch, double to,
+                                 double batch) {
     double value = from + (to - from) * (batch - from_batch) / (to_batch - from_batch);
     if (batch > to_batch)
-        return fmin(fmax(value, to), to * batch / to_batch);
-    return batch < from_batch ? fmin(fmax(value, from * batch / from_batch), from) : value;
+        return MIN(MAX(value, to), to * batch / to_batch);
+    return batch < from_batch ? MIN(MAX(value, from * batch / from_batch), from) : value;
 }
 
 double cost_of_step(const struct cost *cost, int64_t size, const struct goal *goal) {
@@ -48,8 +49,8 @@ double cost_of_step(const struct cost *cost, int64_t size, const struct goal *go
     const struct cost_anchor *to = above ? &cost->largest : &cost->next_largest;
     double seconds = interpolate(from->batch, from->seconds, to->batch, to->seconds, batch);
     double latency_s = interpolate(from->batch, from->latency_s, to->batch, to->latency_s, batch);
-    double asked_s = fmax(goal->min_seconds, goal->min_samples * latency_s);
-    return fmax(fmax(seconds, latency_s), asked_s);
+    double asked_s = MAX(goal->min_seconds, goal->min_samples * latency_s);
+    return MAX(MAX(seconds, latency_s), asked_s);
 }
 
 double cost_predict(const struct cost *cost, const struct search_plan *plan,
