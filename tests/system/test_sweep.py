@@ -213,7 +213,8 @@ def test_verbose_traces_the_decisions_and_changes_none(tmp_path):
     for curve in verbose.curves():
         lines = re.findall(rf"^trace: {curve['model']} / \S+: (.*)", done.stderr, re.MULTILINE)
         for batch in statuses(curve):
-            assert any(re.match(rf"rank [01] gets \w+ batch {batch}: \w", line) for line in lines)
+            given = rf"rank [01] gets \w+ batch {batch}\b[^:]*: \w"
+            assert any(re.match(given, line) for line in lines), done.stderr
 
 
 def test_ranks_of_different_versions_are_refused(tmp_path):
