@@ -6,6 +6,10 @@
 #include "common/records/stats.h"
 #include "common/util/sort.h"
 
+/* The interval from two or three samples can span orders of magnitude, which says only that the
+ * samples are few. Speeds further apart than this are never called equal. */
+#define MAX_TIED_RATIO 2.0
+
 static double weight_of(const struct point *point) {
     return point->samples_kept > 0 ? point->samples_kept : 1;
 }
@@ -222,5 +226,5 @@ const struct batch_stats *recommend_size_at(const struct recommendation *recomme
 bool batch_stats_tied(const struct batch_stats *a, const struct batch_stats *b) {
     double noise = hypot(margin_of(a->throughput, a->interval_low, a->interval_high),
                          margin_of(b->throughput, b->interval_low, b->interval_high));
-    return fabs(log(a->throughput / b->throughput)) <= noise;
+    return fabs(log(a->throughput / b->throughput)) <= fmin(noise, log(MAX_TIED_RATIO));
 }

@@ -47,7 +47,8 @@ bool recommend_uses_point(const struct point *point);
 const struct batch_stats *recommend_size_at(const struct recommendation *recommendation,
                                             int64_t batch);
 
-/* Whether two sizes, perhaps of different curves, differ by no more than their noise. */
+/* Whether two sizes, perhaps of different curves, differ by no more than their noise, and by no
+ * more than a factor of two. */
 bool batch_stats_tied(const struct batch_stats *a, const struct batch_stats *b);
 
 #endif

@@ -32,7 +32,9 @@ char *format_number(double number, enum number_style style) {
         return text_copy("-");
     switch (style) {
     case STYLE_RATIO:
-        return text_format("%.2fx", number);
+        /* Two decimals would show a large gap as 0.00x. */
+        return text_format("%.*fx", number > 0 && number < 0.1 ? 1 - (int)floor(log10(number)) : 2,
+                           number);
     case STYLE_PERCENT:
         return text_format("%.1f%%", 100 * number);
     case STYLE_BYTES:

@@ -95,10 +95,9 @@ static void add_runner_up_label(cJSON *row, const cJSON *runner_up) {
         add_if_different(&label, runner_up, row, variant_axes[i].name);
     if (!label.length)
         text_addf(&label, "batch %.0f ", json_number(runner_up, "batch", 0));
-    if (json_flag(runner_up, "tie", false))
-        text_add(&label, "(tie)");
-    else
-        text_addf(&label, "(%.2fx)", json_number(runner_up, "ratio", NAN));
+    char *ratio = format_number(json_number(runner_up, "ratio", NAN), STYLE_RATIO);
+    text_addf(&label, "(%s)", json_flag(runner_up, "tie", false) ? "tie" : ratio);
+    free(ratio);
     json_row_text(row, "runner_up_label", label.data);
     free(label.data);
 }

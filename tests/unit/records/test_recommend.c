@@ -112,12 +112,23 @@ UNIT_TEST(points_that_agree_narrow_the_interval_and_others_widen_it) {
     clean(&points, &recommendation);
 }
 
+UNIT_TEST(speeds_far_apart_never_tie_however_wide_their_intervals) {
+    struct batch_stats slow = {.throughput = 20, .interval_low = 19, .interval_high = 21};
+    struct batch_stats fast = {.throughput = 8e4, .interval_low = 1, .interval_high = 6.4e9};
+    assert_false(batch_stats_tied(&slow, &fast));
+    slow.throughput = fast.throughput / 3;
+    assert_false(batch_stats_tied(&fast, &slow));
+    slow.throughput = fast.throughput / 1.5;
+    assert_true(batch_stats_tied(&fast, &slow));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(recommends_the_smallest_within_two_percent),
         cmocka_unit_test(surplus_wrong_and_overflowing_sizes_are_not_chosen),
         cmocka_unit_test(pools_the_samples_after_each_warm_up),
         cmocka_unit_test(without_samples_the_worst_p99_counts),
+        cmocka_unit_test(speeds_far_apart_never_tie_however_wide_their_intervals),
         cmocka_unit_test(points_that_agree_narrow_the_interval_and_others_widen_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -44,7 +44,7 @@ const shortFormat = new Intl.NumberFormat("en-US", { notation: "compact", maximu
 const known = (format) => (value) => (value == null ? null : format(value));
 const plain = known((value) =>
   Math.abs(value) >= 99.95 || Number.isInteger(value) ? wholeFormat.format(value) : value.toPrecision(3));
-const ratio = known((value) => `${value.toFixed(2)}×`);
+const ratio = known((value) => `${value > 0 && value < 0.1 ? value.toPrecision(2) : value.toFixed(2)}×`);
 const percent = known((value) => `${(100 * value).toFixed(0)}%`);
 const milliseconds = known((value) => `${plain(value)} ms`);
 const bytes = known((value) => {
