@@ -17,7 +17,9 @@ struct search_settings {
     int64_t max_batch;
     double latency_budget_ms; /* NAN for none */
     bool on_gpu;
-    bool follows_goals; /* whether the stop strategy is `auto` */
+    bool follows_goals;    /* whether the stop strategy is `auto` */
+    bool may_refuse_small; /* a user's model may, but the built-in kinds take any size */
+    bool first_size_only;  /* for a smoke test: the first size that runs is also the last */
 };
 
 enum {

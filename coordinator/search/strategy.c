@@ -1,5 +1,7 @@
 #include "coordinator/search/strategy.h"
 
+#include "coordinator/search/first_size.h"
+
 enum {
     /* Up to this many points, an index is on the stack, and sorting by insertion beats qsort. */
     SHORT_INDEX = 64,
@@ -78,7 +80,12 @@ const char *search_replay(const struct search_strategy *strategy, struct search 
     if (count > SHORT_INDEX)
         qsort(index, count, sizeof *index, by_key);
     search.index = index;
-    const char *stop_reason = strategy->plan(&search);
+    struct search_settings settings = *search.settings;
+    settings.min_batch = first_size_find(&search);
+    if (settings.first_size_only)
+        settings.max_batch = settings.min_batch;
+    search.settings = &settings;
+    const char *stop_reason = settings.min_batch ? strategy->plan(&search) : NULL;
     if (index != short_index)
         free(index);
     return stop_reason;
@@ -103,13 +110,17 @@ const struct point *search_peek(const struct search *search, int64_t stage, int6
     return entry ? search->points->at[entry->point] : NULL;
 }
 
-const struct point *search_take(struct search *search, int64_t stage, int64_t batch) {
+const struct point *search_take_quietly(struct search *search, int64_t stage, int64_t batch) {
     const struct search_entry *entry = find(search, stage, batch);
     if (!entry)
         return NULL;
     search->plan->counted.at[entry->point] = true;
-    const struct point *point = search->points->at[entry->point];
-    if (!point_ran(point))
+    return search->points->at[entry->point];
+}
+
+const struct point *search_take(struct search *search, int64_t stage, int64_t batch) {
+    const struct point *point = search_take_quietly(search, stage, batch);
+    if (point && !point_ran(point))
         search_explain(search, "batch %" PRId64 " did not run (%s), so no larger size is needed",
                        batch, point_status_names[point->status]);
     return point;

@@ -41,7 +41,7 @@ struct search_strategy {
 
 extern const struct search_strategy search_auto, search_all, search_saturation, search_till_oom;
 
-/* Indexes the points and runs the strategy, with a plan that has been emptied. */
+/* Indexes the points and runs the strategy from the first size that runs, with an emptied plan. */
 const char *search_replay(const struct search_strategy *strategy, struct search search);
 
 /* Adds a reason to the plan, as printf would, if they are wanted. Only lines from the first changed
@@ -61,9 +61,11 @@ int64_t sizes_doubled(const struct search_settings *settings, int64_t batch);
 /* The middle one of the sizes strictly between two; 0 if there is none. */
 int64_t sizes_between(const struct search_settings *settings, int64_t low, int64_t high);
 
-/* The point of a stage and size, or NULL. Taking it makes it count. */
+/* The point of a stage and size, or NULL. Taking it makes it count, and unless that is done
+ * quietly, a failure is traced as the end of the scan. */
 const struct point *search_peek(const struct search *search, int64_t stage, int64_t batch);
 const struct point *search_take(struct search *search, int64_t stage, int64_t batch);
+const struct point *search_take_quietly(struct search *search, int64_t stage, int64_t batch);
 
 /* Of the next larger size that has counted points, the one with the worst status; else NULL. */
 const struct point *search_counted_above(const struct search *search, int64_t batch);

@@ -253,11 +253,16 @@ int64_t curve_plan_min_batch(const struct curve_plan *planned) {
     return planned->curve->gpus == 1 || curve_plan_is_linked(planned) ? 1 : planned->curve->gpus;
 }
 
-static int64_t smallest_batch(const struct search_settings *search) {
-    for (size_t i = 0; i < search->batch_size_count; i++)
+/* The smallest size that has run or, if none has, the smallest of the search. */
+static int64_t batch_to_verify(const struct curve *curve, const struct search_settings *search) {
+    int64_t smallest = 0;
+    for (size_t i = 0; i < curve->points.count; i++)
+        if (point_ran(curve->points.at[i]) && (!smallest || curve->points.at[i]->batch < smallest))
+            smallest = curve->points.at[i]->batch;
+    for (size_t i = 0; !smallest && i < search->batch_size_count; i++)
         if (search->batch_sizes[i] >= search->min_batch)
-            return search->batch_sizes[i];
-    return search->min_batch;
+            smallest = search->batch_sizes[i];
+    return smallest ? smallest : search->min_batch;
 }
 
 struct curve_settings curve_plan_settings(struct curve_plan *planned) {
@@ -272,10 +277,12 @@ struct curve_settings curve_plan_settings(struct curve_plan *planned) {
                                      .follows_goals =
                                          text_equal(model->measure.schema->name, "auto")};
     planned->only_batch = planned->curve->fixed_batch;
-    if (planned->smoke || planned->need == NEED_VERIFYING) {
+    search.may_refuse_small = model_kinds[model->kind].takes_inputs;
+    search.first_size_only = planned->smoke;
+    if (planned->smoke || planned->need == NEED_VERIFYING)
         search.choice = (struct strategy_choice){.schema = strategy_find(search_schema_at, "all")};
-        planned->only_batch = planned->only_batch ? planned->only_batch : smallest_batch(&search);
-    }
+    if (planned->need == NEED_VERIFYING && !planned->only_batch)
+        planned->only_batch = batch_to_verify(planned->curve, &search);
     if (planned->only_batch) {
         search.batch_sizes = &planned->only_batch;
         search.batch_size_count = 1;

@@ -25,7 +25,7 @@ struct curve_plan {
     bool on_gpu, smoke;
     bool in_results;
     struct curve_state *state; /* while it is in a schedule */
-    int64_t only_batch;        /* for a fixed batch axis, a smoke test or a verification */
+    int64_t only_batch;        /* for a fixed batch axis or a verification */
 };
 
 /* Whether a gang's members work on one batch together, rather than split it. */
