@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+#include "coordinator/analysis/limit.h"
+#include "coordinator/analysis/remarks.h"
+
 const char caveat_of_scope[] = "These figures time the model alone, without a server's queueing, "
                                "batching delay or network.";
 
@@ -67,16 +70,53 @@ static bool is_disturbed(const struct decision *decision) {
     return has_flag(decision, FLAG_DISTURBED);
 }
 
-bool caveat_is_unchecked(const struct decision *decision) {
+static bool is_unchecked(const struct decision *decision) {
     return has_flag(decision, FLAG_UNCHECKED);
 }
 
-static bool is_check_off(const struct decision *decision) {
-    return caveat_is_unchecked(decision) && decision->winner->attributes.tolerance_off;
+static char *why_unchecked(const struct decision *decision) {
+    return text_copy(remarks_why_unchecked(decision->winner));
 }
 
-static bool lacks_output(const struct decision *decision) {
-    return caveat_is_unchecked(decision) && !is_check_off(decision);
+static const struct point *fault_of(const struct rated_curve *rated) {
+    return limit_find(rated->curve, &rated->recommendation, rated->latency_budget_ms);
+}
+
+/* Whether a rival, at its recommended size, was faster than the winner is up to that size. */
+static bool was_leading(const struct rated_curve *rival, const struct rated_curve *winner) {
+    const struct batch_stats *reached = rival->recommendation.recommended;
+    for (size_t i = 0; i < winner->recommendation.sizes.count; i++) {
+        const struct batch_stats *size = &winner->recommendation.sizes.at[i];
+        if (size->batch <= reached->batch && size->throughput >= reached->throughput)
+            return false;
+    }
+    return true;
+}
+
+/* The winner if a fault cut it short, else a rival that might have won without its fault. */
+static const struct rated_curve *limited_curve(const struct decision *decision) {
+    if (!decision->winner || fault_of(decision->winner))
+        return decision->winner;
+    for (size_t i = 0; i < decision->count; i++)
+        if (fault_of(&decision->curves[i]) && was_leading(&decision->curves[i], decision->winner))
+            return &decision->curves[i];
+    return NULL;
+}
+
+static bool is_limited(const struct decision *decision) {
+    return limited_curve(decision) != NULL;
+}
+
+static char *why_limited(const struct decision *decision) {
+    const struct rated_curve *rated = limited_curve(decision);
+    char *cause = limit_explain(rated->curve, fault_of(rated));
+    if (rated == decision->winner)
+        return cause;
+    char *label = curve_label(rated->curve);
+    char *detail = text_format("%s might have won, but its %s", label, cause);
+    free(label);
+    free(cause);
+    return detail;
 }
 
 static bool sags(const struct decision *decision) {
@@ -101,20 +141,34 @@ static bool is_mixed(const struct decision *decision) {
 }
 
 const struct caveat caveat_list[] = {
-    {"failed", "no backend gave a usable point", has_failed},
-    {"over budget", "no batch size has a p99 within the budget", is_over_budget},
-    {"partial", "a curve is unfinished, so the recommendation may still change", is_partial},
+    {"failed", "no backend gave a usable point", has_failed, NULL},
+    {"over budget", "no batch size has a p99 within the budget", is_over_budget, NULL},
+    {"limited",
+     "a larger size was wrong, crashed, timed out or failed, so the batch may be too small",
+     is_limited, why_limited},
+    {"partial", "a curve is unfinished, so the recommendation may still change", is_partial, NULL},
     {"unverified", "the p99 rests on under 300 samples, too few to verify the budget",
-     is_unverified},
-    {"few samples", "the throughput rests on one or two samples", has_few_samples},
-    {"noisy", "the throughput's 95% interval is wider than 10% either way", is_noisy},
-    {"near limit", "under a tenth of the memory is left", is_near_limit},
-    {"sags", "the sustained run was over 5% slower than the short ones", sags},
-    {"unstable", "the latencies never settled", is_unstable},
-    {"throttled", "the GPU slowed down because of heat or a hardware alarm", is_throttled},
-    {"disturbed", "another process used the GPU", is_disturbed},
-    {"unchecked", "`tolerance` is false", is_check_off},
-    {"unchecked", "the probe gave no output to check", lacks_output},
-    {"mixed", "the backends ran different versions of the model", is_mixed},
+     is_unverified, NULL},
+    {"few samples", "the throughput rests on one or two samples", has_few_samples, NULL},
+    {"noisy", "the throughput's 95% interval is wider than 10% either way", is_noisy, NULL},
+    {"near limit", "under a tenth of the memory is left", is_near_limit, NULL},
+    {"sags", "the sustained run was over 5% slower than the short ones", sags, NULL},
+    {"unstable", "the latencies never settled", is_unstable, NULL},
+    {"throttled", "the GPU slowed down because of heat or a hardware alarm", is_throttled, NULL},
+    {"disturbed", "another process used the GPU", is_disturbed, NULL},
+    {"unchecked", "the outputs could not be checked", is_unchecked, why_unchecked},
+    {"mixed", "the backends ran different versions of the model", is_mixed, NULL},
     {0},
 };
+
+char *caveat_details(const struct decision *decision) {
+    struct text line = {0};
+    for (const struct caveat *caveat = caveat_list; caveat->word; caveat++) {
+        if (!caveat->detail || !caveat->applies(decision))
+            continue;
+        char *detail = caveat->detail(decision);
+        text_add_item(&line, "; ", "%s: %s", caveat->word, detail);
+        free(detail);
+    }
+    return text_take(&line);
+}

@@ -7,12 +7,14 @@
 struct caveat {
     const char *word, *meaning;
     bool (*applies)(const struct decision *decision);
+    /* If set, the cause in a decision to which it applies. The caller frees it. */
+    char *(*detail)(const struct decision *decision);
 };
 
 extern const struct caveat caveat_list[]; /* up to one without a word */
 
-/* Whether the recommended point's outputs were not checked, for either reason. */
-bool caveat_is_unchecked(const struct decision *decision);
+/* The decision's details in one line, as in "limited: ...; unchecked: ...". The caller frees it. */
+char *caveat_details(const struct decision *decision);
 
 /* The disclaimer at the end of every report. */
 extern const char caveat_of_scope[];

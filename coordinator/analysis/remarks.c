@@ -3,13 +3,11 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "coordinator/analysis/caveats.h"
 #include "coordinator/analysis/current.h"
 
 struct gathering {
     struct remarks *remarks;
     struct map by_cause;
-    bool noted_unchecked; /* the current decision has the caveat already */
 };
 
 /* Failures that differ only in numbers, such as sizes and addresses, form one group. */
@@ -62,9 +60,8 @@ static char *failure_cause(const struct curve *curve, const struct point *point)
     return cause;
 }
 
-static void add_flags(struct gathering *gathering, const struct rated_curve *rated,
+static void add_flags(struct gathering *gathering, const struct curve *curve,
                       const struct point *point) {
-    const struct curve *curve = rated->curve;
     static const struct {
         int64_t flag;
         const char *cause, *cause_if_repeated;
@@ -79,12 +76,33 @@ static void add_flags(struct gathering *gathering, const struct rated_curve *rat
                 point);
     if (counted && point->status == POINT_UNSTABLE)
         add(gathering, "unstable: the latencies never settled", false, curve, point);
-    if (counted && point_ran(point) && (point->flags & FLAG_UNCHECKED) &&
-        !gathering->noted_unchecked)
-        add(gathering,
-            rated->attributes.tolerance_off ? "unchecked: `tolerance` is false"
-                                            : "unchecked: the probe gave no output to check",
-            false, curve, NULL);
+}
+
+static bool is_unchecked(const struct point *point) {
+    return point->role != ROLE_SURPLUS && point_usable(point) && (point->flags & FLAG_UNCHECKED);
+}
+
+const char *remarks_why_unchecked(const struct rated_curve *rated) {
+    const struct batch_stats *chosen = rated->recommendation.recommended;
+    const struct point *point = chosen && is_unchecked(chosen->point) ? chosen->point : NULL;
+    for (size_t i = 0; !point && i < rated->curve->points.count; i++)
+        point = is_unchecked(rated->curve->points.at[i]) ? rated->curve->points.at[i] : NULL;
+    if (!point || *point->message)
+        return point ? point->message : NULL;
+    return rated->attributes.tolerance_off ? "`tolerance` is false"
+                                           : "the probe gave no output to check";
+}
+
+/* Leaves out a reason that the decision's caveat gives already. */
+static void add_unchecked(struct gathering *gathering, const struct rated_curve *rated,
+                          const struct rated_curve *winner) {
+    const char *reason = remarks_why_unchecked(rated);
+    bool has_caveat = winner && is_unchecked(winner->recommendation.recommended->point);
+    if (!reason || (has_caveat && text_equal(reason, remarks_why_unchecked(winner))))
+        return;
+    char *cause = text_format("unchecked: %s", reason);
+    add(gathering, cause, false, rated->curve, NULL);
+    free(cause);
 }
 
 /* Running out of memory is a normal end for a search, provided that a smaller batch ran. */
@@ -100,7 +118,7 @@ static void add_curve(struct gathering *gathering, const struct rated_curve *rat
     bool any_failure = false, ran_out_of_memory = false;
     for (size_t i = 0; i < points.count; i++) {
         const struct point *point = points.at[i];
-        add_flags(gathering, rated, point);
+        add_flags(gathering, curve, point);
         if (point->role == ROLE_SURPLUS || point_usable(point))
             continue;
         if (is_expected_oom(point, &rated->recommendation)) {
@@ -128,9 +146,10 @@ void remarks_gather(const struct decisions *decisions, struct remarks *remarks) 
     struct gathering gathering = {.remarks = remarks};
     for (size_t i = 0; i < decisions->list.count; i++) {
         const struct decision *decision = &decisions->list.at[i];
-        gathering.noted_unchecked = caveat_is_unchecked(decision);
-        for (size_t j = 0; j < decision->count; j++)
+        for (size_t j = 0; j < decision->count; j++) {
+            add_unchecked(&gathering, &decision->curves[j], decision->winner);
             add_curve(&gathering, &decision->curves[j]);
+        }
     }
     map_free(&gathering.by_cause);
 }

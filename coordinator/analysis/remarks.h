@@ -28,6 +28,9 @@ void remarks_free(struct remarks *remarks);
 /* The REASON in a message such as "HOST: CURVE / batch 8: REASON; log: PATH". Free it. */
 char *remarks_reason(const char *message, const struct curve *curve);
 
+/* Why the recommended point, or else another usable one, is unchecked; NULL if none is. */
+const char *remarks_why_unchecked(const struct rated_curve *rated);
+
 /* The cost of the sustained runs, which look for slowdowns from power and heat limits. */
 struct sustained {
     size_t runs;

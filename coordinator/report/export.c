@@ -1,5 +1,6 @@
 #include "coordinator/report/export.h"
 
+#include "coordinator/analysis/caveats.h"
 #include "coordinator/analysis/current.h"
 #include "coordinator/report/json_rows.h"
 
@@ -53,10 +54,14 @@ void export_decisions_csv(const struct decisions *decisions, FILE *out) {
                            "samples latency_budget_ms budget_verified memory_bytes headroom "
                            "baseline speedup runner_up.backend runner_up.dtype runner_up.batch "
                            "runner_up.throughput runner_up.tie tied_batches scaling_efficiency "
-                           "tflops algbw_gb_s busbw_gb_s joules_per_item cost_per_million caveats");
+                           "tflops algbw_gb_s busbw_gb_s joules_per_item cost_per_million caveats "
+                           "caveat_details");
     for (size_t i = 0; i < decisions->list.count; i++) {
         cJSON *row = json_row_of_decision(&decisions->list.at[i]);
+        char *details = caveat_details(&decisions->list.at[i]);
+        json_set(row, "caveat_details", cJSON_CreateString(details));
         table_add_row(&table, row);
+        free(details);
         cJSON_Delete(row);
     }
     table_print(&table, FORMAT_CSV, NULL, out);

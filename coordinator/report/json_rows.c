@@ -155,9 +155,24 @@ static cJSON *closest(const struct decision *decision) {
     return lowest ? alternative(owner, lowest) : NULL;
 }
 
+static void put_caveats(cJSON *row, const struct decision *decision) {
+    cJSON *words = cJSON_AddArrayToObject(row, "caveats");
+    cJSON *details = cJSON_AddObjectToObject(row, "caveat_details");
+    for (const struct caveat *caveat = caveat_list; caveat->word; caveat++) {
+        if (!caveat->applies(decision))
+            continue;
+        cJSON_AddItemToArray(words, cJSON_CreateString(caveat->word));
+        if (!caveat->detail)
+            continue;
+        char *detail = caveat->detail(decision);
+        json_row_text(details, caveat->word, detail);
+        free(detail);
+    }
+}
+
 cJSON *json_row_of_decision(const struct decision *decision) {
     const struct rated_curve *winner = decision->winner;
-    cJSON *row = cJSON_CreateObject(), *caveats = cJSON_CreateArray();
+    cJSON *row = cJSON_CreateObject();
     put_workload(row, winner ? winner : &decision->curves[0]);
     put_backend_and_axes(row, winner);
     put_size(row, winner, winner ? winner->recommendation.recommended : NULL);
@@ -165,10 +180,7 @@ cJSON *json_row_of_decision(const struct decision *decision) {
     json_row_put(row, "runner_up", runner_up(decision));
     json_row_put(row, "tied_batches", tied_batches(winner));
     json_row_put(row, "closest", closest(decision));
-    for (const struct caveat *caveat = caveat_list; caveat->word; caveat++)
-        if (caveat->applies(decision))
-            cJSON_AddItemToArray(caveats, cJSON_CreateString(caveat->word));
-    json_row_put(row, "caveats", caveats);
+    put_caveats(row, decision);
     return row;
 }
 

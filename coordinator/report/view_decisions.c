@@ -3,8 +3,8 @@
 #include <math.h>
 #include <time.h>
 
-#include "coordinator/analysis/caveats.h"
 #include "coordinator/output/json_row.h"
+#include "coordinator/report/footnotes.h"
 #include "coordinator/report/json_rows.h"
 #include "coordinator/report/view_sizes.h"
 
@@ -128,20 +128,6 @@ static cJSON *decision_row(const struct decision *decision) {
     return row;
 }
 
-static void print_caveat_legend(const struct decisions *decisions, FILE *out) {
-    /* Without an empty line, the legend would seem to belong to the last class. */
-    bool set_apart = decisions->classes.count > 1;
-    for (const struct caveat *caveat = caveat_list; caveat->word; caveat++) {
-        bool used = false;
-        for (size_t j = 0; j < decisions->list.count && !used; j++)
-            used = caveat->applies(&decisions->list.at[j]);
-        if (!used)
-            continue;
-        fprintf(out, "%s  %s: %s\n", set_apart ? "\n" : "", caveat->word, caveat->meaning);
-        set_apart = false;
-    }
-}
-
 static const struct metric {
     const char *title, *superlative;
     const char *key; /* in the JSON row of a size */
@@ -205,6 +191,7 @@ static void print_classes_side_by_side(const struct decisions *decisions, FILE *
 }
 
 void view_decisions(const struct decisions *decisions, FILE *out) {
+    struct footnotes footnotes = {0};
     for (size_t i = 0; i < decisions->classes.count; i++) {
         struct table table = start_table(decisions, decision_columns);
         for (size_t j = 0; j < decisions->list.count; j++) {
@@ -214,8 +201,9 @@ void view_decisions(const struct decisions *decisions, FILE *out) {
         }
         table_print_titled(&table, out, "Recommendations on %s", decisions->classes.at[i]);
         table_free(&table);
+        footnotes_print(&footnotes, decisions, decisions->classes.at[i], out);
     }
-    print_caveat_legend(decisions, out);
+    footnotes_free(&footnotes);
     if (decisions->classes.count > 1)
         print_classes_side_by_side(decisions, out);
 }

@@ -7,6 +7,8 @@
 #include "common/records/recommend.h"
 #include "common/util/clock.h"
 #include "common/util/log.h"
+#include "coordinator/analysis/limit.h"
+#include "coordinator/analysis/remarks.h"
 
 static const double DRAWING_PERIOD_S = 0.2, ESTIMATE_PERIOD_S = 1;
 
@@ -61,6 +63,19 @@ static char *describe(const struct point *point) {
                        ok ? "" : point_status_names[point->status]);
 }
 
+/* A model that cannot run at all fails alike at each of the sizes that its search tries. */
+static bool repeats_first_failure(const struct curve *curve, const struct point *point) {
+    const struct point *first = curve->points.at[0];
+    if (first == point || point_ran(first) || first->flags & FLAG_SUPERSEDED)
+        return false;
+    char *then = remarks_reason(first->message, curve),
+         *now = remarks_reason(point->message, curve);
+    bool same = text_equal(then, now);
+    free(then);
+    free(now);
+    return same;
+}
+
 void progress_point(struct progress_meter *meter, const struct curve_plan *planned,
                     const struct point *point) {
     if (planned->need == NEED_VERIFYING && !point_ran(point))
@@ -70,7 +85,8 @@ void progress_point(struct progress_meter *meter, const struct curve_plan *plann
     meter->points_done += planned->curve->kind == CURVE_SWEEP;
     meter->estimate_is_current = false;
     if (!point_ran(point) && point->status != POINT_OOM) {
-        log_warning("%s", point->message);
+        if (!repeats_first_failure(planned->curve, point))
+            log_warning("%s", point->message);
     } else if (!meter->on_terminal && planned->curve->kind == CURVE_SWEEP) {
         char *label = curve_label(planned->curve);
         char *result = describe(point);
@@ -82,7 +98,7 @@ void progress_point(struct progress_meter *meter, const struct curve_plan *plann
 }
 
 /* Why the search of a complete curve went no further. */
-static const char *explain_end(const struct curve *curve, int64_t best_batch) {
+static const char *explain_end(const struct curve *curve) {
     static const char *const words[][2] = {{"plateau", "larger sizes were no faster"},
                                            {"saturated", "larger sizes were no faster"},
                                            {"exhausted", "no size is left to try"},
@@ -91,26 +107,32 @@ static const char *explain_end(const struct curve *curve, int64_t best_batch) {
                                            {"timeout", "a larger size timed out"},
                                            {"failed", "a larger size failed"},
                                            {"fixed_batch", "the model takes no other size"}};
-    for (size_t i = 0; i < curve->points.count; i++)
-        if (curve->points.at[i]->status == POINT_WRONG && curve->points.at[i]->batch > best_batch)
-            return "larger sizes gave wrong outputs";
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (text_equal(words[i][0], curve->stop_reason))
             return words[i][1];
     return curve->stop_reason;
 }
 
+static char *answer_of(const struct curve *curve, const struct recommendation *recommendation) {
+    const struct point *fault = limit_find(curve, recommendation, curve->latency_budget_ms);
+    if (fault)
+        return text_format("limited to batch %" PRId64 "; larger sizes %s",
+                           recommendation->recommended->batch, limit_verb(fault));
+    if (recommendation->best)
+        return text_format("fastest at batch %" PRId64 "; %s", recommendation->best->batch,
+                           explain_end(curve));
+    if (recommendation->max_batch)
+        return text_copy("failed; every size that ran gave wrong outputs");
+    return text_format("%s (%s)", curve->kind == CURVE_LEFT_OUT ? "left out" : "failed",
+                       curve->stop_reason);
+}
+
 void progress_curve(struct progress_meter *meter, const struct curve *curve) {
     if (curve->kind == CURVE_CANARY)
         return;
     struct recommendation recommendation = {0};
-    recommend(&curve->points, NAN, &recommendation);
-    int64_t best = recommendation.best ? recommendation.best->batch : 0;
-    char *label = curve_label(curve);
-    char *answer =
-        best ? text_format("fastest at batch %" PRId64 "; %s", best, explain_end(curve, best))
-             : text_format("%s (%s)", curve->kind == CURVE_LEFT_OUT ? "left out" : "failed",
-                           curve->stop_reason);
+    recommend(&curve->points, curve->latency_budget_ms, &recommendation);
+    char *label = curve_label(curve), *answer = answer_of(curve, &recommendation);
     log_info("[%zu/%zu] %s: %s", ++meter->curves_done, meter->curves_total, label, answer);
     free(answer);
     free(label);

@@ -73,14 +73,28 @@ def report(path, *args):
     return done.stdout
 
 
+def as_released(decision):
+    """Takes out what has been added since: the details, and `limited` on the model with faults."""
+    details = decision.pop("caveat_details")
+    caveats = decision["caveats"]
+    words = caveats if isinstance(caveats, list) else caveats.split(", ")
+    if "limited" in words:
+        assert decision["model"] == "faulty" and details
+        words.remove("limited")
+    decision["caveats"] = words if isinstance(caveats, list) else ", ".join(words)
+    return decision
+
+
 def assert_same_report(path):
-    now, then = report(path, "--format", "json"), released(f"{path.stem}.json")
-    assert without_prose(json.loads(now)) == without_prose(json.loads(then))
+    now = json.loads(report(path, "--format", "json"))
+    now["decisions"] = [as_released(decision) for decision in now["decisions"]]
+    assert without_prose(now) == without_prose(json.loads(released(f"{path.stem}.json")))
     for suffix, flags in [(".csv", []), ("-points.csv", ["--points"])]:
         texts = report(path, "--format", "csv", *flags), released(path.stem + suffix)
-        now, then = (csv.DictReader(text.splitlines()) for text in texts)
-        assert now.fieldnames == then.fieldnames
-        assert without_prose(list(now)) == without_prose(list(then))
+        now, then = (list(csv.DictReader(text.splitlines())) for text in texts)
+        assert list(now[0])[: len(then[0])] == list(then[0])
+        now = now if flags else [as_released(decision) for decision in now]
+        assert without_prose(now) == without_prose(then)
 
 
 def rows(path, table):

@@ -135,6 +135,15 @@ def test_curves_with_little_or_nothing(browser, show):
     assert browser.texts(".lead") == ["There are no curves to report."]
 
 
+def test_a_limited_model_shows_the_cause(browser, show):
+    sweep = Sweep()
+    sweep.point(sweep.curve("m", "a", {1: 1.0}), 2, "failed", message="<b>no kernel</b>")
+    show(sweep)
+    assert browser.texts("#decisions .badge") == ["limited"]
+    (cause,) = browser.texts("#model-0 .cause")
+    assert cause.startswith("limited: batch 2 failed: <b>no kernel</b>. Fix the cause")
+
+
 def test_200_models_are_drawn_as_they_come_into_view(browser, show):
     sweep = Sweep()
     for index in range(200):

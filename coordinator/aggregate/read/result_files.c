@@ -3,6 +3,7 @@
 #include "common/util/log.h"
 #include "coordinator/aggregate/read/date.h"
 #include "coordinator/aggregate/read/number.h"
+#include "coordinator/analysis/caveats.h"
 #include "coordinator/analysis/current.h"
 #include "coordinator/analysis/decision.h"
 #include "coordinator/analysis/finalize.h"
@@ -126,6 +127,14 @@ static void add_checks(struct named_cells *row, const struct rated_curve *rated)
     add_number(row, "TIME_ITER", elapsed_s);
 }
 
+/* The causes that a report would give if the curve had no rivals. */
+static void add_caveats(struct named_cells *row, struct rated_curve rated) {
+    struct decision alone = {&rated, 1, rated.recommendation.recommended ? &rated : NULL, NULL};
+    char *details = caveat_details(&alone);
+    add_text(row, "caveat_details", details);
+    free(details);
+}
+
 static bool take_curve(struct loader *loader, const char *name, const struct decision *decision,
                        const struct rated_curve *rated, size_t index, struct error *error) {
     struct named_cells row = {0};
@@ -135,6 +144,7 @@ static bool take_curve(struct loader *loader, const char *name, const struct dec
     char *reason = remarks_reason(failure_message(rated), rated->curve);
     add_text(&row, "ERR_run", reason);
     free(reason);
+    add_caveats(&row, *rated);
     bool ok = index > 0 ||
               loader_begin(loader, name, (const char *const *)row.names.at, row.names.count, error);
     loader->format.marks = MARK_POINT;

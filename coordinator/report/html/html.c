@@ -135,12 +135,8 @@ static void add_work(const struct results *results, struct text *page) {
 static cJSON *about(const struct decisions *decisions) {
     struct sustained sustained = remarks_sustained(decisions);
     cJSON *object = cJSON_CreateObject(), *caveats = cJSON_AddObjectToObject(object, "caveats");
-    for (const struct caveat *caveat = caveat_list; caveat->word; caveat++) {
-        const char *other = json_text(caveats, caveat->word, ""); /* a word may repeat */
-        char *meaning = text_format("%s%s%s", other, *other ? ", or " : "", caveat->meaning);
-        json_set(caveats, caveat->word, cJSON_CreateString(meaning));
-        free(meaning);
-    }
+    for (const struct caveat *caveat = caveat_list; caveat->word; caveat++)
+        cJSON_AddStringToObject(caveats, caveat->word, caveat->meaning);
     cJSON_AddStringToObject(object, "version", BATCHSWEEP_VERSION);
     cJSON_AddStringToObject(object, "scope", caveat_of_scope);
     cJSON_AddNumberToObject(object, "sustained_runs", (double)sustained.runs);

@@ -16,7 +16,7 @@ function searchText(decision) {
 
 function badges(decision) {
   return decision.caveats.map((word) =>
-    withTip(html("span", { class: "badge" }, word), word, [["", data.about.caveats[word]]]));
+    withTip(html("span", { class: "badge" }, word), word, [["", decision.caveat_details[word] ?? data.about.caveats[word]]]));
 }
 
 function runnerUp(second, decision) {

@@ -170,7 +170,8 @@ function modelCards() {
     const where = words(decision.gpus > 1 && `${decision.gpus} ×`, decision.device_class, decision.device);
     const card = html("article", { class: "card waiting", id: decision.anchor },
       html("h3", {}, taskName(decision), html("small", {}, where)),
-      html("p", {}, verdict(decision), badges(decision)));
+      html("p", {}, verdict(decision), badges(decision)),
+      Object.entries(decision.caveat_details).map(([word, detail]) => html("p", { class: "soft cause" }, `${word}: ${detail}`)));
     waiting.set(card, decision);
     observer.observe(card);
     return filterable(card, searchText(decision));
