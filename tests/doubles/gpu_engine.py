@@ -41,7 +41,10 @@ class GpuEngine(Engine):
         self.now_ms, self.queued_ms = self.now_ms + self.queued_ms, 0
 
     def compile(self, batch):
-        return functools.partial(self.inputs.bind, lambda x: self.enqueue("infer", self.model(x)))
+        def model(*arguments, **named):
+            return self.enqueue("infer", self.model(*arguments, **named))
+
+        return functools.partial(batch.bind, model)
 
     def to_host(self, tensor):
         return self.enqueue("to_host", tensor)
@@ -61,11 +64,11 @@ class GpuEngine(Engine):
     def place(self, value, element_type):
         return value.astype(element_type)
 
-    def gather(self, items, axis, batch):
-        return items.take(self.inputs.order(np.arange, batch), axis)
+    def gather(self, items, axis, order):
+        return items.take(order(np.arange), axis)
 
-    def output_shapes(self, batch):
-        return [output.shape for output in self.call_flat(*self.tensors(batch))]
+    def trial(self, batch):
+        return batch.bind(self.model, self.tensors(batch))()
 
     def flatten(self, tensor):
         return tensor.reshape(-1)

@@ -1,9 +1,11 @@
 """What the tests of the Python probe share."""
 
+import math
 import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 from harness import BUILD, LIBEXEC, need
 from probe_client import Probe
 
@@ -26,3 +28,14 @@ def python_probe(*frameworks, env=None):
 
 def tiny(function, **entry):
     return {"python": f"tiny.py:{function}", **entry}
+
+
+def inferred(ask, items):
+    """Every output, whole, for a batch of these items. `ask` sends a request; it was prepared."""
+    request = {"positions": list(range(1, len(items))), "items": items[1:], "rest": items[0]}
+    return [
+        np.array(
+            ask("values", output=index, indices=list(range(math.prod(shape))))["values"], float
+        ).reshape(shape)
+        for index, shape in enumerate(ask("infer", **request)["shapes"])
+    ]

@@ -25,9 +25,8 @@ def two_inputs():
 
 @pytest.mark.parametrize("items", [1, 2, 5, 64])
 def test_items_follow_the_shared_order(items):
-    found = inputs.from_sample(np.zeros((items, 2)), 0)
     for batch in (1, 2, 3, 5, 6, 200):
-        assert list(found.order(np.arange, batch)) == item_order(batch, items)
+        assert list(inputs.order(np.arange, batch, items)) == item_order(batch, items)
 
 
 def test_inputs_must_agree_on_their_items():

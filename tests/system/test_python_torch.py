@@ -7,9 +7,9 @@ import sys
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from probe_client import describe, product_output
+from probe_client import describe, product_output, reals
 from python_models.tiny import SAMPLE, expected
-from python_probe import MODELS, PROBE, need_frameworks, python_probe, tiny
+from python_probe import MODELS, PROBE, inferred, need_frameworks, python_probe, tiny
 
 IMPORT_LOG = {"PYTHONPROFILEIMPORTTIME": "1"}
 BMM = {"bmm": {"m": 40, "k": 900, "n": 13}}
@@ -70,6 +70,9 @@ def test_bmm_uses_the_shared_generator():
             first, last = probe.outputs(batch)
             assert_allclose(first, product_output(BMM, 0), atol=1e-4)
             assert_allclose(last, product_output(BMM, int(batch > 1)), atol=1e-4)
+        probe.ask("prepare", batch=2)
+        products = [reals("a", (40, 900), item) @ reals("b", (900, 13), item) for item in (4, 2)]
+        assert_allclose(inferred(probe.ask, [4, 2])[0], products, atol=1e-4)
 
 
 def test_a_closure_is_cast_and_a_module_is_hashed():
@@ -113,7 +116,8 @@ def test_compiled_agrees_with_eager_and_is_cached(tmp_path):
     model = tiny("torch_random", unpack="tiny.py:without_label")
     with python_probe("torch") as probe:
         probe.load("torch-eager", model)
-        eager = probe.outputs(4)
+        eager = probe.outputs(5)
+        checked = inferred(probe.ask, [4, 3, 2, 1, 0])
     assert not np.allclose(*eager)
     cache = tmp_path / "a cache"
     with python_probe("torch") as probe:
@@ -125,6 +129,8 @@ def test_compiled_agrees_with_eager_and_is_cached(tmp_path):
             probe.ask("run", count=2)
             reply = probe.ask("output")
             assert_allclose([reply["first"], reply["last"]], eager, atol=1e-5)
+        assert_allclose(inferred(probe.ask, [4, 3, 2, 1, 0]), checked, atol=1e-5)
+        probe.ask("run", count=1)
         probe.ask("prepare", "oom", batch=1 << 25)
     assert list(cache.glob("python/*/inductor/**/*.so"))
 

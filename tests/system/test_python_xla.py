@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from python_models.tiny import SAMPLE, expected
-from python_probe import python_probe, tiny
+from python_probe import inferred, python_probe, tiny
 
 
 @pytest.mark.parametrize(
@@ -30,6 +30,9 @@ def test_outputs_in_each_precision_and_jaxs_cache(backend, dtype, atol, tmp_path
         for batch in (2, 9):
             outputs = np.array(probe.outputs(batch))
             assert_allclose(outputs, expected(items[:2]), atol=atol)
+        order = [4, 0, 0, 3, 0, 2, 0, 0, 1]
+        (checked,) = inferred(probe.ask, order)
+        assert_allclose(checked.reshape(9, 3), expected(items[order]), atol=atol)
         narrower = {None: "float16", "fp64": "float32"}.get(dtype)
         if narrower:
             assert (outputs.astype(narrower) != outputs).any()

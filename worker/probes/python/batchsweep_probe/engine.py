@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
 from . import memory, tree
 from .errors import Failed
-from .inputs import Input, Inputs, Shape
+from .inputs import Batch, Input, Inputs, Item, order
 from .request import Json, Load
 from .tree import Tensor
 
 Call = Callable[[], Any]  # one inference, which returns the model's outputs
 Bind = Callable[[Sequence[Tensor]], Call]
+Order = Callable[[Callable[[int], Tensor]], Tensor]  # given an arange, the item at each position
 
 
 class Engine(ABC):
@@ -28,6 +30,7 @@ class Engine(ABC):
         self.model = model
         self.inputs = inputs
         self.cast_to = cast_to
+        self.traced_outputs: Any = None
         self.start()
 
     @abstractmethod
@@ -43,15 +46,15 @@ class Engine(ABC):
         """Converts a tensor or a numpy array to a tensor on the device."""
 
     @abstractmethod
-    def gather(self, items: Tensor, axis: int, batch: int) -> Tensor:
-        """A new tensor with the items in `inputs.order`, built on the device."""
+    def gather(self, items: Tensor, axis: int, order: Order) -> Tensor:
+        """A new tensor with the items in that order, built on the device."""
 
     @abstractmethod
-    def output_shapes(self, batch: int) -> list[Shape]:
-        """The shapes of the model's outputs, found without compiling."""
+    def trial(self, batch: Batch) -> Any:
+        """The model's outputs, or objects with their shapes and types. Compiles nothing."""
 
     @abstractmethod
-    def compile(self, batch: int) -> Bind:
+    def compile(self, batch: Batch) -> Bind:
         """Compiles for this batch size only. The work may be left to the first call."""
 
     @abstractmethod
@@ -111,14 +114,39 @@ class Engine(ABC):
             return self.cast_to
         return each.element_type
 
-    def tensors(self, batch: int) -> list[Tensor]:
-        """Builds a batch's inputs. Only the distinct items pass through the host's memory."""
-        built = []
-        for each in self.inputs.all:
-            items = self.place(each.first_items(batch), self.element_type(each))
-            built.append(items if each.axis is None else self.gather(items, each.axis, batch))
-        return built
+    def tensor(self, each: Input, size: int) -> Tensor:
+        """Builds an input of a timed batch. Only its distinct items pass through the host."""
+        items = self.place(each.first_items(size), self.element_type(each))
+        if each.axis is None:
+            return items
+        return self.gather(items, each.axis, functools.partial(order, size=size, count=each.count))
 
-    def call_flat(self, *tensors: Tensor) -> list[Tensor]:
+    def tensors(self, batch: Batch) -> list[Tensor]:
+        return [self.tensor(each, batch.size) for each in batch.all]
+
+    def arranged(self, each: Input, size: int, rest: Item, placed: Mapping[int, Item]) -> Tensor:
+        """Builds a batched input that has some items at given positions, and `rest` elsewhere."""
+        import numpy as np
+
+        items = [item[each.name].read(...) for item in (rest, *placed.values())]
+        indices = np.zeros(size, int)
+        indices[list(placed)] = range(1, len(items))
+        joined = self.place(np.concatenate(items, each.axis), self.element_type(each))
+        return self.gather(joined, each.axis or 0, lambda _: indices)
+
+    def flat_model(self, batch: Batch) -> Callable[..., list[Tensor]]:
         """The model as a function from tensors to tensors, as tracers need it."""
-        return tree.tensors(self.inputs.bind(self.model, tensors)())
+
+        def call(*tensors: Tensor) -> list[Tensor]:
+            outputs = batch.bind(self.model, tensors)()
+            self.traced_outputs = tree.replace(outputs, lambda *_: tree.Outline((), ""))
+            return tree.tensors(outputs)
+
+        return call
+
+    def nested(self, results: Any) -> Any:
+        """Undoes what `flat_model` did to the outputs, if the model was traced."""
+        if self.traced_outputs is None:
+            return results
+        remaining = iter(results)
+        return tree.replace(self.traced_outputs, lambda *_: next(remaining))

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
+from . import tree
 from .inputs import Shape
 from .tree import Tensor
 
@@ -24,6 +26,14 @@ def batch_axes(shapes: dict[int, list[Shape]]) -> list[int | None]:
         next((axis for axis, sizes in enumerate(zip(*seen)) if sizes == batches), None)
         for seen in zip(*shapes.values())
     ]
+
+
+def trial_axes(trials: dict[int, Any]) -> list[int | None] | None:
+    """None without trials, and no axes where the number of tensors depends on the batch."""
+    shapes = {size: [each.shape for each in tree.tensors(found)] for size, found in trials.items()}
+    if not shapes:
+        return None
+    return batch_axes(shapes) if len(set(map(len, shapes.values()))) == 1 else []
 
 
 def subsample(pieces: Sequence[Tensor]) -> list[float | None]:

@@ -37,7 +37,7 @@ class Server:
             raise errors.Failed("a probe serves one load")
         self.load_was_asked = True
         self.session, reply = loading.start(Load.parse(request))
-        return reply
+        return {**reply, **(self.session.check.reply_fields() if self.session.check else {})}
 
     def dispatch(self, request: Any) -> Json:
         if not isinstance(request, dict):
@@ -45,7 +45,7 @@ class Server:
         op = request.get("op")
         if op == "load":
             return self.load(request)
-        if op not in ("prepare", "run", "output"):
+        if op not in ("prepare", "run", "output", "infer", "values"):
             raise errors.Unsupported(f"the Python probe has no op {op!r}")
         if self.session is None:
             raise errors.Failed(f"{op} before load")
@@ -53,7 +53,10 @@ class Server:
             return self.session.prepare(positive(request, "batch"))
         if op == "run":
             return self.session.run(positive(request, "count"))
-        return self.session.output()
+        if op == "output":
+            return self.session.output()
+        check, point = self.session.checked_point()
+        return check.infer(point, request) if op == "infer" else check.values(point, request)
 
     def answer(self, line: bytes) -> bytes:
         try:

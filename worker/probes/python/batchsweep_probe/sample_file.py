@@ -11,7 +11,7 @@ import numpy as np
 
 from . import errors, tree
 from .errors import Failed
-from .inputs import Input, Inputs, quoted
+from .inputs import Input, Inputs, fill, quoted
 from .tree import Tensor
 
 NAMELESS = ""  # the array of a .npy file
@@ -111,9 +111,11 @@ def apply(entry: Any, inputs: Inputs) -> Inputs:
         entry = {"file": entry}
     try:
         arrays = match(open_arrays(entry["file"]), entry.get("names", {}), inputs)
-        return Inputs(
-            inputs.sample,
-            [substitute(i, arrays[i.name]) if i.name in arrays else i for i in inputs.all],
-        )
+
+        def from_file(each: Any) -> Any:
+            is_given = isinstance(each, Input) and each.name in arrays and not each.is_constant
+            return substitute(each, arrays[each.name]) if is_given else each
+
+        return Inputs(fill(inputs.template, from_file), "file")
     except Failed as failure:
         raise Failed(f"{entry['file']}: {failure}") from failure

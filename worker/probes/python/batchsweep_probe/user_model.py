@@ -121,10 +121,10 @@ class UserModel:
 
     def framework(self, inputs: Inputs) -> str | None:
         """A plain function with a numpy sample may have to be called to find out."""
-        tensors = tree.tensors(inputs.sample)
+        tensors = tree.tensors(self.sample)
         if known := framework_of([self.model, getattr(self.model, "__self__", None), *tensors]):
             return known
         imported = {FRAMEWORKS[name] for name in FRAMEWORKS if name in sys.modules}
         if len(imported) == 1:
             return imported.pop()
-        return framework_of(tree.tensors(inputs.bind(self.model, tensors)()))
+        return framework_of(tree.tensors(inputs.batch(inputs.items).bind(self.model, tensors)()))

@@ -12,8 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from .. import startup, tree
-from ..engine import Bind, Engine
-from ..inputs import Shape
+from ..engine import Bind, Engine, Order
+from ..inputs import Batch
 from ..tree import Tensor
 from . import jax_cast
 
@@ -33,43 +33,43 @@ class JaxJit(Engine):
             for kind in (("pinned_host", "device") if self.load.gpu else ())
         }
 
-    def signature(self, batch: int, cast: bool) -> list[Any]:
+    def signature(self, batch: Batch, cast: bool) -> list[Any]:
         return [
             jax.ShapeDtypeStruct(
-                each.shape_for(batch),
+                each.shape_for(batch.size),
                 jax.dtypes.canonicalize_dtype(
                     self.element_type(each) if cast else each.element_type
                 ),
             )
-            for each in self.inputs.all
+            for each in batch.all
         ]
 
-    def trace(self, batch: int) -> Any:
-        traced = jax.make_jaxpr(self.call_flat)(*self.signature(batch, cast=False))
+    def trace(self, batch: Batch) -> Any:
+        traced = jax.make_jaxpr(self.flat_model(batch))(*self.signature(batch, cast=False))
         if not self.cast_to:
             return traced
         retyped = functools.partial(jax_cast.evaluate, traced, jnp.dtype(self.cast_to))
         return jax.make_jaxpr(retyped)(*self.signature(batch, cast=True))
 
     def weight_types(self) -> Iterable[str]:
-        traced = self.trace(self.inputs.items)
+        traced = self.trace(self.inputs.batch(self.inputs.items))
         return [tree.element_type(variable.aval) for variable in traced.jaxpr.constvars]
 
     def place(self, value: Tensor, element_type: str) -> Tensor:
         host = np.asarray(value).astype(jax.dtypes.canonicalize_dtype(element_type))
         return jax.device_put(host, self.device)
 
-    def gather(self, items: Tensor, axis: int, batch: int) -> Tensor:
-        order = jax.device_put(self.inputs.order(np.arange, batch), self.device)
+    def gather(self, items: Tensor, axis: int, order: Order) -> Tensor:
+        indices = jax.device_put(order(np.arange), self.device)
         with self.compiling():
             take = jax.jit(functools.partial(jnp.take, axis=axis, mode="clip"))
-            compiled = take.lower(items, order).compile()
-        return compiled(items, order)
+            compiled = take.lower(items, indices).compile()
+        return compiled(items, indices)
 
-    def output_shapes(self, batch: int) -> list[Shape]:
-        return [tuple(output.shape) for output in self.trace(batch).out_avals]
+    def trial(self, batch: Batch) -> Any:
+        return self.nested(self.trace(batch).out_avals)
 
-    def compile(self, batch: int) -> Bind:
+    def compile(self, batch: Batch) -> Bind:
         # jit would copy the weights that the model closes over into the program of each batch size.
         traced = self.trace(batch)
         weights = jax.device_put(list(traced.consts), self.device)

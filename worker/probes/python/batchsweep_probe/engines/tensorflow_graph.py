@@ -10,8 +10,8 @@ import numpy as np
 import tensorflow as tf
 
 from .. import tree
-from ..engine import Bind, Engine
-from ..inputs import Shape
+from ..engine import Bind, Engine, Order
+from ..inputs import Batch
 from ..request import Json
 from ..tree import Tensor
 from . import tensorflow_cast
@@ -29,38 +29,38 @@ class TensorFlowGraph(Engine):
         square = tf.function(lambda x: x @ x, jit_compile=self.jit_compile, autograph=False)
         self.wait(square(tf.ones((512, 512))))
 
-    def trace(self, batch: int) -> Any:
+    def trace(self, batch: Batch) -> Any:
         def function_of(call: Any, types: Iterable[str], **settings: bool) -> Any:
-            shapes = (each.shape_for(batch) for each in self.inputs.all)
+            shapes = (each.shape_for(batch.size) for each in batch.all)
             signature = map(tf.TensorSpec, shapes, types)
             return tf.function(call, **settings).get_concrete_function(*signature)
 
-        call: Any = self.call_flat
+        call: Any = self.flat_model(batch)
         if self.cast_to:
-            own = function_of(call, (each.element_type for each in self.inputs.all))
+            own = function_of(call, (each.element_type for each in batch.all))
             call = tensorflow_cast.retyped(own, tf.as_dtype(self.cast_to))
-        types = map(self.element_type, self.inputs.all)
+        types = map(self.element_type, batch.all)
         return function_of(call, types, jit_compile=self.jit_compile)
 
     def weight_types(self) -> Iterable[str]:
         # Keras's mixed precision keeps the weights in fp32, and computes in this type.
         yield str(getattr(self.model, "compute_dtype", None))
-        yield from map(tree.element_type, self.trace(self.inputs.items).variables)
+        traced = self.trace(self.inputs.batch(self.inputs.items))
+        yield from map(tree.element_type, traced.variables)
 
     def place(self, value: Tensor, element_type: str) -> Tensor:
         host = np.asarray(value).astype(tf.as_dtype(element_type).as_numpy_dtype)
         return self.to_device(tf.constant(host))
 
-    def gather(self, items: Tensor, axis: int, batch: int) -> Tensor:
-        return tf.gather(items, self.inputs.order(np.arange, batch), axis=axis)
+    def gather(self, items: Tensor, axis: int, order: Order) -> Tensor:
+        return tf.gather(items, order(np.arange), axis=axis)
 
-    def output_shapes(self, batch: int) -> list[Shape]:
+    def trial(self, batch: Batch) -> Any:
         # A graph may not know its outputs' shapes before it runs.
-        pairs = zip(self.tensors(batch), self.inputs.all)
-        outputs = self.call_flat(*(tf.cast(tensor, each.element_type) for tensor, each in pairs))
-        return [tuple(output.shape) for output in outputs]
+        pairs = zip(self.tensors(batch), batch.all)
+        return batch.bind(self.model, (tf.cast(t, each.element_type) for t, each in pairs))()
 
-    def compile(self, batch: int) -> Bind:
+    def compile(self, batch: Batch) -> Bind:
         with self.compiling():
             function = self.trace(batch)
         return lambda tensors: functools.partial(function, *tensors)

@@ -29,12 +29,12 @@ def fnv1a64(text: str) -> int:
     return value
 
 
-def reals(stream: str, count: int) -> Tensor:
-    """The first values of a stream, which fp16 holds exactly."""
+def reals(stream: str, first: int, count: int) -> Tensor:
+    """Values of a stream, which fp16 holds exactly."""
     values = torch.empty(count, dtype=torch.float16)
     for start in range(0, count, CHUNK_ELEMENTS):
         end = min(start + CHUNK_ELEMENTS, count)
-        z = torch.arange(start + 1, end + 1) * signed(0x9E3779B97F4A7C15) + fnv1a64(stream)
+        z = (torch.arange(start, end) + first + 1) * signed(0x9E3779B97F4A7C15) + fnv1a64(stream)
         z = (z ^ shifted(z, 30)) * signed(0xBF58476D1CE4E5B9)
         z = (z ^ shifted(z, 27)) * signed(0x94D049BB133111EB)
         z ^= shifted(z, 31)
@@ -43,8 +43,8 @@ def reals(stream: str, count: int) -> Tensor:
 
 
 def matrices(stream: str, rows: int, columns: int, index: tuple[slice]) -> Tensor:
-    count = min(index[0].stop, GENERATED_ITEMS)
-    return reals(stream, count * rows * columns).reshape(count, rows, columns)
+    items, size = range(GENERATED_ITEMS)[index[0]], rows * columns
+    return reals(stream, items.start * size, len(items) * size).reshape(-1, rows, columns)
 
 
 def inputs(m: int, k: int, n: int) -> Inputs:
@@ -54,7 +54,7 @@ def inputs(m: int, k: int, n: int) -> Inputs:
         )
         for name, size in (("a", (m, k)), ("b", (k, n)))
     ]
-    return Inputs((torch.empty(0), torch.empty(0)), operands)
+    return Inputs(tuple(operands), "generator")
 
 
 def work(m: int, k: int, n: int, element_type: str) -> dict[str, int]:

@@ -14,6 +14,7 @@ from torch._dynamo.utils import counters
 
 from ..engine import Bind
 from ..errors import Failed
+from ..inputs import Batch
 from ..request import Json
 from .torch_eager import TorchEager
 
@@ -57,17 +58,17 @@ class TorchCompile(TorchEager):
         torch._dynamo.reset()
         counters.clear()
         super().release()
-
-    def compile(self, batch: int) -> Bind:
         # The C++ compiler inherits the memory limit, and may need more than the model does.
         headroom = contextlib.ExitStack()
         callback_handler.register_start_callback(
             lambda *_: headroom.enter_context(self.compiling())
         )
         callback_handler.register_end_callback(lambda *_: headroom.close())
+
+    def compile(self, batch: Batch) -> Bind:
         fullgraph = self.load.flag("fullgraph")
         model = torch.compile(self.model, dynamic=False, fullgraph=fullgraph, options=self.settings)
-        return functools.partial(self.inputs.bind, model)
+        return functools.partial(batch.bind, model)
 
     def compilations(self) -> int:
         return int(counters["stats"]["unique_graphs"])

@@ -5,14 +5,14 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
 
 from .. import tree
-from ..engine import Bind, Engine
-from ..inputs import Shape
+from ..engine import Bind, Engine, Order
+from ..inputs import Batch, Input, Item
 from ..tree import Tensor
 
 
@@ -78,16 +78,24 @@ class TorchEager(Engine):
         dtype = getattr(torch, element_type)
         return torch.as_tensor(value).detach().to(self.device, dtype, copy=True)
 
-    def gather(self, items: Tensor, axis: int, batch: int) -> Tensor:
-        order = self.inputs.order(functools.partial(torch.arange, device=self.device), batch)
+    def gather(self, items: Tensor, axis: int, order: Order) -> Tensor:
+        indices = order(functools.partial(torch.arange, device=self.device))
         # Indexing, unlike index_select, preserves a channels-last layout.
-        return tree.along(items, axis, order) if axis == 0 else items.index_select(axis, order)
+        return items[indices] if axis == 0 else items.index_select(axis, indices)
 
-    def output_shapes(self, batch: int) -> list[Shape]:
-        return [tuple(output.shape) for output in self.call_flat(*self.tensors(batch))]
+    def arranged(self, each: Input, size: int, rest: Item, placed: Mapping[int, Item]) -> Tensor:
+        # Written over a timed batch, because compiled code is specialised for its strides.
+        tensor = self.tensor(each, size)
+        tensor.copy_(torch.as_tensor(rest[each.name].read(...)))
+        for position, item in placed.items():
+            tensor.narrow(each.axis, position, 1).copy_(torch.as_tensor(item[each.name].read(...)))
+        return tensor
 
-    def compile(self, batch: int) -> Bind:
-        return functools.partial(self.inputs.bind, self.model)
+    def trial(self, batch: Batch) -> Any:
+        return batch.bind(self.model, self.tensors(batch))()
+
+    def compile(self, batch: Batch) -> Bind:
+        return functools.partial(batch.bind, self.model)
 
     def wait(self, outputs: Any) -> None:
         if self.load.gpu:

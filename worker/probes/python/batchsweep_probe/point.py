@@ -1,0 +1,112 @@
+"""One batch size of a model: its inputs, its compiled code and its samples."""
+
+from __future__ import annotations
+
+import functools
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from . import tree
+from .engine import Bind, Call, Engine
+from .errors import Failed
+from .inputs import Item
+from .tree import Tensor
+
+FLUSH_BYTES = 256 << 20  # twice the largest L2 cache of any GPU
+MAX_COMPILING_CALLS = 8
+
+
+class Point:
+    def __init__(self, engine: Engine, size: int) -> None:
+        self.engine = engine
+        self.size = size
+        self.batch = engine.inputs.batch(size)
+        on_gpu = engine.load.gpu is not None
+        self.transfers = on_gpu and engine.load.flag("transfers")
+        self.flush_l2 = on_gpu and engine.load.flag("flush_l2")
+        self.events = engine.events()
+        self.release()
+        self.restore_inputs()
+        start = time.perf_counter()
+        self.bind = engine.compile(self.batch)
+        self.compile_ms = (time.perf_counter() - start) * 1e3
+
+    def release(self) -> None:
+        """Frees all tensors, so that an inference for the output check fits where a sample does."""
+        self.tensors: list[Tensor] = []
+        self.writes: int | None = None
+        self.outputs: Any = None  # of the last sample
+        self.inferred: Sequence[Any] | None = None  # of the last `infer`
+
+    def restore_inputs(self) -> None:
+        """A model that works in place would otherwise get its own results as inputs."""
+        if self.engine.writes(self.tensors) != self.writes:
+            self.release()
+            self.tensors = self.staged(self.engine.tensors(self.batch))
+            self.writes = self.engine.writes(self.tensors)
+
+    def staged(self, tensors: list[Tensor]) -> list[Tensor]:
+        if self.transfers:
+            tensors = [self.engine.to_host(tensor) for tensor in tensors]
+        self.engine.wait(tensors)
+        return tensors
+
+    def call_with_transfers(self, bind: Bind, tensors: Sequence[Tensor]) -> Any:
+        results = bind([self.engine.to_device(tensor) for tensor in tensors])()
+        return tree.replace(results, lambda _, tensor: self.engine.to_host(tensor))
+
+    def call(self, bind: Bind, tensors: Sequence[Tensor]) -> Call:
+        """Each call gets new containers, because a model may add to a cache or empty a list."""
+        if self.transfers:
+            return functools.partial(self.call_with_transfers, bind, tensors)
+        return bind(tensors)
+
+    def infer(self, rest: Item, placed: Mapping[int, Item]) -> Any:
+        """The outputs for a batch with some items at given positions, and `rest` elsewhere."""
+        engine, batch, bind = self.engine, self.batch, self.bind
+        if engine.inputs.lists:  # their entries may differ in shape
+            batch = engine.inputs.batch(self.size, lambda position: placed.get(position, rest))
+            bind = engine.compile(batch)
+        tensors = [
+            engine.arranged(each, self.size, rest, placed)
+            if each.axis is not None and not each.is_constant
+            else engine.tensor(each, self.size)
+            for each in batch.all
+        ]
+        tensors = self.staged(tensors)
+        results = self.call(bind, tensors)()
+        engine.wait(results)
+        return engine.nested(results)
+
+    def sample(self) -> float:
+        """One inference from an idle device to an idle device, in milliseconds."""
+        self.outputs = None
+        self.restore_inputs()
+        call = self.call(self.bind, self.tensors)
+        wait, events, clock = self.engine.wait, self.events, time.perf_counter
+        if self.flush_l2:
+            wait(self.engine.write_scratch(FLUSH_BYTES))
+        if events:
+            events[0].record()
+        start = clock()
+        results = call()
+        if events:
+            events[1].record()
+        wait(results)
+        end = clock()
+        self.outputs = results
+        return (end - start) * 1e3
+
+    def finish_compiling(self) -> None:
+        """Runs until nothing is left to compile, and counts that time as the compiler's."""
+        latencies = [self.sample()]
+        for _ in range(MAX_COMPILING_CALLS):
+            before = self.engine.compilations()
+            latencies.append(self.sample())
+            # A CUDA graph is recorded in the second call, and replayed from the third.
+            recorded = len(latencies) > 2 or not self.engine.load.gpu
+            if recorded and self.engine.compilations() == before:
+                self.compile_ms += max(0, sum(latencies) - len(latencies) * latencies[-1])
+                return
+        raise Failed("the model is compiled anew at every call; TORCH_LOGS=recompiles shows why")
