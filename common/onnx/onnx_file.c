@@ -5,10 +5,6 @@
 
 enum {
     DATA_TYPES = 64,
-    DATA_TYPE_FLOAT = 1,
-    DATA_TYPE_INT32 = 6,
-    DATA_TYPE_INT64 = 7,
-    DATA_TYPE_BOOL = 9,
     LOCATION_EXTERNAL = 1,
     FLOAT_DISCOUNT = 10,
 };
@@ -36,8 +32,7 @@ static void add_external_file(struct reader *reader, struct protobuf entry) {
 
 static void read_tensor(struct reader *reader, struct protobuf tensor) {
     uint64_t type = protobuf_find(tensor, TENSOR_DATA_TYPE).integer;
-    if (type < DATA_TYPES && type != DATA_TYPE_INT32 && type != DATA_TYPE_INT64 &&
-        type != DATA_TYPE_BOOL) {
+    if (type < DATA_TYPES && type != ONNX_INT32 && type != ONNX_INT64 && type != ONNX_BOOL) {
         int64_t dims[ONNX_FLOW_MAX_RANK];
         size_t rank = onnx_flow_dims(tensor, dims);
         double elements = rank > 0; /* a scalar is a setting, not a weight */
@@ -156,7 +151,7 @@ static bool read_values(struct reader *reader, struct protobuf graph, struct err
 
 /* fp32 weights count for less, since a quantised model often keeps its large embeddings in fp32. */
 static int dominant_type(double *weights) {
-    weights[DATA_TYPE_FLOAT] /= FLOAT_DISCOUNT;
+    weights[ONNX_FLOAT] /= FLOAT_DISCOUNT;
     int dominant = 0;
     for (int type = 1; type < DATA_TYPES; type++)
         if (weights[type] > weights[dominant])

@@ -15,6 +15,28 @@ enum {
     ONNX_MAX_NAME = 4096,     /* bytes in an input's or output's name */
 };
 
+/* TensorProto.DataType in onnx.proto. */
+enum onnx_type {
+    ONNX_FLOAT = 1,
+    ONNX_UINT8,
+    ONNX_INT8,
+    ONNX_UINT16,
+    ONNX_INT16,
+    ONNX_INT32,
+    ONNX_INT64,
+    ONNX_STRING,
+    ONNX_BOOL,
+    ONNX_FLOAT16,
+    ONNX_DOUBLE,
+    ONNX_UINT32,
+    ONNX_UINT64,
+    ONNX_BFLOAT16 = 16,
+    ONNX_FIRST_FLOAT8, /* of four formats */
+    ONNX_UINT4 = 21,
+    ONNX_INT4,
+    ONNX_FLOAT4,
+};
+
 struct onnx_axis {
     int64_t size; /* -1 if it is dynamic */
     char *name;   /* a dynamic axis's key in `dims`: the file's name for it, else VALUE:INDEX */

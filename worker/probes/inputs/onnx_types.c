@@ -1,26 +1,5 @@
 #include "worker/probes/inputs/onnx_types.h"
 
-/* TensorProto.DataType in onnx.proto. */
-enum {
-    ONNX_FLOAT = 1,
-    ONNX_UINT8,
-    ONNX_INT8,
-    ONNX_UINT16,
-    ONNX_INT16,
-    ONNX_INT32,
-    ONNX_INT64,
-    ONNX_BOOL = 9,
-    ONNX_FLOAT16,
-    ONNX_DOUBLE,
-    ONNX_UINT32,
-    ONNX_UINT64,
-    ONNX_BFLOAT16 = 16,
-    ONNX_FIRST_FLOAT8, /* of four formats */
-    ONNX_UINT4 = 21,
-    ONNX_INT4,
-    ONNX_FLOAT4,
-};
-
 bool onnx_types_element(int type, enum element *element) {
     static const int types[] = {[ELEMENT_FP32] = ONNX_FLOAT,    [ELEMENT_FP16] = ONNX_FLOAT16,
                                 [ELEMENT_BF16] = ONNX_BFLOAT16, [ELEMENT_FP64] = ONNX_DOUBLE,
