@@ -15,6 +15,8 @@ struct hash fingerprint_settings(const struct spec_model *model, cJSON *identity
     json_set(identity, "batch_dim", keys_copy_value(model->entry, "batch_dim"));
     json_set(identity, "options", keys_copy_value(model->entry, "options"));
     json_set(identity, "launcher", json_from_strings(&model->launcher));
+    if (cJSON_GetArraySize(json_get(model->entry, "constants")))
+        json_set(identity, "constants", keys_copy_value(model->entry, "constants"));
     char *sorted = json_print_sorted(identity);
     struct text text = {0};
     text_addf(&text, "%s\n%s\n%.17g %.17g %d %.17g %.17g", model_kinds[model->kind].name, sorted,

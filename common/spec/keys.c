@@ -30,6 +30,10 @@ static const struct shape extent = {SHAPE_INTEGER, .min = 1, .max = INT32_MAX};
 static const struct shape amount = {SHAPE_INTEGER, .min = 1, .max = 0x1p40};
 static const struct shape seconds = {SHAPE_NUMBER, .min = 0.001, .max = 1e9};
 
+/* A constant is a number, a boolean, or lists of them up to three deep. */
+#define CONSTANT_OR(...) EITHER(NUMBER(-1e38, 1e38), PLAIN(SHAPE_BOOL), __VA_ARGS__)
+#define CONSTANT_LIST(...) LIST(CONSTANT_OR(__VA_ARGS__), 1, LONGEST_LIST)
+
 static const struct key settings[] = {
     {"backends", ONE_OR_LIST(&text, MAX_BACKENDS),
      .help = "the backends to measure; by default all that fit the model and the device"},
@@ -57,6 +61,9 @@ static const struct key settings[] = {
             MAP(EITHER(INTEGER(0, LAST_AXIS), PLAIN(SHAPE_NULL)), LONGEST_LIST)),
      "the batch axis of all inputs, or of each by name; null for an input without one",
      .fallback = "0", .for_inputs = true},
+    {"constants", MAP(CONSTANT_OR(CONSTANT_LIST(CONSTANT_LIST(CONSTANT_LIST(NULL)))), LONGEST_LIST),
+     "fixed values of inputs, by name: one value for every element, or a list of one item's",
+     .for_inputs = true},
     {"inputs",
      EITHER(&text, RECORD({"file", &text, "a .npy, .npz or HDF5 file", .required = true},
                           {"names", MAP(&text, LONGEST_LIST),

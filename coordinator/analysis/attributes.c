@@ -12,7 +12,7 @@ static void add_setting(struct text *text, const cJSON *settings, const char *ke
 /* Hashes everything that decides a curve's outputs. A file counts by its content, not its path. */
 static struct hash hash_computation(const struct curve *curve, const cJSON *settings,
                                     char *const *axes) {
-    static const char *const keys[] = {"options", "unpack", "batch_dim", "inputs"};
+    static const char *const keys[] = {"options", "unpack", "batch_dim", "inputs", "constants"};
     struct text text = {0};
     text_addf(&text, "%s\x1f%s", curve->model, curve->content);
     for (enum variant_axis axis = 0; axis < VARIANT_AXIS_COUNT; axis++)

@@ -45,11 +45,11 @@ UNIT_TEST(spelling_and_what_cannot_change_a_result_play_no_part) {
 
 UNIT_TEST(each_setting_that_can_change_a_result_counts) {
     static const char *const changes[] = {
-        "'dtype':'fp16'",      "'dims':{'s':2}",        "'batch_dim':1",
-        "'batch_sizes':[1]",   "'max_batch_size':8",    "'measure':'num_steps'",
-        "'search':'all'",      "'latency_budget_ms':1", "'options':{'a':1}",
-        "'launcher':['env']",  "'tolerance':false",     "'tolerance':{'atol':1}",
-        "'memory_limit_mb':9", "'unpack':'a:g'"};
+        "'dtype':'fp16'",          "'dims':{'s':2}",      "'batch_dim':1",
+        "'constants':{'x':[1,2]}", "'batch_sizes':[1]",   "'max_batch_size':8",
+        "'measure':'num_steps'",   "'search':'all'",      "'latency_budget_ms':1",
+        "'options':{'a':1}",       "'launcher':['env']",  "'tolerance':false",
+        "'tolerance':{'atol':1}",  "'memory_limit_mb':9", "'unpack':'a:g'"};
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
         char *keys = text_format("'python':'a:f',%s", changes[i]);
         if (same("'python':'a:f'", keys))
