@@ -145,10 +145,12 @@ bool aggregate_run(struct aggregate_request *request, struct error *error) {
     struct aggregation output = request->output;
     output.dataset = &dataset;
     output.baseline = request->baseline_paths.count ? &baseline : NULL;
-    bool ok = load(request, &dataset, false, error) &&
-              (!output.baseline || load(request, &baseline, true, error)) &&
-              write_files(request, &output, error) &&
-              aggregation_print(&output, request->format, error);
+    bool ok = load(request, &dataset, false, error);
+    /* Without speedups the summary only counts rows, so the figures themselves are shown. */
+    if (request->format == FORMAT_TABLE && dataset_is_load_test(&dataset))
+        output.requested[SECTION_MODELS] = true;
+    ok = ok && (!output.baseline || load(request, &baseline, true, error)) &&
+         write_files(request, &output, error) && aggregation_print(&output, request->format, error);
     dataset_free(&baseline);
     dataset_free(&dataset);
     return ok;

@@ -1,6 +1,7 @@
 #include "coordinator/aggregate/compute/dataset.h"
 
 #include "common/util/log.h"
+#include "coordinator/aggregate/compute/benchmark_suite.h"
 #include "coordinator/aggregate/read/inputs.h"
 
 const char *dataset_constant(const struct dataset *dataset, const struct frame_column *column) {
@@ -9,6 +10,10 @@ const char *dataset_constant(const struct dataset *dataset, const struct frame_c
     if (!column->tracker.value)
         return "";
     return column->tracker.filled == dataset->tracked_rows ? column->tracker.value : NULL;
+}
+
+bool dataset_is_load_test(const struct dataset *dataset) {
+    return dataset->frame.has_load_tests && !frame_find(&dataset->frame, "speedup");
 }
 
 bool dataset_check_names(const struct dataset *dataset, const char *flag,
@@ -109,6 +114,17 @@ static char *describe_pair(const struct frame *frame, const struct frame_columns
     return text_take(&text);
 }
 
+/* Another tool's files may differ only in their folders, or in the dates in their names. */
+static const char *key_to_add(const struct frame *frame, size_t a, size_t b) {
+    static const char *const names[] = {"folder", "file_date"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const struct frame_column *column = frame_find(frame, names[i]);
+        if (!text_equal(frame_text(column, a), frame_text(column, b)))
+            return names[i];
+    }
+    return NULL;
+}
+
 /* Of two duplicates with one date the later stays. Two dates need --keep-more-recent. */
 static bool choose(struct dataset *dataset, const struct frame_columns *columns, size_t *kept,
                    size_t later, struct error *error) {
@@ -118,11 +134,14 @@ static bool choose(struct dataset *dataset, const struct frame_columns *columns,
     bool refused = order && !dataset->options->keep_more_recent;
     if (refused || (!order && !dropped[DROP_DUPLICATE])) {
         char *pair = describe_pair(&dataset->frame, columns, *kept, later);
+        const char *key = key_to_add(&dataset->frame, *kept, later);
         if (refused)
             error_set(error,
                       "%s, dated \"%s\" and \"%s\"; add --keep-more-recent, or keep both with "
                       "--add-keys",
                       pair, dates[0], dates[1]);
+        else if (key)
+            log_warning("%s; the last is used; keep both with --add-keys %s", pair, key);
         else
             log_warning(
                 "%s; the last is used, unless --add-keys names a column that tells them apart",
@@ -179,6 +198,7 @@ bool dataset_load(struct dataset *dataset, struct aggregate_options *options,
     dataset->tracked_rows = frame->rows.count;
     find_model_columns(dataset);
     find_keys(dataset);
+    benchmark_suite_arrange(dataset);
     if (!drop_duplicates(dataset, error))
         return false;
     dataset->groups = PARTITION_BY(frame, &dataset->suite, &dataset->setting, &dataset->candidate);

@@ -36,6 +36,9 @@ bool dataset_check_names(const struct dataset *dataset, const char *flag,
 /* The value that every row has in the column, which may be ""; NULL if they differ. */
 const char *dataset_constant(const struct dataset *dataset, const struct frame_column *column);
 
+/* Whether it has throughputs under load, and no speedups. */
+bool dataset_is_load_test(const struct dataset *dataset);
+
 /* The row's date, or "". The frame owns the text. */
 const char *dataset_date(const struct frame *frame, size_t row);
 

@@ -59,6 +59,7 @@ static const struct formula {
 } formulas[] = {
     // clang-format off
     {"status_ran", any_known, "time_latency", "speedup", 0},
+    {"status_ran", either, "run_ok", "status_ran", 0},
     {"status_exported", any_known, "time_export_unbiased", NULL, 0},
     {"status_accurate", at_most, "discrepancies_abs", NULL, 0.1},
     {"status_accurate", either, "output_ok", "status_accurate", 0},
@@ -224,7 +225,9 @@ static void add_common(struct dataset *dataset, const struct partition *groups, 
 static void check_speedups(const struct frame *frame) {
     const double *speedups = frame_numbers(frame, "speedup");
     if (!speedups) {
-        log_warning("no file has the column \"speedup\", so there are no means, buckets or passes");
+        if (!frame->has_load_tests)
+            log_warning(
+                "no file has the column \"speedup\", so there are no means, buckets or passes");
         return;
     }
     size_t count = 0;

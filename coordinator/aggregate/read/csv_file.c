@@ -6,6 +6,7 @@
 #include "common/util/log.h"
 #include "coordinator/aggregate/read/delimited.h"
 #include "coordinator/aggregate/read/dialect.h"
+#include "coordinator/aggregate/read/translator.h"
 
 enum {
     BLOCK_SIZE = 1 << 16,
@@ -22,6 +23,7 @@ struct csv_file {
     struct decoder decoder;
     struct dialect dialect;
     struct strings header;
+    struct translator translator;
     size_t short_rows, first_short_line;
 };
 
@@ -29,7 +31,7 @@ static bool take_header(struct csv_file *file, const char *const *fields, size_t
                         struct error *error) {
     for (size_t i = 0; i < count; i++)
         strings_add(&file->header, fields[i]);
-    if (!loader_begin(file->loader, file->name, fields, count, error))
+    if (!translator_begin(&file->translator, file->loader, file->name, fields, count, error))
         return false;
     file->loader->format = file->dialect.format;
     return true;
@@ -71,7 +73,7 @@ static bool take_record(void *context, const char *const *fields, size_t count, 
     }
     if (count < width && *file->header.at[count] && !file->short_rows++)
         file->first_short_line = line;
-    return loader_row(file->loader, fields, filled, line, error);
+    return translator_row(&file->translator, fields, filled, line, error);
 }
 
 /* Appends the next block of the file, decoded. */
@@ -97,6 +99,8 @@ static void warn_skipped(const struct csv_file *file, const char *head, size_t l
                     file->name);
     else if (!head[strspn(head, " \t\r\n")])
         log_warning("%s: skipped: it is empty", file->name);
+    else if (text_ends_with(file->name, "_compilation_metrics.csv"))
+        log_info("%s: skipped: it holds only the times of the compiler's phases", file->name);
     else
         log_warning("%s: skipped: found no header with the column \"%s\"; name the model's column "
                     "with --model-columns",
@@ -152,5 +156,6 @@ bool csv_file_read(struct loader *loader, const char *name, FILE *stream, struct
     free(text.data);
     decoder_free(&file.decoder);
     strings_free(&file.header);
+    translator_free(&file.translator);
     return ok || error_wrap(error, "%s", name);
 }

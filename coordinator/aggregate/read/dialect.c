@@ -5,9 +5,11 @@
 #include "coordinator/aggregate/read/date.h"
 #include "coordinator/aggregate/read/delimited.h"
 #include "coordinator/aggregate/read/number.h"
+#include "coordinator/aggregate/read/translator.h"
 
 enum {
     MAX_TITLE_LINES = 100,
+    SURE_SCORE = 3, /* a title may contain the word "model", but hardly two more column names */
     MIN_SAMPLED_LINES = 100
 };
 
@@ -16,14 +18,16 @@ struct header_score {
     size_t score;
 };
 
-/* Scores a line by its known column names. A header must name the model's column. */
+/* Scores a line by its known column names. A header must name the model's column, or be that
+ * of a tool whose rows are given one. */
 static bool score_names(void *context, const char *const *fields, size_t count, size_t line,
                         struct error *error) {
     (void)line, (void)error;
     struct header_score *header = context;
     const char *required = columns_required(header->options);
     const char *const names[] = {required, columns_alias(required), NULL};
-    bool has_model = false;
+    bool has_model = columns_among(names, "model") && translator_knows(fields, count);
+    header->score += has_model ? SURE_SCORE : 0;
     for (size_t i = 0; i < count; i++)
         has_model |= columns_among(names, fields[i]) != NULL;
     for (size_t i = 0; has_model && i < count; i++)
@@ -47,8 +51,8 @@ static bool find_header(const struct aggregate_options *options, const struct te
                         struct dialect *dialect) {
     struct dialect trial = {.line_end = memchr(head->data, '\n', head->length) ? '\n' : '\r'};
     size_t best = 0;
-    /* A title may contain the word "model", but hardly two more column names. */
-    for (trial.line = 1; trial.offset < head->length && trial.line <= MAX_TITLE_LINES && best < 3;
+    for (trial.line = 1;
+         trial.offset < head->length && trial.line <= MAX_TITLE_LINES && best < SURE_SCORE;
          trial.line++) {
         const char *start = head->data + trial.offset;
         const char *end = memchr(start, trial.line_end, head->length - trial.offset);

@@ -65,6 +65,12 @@ size_t frame_put(struct frame_column *column, size_t row, const char *text) {
     return column->pool.length - before;
 }
 
+void frame_copy_cell(struct frame_column *column, size_t from, size_t to) {
+    while (column->cells.count <= from || column->cells.count <= to)
+        vec_push(&column->cells, 0);
+    column->cells.at[to] = column->cells.at[from];
+}
+
 const double *frame_numbers(const struct frame *frame, const char *name) {
     struct frame_column *column = frame_find(frame, name);
     if (!column || !column->loaded)

@@ -34,9 +34,17 @@ struct frame_columns {
     size_t count, capacity;
 };
 
+/* PyTorch's benchmark suite gives a model's speed and its accuracy in a row each. */
+enum row_kind {
+    ROW_WHOLE,
+    ROW_PERFORMANCE,
+    ROW_ACCURACY
+};
+
 struct origin {
     uint32_t source; /* an index into the frame's sources */
     bool blank_step;
+    uint8_t kind; /* an enum row_kind */
     size_t line;
 };
 
@@ -46,6 +54,7 @@ struct frame {
     struct map by_name; /* folded */
     VEC(struct origin) rows;
     struct strings sources;
+    bool has_load_tests; /* rows of perf_analyzer or Model Analyzer, which have no speedup */
 };
 
 /* NULL if there is none. An alias such as `backend` finds `exporter`, unless both exist. */
@@ -63,6 +72,9 @@ double *frame_derive(struct frame *frame, const char *name);
 
 /* Sets a cell after the column's last, and returns the bytes of text that this added. */
 size_t frame_put(struct frame_column *column, size_t row, const char *text);
+
+/* Call it before frame_numbers. */
+void frame_copy_cell(struct frame_column *column, size_t from, size_t to);
 
 /* "" for a blank, and for a NULL column. */
 static inline const char *frame_text(const struct frame_column *column, size_t row) {

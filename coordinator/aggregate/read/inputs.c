@@ -203,11 +203,29 @@ static bool read_member(struct loader *loader, const struct source *source, stru
     return ok;
 }
 
+/* Only the folders in which the CSVs differ say something about their rows. */
+static size_t shared_folder_length(const struct sources *sources) {
+    const char *first = NULL;
+    size_t length = SIZE_MAX;
+    for (size_t i = 0; i < sources->list.count; i++) {
+        const struct source *source = &sources->list.at[i];
+        if (source->excluded || source->kind == SOURCE_RESULTS)
+            continue;
+        first = first ? first : source->name;
+        size_t shared = 0;
+        for (size_t j = 0; j < length && first[j] && first[j] == source->name[j]; j++)
+            shared = first[j] == '/' ? j + 1 : shared;
+        length = shared;
+    }
+    return first ? length : 0;
+}
+
 /* Result files are read together, since a curve's baseline may be in another. */
 static bool read_all(struct loader *loader, const struct sources *sources, struct error *error) {
     struct results results = {0};
     const char *results_name = NULL;
     bool ok = true;
+    loader->shared_folder_length = shared_folder_length(sources);
     for (size_t i = 0; ok && i < sources->list.count; i++) {
         const struct source *source = &sources->list.at[i];
         if (source->excluded)

@@ -16,6 +16,7 @@ const struct drop_label drop_labels[DROP_REASONS] = {
     [DROP_BLANK_MODEL] = {"blank_model", "with a blank model or suite"},
     [DROP_STEP] = {"export_step", "from an export step without an error"},
     [DROP_FILTER] = {"filtered", "by the filters"},
+    [DROP_JOINED] = {"joined", "whose accuracy was joined to a performance row"},
     [DROP_DUPLICATE] = {"duplicate", "for a later row with the same model, keys and date"},
     [DROP_OLDER] = {"older", "for a more recent one"},
 };
@@ -86,6 +87,7 @@ bool loader_begin(struct loader *loader, const char *source, const char *const *
     size_t known = frame->columns.count;
     strings_add(&frame->sources, source);
     loader->format = (struct cell_format){.point_is_usual = true};
+    loader->row_kind = ROW_WHOLE;
     loader->columns.count = loader->model_places.count = 0;
     if (!header_bind(frame, loader->options, names, count, &loader->columns, error))
         return false;
@@ -103,6 +105,15 @@ bool loader_begin(struct loader *loader, const char *source, const char *const *
     loader->export_error_place = place_of(loader, "ERR_export");
     bind_filter(loader);
     return true;
+}
+
+void loader_adopt(struct loader *loader, size_t place, bool is_key) {
+    struct frame_column *column = loader->columns.at[place];
+    loader->loaded_columns += !column->loaded;
+    column->loaded = true;
+    column->info.set = COLUMNS_SUMMARY;
+    if (is_key && column->info.role == COLUMN_PLAIN && !loader->options->keys.count)
+        column->info.role = COLUMN_KEY;
 }
 
 void loader_drop(struct loader *loader, enum drop_reason reason) {
@@ -211,7 +222,8 @@ bool loader_row(struct loader *loader, const char *const *cells, size_t count, s
     else if (!keeps)
         loader_drop(loader, DROP_FILTER);
     uint32_t source = (uint32_t)loader->frame->sources.count - 1;
-    return !keeps || keep(loader, row, (struct origin){source, blank_step, line}, error);
+    return !keeps ||
+           keep(loader, row, (struct origin){source, blank_step, loader->row_kind, line}, error);
 }
 
 static bool check_filter(const struct loader *loader, struct error *error) {

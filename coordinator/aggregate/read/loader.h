@@ -11,6 +11,7 @@ enum drop_reason {
     DROP_BLANK_MODEL,
     DROP_STEP,
     DROP_FILTER,
+    DROP_JOINED,
     DROP_DUPLICATE,
     DROP_OLDER,
     DROP_REASONS
@@ -37,9 +38,11 @@ struct loader {
     struct row_counts *counts;
     size_t loaded_columns, loaded_bytes;
     bool saw_last_step, saw_other_step;
+    size_t shared_folder_length; /* of the start that all the files' paths share */
 
     /* The current file. A place is an index into its columns; their count means absent. */
     struct cell_format format;
+    enum row_kind row_kind;
     struct frame_columns columns;
     VEC(size_t) model_places;
     VEC(size_t) filter_places;
@@ -48,9 +51,13 @@ struct loader {
     struct text scratch;
 };
 
-/* Starts a file with these columns. The caller may then change the format. */
+/* Starts a file with these columns. The caller may then change the format and the row kind. */
 bool loader_begin(struct loader *loader, const char *source, const char *const *names, size_t count,
                   struct error *error);
+
+/* Loads a column of the current file whatever the outputs need. `is_key` adds it to the default
+ * keys. */
+void loader_adopt(struct loader *loader, size_t place, bool is_key);
 
 /* Cells past the count are blank. */
 bool loader_row(struct loader *loader, const char *const *cells, size_t count, size_t line,

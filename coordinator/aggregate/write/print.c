@@ -68,7 +68,8 @@ static void print_text(const struct aggregation *aggregation, struct table *tabl
          summary_wide(dataset, groups, aggregation->statistics));
     if (dataset->suite.count && !aggregation->overall)
         show("All suites", summary_wide(dataset, &dataset->experiments, aggregation->statistics));
-    show("Models by speedup", summary_wide(dataset, groups, STATISTICS_BUCKETS));
+    if (!dataset_is_load_test(dataset))
+        show("Models by speedup", summary_wide(dataset, groups, STATISTICS_BUCKETS));
     for (size_t i = 0; i < SECTION_COUNT; i++) {
         if (!aggregation->requested[i])
             continue;

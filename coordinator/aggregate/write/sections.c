@@ -27,9 +27,12 @@ const struct section sections[SECTION_COUNT] = {
 
 static bool fill_models(const struct dataset *dataset, struct table *table, struct error *error) {
     static const char *const headline[] = {"speedup", "recommended_batch", "status_pass", NULL};
+    static const char *const under_load[] = {
+        "speedup", "throughput", "time_mean", "time_p*", "Satisfies Constraints", "GPU *", NULL};
+    const char *const *usual = dataset->frame.has_load_tests ? under_load : headline;
     const struct strings *given = &dataset->options->report_on;
     struct frame_columns metrics =
-        pivot_metrics(dataset, given->count ? (const char *const *)given->at : headline);
+        pivot_metrics(dataset, given->count ? (const char *const *)given->at : usual);
     bool ok = pivot_table(dataset, &metrics, table, error);
     free(metrics.at);
     return ok;
