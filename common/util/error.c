@@ -1,8 +1,8 @@
 #include "common/util/error.h"
 
+#include <stdarg.h>
 #include <stdio.h>
-
-#include "common/util/text.h"
+#include <string.h>
 
 void error_record(struct error *error, enum status status, const char *format, ...) {
     if (error->status != STATUS_DONE)
@@ -31,12 +31,4 @@ void error_append(struct error *error, const char *format, ...) {
     va_start(args, format);
     vsnprintf(error->message + length, sizeof error->message - length, format, args);
     va_end(args);
-}
-
-bool error_suggest(struct error *error, const char *word, const char *const *candidates,
-                   size_t count) {
-    const char *closest = text_closest(word, candidates, count);
-    if (closest)
-        error_append(error, "; did you mean \"%s\"?", closest);
-    return closest != NULL;
 }

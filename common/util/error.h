@@ -29,9 +29,6 @@ void error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 
 /* Adds to the end of the message. */
 void error_append(struct error *error, const char *format, ...) PRINTF_LIKE(2);
-/* Appends `; did you mean "X"?` if a candidate is close to the mistyped word; false if none is. */
-bool error_suggest(struct error *error, const char *word, const char *const *candidates,
-                   size_t count);
 
 static inline bool error_false(void) {
     return false;

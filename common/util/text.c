@@ -137,6 +137,14 @@ const char *text_closest(const char *word, const char *const *candidates, size_t
     return closest;
 }
 
+bool error_suggest(struct error *error, const char *word, const char *const *candidates,
+                   size_t count) {
+    const char *closest = text_closest(word, candidates, count);
+    if (closest)
+        error_append(error, "; did you mean \"%s\"?", closest);
+    return closest != NULL;
+}
+
 char *text_duration(double seconds) {
     if (seconds < 9.95)
         return text_format("%.1f s", fmax(seconds, 0));

@@ -60,6 +60,9 @@ char *text_printable(const char *string);
 
 /* The candidate that is closest to a mistyped word, or NULL if none is close. Not a copy. */
 const char *text_closest(const char *word, const char *const *candidates, size_t count);
+/* Appends `; did you mean "X"?` if a candidate is close to the mistyped word; false if none is. */
+bool error_suggest(struct error *error, const char *word, const char *const *candidates,
+                   size_t count);
 
 /* "45 s", "12 min", "3 h 20 min". */
 char *text_duration(double seconds);

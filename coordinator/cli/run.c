@@ -84,11 +84,10 @@ static void report_location(const struct sweep_options *options, struct error *e
     else if (!error->status)
         log_info("The results are in %s", options->output);
     else
-        snprintf(
-            error->message + strlen(error->message), sizeof error->message - strlen(error->message),
-            "; %s are kept, and the same command%s resumes the sweep",
-            error->status == STATUS_CANNOT_WRITE ? "the results on disk" : "the results so far",
-            options->resume.fresh ? " without --fresh" : "");
+        error_append(error, "; %s are kept, and the same command%s resumes the sweep",
+                     error->status == STATUS_CANNOT_WRITE ? "the results on disk"
+                                                          : "the results so far",
+                     options->resume.fresh ? " without --fresh" : "");
 }
 
 static enum status sweep_in(const char *folder, const struct arguments *arguments,

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "common/util/map.h"
+#include "common/util/sort.h"
 #include "coordinator/sweep/cores.h"
 
 /* The probes' part of the job's memory on a host; the rest is for the ranks and the page cache. */
@@ -89,7 +90,7 @@ static void assign_cpu(const struct rank_info *rank, size_t local_rank, size_t l
 static int by_fewest_gpus(const void *left, const void *right) {
     const struct rank_info *a = *(struct rank_info *const *)left,
                            *b = *(struct rank_info *const *)right;
-    return gpu_count(a) != gpu_count(b) ? gpu_count(a) - gpu_count(b) : (a > b) - (a < b);
+    return gpu_count(a) != gpu_count(b) ? ORDER(gpu_count(a), gpu_count(b)) : ORDER(a, b);
 }
 
 /* False if its workers share cores. */

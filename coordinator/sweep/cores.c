@@ -1,5 +1,7 @@
 #include "coordinator/sweep/cores.h"
 
+#include "common/util/sort.h"
+
 #include <hwloc.h>
 #include <math.h>
 
@@ -43,8 +45,8 @@ bool cores_overlap(const struct strings *cores, const char *cpus) {
 static int by_fewest_cores(const void *left, const void *right) {
     const struct claim *a = left, *b = right;
     if (a->cores.count != b->cores.count)
-        return a->cores.count < b->cores.count ? -1 : 1;
-    return a->device->rank < b->device->rank ? -1 : 1;
+        return ORDER(a->cores.count, b->cores.count);
+    return ORDER(a->device->rank, b->device->rank);
 }
 
 /* Gives the worker its fair share of the cores, the least used first. False if it had to share. */
