@@ -104,10 +104,16 @@ static struct reply *read_failure(const struct call *call, const cJSON *json) {
                              : text_equal(kind, "unsupported") ? REPLY_UNSUPPORTED
                                                                : REPLY_FAILED;
     const char *message = json_text(json, "message", error == REPLY_OOM ? "out of memory" : kind);
-    if (error == REPLY_FAILED && (call->op == CALL_OUTPUT || call->op == CALL_GANG_ID))
-        return reply_failure(error, "%.1500s (in %s, to which a probe may answer \"unsupported\")",
-                             message, call_op_names[call->op]);
-    return reply_failure(error, "%.1500s", message);
+    char *kept = text_abridge(message, OPTIONAL_VALUE_LIMIT);
+    bool is_optional = call->op == CALL_OUTPUT || call->op == CALL_GANG_ID;
+    struct reply *reply =
+        error == REPLY_FAILED && is_optional
+            ? reply_failure(error, "%s (in %s, to which a probe may answer \"unsupported\")", kept,
+                            call_op_names[call->op])
+            : reply_failure(error, "%s", kept);
+    reply->fixed_batch = json_integer(json, "fixed_batch", 0);
+    free(kept);
+    return reply;
 }
 
 static cJSON *parse_whole(const char *line, size_t length) {
@@ -190,7 +196,7 @@ struct reply *reply_for_death(int wait_status, const char *tail) {
         oom = oom || strcasestr(last_lines(tail, 3), signs[i]);
     const char *last = last_lines(tail, 1);
     last += strspn(last, " \t\r\n");
-    int length = (int)fmin((double)strcspn(last, "\r\n"), 300);
+    int length = (int)strcspn(last, "\r\n");
     char *end = child_describe_end(wait_status);
     struct reply *reply = reply_failure(oom ? REPLY_OOM : REPLY_CRASHED, "probe %s%s%.*s", end,
                                         length ? " after printing: " : "", length, last);

@@ -1,6 +1,8 @@
 #include "common/onnx/onnx_file.h"
 
 #include "common/onnx/onnx_flow.h"
+#include "common/onnx/onnx_words.h"
+#include "common/onnx/ort_format.h"
 #include "common/util/mapping.h"
 
 enum {
@@ -167,6 +169,7 @@ static bool read_model(struct reader *reader, struct protobuf file, struct error
     onnx_flow_propagate(&reader->flow);
     if (!read_values(reader, graph.bytes, error))
         return false;
+    onnx_words_find(graph.bytes, &reader->model->inputs);
     if (*file.broken || !graph.delimited)
         return error_set(error, "not an ONNX model, or cut short; export or fetch it again");
     if (reader->too_deep)
@@ -183,7 +186,13 @@ bool onnx_file_parse(const void *bytes, size_t length, struct onnx_file *model,
         return error_set(error, "a Git LFS pointer, not the model itself; run `git lfs pull`");
     bool broken = false;
     struct reader reader = {.model = model};
-    bool ok = read_model(&reader, (struct protobuf){bytes, length, &broken}, error);
+    struct text translated = {0};
+    bool is_ort = ort_format_matches(bytes, length);
+    bool ok = !is_ort || ort_format_to_onnx(bytes, length, &translated, error);
+    struct protobuf file = {is_ort ? translated.data : bytes, is_ort ? translated.length : length,
+                            &broken};
+    ok = ok && read_model(&reader, file, error);
+    free(translated.data);
     onnx_flow_free(&reader.flow);
     map_free(&reader.external_files);
     return ok;
@@ -203,6 +212,7 @@ static void free_values(struct onnx_values *values) {
         for (size_t axis = 0; axis < values->at[i].axes.count; axis++)
             free(values->at[i].axes.at[axis].name);
         free(values->at[i].axes.at);
+        onnx_words_free(&values->at[i]);
         free(values->at[i].name);
     }
     free(values->at);

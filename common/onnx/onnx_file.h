@@ -1,4 +1,4 @@
-/* An ONNX file's inputs, outputs and weight files, read without ONNX Runtime and without
+/* An ONNX or .ort file's inputs, outputs and weight files, read without ONNX Runtime and without
  * loading the weights. A struct onnx_file owns all that it points to. */
 #ifndef BATCHSWEEP_ONNX_ONNX_FILE_H
 #define BATCHSWEEP_ONNX_ONNX_FILE_H
@@ -42,12 +42,20 @@ struct onnx_axis {
     char *name;   /* a dynamic axis's key in `dims`: the file's name for it, else VALUE:INDEX */
 };
 
+/* What the graph does with one column of a string input. */
+struct onnx_column {
+    struct strings words; /* the first of those that it knows, if it lists them */
+    bool is_text;         /* it splits the string into words */
+    bool is_number;       /* it casts the string to a number */
+};
+
 struct onnx_value {
     char *name;
     int type;    /* TensorProto.DataType; 0 if it is not a tensor */
     bool ranked; /* whether the file gives its axes */
     VEC(struct onnx_axis) axes;
     int64_t index_range; /* rows of the smallest table that an input indexes; 0 if none is known */
+    VEC(struct onnx_column) columns; /* of a string input: one or more, along its last axis */
 };
 
 struct onnx_values {

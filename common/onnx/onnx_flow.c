@@ -92,7 +92,7 @@ void onnx_flow_add_initializer(struct onnx_flow *flow, struct protobuf tensor) {
     value_set_tensor(value, tensor);
 }
 
-static struct protobuf attribute_named(struct protobuf node, const char *name) {
+struct protobuf onnx_flow_attribute(struct protobuf node, const char *name) {
     struct protobuf_field field;
     while (protobuf_next_of(&node, NODE_ATTRIBUTE, &field))
         if (protobuf_is(protobuf_find(field.bytes, ATTRIBUTE_NAME).bytes, name))
@@ -102,7 +102,7 @@ static struct protobuf attribute_named(struct protobuf node, const char *name) {
 
 static void add_lookup(struct onnx_flow *flow, struct protobuf node, const struct lookup *lookup) {
     int64_t axis =
-        (int64_t)protobuf_find(attribute_named(node, lookup->axis), ATTRIBUTE_INTEGER).integer;
+        (int64_t)protobuf_find(onnx_flow_attribute(node, lookup->axis), ATTRIBUTE_INTEGER).integer;
     struct onnx_flow_value *inputs[NODE_MAX_INPUTS] = {0};
     struct protobuf_field field;
     for (size_t count = 0; count < NODE_MAX_INPUTS && protobuf_next_of(&node, NODE_INPUT, &field);)
@@ -141,7 +141,7 @@ void onnx_flow_add_node(struct onnx_flow *flow, struct protobuf node) {
     struct protobuf op = protobuf_find(node, NODE_OP_TYPE).bytes;
     if (protobuf_is(op, "Constant"))
         value_set_tensor(value_named(flow, protobuf_find(node, NODE_OUTPUT).bytes),
-                         protobuf_find(attribute_named(node, "value"), ATTRIBUTE_TENSOR).bytes);
+                         protobuf_find(onnx_flow_attribute(node, "value"), ATTRIBUTE_TENSOR).bytes);
     for (size_t i = 0; i < COUNT_OF(lookups); i++)
         if (protobuf_is(op, lookups[i].op))
             add_lookup(flow, node, &lookups[i]);

@@ -16,10 +16,11 @@ enum {
     GRAPH_SPARSE_INITIALIZER = 15,
     NODE_INPUT = 1, NODE_OUTPUT = 2, NODE_OP_TYPE = 4, NODE_ATTRIBUTE = 5,
     ATTRIBUTE_NAME = 1, ATTRIBUTE_INTEGER = 3, ATTRIBUTE_TENSOR = 5, ATTRIBUTE_GRAPH = 6,
+    ATTRIBUTE_STRING = 4, ATTRIBUTE_INTEGERS = 8, ATTRIBUTE_STRINGS = 9,
     ATTRIBUTE_TENSORS = 10, ATTRIBUTE_GRAPHS = 11, ATTRIBUTE_SPARSE_TENSOR = 22,
     ATTRIBUTE_SPARSE_TENSORS = 23,
     TENSOR_DIMS = 1, TENSOR_DATA_TYPE = 2, TENSOR_NAME = 8, TENSOR_EXTERNAL_DATA = 13,
-    TENSOR_DATA_LOCATION = 14,
+    TENSOR_DATA_LOCATION = 14, TENSOR_INT64_DATA = 7, TENSOR_RAW_DATA = 9,
     SPARSE_VALUES = 1, SPARSE_INDICES = 2,
     ENTRY_KEY = 1, ENTRY_VALUE = 2,
     VALUE_NAME = 1, VALUE_TYPE = 2,
@@ -49,6 +50,9 @@ struct onnx_flow {
 
 /* Reads a TensorProto's first ONNX_FLOW_MAX_RANK dims, and returns their number. */
 size_t onnx_flow_dims(struct protobuf tensor, int64_t *dims);
+
+/* A node's attribute; empty if it has none of that name. */
+struct protobuf onnx_flow_attribute(struct protobuf node, const char *name);
 
 /* Add a graph's initializers, then its nodes in the file's order, and then propagate. */
 void onnx_flow_add_initializer(struct onnx_flow *flow, struct protobuf tensor);

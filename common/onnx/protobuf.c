@@ -1,7 +1,5 @@
 #include "common/onnx/protobuf.h"
 
-#include "common/util/text.h"
-
 enum wire_type {
     WIRE_VARINT = 0,
     WIRE_FIXED64 = 1,
@@ -82,4 +80,22 @@ char *protobuf_text(struct protobuf bytes) {
     struct text text = {0};
     text_add_bytes(&text, bytes.at, bytes.left);
     return text.data;
+}
+
+static void add_varint(struct text *message, uint64_t value) {
+    do {
+        unsigned char byte = (value & 0x7F) | (value > 0x7F ? 0x80 : 0);
+        text_add_bytes(message, &byte, 1);
+    } while (value >>= 7);
+}
+
+void protobuf_add_integer(struct text *message, uint64_t number, uint64_t value) {
+    add_varint(message, number << 3 | WIRE_VARINT);
+    add_varint(message, value);
+}
+
+void protobuf_add_bytes(struct text *message, uint64_t number, const void *bytes, size_t length) {
+    add_varint(message, number << 3 | WIRE_DELIMITED);
+    add_varint(message, length);
+    text_add_bytes(message, bytes, length);
 }

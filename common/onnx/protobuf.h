@@ -1,10 +1,11 @@
-/* Walks a Protocol Buffers message in place. Everything points into the caller's bytes. */
+/* Walks a Protocol Buffers message in place, so that everything points into the caller's bytes, and
+ * writes one. */
 #ifndef BATCHSWEEP_ONNX_PROTOBUF_H
 #define BATCHSWEEP_ONNX_PROTOBUF_H
 
-#include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
+
+#include "common/util/text.h"
 
 /* The unread rest of a message. Malformed bytes end the walk and set *broken. Nested messages share
  * that flag, so one test after the walk covers them all. */
@@ -33,5 +34,9 @@ bool protobuf_is(struct protobuf bytes, const char *string);
 
 /* A copy, which the caller frees. */
 char *protobuf_text(struct protobuf bytes);
+
+/* Each appends a field to a message. */
+void protobuf_add_integer(struct text *message, uint64_t number, uint64_t value);
+void protobuf_add_bytes(struct text *message, uint64_t number, const void *bytes, size_t length);
 
 #endif

@@ -18,7 +18,7 @@ enum status {
 /* Start from {0}. */
 struct error {
     enum status status;
-    char message[2048];
+    char message[8192];
 };
 
 /* Records an error, unless one is already recorded. */

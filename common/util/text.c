@@ -101,6 +101,19 @@ char *text_printable(const char *string) {
     return text_take(&text);
 }
 
+char *text_abridge(const char *string, size_t limit) {
+    size_t length = strlen(string), head = limit / 2;
+    if (length <= limit)
+        return text_copy(string);
+    size_t tail = length - head;
+    while (head && U8_IS_TRAIL(string[head]))
+        head--;
+    while (U8_IS_TRAIL(string[tail]))
+        tail++;
+    return text_format("%.*s [%zu bytes left out] %s", (int)head, string, tail - head,
+                       string + tail);
+}
+
 enum {
     LONGEST_WORD = 64
 };

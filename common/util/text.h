@@ -58,6 +58,9 @@ size_t text_valid_length(const char *string);
  * line breaks and tabs become spaces, and the rest U+FFFD. */
 char *text_printable(const char *string);
 
+/* A copy. Of more than `limit` bytes it keeps the start and the end, and says what it left out. */
+char *text_abridge(const char *string, size_t limit);
+
 /* The candidate that is closest to a mistyped word, or NULL if none is close. Not a copy. */
 const char *text_closest(const char *word, const char *const *candidates, size_t count);
 /* Appends `; did you mean "X"?` if a candidate is close to the mistyped word; false if none is. */

@@ -43,7 +43,10 @@ char *remarks_reason(const char *message, const struct curve *curve) {
     char *label = curve_label(curve);
     const char *place = strstr(message, label);
     const char *colon = place ? strstr(place + strlen(label), ": ") : NULL;
-    const char *start = colon ? colon + 2 : message, *end = strstr(start, "; log: ");
+    const char *start = colon ? colon + 2 : message, *end = NULL;
+    for (const char *at = start; (at = strstr(at, "; log: "));
+         at++) /* a reason may name a log too */
+        end = at;
     free(label);
     return text_format("%.*s", (int)(end ? (size_t)(end - start) : strlen(start)), start);
 }

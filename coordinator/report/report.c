@@ -14,7 +14,8 @@ enum {
     MAX_BATCHES_LISTED = 6,
 };
 
-static void print_remark(const struct remark *remark, bool failure, bool names_class, FILE *out) {
+static void print_remark(const struct remark *remark, const struct remark_group *group,
+                         bool names_class, FILE *out) {
     const struct point *point = remark->point;
     struct text line = {0};
     if (names_class)
@@ -25,12 +26,15 @@ static void print_remark(const struct remark *remark, bool failure, bool names_c
         text_addf(&line, " and %zu more", remark->batches.count - MAX_BATCHES_LISTED);
     if (point && *point->host)
         text_addf(&line, " (%s)", point->host);
-    if (point && failure && *point->log)
+    if (point && group->failure && *point->log)
         text_addf(&line, "; log: %s", point->log);
     char *label = curve_label(remark->curve);
     format_print_line(out, "    %s%s", label, line.length ? line.data : "");
-    if (point && failure && point->status == POINT_WRONG && *point->message)
-        format_print_line(out, "      %s", point->message);
+    /* A group's cause may be a summary, or have another curve's numbers. */
+    char *reason = remarks_reason(point && group->failure ? point->message : "", remark->curve);
+    if (!strstr(group->cause, reason))
+        format_print_line(out, "      %s", reason);
+    free(reason);
     free(label);
     free(line.data);
 }
@@ -46,7 +50,7 @@ static void print_groups(const struct remarks *remarks, bool failures, bool name
         heading = "";
         format_print_line(out, "  %s", group->cause);
         for (size_t j = 0; j < group->remarks.count && j < MAX_CURVES_LISTED; j++)
-            print_remark(&group->remarks.at[j], failures, names_class, out);
+            print_remark(&group->remarks.at[j], group, names_class, out);
         if (group->remarks.count > MAX_CURVES_LISTED)
             fprintf(out, "    and %zu more curves, which --html and --format json list\n",
                     group->remarks.count - MAX_CURVES_LISTED);

@@ -1,4 +1,4 @@
-/* An ONNX file, as `init` and the fingerprint scan it. */
+/* An ONNX or .ort file, as `init` and the fingerprint scan it. */
 #include "common/onnx/onnx_file.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,8 +1,13 @@
 """Builds the small ONNX models that the tests run."""
 
+import json
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import onnx
-from harness import LIBEXEC, need
+from harness import LIBEXEC, batchsweep, need
 from onnx import helper, numpy_helper
 from probe_client import Probe, reals
 
@@ -26,9 +31,43 @@ def save(folder, nodes, inputs, outputs, weights=None, **options):
     """Returns the model's entry in a spec."""
     tensors = [numpy_helper.from_array(array, name) for name, array in (weights or {}).items()]
     graph = helper.make_graph(nodes, "test", inputs, outputs, tensors)
-    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+    versions = {"": 17, "ai.onnx.ml": 2, "com.microsoft": 1}
+    domains = sorted({"", *(each.domain for each in nodes)})
+    opsets = [helper.make_opsetid(domain, versions.get(domain, 1)) for domain in domains]
+    model = helper.make_model(graph, ir_version=8, opset_imports=opsets)
     onnx.save(model, folder / "model.onnx", **options)
     return {"onnx": str(folder / "model.onnx")}
+
+
+def as_ort(entry):
+    """The same model in ONNX Runtime's format. The library is loaded in a process of its own."""
+    library = LIBEXEC / "onnxruntime" / "libonnxruntime.so"
+    need(library.exists(), "ONNX Runtime was not found when batchsweep was built")
+    target = Path(entry["onnx"]).with_suffix(".ort")
+    command = [
+        sys.executable,
+        Path(__file__).with_name("to_ort.py"),
+        library,
+        entry["onnx"],
+        target,
+    ]
+    subprocess.run(command, check=True, env={"ORT_DISABLE_TELEMETRY": "1"})
+    return {"onnx": str(target)}
+
+
+def sweep_files(folder, *arguments, status=0):
+    """Sweeps briefly, without a spec. Returns the curves by model."""
+    need(PROBE.exists(), "ONNX Runtime was not found when batchsweep was built")
+    brief = [
+        "--max-batch-size",
+        "8",
+        "--search",
+        "all",
+        "--measure",
+        "num_steps,num_steps=2,warmup_samples=1",
+    ]
+    done = batchsweep("run", *arguments, *brief, "--format", "json", cwd=folder, status=status)
+    return {curve["model"]: curve for curve in json.loads(done.stdout)["curves"]}
 
 
 def echo(folder, *inputs):

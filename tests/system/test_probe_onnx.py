@@ -166,9 +166,9 @@ def test_a_quantised_model_is_int8_despite_its_embeddings(tmp_path):
     assert outputs(model)[2]["dtype"] == "int8"
 
 
-def test_strings_are_unsupported_inputs_and_sequences_are_skipped_outputs(tmp_path):
-    text = helper.make_tensor_value_info("text", TensorProto.STRING, ["n"])
-    assert '"text"' in refusal(echo(tmp_path, text), "unsupported")
+def test_sequences_are_unsupported_inputs_and_skipped_outputs(tmp_path):
+    images = helper.make_tensor_sequence_value_info("images", TensorProto.FLOAT, ["n"])
+    assert '"images"' in refusal(echo(tmp_path, images), "unsupported")
     nodes = [node("SequenceConstruct", ["x"], ["list"]), node("Neg", ["x"], ["y"])]
     results = [helper.make_tensor_sequence_value_info("list", TensorProto.FLOAT, None)]
     model = save(tmp_path, nodes, [value("x", ["n", 2])], [*results, value("y", None)])

@@ -122,7 +122,7 @@ def test_samples_give_the_shape_that_the_model_lacks(tmp_path):
         ({"x": X, "ids": IDS}, {"dims": {"seq": 9}}, "[items, seq=9], found int64 [5, 4]"),
         ({"x": X, "ids": IDS[:3]}, {}, "expected 5 items, as the inputs before it have, found 3"),
         ({"x": X[:0], "ids": IDS}, {}, "found none"),
-        ({"x": np.array([{}]), "ids": IDS}, {}, "expected floats, integers or booleans"),
+        ({"x": np.array([{}]), "ids": IDS}, {}, "pickled Python objects"),
     ],
 )
 def test_a_mismatch_shows_what_was_expected_and_found(tmp_path, pair, arrays, settings, words):

@@ -189,6 +189,7 @@ def test_failures_are_grouped_by_cause(sweep, report):
         "  failed: cannot map 120 bytes\n"
         "    x / a, batch 1 (node0); log: x.log\n"
         "    y / a, batch 1 (node0); log: y.log\n"
+        "      cannot map 121 bytes\n"
         "  needs 8 devices; the job has 1\n"
         "    idle / a\n"
         "  out of memory\n"

@@ -1,4 +1,4 @@
-/* I/O binding, for tensors of numbers on the device. */
+/* I/O binding, for tensors of numbers on the device and inputs of strings on the host. */
 #include <stdio.h>
 
 #include "common/util/memory.h"
@@ -20,6 +20,7 @@ struct tensor {
 struct OrtIoBinding {
     const char *input_names[MAX_BOUND], *output_names[MAX_BOUND];
     struct tensor inputs[MAX_BOUND], outputs[MAX_BOUND]; /* it owns the outputs' memory */
+    const OrtValue *strings[MAX_BOUND]; /* for the inputs that are strings; borrowed */
     size_t input_count, output_count;
     const OrtMemoryInfo *device;
     bool has_run;
@@ -77,8 +78,11 @@ static void release_binding(OrtIoBinding *binding) {
 static OrtStatus *bind_input(OrtIoBinding *binding, const char *name, const OrtValue *value) {
     const OrtMemoryInfo *where;
     REAL(GetTensorMemoryInfo(value, &where));
-    require_device(where);
     require(binding->input_count < MAX_BOUND, "more inputs than the double holds");
+    if (describe(value).type == ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING)
+        binding->strings[binding->input_count] = value;
+    else
+        require_device(where);
     binding->input_names[binding->input_count] = name;
     binding->inputs[binding->input_count++] = describe(value);
     return NULL;
@@ -151,7 +155,8 @@ static OrtStatus *run_with_binding(OrtSession *session, const OrtRunOptions *opt
     binding->has_run = true;
     OrtValue *inputs[MAX_BOUND] = {0}, *outputs[MAX_BOUND] = {0};
     for (size_t i = 0; i < binding->input_count; i++)
-        inputs[i] = fetch(&binding->inputs[i]);
+        inputs[i] =
+            binding->strings[i] ? (OrtValue *)binding->strings[i] : fetch(&binding->inputs[i]);
     if (!status)
         status = pretend.real->Run(session, options, binding->input_names,
                                    (const OrtValue **)inputs, binding->input_count,
@@ -159,7 +164,8 @@ static OrtStatus *run_with_binding(OrtSession *session, const OrtRunOptions *opt
     for (size_t i = 0; !status && i < binding->output_count; i++)
         status = put_back(&binding->outputs[i], outputs[i]);
     for (size_t i = 0; i < MAX_BOUND; i++) {
-        pretend.real->ReleaseValue(inputs[i]);
+        if (!binding->strings[i])
+            pretend.real->ReleaseValue(inputs[i]);
         pretend.real->ReleaseValue(outputs[i]);
     }
     return status;

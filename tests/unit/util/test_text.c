@@ -74,12 +74,21 @@ UNIT_TEST(a_suggestion_ends_the_message_only_if_a_name_is_close) {
     assert_false(error_suggest(&error, "zzzzzz", names, 2));
     assert_true(error_suggest(&error, "reprot", names, 2));
     assert_string_equal(error.message, "unknown; did you mean \"report\"?");
-    error_append(&error, "%4000s", "");
+    error_append(&error, "%*s", (int)sizeof error.message, "");
     assert_int_equal(strlen(error.message), sizeof error.message - 1);
+}
+
+UNIT_TEST(an_abridged_text_keeps_both_ends_and_whole_characters) {
+    char *whole = text_abridge("short", 5), *cut = text_abridge("ab\u00E9 in between \u00E9yz", 6);
+    assert_string_equal(whole, "short");
+    assert_string_equal(cut, "ab [16 bytes left out] yz");
+    free(whole);
+    free(cut);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_abridged_text_keeps_both_ends_and_whole_characters),
         cmocka_unit_test(a_text_grows_and_is_handed_over),
         cmocka_unit_test(an_end_may_be_longer_than_the_text),
         cmocka_unit_test(printable_text_keeps_every_script_and_no_control),

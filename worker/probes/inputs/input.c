@@ -1,5 +1,6 @@
 #include "worker/probes/inputs/input.h"
 
+#include "worker/probes/inputs/generated_strings.h"
 #include "worker/probes/inputs/onnx_types.h"
 #include "worker/probes/kit/size.h"
 
@@ -18,17 +19,21 @@ bool input_list_read(struct input_list *inputs, const struct onnx_file *file, st
         for (size_t axis = 0; axis < input->rank; axis++)
             input->dims[axis] = declared->axes.at[axis].size;
         map_put(&inputs->by_name, declared->name, input);
-        if (!onnx_types_element(declared->type, &input->element))
-            return reply_unsupported(reply,
-                                     "input \"%s\" is not a tensor of floats, integers or booleans",
-                                     declared->name);
+        if (declared->type == ONNX_STRING)
+            input->element = ELEMENT_STRING;
+        else if (!onnx_types_element(declared->type, &input->element))
+            return reply_unsupported(
+                reply, "input \"%s\" is not a tensor of floats, integers, booleans or strings",
+                declared->name);
     }
     return true;
 }
 
 void input_list_free(struct input_list *inputs) {
-    for (size_t i = 0; i < inputs->count; i++)
+    for (size_t i = 0; i < inputs->count; i++) {
         free(inputs->at[i].sample.owned);
+        strings_free(&inputs->at[i].strings);
+    }
     free(inputs->at);
     map_free(&inputs->by_name);
 }
@@ -53,12 +58,19 @@ static void choose(struct input *input, enum input_values values, uint64_t amoun
     input->amount = amount;
 }
 
+static void choose_strings(struct input *input) {
+    choose(input, INPUT_STRINGS, 0);
+    generated_strings_make(input->declared, &input->strings);
+}
+
 void input_choose_values(struct input *input, uint64_t sequence_length) {
     const char *name = input->declared->name;
     bool indexes = input->declared->index_range > 0;
     input->stream = generator_stream(name);
     if (input->sample.data)
         choose(input, INPUT_SAMPLES, 0);
+    else if (input->element == ELEMENT_STRING)
+        choose_strings(input);
     else if (strcasestr(name, "mask") && !(indexes && strcasestr(name, "_id")))
         choose(input, INPUT_CONSTANT, 1);
     else if (element_is_real(input->element))
@@ -125,6 +137,9 @@ static void fill_item(const void *source, size_t item, size_t first, size_t coun
     const struct input *input = tensor->input;
     if (input->values == INPUT_SAMPLES)
         copy_sample(tensor, item, first, count, out);
+    else if (input->values == INPUT_STRINGS)
+        for (size_t i = 0; i < count; i++)
+            ((const char **)out)[i] = generated_strings_at(&input->strings, item, first + i);
     else if (input->values == INPUT_REALS)
         generator_fill(input->stream, input->element, item * tensor->item_elements + first, count,
                        out);

@@ -17,6 +17,7 @@ enum input_values {
     INPUT_INTEGERS,  /* below `amount` */
     INPUT_POSITIONS, /* 0, 1, 2... along the last axis, starting again at `amount` */
     INPUT_CONSTANT,  /* all `amount` */
+    INPUT_STRINGS,
     INPUT_SAMPLES,
 };
 
@@ -29,7 +30,8 @@ struct input {
     enum input_values values;
     uint64_t amount;
     struct stream stream;
-    struct array sample; /* the user's values, if any */
+    struct strings strings; /* generated ones */
+    struct array sample;    /* the user's values, if any */
 };
 
 struct input_list {

@@ -5,7 +5,7 @@
 #include "common/onnx/onnx_file.h"
 #include "worker/probes/kit/element.h"
 
-/* False for a type that the probe can neither build nor read, such as strings. */
+/* False for a type that holds no real numbers, integers or booleans, such as strings. */
 bool onnx_types_element(int type, enum element *element);
 
 /* The precision that the model computes in, by its weights or else its inputs. A static string. */

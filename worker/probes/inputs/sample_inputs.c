@@ -71,12 +71,15 @@ static bool match_names(const struct strings *names, const struct input_list *in
     return true;
 }
 
-/* An array that lacks just the batch axis is one item. */
+/* An array that lacks just the batch axis is one item, but a list for an input [batch, 1], such as
+ * a table's column, has an item in each element. */
 static void add_batch_axis(struct array *array, const struct input *input) {
     if (input->batch_axis == INPUT_NO_AXIS || array->rank + 1 != input->rank)
         return;
-    int64_t *place = array->dims + input->batch_axis;
-    memmove(place + 1, place, (array->rank++ - input->batch_axis) * sizeof *place);
+    bool is_column = array->rank == 1 && input->batch_axis == 0 && input->dims[1] == 1;
+    size_t axis = is_column ? 1 : (size_t)input->batch_axis;
+    int64_t *place = array->dims + axis;
+    memmove(place + 1, place, (array->rank++ - axis) * sizeof *place);
     *place = 1;
 }
 
@@ -105,7 +108,8 @@ static bool shape_fits(struct dynamic_axes *axes, struct input *input) {
 static bool kind_fits(const struct input *input) {
     enum element found = input->sample.element, expected = input->element;
     return element_is_real(found) == element_is_real(expected) &&
-           (found == ELEMENT_BOOL) == (expected == ELEMENT_BOOL);
+           (found == ELEMENT_BOOL) == (expected == ELEMENT_BOOL) &&
+           (found == ELEMENT_STRING) == (expected == ELEMENT_STRING);
 }
 
 /* An integer that overflowed would silently become another token or pixel. A mapped file may be
@@ -117,7 +121,7 @@ static bool check_range(const struct input *input, struct reply *reply) {
                   (element_holds(to, -1) || !element_holds(from, -1));
     if (from == to || element_is_real(to) || widens)
         return true;
-    size_t count = array_bytes(array) / element_size(from);
+    size_t count = array_count(array);
     for (size_t i = 0; i < count; i++) {
         double value = element_get(from, array->data, i);
         if (!element_holds(to, value))

@@ -90,6 +90,7 @@ static const struct {
     [ELEMENT_UINT32] = {"uint32", 4, get_uint32, set_uint32, 0, 0x1p32},
     [ELEMENT_UINT64] = {"uint64", 8, get_uint64, set_uint64, 0, 0x1p64},
     [ELEMENT_BOOL] = {"bool", 1, get_uint8, set_uint8, 0, 2},
+    [ELEMENT_STRING] = {"string", sizeof(char *), NULL, NULL, 0, 0},
 };
 
 const char *element_name(enum element element) {

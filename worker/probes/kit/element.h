@@ -20,6 +20,7 @@ enum element {
     ELEMENT_UINT32,
     ELEMENT_UINT64,
     ELEMENT_BOOL,
+    ELEMENT_STRING, /* a `const char *`, which has no value as a double */
 };
 
 /* The floating-point types have the names of common/records/dtype.h. */

@@ -88,10 +88,12 @@ static bool build_input(struct binding *binding, const struct input_tensor *tens
 }
 
 bool binding_build_inputs(struct binding *binding, struct reply *reply) {
-    const struct model *model = binding->model;
+    struct model *model = binding->model;
     for (size_t i = 0; i < model->inputs.list.count; i++) {
         struct input_tensor tensor = input_tensor(&model->inputs.list, i, model->batch);
-        if (!build_input(binding, &tensor, reply))
+        if (tensor.input->element == ELEMENT_STRING
+                ? !model_make_host_input(model, &tensor, &model->input_values[i], reply)
+                : !build_input(binding, &tensor, reply))
             return false;
     }
     return true;

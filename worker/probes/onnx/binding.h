@@ -1,5 +1,5 @@
 /* One batch's inputs and outputs, bound in a GPU's memory, so that an inference copies nothing
- * between host and device unless `transfers` asks for it. */
+ * between host and device unless `transfers` asks for it. Strings stay on the host. */
 #ifndef BATCHSWEEP_ONNX_BINDING_H
 #define BATCHSWEEP_ONNX_BINDING_H
 

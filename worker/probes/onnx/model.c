@@ -2,7 +2,10 @@
 
 #include <inttypes.h>
 
+#include "common/util/file.h"
 #include "worker/probes/inputs/onnx_types.h"
+#include "worker/probes/kit/size.h"
+#include "worker/probes/onnx/built_in_batch.h"
 #include "worker/probes/onnx/options.h"
 
 bool model_start(void *state, const struct probe_load *load, struct reply *reply) {
@@ -46,6 +49,20 @@ bool model_refuse_dtype(const struct model *model, struct reply *reply) {
                              model->dtype);
 }
 
+/* ONNX Runtime's own words for this differ by release, and some do not name the file. */
+static void name_missing_weights(const struct model *model, struct reply *reply) {
+    char *folder = path_folder(model->path);
+    bool found = true;
+    for (size_t i = 0; found && i < model->file.external_files.count; i++) {
+        char *path = path_join(folder, model->file.external_files.at[i]);
+        if (!(found = file_exists(path)))
+            error_append(&reply->error, "; its weights file %s is missing: copy it with the model",
+                         path);
+        free(path);
+    }
+    free(folder);
+}
+
 bool model_open_session(struct model *model, const OrtSessionOptions *options,
                         struct placement *placement, struct reply *reply) {
     struct runtime *runtime = &model->runtime;
@@ -53,6 +70,8 @@ bool model_open_session(struct model *model, const OrtSessionOptions *options,
     bool ok = ORT_CALL(runtime, reply,
                        CreateSession(runtime->env, model->path, options, &model->session));
     runtime->placement = NULL;
+    if (!ok)
+        name_missing_weights(model, reply);
     return ok;
 }
 
@@ -100,12 +119,48 @@ bool model_wrap_input(struct model *model, const struct input_tensor *tensor,
                                                    input->rank, type, value));
 }
 
+bool model_make_host_input(struct model *model, const struct input_tensor *tensor, OrtValue **value,
+                           struct reply *reply) {
+    struct runtime *runtime = &model->runtime;
+    const struct input *input = tensor->input;
+    bool is_string = input->element == ELEMENT_STRING;
+    OrtAllocator *allocator;
+    void *data = is_string ? size_allocate(tensor->bytes, reply) : NULL;
+    bool ok =
+        (data || !is_string) &&
+        ORT_CALL(runtime, reply, GetAllocatorWithDefaultOptions(&allocator)) &&
+        ORT_CALL(runtime, reply,
+                 CreateTensorAsOrtValue(allocator, tensor->dims, input->rank,
+                                        (ONNXTensorElementDataType)input->declared->type, value)) &&
+        (is_string || ORT_CALL(runtime, reply, GetTensorMutableData(*value, &data)));
+    if (ok)
+        input_fill(tensor, 0, tensor->elements, data);
+    if (is_string) {
+        ok = ok && ORT_CALL(runtime, reply, FillStringTensor(*value, data, tensor->elements));
+        free(data);
+    }
+    return ok;
+}
+
 bool model_fail_run(struct model *model, OrtStatus *status, struct reply *reply) {
     runtime_fail(&model->runtime, status, reply);
-    if (reply->failure == REPLY_FAILED && !model->inputs.samples.format)
-        error_prefix(
+    if (reply->failure != REPLY_FAILED)
+        return false;
+    if (!model->sought_built_in_batch && !model->inputs.batch_axis.fixed_size)
+        model->built_in_batch = built_in_batch_find(model, reply->error.message);
+    model->sought_built_in_batch = true;
+    if (model->built_in_batch && model->built_in_batch != model->batch) {
+        reply_number(reply, "fixed_batch", (double)model->built_in_batch);
+        error_append(
             &reply->error,
-            "on generated inputs (check `dims` and `batch_dim`, or give samples in `inputs`)");
+            "; the export has batch %zu built in, although its inputs claim a dynamic batch axis; "
+            "to sweep, export it anew without that constant (in PyTorch: x.reshape(x.shape[0], -1) "
+            "for x.reshape(%zu, -1), and torch.onnx.export with dynamic_axes or dynamic_shapes)",
+            model->built_in_batch, model->built_in_batch);
+    } else if (!model->inputs.samples.format) {
+        error_append(&reply->error, "; this was on generated inputs, so check `dims` and "
+                                    "`batch_dim`, or give samples in `inputs`");
+    }
     return false;
 }
 

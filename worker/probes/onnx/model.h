@@ -17,6 +17,8 @@ struct model {
     const char **input_names, **output_names;
     OrtSession *session;
     size_t batch;
+    bool sought_built_in_batch;
+    size_t built_in_batch;    /* 0 if there is none */
     OrtValue **input_values;  /* over the backend's buffers */
     OrtValue **output_values; /* of the last inference; NULL before it */
 };
@@ -41,7 +43,11 @@ bool model_begin_batch(struct model *model, size_t batch, struct reply *reply);
 bool model_wrap_input(struct model *model, const struct input_tensor *tensor,
                       const OrtMemoryInfo *where, void *data, struct reply *reply);
 
-/* Puts a failed inference's status in the reply, releases it, and returns false. */
+/* Builds an input in host memory that belongs to *value. Strings can be nowhere else. */
+bool model_make_host_input(struct model *model, const struct input_tensor *tensor, OrtValue **value,
+                           struct reply *reply);
+
+/* Puts a failed inference's status in the reply with advice, releases it, and returns false. */
 bool model_fail_run(struct model *model, OrtStatus *status, struct reply *reply);
 
 void model_free(struct model *model);

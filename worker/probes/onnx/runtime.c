@@ -5,6 +5,7 @@
 
 #include "common/util/file.h"
 #include "common/util/memory.h"
+#include "worker/probes/onnx/reason.h"
 
 enum {
     NEWEST_API_USED = 16 /* release 1.N has the API's versions up to N */
@@ -98,7 +99,14 @@ static bool is_oom_message(const char *message) {
 void runtime_fail(struct runtime *runtime, OrtStatus *status, struct reply *reply) {
     const char *message = runtime->api->GetErrorMessage(status);
     bool oom = is_oom_message(message) || atomic_load(&runtime->logged_oom);
-    reply_record(reply, oom ? REPLY_OOM : REPLY_FAILED, "ONNX Runtime: %s", message);
+    char *whole = reason_extract(message);
+    /* Half of the room is left for context and advice. */
+    char *reason = text_abridge(whole, sizeof reply->error.message / 2);
+    if (!text_equal(reason, whole))
+        fprintf(stderr, "onnxruntime: %s\n", message);
+    reply_record(reply, oom ? REPLY_OOM : REPLY_FAILED, "ONNX Runtime: %s", reason);
+    free(reason);
+    free(whole);
     runtime->api->ReleaseStatus(status);
 }
 

@@ -16,15 +16,19 @@ bool array_set_element(struct array *array, char kind, size_t size, struct reply
             array->element = known[i].element;
             return true;
         }
-    return reply_failed(reply, "expected floats, integers or booleans, found the type %c%zu", kind,
-                        size);
+    return reply_failed(
+        reply, "expected floats, integers, booleans or strings, found the type %c%zu", kind, size);
+}
+
+size_t array_count(const struct array *array) {
+    size_t count = 1;
+    for (size_t axis = 0; axis < array->rank; axis++)
+        count = size_times(count, (size_t)array->dims[axis]);
+    return count;
 }
 
 size_t array_bytes(const struct array *array) {
-    size_t bytes = element_size(array->element);
-    for (size_t axis = 0; axis < array->rank; axis++)
-        bytes = size_times(bytes, (size_t)array->dims[axis]);
-    return bytes;
+    return size_times(array_count(array), element_size(array->element));
 }
 
 bool array_allocate(struct array *array, size_t bytes, struct reply *reply) {
@@ -35,7 +39,7 @@ bool array_allocate(struct array *array, size_t bytes, struct reply *reply) {
     return array->owned != NULL;
 }
 
-static size_t column_major_index(const struct array *array, size_t row_major) {
+size_t array_column_major_index(const struct array *array, size_t row_major) {
     size_t index = 0;
     for (size_t axis = array->rank; axis-- > 0;) {
         size_t size = (size_t)array->dims[axis];
@@ -54,8 +58,8 @@ bool array_normalise(struct array *array, bool big_endian, bool column_major, st
     if (!converted)
         return false;
     for (size_t i = 0; i < bytes / size; i++) {
-        const char *from =
-            (const char *)array->data + (column_major ? column_major_index(array, i) : i) * size;
+        const char *from = (const char *)array->data +
+                           (column_major ? array_column_major_index(array, i) : i) * size;
         for (size_t byte = 0; byte < size; byte++)
             converted[i * size + byte] = from[swap ? size - 1 - byte : byte];
     }

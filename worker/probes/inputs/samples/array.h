@@ -24,11 +24,15 @@ struct array {
 /* Sets the element from NumPy's letter for its kind (f, i, u or b) and its size in bytes. */
 bool array_set_element(struct array *array, char kind, size_t size, struct reply *reply);
 
-/* SIZE_MAX if it overflows. */
+/* Its elements, and their size; SIZE_MAX if that overflows. */
+size_t array_count(const struct array *array);
 size_t array_bytes(const struct array *array);
 
 /* Gives the array a buffer of its own, within ARRAY_MAX_BYTES. */
 bool array_allocate(struct array *array, size_t bytes, struct reply *reply);
+
+/* Where an element is if the array is stored column-major. */
+size_t array_column_major_index(const struct array *array, size_t row_major);
 
 /* Converts data that is big-endian, or column-major. */
 bool array_normalise(struct array *array, bool big_endian, bool column_major, struct reply *reply);

@@ -3,6 +3,8 @@
 
 #include "common/util/memory.h"
 #include "worker/probes/inputs/samples/samples.h"
+#include "worker/probes/inputs/samples/string_array.h"
+#include "worker/probes/kit/size.h"
 
 static herr_t add_dataset(hid_t root, const char *name, const H5L_info_t *link, void *names) {
     hid_t object = link->type == H5L_TYPE_EXTERNAL ? -1 : H5Oopen(root, name, H5P_DEFAULT);
@@ -47,24 +49,50 @@ static bool read_element(hid_t type, struct array *array, struct reply *reply) {
                                  H5Tget_size(type), reply);
     if (class == H5T_ENUM && H5Tget_nmembers(type) == 2) /* as h5py stores booleans */
         return array_set_element(array, 'b', H5Tget_size(type), reply);
-    return reply_failed(reply, "expected floats, integers or booleans, found text or records");
+    return reply_failed(reply,
+                        "expected floats, integers, booleans or strings, found records or lists");
+}
+
+static bool read_all(hid_t dataset, hid_t type, struct array *array, struct reply *reply) {
+    return array_allocate(array, size_times(array_count(array), H5Tget_size(type)), reply) &&
+           (H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, array->owned) >= 0 ||
+            reply_failed(reply, "it is damaged, or compressed by a filter other than gzip"));
+}
+
+/* HDF5 allocates each string of variable length, and pads the others as it is told. */
+static bool read_strings(hid_t dataset, hid_t space, hid_t type, struct array *array,
+                         struct reply *reply) {
+    array->element = ELEMENT_STRING;
+    if (H5Tis_variable_str(type) <= 0) {
+        H5Tset_strpad(type, H5T_STR_NULLPAD);
+        return read_all(dataset, type, array, reply) &&
+               string_array_from_padded(array, (struct string_layout){.width = H5Tget_size(type)},
+                                        reply);
+    }
+    struct array pointers = *array;
+    bool ok = read_all(dataset, type, &pointers, reply);
+    if (ok) {
+        array->data = pointers.data;
+        ok = string_array_from_pointers(array, reply);
+        H5Dvlen_reclaim(type, space, H5P_DEFAULT, pointers.owned);
+    }
+    free(pointers.owned);
+    return ok;
 }
 
 /* In the file's own type, since older versions of HDF5 have no native fp16. */
-static bool read_values(hid_t dataset, hid_t type, struct array *array, struct reply *reply) {
-    if (!array_allocate(array, array_bytes(array), reply))
-        return false;
-    if (H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, array->owned) < 0)
-        return reply_failed(reply, "it is damaged, or compressed by a filter other than gzip");
-    return array_normalise(array, H5Tget_order(type) == H5T_ORDER_BE, false, reply);
+static bool read_numbers(hid_t dataset, hid_t type, struct array *array, struct reply *reply) {
+    return read_element(type, array, reply) && read_all(dataset, type, array, reply) &&
+           array_normalise(array, H5Tget_order(type) == H5T_ORDER_BE, false, reply);
 }
 
 static bool read_hdf5(struct samples *samples, size_t index, struct array *array,
                       struct reply *reply) {
     hid_t dataset = H5Dopen2(*(hid_t *)samples->handle, samples->names.at[index], H5P_DEFAULT);
     hid_t space = H5Dget_space(dataset), type = H5Dget_type(dataset);
-    bool ok = read_shape(space, array, reply) && read_element(type, array, reply) &&
-              read_values(dataset, type, array, reply);
+    bool ok = read_shape(space, array, reply) &&
+              (H5Tget_class(type) == H5T_STRING ? read_strings(dataset, space, type, array, reply)
+                                                : read_numbers(dataset, type, array, reply));
     H5Tclose(type);
     H5Sclose(space);
     H5Dclose(dataset);

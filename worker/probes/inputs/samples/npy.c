@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "worker/probes/inputs/samples/samples.h"
+#include "worker/probes/inputs/samples/string_array.h"
+#include "worker/probes/kit/size.h"
 
 enum {
     VERSION_AT = 6,
@@ -41,13 +43,25 @@ static bool parse_header(const char *header, size_t data_length, struct array *a
     if (!parse_shape(value_of(header, "shape"), array) || strlen(type) < 4)
         return reply_failed(reply, "its .npy header is damaged");
     if (type[0] == '[')
-        return reply_failed(reply, "expected floats, integers or booleans, found records");
-    if (!array_set_element(array, type[2], strtoul(type + 3, NULL, 10), reply))
+        return reply_failed(reply, "expected floats, integers, booleans or strings, found records");
+    char kind = type[2];
+    if (kind == 'O')
+        return reply_failed(reply, "it holds pickled Python objects, which are never loaded; save "
+                                   "it with a plain dtype, as in np.asarray(texts, dtype=str)");
+    size_t size = size_times(strtoul(type + 3, NULL, 10), kind == 'U' ? 4 : 1);
+    bool is_string = (kind == 'U' || kind == 'S') && size;
+    if (is_string)
+        array->element = ELEMENT_STRING;
+    else if (!array_set_element(array, kind, size, reply))
         return false;
-    if (array_bytes(array) > data_length)
-        return reply_failed(reply, "it is cut short: expected %zu bytes of data, found %zu",
-                            array_bytes(array), data_length);
-    return array_normalise(array, type[1] == '>', *value_of(header, "fortran_order") == 'T', reply);
+    size_t bytes = size_times(array_count(array), size);
+    if (bytes > data_length)
+        return reply_failed(reply, "it is cut short: expected %zu bytes of data, found %zu", bytes,
+                            data_length);
+    bool big_endian = type[1] == '>', column_major = *value_of(header, "fortran_order") == 'T';
+    struct string_layout layout = {size, kind == 'U', big_endian, column_major};
+    return is_string ? string_array_from_padded(array, layout, reply)
+                     : array_normalise(array, big_endian, column_major, reply);
 }
 
 bool npy_parse(const void *bytes, size_t length, struct array *array, struct reply *reply) {
