@@ -95,8 +95,10 @@ static struct point *attempt(struct work *work, int64_t batch, const struct goal
         record_set_text(&work->result->unwritable, failure->message);
         is_point = false;
     }
-    if (failure && is_point)
+    if (failure && is_point) {
         record_failure(gang->task, failure, point);
+        work->result->fixed_batch = failure->fixed_batch;
+    }
     if (failure)
         gang_end(gang);
     work->result->still_loaded = !failure;

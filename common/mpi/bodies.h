@@ -112,7 +112,7 @@ enum reply_error {
     F(TEXT, gang_id, NULL, "gang_id: what the other members need to join") \
     F(JSON, versions, NULL, "load: the runtime's, with sorted keys") \
     F(TEXT, dtype, NULL, "load: the precision that the model computes in") \
-    F(INT, fixed_batch, NULL, "load: the only batch size that the model takes") \
+    F(INT, fixed_batch, NULL, "load, or a failure: the only batch size that the model takes") \
     F(REAL, compile_ms, NULL, "prepare: time spent compiling") \
     F(REAL, flops, NULL, "prepare: operations in one call") \
     F(REAL, bytes, NULL, "prepare: bytes moved in one call") \
@@ -125,6 +125,7 @@ enum reply_error {
 #define TASK_RESULT_FIELDS(F) \
     F(LIST(point), points, NULL, "none if it was cancelled, or the model takes another batch size") \
     F(RECORD(reply), load, NULL, "the leader's reply to load, if it got that far") \
+    F(INT, fixed_batch, NULL, "the only size that the model takes, if the last point's failure says") \
     F(STRINGS, warnings, NULL, "from the probes, for the user") \
     F(INT, still_loaded, NULL, "1 if the probes can take another task of this curve") \
     F(TEXT, unwritable, NULL, "why the cache or log folder cannot be made")

@@ -5,8 +5,35 @@
 
 #include "common/util/log.h"
 #include "coordinator/analysis/finalize.h"
+#include "coordinator/search/strategy.h"
 #include "coordinator/sweep/resume.h"
 #include "coordinator/sweep/task_log.h"
+
+/* The batch at which each member of a gang has this share. */
+static int64_t whole_batch(const struct curve_plan *planned, int64_t share) {
+    return (int64_t)fmin((double)share * (double)curve_plan_min_batch(planned), 0x1p53);
+}
+
+static void fix_batch(struct curve_plan *planned, int64_t batch) {
+    planned->curve->fixed_batch = batch;
+    struct curve_settings settings = curve_plan_settings(planned);
+    schedule_change_search(planned->state, &settings.search);
+}
+
+/* A failure has shown that the model takes only one size. If the search starts at that size, it
+ * goes on as it is, and the failure stays on the curve as what limits it. */
+static void take_fixed_batch(struct result_handler *handler, struct curve_plan *planned,
+                             int64_t share, const struct point *failure) {
+    struct curve *curve = planned->curve;
+    struct curve_settings settings = curve_plan_settings(planned);
+    int64_t batch = whole_batch(planned, share);
+    if (curve->fixed_batch || planned->need == NEED_VERIFYING ||
+        batch == sizes_after(&settings.search, 0))
+        return;
+    fix_batch(planned, batch);
+    record_set_text(&curve->message, failure->message);
+    recorder_update(handler->recorder, &curve_type, curve);
+}
 
 /* Takes in what the probe said on loading. Returns whether the sizes to try have changed. */
 static bool take_load(struct result_handler *handler, struct curve_plan *planned,
@@ -25,11 +52,8 @@ static bool take_load(struct result_handler *handler, struct curve_plan *planned
         record_set_text(&curve->dtype, load->dtype);
     bool newly_fixed = load->fixed_batch > 0 && !curve->fixed_batch;
     if (newly_fixed) {
-        curve->fixed_batch = (int64_t)fmin(
-            (double)load->fixed_batch * (double)curve_plan_min_batch(planned), 0x1p53);
+        fix_batch(planned, whole_batch(planned, load->fixed_batch));
         record_set_textf(&curve->message, "it takes only batches of %" PRId64, curve->fixed_batch);
-        struct curve_settings settings = curve_plan_settings(planned);
-        schedule_change_search(planned->state, &settings.search);
     }
     if (newly_fixed || !curve->points.count)
         recorder_update(handler->recorder, &curve_type, curve);
@@ -108,6 +132,9 @@ void result_handler_take(struct result_handler *handler, struct schedule *schedu
     bool cancelled = scheduled->cancelled;
     bool resized = result->load && !cancelled && take_load(handler, planned, result->load);
     take_warnings(handler, planned->curve, &result->warnings);
+    if (result->fixed_batch > 0 && result->points.count && !cancelled)
+        take_fixed_batch(handler, planned, result->fixed_batch,
+                         result->points.at[result->points.count - 1]);
     for (size_t i = 0; scheduled->members.count > 1 && i < result->points.count; i++)
         name_members(handler, scheduled, result->points.at[i]);
     if (!result->points.count && !cancelled && !resized)
