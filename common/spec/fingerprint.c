@@ -64,8 +64,7 @@ static bool add_file_hash(struct file_hashes *cache, const char *path, struct te
     return true;
 }
 
-/* Errors are ignored here. The probe will report a broken model or missing weights, which fails
- * only that model's curves instead of the whole sweep. */
+/* Errors are ignored here, as for the model's own file. */
 static void add_weight_hashes(struct file_hashes *cache, const char *path, struct text *hashes) {
     struct onnx_file file;
     struct error ignored = {0};
@@ -86,9 +85,13 @@ bool fingerprint_content(struct file_hashes *cache, const struct spec_model *mod
     struct text hashes = {0};
     bool ok = true;
     text_add(&hashes, "");
-    for (size_t i = 0; ok && i < model->files.count; i++)
+    /* The probe reports a model file that cannot be read, which then fails only its own curves. */
+    bool is_onnx = model->kind == MODEL_ONNX;
+    if (is_onnx)
+        add_file_hash(cache, model->files.at[0], &hashes, &(struct error){0});
+    for (size_t i = is_onnx; ok && i < model->files.count; i++)
         ok = add_file_hash(cache, model->files.at[i], &hashes, error);
-    if (ok && model->kind == MODEL_ONNX)
+    if (ok && is_onnx)
         add_weight_hashes(cache, model->files.at[0], &hashes);
     *hash = hash_bytes(hashes.data, hashes.length);
     free(hashes.data);

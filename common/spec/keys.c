@@ -97,7 +97,8 @@ static const struct key settings[] = {
 };
 
 static const struct key model_keys[] = {
-    [MODEL_ONNX] = {"onnx", &text, .help = "an ONNX file, or a pattern that gives a model each"},
+    [MODEL_ONNX] = {"onnx", &text,
+                    .help = "a .onnx or .ort file, or a pattern that gives a model each"},
     [MODEL_BMM] = {"bmm",
                    RECORD({"m", &extent, "the rows of the result", .required = true},
                           {"k", &extent, "the inner size", .required = true},

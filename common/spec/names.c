@@ -6,6 +6,9 @@ enum {
     MAX_PARTS = 16
 };
 
+/* The key under which an entry holds how many folders its name must have, until names_assign. */
+static const char FOLDERS[] = "name_folders";
+
 struct unnamed {
     struct spec_model *model;
     char *path;            /* its parts are separated by slashes */
@@ -31,7 +34,15 @@ static char *full_path(const struct spec_model *model) {
     return has_suffix ? text_format("%.*s", (int)(dot - text), text) : text_copy(text);
 }
 
+void names_keep_folders(cJSON *entry, const char *inner_path) {
+    int folders = 0;
+    for (const char *at = inner_path + strspn(inner_path, "/"); *at; at++)
+        folders += *at == '/';
+    cJSON_AddNumberToObject(entry, FOLDERS, folders);
+}
+
 static char *candidate(const struct unnamed *unnamed, int parts) {
+    parts += (int)json_integer(unnamed->model->entry, FOLDERS, 0);
     const char *start = unnamed->path + strlen(unnamed->path);
     while (start > unnamed->path && (start[-1] != '/' || --parts > 0))
         start--;
@@ -44,6 +55,7 @@ static void give_name(struct naming *naming, struct spec_model *model, const cha
     if (map_get(&naming->taken, name))
         return;
     cJSON_DeleteItemFromObjectCaseSensitive(model->entry, NAMES_PREFIX);
+    cJSON_DeleteItemFromObjectCaseSensitive(model->entry, FOLDERS);
     model->name = cJSON_AddStringToObject(model->entry, "name", name)->valuestring;
     map_put(&naming->taken, name, model);
 }
@@ -65,7 +77,27 @@ static void find_candidates(struct naming *naming, int parts) {
     map_free(&firsts);
 }
 
+/* ONNX Runtime's converter writes model.ort beside model.onnx. The former then keeps its suffix. */
+static void tell_formats_apart(struct naming *naming) {
+    struct map others = {0};
+    for (int ort = 0; ort <= 1; ort++)
+        for (size_t i = 0; i < naming->unnamed.count; i++) {
+            struct unnamed *one = &naming->unnamed.at[i];
+            const char *file = json_text(one->model->entry, model_kinds[MODEL_ONNX].name, "");
+            if (text_matches("*.ort", file) != ort)
+                continue;
+            if (!ort) {
+                map_put(&others, one->path, one);
+            } else if (map_get(&others, one->path)) {
+                free(one->path);
+                one->path = text_copy(file);
+            }
+        }
+    map_free(&others);
+}
+
 static void name_the_rest(struct naming *naming) {
+    tell_formats_apart(naming);
     for (int parts = 1; parts <= MAX_PARTS; parts++) {
         find_candidates(naming, parts);
         for (size_t i = 0; i < naming->unnamed.count; i++) {

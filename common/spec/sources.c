@@ -39,6 +39,18 @@ static bool add_file(struct spec_model *model, const char *name, const cJSON *it
     return ok;
 }
 
+/* A link to nothing, or a file without permission, is left for the probe to report. */
+static bool add_model_file(struct spec_model *model, const cJSON *item, const char *key,
+                           const struct sources *sources) {
+    char *path = path_join(sources->folder, item->valuestring);
+    struct stat info;
+    bool fails_alone = sources->among_several && lstat(path, &info) == 0 && access(path, R_OK) != 0;
+    if (fails_alone)
+        strings_add(&model->files, path);
+    free(path);
+    return fails_alone || add_file(model, item->valuestring, item, key, sources);
+}
+
 static void add_matches(const char *folder, const char *pattern, struct strings *paths) {
     char *prefix = *pattern == '/' ? text_copy("") : path_join(folder, "");
     struct text whole = {0};
@@ -194,7 +206,7 @@ static bool read_kind(struct spec_model *model, cJSON *identity, const struct so
     const char *key = model_kinds[model->kind].name;
     const cJSON *value = json_get(model->entry, key);
     if (model_kinds[model->kind].is_file)
-        return add_file(model, value->valuestring, value, key, sources);
+        return add_model_file(model, value, key, sources);
     if (model->kind == MODEL_PYTHON)
         return read_function(model, key, identity, sources) &&
                read_function(model, "unpack", identity, sources);

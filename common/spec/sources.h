@@ -8,6 +8,7 @@
 struct sources {
     const char *folder;  /* paths are relative to it */
     bool is_spec_folder; /* else it is the current folder; for messages */
+    bool among_several; /* of a pattern or a command line, so an unreadable model must fail alone */
     struct fault *fault;
 };
 

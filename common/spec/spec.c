@@ -6,6 +6,7 @@
 #include "common/spec/document.h"
 #include "common/spec/keys.h"
 #include "common/spec/names.h"
+#include "common/spec/operand.h"
 #include "common/spec/sources.h"
 #include "common/util/file.h"
 
@@ -19,11 +20,13 @@ struct reader {
     const struct spec_source *source;
     struct spec *spec;
     struct fault fault;
+    bool among_several;                    /* see struct sources */
     double curves, points, expanded_bytes; /* totals so far, for the limits */
 };
 
 static struct sources sources_of(struct reader *reader) {
-    return (struct sources){reader->spec->folder, reader->source->name != NULL, &reader->fault};
+    return (struct sources){reader->spec->folder, reader->source->name != NULL,
+                            reader->among_several, &reader->fault};
 }
 
 static bool any_backend_fits(const cJSON *names, enum model_kind kind) {
@@ -161,14 +164,23 @@ static bool add_model_per_file(cJSON *written, enum model_kind kind, struct read
     const char *key = model_kinds[kind].name;
     struct sources sources = sources_of(reader);
     struct strings paths = {0};
-    bool ok = sources_match(&sources, json_get(written, key), key, &paths);
+    const cJSON *given = json_get(written, key);
+    bool is_operand = !reader->source->name;
+    bool is_folder = is_operand && operand_kind(given->valuestring) == OPERAND_FOLDER;
+    bool ok = is_folder ? operand_list_folder(given->valuestring, &paths, reader->fault.error)
+                        : sources_match(&sources, given, key, &paths);
+    reader->among_several =
+        paths.count > 1 || (is_operand && json_get(reader->spec->json, "models")->child->next);
     for (size_t i = 0; ok && i < paths.count; i++) {
         cJSON *entry = with_defaults(written, kind, ROLE_MODEL, reader->spec->json);
         cJSON_SetValuestring(json_get(entry, key), paths.at[i]);
         if (paths.count > 1 && json_get(entry, "name"))
             json_set(entry, NAMES_PREFIX, cJSON_DetachItemFromObjectCaseSensitive(entry, "name"));
+        if (is_folder)
+            names_keep_folders(entry, paths.at[i] + strlen(given->valuestring));
         ok = add_model(&reader->spec->models, written, kind, entry, reader);
     }
+    reader->among_several = false;
     strings_free(&paths);
     return ok;
 }
@@ -282,13 +294,18 @@ bool spec_parse(const void *bytes, size_t length, const struct spec_source *sour
     return reader_finish(&reader, read_document(&reader));
 }
 
-bool spec_from_files(const struct strings *paths, const struct spec_source *source,
-                     struct spec *spec, struct error *error) {
+bool spec_from_operands(const struct strings *operands, const struct spec_source *source,
+                        struct spec *spec, struct error *error) {
     struct reader reader = reader_start(source, spec, error);
     spec->json = cJSON_CreateObject();
     cJSON *models = cJSON_AddArrayToObject(spec->json, "models");
-    for (size_t i = 0; i < paths->count; i++)
-        cJSON_AddStringToObject(json_append_object(models), "onnx", paths->at[i]);
+    for (size_t i = 0; i < operands->count; i++) {
+        enum operand_kind kind = operand_kind(operands->at[i]);
+        bool is_python = kind == OPERAND_FUNCTION || kind == OPERAND_IMPORT;
+        cJSON_AddStringToObject(json_append_object(models),
+                                model_kinds[is_python ? MODEL_PYTHON : MODEL_ONNX].name,
+                                operands->at[i]);
+    }
     return reader_finish(&reader, read_document(&reader));
 }
 

@@ -29,9 +29,9 @@ struct spec_source {
 bool spec_parse(const void *bytes, size_t length, const struct spec_source *source,
                 struct spec *spec, struct error *error);
 
-/* A spec of ONNX files, or of patterns of them. */
-bool spec_from_files(const struct strings *paths, const struct spec_source *source,
-                     struct spec *spec, struct error *error);
+/* A spec of the models that a command line names, in any of the forms of operand.h. */
+bool spec_from_operands(const struct strings *operands, const struct spec_source *source,
+                        struct spec *spec, struct error *error);
 
 /* A spec without models, whose canaries test a device's compute, memory and link to the host. */
 bool spec_for_health(const struct spec_source *source, struct spec *spec, struct error *error);

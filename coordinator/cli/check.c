@@ -30,11 +30,11 @@ static const struct flag flags[] = {
 
 const struct command check_command = {
     .name = "check",
-    .operands = "SPEC.json|MODEL.onnx...",
+    .operands = "SPEC.json|MODEL...",
     .summary = "validate a spec and print its plan",
     .details = "Shows what `run` would measure, and the backends that it would leave out on this\n"
                "host and why. It needs neither MPI nor a GPU, and loads no model.\n"
-               "\n"
+               "\n" SPEC_FLAGS_MODELS_HELP "\n"
                "  batchsweep check sweep.json\n"
                "  batchsweep check models/*.onnx --dim sequence_length=128,512\n",
     .flags = {spec_flags, format_flags, flags},

@@ -5,7 +5,7 @@
 static enum status run(const struct arguments *arguments, struct error *error) {
     struct spec_source source = {.folder = ".", .strategies = spec_flags_strategies};
     struct spec spec;
-    if (spec_from_files(&arguments->operands, &source, &spec, error))
+    if (spec_from_operands(&arguments->operands, &source, &spec, error))
         init_write_spec(&spec, arguments_text(arguments, "output"), error);
     spec_free(&spec);
     return error->status;
@@ -18,12 +18,12 @@ static const struct flag flags[] = {
 
 const struct command init_command = {
     .name = "init",
-    .operands = "MODEL.onnx...",
+    .operands = "MODEL...",
     .summary = "write a spec to start from",
     .details =
         "Lists each model with its batch axes, and a likely size for each other dynamic axis.\n"
         "It never overwrites a file.\n"
-        "\n"
+        "\n" SPEC_FLAGS_MODELS_HELP "\n"
         "  batchsweep init models/*.onnx -o sweep.json\n",
     .flags = {flags},
     .min_operands = 1,

@@ -187,12 +187,13 @@ static enum status run_run(const struct arguments *arguments, struct error *erro
 
 const struct command run_command = {
     .name = "run",
-    .operands = "SPEC.json|MODEL.onnx...",
+    .operands = "SPEC.json|MODEL...",
     .summary = "sweep batch sizes and backends, alone or under mpirun or srun",
     .details = "Each rank takes one GPU, or else its share of the cores. The same command resumes\n"
                "a sweep that was stopped or killed, and measures only what is new or has changed.\n"
-               "\n"
+               "\n" SPEC_FLAGS_MODELS_HELP "\n"
                "  mpirun -n 4 batchsweep run model.onnx\n"
+               "  batchsweep run models/ zoo.py:resnet50\n"
                "  batchsweep run sweep.json -o sweep.h5 --time-limit 2:00:00\n",
     .flags = {run_flags, own_flags, spec_flags, format_flags},
     .max_operands = SIZE_MAX,

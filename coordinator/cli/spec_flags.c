@@ -1,8 +1,7 @@
 #include "coordinator/cli/spec_flags.h"
 
-#include <strings.h>
-
 #include "common/records/variant.h"
+#include "common/spec/operand.h"
 #include "common/util/file.h"
 #include "coordinator/search/search.h"
 #include "worker/stop/stop.h"
@@ -87,11 +86,6 @@ static bool read_settings(const struct arguments *arguments, cJSON *settings, st
     return true;
 }
 
-static bool is_model_file(const char *path) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot + 1, model_kinds[MODEL_ONNX].name) == 0;
-}
-
 static bool read_file(const char *path, struct spec_source source, struct spec *spec,
                       struct error *error) {
     struct text text = {0};
@@ -108,16 +102,18 @@ static bool read_file(const char *path, struct spec_source source, struct spec *
 static bool read_operands(const struct strings *operands, const struct spec_source *source,
                           struct spec *spec, struct error *error) {
     if (!operands->count)
-        return error_set(error, "name a spec or .onnx files, or give --health; see --help");
+        return error_set(error, "name a spec or some models, or give --health; see --help");
     for (size_t i = 0; i < operands->count; i++) {
-        if (is_model_file(operands->at[i]))
+        if (operand_kind(operands->at[i]) != OPERAND_OTHER)
             continue;
         if (operands->count == 1)
             return read_file(operands->at[0], *source, spec, error);
-        return error_set(error, "%s: is not a .onnx file; name either one spec or only .onnx files",
+        return error_set(error,
+                         "%s: is not a .onnx or .ort file, a folder or file.py:function; name "
+                         "either one spec or only models",
                          operands->at[i]);
     }
-    return spec_from_files(operands, source, spec, error);
+    return spec_from_operands(operands, source, spec, error);
 }
 
 bool spec_from_arguments(const struct arguments *arguments, struct spec *spec,

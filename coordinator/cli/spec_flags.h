@@ -8,7 +8,12 @@
 /* The common settings as flags, and --health. */
 extern const struct flag spec_flags[];
 
-/* Reads the operands (a spec, or model files) and applies spec_flags. Always free the spec. */
+/* A paragraph for the help of each command that takes models. */
+#define SPEC_FLAGS_MODELS_HELP                                                                     \
+    "A MODEL is a .onnx or .ort file, a folder that has such files at any depth, or a Python\n"    \
+    "function that returns a model and a sample: FILE.py:FUNCTION or MODULE:FUNCTION.\n"
+
+/* Reads the operands (a spec, or models) and applies spec_flags. Always free the spec. */
 bool spec_from_arguments(const struct arguments *arguments, struct spec *spec, struct error *error);
 
 /* The stop strategies and searches of this program. */

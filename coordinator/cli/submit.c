@@ -88,11 +88,11 @@ static enum status run(const struct arguments *arguments, struct error *error) {
 
 const struct command submit_command = {
     .name = "submit",
-    .operands = "SPEC.json|MODEL.onnx... [-- SBATCH-OPTIONS]",
+    .operands = "SPEC.json|MODEL... [-- SBATCH-OPTIONS]",
     .summary = "check a sweep and submit it to Slurm",
     .details = "The job restarts after a lost rank, and requeues itself at its time limit, until\n"
                "the sweep is done. Its id is printed on stdout.\n"
-               "\n"
+               "\n" SPEC_FLAGS_MODELS_HELP "\n"
                "  batchsweep submit sweep.json --nodes 2 --gpus-per-node 8 -- --time=8:00:00\n"
                "  batchsweep submit --health --nodes 16 --gpus-per-node h100:8 -o health.h5\n",
     .flags = {submit_flags, run_flags, spec_flags},

@@ -91,24 +91,40 @@ static void add_json(struct text *text, const cJSON *value) {
     text_add(text, "}");
 }
 
-/* `folder` is where the spec goes, or NULL for the current folder. */
-static bool add_model(struct text *text, const struct spec_model *model, const char *folder,
-                      struct error *error) {
-    const char *kind = model_kinds[model->kind].name, *given = json_text(model->entry, kind, "");
+/* The model as it was given, with its file's path made relative to `folder`, unless that is NULL.
+ */
+static char *source_of(const struct spec_model *model, const char *folder) {
+    const char *given = json_text(model->entry, model_kinds[model->kind].name, "");
+    if (!folder || *given == '/' || !model->files.count)
+        return text_copy(given);
+    char *path = relative_path(folder, model->files.at[0]);
+    char *source =
+        text_format("%s%s", path, model->kind == MODEL_PYTHON ? strrchr(given, ':') : "");
+    free(path);
+    return source;
+}
+
+static bool read_axes(cJSON *entry, const struct spec_model *model, struct error *error) {
     struct onnx_file file;
     bool ok = onnx_file_read(model->files.at[0], &file, error);
-    if (ok) {
-        char *path =
-            folder && *given != '/' ? relative_path(folder, model->files.at[0]) : text_copy(given);
-        cJSON *entry = cJSON_CreateObject();
-        cJSON_AddStringToObject(entry, "name", model->name);
-        cJSON_AddStringToObject(entry, kind, path);
-        add_axes(entry, &file.inputs, given);
-        add_json(text, entry);
-        cJSON_Delete(entry);
-        free(path);
-    }
+    if (ok)
+        add_axes(entry, &file.inputs, json_text(model->entry, "onnx", ""));
     onnx_file_free(&file);
+    return ok;
+}
+
+/* `folder` is where the spec goes, or NULL for the current folder. A model that cannot be read is
+ * added too, without its axes. */
+static bool add_model(struct text *text, const struct spec_model *model, const char *folder,
+                      struct error *error) {
+    char *source = source_of(model, folder);
+    cJSON *entry = cJSON_CreateObject();
+    cJSON_AddStringToObject(entry, "name", model->name);
+    cJSON_AddStringToObject(entry, model_kinds[model->kind].name, source);
+    bool ok = model->kind != MODEL_ONNX || read_axes(entry, model, error);
+    add_json(text, entry);
+    cJSON_Delete(entry);
+    free(source);
     return ok;
 }
 
@@ -132,11 +148,17 @@ bool init_write_spec(const struct spec *spec, const char *output, struct error *
     char *folder = path_folder(output ? output : "."), *real = realpath(folder, NULL);
     const char *elsewhere = output && real && !text_equal(real, spec->folder) ? real : NULL;
     struct text text = {0};
-    bool ok = true;
+    bool ok = false; /* until a model has been read */
     text_add(&text, "{\n  \"models\": [");
-    for (size_t i = 0; ok && i < spec->models.count; i++) {
+    for (size_t i = 0; i < spec->models.count; i++) {
         text_add(&text, i ? ",\n    " : "\n    ");
-        ok = add_model(&text, &spec->models.at[i], elsewhere, error);
+        struct error unread = {0};
+        if (add_model(&text, &spec->models.at[i], elsewhere, &unread))
+            ok = true;
+        else if (ok || i + 1 < spec->models.count)
+            log_warning("%s", unread.message);
+        else
+            *error = unread;
     }
     text_add(&text, "\n  ]\n}\n");
     if (ok && output)

@@ -1,1 +1,1 @@
-batchsweep_layer(submit store)
+batchsweep_layer(submit spec store)

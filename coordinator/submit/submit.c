@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/spec/operand.h"
 #include "common/util/child.h"
 #include "common/util/file.h"
 #include "common/util/log.h"
@@ -37,8 +38,11 @@ static void build_command(const struct submit_job *job, const char *output, stru
     if (job->max_requeues >= 0)
         add_option(words, "--max-requeues", text_format("%d", job->max_requeues));
 
-    for (size_t i = 0; i < job->inputs->count; i++)
-        strings_take(words, path_absolute(job->inputs->at[i]));
+    for (size_t i = 0; i < job->inputs->count; i++) {
+        const char *input = job->inputs->at[i];
+        strings_take(words, operand_kind(input) == OPERAND_IMPORT ? text_copy(input)
+                                                                  : path_absolute(input));
+    }
     strings_take(words, text_format("--output=%s", output));
     strings_add_all(words, &job->run_flags);
 }

@@ -182,7 +182,7 @@ def test_flags_override_the_spec(program, tmp_path):
         ("gone.json", "gone.json: cannot be read"),
         ("gone.onnx", "gone.onnx cannot be read"),
         ("/dev/zero", "limit of 16 MiB"),
-        ("m.onnx s.json", "either one spec or only .onnx files"),
+        ("m.onnx s.json", "either one spec or only models"),
         ("m.onnx --health", "give it no spec"),
         ("m.onnx --dim 5", "--dim 5: needs an axis"),
         ("m.onnx --batch-sizes 1,x", 'not "x"'),
