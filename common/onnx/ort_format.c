@@ -22,8 +22,6 @@ enum {
     ORT_GRAPH_OUTPUTS = 6,
     ORT_NODE_INPUTS = 8, ORT_NODE_OUTPUTS = 9, ORT_NODE_IMPLICIT_INPUTS = 12,
     ORT_VALUE_NAME = 0,
-    ORT_TYPE_KIND = 1, ORT_KIND_TENSOR = 1,
-    ORT_DIM_KIND = 0, ORT_KIND_SIZE = 1,
 };
 // clang-format on
 
@@ -31,13 +29,12 @@ enum form {
     FORM_END,
     FORM_INT32,
     FORM_INT64,
+    FORM_FLOATS,
     FORM_STRING,
     FORM_DATA,
     FORM_TABLE,
     FORM_INLINE, /* a table whose fields ONNX has in the parent */
     FORM_GRAPH,
-    FORM_TENSOR_TYPE, /* a table, if the union that holds it says that it is a tensor's type */
-    FORM_DIM_SIZE,    /* an int64, if the axis is fixed */
 };
 
 struct rule {
@@ -46,33 +43,39 @@ struct rule {
     enum form form;
     bool repeated;
     const struct rule *rules; /* of a table */
+    /* For one of several alternatives: the field that says which the table holds, and its value. */
+    size_t kind_field;
+    uint64_t kind;
 };
 
 // clang-format off
 static const struct rule
-    dim_value[] = {{1, DIM_VALUE, .form = FORM_DIM_SIZE}, {2, DIM_PARAM, .form = FORM_STRING}, {0}},
+    dim_value[] = {{1, DIM_VALUE, FORM_INT64, .kind_field = 0, .kind = 1},
+                   {2, DIM_PARAM, .form = FORM_STRING}, {0}},
     dim[] = {{0, 0, FORM_INLINE, .rules = dim_value}, {0}},
-    shape[] = {{0, SHAPE_DIM, FORM_TABLE, true, dim}, {0}},
+    shape[] = {{0, SHAPE_DIM, FORM_TABLE, true, .rules = dim}, {0}},
     tensor_type[] = {{0, TYPE_ELEMENT, .form = FORM_INT32},
                      {1, TYPE_SHAPE, FORM_TABLE, .rules = shape}, {0}},
-    type[] = {{2, TYPE_TENSOR, FORM_TENSOR_TYPE, .rules = tensor_type}, {0}},
+    type[] = {{2, TYPE_TENSOR, FORM_TABLE, .rules = tensor_type, .kind_field = 1, .kind = 1}, {0}},
     value[] = {{0, VALUE_NAME, .form = FORM_STRING}, {2, VALUE_TYPE, FORM_TABLE, .rules = type}, {0}},
     tensor[] = {{0, TENSOR_NAME, .form = FORM_STRING},
                 {2, TENSOR_DIMS, FORM_INT64, .repeated = true},
                 {3, TENSOR_DATA_TYPE, .form = FORM_INT32},
                 {4, TENSOR_RAW_DATA, .form = FORM_DATA}, {0}},
     attribute[] = {{0, ATTRIBUTE_NAME, .form = FORM_STRING},
-                   {4, ATTRIBUTE_INTEGER, .form = FORM_INT64},
+                   {4, ATTRIBUTE_INTEGER, FORM_INT64, .kind_field = 2, .kind = 2},
                    {5, ATTRIBUTE_STRING, .form = FORM_STRING},
                    {6, ATTRIBUTE_TENSOR, FORM_TABLE, .rules = tensor},
                    {7, ATTRIBUTE_GRAPH, .form = FORM_GRAPH},
+                   {8, ATTRIBUTE_FLOATS, .form = FORM_FLOATS},
                    {9, ATTRIBUTE_INTEGERS, FORM_INT64, .repeated = true},
                    {10, ATTRIBUTE_STRINGS, FORM_STRING, .repeated = true}, {0}},
     node[] = {{5, NODE_OP_TYPE, .form = FORM_STRING},
               {ORT_NODE_INPUTS, NODE_INPUT, FORM_STRING, .repeated = true},
               {ORT_NODE_OUTPUTS, NODE_OUTPUT, FORM_STRING, .repeated = true},
-              {10, NODE_ATTRIBUTE, FORM_TABLE, true, attribute}, {0}},
-    initializers[] = {{ORT_GRAPH_INITIALIZERS, GRAPH_INITIALIZER, FORM_TABLE, true, tensor}, {0}},
+              {10, NODE_ATTRIBUTE, FORM_TABLE, true, .rules = attribute}, {0}},
+    initializers[] = {{ORT_GRAPH_INITIALIZERS, GRAPH_INITIALIZER, FORM_TABLE, true,
+                       .rules = tensor}, {0}},
     model[] = {{ORT_MODEL_GRAPH, MODEL_GRAPH, .form = FORM_GRAPH}, {0}};
 // clang-format on
 
@@ -229,6 +232,11 @@ static void add_object(struct translator *self, const struct rule *rule, size_t 
         add_fields(self, object, rule->rules, out);
     } else if (rule->rules) {
         add_table(self, rule->number, object, rule->rules, out);
+    } else if (rule->form == FORM_FLOATS) { /* packed in both formats */
+        struct flatbuffer_vector floats = flatbuffer_vector(&self->file, object, sizeof(float));
+        if (spend(self, floats.count * sizeof(float)))
+            protobuf_add_bytes(out, rule->number, self->file.bytes + floats.first,
+                               floats.count * sizeof(float));
     } else {
         struct protobuf bytes =
             read_bytes(self, object, rule->form == FORM_DATA ? MAX_TENSOR_BYTES : SIZE_MAX);
@@ -254,25 +262,16 @@ static void add_repeated(struct translator *self, const struct rule *rule, size_
         add_object(self, rule, flatbuffer_at(file, objects, i), out);
 }
 
-static bool applies(struct flatbuffer *file, const struct rule *rule, size_t table) {
-    if (rule->form == FORM_TENSOR_TYPE)
-        return flatbuffer_scalar(file, table, ORT_TYPE_KIND, 1) == ORT_KIND_TENSOR;
-    return rule->form != FORM_DIM_SIZE ||
-           flatbuffer_scalar(file, table, ORT_DIM_KIND, 1) == ORT_KIND_SIZE;
-}
-
 static void add_fields(struct translator *self, size_t table, const struct rule *rules,
                        struct text *out) {
     struct flatbuffer *file = &self->file;
     for (const struct rule *rule = rules; rule->form && spend(self, 0); rule++) {
-        size_t size = rule->form == FORM_INT32                                  ? sizeof(int32_t)
-                      : rule->form == FORM_INT64 || rule->form == FORM_DIM_SIZE ? sizeof(int64_t)
-                                                                                : 0;
-        if (!applies(file, rule, table))
+        size_t size = rule->form == FORM_INT32 ? sizeof(int32_t) : sizeof(int64_t);
+        if (rule->kind && flatbuffer_scalar(file, table, rule->kind_field, 1) != rule->kind)
             continue;
         if (rule->repeated)
             add_repeated(self, rule, table, out);
-        else if (size)
+        else if (rule->form == FORM_INT32 || rule->form == FORM_INT64)
             protobuf_add_integer(out, rule->number,
                                  flatbuffer_scalar(file, table, rule->field, size));
         else
