@@ -17,7 +17,7 @@ static bool is_dotted_name(const char *text, char end) {
     const unsigned char *at = (const unsigned char *)text;
     while (isalnum(*at) || *at == '_' || *at == '.' || *at > 0x7F)
         at++;
-    return *at == end && *text != end && *text != '.';
+    return *at == (unsigned char)end && *text != end && *text != '.';
 }
 
 enum operand_kind operand_kind(const char *word) {

@@ -6,7 +6,7 @@
 #include "common/util/text.h"
 
 enum {
-    MAX_GROUPS = 4
+    MAX_GROUPS = 2
 };
 
 /* The groups of a regular expression's first match, the whole match first. */
@@ -71,16 +71,19 @@ static void cut_sources(char *text) {
 static char *cut_nodes(char *text) {
     char *node = text_copy("");
     regmatch_t match[MAX_GROUPS];
-    while (find("Non-zero status code returned while running ([^ ]+) node\\. Name:'([^']*)' Status "
-                "Message: ?",
-                text, match)) {
-        int name_length = match[2].rm_eo - match[2].rm_so;
+    static const char closing[] = "' Status Message: ";
+    const char *end;
+    while (
+        find("Non-zero status code returned while running ([^ ]+) node\\. Name:'", text, match) &&
+        (end = strstr(text + match->rm_eo, closing))) {
+        const char *name = text + match->rm_eo;
+        int name_length = (int)(end - name);
         const char *quote = name_length ? "\"" : "";
         free(node);
         node = text_format(" (in %.*s node%s%s%.*s%s)", match[1].rm_eo - match[1].rm_so,
-                           text + match[1].rm_so, name_length ? " " : "", quote, name_length,
-                           text + match[2].rm_so, quote);
-        cut(text + match->rm_so, text + match->rm_eo);
+                           text + match[1].rm_so, name_length ? " " : "", quote, name_length, name,
+                           quote);
+        cut(text + match->rm_so, end + strlen(closing));
     }
     return node;
 }
