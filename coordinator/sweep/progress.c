@@ -66,7 +66,7 @@ static char *describe(const struct point *point) {
 /* A model that cannot run at all fails alike at each of the sizes that its search tries. */
 static bool repeats_first_failure(const struct curve *curve, const struct point *point) {
     const struct point *first = curve->points.at[0];
-    if (first == point || point_ran(first) || first->flags & FLAG_SUPERSEDED)
+    if (first->batch >= point->batch || point_ran(first) || first->flags & FLAG_SUPERSEDED)
         return false;
     char *then = remarks_reason(first->message, curve),
          *now = remarks_reason(point->message, curve);
