@@ -13,9 +13,11 @@ from python_probe import inferred
 
 sys.path += [str(LIBEXEC / "python"), str(ROOT / "tests" / "doubles")]
 
-from batchsweep_probe import inputs, protocol, sample_file, session  # noqa: E402
+from batchsweep_probe import batching, protocol, sample_file, session  # noqa: E402
 from batchsweep_probe.errors import Failed  # noqa: E402
 from batchsweep_probe.request import Load  # noqa: E402
+from batchsweep_probe.sample import Sample  # noqa: E402
+from batchsweep_probe.trials import Trial  # noqa: E402
 from gpu_engine import GpuEngine  # noqa: E402
 
 RANDOM = np.random.RandomState(0)
@@ -24,12 +26,12 @@ ALL = [0, 1, 2, 3, 4]
 
 def served(model, sample, file=None):
     """A function that sends requests to the model on the double, and the reply to `load`."""
-    found = inputs.from_sample(sample, 0)
+    read = Sample(model, sample, {"batch_dim": 0})
+    found = read.inputs(batching.first_layout(read))
     found = sample_file.apply(str(file), found) if file else found
     server = protocol.Server()
-    server.session = session.Session(
-        GpuEngine(Load(None, {}, {}, None, None, 1, 0, ""), model, found, None), {}
-    )
+    engine = GpuEngine(Load(None, {}, {}, None, None, 1, 0, ""), model, found, None)
+    server.session = session.Session(engine, {}, Trial(engine, found).outlines)
     return lambda op, **fields: server.dispatch(
         {"op": op, **fields}
     ), server.session.check.reply_fields()

@@ -10,17 +10,24 @@ from probe_client import item_order, subsampled
 
 sys.path += [str(LIBEXEC / "python"), str(ROOT / "tests" / "doubles")]
 
-from batchsweep_probe import errors, inputs, outputs, sample_file, session  # noqa: E402
+from batchsweep_probe import batching, errors, inputs, outputs, sample_file, session  # noqa: E402
 from batchsweep_probe.request import Load  # noqa: E402
+from batchsweep_probe.sample import Sample  # noqa: E402
+from batchsweep_probe.trials import Trial  # noqa: E402
 from gpu_engine import GpuEngine  # noqa: E402
 
 IDS = np.arange(12).reshape(3, 4)
 PIXELS = np.arange(6.0).reshape(2, 3)
 
 
+def from_sample(arguments, batch_dim):
+    sample = Sample(print, arguments, {"batch_dim": batch_dim})
+    return sample.inputs(batching.first_layout(sample))
+
+
 def two_inputs():
     sample = {"ids": np.zeros((1, 4), "int32"), "pixels": np.zeros((2, 1), "float32")}
-    return inputs.from_sample(sample, {"pixels": 1})
+    return from_sample(sample, {"pixels": 1})
 
 
 @pytest.mark.parametrize("items", [1, 2, 5, 64])
@@ -31,7 +38,7 @@ def test_items_follow_the_shared_order(items):
 
 def test_inputs_must_agree_on_their_items():
     with pytest.raises(errors.Failed, match='"0" has 3, "1" has 2'):
-        inputs.from_sample((IDS, PIXELS), 0)
+        from_sample((IDS, PIXELS), 0)
 
 
 @pytest.mark.parametrize("sizes", [[1], [256], [257], [3, 0, 1000, 77], [512, 512]])
@@ -79,7 +86,7 @@ def test_a_sample_file_that_does_not_fit(arrays, names, message, tmp_path):
 
 def test_a_npy_file_fits_under_any_name_and_may_be_a_single_item(tmp_path):
     np.save(tmp_path / "s.npy", IDS[1])
-    lone = inputs.from_sample(np.zeros((2, 4), "int8"), 0)
+    lone = from_sample(np.zeros((2, 4), "int8"), 0)
     for names in {}, {"tokens": "0"}:
         found = sample_file.apply({"file": str(tmp_path / "s.npy"), "names": names}, lone)
         assert found.all[0].first_items(9).tolist() == [IDS[1].tolist()]
@@ -87,7 +94,7 @@ def test_a_npy_file_fits_under_any_name_and_may_be_a_single_item(tmp_path):
 
 def test_integers_never_wrap_round(tmp_path):
     np.save(tmp_path / "s.npy", IDS - 1)
-    lone = inputs.from_sample(np.zeros((2, 4), "uint8"), 0)
+    lone = from_sample(np.zeros((2, 4), "uint8"), 0)
     with pytest.raises(errors.Failed, match="that uint8 holds, found -1"):
         sample_file.apply(str(tmp_path / "s.npy"), lone).all[0].first_items(2)
 
@@ -106,12 +113,42 @@ def test_out_of_memory_is_found_behind_another_exception():
     assert errors.reply_for(wrapper)["error"] == "oom"
 
 
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("why\n" + 999 * "x", "RuntimeError: why " + 999 * "x"),
+        ("backend='inductor' raised:\nKeyError: why", "KeyError: why (backend='inductor' raised)"),
+        (
+            "Exception encountered when calling Dense.call().\n\n\x1b[1mwhy\x1b[0m",
+            "RuntimeError: why (Exception encountered when calling Dense.call())",
+        ),
+        (
+            'in user code:\n  File "m.py", line 3, in f\n    g()\n\n  KeyError: why',
+            "KeyError: why (in user code)",
+        ),
+        (
+            'Detected at node a defined at (most recent call last):\n  File "m.py", line 3\n\nwhy',
+            "RuntimeError: why (Detected at node a defined at (most recent call last))",
+        ),
+    ],
+)
+def test_an_exceptions_own_reason_comes_first_and_whole(text, message):
+    assert errors.reply_for(RuntimeError(text))["message"] == message
+
+
+def test_a_bare_exception_gets_its_place():
+    with pytest.raises(StopIteration) as failure:
+        next(iter(()))
+    place = f"{__file__}:{failure.tb.tb_lineno}"
+    assert errors.reason(failure.value) == f"StopIteration at {place} (next(iter(())))"
+
+
 def session_on_the_double(monkeypatch, gpu="GPU-double", **options):
     load = Load(None, {}, options, None, gpu, 1, 0, "")
-    engine = GpuEngine(load, lambda x: 2 * x, inputs.from_sample(PIXELS, 0), None)
+    engine = GpuEngine(load, lambda x: 2 * x, from_sample(PIXELS, 0), None)
     monkeypatch.setattr(session.time, "perf_counter", engine.clock)
     monkeypatch.setattr(session.time, "monotonic", engine.clock)
-    loaded = session.Session(engine, {})
+    loaded = session.Session(engine, {}, Trial(engine, engine.inputs).outlines)
     loaded.prepare(5)
     return loaded, engine
 

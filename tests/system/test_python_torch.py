@@ -101,6 +101,12 @@ def test_nested_inputs_with_their_own_axes():
             assert reply["last"] == ([101, 104, 11] if batch > 1 else reply["first"])
 
 
+def test_undoing_train_is_said():
+    with python_probe("torch") as probe:
+        assert '"mode"' in probe.load("torch-eager", tiny("torch_in_training"))["warning"]
+        assert_allclose(probe.outputs(2), SAMPLE[:2])
+
+
 def test_an_exception_is_a_line_and_its_traceback_is_logged():
     with python_probe("torch") as probe:
         assert probe.load("torch-eager", tiny("torch_raises_from_4", dims={}))["dtype"] == "fp32"
@@ -115,7 +121,7 @@ def test_an_exception_is_a_line_and_its_traceback_is_logged():
 def test_compiled_agrees_with_eager_and_is_cached(tmp_path):
     model = tiny("torch_random", unpack="tiny.py:without_label")
     with python_probe("torch") as probe:
-        probe.load("torch-eager", model)
+        assert "warning" not in probe.load("torch-eager", model)
         eager = probe.outputs(5)
         checked = inferred(probe.ask, [4, 3, 2, 1, 0])
     assert not np.allclose(*eager)

@@ -53,6 +53,28 @@ def test_keras_has_the_same_weights_on_both_backends(tmp_path):
     assert list(cache.glob("python/*/tensorflow/*"))
 
 
+def test_keras_takes_named_inputs_as_one_dict():
+    with python_probe("tensorflow") as probe:
+        assert probe.load("tensorflow", tiny("keras_named"))["check_items"] == 5
+        probe.ask("prepare", batch=3)
+        (rows,) = inferred(probe.ask, [1, 0, 4])
+        assert_allclose(rows[:2], [[*SAMPLE[1], 0, 0, 1], [*SAMPLE[0], 0, 1, 0]])
+
+
+def test_a_traced_model_with_a_list_of_items():
+    with python_probe("jax") as probe:
+        reply = probe.load("jax", tiny("jax_images"))
+        assert 'the list "0"' in reply["warning"] and reply["dtype"] == "fp32"
+        probe.ask("prepare", batch=3)
+        brightness, rows = inferred(probe.ask, [1, 1, 0])
+        assert_allclose([brightness, rows], [[0.25, 0.25, 0.5], [9, 9, 8]], atol=1e-6)
+
+
+def test_a_traced_model_with_only_texts_is_refused():
+    with python_probe("jax") as probe:
+        assert "as a constant" in probe.load("jax", tiny("jax_texts"), error="failed")["message"]
+
+
 def test_a_jax_model_that_cannot_be_cast_is_refused():
     with python_probe("jax") as probe:
         reply = probe.load("jax", tiny("jax_scan", dtype="bf16"), error="unsupported")

@@ -66,6 +66,36 @@ def keras_random():
     return model, np.random.rand(2, 4, 4, 1).astype("float32")
 
 
+def keras_named():
+    import keras
+
+    user, item = keras.Input((4,), name="user"), keras.Input((), dtype="string", name="item")
+    row = keras.layers.StringLookup(vocabulary=["a", "b"], output_mode="one_hot")(item)
+    model = keras.Model({"user": user, "item": item}, keras.layers.Concatenate()([user, row]))
+    return model, {"user": SAMPLE[:2], "item": np.array(["a", "b"])}
+
+
+def jax_images():
+    import jax.numpy as jnp
+
+    def detect(images):
+        return [{"brightness": jnp.mean(image), "rows": image.shape[1]} for image in images]
+
+    return detect, [np.full((3, 8, 8), 0.5), np.full((3, 9, 8), 0.25)]
+
+
+def jax_texts():
+    import jax.numpy as jnp
+
+    return lambda texts: jnp.array([len(text) for text in texts]), ["a query", "another"]
+
+
+def torch_in_training():
+    import torch
+
+    return torch.nn.Dropout().train(), SAMPLE
+
+
 def torch_structured(dtype, dims, options):
     import torch
 

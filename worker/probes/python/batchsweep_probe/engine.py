@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import memory, tree
 from .errors import Failed
-from .inputs import Batch, Input, Inputs, Item, order
+from .inputs import Batch, Input, Inputs, Item, Shape, order
 from .request import Json, Load
 from .tree import Tensor
 
@@ -19,8 +20,16 @@ Bind = Callable[[Sequence[Tensor]], Call]
 Order = Callable[[Callable[[int], Tensor]], Tensor]  # given an arange, the item at each position
 
 
+class LayerCall(NamedTuple):
+    """The input of a layer that knows which axis is its batch."""
+
+    shape: Shape
+    batch: int | None  # None if the input has no batch axis
+
+
 class Engine(ABC):
     compiles = True
+    traces = True  # the model's Python code runs once for each batch size, and not in a sample
 
     def __init__(
         self, load: Load, model: Callable[..., Any], inputs: Inputs, cast_to: str | None
@@ -90,6 +99,14 @@ class Engine(ABC):
     def peak_bytes(self) -> int:
         return memory.peak_bytes()
 
+    def watching_layers(self) -> AbstractContextManager[list[LayerCall]]:
+        """Lists the calls of layers inside it, where the framework allows that."""
+        return contextlib.nullcontext([])
+
+    def remarks(self) -> list[str]:
+        """What the user should know of how the model was set up."""
+        return []
+
     def compilations(self) -> int:
         """A count that grows whenever a call triggers a compilation."""
         return 0
@@ -116,7 +133,7 @@ class Engine(ABC):
 
     def tensor(self, each: Input, size: int) -> Tensor:
         """Builds an input of a timed batch. Only its distinct items pass through the host."""
-        items = self.place(each.first_items(size), self.element_type(each))
+        items = self.place(each.first_items(min(size, each.count)), self.element_type(each))
         if each.axis is None:
             return items
         return self.gather(items, each.axis, functools.partial(order, size=size, count=each.count))

@@ -3,8 +3,23 @@
 from __future__ import annotations
 
 import re
+import sysconfig
+import traceback
+from pathlib import Path
 
-MAX_MESSAGE_CHARACTERS = 600
+TERMINAL_STYLE = re.compile(r"\x1b\[[0-9;]*m")
+EXCEPTION_NAME = re.compile(r"([\w.]*(?:Error|Exception)): ")
+
+# What frameworks put before the reason: a traceback that ends in an exception's name, a traceback
+# that ends in a frame, or the name of a compiler or a layer.
+PREAMBLES = [
+    re.compile(pattern, re.DOTALL)
+    for pattern in (
+        r'.*\n *File "[^\n]*, line \d+.*?\n *(?=[\w.]*(Error|Exception): )',
+        r'.*defined at \(most recent call last\):(.*\n *File "[^\n]*)?\n',
+        r"(backend=\S+ raised:|Exception encountered when calling [^\n]*)\n",
+    )
+]
 
 # Frameworks report most failed allocations as plain runtime errors.
 OUT_OF_MEMORY = re.compile(
@@ -29,13 +44,28 @@ class OutOfMemory(Failed):
     error = "oom"
 
 
-def last_line(exception: BaseException) -> str:
-    """The exception on one line. A long text keeps both ends, where compilers put the cause."""
-    line = " ".join(f"{type(exception).__name__}: {exception}".split()).rstrip(":")
-    if len(line) <= MAX_MESSAGE_CHARACTERS:
-        return line
-    half = MAX_MESSAGE_CHARACTERS // 2
-    return f"{line[:half]} ... {line[-half:]}"
+def place(exception: BaseException) -> str:
+    """The innermost line of the user's own code, and the library's line that raised."""
+    frames = traceback.extract_tb(exception.__traceback__)
+    foreign = (str(Path(__file__).parent), sysconfig.get_path("stdlib"), "<")
+    own = [f for f in frames if not (f.filename.startswith(foreign) or "-packages/" in f.filename)]
+    shown = own[-1:] if own[-1:] == frames[-1:] else own[-1:] + frames[-1:]
+    return ", then".join(f" at {f.filename}:{f.lineno} ({f.line or f.name})" for f in shown)
+
+
+def reason(exception: BaseException) -> str:
+    """The whole exception on one line, with its own reason first."""
+    text = TERMINAL_STYLE.sub("", str(exception)).strip()
+    if not text:
+        return type(exception).__name__ + place(exception)
+    name, context = type(exception).__name__, ""
+    for preamble in PREAMBLES:
+        if (found := preamble.match(text)) and (rest := text[found.end() :].strip()):
+            before_frames = found[0].partition('File "')[0]  # the frames are in the log
+            context += f" ({before_frames.strip().rstrip(':.')})"
+            named = EXCEPTION_NAME.match(rest)
+            name, text = (named[1], rest[named.end() :]) if named else (name, rest)
+    return " ".join(f"{name}: {text}{context}".split())
 
 
 def is_out_of_memory(exception: BaseException) -> bool:
@@ -53,4 +83,4 @@ def reply_for(exception: BaseException) -> dict[str, object]:
     if isinstance(exception, Failed):
         return {"ok": False, "error": exception.error, "message": str(exception)}
     error = "oom" if is_out_of_memory(exception) else "failed"
-    return {"ok": False, "error": error, "message": last_line(exception)}
+    return {"ok": False, "error": error, "message": reason(exception)}

@@ -20,6 +20,11 @@ Shape = tuple[int, ...]
 Item = dict[str, Any]  # by input name: an Input that holds one item, or a list's entry
 
 
+def part(tensor: Tensor, index: Any) -> Tensor:
+    """A sparse tensor cannot be indexed, even to get all of it."""
+    return tensor if index is ... else tensor[index]
+
+
 @dataclass(frozen=True)
 class Input:
     name: str
@@ -27,16 +32,17 @@ class Input:
     shape: Shape  # with all the available items
     axis: int | None  # the batch axis
     read: Callable[[Any], Tensor]  # takes an index; only what a batch needs is read
-    is_constant: bool = False  # then it holds one item, which stands for all
+    is_constant: bool = False  # then its first item stands for all
+    is_shared: bool = False  # then it cannot have a batch axis
 
     @staticmethod
-    def of(name: str, tensor: Tensor, axis: int | None = None) -> Input:
+    def of(name: str, tensor: Tensor) -> Input:
         shape = tuple(map(int, tensor.shape))
-        return Input(name, tree.element_type(tensor), shape, axis, tensor.__getitem__)
+        return Input(name, tree.element_type(tensor), shape, None, functools.partial(part, tensor))
 
     @property
     def count(self) -> int:
-        return 1 if self.axis is None else self.shape[self.axis]
+        return 1 if self.axis is None or self.is_constant else self.shape[self.axis]
 
     def shape_for(self, batch: int) -> Shape:
         return tuple(batch if axis == self.axis else size for axis, size in enumerate(self.shape))
@@ -67,7 +73,7 @@ class ItemList:
 
     @property
     def count(self) -> int:
-        return len(self.entries)
+        return 1 if self.is_constant else len(self.entries)
 
     def item(self, index: int) -> Any:
         return self.entries[index % self.count]
@@ -126,12 +132,11 @@ class Inputs:
         self.lists = [each for each in found if isinstance(each, ItemList)]
         batched = [each for each in found if isinstance(each, ItemList) or each.axis is not None]
         self.varying = [each for each in batched if not each.is_constant]
+        # A file gives no entries for lists, which keep repeating the sample's.
         counted = [each for each in self.varying if source != "file" or isinstance(each, Input)]
-        counts = {each.name: each.count for each in counted or batched}
-        if not counts:
-            raise Failed("the sample holds no tensor with a batch axis")
-        self.items: int = min(counts.values())
-        if self.items == 0 or self.items != max(counts.values()):
+        counts = {each.name: each.count for each in counted}
+        self.items: int = min(counts.values(), default=1)
+        if self.items == 0 or self.items != max(counts.values(), default=1):
             listed = ", ".join(f'"{name}" has {count}' for name, count in counts.items())
             raise Failed(
                 f"the inputs must hold the same number of items, at least one, but {listed}; "
@@ -155,37 +160,5 @@ class Inputs:
         return Batch(fill(self.template, written_out), size)
 
 
-def is_within(name: str, key: str) -> bool:
-    return f"{name}.".startswith(f"{key}.")
-
-
-def batch_axis(batch_dim: Any, name: str, shape: Shape) -> int | None:
-    """An entry of `batch_dim` covers the tensors nested under its name; the longest wins."""
-    axis = batch_dim
-    named = False
-    if isinstance(batch_dim, dict):
-        keys = [key for key in batch_dim if is_within(name, key)]
-        named = name in keys
-        axis = batch_dim[max(keys, key=len)] if keys else 0
-    if axis is None or (not shape and not named):
-        return None
-    if not 0 <= axis < len(shape):
-        raise Failed(f'"batch_dim" is {axis} for input "{name}", whose shape is {list(shape)}')
-    return int(axis)
-
-
-def from_sample(sample: Any, batch_dim: Any) -> Inputs:
-    if not isinstance(sample, (tuple, Mapping)):
-        sample = (sample,)
-    template = tree.replace(
-        sample, lambda name, t: Input.of(name, t, batch_axis(batch_dim, name, tuple(t.shape)))
-    )
-    inputs = slots(template)
-    for key in batch_dim if isinstance(batch_dim, dict) else ():
-        if not any(is_within(each.name, key) for each in inputs):
-            raise Failed(f'"batch_dim" names "{key}", but the inputs are {quoted(inputs)}')
-    return Inputs(template)
-
-
-def quoted(inputs: Sequence[Input]) -> str:
-    return ", ".join(f'"{each.name}"' for each in inputs)
+def quoted(names: Iterable[str]) -> str:
+    return ", ".join(f'"{name}"' for name in names)

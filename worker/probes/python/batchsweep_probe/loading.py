@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import importlib
 
-from . import inputs, memory, startup
+from . import batching, memory, startup
 from .engine import Engine
 from .errors import Unsupported
 from .request import ELEMENT_TYPES, Json, Load
 from .session import Session
+from .trials import Trial
 from .user_model import UserModel
 
 
@@ -21,7 +22,7 @@ def engine_class(load: Load) -> type[Engine]:
 
 def lowest_precision(engine: Engine) -> str | None:
     """A model's own precision, which sets the output check's tolerance."""
-    used = {each.element_type for each in engine.inputs.all}
+    used = {each.element_type for each in engine.inputs.batch(1).all}
     # This may trace the model. A failure is reported later, when a point runs.
     with contextlib.suppress(Exception):
         used.update(engine.weight_types())
@@ -30,22 +31,29 @@ def lowest_precision(engine: Engine) -> str | None:
 
 def start_python(load: Load) -> tuple[Session, Json]:
     user = UserModel(load)
-    found = inputs.from_sample(user.sample, load.model.get("batch_dim", 0))
-    framework = user.framework(found)
+    likeliest = user.sample.inputs(batching.first_layout(user.sample))
+    framework = user.framework()
     if framework != load.backend.framework:
         raise Unsupported(
             f"{load.model['python']} gives no {load.backend.framework} model"
             + (f", but one for {framework}" if framework else "")
         )
+    engine = engine_class(load)(load, user.model, likeliest, user.cast_to)
+    found = batching.find(engine, user.sample)
+    engine.inputs = user.sample.inputs(found.layout)
     if "inputs" in load.model:
         from . import sample_file
 
-        found = sample_file.apply(load.model["inputs"], found)
-    engine = engine_class(load)(load, user.model, found, user.cast_to)
+        constants = load.model.get("constants", ())
+        engine.inputs = sample_file.apply(load.model["inputs"], engine.inputs, constants)
     reply: Json = {"versions": {**load.backend.versions(), **user.versions()}}
+    if remarks := engine.remarks() + found.remarks:
+        reply["warning"] = " ".join(remarks)
+    if found.fixed_batch:
+        reply["fixed_batch"] = found.fixed_batch
     if dtype := load.dtype or user.dtype or lowest_precision(engine):
         reply["dtype"] = dtype
-    return Session(engine, {}), reply
+    return Session(engine, {}, found.outlines), reply
 
 
 def start_bmm(load: Load) -> tuple[Session, Json]:
@@ -55,7 +63,8 @@ def start_bmm(load: Load) -> tuple[Session, Json]:
     m, k, n = (load.model["bmm"][key] for key in "mkn")
     engine = engine_class(load)(load, torch_bmm.product, torch_bmm.inputs(m, k, n), element_type)
     reply = {"versions": load.backend.versions(), "dtype": load.dtype or "fp32"}
-    return Session(engine, torch_bmm.work(m, k, n, element_type)), reply
+    outlines = Trial(engine, engine.inputs).outlines
+    return Session(engine, torch_bmm.work(m, k, n, element_type), outlines), reply
 
 
 def start(load: Load) -> tuple[Session, Json]:

@@ -12,9 +12,6 @@ from .tree import Tensor
 
 MAX_VALUES = 256
 
-# At batch size 1 a model may squeeze its batch axis away.
-TRIAL_BATCHES = (2, 3)
-
 
 def batch_axes(shapes: dict[int, list[Shape]]) -> list[int | None]:
     """For each output, the first axis whose size equals the batch size in every trial.

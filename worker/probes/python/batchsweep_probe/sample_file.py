@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import importlib
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,7 @@ def open_arrays(path: str) -> dict[str, Tensor]:
     except MemoryError:
         raise
     except Exception as exception:
-        cause = errors.last_line(exception)
+        cause = errors.reason(exception)
         raise Failed(f"cannot read it as a .npy, .npz or HDF5 file: {cause}") from exception
 
 
@@ -59,13 +60,17 @@ def match(arrays: dict[str, Tensor], names: dict[str, str], inputs: Inputs) -> d
         if ours not in arrays:
             raise Failed(f'"names" has "{ours}", but the file holds {found}')
         if theirs not in expected:
-            raise Failed(f'"names" has "{theirs}", but the inputs are {quoted(inputs.all)}')
-    batched = [each for each in inputs.all if each.axis is not None]
+            raise Failed(f'"names" has "{theirs}", but the inputs are {quoted(expected)}')
+    batched = [each for each in inputs.varying if isinstance(each, Input)]
+    if inputs.lists and not batched:
+        lists = quoted(each.name for each in inputs.lists)
+        raise Failed(f"a file cannot fill the list {lists}; return its items in the sample")
+    batched = batched or inputs.all
     matched = {name: array for name, array in arrays.items() if name not in names}
     matched.update({theirs: arrays[ours] for ours, theirs in names.items()})
     if len(arrays) == 1 and len(batched) == 1 and not matched.keys() & set(expected):
         return {batched[0].name: next(iter(arrays.values()))}
-    if missing := [each for each in batched if each.name not in matched]:
+    if missing := [each.name for each in batched if each.name not in matched]:
         raise Failed(
             f"expected {quoted(missing)}, found {found}; map the file's names to the model's "
             'with "inputs": {"file": ..., "names": {...}}'
@@ -97,7 +102,7 @@ def substitute(original: Input, array: Tensor) -> Input:
     if found.shape_for(1) != original.shape_for(1):
         expected = str(list(original.shape_for(-1))).replace("-1", "items")
         raise Failed(f'input "{original.name}": expected shape {expected}, found {list(shape)}')
-    if tree.kind(array.dtype.name) != tree.kind(original.element_type):
+    if tree.kind(tree.element_type(array)) != tree.kind(original.element_type):
         raise Failed(
             f'input "{original.name}": expected {original.element_type} or another '
             f"{tree.kind(original.element_type)} type, found {array.dtype.name}"
@@ -105,7 +110,7 @@ def substitute(original: Input, array: Tensor) -> Input:
     return found
 
 
-def apply(entry: Any, inputs: Inputs) -> Inputs:
+def apply(entry: Any, inputs: Inputs, constants: Collection[str] = ()) -> Inputs:
     """`entry` is the spec's "inputs". An input without a batch axis may keep the sample's value."""
     if isinstance(entry, str):
         entry = {"file": entry}
@@ -113,7 +118,8 @@ def apply(entry: Any, inputs: Inputs) -> Inputs:
         arrays = match(open_arrays(entry["file"]), entry.get("names", {}), inputs)
 
         def from_file(each: Any) -> Any:
-            is_given = isinstance(each, Input) and each.name in arrays and not each.is_constant
+            is_fixed = each.name in constants or inputs.aliases.get(each.name) in constants
+            is_given = isinstance(each, Input) and each.name in arrays and not is_fixed
             return substitute(each, arrays[each.name]) if is_given else each
 
         return Inputs(fill(inputs.template, from_file), "file")

@@ -8,7 +8,7 @@ import math
 import time
 from typing import TYPE_CHECKING, Any
 
-from . import errors, outputs, tree
+from . import outputs, tree
 from .engine import Engine
 from .errors import Failed, Unsupported
 from .point import Point
@@ -22,13 +22,15 @@ CLOCK_WARMING_SECONDS = 0.3
 
 
 class Session:
-    def __init__(self, engine: Engine, work_per_item: dict[str, int]) -> None:
-        """`work_per_item` holds "flops" and "bytes", where they are known."""
+    def __init__(
+        self, engine: Engine, work_per_item: dict[str, int], trials: dict[int, Any]
+    ) -> None:
+        """`work_per_item` holds "flops" and "bytes", where they are known, and `trials` the
+        outlines of the outputs at some batch sizes."""
         self.engine = engine
         self.work_per_item = work_per_item
         self.point: Point | None = None
         self.busy_at = -math.inf
-        trials = self.run_trials()
         self.output_axes = outputs.trial_axes(trials)
         self.check: Check | None = None
         if importlib.util.find_spec("numpy"):  # which PyTorch does without
@@ -38,18 +40,6 @@ class Session:
         # A full collection would walk all of the framework's objects in the middle of a sample.
         gc.collect()
         gc.freeze()
-
-    def run_trials(self) -> dict[int, Any]:
-        engine = self.engine
-        try:
-            sizes = outputs.TRIAL_BATCHES
-            return {size: tree.outline(engine.trial(engine.inputs.batch(size))) for size in sizes}
-        except Unsupported:
-            raise
-        except Exception as exception:
-            # Batch size 1 may still run, and a real fault is reported when a point runs.
-            print(f"while looking for the outputs' batch axes: {errors.last_line(exception)}")
-            return {}
 
     def prepare(self, batch: int) -> Json:
         self.point = None

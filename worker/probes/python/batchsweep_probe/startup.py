@@ -6,10 +6,12 @@ frameworks in one process can crash each other.
 
 from __future__ import annotations
 
+import functools
 import os
 import random
 import shlex
 import sys
+import weakref
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -34,8 +36,24 @@ def seed() -> None:
             seeder(sys.modules[name])
 
 
+# A new module is in training mode too, so only the call shows that the user meant it.
+set_to_train: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def watch_train(torch: Any) -> None:
+    train = torch.nn.Module.train
+
+    @functools.wraps(train)
+    def watched(module: Any, mode: bool = True) -> Any:
+        if mode and module.__hash__:
+            set_to_train.add(module)
+        return train(module, mode)
+
+    torch.nn.Module.train = watched
+
+
 class ImportWatcher:
-    """Seeds a library as soon as it is imported."""
+    """Seeds a library as soon as it is imported, and watches PyTorch's `train`."""
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
@@ -51,6 +69,8 @@ class ImportWatcher:
         def start(module: ModuleType) -> None:
             execute(module)
             SEEDERS[name](sys.modules[name])
+            if name == "torch":
+                watch_train(sys.modules[name])
 
         spec.loader.exec_module = start  # type: ignore[method-assign]
         return spec

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import copy
 import dataclasses
 import enum
@@ -34,6 +35,8 @@ def is_ragged(value: object) -> bool:
 
 def element_type(tensor: Tensor) -> str:
     """Such as "float32", which is what numpy and every framework call it."""
+    if getattr(tensor.dtype, "kind", None) in ("U", "S", "O"):
+        return "string"
     return str(getattr(tensor.dtype, "name", tensor.dtype)).removeprefix("torch.")
 
 
@@ -78,14 +81,15 @@ def attributes(value: Any) -> dict[str, Any] | None:
     slots = (name for base in type(value).__mro__ for name in vars(base).get("__slots__", ()))
     state = {name: getattr(value, name) for name in slots if hasattr(value, name)}
     state.update(getattr(value, "__dict__", {}))
-    return {name: each for name, each in state.items() if not name.endswith("__")} or None
+    state = {name: each for name, each in state.items() if not name.endswith("__")}
+    return state if state or hasattr(value, "__dict__") else None
 
 
 def children(value: Any, objects: bool = False) -> dict[Any, Any] | None:
     """What a container holds, by key. With `objects`, any plain object counts as a container."""
     if isinstance(value, Mapping):
         return dict(value.items())
-    if isinstance(value, (tuple, list)):
+    if isinstance(value, (tuple, list, collections.deque)):
         return dict(enumerate(value))
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
@@ -116,7 +120,11 @@ def replace(
         prefix = f"{path}." if path else ""
         changed = ((key, visit(member, f"{prefix}{key}")) for key, member in members.items())
         if isinstance(value, Mapping):
-            return dict(changed)
+            # A ModelOutput of transformers is also read by position and by attribute.
+            build: Any = type(value) if dataclasses.is_dataclass(value) else None
+            return build(**dict(changed)) if build else dict(changed)
+        if isinstance(value, collections.deque):
+            return collections.deque((item for _, item in changed), value.maxlen)
         if isinstance(value, (tuple, list)):
             items = [item for _, item in changed]
             if hasattr(value, "_fields"):

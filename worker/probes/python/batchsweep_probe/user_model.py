@@ -15,8 +15,8 @@ from typing import Any
 
 from . import startup, tree
 from .errors import Failed, Unsupported
-from .inputs import Inputs
 from .request import Json, Load
+from .sample import Sample
 
 # The packages whose classes identify a framework.
 FRAMEWORKS = {"torch": "torch", "tensorflow": "tensorflow", "jax": "jax", "jaxlib": "jax"}
@@ -111,7 +111,7 @@ class UserModel:
                 f"not a {type(made).__name__}"
             )
         self.model: Callable[..., Any] = made[0]
-        self.sample = first_sample(made[1], unpack)
+        self.sample = Sample(self.model, first_sample(made[1], unpack), load.model)
 
     def versions(self) -> dict[str, str]:
         """A hash of the module that the spec names, and of the one that defines the function."""
@@ -119,12 +119,12 @@ class UserModel:
         source = b"".join(path.read_bytes() for path in paths if path.is_file())
         return {"source": hashlib.sha256(source).hexdigest()[:16]} if source else {}
 
-    def framework(self, inputs: Inputs) -> str | None:
+    def framework(self) -> str | None:
         """A plain function with a numpy sample may have to be called to find out."""
-        tensors = tree.tensors(self.sample)
+        tensors = [each.read(...) for each in self.sample.tensors]
         if known := framework_of([self.model, getattr(self.model, "__self__", None), *tensors]):
             return known
         imported = {FRAMEWORKS[name] for name in FRAMEWORKS if name in sys.modules}
         if len(imported) == 1:
             return imported.pop()
-        return framework_of(tree.tensors(inputs.batch(inputs.items).bind(self.model, tensors)()))
+        return framework_of(tree.tensors(self.sample.call(self.model)))

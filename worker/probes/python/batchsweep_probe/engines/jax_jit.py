@@ -53,7 +53,9 @@ class JaxJit(Engine):
 
     def weight_types(self) -> Iterable[str]:
         traced = self.trace(self.inputs.batch(self.inputs.items))
-        return [tree.element_type(variable.aval) for variable in traced.jaxpr.constvars]
+        # JAX narrows a float64 sample to float32, so the traced inputs count too.
+        variables = (*traced.jaxpr.constvars, *traced.jaxpr.invars)
+        return [tree.element_type(variable.aval) for variable in variables]
 
     def place(self, value: Tensor, element_type: str) -> Tensor:
         host = np.asarray(value).astype(jax.dtypes.canonicalize_dtype(element_type))

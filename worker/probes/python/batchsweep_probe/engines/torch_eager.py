@@ -6,14 +6,16 @@ import contextlib
 import functools
 import inspect
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
 
-from .. import tree
-from ..engine import Bind, Engine, Order
+from .. import startup, tree
+from ..engine import Bind, Engine, LayerCall, Order
 from ..inputs import Batch, Input, Item
 from ..tree import Tensor
+from . import torch_layers
 
 
 def held_by(value: Any) -> Iterator[Any]:
@@ -42,6 +44,7 @@ def parts(model: Any) -> Iterator[Any]:
 
 class TorchEager(Engine):
     compiles = False
+    traces = False
 
     def start(self) -> None:
         if self.load.gpu and not torch.cuda.is_available():
@@ -55,8 +58,21 @@ class TorchEager(Engine):
             torch.set_num_threads(self.load.threads)
             # Its threads start now, before the memory limit holds.
             torch.ones(512, 512).mm(torch.ones(512, 512)).relu()
+        torch.nn.Module.train = inspect.unwrap(torch.nn.Module.train)  # before Dynamo meets it
+        self.training = [module for module in startup.set_to_train if module.training]
         for part in parts(self.model):
             self.move_and_cast(part)
+
+    def remarks(self) -> list[str]:
+        if all(module.training for module in self.training):
+            return []
+        return [
+            "The model's train() is undone: it runs in eval() mode, because inference is the "
+            'only "mode" that is timed.'
+        ]
+
+    def watching_layers(self) -> AbstractContextManager[list[LayerCall]]:
+        return torch_layers.watching()
 
     def move_and_cast(self, part: Any) -> None:
         dtype = getattr(torch, self.cast_to) if self.cast_to else None
