@@ -170,6 +170,7 @@ static bool read_model(struct reader *reader, struct protobuf file, struct error
     if (!read_values(reader, graph.bytes, error))
         return false;
     onnx_words_find(graph.bytes, &reader->model->inputs);
+    onnx_graph_read(&reader->model->graph, graph.bytes);
     if (*file.broken || !graph.delimited)
         return error_set(error, "not an ONNX model, or cut short; export or fetch it again");
     if (reader->too_deep)
@@ -222,27 +223,6 @@ void onnx_file_free(struct onnx_file *model) {
     free_values(&model->inputs);
     free_values(&model->outputs);
     strings_free(&model->external_files);
+    onnx_graph_free(&model->graph);
     *model = (struct onnx_file){0};
-}
-
-int64_t onnx_file_default_size(const struct onnx_value *input, size_t axis) {
-    enum {
-        SEQUENCE = 128,
-        IMAGE_SIDE = 224,
-        IMAGE_CHANNELS = 3,
-        IMAGE_RANK = 4
-    };
-    static const struct {
-        const char *word;
-        int64_t size;
-    } hints[] = {{"+", SEQUENCE},        {"past", 0},           {"seq", SEQUENCE},
-                 {"height", IMAGE_SIDE}, {"width", IMAGE_SIDE}, {"channel", IMAGE_CHANNELS}};
-    for (size_t i = 0; i < COUNT_OF(hints); i++)
-        if (strcasestr(input->axes.at[axis].name, hints[i].word))
-            return hints[i].size;
-    if (input->axes.count != IMAGE_RANK)
-        return SEQUENCE;
-    int64_t last = input->axes.at[IMAGE_RANK - 1].size;
-    bool channels_last = last > 0 && last <= IMAGE_CHANNELS + 1;
-    return axis == 1 && !channels_last ? IMAGE_CHANNELS : IMAGE_SIDE;
 }

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "common/util/memory.h"
+#include "common/onnx/onnx_graph.h"
 #include "common/util/text.h"
 
 enum {
@@ -42,11 +42,12 @@ struct onnx_axis {
     char *name;   /* a dynamic axis's key in `dims`: the file's name for it, else VALUE:INDEX */
 };
 
-/* What the graph does with one column of a string input. */
+/* What the graph does with one column of an input. */
 struct onnx_column {
-    struct strings words; /* the first of those that it knows, if it lists them */
-    bool is_text;         /* it splits the string into words */
-    bool is_number;       /* it casts the string to a number */
+    struct strings words;    /* the first of those that it knows, if it lists them */
+    VEC(int64_t) categories; /* the same, of a column of numbers */
+    bool is_text;            /* it splits the string into words */
+    bool is_number;          /* it casts the string to a number */
 };
 
 struct onnx_value {
@@ -55,7 +56,7 @@ struct onnx_value {
     bool ranked; /* whether the file gives its axes */
     VEC(struct onnx_axis) axes;
     int64_t index_range; /* rows of the smallest table that an input indexes; 0 if none is known */
-    VEC(struct onnx_column) columns; /* of a string input: one or more, along its last axis */
+    VEC(struct onnx_column) columns; /* along its last axis; none for numbers without categories */
 };
 
 struct onnx_values {
@@ -68,6 +69,7 @@ struct onnx_file {
     struct onnx_values outputs;
     struct strings external_files; /* each once, as written: relative to the model's folder */
     int weight_type;               /* the TensorProto.DataType of most of its weights; 0 if none */
+    struct onnx_graph graph;
 };
 
 /* Each fills `model`, which must be freed whether they succeed or not. */
@@ -75,8 +77,5 @@ bool onnx_file_read(const char *path, struct onnx_file *model, struct error *err
 bool onnx_file_parse(const void *bytes, size_t length, struct onnx_file *model,
                      struct error *error);
 void onnx_file_free(struct onnx_file *model);
-
-/* A likely size for a dynamic axis, other than the batch, that `dims` leaves out. */
-int64_t onnx_file_default_size(const struct onnx_value *input, size_t axis);
 
 #endif

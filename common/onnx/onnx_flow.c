@@ -6,6 +6,7 @@ struct onnx_flow_edge {
 };
 
 enum {
+    MIN_ONE_HOT = 16,
     NODE_MAX_INPUTS = 16 /* covers every input that `lookups` refers to */
 };
 
@@ -116,6 +117,18 @@ static void add_lookup(struct onnx_flow *flow, struct protobuf node, const struc
         value_bound(inputs[lookup->indices], table->dims[axis]);
 }
 
+/* Exporters write a one-hot encoding as a comparison with the list 0, 1, 2... A short list is more
+ * likely one of special tokens. */
+static void add_one_hot(struct onnx_flow *flow, struct protobuf node) {
+    struct onnx_flow_value *sides[2] = {0};
+    struct protobuf_field field;
+    for (size_t i = 0; i < 2 && protobuf_next_of(&node, NODE_INPUT, &field); i++)
+        sides[i] = value_named(flow, field.bytes);
+    for (size_t i = 0; sides[1] && i < 2; i++)
+        if (sides[i]->rank && sides[i]->dims[sides[i]->rank - 1] >= MIN_ONE_HOT)
+            value_bound(sides[!i], sides[i]->dims[sides[i]->rank - 1]);
+}
+
 /* Inputs connect to outputs through one extra value, so that the number of edges stays linear. */
 static void add_passthrough(struct onnx_flow *flow, struct protobuf node,
                             const struct passthrough *passthrough) {
@@ -142,6 +155,8 @@ void onnx_flow_add_node(struct onnx_flow *flow, struct protobuf node) {
     if (protobuf_is(op, "Constant"))
         value_set_tensor(value_named(flow, protobuf_find(node, NODE_OUTPUT).bytes),
                          protobuf_find(onnx_flow_attribute(node, "value"), ATTRIBUTE_TENSOR).bytes);
+    if (protobuf_is(op, "Equal"))
+        add_one_hot(flow, node);
     for (size_t i = 0; i < COUNT_OF(lookups); i++)
         if (protobuf_is(op, lookups[i].op))
             add_lookup(flow, node, &lookups[i]);

@@ -19,6 +19,7 @@ struct search {
     VEC(struct protobuf *) tensors;
     VEC(struct selection *) selections;
     size_t steps;
+    bool of_strings; /* else it follows the other inputs */
 };
 
 static void *get(const struct map *map, struct protobuf name) {
@@ -114,13 +115,49 @@ static bool read_use(struct search *search, struct protobuf node, struct protobu
     return parses || words.left;
 }
 
+/* Notes an encoder's categories. True unless the node passes the numbers on as they are. */
+static bool read_numeric_use(struct search *search, struct protobuf node, struct protobuf op,
+                             const struct selection *selection) {
+    static const char *const movers[] = {"ArrayFeatureExtractor",
+                                         "Cast",
+                                         "Concat",
+                                         "Flatten",
+                                         "Gather",
+                                         "Identity",
+                                         "Reshape",
+                                         "Slice",
+                                         "Split",
+                                         "Squeeze",
+                                         "Unsqueeze"};
+    for (size_t i = 0; i < COUNT_OF(movers); i++)
+        if (protobuf_is(op, movers[i]))
+            return false;
+    struct protobuf listed =
+        onnx_flow_attribute(node, protobuf_is(op, "OneHotEncoder") ? "cats_int64s" : "keys_int64s");
+    for (size_t i = 0; listed.left && i < selection->columns.count && search->steps < MAX_STEPS;
+         i++) {
+        struct onnx_column *column = selection->columns.at[i];
+        struct protobuf_field field;
+        if (column->categories.count)
+            continue;
+        search->steps += listed.left;
+        for (struct protobuf rest = listed; protobuf_next_of(&rest, ATTRIBUTE_INTEGERS, &field);)
+            for (bool single = !field.delimited;
+                 single || protobuf_varint(&field.bytes, &field.integer); single = false)
+                vec_push(&column->categories, (int64_t)field.integer);
+    }
+    return true;
+}
+
 static void follow(struct search *search, struct protobuf node) {
     struct protobuf op = protobuf_find(node, NODE_OP_TYPE).bytes;
     if (protobuf_is(op, "Constant"))
         add_constant(search, protobuf_find(node, NODE_OUTPUT).bytes,
                      protobuf_find(onnx_flow_attribute(node, "value"), ATTRIBUTE_TENSOR).bytes);
     struct selection *selection = select_inputs(search, node);
-    if (!selection || read_use(search, node, op, selection) || protobuf_is(op, "Shape"))
+    if (!selection ||
+        (search->of_strings ? read_use : read_numeric_use)(search, node, op, selection) ||
+        protobuf_is(op, "Shape"))
         return;
     /* Converters slice one column at a time, so a Slice's start is that column. */
     if (protobuf_is(op, "Gather") || protobuf_is(op, "ArrayFeatureExtractor") ||
@@ -147,10 +184,10 @@ static void add_input(struct search *search, struct onnx_value *input) {
     map_put(&search->by_name, input->name, selection);
 }
 
-void onnx_words_find(struct protobuf graph, struct onnx_values *inputs) {
-    struct search search = {0};
+static void search_graph(struct protobuf graph, struct onnx_values *inputs, bool of_strings) {
+    struct search search = {.of_strings = of_strings};
     for (size_t i = 0; i < inputs->count; i++)
-        if (inputs->at[i].type == ONNX_STRING)
+        if ((inputs->at[i].type == ONNX_STRING) == of_strings)
             add_input(&search, &inputs->at[i]);
     if (!search.selections.count)
         return;
@@ -171,8 +208,21 @@ void onnx_words_find(struct protobuf graph, struct onnx_values *inputs) {
     map_free(&search.by_name);
 }
 
+void onnx_words_find(struct protobuf graph, struct onnx_values *inputs) {
+    search_graph(graph, inputs, true);
+    search_graph(graph, inputs, false);
+    for (struct onnx_value *input = inputs->at; input < inputs->at + inputs->count; input++) {
+        bool needed = input->type == ONNX_STRING;
+        for (size_t i = 0; i < input->columns.count; i++)
+            needed |= input->columns.at[i].categories.count > 0;
+        input->columns.count = needed ? input->columns.count : 0;
+    }
+}
+
 void onnx_words_free(struct onnx_value *input) {
-    for (size_t i = 0; i < input->columns.count; i++)
+    for (size_t i = 0; i < input->columns.count; i++) {
         strings_free(&input->columns.at[i].words);
+        free(input->columns.at[i].categories.at);
+    }
     free(input->columns.at);
 }

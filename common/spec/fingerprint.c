@@ -12,7 +12,9 @@ static void add_strategy(struct text *text, const struct strategy_choice *choice
 }
 
 struct hash fingerprint_settings(const struct spec_model *model, cJSON *identity) {
-    json_set(identity, "batch_dim", keys_copy_value(model->entry, "batch_dim"));
+    const cJSON *batch_dim = json_get(model->entry, "batch_dim");
+    json_set(identity, "batch_dim",
+             batch_dim ? cJSON_Duplicate(batch_dim, true) : cJSON_CreateNumber(0));
     json_set(identity, "options", keys_copy_value(model->entry, "options"));
     json_set(identity, "launcher", json_from_strings(&model->launcher));
     if (cJSON_GetArraySize(json_get(model->entry, "constants")))

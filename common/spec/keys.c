@@ -28,10 +28,11 @@ static const struct shape text = {SHAPE_TEXT, .min = 1};
 static const struct shape dtype = {SHAPE_WORD, .words = dtype_names};
 static const struct shape extent = {SHAPE_INTEGER, .min = 1, .max = INT32_MAX};
 static const struct shape amount = {SHAPE_INTEGER, .min = 1, .max = 0x1p40};
+static const struct shape flag = {SHAPE_BOOL, .literal = true};
 static const struct shape seconds = {SHAPE_NUMBER, .min = 0.001, .max = 1e9};
 
 /* A constant is a number, a boolean, or lists of them up to three deep. */
-#define CONSTANT_OR(...) EITHER(NUMBER(-1e38, 1e38), PLAIN(SHAPE_BOOL), __VA_ARGS__)
+#define CONSTANT_OR(...) EITHER(NUMBER(-1e38, 1e38), &flag, __VA_ARGS__)
 #define CONSTANT_LIST(...) LIST(CONSTANT_OR(__VA_ARGS__), 1, LONGEST_LIST)
 
 static const struct key settings[] = {
@@ -59,8 +60,9 @@ static const struct key settings[] = {
     {"batch_dim",
      EITHER(INTEGER(0, LAST_AXIS),
             MAP(EITHER(INTEGER(0, LAST_AXIS), PLAIN(SHAPE_NULL)), LONGEST_LIST)),
-     "the batch axis of all inputs, or of each by name; null for an input without one",
-     .fallback = "0", .for_inputs = true},
+     "the batch axis of all inputs, or of each by name; null for an input without one; by default "
+     "inferred for an ONNX model, else 0",
+     .for_inputs = true},
     {"constants", MAP(CONSTANT_OR(CONSTANT_LIST(CONSTANT_LIST(CONSTANT_LIST(NULL)))), LONGEST_LIST),
      "fixed values of inputs, by name: one value for every element, or a list of one item's",
      .for_inputs = true},

@@ -129,7 +129,7 @@ static void unquote_number(cJSON *item) {
 
 /* Turns "8" into 8 and "true" into true, where the shape wants that type. */
 static void unquote(const struct shape *shape, cJSON *item) {
-    if (!item->valuestring)
+    if (!item->valuestring || shape->literal)
         return;
     if (shape->kind == SHAPE_INTEGER || shape->kind == SHAPE_NUMBER)
         unquote_number(item);

@@ -36,6 +36,7 @@ struct shape {
     double min, max;
     const struct shape *element;
     bool bare;                          /* a single value may stand for a list of one */
+    bool literal;                       /* a text does not stand for it, as "8" does for 8 */
     const char *const *words;           /* up to NULL */
     const struct shape *const *choices; /* up to NULL */
     const struct key *keys;             /* up to one without a name */

@@ -6,6 +6,7 @@
 #include "common/spec/document.h"
 #include "common/spec/keys.h"
 #include "common/spec/names.h"
+#include "common/spec/onnx_entry.h"
 #include "common/spec/operand.h"
 #include "common/spec/sources.h"
 #include "common/util/file.h"
@@ -20,6 +21,7 @@ struct reader {
     const struct spec_source *source;
     struct spec *spec;
     struct fault fault;
+    cJSON *passed_by;                      /* see onnx_entry_adapt */
     bool among_several;                    /* see struct sources */
     double curves, points, expanded_bytes; /* totals so far, for the limits */
 };
@@ -151,6 +153,9 @@ static bool add_model(struct spec_models *list, cJSON *written, enum model_kind 
     struct spec_model *model = &list->at[list->count - 1];
     struct sources sources = sources_of(reader);
     cJSON *identity = cJSON_CreateObject();
+    if (kind == MODEL_ONNX)
+        onnx_entry_adapt(model, sources.folder, written, reader->source->settings,
+                         reader->passed_by, identity);
     bool ok = model_read(model, written, &reader->source->strategies, &reader->expanded_bytes,
                          &reader->fault) &&
               sources_read(&sources, model, identity) && check_totals(model, reader);
@@ -266,8 +271,9 @@ static bool read_document(struct reader *reader) {
         return false;
     override_top(top, reader->source->settings);
     return keys_normalize_backends(json_get(top, "backends"), &reader->fault) &&
-           read_models(reader) && check_baseline(reader) && check_named_backends_fit(reader) &&
-           read_canary(reader);
+           read_models(reader) &&
+           onnx_entry_check_names(&reader->spec->models, reader->passed_by, &reader->fault) &&
+           check_baseline(reader) && check_named_backends_fit(reader) && read_canary(reader);
 }
 
 static struct reader reader_start(const struct spec_source *source, struct spec *spec,
@@ -275,10 +281,11 @@ static struct reader reader_start(const struct spec_source *source, struct spec 
     char *resolved = realpath(source->folder, NULL);
     *spec = (struct spec){.folder = resolved ? resolved : path_absolute(source->folder),
                           .file_hashes = memory_new(1, sizeof *spec->file_hashes)};
-    return (struct reader){source, spec, .fault = {error, 0}};
+    return (struct reader){source, spec, .fault = {error, 0}, cJSON_CreateObject()};
 }
 
 static bool reader_finish(struct reader *reader, bool ok) {
+    cJSON_Delete(reader->passed_by);
     if (ok && names_assign(&reader->spec->models, &reader->spec->canaries, &reader->fault))
         return true;
     const char *name = reader->source->name;

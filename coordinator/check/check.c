@@ -1,6 +1,7 @@
 #include "coordinator/check/check.h"
 
 #include "common/records/variant.h"
+#include "coordinator/check/assumptions.h"
 #include "coordinator/check/availability.h"
 #include "coordinator/output/table.h"
 
@@ -160,6 +161,8 @@ void check_print_plan(const struct spec *spec, enum format format) {
         print_text(&plan, spec, spec->models.count ? curves : canary_curves);
     else
         table_print(&plan.table, format, "plan", stdout);
+    for (size_t i = 0; i < spec->models.count; i++)
+        assumptions_print(&spec->models.at[i]);
     strings_free(&plan.listed);
     table_free(&plan.table);
     table_free(&plan.left_out);

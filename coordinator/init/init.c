@@ -3,54 +3,25 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "common/onnx/onnx_file.h"
+#include "common/onnx/onnx_plan.h"
 #include "common/records/variant.h"
 #include "common/util/file.h"
 #include "common/util/log.h"
 
-enum {
-    NO_AXIS = -1
-};
-
-static bool is_dynamic(const struct onnx_value *input, size_t axis) {
-    return input->axes.at[axis].size < 0;
-}
-
-/* The dynamic axis with "batch" in its name, or else the first axis if it is dynamic. */
-static int batch_axis(const struct onnx_value *input) {
-    for (size_t i = 0; i < input->axes.count; i++)
-        if (is_dynamic(input, i) && strcasestr(input->axes.at[i].name, "batch"))
-            return (int)i;
-    return !input->ranked || (input->axes.count && is_dynamic(input, 0)) ? 0 : NO_AXIS;
-}
-
-static void add_dims(cJSON *entry, const struct onnx_value *input) {
-    const char *dims = variant_axes[VARIANT_DIMS].name;
-    int batch = batch_axis(input);
-    for (size_t i = 0; i < input->axes.count; i++) {
-        const char *name = input->axes.at[i].name;
-        if (is_dynamic(input, i) && (int)i != batch && !json_get(json_get(entry, dims), name) &&
-            (batch == NO_AXIS || !text_equal(name, input->axes.at[batch].name)))
-            cJSON_AddNumberToObject(json_section(entry, dims), name,
-                                    (double)onnx_file_default_size(input, i));
+/* An axis that follows others is left out, so that it still does when those are changed. */
+static void add_axes(cJSON *entry, const struct onnx_plan *plan) {
+    for (size_t i = 0; i < plan->axes.count; i++) {
+        const struct plan_axis *axis = plan->axes.at[i];
+        if (axis->assumed && !axis->terms[0])
+            cJSON_AddNumberToObject(json_section(entry, variant_axes[VARIANT_DIMS].name),
+                                    axis->name, (double)axis->size);
     }
-}
-
-static void add_axes(cJSON *entry, const struct onnx_values *inputs, const char *path) {
-    bool batched = false;
-    for (size_t i = 0; i < inputs->count; i++) {
-        add_dims(entry, &inputs->at[i]);
-        batched = batched || batch_axis(&inputs->at[i]) != NO_AXIS;
-    }
-    if (!batched)
-        log_warning("%s has no dynamic batch axis, so only one batch size can be measured; "
-                    "export it with one (dynamic_axes in torch.onnx.export)",
-                    path);
-    for (size_t i = 0; batched && i < inputs->count; i++) {
-        int axis = batch_axis(&inputs->at[i]);
+    for (size_t i = 0; !plan->fixed_batch && i < plan->file->inputs.count; i++) {
+        int axis = plan->inputs[i].batch_axis;
         if (axis != 0)
-            cJSON_AddItemToObject(json_section(entry, "batch_dim"), inputs->at[i].name,
-                                  axis == NO_AXIS ? cJSON_CreateNull() : cJSON_CreateNumber(axis));
+            cJSON_AddItemToObject(json_section(entry, "batch_dim"), plan->inputs[i].declared->name,
+                                  axis == PLAN_NO_AXIS ? cJSON_CreateNull()
+                                                       : cJSON_CreateNumber(axis));
     }
 }
 
@@ -106,9 +77,14 @@ static char *source_of(const struct spec_model *model, const char *folder) {
 
 static bool read_axes(cJSON *entry, const struct spec_model *model, struct error *error) {
     struct onnx_file file;
-    bool ok = onnx_file_read(model->files.at[0], &file, error);
+    struct onnx_plan plan = {0};
+    bool ok = onnx_file_read(model->files.at[0], &file, error) &&
+              onnx_plan_start(&plan, &file, NULL, error) && onnx_plan_finish(&plan, error);
     if (ok)
-        add_axes(entry, &file.inputs, json_text(model->entry, "onnx", ""));
+        add_axes(entry, &plan);
+    if (ok && plan.remarks.length)
+        log_info("%s: %s", model->name, plan.remarks.data);
+    onnx_plan_free(&plan);
     onnx_file_free(&file);
     return ok;
 }

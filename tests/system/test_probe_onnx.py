@@ -99,7 +99,7 @@ def test_tokens_are_in_range_and_masks_are_ones(tmp_path):
 def test_unsized_axes_get_a_default_that_is_reported(tmp_path, shapes, dims, chosen):
     model = echo(tmp_path, *(value(f"x{i}", shape) for i, shape in enumerate(shapes)))
     with onnx_probe() as probe:
-        assert "dims" in probe.load("onnx-cpu", {**model, "dims": dims})["warning"]
+        assert "--dim" in probe.load("onnx-cpu", {**model, "dims": dims})["warning"]
         assert probe.ask("prepare", batch=2)["notes"]["default_dims"] == chosen
         probe.ask("run", count=1)
 

@@ -5,17 +5,21 @@
 #include "worker/probes/kit/size.h"
 
 enum {
-    UNKNOWN_RANGE = 2 /* 0 and 1 are valid for nearly any use of an integer */
+    FEW_ELEMENTS = 4 /* in an item, so that random ones would often be equal */
 };
 
-bool input_list_read(struct input_list *inputs, const struct onnx_file *file, struct reply *reply) {
+bool input_list_read(struct input_list *inputs, struct onnx_plan *plan, struct reply *reply) {
+    const struct onnx_file *file = plan->file;
     inputs->count = file->inputs.count;
     inputs->at = memory_new(inputs->count, sizeof *inputs->at);
     inputs->items = GENERATOR_ITEMS;
     for (size_t i = 0; i < inputs->count; i++) {
         const struct onnx_value *declared = &file->inputs.at[i];
         struct input *input = &inputs->at[i];
-        *input = (struct input){.declared = declared, .rank = declared->axes.count};
+        *input = (struct input){.declared = declared,
+                                .plan = &plan->inputs[i],
+                                .batch_axis = plan->inputs[i].batch_axis,
+                                .rank = declared->axes.count};
         for (size_t axis = 0; axis < input->rank; axis++)
             input->dims[axis] = declared->axes.at[axis].size;
         map_put(&inputs->by_name, declared->name, input);
@@ -45,56 +49,43 @@ char *input_list_names(const struct input_list *inputs) {
     return text_take(&names);
 }
 
-static uint64_t integer_range(const struct input *input, uint64_t fallback) {
-    uint64_t range =
-        input->declared->index_range ? (uint64_t)input->declared->index_range : fallback;
-    while (!element_holds(input->element, (double)(range - 1)))
-        range = UINT64_C(1) << (63 - __builtin_clzll(range - 1));
-    return range;
-}
-
-static void choose(struct input *input, enum input_values values, uint64_t amount) {
-    input->values = values;
-    input->amount = amount;
-}
-
-static void choose_strings(struct input *input) {
-    choose(input, INPUT_STRINGS, 0);
-    generated_strings_make(input->declared, &input->strings);
-}
-
-void input_choose_values(struct input *input, uint64_t sequence_length) {
+bool input_finish(struct input *input, const struct onnx_plan *plan, struct reply *reply) {
     const char *name = input->declared->name;
-    bool indexes = input->declared->index_range > 0;
+    if (!input->declared->ranked && !input->sample.data)
+        return reply_failed(
+            reply,
+            "the model gives no shape for input \"%s\"; export it with one, or give "
+            "samples in `inputs`",
+            name);
+    for (size_t i = 0; i < input->declared->axes.count; i++)
+        input->dims[i] = onnx_plan_size(plan, input->plan, i);
+    if (input->batch_axis != PLAN_NO_AXIS)
+        input->dims[input->batch_axis] = PLAN_BATCH;
+    for (size_t i = 0; i < input->plan->listed.count; i++)
+        if (!element_holds(input->element, input->plan->listed.at[i]))
+            return reply_failed(
+                reply,
+                "input \"%s\" is %s, which cannot hold %.15g; give it another value in `constants`",
+                name, element_name(input->element), input->plan->listed.at[i]);
     input->stream = generator_stream(name);
-    if (input->sample.data)
-        choose(input, INPUT_SAMPLES, 0);
-    else if (input->element == ELEMENT_STRING)
-        choose_strings(input);
-    else if (strcasestr(name, "mask") && !(indexes && strcasestr(name, "_id")))
-        choose(input, INPUT_CONSTANT, 1);
-    else if (element_is_real(input->element))
-        choose(input, INPUT_REALS, 0);
-    else if (strcasestr(name, "position") && input->rank > 1)
-        choose(input, INPUT_POSITIONS, integer_range(input, UINT32_MAX));
-    else if (strcasestr(name, "len") && input->rank <= 1 && !indexes)
-        choose(input, INPUT_CONSTANT, integer_range(input, sequence_length + 1) - 1);
-    else /* 8-bit values that index no table are taken for pixels */
-        choose(input, INPUT_INTEGERS,
-               integer_range(input,
-                             element_size(input->element) == 1 ? UINT8_MAX + 1 : UNKNOWN_RANGE));
+    if (input->element == ELEMENT_STRING && !input->sample.data)
+        generated_strings_make(input->declared, &input->strings);
+    input->range = input->plan->range;
+    while (input->range > 2 && !element_holds(input->element, (double)(input->range - 1)))
+        input->range = UINT64_C(1) << (63 - __builtin_clzll(input->range - 1));
+    return true;
 }
 
 struct input_tensor input_tensor(const struct input_list *inputs, size_t index, size_t batch) {
     const struct input *input = &inputs->at[index];
-    bool batched = input->batch_axis != INPUT_NO_AXIS;
+    bool batched = input->batch_axis != PLAN_NO_AXIS;
     struct input_tensor tensor = {.input = input,
                                   .batch = batched ? batch : 1,
                                   .items = batched ? inputs->items : 1,
                                   .inner = 1,
                                   .item_elements = 1};
     for (int axis = 0; axis < (int)input->rank; axis++) {
-        tensor.dims[axis] = input->dims[axis] == INPUT_BATCH ? (int64_t)batch : input->dims[axis];
+        tensor.dims[axis] = input->dims[axis] == PLAN_BATCH ? (int64_t)batch : input->dims[axis];
         if (axis != input->batch_axis)
             tensor.item_elements = size_times(tensor.item_elements, (size_t)tensor.dims[axis]);
         if (axis > input->batch_axis)
@@ -121,31 +112,48 @@ static void copy_sample(const struct input_tensor *tensor, size_t item, size_t f
                         element_get(sample->element, sample->data, start + i));
 }
 
-static uint64_t integer_at(const struct input_tensor *tensor, size_t item, size_t index) {
+/* Small items count up from the first, digit by digit, so that as many differ as can. */
+static uint64_t random_integer(const struct input_tensor *tensor, size_t item, size_t index) {
     const struct input *input = tensor->input;
-    if (input->values == INPUT_INTEGERS)
-        return generator_integer(input->stream, item * tensor->item_elements + index,
-                                 input->amount);
-    if (input->values == INPUT_CONSTANT)
-        return input->amount;
+    if (tensor->item_elements > FEW_ELEMENTS)
+        return generator_integer(input->stream, item * tensor->item_elements + index, input->range);
+    for (size_t i = 0; i < index; i++)
+        item /= input->range;
+    return (generator_integer(input->stream, index, input->range) + item) % input->range;
+}
+
+static double value_at(const struct input_tensor *tensor, size_t item, size_t index) {
+    const struct input *input = tensor->input;
+    const struct plan_input *plan = input->plan;
+    size_t columns = input->declared->columns.count;
+    if (plan->values == PLAN_LISTED)
+        return plan->listed.at[index % plan->listed.count];
+    const struct onnx_column *column =
+        columns ? &input->declared->columns.at[index % columns] : NULL;
+    if (column && column->categories.count)
+        return (double)column->categories.at[item % column->categories.count];
+    if (plan->values == PLAN_REALS)
+        return generator_real(input->stream, item * tensor->item_elements + index);
+    if (plan->values == PLAN_INTEGERS)
+        return (double)random_integer(tensor, item, index);
     size_t last = input->rank - (input->batch_axis == (int)input->rank - 1 ? 2 : 1);
-    return index % (size_t)tensor->dims[last] % input->amount;
+    return (double)((plan->first + index % (size_t)tensor->dims[last]) % input->range);
 }
 
 static void fill_item(const void *source, size_t item, size_t first, size_t count, void *out) {
     const struct input_tensor *tensor = source;
     const struct input *input = tensor->input;
-    if (input->values == INPUT_SAMPLES)
+    if (input->sample.data)
         copy_sample(tensor, item, first, count, out);
-    else if (input->values == INPUT_STRINGS)
+    else if (input->element == ELEMENT_STRING)
         for (size_t i = 0; i < count; i++)
             ((const char **)out)[i] = generated_strings_at(&input->strings, item, first + i);
-    else if (input->values == INPUT_REALS)
+    else if (input->plan->values == PLAN_REALS && !input->declared->columns.count)
         generator_fill(input->stream, input->element, item * tensor->item_elements + first, count,
                        out);
     else
         for (size_t i = 0; i < count; i++)
-            element_set(input->element, out, i, (double)integer_at(tensor, item, first + i));
+            element_set(input->element, out, i, value_at(tensor, item, first + i));
 }
 
 void input_fill(const struct input_tensor *tensor, size_t first, size_t count, void *out) {

@@ -2,33 +2,18 @@
 #ifndef BATCHSWEEP_INPUTS_INPUT_H
 #define BATCHSWEEP_INPUTS_INPUT_H
 
-#include "common/onnx/onnx_file.h"
-#include "common/util/map.h"
+#include "common/onnx/onnx_plan.h"
 #include "worker/probes/inputs/generator.h"
 #include "worker/probes/inputs/samples/array.h"
 
-enum {
-    INPUT_NO_AXIS = -1,
-    INPUT_BATCH = -1 /* the size of an axis that follows the batch size */
-};
-
-enum input_values {
-    INPUT_REALS,
-    INPUT_INTEGERS,  /* below `amount` */
-    INPUT_POSITIONS, /* 0, 1, 2... along the last axis, starting again at `amount` */
-    INPUT_CONSTANT,  /* all `amount` */
-    INPUT_STRINGS,
-    INPUT_SAMPLES,
-};
-
 struct input {
     const struct onnx_value *declared; /* borrowed from the file */
+    struct plan_input *plan;           /* borrowed */
     enum element element;
     int batch_axis;
     size_t rank;
     int64_t dims[ONNX_MAX_RANK];
-    enum input_values values;
-    uint64_t amount;
+    uint64_t range; /* the plan's, within what the type holds */
     struct stream stream;
     struct strings strings; /* generated ones */
     struct array sample;    /* the user's values, if any */
@@ -50,15 +35,15 @@ struct input_tensor {
     size_t item_elements, elements, bytes;
 };
 
-/* Lists the inputs as the file declares them. Free the list after a failure too. */
-bool input_list_read(struct input_list *inputs, const struct onnx_file *file, struct reply *reply);
+/* Lists the inputs of a plan that has been started. Free the list after a failure too. */
+bool input_list_read(struct input_list *inputs, struct onnx_plan *plan, struct reply *reply);
 void input_list_free(struct input_list *inputs);
 
 /* The quoted names, for a message. The caller frees them. */
 char *input_list_names(const struct input_list *inputs);
 
-/* Takes the input's samples, or else guesses valid values from its name and its use. */
-void input_choose_values(struct input *input, uint64_t sequence_length);
+/* Takes the sizes and values from the finished plan. */
+bool input_finish(struct input *input, const struct onnx_plan *plan, struct reply *reply);
 
 struct input_tensor input_tensor(const struct input_list *inputs, size_t index, size_t batch);
 

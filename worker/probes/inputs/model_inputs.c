@@ -1,23 +1,42 @@
 #include "worker/probes/inputs/model_inputs.h"
 
+static void report(const struct onnx_plan *plan, struct reply *reply) {
+    if (plan->fixed_batch)
+        reply_number(reply, "fixed_batch", (double)plan->fixed_batch);
+    if (plan->remarks.length)
+        reply_warn(reply, "%s", plan->remarks.data);
+}
+
 bool model_inputs_load(struct model_inputs *inputs, const struct onnx_file *file,
                        const cJSON *entry, struct reply *reply) {
     struct input_list *list = &inputs->list;
-    struct dynamic_axes *axes = &inputs->axes;
-    if (!input_list_read(list, file, reply) ||
-        !batch_axis_find(&inputs->batch_axis, list, json_get(entry, "batch_dim"), reply) ||
-        !dynamic_axes_read(axes, list, json_get(entry, "dims"), reply) ||
-        !sample_inputs_read(&inputs->samples, json_get(entry, "inputs"), list, axes, reply) ||
-        !dynamic_axes_apply(axes, list, reply))
+    struct onnx_plan *plan = &inputs->plan;
+    if (!onnx_plan_start(plan, file, entry, &reply->error) || !input_list_read(list, plan, reply) ||
+        !sample_inputs_read(&inputs->samples, json_get(entry, "inputs"), list, plan, reply) ||
+        !onnx_plan_finish(plan, &reply->error))
         return false;
-    uint64_t sequence_length = dynamic_axes_sequence_length(axes);
     for (size_t i = 0; i < list->count; i++)
-        input_choose_values(&list->at[i], sequence_length);
+        if (!input_finish(&list->at[i], plan, reply))
+            return false;
+    report(plan, reply);
     return true;
+}
+
+void model_inputs_note_defaults(const struct model_inputs *inputs, struct reply *reply) {
+    cJSON *sizes = cJSON_CreateObject();
+    for (size_t i = 0; i < inputs->plan.axes.count; i++) {
+        const struct plan_axis *axis = inputs->plan.axes.at[i];
+        if (axis->assumed)
+            cJSON_AddNumberToObject(sizes, axis->name, (double)axis->size);
+    }
+    if (sizes->child)
+        reply_note(reply, "default_dims", sizes);
+    else
+        cJSON_Delete(sizes);
 }
 
 void model_inputs_free(struct model_inputs *inputs) {
     input_list_free(&inputs->list);
-    dynamic_axes_free(&inputs->axes);
+    onnx_plan_free(&inputs->plan);
     samples_close(&inputs->samples);
 }

@@ -24,10 +24,14 @@ static bool refuse_names(const struct strings *names, const struct input_list *i
     return false;
 }
 
+static bool needs_array(const struct input *input) {
+    return input->batch_axis != PLAN_NO_AXIS && !input->plan->is_constant;
+}
+
 static size_t count_batched(const struct input_list *inputs) {
     size_t count = 0;
     for (size_t i = 0; i < inputs->count; i++)
-        count += inputs->at[i].batch_axis != INPUT_NO_AXIS;
+        count += needs_array(&inputs->at[i]);
     return count;
 }
 
@@ -49,7 +53,7 @@ static bool match_names(const struct strings *names, const struct input_list *in
     char **nameless = map_get(arrays, ""), **lone = lone_array(names, inputs, mapping);
     size_t batched = count_batched(inputs);
     for (size_t i = 0; i < inputs->count; i++)
-        sources[i] = lone && inputs->at[i].batch_axis != INPUT_NO_AXIS
+        sources[i] = lone && needs_array(&inputs->at[i])
                          ? lone
                          : map_get(arrays, inputs->at[i].declared->name);
     const cJSON *pair;
@@ -65,7 +69,8 @@ static bool match_names(const struct strings *names, const struct input_list *in
         sources[input - inputs->at] = source;
     }
     for (size_t i = 0; i < inputs->count; i++)
-        if (!sources[i] && (inputs->at[i].batch_axis != INPUT_NO_AXIS || !batched))
+        if (!sources[i] && !inputs->at[i].plan->is_constant &&
+            (needs_array(&inputs->at[i]) || !batched))
             return refuse_names(names, inputs, "no array for input", inputs->at[i].declared->name,
                                 reply);
     return true;
@@ -74,7 +79,7 @@ static bool match_names(const struct strings *names, const struct input_list *in
 /* An array that lacks just the batch axis is one item, but a list for an input [batch, 1], such as
  * a table's column, has an item in each element. */
 static void add_batch_axis(struct array *array, const struct input *input) {
-    if (input->batch_axis == INPUT_NO_AXIS || array->rank + 1 != input->rank)
+    if (input->batch_axis == PLAN_NO_AXIS || array->rank + 1 != input->rank)
         return;
     bool is_column = array->rank == 1 && input->batch_axis == 0 && input->dims[1] == 1;
     size_t axis = is_column ? 1 : (size_t)input->batch_axis;
@@ -84,7 +89,7 @@ static void add_batch_axis(struct array *array, const struct input *input) {
 }
 
 /* An axis that has no size yet takes the array's. */
-static bool shape_fits(struct dynamic_axes *axes, struct input *input) {
+static bool shape_fits(struct onnx_plan *plan, struct input *input) {
     const struct array *array = &input->sample;
     if (!input->declared->ranked) {
         input->rank = array->rank;
@@ -94,10 +99,10 @@ static bool shape_fits(struct dynamic_axes *axes, struct input *input) {
     if (array->rank != input->rank)
         return false;
     for (size_t i = 0; i < input->rank; i++) {
-        struct dynamic_axis *axis = map_get(&axes->by_name, input->declared->axes.at[i].name);
+        struct plan_axis *axis = map_get(&plan->axes_by_name, input->declared->axes.at[i].name);
         if ((int)i == input->batch_axis)
             continue;
-        if (axis && axis->size == INPUT_BATCH)
+        if (axis && axis->size == PLAN_BATCH)
             axis->size = array->dims[i];
         if (array->dims[i] != (axis ? axis->size : input->dims[i]))
             return false;
@@ -132,18 +137,18 @@ static bool check_range(const struct input *input, struct reply *reply) {
 }
 
 /* Such as [items, sequence_length=128, 3]. The caller frees it. */
-static char *expected_shape(const struct dynamic_axes *axes, const struct input *input) {
+static char *expected_shape(const struct onnx_plan *plan, const struct input *input) {
     struct text shape = {0};
     text_add(&shape, "[");
     for (size_t i = 0; i < input->declared->axes.count; i++) {
         const struct onnx_axis *axis = &input->declared->axes.at[i];
-        const struct dynamic_axis *named = map_get(&axes->by_name, axis->name);
+        const struct plan_axis *named = map_get(&plan->axes_by_name, axis->name);
         text_add(&shape, i ? ", " : "");
         if ((int)i == input->batch_axis)
             text_add(&shape, "items");
         else if (axis->size >= 0)
             text_addf(&shape, "%" PRId64, axis->size);
-        else if (named && named->size != INPUT_BATCH)
+        else if (named && named->size != PLAN_BATCH)
             text_addf(&shape, "%s=%" PRId64, axis->name, named->size);
         else
             text_add(&shape, axis->name);
@@ -152,14 +157,14 @@ static char *expected_shape(const struct dynamic_axes *axes, const struct input 
     return text_take(&shape);
 }
 
-static bool check_array(struct dynamic_axes *axes, struct input *input, struct reply *reply) {
+static bool check_array(struct onnx_plan *plan, struct input *input, struct reply *reply) {
     struct text found = {0};
     text_add(&found, "[");
     for (size_t i = 0; i < input->sample.rank; i++)
         text_addf(&found, "%s%" PRId64, i ? ", " : "", input->sample.dims[i]);
-    char *expected = expected_shape(axes, input);
+    char *expected = expected_shape(plan, input);
     add_batch_axis(&input->sample, input);
-    bool ok = (kind_fits(input) && shape_fits(axes, input)) ||
+    bool ok = (kind_fits(input) && shape_fits(plan, input)) ||
               reply_failed(reply, "expected %s %s, found %s %s]", element_name(input->element),
                            expected, element_name(input->sample.element), found.data);
     free(expected);
@@ -168,7 +173,7 @@ static bool check_array(struct dynamic_axes *axes, struct input *input, struct r
 }
 
 static bool count_items(struct input_list *inputs, const struct input *input, struct reply *reply) {
-    if (input->batch_axis == INPUT_NO_AXIS)
+    if (input->batch_axis == PLAN_NO_AXIS)
         return true;
     size_t items = (size_t)input->sample.dims[input->batch_axis];
     if (!items)
@@ -181,22 +186,24 @@ static bool count_items(struct input_list *inputs, const struct input *input, st
 }
 
 static bool read_arrays(struct samples *file, char ***sources, struct input_list *inputs,
-                        struct dynamic_axes *axes, struct reply *reply) {
+                        struct onnx_plan *plan, struct reply *reply) {
     inputs->items = 0;
     for (size_t i = 0; i < inputs->count; i++) {
         struct input *input = &inputs->at[i];
-        if (!sources[i])
+        if (!sources[i] || input->plan->is_constant)
             continue;
+        input->plan->has_samples = true;
         size_t index = (size_t)(sources[i] - file->names.at);
-        if (!samples_read(file, index, &input->sample, reply) || !check_array(axes, input, reply) ||
+        if (!samples_read(file, index, &input->sample, reply) || !check_array(plan, input, reply) ||
             !count_items(inputs, input, reply))
             return error_wrap(&reply->error, "the array for input \"%s\"", input->declared->name);
     }
+    inputs->items += !inputs->items;
     return true;
 }
 
 bool sample_inputs_read(struct samples *file, const cJSON *entry, struct input_list *inputs,
-                        struct dynamic_axes *axes, struct reply *reply) {
+                        struct onnx_plan *plan, struct reply *reply) {
     if (!entry || cJSON_IsNull(entry))
         return true;
     const char *path = json_text(entry, "file", cJSON_GetStringValue(entry));
@@ -207,7 +214,7 @@ bool sample_inputs_read(struct samples *file, const cJSON *entry, struct input_l
     char ***sources = memory_new(inputs->count, sizeof *sources);
     bool ok = samples_open(file, path, reply) &&
               match_names(&file->names, inputs, mapping, &arrays, sources, reply) &&
-              read_arrays(file, sources, inputs, axes, reply);
+              read_arrays(file, sources, inputs, plan, reply);
     free(sources);
     map_free(&arrays);
     return ok || error_wrap(&reply->error, "inputs: %s", path);

@@ -99,13 +99,12 @@ void model_release_values(struct model *model) {
 }
 
 bool model_begin_batch(struct model *model, size_t batch, struct reply *reply) {
-    int64_t fixed = model->inputs.batch_axis.fixed_size;
+    int64_t fixed = model->inputs.plan.fixed_batch;
     if (fixed && batch != (size_t)fixed)
         return reply_failed(reply, "the model's batch size is fixed at %" PRId64, fixed);
     atomic_store(&model->runtime.logged_oom, false);
     model->batch = batch;
-    if (model->inputs.axes.defaults)
-        reply_note(reply, "default_dims", cJSON_Duplicate(model->inputs.axes.defaults, true));
+    model_inputs_note_defaults(&model->inputs, reply);
     return true;
 }
 
@@ -146,7 +145,7 @@ bool model_fail_run(struct model *model, OrtStatus *status, struct reply *reply)
     runtime_fail(&model->runtime, status, reply);
     if (reply->failure != REPLY_FAILED)
         return false;
-    if (!model->sought_built_in_batch && !model->inputs.batch_axis.fixed_size)
+    if (!model->sought_built_in_batch && !model->inputs.plan.fixed_batch)
         model->built_in_batch = built_in_batch_find(model, reply->error.message);
     model->sought_built_in_batch = true;
     if (model->built_in_batch && model->built_in_batch != model->batch) {

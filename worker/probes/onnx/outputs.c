@@ -54,9 +54,9 @@ static bool could_be_batch(const struct model *model, const struct onnx_value *d
     if (declared->axes.count != tensor->rank)
         return !by_name;
     if (declared->axes.at[axis].size >= 0)
-        return !by_name && model->inputs.batch_axis.fixed_size;
-    const struct dynamic_axis *named =
-        map_get(&model->inputs.axes.by_name, declared->axes.at[axis].name);
+        return !by_name && model->inputs.plan.fixed_batch;
+    const struct plan_axis *named =
+        map_get(&model->inputs.plan.axes_by_name, declared->axes.at[axis].name);
     return named ? named->is_batch : !by_name;
 }
 
@@ -66,10 +66,10 @@ static int batch_axis_of(const struct model *model, size_t index,
     for (int axis = 0; axis < (int)tensor->rank; axis++)
         if (could_be_batch(model, declared, tensor, axis, true))
             return axis;
-    int usual = model->inputs.batch_axis.index;
+    int usual = model->inputs.plan.batch_index;
     if (could_be_batch(model, declared, tensor, usual, false))
         return usual;
-    return could_be_batch(model, declared, tensor, 0, false) ? 0 : INPUT_NO_AXIS;
+    return could_be_batch(model, declared, tensor, 0, false) ? 0 : PLAN_NO_AXIS;
 }
 
 static bool read_part(struct model *model, size_t index, struct part *part, struct reply *reply) {
@@ -77,7 +77,7 @@ static bool read_part(struct model *model, size_t index, struct part *part, stru
     if (!outputs_tensor(model, index, &tensor, reply))
         return false;
     int axis = batch_axis_of(model, index, &tensor);
-    if (axis == INPUT_NO_AXIS)
+    if (axis == PLAN_NO_AXIS)
         return true;
     *part = (struct part){tensor.data, tensor.element, 1,
                           tensor.bytes / element_size(tensor.element) / model->batch};
