@@ -84,6 +84,13 @@ LAYOUTS = {
     "equal sounds": (torch.stack, [rand(9), rand(9)], 'the list "0"', 0),
     "texts": (encode, ["a query", "another"], 'the list "0"', 0),
     "pairs of texts": (lambda ps: encode(map("".join, ps)), [("a b", "c d")], 'the list "0"', 0),
+    "messages": (
+        lambda messages: encode([{"user": each["text"]}[each["role"]] for each in messages]),
+        [{"role": "user", "text": "a query"}],
+        'the list "0"',
+        0,
+    ),
+    "a word": (encode, ["query"], 'the list "0"', 0),
     "an array of texts": (encode, np.array(["a query", "another"]), 'the list "0"', 0),
     "a tensor and texts": (
         lambda x, texts: x + encode(texts),

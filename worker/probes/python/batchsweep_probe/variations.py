@@ -56,10 +56,10 @@ def can_vary(arrays: Sequence[Tensor]) -> bool:
 
 
 def is_content(arrays: Sequence[Tensor]) -> bool:
-    """False for what may be a mask (two values), a length (one number) or positions (sorted)."""
+    """False for what may be a mask (two values), a length, a label or positions (sorted)."""
     values = joined(arrays)
     if values.dtype.kind in "OUS":
-        return True
+        return any(each.size > 1 for each in arrays)
     if not np.any((values > values.min()) & (values < values.max())):
         return False
     rows = (each.reshape(-1, each.shape[-1] if each.ndim else 1) for each in arrays if each.size)
@@ -127,6 +127,8 @@ class Variations:
             if not DESCRIBES_CONTENT.search(aliases.get(name, name)) and can_vary(self.arrays(name))
         ]
         self.varied = [name for name in names if is_content(self.arrays(name))]
+        # A single word inside an item is a setting, such as an image's mode or a message's role.
+        names = [n for n in names if n in items[0] or isinstance(self.fields[n][0], Input)]
         if names and not self.varied:
             # A placeholder such as ones or arange. Masks usually follow what they describe.
             reals = [name for name in names if self.arrays(name)[0].dtype.kind == "f"]
