@@ -17,7 +17,7 @@ void dry_run_block(struct dry_run *run, const struct onnx_block *block) {
     for (size_t i = 0; i < block->nodes.count && (run->to_the_end || !run->conflict.axes); i++) {
         const struct onnx_node *node = run->node = &block->nodes.at[i];
         struct onnx_tensor output = {0};
-        run->steps += 1 + node->inputs.count + node->outputs.count;
+        run->steps += 1 + node->inputs.count + node->outputs.count + node->attributes.count;
         run->checks = 0;
         if (node->rule && node->rule->infer(run, dry_run_input(run, 0), &output))
             dry_run_set_output(run, 0, &output);

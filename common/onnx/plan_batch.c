@@ -23,11 +23,18 @@ static uint64_t tied_to(const struct onnx_plan *plan, uint64_t bit) {
     return bit ? bit | plan->uses.tied[__builtin_ctzll(bit)] : 0;
 }
 
-/* Whether it is an axis within an item. */
+static bool is_used_within_items(const struct onnx_plan *plan, uint64_t bit) {
+    return tied_to(plan, bit) & plan->uses.inner_axes;
+}
+
+/* Whether it is an axis within an item, by its use or else by its name. */
 static bool is_inner(const struct onnx_plan *plan, const struct plan_axis *axis) {
-    return tied_to(plan, axis->bit) & plan->uses.inner_axes ||
-           (!is_anonymous(axis) &&
-            is_named(axis, "seq time len past height width channel node edge ^t$ ^h$ ^w$"));
+    if (is_used_within_items(plan, axis->bit))
+        return true;
+    return !(axis->index == 0 && axis->bit & plan->uses.batch_axes) && !is_anonymous(axis) &&
+           !is_named(axis, "seqs sequences") &&
+           is_named(axis,
+                    "seq time length ^len _len past height width channel node edge ^t$ ^h$ ^w$");
 }
 
 /* The input's first dynamic axis that is known to be a batch. */
@@ -51,46 +58,73 @@ static bool has_mark(const struct onnx_plan *plan, const struct plan_axis *axis)
     return marked_axis(plan, &plan->inputs[axis->input - plan->file->inputs.at]) != PLAN_NO_AXIS;
 }
 
-/* The first axis, or the second where a sequence comes first; NULL if it cannot be the batch. */
-static struct plan_axis *leading_axis(const struct onnx_plan *plan,
-                                      const struct plan_input *input) {
-    size_t rank = input->declared->axes.count;
-    struct plan_axis *axis = rank ? onnx_plan_axis(plan, input, 0) : NULL;
-    if (axis && rank > 1 && is_inner(plan, axis))
-        axis = onnx_plan_axis(plan, input, 1);
-    return axis && !is_inner(plan, axis) ? axis : NULL;
+/* The first axis that does not lie within an item, if it is dynamic; else NULL. Beside an input
+ * that has a batch, a recurrent state has its layers first. */
+static struct plan_axis *leading_axis(const struct onnx_plan *plan, const struct plan_input *input,
+                                      bool has_batch) {
+    const struct onnx_value *declared = input->declared;
+    bool is_state = has_batch && declared->axes.count == 3 &&
+                    onnx_plan_name_has(declared->name, "state$ ^h$ ^c$ ^h0$ ^c0$");
+    for (size_t i = 0; i < declared->axes.count; i++) {
+        struct plan_axis *axis = onnx_plan_axis(plan, input, i);
+        if (axis && !is_inner(plan, axis))
+            return axis;
+        if (!axis && !is_used_within_items(plan, plan_fit_fixed_bit(plan, input, i)) &&
+            !(is_state && i == 0))
+            break;
+    }
+    return NULL;
 }
 
-/* Marks the dynamic batch axes, and lists the choices that could have gone the other way. */
-static void mark_axes(struct onnx_plan *plan, struct strings *doubts) {
+/* Returns whether there are any. */
+static bool mark_named_axes(struct onnx_plan *plan) {
     bool named = false;
-    for (size_t i = 0; i < plan->axes.count; i++)
-        if (is_named_batch(plan->axes.at[i]) && !has_mark(plan, plan->axes.at[i])) {
-            mark(plan, plan->axes.at[i]);
-            named = true;
-        }
     for (size_t i = 0; i < plan->axes.count; i++) {
         struct plan_axis *axis = plan->axes.at[i];
-        if (axis->bit & plan->uses.batch_axes && !is_inner(plan, axis) && !has_mark(plan, axis))
+        if (!is_named_batch(axis) || has_mark(plan, axis))
+            continue;
+        mark(plan, axis);
+        named = true;
+        if (axis->bit & plan->uses.inner_axes)
+            onnx_plan_remark(plan,
+                             "The batch is ambiguous: \"%s\" is swept for its name, but the graph "
+                             "uses that axis as time, space or features. If another is the batch, "
+                             "name it in `batch_dim`.",
+                             axis->name);
+    }
+    return named;
+}
+
+/* Marks the dynamic batch axes, and returns whether there are any. Lists the choices that could
+ * have gone the other way. */
+static bool mark_axes(struct onnx_plan *plan, struct strings *doubts) {
+    bool named = mark_named_axes(plan), found = named;
+    for (size_t i = 0; i < plan->axes.count; i++) {
+        struct plan_axis *axis = plan->axes.at[i];
+        if (axis->bit & plan->uses.batch_axes && !is_inner(plan, axis) && !has_mark(plan, axis)) {
             mark(plan, axis);
+            found = true;
+        }
     }
     for (size_t i = 0; i < plan->file->inputs.count; i++) {
         const struct plan_input *input = &plan->inputs[i];
-        struct plan_axis *axis = leading_axis(plan, input);
+        const char *name = input->declared->name;
+        struct plan_axis *axis = leading_axis(plan, input, found);
         if (!axis || marked_axis(plan, input) != PLAN_NO_AXIS)
             continue;
-        /* Who names one axis "batch" and another "classes" means them to differ. */
+        /* An author who names one axis "batch" and another "classes" means them to differ. */
         if (named && !is_anonymous(axis) && !is_named(axis, "^n$")) {
-            strings_take(doubts, text_format("no batch axis for \"%s\"", input->declared->name));
+            strings_take(doubts, text_format("no batch axis for \"%s\"", name));
             continue;
         }
         mark(plan, axis);
+        found = true;
         const struct plan_axis *next =
             input->declared->axes.count > 1 ? onnx_plan_axis(plan, input, 1) : NULL;
         if (next && !next->is_batch && !is_inner(plan, next) && !is_named(axis, "^n$"))
-            strings_take(doubts,
-                         text_format("axis 0 of \"%s\" as the batch", input->declared->name));
+            strings_take(doubts, text_format("axis 0 of \"%s\" as the batch", name));
     }
+    return found;
 }
 
 /* One image without a batch: [3, height, width] or [height, width, 3]. */
@@ -121,10 +155,7 @@ static int fixed_axis(const struct onnx_plan *plan, const struct plan_input *inp
 }
 
 static void infer_axes(struct onnx_plan *plan, struct strings *assumed) {
-    mark_axes(plan, assumed);
-    bool dynamic = false;
-    for (size_t i = 0; i < plan->axes.count; i++)
-        dynamic |= plan->axes.at[i]->is_batch;
+    bool dynamic = mark_axes(plan, assumed);
     for (size_t i = 0; i < plan->file->inputs.count; i++) {
         struct plan_input *input = &plan->inputs[i];
         input->batch_axis = !input->declared->ranked ? 0

@@ -93,6 +93,16 @@ def test_a_doubtful_batch_is_mentioned(tmp_path):
     assert 'no batch axis for "table"' in loaded["warning"] and loaded["sizes"] == {"classes": 128}
 
 
+def test_a_name_that_the_graph_contradicts_is_called_ambiguous(tmp_path):
+    assert "The batch is ambiguous" in run(lstm(tmp_path, ["batch", 1, 6]))["warning"]
+
+
+def test_a_batch_may_come_last(tmp_path):
+    nodes, constants = [node("MatMul", ["w", "x"], ["y"])], weights(w=(2, 8))
+    model = build(tmp_path, nodes, [value("x", [8, "sequences"])], constants)
+    assert_allclose(items(model)[1], constants["w"] @ reals("x", (8,), 1), atol=1e-6)
+
+
 def test_two_batch_axes_grow_together(tmp_path):
     model = echo(tmp_path, value("a", ["image_batch_size", 2]), value("b", ["text_batch_size", 3]))
     assert run(model)["warning"] == "" and len(items(model)[1]) == 5
