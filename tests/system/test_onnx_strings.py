@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from onnx import TensorProto, helper
 from onnx_models import as_ort, node, onnx_probe, save, sweep_files, value
+from probe_client import reals
 from test_probe_onnx_gpu import loaded
 
 ML = "ai.onnx.ml"
@@ -58,6 +59,20 @@ def test_each_column_gets_the_categories_of_its_own_encoder(tmp_path):
     for entry in (model, as_ort(model)):
         first, last = outputs_of(entry)
         assert_array_equal(first + last, np.ones(6))  # the two items differ in every column
+
+
+def test_a_column_of_numbers_gets_its_encoders_categories_too(tmp_path):
+    nodes = [
+        node("Gather", ["x", "second"], ["column"], axis=1),
+        node("Cast", ["column"], ["whole"], to=TensorProto.INT64),
+        node("OneHotEncoder", ["whole"], ["hot"], domain=ML, cats_int64s=[-7, 1990], zeros=0),
+        node("Identity", ["x"], ["y"]),
+    ]
+    outputs = [value("y", ["n", 2]), value("hot", ["n", 1, 2])]
+    model = save(tmp_path, nodes, [value("x", ["n", 2])], outputs, {"second": np.array([1])})
+    for entry in (model, as_ort(model)):
+        for item, found in enumerate(outputs_of(entry)):
+            assert_array_equal(found[:2], [reals("x", (2,), item)[0], [-7, 1990][item]])
 
 
 def test_texts_are_made_of_the_vectorisers_words(tmp_path):
