@@ -59,6 +59,19 @@ static bool start_image(struct dry_run *run, const struct onnx_tensor *x, struct
     return x->rank > 2;
 }
 
+/* Only ONNX Runtime's optimiser makes such nodes, as in an .ort file. They are not followed. */
+static bool has_channels_last(const struct dry_run *run) {
+    return dry_run_setting(run, "channels_last", 0, 0) != 0;
+}
+
+/* That optimiser pads the channels to whole blocks before a convolution, and cuts them after it. */
+static bool reorder(struct dry_run *run, const struct onnx_tensor *x, struct onnx_tensor *y) {
+    if (has_channels_last(run) || !start_image(run, x, y))
+        return false;
+    y->dims[1] = (struct onnx_number){dry_run_setting(run, "channels", 0, NAN), 0};
+    return true;
+}
+
 /* Slides a window over the spatial axes. `w` is unknown for a pooling. */
 static void slide(struct dry_run *run, const struct onnx_tensor *w, bool transposed,
                   struct onnx_tensor *y) {
@@ -87,7 +100,8 @@ static void slide(struct dry_run *run, const struct onnx_tensor *w, bool transpo
 static bool convolve(struct dry_run *run, const struct onnx_tensor *x, bool transposed,
                      struct onnx_tensor *y) {
     const struct onnx_tensor *w = weights_of(run);
-    if (!start_image(run, x, y) || w->rank != x->rank || dry_run_attribute(run, "output_shape"))
+    if (has_channels_last(run) || !start_image(run, x, y) || w->rank != x->rank ||
+        dry_run_attribute(run, "output_shape"))
         return false;
     struct onnx_number channels[] = {w->dims[0], w->dims[1]};
     channels[1].value *= dry_run_setting(run, "group", 0, 1);
@@ -190,6 +204,7 @@ const struct onnx_operator onnx_operators_layers[] = {
     {" Conv ConvInteger FusedConv ", conv, 1},
     {" QLinearConv ", conv, 3},
     {" ConvTranspose ", conv_transpose, 1},
+    {" ReorderInput ReorderOutput ", .infer = reorder},
     {" AveragePool LpPool MaxPool ", .infer = pool},
     {" GlobalAveragePool GlobalMaxPool ", .infer = global_pool},
     {" BatchNormalization InstanceNormalization ", normalize, 1},

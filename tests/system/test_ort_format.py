@@ -40,6 +40,20 @@ def test_it_gets_the_inputs_of_the_model_that_it_was_made_from(tmp_path):
     assert specs[0].replace(".onnx", ".ort") == specs[1]
 
 
+def test_sizes_follow_from_weights_behind_optimised_convolutions(tmp_path):
+    nodes = [
+        node("Conv", ["x", "kernel"], ["features"], strides=[2, 2]),
+        node("Relu", ["features"], ["active"]),
+        node("Flatten", ["active"], ["flat"]),
+        node("MatMul", ["flat", "w"], ["y"]),
+    ]
+    weights = {"kernel": np.ones((16, 3, 2, 2), "f"), "w": np.ones((16 * 6 * 4, 2), "f")}
+    inputs = [value("x", ["batch", 3, "height", 8])]
+    as_ort(save(tmp_path, nodes, inputs, [value("y", ["batch", 2])], weights))
+    (model,) = json.loads(batchsweep("init", "model.ort", cwd=tmp_path).stdout)["models"]
+    assert model["dims"]["height"] // 2 == 6
+
+
 def test_it_is_swept_beside_its_source_under_a_name_of_its_own(tmp_path):
     as_ort(linear(tmp_path))
     curves = sweep_files(tmp_path, ".")
