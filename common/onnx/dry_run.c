@@ -62,7 +62,7 @@ static void check(struct dry_run *run, bool fails, struct onnx_number a, struct 
     run->checks++;
     if (fails && (a.axes | b.axes) && !run->conflict.axes)
         run->conflict = (struct dry_run_conflict){(run->steps << CHECK_BITS) + run->checks,
-                                                  a.axes | b.axes, a.value > b.value};
+                                                  a.axes | b.axes, a.value > b.value, false};
 }
 
 struct onnx_number dry_run_equal(struct dry_run *run, struct onnx_number a, struct onnx_number b) {
@@ -78,4 +78,10 @@ struct onnx_number dry_run_equal(struct dry_run *run, struct onnx_number a, stru
 
 void dry_run_at_most(struct dry_run *run, struct onnx_number a, struct onnx_number b) {
     check(run, a.value > b.value, a, b);
+}
+
+void dry_run_multiple(struct dry_run *run, struct onnx_number a, struct onnx_number b) {
+    bool first = !run->conflict.axes;
+    check(run, fmod(a.value, b.value) > 0, a, b);
+    run->conflict.is_remainder |= first && run->conflict.axes;
 }

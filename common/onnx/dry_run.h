@@ -19,6 +19,7 @@ struct dry_run_conflict {
     uint64_t place; /* grows along the graph; UINT64_MAX if there is no conflict */
     uint64_t axes;  /* that the sizes depend on */
     bool first_is_larger;
+    bool is_remainder; /* the first is no multiple of the second */
 };
 
 struct dry_run {
@@ -48,6 +49,7 @@ void dry_run_set_output(const struct dry_run *run, size_t index, const struct on
 /* Each records a conflict if it fails. The first returns the better known of the two. */
 struct onnx_number dry_run_equal(struct dry_run *run, struct onnx_number a, struct onnx_number b);
 void dry_run_at_most(struct dry_run *run, struct onnx_number a, struct onnx_number b);
+void dry_run_multiple(struct dry_run *run, struct onnx_number a, struct onnx_number b);
 
 /* The size's one axis; 0 if it mixes several, since that says nothing about each. */
 static inline uint64_t dry_run_sole_axis(struct onnx_number size) {

@@ -114,6 +114,28 @@ static double calculate(int operation, const double *x, bool real) {
     }
 }
 
+/* Positions may be given an offset, or be multiplied by a mask. */
+static struct onnx_number shift_positions(int operation, const struct onnx_tensor *x,
+                                          const struct onnx_tensor *other) {
+    struct onnx_number last = x->last_position;
+    if (last.axes && (operation == '+' || operation == '-') && other->count == 1)
+        return (struct onnx_number){
+            calculate(operation, (double[]){last.value, other->at->value, 0}, false),
+            last.axes | other->at->axes};
+    return operation == '*' && !other->count ? last : (struct onnx_number){0};
+}
+
+/* RoBERTa counts its positions by summing a mask. */
+static bool cumulative_sum(struct dry_run *run, const struct onnx_tensor *x,
+                           struct onnx_tensor *y) {
+    const struct onnx_tensor *along = dry_run_input(run, 1);
+    int axis = along->count ? dry_run_index(along->at->value, x->rank) : -1;
+    *y = onnx_operators_shape(x);
+    if (axis >= 0)
+        y->last_position = x->dims[axis];
+    return true;
+}
+
 /* The variant is the operation's sign in C, if its elements are worth following. */
 static bool elementwise(struct dry_run *run, const struct onnx_tensor *x, struct onnx_tensor *y) {
     int operation = run->node->rule->variant, count = x->count;
@@ -137,10 +159,7 @@ static bool elementwise(struct dry_run *run, const struct onnx_tensor *x, struct
         }
         y->at[at].value = calculate(operation, operands, y->real);
     }
-    const struct onnx_tensor *offset = dry_run_input(run, 1);
-    if (operation == '+' && x->last_position.axes && offset->count == 1)
-        y->last_position = (struct onnx_number){x->last_position.value + offset->at->value,
-                                                x->last_position.axes | offset->at->axes};
+    y->last_position = shift_positions(operation, x, dry_run_input(run, 1));
     return true;
 }
 
@@ -157,8 +176,9 @@ const struct onnx_operator onnx_operators_elementwise[] = {
     {" Where ", elementwise, '?'},
     {" And Or Xor Greater GreaterOrEqual Less LessOrEqual Max Min Mean Sum Mod Pow PRelu BiasGelu ",
      .infer = elementwise},
+    {" CumSum ", .infer = cumulative_sum},
     {" DynamicQuantizeLinear ", .infer = quantize},
-    {" Abs CastLike Ceil Celu Clip Cos CumSum DequantizeLinear Dropout Elu Erf Exp FastGelu Floor "
+    {" Abs CastLike Ceil Celu Clip Cos DequantizeLinear Dropout Elu Erf Exp FastGelu Floor "
      "Gelu GroupNormalization HardSigmoid HardSwish Imputer IsInf IsNaN LeakyRelu Log LogSoftmax "
      "LpNormalization LRN Mish Neg Normalizer QuantizeLinear QuickGelu Reciprocal Relu "
      "RotaryEmbedding Round ScatterElements ScatterND Selu Sigmoid Sign Sin Softmax Softplus "

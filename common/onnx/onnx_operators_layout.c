@@ -74,12 +74,19 @@ static bool reshape(struct dry_run *run, const struct onnx_tensor *x, struct onn
             y->dims[rest = i] = (struct onnx_number){1, 0};
     struct onnx_number given = x->ranked ? product(x, 0, x->rank) : DRY_RUN_UNKNOWN,
                        wanted = product(y, 0, y->rank);
-    if (rest >= 0) {
+    /* x.view(-1, N) before a dense layer means that each item has N elements. */
+    bool flattens = rest == 0 && y->rank == 2 && !wanted.axes && x->rank > 2 &&
+                    x->dims[x->rank - 1].axes && (x->rank > 3 || !x->dims[1].axes);
+    if (flattens) {
+        y->dims[0] = x->dims[0];
+        dry_run_equal(run, product(x, 1, x->rank), wanted);
+    } else if (rest >= 0) {
         y->dims[rest] =
             (struct onnx_number){floor(given.value / wanted.value), given.axes & ~wanted.axes};
-        wanted.value *= y->dims[rest].value;
+        dry_run_multiple(run, given, wanted);
+    } else {
+        dry_run_equal(run, given, wanted);
     }
-    dry_run_equal(run, given, wanted);
     return true;
 }
 
@@ -237,14 +244,20 @@ static bool slice(struct dry_run *run, const struct onnx_tensor *x, struct onnx_
     return true;
 }
 
+/* Positions that index the table must stay within it. */
+static void check_positions(struct dry_run *run, const struct onnx_tensor *table, int axis) {
+    struct onnx_number last = dry_run_input(run, 1)->last_position;
+    if (axis >= 0 && last.axes)
+        dry_run_at_most(run, last,
+                        (struct onnx_number){table->dims[axis].value - 1, table->dims[axis].axes});
+}
+
 static bool gather(struct dry_run *run, const struct onnx_tensor *x, struct onnx_tensor *y) {
     const struct onnx_tensor *indices = dry_run_input(run, 1);
     int axis = dry_run_index(dry_run_setting(run, "axis", 0, 0), x->rank);
     if (axis < 0 || !indices->ranked)
         return false;
-    struct onnx_number last = {x->dims[axis].value - 1, x->dims[axis].axes};
-    if (indices->last_position.axes)
-        dry_run_at_most(run, indices->last_position, last);
+    check_positions(run, x, axis);
     *y = (struct onnx_tensor){.ranked = true, .real = x->real};
     for (int i = 0; i < x->rank; i++)
         for (int j = 0; j < (i == axis ? indices->rank : 1); j++)
@@ -253,6 +266,13 @@ static bool gather(struct dry_run *run, const struct onnx_tensor *x, struct onnx
         int from = dry_run_index(indices->at[y->count].value, x->count);
         y->at[y->count] = from < 0 ? DRY_RUN_UNKNOWN : x->at[from];
     }
+    return true;
+}
+
+static bool gather_elements(struct dry_run *run, const struct onnx_tensor *x,
+                            struct onnx_tensor *y) {
+    check_positions(run, x, dry_run_index(dry_run_setting(run, "axis", 0, 0), x->rank));
+    *y = onnx_operators_shape(dry_run_input(run, 1));
     return true;
 }
 
@@ -287,6 +307,7 @@ const struct onnx_operator onnx_operators_layout[] = {
     {" Split ", .infer = split},
     {" Slice ", .infer = slice},
     {" Gather ", .infer = gather},
+    {" GatherElements ", .infer = gather_elements},
     {" ReduceL1 ReduceL2 ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
      "ReduceSumSquare ",
      .infer = reduce},

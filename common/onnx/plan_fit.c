@@ -9,7 +9,7 @@
 enum {
     MAX_SIZE = 1 << 22,
     MAX_STEPS = 20000000, /* of all dry runs, which bounds the time that any file can take */
-    NEARBY_SIZES = 64,
+    NEARBY_SIZES = 1024,
     FIXED_AXES = 2, /* of each input that get a bit: a batch is among the first two */
     ANY_SIZE = 960  /* to find uses: it survives strides, and many numbers divide it */
 };
@@ -175,14 +175,13 @@ static uint64_t largest_axes(const struct fit *fit) {
 /* Growing is tried first, since shrinking to 1 passes by broadcasting, which is rarely meant. An
  * empty cache stays empty. */
 static bool mend(struct fit *fit) {
-    static const int directions[] = {1, -1, 0};
     uint64_t largest = largest_axes(fit);
-    for (size_t i = 0; i < COUNT_OF(directions); i++) {
-        if (largest & (largest - 1) && move(fit, largest, directions[i]))
+    for (int direction = fit->conflict.is_remainder ? 0 : 1; direction >= -1; direction -= 2) {
+        if (largest & (largest - 1) && move(fit, largest, direction))
             return true;
         for (uint64_t rest = fit->conflict.axes; rest; rest &= rest - 1) {
             const struct plan_axis *axis = fit->plan->axes.at[__builtin_ctzll(rest)];
-            if ((axis->size || !directions[i]) && move(fit, axis->bit, directions[i]))
+            if (axis->size && move(fit, axis->bit, direction))
                 return true;
         }
     }

@@ -163,6 +163,18 @@ FIXED_BY_WEIGHTS = {
         weights(k=(2, 3 * 32 * 32)),
         {"c": 3, "h": 32, "w": 32},
     ),
+    "a view that flattens each item": (
+        [node("Reshape", ["x", "flat"], ["y"])],
+        IMAGE,
+        ints(flat=[-1, 3 * 28 * 28]),
+        {"c": 3, "h": 28, "w": 28},
+    ),
+    "positions that are summed from a mask": (
+        [node("CumSum", ["mask", "one"], ["positions"]), node("Gather", ["p", "positions"], ["y"])],
+        [value("mask", ["batch", "seq"], "int64")],
+        weights(p=(40, 8)) | ints(one=1),
+        {"seq": 39},
+    ),
     "a height that is pooled away": (
         [
             node("MaxPool", ["x"], ["p"], kernel_shape=[32, 2], strides=[32, 2]),
