@@ -211,7 +211,8 @@ static void search_graph(struct protobuf graph, struct onnx_values *inputs, bool
 void onnx_words_find(struct protobuf graph, struct onnx_values *inputs) {
     search_graph(graph, inputs, true);
     search_graph(graph, inputs, false);
-    for (struct onnx_value *input = inputs->at; input < inputs->at + inputs->count; input++) {
+    for (size_t at = 0; at < inputs->count; at++) {
+        struct onnx_value *input = &inputs->at[at];
         bool needed = input->type == ONNX_STRING;
         for (size_t i = 0; i < input->columns.count; i++)
             needed |= input->columns.at[i].categories.count > 0;

@@ -134,12 +134,11 @@ static void relate_cache(struct onnx_plan *plan, bool wants_cache) {
         struct plan_axis *axis = plan->axes.at[i];
         if (!axis->assumed || axis == past || axis == added)
             continue;
-        if (is_total(axis) || (is_past(axis) && strchr(axis->name, ':')))
+        bool unnamed = strchr(axis->name, ':');
+        if (unnamed && is_past(axis)) {
             axis->terms[0] = past;
-        else if (strchr(axis->name, ':') &&
-                 onnx_plan_name_has(axis->input->name, "^attention_mask$"))
+        } else if (is_total(axis) || (unnamed && text_equal(axis->input->name, "attention_mask"))) {
             axis->terms[0] = past;
-        if (axis->terms[0] && !is_past(axis)) {
             axis->terms[1] = added;
             axis->offset = !added;
         }

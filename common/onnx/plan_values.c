@@ -155,6 +155,12 @@ static bool guess_setting(const struct onnx_plan *plan, const struct context *co
     double elements = item_elements(plan, input),
            value = plan_values_switch(input, context->past > 0);
     bool shared = input->batch_axis == PLAN_NO_AXIS || plan->fixed_batch;
+    bool is_factor = elements <= MAX_SETTINGS && is_real(input) &&
+                     is_named(input, shared ? "scale speed temperature penalty alpha ^pace$"
+                                            : "scale_factor _lens$");
+    bool is_count = is_scalar(input) && input->batch_axis == PLAN_NO_AXIS && !is_real(input) &&
+                    !input->declared->index_range &&
+                    !is_named(input, "len position"); /* as of beams */
     if (!isnan(value))
         list(input, value);
     else if (elements == 2 && context->image && is_named(input, "size shape hw"))
@@ -162,13 +168,8 @@ static bool guess_setting(const struct onnx_plan *plan, const struct context *co
     else if (elements == 3 && is_real(input) && is_named(input, "^scales$"))
         for (size_t i = 0; i < COUNT_OF(vits_scales); i++)
             list(input, vits_scales[i]);
-    else if (elements <= MAX_SETTINGS && is_real(input) &&
-             is_named(input, shared ? "scale speed temperature penalty alpha ^pace$"
-                                    : "scale_factor _lens$"))
+    else if (is_factor || is_count)
         list(input, 1);
-    else if (is_scalar(input) && input->batch_axis == PLAN_NO_AXIS && !is_real(input) &&
-             !input->declared->index_range && !is_named(input, "len position"))
-        list(input, 1); /* a count, such as of beams, cannot be 0 */
     return input->assumed = input->listed.count;
 }
 
@@ -187,9 +188,7 @@ static void choose(const struct onnx_plan *plan, const struct context *context,
     uint64_t rows = (uint64_t)input->declared->index_range;
     bool is_length = !is_real(input) && is_named(input, "len") && item_elements(plan, input) == 1;
     double length = is_length ? length_for(plan, context, input) : NAN;
-    if (input->declared->columns.count) {
-        choose_random(input);
-    } else if (is_named(input, "mask") && !(rows && is_named(input, "_id"))) {
+    if (is_named(input, "mask") && !(rows && is_named(input, "_id"))) {
         list(input, !is_named(input, "padding_mask pad_mask")); /* those mark what to ignore */
     } else if (guess_setting(plan, context, input)) {
         return;
@@ -255,7 +254,9 @@ bool plan_values_choose(struct onnx_plan *plan, struct error *error) {
         double elements = item_elements(plan, input), given = (double)input->listed.count;
         if (input->declared->type == ONNX_STRING || input->has_samples)
             continue;
-        if (!input->is_constant)
+        if (!input->is_constant && input->declared->columns.count)
+            choose_random(input); /* among its categories, whatever its name */
+        else if (!input->is_constant)
             choose(plan, &context, input);
         else if (given != 1 && given != elements)
             return error_set(error,
