@@ -12,7 +12,8 @@ struct scalar {
     struct product product;
 };
 
-static double last_error; /* added to the last item's result */
+static double error; /* added to the last item's result */
+static size_t wrong_row;
 static char calls[32];
 
 static bool note_call(char letter) {
@@ -53,11 +54,11 @@ static bool device_ms(void *state, double *ms, struct reply *reply) {
 
 static bool output(void *state, size_t position, struct output *output, struct reply *reply) {
     (void)state, (void)reply;
-    size_t item = position > 0;
+    size_t item = item_order_at(NULL, position, 5, GENERATOR_ITEMS);
     output_start(output, 1);
     output->at[0] =
         generator_real(generator_stream("a"), item) * generator_real(generator_stream("b"), item) +
-        (item ? last_error : 0);
+        (position == wrong_row ? error : 0);
     return true;
 }
 
@@ -115,16 +116,17 @@ UNIT_TEST(only_a_batchs_first_run_is_checked) {
     assert_null(strstr(replies, "\"ok\":false"));
     assert_contains(replies, "\"device_ms\":[7,7]");
     assert_contains(replies, "\"device_ms\":[7]");
-    assert_string_equal(calls, "p(bidbid)cc(bid)");
+    assert_string_equal(calls, "p(bidbid)ccc(bid)");
 }
 
 UNIT_TEST(a_wrong_product_fails_the_run) {
     const double errors[] = {0.001, NAN};
-    for (size_t i = 0; i < 2; i++) {
+    const char *const rows[] = {"row 0: the result", "row 2: the result", "row 4: the result"};
+    for (size_t i = 0; i < 6; i++) {
         memset(calls, 0, sizeof calls);
-        last_error = errors[i];
-        assert_contains(serve(PREPARED "{\"op\":\"run\",\"count\":1}\n"),
-                        "value 0 of the last item");
+        error = errors[i % 2];
+        wrong_row = i / 2 * 2;
+        assert_contains(serve(PREPARED "{\"op\":\"run\",\"count\":1}\n"), rows[i / 2]);
     }
 }
 

@@ -63,7 +63,7 @@ static bool prepare(void *state, size_t batch, struct reply *reply) {
 
 /* The index in the members' streams of one element of the message. */
 static uint64_t index_of(const struct tensor *message, size_t element) {
-    size_t item = generator_item(element / message->width, message->items, GENERATOR_ITEMS);
+    size_t item = item_order_at(NULL, element / message->width, message->items, GENERATOR_ITEMS);
     return item * message->width + element % message->width;
 }
 

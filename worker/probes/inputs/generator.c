@@ -19,12 +19,6 @@ struct stream generator_stream(const char *name) {
     return (struct stream){hash, 1};
 }
 
-size_t generator_item(size_t position, size_t batch, size_t items) {
-    if (position == 0)
-        return 0;
-    return (position == batch - 1 ? 1 : position + 1) % items;
-}
-
 void generator_arrange(const struct batch_layout *tensor, size_t first, size_t count, void *out) {
     size_t inner = tensor->inner, size = tensor->element_size;
     for (size_t done = 0, length; done < count; done += length) {
@@ -33,11 +27,12 @@ void generator_arrange(const struct batch_layout *tensor, size_t first, size_t c
         length = inner - offset < count - done ? inner - offset : count - done;
         char *place = (char *)out + done * size;
         /* Between the first and the last position the items repeat, and copying is faster. */
-        bool repeats = position > tensor->items && position < tensor->batch - 1;
+        bool repeats = !tensor->order && position > tensor->items && position < tensor->batch - 1;
         if (repeats && done / tensor->items >= inner)
             memcpy(place, place - tensor->items * inner * size, length * size);
         else
-            tensor->fill(tensor->source, generator_item(position, tensor->batch, tensor->items),
+            tensor->fill(tensor->source,
+                         item_order_at(tensor->order, position, tensor->batch, tensor->items),
                          row / tensor->batch * inner + offset, length, place);
     }
 }
@@ -76,7 +71,8 @@ static void fill_generated(const void *source, size_t item, size_t first, size_t
 void generator_fill_batch(struct stream stream, enum element element, size_t batch,
                           size_t item_elements, size_t first, size_t count, void *out) {
     struct generated source = {stream, element, item_elements};
-    struct batch_layout tensor = {batch,           item_elements,  element_size(element),
-                                  GENERATOR_ITEMS, fill_generated, &source};
+    struct batch_layout tensor = {batch,           item_elements, element_size(element),
+                                  GENERATOR_ITEMS, NULL,          fill_generated,
+                                  &source};
     generator_arrange(&tensor, first, count, out);
 }

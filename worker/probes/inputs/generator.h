@@ -1,15 +1,12 @@
-/* The seeded values that all backends of a model share, and the order of a batch's items. A stream
- * is a named sequence of random values. docs/probes.md defines it all. Callers own the arrays. */
+/* The seeded values that all backends of a model share. A stream is
+ * a named sequence of random values. docs/probes.md defines it all. Callers own the arrays. */
 #ifndef BATCHSWEEP_INPUTS_GENERATOR_H
 #define BATCHSWEEP_INPUTS_GENERATOR_H
 
 #include <stdint.h>
 
 #include "worker/probes/kit/element.h"
-
-enum {
-    GENERATOR_ITEMS = 64
-};
+#include "worker/probes/kit/item_order.h"
 
 struct stream {
     uint64_t seed;
@@ -33,13 +30,11 @@ static inline uint64_t generator_integer(struct stream stream, uint64_t index, u
     return (generator_bits(stream, index) >> 32) % range;
 }
 
-/* The item, of `items` different ones, at a position in a batch. */
-size_t generator_item(size_t position, size_t batch, size_t items);
-
 /* A row-major tensor [outer, batch, inner], whose items are each [outer, inner]. */
 struct batch_layout {
     size_t batch, inner, element_size;
-    size_t items; /* different ones */
+    size_t items;                   /* different ones */
+    const struct item_order *order; /* NULL for that of a timed batch */
     /* Writes `count` of an item's elements, from `first` on. */
     void (*fill)(const void *source, size_t item, size_t first, size_t count, void *out);
     const void *source;

@@ -91,6 +91,7 @@ struct input_tensor input_tensor(const struct input_list *inputs, size_t index, 
         if (axis > input->batch_axis)
             tensor.inner = size_times(tensor.inner, (size_t)tensor.dims[axis]);
     }
+    tensor.order = inputs->order;
     tensor.elements = size_times(tensor.item_elements, tensor.batch);
     tensor.bytes = size_times(tensor.elements, element_size(input->element));
     return tensor;
@@ -161,6 +162,7 @@ void input_fill(const struct input_tensor *tensor, size_t first, size_t count, v
                                   .inner = tensor->inner,
                                   .element_size = element_size(tensor->input->element),
                                   .items = tensor->items,
+                                  .order = tensor->order,
                                   .fill = fill_item,
                                   .source = tensor};
     generator_arrange(&layout, first, count, out);

@@ -23,7 +23,8 @@ struct input_list {
     struct input *at;
     size_t count;
     struct map by_name;
-    size_t items; /* how many different items a batch draws from */
+    size_t items;                   /* how many different items a batch draws from */
+    const struct item_order *order; /* borrowed during an `infer` request, else NULL */
 };
 
 /* One input at one batch size. Sizes saturate at SIZE_MAX. */
@@ -33,6 +34,7 @@ struct input_tensor {
     size_t batch, items; /* both 1 without a batch axis */
     size_t inner;        /* elements of the axes after the batch axis */
     size_t item_elements, elements, bytes;
+    const struct item_order *order;
 };
 
 /* Lists the inputs of a plan that has been started. Free the list after a failure too. */

@@ -85,17 +85,14 @@ double product_bytes(const struct product *product, size_t batch) {
 
 /* The reference is computed in double, once, and only for the values that `output` keeps, so the
  * check is cheap at any shape and batch size. */
-enum {
-    CHECKED_ITEMS = 2
-};
-
 /* A dot product. The size of its terms bounds the rounding error where they cancel. */
 struct sum {
     double value, squares;
 };
 
 struct product_reference {
-    struct sum sums[CHECKED_ITEMS][OUTPUT_MAX_VALUES];
+    bool is_made[GENERATOR_ITEMS];
+    struct sum sums[GENERATOR_ITEMS][OUTPUT_MAX_VALUES];
 };
 
 static const double tolerances[] = {[ELEMENT_FP32] = 1e-4,
@@ -121,80 +118,59 @@ static void reference_bmm(const struct product *product, size_t item, const stru
     }
 }
 
-/* One column of a layer, for both items at once: generating the weight is the slow part. */
-static void reference_column(const struct product *product, size_t layer, struct stream weights,
-                             const double *x, size_t column, struct sum *sums) {
-    size_t in = product->widths[layer], out = product->widths[layer + 1];
-    struct sum local[CHECKED_ITEMS] = {{0}};
-    for (size_t row = 0; row < in; row++) {
-        double weight = generator_real(weights, row * out + column);
-        for (size_t item = 0; item < CHECKED_ITEMS; item++)
-            sum_add(&local[item], x[item * in + row] * weight);
-    }
-    double bias = generator_real(product_bias(layer), column);
-    for (size_t item = 0; item < CHECKED_ITEMS; item++) {
-        sums[item] = local[item];
-        sum_add(&sums[item], bias);
-    }
+static struct sum reference_column(const struct product *product, size_t layer,
+                                   struct stream weights, const double *x, size_t column) {
+    struct sum sum = {0};
+    for (size_t row = 0; row < product->widths[layer]; row++)
+        sum_add(&sum, x[row] * generator_real(weights, row * product->widths[layer + 1] + column));
+    sum_add(&sum, generator_real(product_bias(layer), column));
+    return sum;
 }
 
-static double *allocate_activations(size_t width, struct reply *reply) {
-    return size_allocate(size_times(width, CHECKED_ITEMS * sizeof(double)), reply);
-}
-
-static bool reference_mlp(const struct product *product, const struct output *kept,
-                          struct product_reference *reference, struct reply *reply) {
-    double *x = allocate_activations(product->widths[0], reply);
+static bool reference_mlp(const struct product *product, size_t item, const struct output *kept,
+                          struct sum *sums, struct reply *reply) {
+    size_t width = product->widths[0];
+    double *x = size_allocate(size_times(width, sizeof *x), reply);
     if (x)
-        generator_fill(generator_stream("x"), ELEMENT_FP64, 0, CHECKED_ITEMS * product->widths[0],
-                       x);
-    for (size_t layer = 0; x && layer < product->layers; layer++) {
-        bool last = layer + 1 == product->layers;
-        size_t count = last ? kept->count : product->widths[layer + 1];
+        generator_fill(generator_stream("x"), ELEMENT_FP64, item * width, width, x);
+    for (size_t layer = 0; x && layer + 1 < product->layers; layer++) {
         struct stream weights = product_weights(product, layer);
-        double *y = allocate_activations(count, reply);
-        for (size_t i = 0; y && i < count; i++) {
-            struct sum sums[CHECKED_ITEMS];
-            reference_column(product, layer, weights, x, last ? i * kept->stride : i, sums);
-            for (size_t item = 0; item < CHECKED_ITEMS; item++)
-                if (last)
-                    reference->sums[item][i] = sums[item];
-                else
-                    y[item * count + i] = fmax(sums[item].value, 0);
-        }
+        width = product->widths[layer + 1];
+        double *y = size_allocate(size_times(width, sizeof *y), reply);
+        for (size_t i = 0; y && i < width; i++)
+            y[i] = fmax(reference_column(product, layer, weights, x, i).value, 0);
         free(x);
         x = y;
     }
-    bool ok = x != NULL;
-    free(x);
-    return ok;
-}
-
-static bool reference_make(struct product *product, const struct output *kept,
-                           struct reply *reply) {
-    struct product_reference reference = {0};
-    if (product->kind == PRODUCT_BMM)
-        for (size_t item = 0; item < CHECKED_ITEMS; item++)
-            reference_bmm(product, item, kept, reference.sums[item]);
-    else if (!reference_mlp(product, kept, &reference, reply))
+    if (!x)
         return false;
-    product->reference = memory_copy(&reference, 1, sizeof reference);
+    size_t last = product->layers - 1;
+    struct stream weights = product_weights(product, last);
+    for (size_t i = 0; i < kept->count; i++)
+        sums[i] = reference_column(product, last, weights, x, i * kept->stride);
+    free(x);
     return true;
 }
 
 bool product_check(struct product *product, size_t item, const struct output *found,
                    struct reply *reply) {
-    if (!product->reference && !reference_make(product, found, reply))
+    if (!product->reference)
+        product->reference = memory_new(1, sizeof *product->reference);
+    struct sum *sums = product->reference->sums[item];
+    if (!product->reference->is_made[item] && product->kind == PRODUCT_BMM)
+        reference_bmm(product, item, found, sums);
+    else if (!product->reference->is_made[item] &&
+             !reference_mlp(product, item, found, sums, reply))
         return false;
+    product->reference->is_made[item] = true;
     double tolerance = tolerances[product->element] * sqrt(fmax(product->layers, 1));
     for (size_t i = 0; i < found->count; i++) {
-        struct sum sum = product->reference->sums[item][i];
+        struct sum sum = sums[i];
         if (!(fabs(found->at[i] - sum.value) <= tolerance * (fabs(sum.value) + sqrt(sum.squares))))
             return reply_failed(reply,
-                                "the result differs from the reference product: value %zu of the "
-                                "%s item is %g, and should be %g",
-                                i * found->stride, item ? "last" : "first", found->at[i],
-                                sum.value);
+                                "the result differs from the reference product: value %zu is %g, "
+                                "and should be %g",
+                                i * found->stride, found->at[i], sum.value);
     }
     return true;
 }

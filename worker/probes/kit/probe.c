@@ -137,11 +137,14 @@ static bool take_samples(const struct probe_backend *backend, void *state, size_
 
 static bool check_outputs(struct server *server, struct reply *reply) {
     const struct probe_backend *backend = server->load.backend;
-    for (size_t item = 0; backend->check && item < size_min(2, server->batch); item++) {
+    const size_t positions[] = {0, server->batch / 2, server->batch - 1};
+    for (size_t i = 0; backend->check && i < COUNT_OF(positions); i++) {
+        size_t item = item_order_at(NULL, positions[i], server->batch, GENERATOR_ITEMS);
         struct output found;
-        if (!backend->output(server->state, item * (server->batch - 1), &found, reply) ||
-            !backend->check(server->state, item, &found, reply))
+        if (!backend->output(server->state, positions[i], &found, reply))
             return false;
+        if (!backend->check(server->state, item, &found, reply))
+            return error_wrap(&reply->error, "row %zu", positions[i]);
     }
     return true;
 }
@@ -186,14 +189,42 @@ static bool serve_output(struct server *server, const cJSON *request, struct rep
            add_output(server, "last", server->batch - 1, reply);
 }
 
+static bool serve_infer(struct server *server, const cJSON *request, struct reply *reply) {
+    if (!server->batch)
+        return reply_failed(reply, "infer needs a prepared batch");
+    if (!server->load.backend->infer_items)
+        return reply_unsupported(reply, "this backend offers no check_items");
+    struct item_order order;
+    server->ran = item_order_read(request, &order, reply) &&
+                  server->load.backend->infer_items(server->state, &order, reply);
+    return server->ran;
+}
+
+static bool serve_values(struct server *server, const cJSON *request, struct reply *reply) {
+    if (!server->ran || !server->load.backend->values)
+        return reply_failed(reply, "values needs an infer");
+    VEC(double) values = {0};
+    const cJSON *index;
+    cJSON_ArrayForEach (index, json_get(request, "indices"))
+        vec_push(&values, cJSON_GetNumberValue(index));
+    bool ok = server->load.backend->values(server->state, (size_t)read_int(request, "output", 0),
+                                           values.at, values.count, reply);
+    cJSON *list = cJSON_CreateArray();
+    for (size_t i = 0; ok && i < values.count; i++)
+        cJSON_AddItemToArray(list, isinf(values.at[i])
+                                       ? cJSON_CreateString(values.at[i] > 0 ? "inf" : "-inf")
+                                       : cJSON_CreateNumber(values.at[i]));
+    reply_set(reply, "values", list);
+    free(values.at);
+    return ok;
+}
+
 static bool dispatch(struct server *server, const cJSON *request, struct reply *reply) {
     static const struct {
         const char *op;
         bool (*serve)(struct server *server, const cJSON *request, struct reply *reply);
-    } ops[] = {{"run", serve_run},
-               {"prepare", serve_prepare},
-               {"output", serve_output},
-               {"load", serve_load},
+    } ops[] = {{"run", serve_run},        {"prepare", serve_prepare}, {"output", serve_output},
+               {"infer", serve_infer},    {"values", serve_values},   {"load", serve_load},
                {"gang_id", serve_gang_id}};
     if (!cJSON_IsObject(request))
         return reply_failed(reply, "a request is one JSON object on a line");

@@ -2,6 +2,7 @@
 #ifndef BATCHSWEEP_KIT_PROBE_H
 #define BATCHSWEEP_KIT_PROBE_H
 
+#include "worker/probes/kit/item_order.h"
 #include "worker/probes/kit/output.h"
 #include "worker/probes/kit/reply.h"
 
@@ -51,9 +52,15 @@ struct probe_backend {
     /* Gives the last inference's values for the item at this position in the batch. */
     bool (*output)(void *state, size_t position, struct output *output, struct reply *reply);
 
-    /* Checks the output of the first item (0) or the last (1). It follows each batch size's first
-     * run, so it needs no inference of its own. */
+    /* For a backend that knows the right result: checks a generated item's output. It follows each
+     * batch size's first run, for the first, middle and last row, and needs no inference. */
     bool (*check)(void *state, size_t item, const struct output *found, struct reply *reply);
+
+    /* For the others, the requests `infer` and `values`; `load` must then set `check_items`. The
+     * first refills the inputs, runs the model and sets `shapes`. The second reads the elements of
+     * one of those outputs: it checks the indices, and replaces each by its value. */
+    bool (*infer_items)(void *state, const struct item_order *order, struct reply *reply);
+    bool (*values)(void *state, size_t output, double *indices, size_t count, struct reply *reply);
 
     /* Called at the end of input, even after a failure, so the state may be incomplete. */
     void (*unload)(void *state);

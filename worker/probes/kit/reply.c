@@ -24,6 +24,10 @@ void reply_record(struct reply *reply, enum reply_failure failure, const char *f
     reply->failure = failure;
 }
 
+void reply_set(struct reply *reply, const char *key, cJSON *value) {
+    json_set(fields_of(reply), key, value);
+}
+
 void reply_number(struct reply *reply, const char *key, double value) {
     json_set(fields_of(reply), key, cJSON_CreateNumber(value));
 }

@@ -28,7 +28,8 @@ void reply_record(struct reply *reply, enum reply_failure failure, const char *f
 #define reply_unsupported(reply, ...)                                                              \
     (reply_record(reply, REPLY_UNSUPPORTED, __VA_ARGS__), error_false())
 
-/* Fields of the reply itself, such as `flops` or `dtype`. */
+/* Fields of the reply itself, such as `flops` or `dtype`. The first takes over its value. */
+void reply_set(struct reply *reply, const char *key, cJSON *value);
 void reply_number(struct reply *reply, const char *key, double value);
 void reply_text(struct reply *reply, const char *key, const char *value);
 

@@ -1,7 +1,6 @@
 #include "worker/probes/onnx/binding.h"
 
 #include "worker/probes/kit/size.h"
-#include "worker/probes/onnx/outputs.h"
 
 enum {
     STAGING_BYTES = 16 << 20
@@ -71,6 +70,15 @@ static bool upload_in_chunks(const struct binding *binding, const struct input_t
     return true;
 }
 
+static bool fill_input(const struct binding *binding, const struct input_tensor *tensor,
+                       const struct binding_buffer *buffer, struct reply *reply) {
+    const struct gpu *gpu = binding->gpu;
+    return upload_in_chunks(binding, tensor, buffer->device, reply) &&
+           (!buffer->pinned ||
+            (gpu_copy(gpu, buffer->pinned, buffer->device, buffer->bytes, GPU_TO_HOST, reply) &&
+             gpu_wait(gpu, reply)));
+}
+
 static bool build_input(struct binding *binding, const struct input_tensor *tensor,
                         struct reply *reply) {
     const struct gpu *gpu = binding->gpu;
@@ -78,13 +86,10 @@ static bool build_input(struct binding *binding, const struct input_tensor *tens
     void *device = gpu_allocate(gpu, GPU_DEVICE, bytes, reply);
     vec_push(&binding->inputs, (struct binding_buffer){device, NULL, bytes});
     struct binding_buffer *buffer = &binding->inputs.at[binding->inputs.count - 1];
-    if (!device || !model_wrap_input(binding->model, tensor, binding->on_device, device, reply) ||
-        !upload_in_chunks(binding, tensor, device, reply))
-        return false;
-    return !binding->model->load->transfers ||
-           ((buffer->pinned = gpu_allocate(gpu, GPU_PINNED, bytes, reply)) &&
-            gpu_copy(gpu, buffer->pinned, device, bytes, GPU_TO_HOST, reply) &&
-            gpu_wait(gpu, reply));
+    return device && model_wrap_input(binding->model, tensor, binding->on_device, device, reply) &&
+           (!binding->model->load->transfers ||
+            (buffer->pinned = gpu_allocate(gpu, GPU_PINNED, bytes, reply))) &&
+           fill_input(binding, tensor, buffer, reply);
 }
 
 bool binding_build_inputs(struct binding *binding, struct reply *reply) {
@@ -186,19 +191,28 @@ bool binding_run(struct binding *binding, struct reply *reply) {
     return true;
 }
 
-bool binding_output(struct binding *binding, size_t position, struct output *output,
-                    struct reply *reply) {
-    struct output_place places[OUTPUT_MAX_VALUES];
-    if (!outputs_locate(binding->model, position, output, places, reply))
-        return false;
+bool binding_run_in_place(struct binding *binding, struct reply *reply) {
+    const struct model *model = binding->model;
+    for (size_t i = 0; i < binding->inputs.count; i++) {
+        struct input_tensor tensor = input_tensor(&model->inputs.list, i, model->batch);
+        if (!fill_input(binding, &tensor, &binding->inputs.at[i], reply))
+            return false;
+    }
+    return binding_run(binding, reply) && gpu_wait(binding->gpu, reply);
+}
+
+bool binding_read(const struct binding *binding, const struct output_place *places, size_t count,
+                  double *values, struct reply *reply) {
     size_t slot = sizeof(double);
-    for (size_t i = 0; i < output->count; i++)
+    if (count > STAGING_BYTES / slot)
+        return reply_failed(reply, "at most %zu values can be read at once", STAGING_BYTES / slot);
+    for (size_t i = 0; i < count; i++)
         if (!gpu_copy(binding->gpu, binding->staging + i * slot, places[i].address,
                       element_size(places[i].element), GPU_TO_HOST, reply))
             return false;
     if (!gpu_wait(binding->gpu, reply))
         return false;
-    for (size_t i = 0; i < output->count; i++)
-        output->at[i] = element_get(places[i].element, binding->staging + i * slot, 0);
+    for (size_t i = 0; i < count; i++)
+        values[i] = element_get(places[i].element, binding->staging + i * slot, 0);
     return true;
 }

@@ -4,7 +4,7 @@
 #define BATCHSWEEP_ONNX_BINDING_H
 
 #include "worker/probes/gpu/gpu.h"
-#include "worker/probes/onnx/model.h"
+#include "worker/probes/onnx/outputs.h"
 
 struct binding_buffer {
     void *device; /* an input's is owned; an output's is ONNX Runtime's */
@@ -39,7 +39,11 @@ void binding_release(struct binding *binding);
 /* Queues one inference, with its transfers. */
 bool binding_run(struct binding *binding, struct reply *reply);
 
-bool binding_output(struct binding *binding, size_t position, struct output *output,
-                    struct reply *reply);
+/* Fills the bound inputs anew, runs, and waits. No tensor moves, as a CUDA graph requires. */
+bool binding_run_in_place(struct binding *binding, struct reply *reply);
+
+/* Copies these elements of the outputs from the GPU. */
+bool binding_read(const struct binding *binding, const struct output_place *places, size_t count,
+                  double *values, struct reply *reply);
 
 #endif

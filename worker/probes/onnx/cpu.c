@@ -75,6 +75,24 @@ static bool output(void *state, size_t position, struct output *output, struct r
     return true;
 }
 
+static bool infer_items(void *state, const struct item_order *order, struct reply *reply) {
+    struct model *model = state;
+    model->inputs.list.order = order;
+    bool ok = prepare(state, model->batch, reply);
+    model->inputs.list.order = NULL;
+    return ok && infer(state, reply) && outputs_report_shapes(model, reply);
+}
+
+static bool values(void *state, size_t output, double *indices, size_t count, struct reply *reply) {
+    struct output_place *places = outputs_places(state, output, indices, count, reply);
+    if (!places)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        indices[i] = element_get(places[i].element, places[i].address, 0);
+    free(places);
+    return true;
+}
+
 static void unload(void *state) {
     struct cpu *cpu = state;
     release_batch(cpu);
@@ -96,5 +114,7 @@ const struct probe_backend onnx_cpu_backend = {
     .prepare = prepare,
     .infer = infer,
     .output = output,
+    .infer_items = infer_items,
+    .values = values,
     .unload = unload,
 };

@@ -34,10 +34,14 @@ static bool load_providers(struct onnx_gpu *self, struct reply *reply) {
     return ok;
 }
 
+static bool captures_graph(const struct model *model) {
+    return json_get(json_get(model->load->options, "cuda"), "enable_cuda_graph") ||
+           json_get(json_get(model->load->options, "tensorrt"), "trt_cuda_graph_enable");
+}
+
 /* An engine, like a captured CUDA graph, fits one shape. */
 static bool needs_session_per_batch(const struct model *model) {
-    return providers_use_tensorrt(model) ||
-           json_get(json_get(model->load->options, "cuda"), "enable_cuda_graph");
+    return providers_use_tensorrt(model) || captures_graph(model);
 }
 
 static bool load(void *state, const struct probe_load *load, struct reply *reply) {
@@ -113,7 +117,32 @@ static bool after_run(void *state, struct reply *reply) {
 }
 
 static bool output(void *state, size_t position, struct output *output, struct reply *reply) {
-    return binding_output(&((struct onnx_gpu *)state)->binding, position, output, reply);
+    struct onnx_gpu *self = state;
+    struct output_place places[OUTPUT_MAX_VALUES];
+    return outputs_locate(&self->model, position, output, places, reply) &&
+           binding_read(&self->binding, places, output->count, output->at, reply);
+}
+
+/* Other items may give outputs of other shapes, so the tensors are bound anew where they can be. */
+static bool infer_items(void *state, const struct item_order *order, struct reply *reply) {
+    struct onnx_gpu *self = state;
+    struct binding *binding = &self->binding;
+    bool in_place = captures_graph(&self->model);
+    if (!in_place)
+        binding_release(binding);
+    self->model.inputs.list.order = order;
+    bool ok = in_place ? binding_run_in_place(binding, reply)
+                       : binding_build_inputs(binding, reply) && binding_bind(binding, reply);
+    self->model.inputs.list.order = NULL;
+    return ok && outputs_report_shapes(&self->model, reply);
+}
+
+static bool values(void *state, size_t output, double *indices, size_t count, struct reply *reply) {
+    struct onnx_gpu *self = state;
+    struct output_place *places = outputs_places(&self->model, output, indices, count, reply);
+    bool ok = places && binding_read(&self->binding, places, count, indices, reply);
+    free(places);
+    return ok;
 }
 
 static void unload(void *state) {
@@ -129,7 +158,8 @@ static void unload(void *state) {
         .name = (backend_name), .variant = &(provider), .state_size = sizeof(struct onnx_gpu),     \
         .describe = runtime_describe, .start = model_start, .load = load, .prepare = prepare,      \
         .before_sample = before_sample, .infer = infer, .device_ms = device_ms,                    \
-        .after_run = after_run, .output = output, .unload = unload,                                \
+        .after_run = after_run, .output = output, .infer_items = infer_items, .values = values,    \
+        .unload = unload,                                                                          \
     }
 
 const struct probe_backend onnx_cuda_backend = GPU_BACKEND("onnx-cuda", providers_cuda);

@@ -38,7 +38,12 @@ bool model_read(struct model *model, struct reply *reply) {
     model->input_values = memory_new(model->file.inputs.count, sizeof *model->input_values);
     model->output_values = memory_new(model->file.outputs.count, sizeof *model->output_values);
     options_warn_unknown(load->options, reply);
-    return model_inputs_load(&model->inputs, &model->file, load->model, reply);
+    if (!model_inputs_load(&model->inputs, &model->file, load->model, reply))
+        return false;
+    reply_number(reply, "check_items", (double)model->inputs.list.items);
+    if (model->inputs.samples.format)
+        reply_number(reply, "given_items", (double)model->inputs.list.items);
+    return true;
 }
 
 bool model_refuse_dtype(const struct model *model, struct reply *reply) {

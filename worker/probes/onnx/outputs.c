@@ -18,12 +18,13 @@ static bool read_shape(struct model *model, OrtValue *value, const OrtTensorType
         !ORT_CALL(runtime, reply, GetDimensionsCount(info, &rank)) ||
         !ORT_CALL(runtime, reply, GetTensorShapeElementCount(info, &elements)))
         return false;
-    if (!elements || rank > ONNX_MAX_RANK || !onnx_types_element((int)type, &tensor->element))
+    if (rank > ONNX_MAX_RANK || !onnx_types_element((int)type, &tensor->element))
         return true;
     tensor->rank = rank;
     tensor->bytes = elements * element_size(tensor->element);
     return ORT_CALL(runtime, reply, GetDimensions(info, tensor->dims, rank)) &&
-           ORT_CALL(runtime, reply, GetTensorMutableData(value, (void **)&tensor->data));
+           (!elements ||
+            ORT_CALL(runtime, reply, GetTensorMutableData(value, (void **)&tensor->data)));
 }
 
 bool outputs_tensor(struct model *model, size_t index, struct output_tensor *tensor,
@@ -114,4 +115,37 @@ bool outputs_locate(struct model *model, size_t position, struct output *output,
     }
     free(parts);
     return ok;
+}
+
+bool outputs_report_shapes(struct model *model, struct reply *reply) {
+    cJSON *shapes = cJSON_CreateArray();
+    reply_set(reply, "shapes", shapes);
+    for (size_t i = 0; i < model->file.outputs.count; i++) {
+        struct output_tensor tensor;
+        if (!outputs_tensor(model, i, &tensor, reply))
+            return false;
+        cJSON *shape = cJSON_CreateArray();
+        for (size_t axis = 0; axis < (tensor.data || tensor.rank ? tensor.rank : 1); axis++)
+            cJSON_AddItemToArray(shape, cJSON_CreateNumber((double)tensor.dims[axis]));
+        cJSON_AddItemToArray(shapes, shape);
+    }
+    return true;
+}
+
+struct output_place *outputs_places(struct model *model, size_t output, const double *indices,
+                                    size_t count, struct reply *reply) {
+    struct output_tensor tensor = {0};
+    if (output < model->file.outputs.count && !outputs_tensor(model, output, &tensor, reply))
+        return NULL;
+    size_t size = element_size(tensor.element);
+    struct output_place *places = memory_new(count, sizeof *places);
+    for (size_t i = 0; i < count; i++) {
+        if (!(indices[i] >= 0 && indices[i] * (double)size < (double)tensor.bytes)) {
+            reply_record(reply, REPLY_FAILED, "output %zu has no element %g", output, indices[i]);
+            free(places);
+            return NULL;
+        }
+        places[i] = (struct output_place){tensor.data + (size_t)indices[i] * size, tensor.element};
+    }
+    return places;
 }

@@ -1,4 +1,4 @@
-/* Locates one item's subsampled outputs in the last inference's tensors, on the host or a GPU. */
+/* Locates values in the last inference's outputs, which are on the host or a GPU. */
 #ifndef BATCHSWEEP_ONNX_OUTPUTS_H
 #define BATCHSWEEP_ONNX_OUTPUTS_H
 
@@ -22,5 +22,12 @@ bool outputs_tensor(struct model *model, size_t index, struct output_tensor *ten
 /* Starts the output, and gives the place of each of its values, for the caller to read. */
 bool outputs_locate(struct model *model, size_t position, struct output *output,
                     struct output_place places[OUTPUT_MAX_VALUES], struct reply *reply);
+
+/* Sets the reply's `shapes`. An output that is not a tensor of numbers counts as empty. */
+bool outputs_report_shapes(struct model *model, struct reply *reply);
+
+/* The places of these elements of an output, which the caller frees; NULL on failure. */
+struct output_place *outputs_places(struct model *model, size_t output, const double *indices,
+                                    size_t count, struct reply *reply);
 
 #endif
