@@ -74,7 +74,7 @@ bool gang_is_loaded(struct gang *gang) {
 const struct reply *gang_load(struct gang *gang) {
     record_free(&reply_type, gang->loaded);
     gang->loaded = NULL;
-    gang->used = false;
+    gang->used = gang->lost_probe = false;
     const struct reply *failure =
         gang_call(gang, (struct call){.op = CALL_START_PROBE, .task = gang->task});
     if (failure)

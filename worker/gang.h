@@ -13,6 +13,7 @@ struct gang {
     struct task *task;       /* borrowed, while a task runs */
     struct reply *loaded;    /* the leader's reply to the last load */
     bool used;               /* whether the probes have prepared a point since then */
+    bool lost_probe;         /* whether one has ended since then, without failing a point */
     struct strings warnings; /* from the probes, during this task */
 };
 

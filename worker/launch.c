@@ -90,6 +90,10 @@ static void add_load_keys(cJSON *request, const struct task *task, const struct 
     cJSON_AddStringToObject(request, "cache_dir", task->cache_dir);
 }
 
+static void add_numbers(cJSON *request, const char *key, const struct series *numbers) {
+    json_set(request, key, cJSON_CreateDoubleArray(numbers->at, (int)numbers->count));
+}
+
 char *launch_request(const struct task *task, const struct device *device,
                      const struct call *call) {
     cJSON *request = cJSON_CreateObject();
@@ -100,6 +104,14 @@ char *launch_request(const struct task *task, const struct device *device,
         cJSON_AddNumberToObject(request, "batch", (double)call->batch);
     else if (call->op == CALL_RUN)
         cJSON_AddNumberToObject(request, "count", (double)call->count);
+    if (call->op == CALL_INFER) {
+        add_numbers(request, "positions", &call->positions);
+        add_numbers(request, "items", &call->items);
+        cJSON_AddNumberToObject(request, "rest", (double)call->rest);
+    } else if (call->op == CALL_VALUES) {
+        cJSON_AddNumberToObject(request, "output", (double)call->output);
+        add_numbers(request, "indices", &call->indices);
+    }
     char *line = json_print(request);
     cJSON_Delete(request);
     return line;

@@ -109,24 +109,48 @@ static const struct reply *read_sensors(struct gang *gang, struct point *point) 
     return failure;
 }
 
-static void copy_output(const struct series *values, struct series *to) {
-    for (size_t i = 0; i < values->count; i++)
-        vec_push(to, values->at[i]);
+static const struct reply *fetch_ends(struct gang *gang, struct point *point) {
+    const struct reply *failure = gang_call(gang, (struct call){.op = CALL_OUTPUT});
+    if (failure)
+        return failure->error == REPLY_UNSUPPORTED ? NULL : failure;
+    size_t last = gang_size(gang) - 1;
+    series_append(&point->output_first, &gang_reply(gang, 0)->first);
+    /* A share of one item holds only the first of the two inputs that are compared. */
+    if (gang_share(gang, point->batch, last) > 1)
+        series_append(&point->output_last, &gang_reply(gang, last)->last);
+    return NULL;
+}
+
+/* Each member checks its own share. The point keeps the rows of one, if possible one that differs.
+ */
+static const struct reply *fetch_rows(struct gang *gang, struct point *point) {
+    const struct reply *failure =
+        gang_call(gang, (struct call){.op = CALL_CHECK, .batch = point->batch});
+    if (failure)
+        return failure;
+    const struct reply *kept = gang_reply(gang, 0);
+    for (size_t i = 0; i < gang_size(gang); i++) {
+        const struct reply *reply = gang_reply(gang, i);
+        gang->lost_probe |= *reply->unchecked != '\0';
+        if (!kept->differs && (reply->differs || *reply->unchecked))
+            kept = reply;
+    }
+    series_append(&point->output_rows, &kept->rows);
+    if (!kept->rows.count)
+        record_set_text(&point->message,
+                        *kept->unchecked ? kept->unchecked : "the model has no numeric output");
+    return NULL;
 }
 
 static const struct reply *fetch_outputs(struct gang *gang, struct point *point) {
-    struct call output = {.op = CALL_OUTPUT, .timeout_s = gang->task->point_timeout_s};
-    const struct reply *failure = gang->task->check_outputs ? gang_call(gang, output) : NULL;
-    if (gang->task->check_outputs && !failure) {
-        size_t last = gang_size(gang) - 1;
-        copy_output(&gang_reply(gang, 0)->first, &point->output_first);
-        /* A share of one item holds only the first of the two inputs that are compared. */
-        if (gang_share(gang, point->batch, last) > 1)
-            copy_output(&gang_reply(gang, last)->last, &point->output_last);
-    }
-    if (!point->output_first.count)
+    /* Linked members must make the same calls, but the check's calls depend on what each finds. */
+    bool by_rows = gang->loaded->check_items > 0 && !gang->task->linked;
+    const struct reply *failure = NULL;
+    if (gang->task->check_outputs && !(failure = fetch_ends(gang, point)) && by_rows)
+        failure = fetch_rows(gang, point);
+    if (!(by_rows ? point->output_rows : point->output_first).count)
         point->flags |= FLAG_UNCHECKED;
-    return failure && failure->error == REPLY_UNSUPPORTED ? NULL : failure;
+    return failure;
 }
 
 const struct reply *measure_point(struct gang *gang, const struct strategy_choice *strategy,

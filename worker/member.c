@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "common/util/clock.h"
+#include "worker/check/check.h"
 #include "worker/launch.h"
 #include "worker/reply.h"
 #include "worker/telemetry/telemetry.h"
@@ -35,11 +36,11 @@ bool member_must_abandon(const struct member *member) {
 }
 
 static struct reply *await_reply(struct member *member, const struct call *call) {
-    bool is_point = call->op == CALL_RUN || call->op == CALL_OUTPUT;
+    bool is_point = call->op >= CALL_RUN;
     double limit_s = is_point ? member->task->point_timeout_s : member->task->load_timeout_s;
     struct text line = {0};
     struct reply *reply = NULL;
-    for (double end = clock_now() + (is_point ? call->timeout_s : limit_s); !reply;) {
+    for (double end = clock_now() + (call->op == CALL_RUN ? call->timeout_s : limit_s); !reply;) {
         enum process_event event =
             process_wait(&member->process, member->inbox->channel->to_worker.fd,
                          fmin(TICK_S, end - clock_now()), &line);
@@ -63,21 +64,44 @@ static struct reply *await_reply(struct member *member, const struct call *call)
     return reply;
 }
 
-static struct reply *ask_probe(struct member *member, const struct call *call) {
+static struct reply *ask_probe(void *self, const struct call *call) {
+    struct member *member = self;
     if (!member->process.reaper)
         return reply_failure(REPLY_CRASHED, "probe is gone");
-    double started = clock_now();
     char *line = launch_request(member->task, member->device, call);
     process_request(&member->process, line);
     free(line);
-    struct reply *reply = await_reply(member, call);
-    if (reply->error && reply->error != REPLY_UNSUPPORTED) {
-        bool stuck = reply->error == REPLY_TIMEOUT || reply->error == REPLY_CANCELLED;
-        end_probe(member, stuck ? 0 : EXIT_GRACE_S);
-    }
+    return await_reply(member, call);
+}
+
+static void end_failed_probe(struct member *member, const struct reply *failure) {
+    bool stuck = failure->error == REPLY_TIMEOUT || failure->error == REPLY_CANCELLED;
+    end_probe(member, stuck ? 0 : EXIT_GRACE_S);
+}
+
+static struct reply *forward_call(struct member *member, const struct call *call) {
+    double started = clock_now();
+    struct reply *reply = ask_probe(member, call);
+    if (reply->error && reply->error != REPLY_UNSUPPORTED)
+        end_failed_probe(member, reply);
     if (call->op == CALL_LOAD) {
         member->loaded = !reply->error;
         member->load_s = clock_now() - started;
+        check_free(member->check);
+        member->check = check_new(ask_probe, member, reply);
+    }
+    return reply;
+}
+
+/* A failure in the check's own calls leaves the point's samples valid, and the point unchecked. */
+static struct reply *check_outputs(struct member *member, const struct call *call) {
+    struct reply *reply =
+        member->check ? check_batch(member->check, call->batch) : record_new(&reply_type);
+    if (reply->error)
+        end_failed_probe(member, reply);
+    if (reply->error && reply->error != REPLY_CANCELLED) {
+        record_set_textf(&reply->unchecked, "the check's own calls failed: %s", reply->message);
+        reply->error = REPLY_OK;
     }
     return reply;
 }
@@ -98,7 +122,9 @@ static struct reply *start_probe(struct member *member, const struct task *task)
 
 static struct reply *perform(struct member *member, const struct call *call) {
     if (call->op >= CALL_GANG_ID)
-        return ask_probe(member, call);
+        return forward_call(member, call);
+    if (call->op == CALL_CHECK)
+        return check_outputs(member, call);
     if (call->op == CALL_START_PROBE && call->task)
         return start_probe(member, call->task);
     struct reply *reply = record_new(&reply_type);
@@ -126,6 +152,7 @@ struct reply *member_serve(struct member *member, const struct call *call) {
 
 void member_free(struct member *member) {
     end_probe(member, EXIT_GRACE_S);
+    check_free(member->check);
     telemetry_close(member->telemetry);
     strings_free(&member->visible_gpus);
     record_free(&task_type, member->task);

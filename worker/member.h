@@ -16,7 +16,8 @@ struct member {
     struct task *task; /* the one that the probe was started for */
     char *log;
     bool loaded;
-    double load_s; /* how long the model took to load */
+    struct check *check; /* NULL unless the loaded probe offers the output check */
+    double load_s;       /* how long the model took to load */
 };
 
 void member_assign(struct member *member, const struct device *device);

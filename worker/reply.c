@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "common/outputs/rows.h"
 #include "common/util/child.h"
 #include "common/util/json.h"
 
@@ -52,6 +53,38 @@ static bool read_output(const cJSON *list, struct series *values) {
     return !list || cJSON_IsArray(list);
 }
 
+/* The limit on an output's elements keeps the arithmetic on its indices exact. */
+static bool read_shapes(const cJSON *list, struct reply *reply) {
+    const cJSON *shape, *size;
+    cJSON_ArrayForEach (shape, list) {
+        double elements = 1;
+        if (!cJSON_IsArray(shape))
+            return false;
+        cJSON_ArrayForEach (size, shape) {
+            elements *= fmax(size->valuedouble, 1);
+            if (!json_is_integer(size) || size->valuedouble < 0 || elements > 1e15)
+                return false;
+            vec_push(&reply->dims, size->valuedouble);
+        }
+        vec_push(&reply->ranks, cJSON_GetArraySize(shape));
+    }
+    return cJSON_IsArray(list);
+}
+
+static bool read_values(const cJSON *list, size_t count, struct series *values) {
+    const cJSON *item;
+    cJSON_ArrayForEach (item, list) {
+        const char *word = cJSON_IsString(item) ? item->valuestring : "";
+        double value = text_equal(word, "inf")    ? INFINITY
+                       : text_equal(word, "-inf") ? -INFINITY
+                                                  : cJSON_GetNumberValue(item);
+        if (isnan(value) && !cJSON_IsNull(item))
+            return false;
+        vec_push(values, fabs(value) > ROW_INFINITY ? copysign(ROW_INFINITY, value) : value);
+    }
+    return cJSON_IsArray(list) && values->count == count;
+}
+
 /* An optional text or object is dropped if it has the wrong type or an absurd size. Otherwise it is
  * made valid UTF-8, which is what the result file declares its strings to be. */
 static void read_optional(const cJSON *item, cJSON_bool (*has_type)(const cJSON *),
@@ -80,6 +113,12 @@ static bool read_success(const struct call *call, const cJSON *json, struct repl
     if (call->op == CALL_OUTPUT && !(read_output(json_get(json, "first"), &reply->first) &&
                                      read_output(json_get(json, "last"), &reply->last)))
         return error_set(error, "first and last must be lists of numbers and nulls");
+    if (call->op == CALL_INFER && !read_shapes(json_get(json, "shapes"), reply))
+        return error_set(error, "shapes must be a list of lists of sizes");
+    if (call->op == CALL_VALUES &&
+        !read_values(json_get(json, "values"), call->indices.count, &reply->values))
+        return error_set(error,
+                         "values must hold a number, null, \"inf\" or \"-inf\" for each index");
     const cJSON *fixed = json_get(json, "fixed_batch");
     if (call->op == CALL_LOAD && fixed && !cJSON_IsNull(fixed) &&
         (reply->fixed_batch = json_integer(json, "fixed_batch", -1)) < 0)
@@ -91,6 +130,8 @@ static bool read_success(const struct call *call, const cJSON *json, struct repl
     read_optional(json_get(json, "notes"), cJSON_IsObject, &reply->notes);
     read_optional(json_get(json, "warning"), cJSON_IsString, &reply->warning);
     read_optional(json_get(json, "dtype"), cJSON_IsString, &reply->dtype);
+    reply->check_items = json_integer(json, "check_items", 0);
+    reply->given_items = json_integer(json, "given_items", 0);
     reply->compile_ms = json_number(json, "compile_ms", NAN);
     reply->flops = json_number(json, "flops", NAN);
     reply->bytes = json_number(json, "bytes", NAN);

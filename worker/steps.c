@@ -101,7 +101,7 @@ static struct point *attempt(struct work *work, int64_t batch, const struct goal
     }
     if (failure)
         gang_end(gang);
-    work->result->still_loaded = !failure;
+    work->result->still_loaded = !failure && !gang->lost_probe;
     if (is_point)
         return point;
     record_free(&point_type, point);

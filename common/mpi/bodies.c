@@ -1,8 +1,9 @@
 #include "common/mpi/bodies.h"
 
 const char *const call_op_names[] = {"ready",         "is_loaded",    "start_probe", "end_probe",
-                                     "start_sensors", "read_sensors", "gang_id",     "load",
-                                     "prepare",       "run",          "output",      NULL};
+                                     "start_sensors", "read_sensors", "check",       "gang_id",
+                                     "load",          "prepare",      "run",         "output",
+                                     "infer",         "values",       NULL};
 static const char *const reply_error_names[] = {
     "ok", "oom", "unsupported", "failed", "crashed", "timeout", "cancelled", "unwritable", NULL};
 

@@ -13,12 +13,15 @@ enum call_op {
     CALL_END_PROBE,
     CALL_START_SENSORS,
     CALL_READ_SENSORS,
+    CALL_CHECK,
     /* The rest are requests to the probe, and their names are those of the probe protocol. */
     CALL_GANG_ID,
     CALL_LOAD,
     CALL_PREPARE,
     CALL_RUN,
     CALL_OUTPUT,
+    CALL_INFER,
+    CALL_VALUES,
 };
 extern const char *const call_op_names[];
 
@@ -94,9 +97,14 @@ enum reply_error {
     F(CHOICE, op, call_op_names, "what to do") \
     F(RECORD(task), task, NULL, "start_probe: what for") \
     F(TEXT, id, NULL, "is_loaded: the task's id; load: the gang's") \
-    F(INT, batch, NULL, "prepare: the member's share") \
+    F(INT, batch, NULL, "prepare, check: the member's share") \
     F(INT, count, NULL, "run: samples to take") \
-    F(REAL, timeout_s, NULL, "run, output: the time left")
+    F(REAL, timeout_s, NULL, "run: the time left") \
+    F(SERIES, positions, NULL, "infer: places in the batch") \
+    F(SERIES, items, NULL, "infer: the item at each of them") \
+    F(INT, rest, NULL, "infer: the item everywhere else") \
+    F(INT, output, NULL, "values: which of the model's") \
+    F(SERIES, indices, NULL, "values: which of its elements")
 
 #define REPLY_FIELDS(F) \
     F(INT, serial, NULL, "as in the call") \
@@ -113,6 +121,8 @@ enum reply_error {
     F(JSON, versions, NULL, "load: the runtime's, with sorted keys") \
     F(TEXT, dtype, NULL, "load: the precision that the model computes in") \
     F(INT, fixed_batch, NULL, "load, or a failure: the only batch size that the model takes") \
+    F(INT, check_items, NULL, "load: how many distinct items `infer` can be asked for") \
+    F(INT, given_items, NULL, "load: how many of those are the user's") \
     F(REAL, compile_ms, NULL, "prepare: time spent compiling") \
     F(REAL, flops, NULL, "prepare: operations in one call") \
     F(REAL, bytes, NULL, "prepare: bytes moved in one call") \
@@ -120,7 +130,13 @@ enum reply_error {
     F(SERIES, device_ms, NULL, "run: the same on the device's clock, or none") \
     F(INT, memory_bytes, NULL, "run: peak memory") \
     F(SERIES, first, NULL, "output: of the batch's first item") \
-    F(SERIES, last, NULL, "output: of its last item")
+    F(SERIES, last, NULL, "output: of its last item") \
+    F(SERIES, ranks, NULL, "infer: each output's number of axes") \
+    F(SERIES, dims, NULL, "infer: the sizes of all those axes") \
+    F(SERIES, values, NULL, "values: one for each index") \
+    F(SERIES, rows, NULL, "check: for the point's output_rows") \
+    F(INT, differs, NULL, "check: 1 if the batch's rows differ from those alone") \
+    F(TEXT, unchecked, NULL, "check: why there are no rows; the probe has then been ended")
 
 #define TASK_RESULT_FIELDS(F) \
     F(LIST(point), points, NULL, "none if it was cancelled, or the model takes another batch size") \

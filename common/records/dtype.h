@@ -4,8 +4,9 @@
 
 struct dtype {
     const char *name;
-    int rank;         /* lower is more precise, and so the better reference for the output check */
-    double tolerance; /* the relative error that a correct model may show */
+    int rank;          /* lower is more precise, and so the better reference for the output check */
+    double tolerance;  /* the relative error that a correct model may show */
+    double resolution; /* outputs that differ by this share of their size may round alike */
 };
 
 /* The names that a spec accepts, up to NULL. */

@@ -64,6 +64,11 @@ static void free_field(const struct field *field, void *value) {
     }
 }
 
+void series_append(struct series *series, const struct series *more) {
+    for (size_t i = 0; i < more->count; i++)
+        vec_push(series, more->at[i]);
+}
+
 static void copy_field(const struct field *field, void *to, const void *from) {
     assert(field->type != FIELD_LIST);
     free_field(field, to);

@@ -16,6 +16,8 @@ struct series {
     size_t count, capacity;
 };
 
+void series_append(struct series *series, const struct series *more);
+
 /* A field's type, its C type, and the value that stands for "not known". */
 enum field_type {
     FIELD_INT,    /* int64_t; 0 */

@@ -60,7 +60,7 @@ enum point_flag {
     FLAG_SUPERSEDED = 1 << 4,  /* it was measured again; its role is `surplus` */
     FLAG_THROTTLED = 1 << 5,   /* heat or a hardware alarm slowed the GPU */
     FLAG_DISTURBED = 1 << 6,   /* another process used the GPU */
-    FLAG_UNCHECKED = 1 << 7,   /* no outputs: the probe gave none, or the check is off */
+    FLAG_UNCHECKED = 1 << 7,   /* its outputs could not be checked, or the check is off */
     FLAG_SUSTAINED = 1 << 8,   /* a long run, in which power and heat limits show */
     FLAG_FATAL = 1 << 9,       /* the MPI job died every time that this point ran */
 };
@@ -127,6 +127,7 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(INT, check_outputs, NULL, "1 unless the spec turns the output check off") \
     F(REAL, atol, NULL, "the spec's absolute tolerance; NaN for the dtype's default") \
     F(REAL, rtol, NULL, "the spec's relative tolerance; NaN for the dtype's default") \
+    F(REAL, error_limit, NULL, "the spec's limit on output_error; NaN for the dtype's default") \
     F(INT, fixed_batch, NULL, "the only batch size that the model takes; 0 if it takes any") \
     F(REAL, planned, NULL, "when a run last asked for it; reports show the latest version") \
     F(CHOICE, status, curve_status_names, "partial: unfinished; failed: no usable point") \
@@ -177,18 +178,20 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(TEXT, throttle, NULL, "the reasons that it gave for lowering its clock, joined by commas") \
     F(INT, other_processes, NULL, "other processes on the GPU") \
     F(REAL, discrepancy, NULL, "largest absolute difference from the reference outputs") \
+    F(REAL, output_error, NULL, "the worst row's difference from them, over their spread") \
     F(INT, rank, NULL, "MPI rank of the worker, or of a gang's leader") \
     F(TEXT, host, NULL, "its host") \
     F(TEXT, device, NULL, "its device") \
     F(TEXT, members, NULL, "a gang's devices, joined by commas") \
     F(INT, threads, NULL, "threads that the probe could use") \
     F(JSON, notes, NULL, "the probe's notes, such as NCCL's transport") \
-    F(TEXT, message, NULL, "why it is not usable") \
+    F(TEXT, message, NULL, "why it is not usable, or why its outputs are unchecked") \
     F(TEXT, log, NULL, "path of the probe's log") \
     F(SERIES, samples, NULL, "every latency in ms, warm-up included") \
     F(SERIES, device_samples, NULL, "the same by the device's own clock") \
     F(SERIES, output_first, NULL, "the first item's outputs, subsampled") \
-    F(SERIES, output_last, NULL, "the last item's outputs, subsampled; none for a batch of one")
+    F(SERIES, output_last, NULL, "the last item's outputs, subsampled; none for a batch of one") \
+    F(SERIES, output_rows, NULL, "the rows that the output check compares")
 
 /* The next two are in the journal only. */
 #define TASK_RECORD_FIELDS(F) \

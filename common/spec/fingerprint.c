@@ -1,5 +1,7 @@
 #include "common/spec/fingerprint.h"
 
+#include <math.h>
+
 #include "common/onnx/onnx_file.h"
 #include "common/spec/keys.h"
 #include "common/spec/sources.h"
@@ -22,8 +24,10 @@ struct hash fingerprint_settings(const struct spec_model *model, cJSON *identity
     char *sorted = json_print_sorted(identity);
     struct text text = {0};
     text_addf(&text, "%s\n%s\n%.17g %.17g %d %.17g %.17g", model_kinds[model->kind].name, sorted,
-              model->latency_budget_ms, model->memory_limit_mb, model->check_outputs, model->atol,
-              model->rtol);
+              model->latency_budget_ms, model->memory_limit_mb, !model->tolerance.off,
+              model->tolerance.atol, model->tolerance.rtol);
+    if (!isnan(model->tolerance.error))
+        text_addf(&text, " error %.17g", model->tolerance.error);
     add_strategy(&text, &model->measure);
     add_strategy(&text, &model->search);
     if (!model->batch_sizes.count)

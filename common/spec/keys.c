@@ -76,8 +76,8 @@ static const struct key settings[] = {
     {"files", ONE_OR_LIST(&text, LONGEST_LIST),
      .help = "further files, or patterns of them, whose change makes a curve out of date"},
     {"baseline", &text,
-     .help = "the backend that speedups and the output check refer to; by default torch-compile "
-             "where present, else the first"},
+     .help = "the backend that speedups and the output check refer to; for speedups by default "
+             "torch-compile where present, else the first"},
     {"device_classes", ONE_OR_LIST(&text, LONGEST_LIST),
      .help = "patterns of the classes that the model runs on; by default all"},
     {"launcher", LIST(PLAIN(SHAPE_TEXT), 0, LONGEST_LIST),
@@ -87,8 +87,9 @@ static const struct key settings[] = {
     {"tolerance",
      EITHER(RECORD({"atol", NUMBER(0, 1e30), .help = "the absolute tolerance"},
                    {"rtol", NUMBER(0, 1e30), .help = "the relative tolerance"}),
-            PLAIN(SHAPE_BOOL)),
-     .help = "the output check's tolerances, by default those of the dtype; false for no check"},
+            NUMBER(0, 1e30), PLAIN(SHAPE_BOOL)),
+     .help = "the output check's limit on the error, or its absolute and relative tolerance; by "
+             "default the dtype's; false for no check"},
     {"load_timeout_s", &seconds, "the watchdog for loading a model and for preparing a batch",
      .fallback = "1800", .for_canary = true},
     {"point_timeout_s", &seconds, "the watchdog for a point's samples", .fallback = "600",

@@ -46,7 +46,7 @@ static void read_strategies(struct spec_model *model, const struct spec_strategi
 }
 
 static void read_plain_settings(struct spec_model *model) {
-    const cJSON *entry = model->entry, *tolerance = json_get(entry, "tolerance");
+    const cJSON *entry = model->entry;
     model->gpus.at = read_ascending(entry, "gpus", &model->gpus.count);
     model->latency_budget_ms = json_number(entry, "latency_budget_ms", NAN);
     model->per_device = text_equal(json_text(entry, "placement", ""), "per_device");
@@ -54,9 +54,7 @@ static void read_plain_settings(struct spec_model *model) {
     json_read_strings(json_get(entry, "launcher"), &model->launcher);
     json_read_strings(json_get(entry, "command"), &model->command);
     model->python = json_text(json_get(entry, "options"), "python", NULL);
-    model->check_outputs = !cJSON_IsFalse(tolerance);
-    model->atol = json_number(tolerance, "atol", NAN);
-    model->rtol = json_number(tolerance, "rtol", NAN);
+    model->tolerance = tolerance_of(entry);
     model->load_timeout_s = keys_number(entry, "load_timeout_s");
     model->point_timeout_s = keys_number(entry, "point_timeout_s");
     model->memory_limit_mb = json_number(entry, "memory_limit_mb", NAN);

@@ -4,6 +4,7 @@
 
 #include "common/records/backend.h"
 #include "common/records/strategy.h"
+#include "common/records/tolerance.h"
 #include "common/util/hash.h"
 
 struct fault;
@@ -24,8 +25,7 @@ struct spec_model {
     const char *baseline; /* "" if not given */
     struct strings device_classes, launcher, command;
     const char *python; /* options.python, the interpreter; NULL if not given */
-    bool check_outputs;
-    double atol, rtol; /* NAN for the dtype's default */
+    struct tolerance tolerance;
     double load_timeout_s, point_timeout_s;
     double memory_limit_mb; /* NAN for the worker's share */
     struct strings files;   /* the files that it is made of; absolute, an ONNX file first */

@@ -1,2 +1,2 @@
-batchsweep_layer(analysis store)
+batchsweep_layer(analysis outputs store)
 batchsweep_add_subfolders()

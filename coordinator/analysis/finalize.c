@@ -19,11 +19,15 @@ static void summarize(struct curve *curve) {
 }
 
 void finalize_results(struct results *results) {
-    outputs_check(results->curves.at, results->curves.count);
+    finalize_with_tolerance(results, NULL);
+}
+
+void finalize_with_tolerance(struct results *results, const struct tolerance *tolerance) {
+    outputs_check(results->curves.at, results->curves.count, tolerance);
     for (size_t i = 0; i < results->curves.count; i++)
         summarize(results->curves.at[i]);
 }
 
 void finalize_curve_outputs(struct curve *curve) {
-    outputs_check(&curve, 1);
+    outputs_check(&curve, 1, NULL);
 }

@@ -1,204 +1,164 @@
 #include "coordinator/analysis/outputs.h"
 
-#include <inttypes.h>
 #include <math.h>
 
+#include "common/records/backend.h"
 #include "common/util/map.h"
-#include "coordinator/analysis/attributes.h"
+#include "coordinator/analysis/output_ends.h"
+#include "coordinator/analysis/output_rows.h"
 
-enum item {
-    ITEM_FIRST,
-    ITEM_LAST,
-    ITEM_COUNT
-};
-
-static const char *const item_names[] = {"first", "last"};
-
-struct reference {
+struct candidate {
     const struct curve *curve;
     struct curve_attributes attributes;
-    const struct point *points[ITEM_COUNT]; /* NULL where no point has finite outputs */
-    struct reference *next;                 /* the next candidate baseline for this computation */
+    struct ends_reference ends;
+    struct rows_reference rows;
+    struct candidate *next; /* of the same computation */
 };
 
-/* NULL if the point has none. */
-static const struct series *outputs_of(const struct point *point, enum item item) {
-    const struct series *outputs = item == ITEM_FIRST ? &point->output_first : &point->output_last;
-    bool exists = item == ITEM_FIRST || point->batch > 1;
-    return exists && outputs->count && point_ran(point) ? outputs : NULL;
-}
-
-static bool all_finite(const struct series *outputs) {
-    for (size_t i = 0; i < outputs->count; i++)
-        if (!isfinite(outputs->at[i]))
-            return false;
-    return true;
-}
-
-static bool precedes(const struct point *a, const struct point *b) {
-    if (a->batch != b->batch)
-        return a->batch < b->batch;
-    return a->stage != b->stage ? a->stage < b->stage : strcmp(a->id, b->id) < 0;
-}
-
-static struct reference reference_of(const struct curve *curve) {
-    struct reference reference = {.curve = curve, .attributes = attributes_of(curve)};
-    for (size_t i = 0; i < curve->points.count; i++) {
-        const struct point *point = curve->points.at[i];
-        for (enum item item = 0; item < ITEM_COUNT && point->role != ROLE_SURPLUS; item++) {
-            const struct series *outputs = outputs_of(point, item);
-            const struct point *known = reference.points[item];
-            if (outputs && (!known || precedes(point, known)) && all_finite(outputs))
-                reference.points[item] = point;
-        }
-    }
-    return reference;
-}
-
-/* How good a baseline a candidate is for a curve. The first criterion that differs decides, and the
- * lower value wins. */
+/* How good a reference a candidate is for a curve. The first criterion that differs decides, and
+ * the lower value wins. */
 struct score {
-    double criteria[7];
+    double criteria[8];
 };
 
-static struct score score_of(const struct reference *candidate, const struct curve *curve) {
-    enum baseline_priority priority =
-        attributes_baseline_priority(candidate->curve, curve->baseline);
-    bool other_class = !text_equal(candidate->curve->device_class, curve->device_class);
+/* For rows, precision comes first, and then the backend that changes the model least. Probes that
+ * give no rows keep the baseline backend, as they were promised. */
+static struct score score_of(const struct candidate *candidate, const struct curve *curve,
+                             bool for_rows) {
+    const struct curve *other = candidate->curve;
+    enum baseline_priority priority = attributes_baseline_priority(other, curve->baseline);
+    const struct backend *backend = for_rows ? backend_find(other->backend) : NULL;
+    if (for_rows && priority != BASELINE_NAMED)
+        priority = BASELINE_BY_ORDER;
+    bool other_class = !text_equal(other->device_class, curve->device_class);
     bool by_order = priority == BASELINE_BY_ORDER;
     return (struct score){{
+        for_rows ? candidate->attributes.precision->rank : 0,
         priority,
         by_order && other_class, /* each class has its own first backend */
-        by_order ? (double)candidate->curve->backend_order : 0,
+        by_order ? (double)(backend ? backend - backend_at(0) : other->backend_order) : 0,
         candidate->attributes.precision->rank,
-        (double)candidate->curve->gpus,
+        (double)other->gpus,
         other_class,
-        -fmax(candidate->curve->planned, 0),
+        -fmax(other->planned, 0),
     }};
 }
 
-static bool is_better(const struct reference *a, const struct reference *b,
-                      const struct curve *curve) {
-    struct score left = score_of(a, curve), right = score_of(b, curve);
+static bool is_better(const struct candidate *a, const struct candidate *b,
+                      const struct curve *curve, bool for_rows) {
+    struct score left = score_of(a, curve, for_rows), right = score_of(b, curve, for_rows);
     for (size_t i = 0; i < COUNT_OF(left.criteria); i++)
         if (left.criteria[i] != right.criteria[i])
             return left.criteria[i] < right.criteria[i];
     return strcmp(a->curve->id, b->curve->id) < 0;
 }
 
-/* `cache` keeps the answers, since thousands of devices may each have a curve of one model. */
-static const struct reference *find_baseline(const struct reference *own,
-                                             const struct map *candidates, struct map *cache) {
-    const struct curve *curve = own->curve;
-    const char *computation = own->attributes.computation.hex;
-    char *key = text_format("%s%s\x1f%s", computation, curve->device_class, curve->baseline);
-    struct reference *best = map_get(cache, key);
-    if (!best) {
-        for (struct reference *other = map_get(candidates, computation); other; other = other->next)
-            if (!best || is_better(other, best, curve))
-                best = other;
-        map_put(cache, key, best);
-    }
-    free(key);
-    return best;
-}
+struct candidates {
+    struct map by_computation;
+    struct map chosen; /* a cache, since thousands of devices may each have a curve of one model */
+};
 
 /* Canaries have none, and an all-reduce's sums depend on the size of its gang. */
-static bool has_baseline(const struct reference *own) {
+static bool has_reference(const struct candidate *own) {
     return own->curve->kind == CURVE_SWEEP && !own->attributes.moves_bytes;
 }
 
-/* The scale of the default `atol`: the root mean square, because a value near zero carries the
- * rounding errors of larger terms. A few outputs may all be near zero, so their floor is higher. */
-static double typical_size(const struct series *outputs) {
-    double squares = 0;
-    for (size_t i = 0; i < outputs->count; i++)
-        squares += outputs->at[i] * outputs->at[i];
-    return fmax(sqrt(squares / (double)outputs->count), outputs->count < 8 ? 0.1 : 1e-3);
+/* `own` if there is no other. */
+static const struct candidate *find_reference(const struct candidate *own,
+                                              struct candidates *candidates, bool for_rows) {
+    if (!has_reference(own))
+        return own;
+    const struct curve *curve = own->curve;
+    const char *computation = own->attributes.computation.hex;
+    char *key =
+        text_format("%d%s%s\x1f%s", for_rows, computation, curve->device_class, curve->baseline);
+    struct candidate *best = map_get(&candidates->chosen, key);
+    struct candidate *other = best ? NULL : map_get(&candidates->by_computation, computation);
+    for (; other; other = other->next) {
+        bool can_serve =
+            for_rows ? other->rows.alone.outputs.count : !!other->ends.points[END_FIRST];
+        if (can_serve && (!best || is_better(other, best, curve, for_rows)))
+            best = other;
+    }
+    if (best)
+        map_put(&candidates->chosen, key, best);
+    free(key);
+    return best ? best : own;
 }
 
-/* Raises the point's discrepancy, and describes a mismatch in `problem` unless that holds one. */
-static void compare(struct point *point, enum item item, const struct reference *own,
-                    const struct reference *other, struct text *problem) {
-    if (!other->points[item])
-        return;
-    const struct series *found = outputs_of(point, item),
-                        *expected = outputs_of(other->points[item], item);
-    double looser =
-        fmax(own->attributes.precision->tolerance, other->attributes.precision->tolerance);
-    double atol = isnan(own->curve->atol) ? looser * typical_size(expected) : own->curve->atol;
-    double rtol = isnan(own->curve->rtol) ? looser : own->curve->rtol;
-    bool same_length = found->count == expected->count;
-    double worst = 0, worst_limit = 0;
-    for (size_t i = 0; same_length && i < found->count; i++) {
-        double difference = fabs(found->at[i] - expected->at[i]);
-        double limit = atol + rtol * fabs(expected->at[i]);
-        point->discrepancy = fmax(point->discrepancy, difference);
-        if (difference - limit > worst - worst_limit) {
-            worst = difference;
-            worst_limit = limit;
-        }
+static void apply(struct verdict *verdict, struct point *point) {
+    point->output_error = verdict->error;
+    point->discrepancy = verdict->discrepancy;
+    if (point->output_rows.count || verdict->unchecked.length) {
+        point->flags &= ~FLAG_UNCHECKED;
+        if (verdict->unchecked.length && !verdict->wrong.length)
+            point->flags |= FLAG_UNCHECKED;
+        record_set_text(&point->message, verdict->unchecked.data);
     }
-    if (problem->length || (same_length && worst == 0))
-        return;
-    const char *dtype = other->attributes.axes[VARIANT_DTYPE];
-    text_addf(problem, "the %s item's output differs from that of %s%s%s at batch %" PRId64,
-              item_names[item], other->curve->backend, *dtype ? " " : "", dtype,
-              other->points[item]->batch);
-    if (same_length)
-        text_addf(problem, " by %.3g (limit %.3g); if that is expected, raise `tolerance`", worst,
-                  worst_limit);
-    else
-        text_addf(problem, ": it has %zu values, not %zu", found->count, expected->count);
-}
-
-static void check_point(struct point *point, const struct reference *own,
-                        const struct reference *baseline) {
-    if (!outputs_of(point, ITEM_FIRST) && !outputs_of(point, ITEM_LAST))
-        return;
-    struct text problem = {0};
-    point->discrepancy = NAN;
-    for (enum item item = 0; item < ITEM_COUNT && own->curve->check_outputs; item++) {
-        const struct series *found = outputs_of(point, item);
-        if (found && all_finite(found)) {
-            compare(point, item, own, own, &problem);
-            if (baseline && baseline != own)
-                compare(point, item, own, baseline, &problem);
-        } else if (found && !problem.length) {
-            text_addf(&problem, "the %s item's output is not finite", item_names[item]);
-        }
-    }
-    if (problem.length) {
+    if (verdict->wrong.length) {
         if (point->status == POINT_UNSTABLE)
             point->flags |= FLAG_UNSETTLED;
         point->status = POINT_WRONG;
-        record_set_text(&point->message, problem.data);
+        record_set_text(&point->message, verdict->wrong.data);
     } else if (point->status == POINT_WRONG) {
         point->status = point->flags & FLAG_UNSETTLED ? POINT_UNSTABLE : POINT_OK;
-        record_set_text(&point->message, "");
+        record_set_text(&point->message, verdict->unchecked.data);
     }
-    free(problem.data);
+    free(verdict->wrong.data);
+    free(verdict->unchecked.data);
 }
 
-void outputs_check(struct curve *const *curves, size_t count) {
-    struct reference *references = memory_new(count, sizeof *references), *end = references + count;
-    struct map candidates = {0}, cache = {0};
-    for (struct reference *own = references; own < end; own++) {
-        *own = reference_of(curves[own - references]);
-        if (has_baseline(own) && own->points[ITEM_FIRST]) {
-            own->next = map_get(&candidates, own->attributes.computation.hex);
-            map_put(&candidates, own->attributes.computation.hex, own);
+static void check_curve(const struct candidate *own, struct candidates *candidates,
+                        const struct tolerance *tolerance) {
+    const struct candidate *by_ends = find_reference(own, candidates, false),
+                           *by_rows = find_reference(own, candidates, true);
+    for (size_t i = 0; i < own->curve->points.count; i++) {
+        struct point *point = own->curve->points.at[i];
+        struct verdict verdict = {.error = NAN, .discrepancy = NAN};
+        bool has_rows = point->output_rows.count > 0;
+        /* Where the rows could not be had, the ends alone would make a random model wrong. */
+        bool has_ends = point->output_first.count ? !(point->flags & FLAG_UNCHECKED)
+                                                  : point->output_last.count > 0;
+        if (!point_ran(point) || !(has_rows || has_ends))
+            continue;
+        if (tolerance->off) {
+            text_add(&verdict.unchecked, "`tolerance` is false");
+        } else if (has_rows) {
+            rows_judge(point, &own->rows, &by_rows->rows, tolerance, &verdict);
+            if (!by_ends->rows.alone.outputs.count && !verdict.unchecked.length && by_ends != own)
+                ends_compare(point, &own->ends, &by_ends->ends, tolerance, &verdict);
+        } else {
+            ends_compare(point, &own->ends, &own->ends, tolerance, &verdict);
+            ends_compare(point, &own->ends, &by_ends->ends, tolerance, &verdict);
+        }
+        apply(&verdict, point);
+    }
+}
+
+void outputs_check(struct curve *const *curves, size_t count, const struct tolerance *tolerance) {
+    struct candidate *all = memory_new(count, sizeof *all), *end = all + count;
+    struct candidates candidates = {0};
+    for (struct candidate *own = all; own < end; own++) {
+        own->curve = curves[own - all];
+        own->attributes = attributes_of(own->curve);
+        own->ends = ends_reference_of(own->curve, &own->attributes);
+        own->rows = rows_reference_of(own->curve, &own->attributes);
+        if (has_reference(own)) {
+            own->next = map_get(&candidates.by_computation, own->attributes.computation.hex);
+            map_put(&candidates.by_computation, own->attributes.computation.hex, own);
         }
     }
-    for (const struct reference *own = references; own < end; own++) {
-        const struct reference *baseline =
-            has_baseline(own) ? find_baseline(own, &candidates, &cache) : NULL;
-        for (size_t i = 0; i < own->curve->points.count; i++)
-            check_point(own->curve->points.at[i], own, baseline);
+    for (const struct candidate *own = all; own < end; own++) {
+        const struct curve *curve = own->curve;
+        struct tolerance stored = {!curve->check_outputs, curve->error_limit, curve->atol,
+                                   curve->rtol};
+        check_curve(own, &candidates, tolerance ? tolerance : &stored);
     }
-    for (size_t i = 0; i < count; i++)
-        attributes_free(&references[i].attributes);
-    map_free(&cache);
-    map_free(&candidates);
-    free(references);
+    for (struct candidate *own = all; own < end; own++) {
+        rows_reference_free(&own->rows);
+        attributes_free(&own->attributes);
+    }
+    map_free(&candidates.chosen);
+    map_free(&candidates.by_computation);
+    free(all);
 }

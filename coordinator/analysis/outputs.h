@@ -1,15 +1,15 @@
-/* The output check, from stored outputs alone.
+/* The output check's verdicts, from stored outputs alone.
  *
- * A point stores the outputs of its batch's first and last item. A curve's reference is, for each
- * item, its smallest batch with finite outputs. Each point is compared with its own curve's
- * reference, and with that of the baseline: the baseline backend's most precise curve of the same
- * computation. The check sets or clears the point's `wrong`, `discrepancy` and `message`. */
+ * Each point is compared with its own curve, and with a reference: another curve of the same
+ * computation. Points with rows are judged by output_rows.h, and the others by output_ends.h. The
+ * check sets or clears `wrong` and `unchecked`, with their `message`, and the measured errors. */
 #ifndef BATCHSWEEP_ANALYSIS_OUTPUTS_H
 #define BATCHSWEEP_ANALYSIS_OUTPUTS_H
 
-#include "common/records/records.h"
+#include "coordinator/analysis/verdict.h"
 
-/* The curves are each other's candidates for the baseline. */
-void outputs_check(struct curve *const *curves, size_t count);
+/* The curves are each other's candidates for the reference. `tolerance` replaces those of their
+ * specs, unless it is NULL. */
+void outputs_check(struct curve *const *curves, size_t count, const struct tolerance *tolerance);
 
 #endif

@@ -2,13 +2,16 @@
 
 #include <math.h>
 
+#include "coordinator/analysis/finalize.h"
 #include "coordinator/cli/results_flags.h"
+#include "coordinator/cli/spec_flags.h"
 #include "coordinator/health/health_view.h"
 #include "coordinator/report/html/html.h"
 
 static const struct flag report_flags[] = {
     {"points", 0, NULL, "show batch sizes by backend"},
     {"latency-budget-ms", 0, "MS", "recommend within this p99; overrides the spec's budget"},
+    {"tolerance", 0, "LIMIT", "judge the outputs again: an error, atol=A,rtol=R, or false"},
     {"price", 0, "CLASS=AMOUNT", "a device-hour's price; CLASS may be a pattern; repeatable"},
     {"html", 0, "OUT", "also write a page with plots, which opens offline"},
     {"all", 0, NULL, "also show the older curves that newer ones replaced"},
@@ -36,6 +39,21 @@ static bool read_options(const struct arguments *arguments, struct decision_opti
     for (size_t i = 0; ok && i < prices.count; i++)
         ok = add_price(prices.at[i], options, error);
     strings_free(&prices);
+    return ok;
+}
+
+static bool judge_again(const struct arguments *arguments, struct results *results,
+                        struct error *error) {
+    cJSON *settings = cJSON_CreateObject();
+    bool ok = true;
+    for (size_t i = 0; ok && i < arguments->uses.count; i++)
+        if (text_equal(arguments->uses.at[i].flag->name, "tolerance"))
+            ok = spec_flags_add_setting(settings, &arguments->uses.at[i], error);
+    if (ok && settings->child) {
+        struct tolerance tolerance = tolerance_of(settings);
+        finalize_with_tolerance(results, &tolerance);
+    }
+    cJSON_Delete(settings);
     return ok;
 }
 
@@ -104,7 +122,8 @@ static enum status run_report(const struct arguments *arguments, struct error *e
     enum status status = STATUS_BAD_INPUT;
     if (results_flags_format(arguments, &format, error) &&
         read_options(arguments, &options, error) &&
-        results_flags_load(arguments->operands.at, arguments->operands.count, &results, error))
+        results_flags_load(arguments->operands.at, arguments->operands.count, &results, error) &&
+        judge_again(arguments, &results, error))
         status = show(arguments, &results, &options, format, error);
     results_free(&results);
     for (size_t i = 0; i < options.prices.count; i++)

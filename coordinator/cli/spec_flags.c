@@ -22,6 +22,7 @@ const struct flag spec_flags[] = {
     {"gpus", 0, "N,...", "numbers of devices to run each model on"},
     {"placement", 0, "WHERE", "one curve for each device class (per_class) or device (per_device)"},
     {"memory-limit-mb", 0, "MIB", "the memory limit of each CPU probe"},
+    {"tolerance", 0, "LIMIT", "the output check's limit: an error, atol=A,rtol=R, or false"},
     {"health", 0, NULL, "test every device instead of sweeping a model"},
     {0},
 };
@@ -47,6 +48,12 @@ static cJSON *read_strategy(char *text) {
     return object;
 }
 
+/* As the flag's help has it, or as in a spec. */
+static cJSON *read_tolerance(char *text) {
+    cJSON *json = cJSON_ParseWithOpts(text, NULL, true);
+    return json ? json : strchr(text, '=') ? read_strategy(text) : cJSON_CreateString(text);
+}
+
 static bool add_dim(cJSON *settings, const char *key, char *text, struct error *error) {
     char *equals = strrchr(text, '=');
     if (!equals || equals == text)
@@ -56,7 +63,7 @@ static bool add_dim(cJSON *settings, const char *key, char *text, struct error *
     return true;
 }
 
-static bool add_setting(cJSON *settings, const struct flag_use *use, struct error *error) {
+bool spec_flags_add_setting(cJSON *settings, const struct flag_use *use, struct error *error) {
     bool is_dim = text_equal(use->flag->name, "dim"), ok = true;
     char *key = text_copy(is_dim ? variant_axes[VARIANT_DIMS].name : use->flag->name);
     char *value = text_copy(use->value);
@@ -66,6 +73,8 @@ static bool add_setting(cJSON *settings, const struct flag_use *use, struct erro
         ok = add_dim(settings, key, value, error);
     else if (text_ends_with(use->flag->value, ",..."))
         add_to_list(settings, key, value);
+    else if (text_equal(key, "tolerance"))
+        json_set(settings, key, read_tolerance(value));
     else if (strstr(use->flag->value, "KEY="))
         json_set(settings, key, read_strategy(value));
     else
@@ -80,7 +89,7 @@ static bool read_settings(const struct arguments *arguments, cJSON *settings, st
     for (size_t i = 0; i < arguments->uses.count; i++) {
         const struct flag_use *use = &arguments->uses.at[i];
         if (flag_is_in(spec_flags, use->flag) && use->flag->value &&
-            !add_setting(settings, use, error))
+            !spec_flags_add_setting(settings, use, error))
             return false;
     }
     return true;

@@ -16,6 +16,9 @@ extern const struct flag spec_flags[];
 /* Reads the operands (a spec, or models) and applies spec_flags. Always free the spec. */
 bool spec_from_arguments(const struct arguments *arguments, struct spec *spec, struct error *error);
 
+/* Checks a flag that stands for a spec key, and sets that key in the object. */
+bool spec_flags_add_setting(cJSON *settings, const struct flag_use *use, struct error *error);
+
 /* The stop strategies and searches of this program. */
 extern const struct spec_strategies spec_flags_strategies;
 

@@ -232,6 +232,7 @@ cJSON *json_row_of_point(const struct rated_curve *rated, const struct point *po
     json_row_number(row, "other_processes", (double)point->other_processes);
     put_rates(row, rated, point, point->mean_ms);
     json_row_number(row, "discrepancy", point->discrepancy);
+    json_row_number(row, "output_error", point->output_error);
     json_row_put(row, "flags", flag_list(point->flags));
     json_row_number(row, "rank", (double)point->rank);
     json_row_text(row, "host", point->host);

@@ -70,9 +70,10 @@ static struct curve *new_curve(const struct plan *plan, const struct slot *slot,
     curve->gpus = slot->gpus;
     curve->backend_order = (int64_t)backend;
     curve->latency_budget_ms = model->latency_budget_ms;
-    curve->check_outputs = model->check_outputs && slot->kind == CURVE_SWEEP;
-    curve->atol = model->atol;
-    curve->rtol = model->rtol;
+    curve->check_outputs = !model->tolerance.off && slot->kind == CURVE_SWEEP;
+    curve->atol = model->tolerance.atol;
+    curve->rtol = model->tolerance.rtol;
+    curve->error_limit = model->tolerance.error;
     curve->planned = clock_wall();
     set_setup_hash(plan, slot, curve);
     free(settings);

@@ -66,6 +66,7 @@ static void refresh(struct curve *earlier, const struct curve *asked) {
     earlier->check_outputs = asked->check_outputs;
     earlier->atol = asked->atol;
     earlier->rtol = asked->rtol;
+    earlier->error_limit = asked->error_limit;
     earlier->planned = asked->planned;
 }
 

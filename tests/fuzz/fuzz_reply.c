@@ -26,7 +26,7 @@ static void check_success(enum call_op op, const struct reply *reply) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
-    for (enum call_op op = CALL_GANG_ID; op <= CALL_OUTPUT; op++) {
+    for (enum call_op op = CALL_GANG_ID; op <= CALL_VALUES; op++) {
         struct call call = {.op = op, .count = SAMPLES};
         struct reply *reply = reply_parse(&call, (const char *)bytes, length);
         if (reply->error)

@@ -16,6 +16,7 @@ from sweeps import counted
 FIXTURE = ROOT / "tests" / "fixtures" / "v1-resume"
 DOUBLED = ["list-gpus", "probe-cpu", "probe-cuda", "probe-onnx", "python/probe.py"]
 FREE_TEXT = {"message", "cause", "detail"}
+ADDED = {"output_error", "output_rows_offset", "output_rows_count", "output_rows", "error_limit"}
 
 
 @pytest.fixture
@@ -55,11 +56,15 @@ def resume(folder, name):
 
 
 def without_prose(value):
-    """Keeps only whether each free text is there, since a release may reword it."""
+    """Keeps only whether each free text is there, as a release may reword it, and no new field."""
     if isinstance(value, list):
         return [without_prose(item) for item in value]
     if isinstance(value, dict):
-        return {k: bool(v) if k in FREE_TEXT else without_prose(v) for k, v in value.items()}
+        return {
+            key: bool(item) if key in FREE_TEXT else without_prose(item)
+            for key, item in value.items()
+            if key not in ADDED
+        }
     return value
 
 
@@ -154,7 +159,8 @@ def test_a_finished_file_measures_nothing(folder):
     assert without_prose(rows(path, "points")) == without_prose(points)
     after = rows(path, "curves")
     for curve in [*curves.values(), *after.values()]:
-        del curve["planned"]
+        for key in ("planned", *ADDED):
+            curve.pop(key, None)
     assert after == curves
     assert_same_report(path)
 

@@ -26,7 +26,8 @@ UNIT_TEST(a_bare_model_gets_the_defaults) {
     assert_true(model->gpus.count == 1 && model->gpus.at[0] == 1 && !model->batch_sizes.count);
     assert_int_equal(model->max_batch_size, 1 << 20);
     assert_string_equal(model->measure.schema->name, "auto");
-    assert_true(isnan(model->latency_budget_ms) && isnan(model->atol) && model->check_outputs);
+    assert_true(isnan(model->latency_budget_ms) && isnan(model->tolerance.atol) &&
+                !model->tolerance.off);
     assert_true(model->load_timeout_s == 1800 && model->point_timeout_s == 600);
     assert_strings(&spec.canaries.at[0].backends, "cublas");
     spec_free(&spec);
@@ -59,7 +60,7 @@ UNIT_TEST(a_probe_gets_one_normalized_variant_and_its_options_untouched) {
         "{'OPTIONS':{'Mode':'7'},'Models':[{'Command':['true','A'],'Backends':['Fast','fast'],"
         "'DType':['FP16','fp32','fp16'],'dims':{'Seq':['8',16]},'Tolerance':'False'}]}");
     assert_int_equal(spec.models.at[0].variants.count, 4);
-    assert_false(spec.models.at[0].check_outputs);
+    assert_true(spec.models.at[0].tolerance.off);
     cJSON *entry = spec_probe_entry(spec.models.at, spec.models.at[0].variants.at[2]);
     char *text = json_print_sorted(entry);
     assert_strings(&(struct strings){&text, 1, 1},

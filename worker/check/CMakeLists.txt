@@ -1,0 +1,1 @@
+batchsweep_layer(output_check outputs mpi)
