@@ -13,9 +13,23 @@ static void match_inner(struct dry_run *run, struct onnx_number a, struct onnx_n
     dry_run_equal(run, a, b);
 }
 
-static bool matmul(struct dry_run *run, const struct onnx_tensor *x, struct onnx_tensor *y) {
-    const struct onnx_tensor *w = weights_of(run);
-    if (!x->rank || !w->rank)
+/* A FusedMatMul may swap the last two axes of either operand. */
+static struct onnx_tensor operand(const struct dry_run *run, const struct onnx_tensor *given,
+                                  const char *flag) {
+    struct onnx_tensor tensor = *given;
+    if (given->rank > 1 && dry_run_setting(run, flag, 0, 0) != 0) {
+        tensor.dims[given->rank - 1] = given->dims[given->rank - 2];
+        tensor.dims[given->rank - 2] = given->dims[given->rank - 1];
+    }
+    return tensor;
+}
+
+static bool matmul(struct dry_run *run, const struct onnx_tensor *given, struct onnx_tensor *y) {
+    const struct onnx_tensor left = operand(run, given, "transA"),
+                             right = operand(run, weights_of(run), "transB");
+    const struct onnx_tensor *x = &left, *w = &right;
+    if (!x->rank || !w->rank || dry_run_setting(run, "transBatchA", 0, 0) != 0 ||
+        dry_run_setting(run, "transBatchB", 0, 0) != 0)
         return false;
     struct onnx_tensor stack = *w;
     *y = onnx_operators_shape(x);
@@ -196,7 +210,7 @@ static bool per_feature(struct dry_run *run, const struct onnx_tensor *x, struct
 }
 
 const struct onnx_operator onnx_operators_layers[] = {
-    {" MatMul MatMulInteger MatMulIntegerToFloat DynamicQuantizeMatMul ", matmul, 1},
+    {" MatMul FusedMatMul MatMulInteger MatMulIntegerToFloat DynamicQuantizeMatMul ", matmul, 1},
     {" QLinearMatMul ", matmul, 3},
     {" MatMulNBits MatMulBnb4 ", .infer = packed_matmul},
     {" Gemm FusedGemm ", gemm, 1},
