@@ -67,6 +67,15 @@ def test_a_size_that_shows_only_after_the_reshape_is_found(tmp_path):
     assert failure_at(model, 1)["fixed_batch"] == 12
 
 
+def test_an_item_that_fails_is_not_taken_for_a_size(tmp_path):
+    nodes = [node("Gather", ["table", "i"], ["y"])]
+    inputs, outputs = [value("i", ["n"], "int64")], [value("y", ["n"])]
+    model = save(tmp_path, nodes, inputs, outputs, {"table": np.ones(3, "f")})
+    np.save(tmp_path / "i.npy", [0, 50])
+    reply = failure_at({**model, "inputs": tmp_path / "i.npy"}, 2)
+    assert "fixed_batch" not in reply and reply["message"].endswith("(in Gather node)")
+
+
 def test_a_long_reason_reaches_the_report_whole(tmp_path):
     name = "-".join(map(str, range(700)))
     nodes = [node("Reshape", ["x", "shape"], ["y"], name=name)]

@@ -149,7 +149,13 @@ def test_samples_that_are_not_text_are_refused(tmp_path, array, message):
         assert message in probe.load("onnx-cpu", model, error="failed")["message"]
 
 
-def test_strings_stay_on_the_host_of_a_gpu_double(tmp_path):
-    model = {**numbering(tmp_path), "options": {"transfers": True}}
-    with loaded(tmp_path, "onnx-cuda", model) as (probe, _):
-        assert_array_equal(probe.outputs(3), [[0], [1]])
+@pytest.mark.parametrize("options", [{"transfers": True}, {"cuda": {"enable_cuda_graph": True}}])
+def test_strings_stay_on_the_host_of_a_gpu_double_in_any_order(tmp_path, options):
+    nodes = [node("Cast", ["s"], ["number"], to=TensorProto.FLOAT), node("Neg", ["x"], ["y"])]
+    inputs = [strings("s", ["n"]), value("x", ["n"])]
+    model = save(tmp_path, nodes, inputs, [value("number", ["n"]), value("y", ["n"])])
+    with loaded(tmp_path, "onnx-cuda", {**model, "options": options}) as (probe, _):
+        assert probe.outputs(3)[1][0] == 2
+        probe.ask("infer", positions=[1], items=[4], rest=2)
+        found = [probe.ask("values", output=i, indices=[0, 1, 2])["values"] for i in (0, 1)]
+    assert found == [[3, 5, 3], [-reals("x", (1,), item)[0] for item in (2, 4, 2)]]

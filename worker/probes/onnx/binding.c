@@ -97,7 +97,7 @@ bool binding_build_inputs(struct binding *binding, struct reply *reply) {
     for (size_t i = 0; i < model->inputs.list.count; i++) {
         struct input_tensor tensor = input_tensor(&model->inputs.list, i, model->batch);
         if (tensor.input->element == ELEMENT_STRING
-                ? !model_make_host_input(model, &tensor, &model->input_values[i], reply)
+                ? !model_fill_host_input(model, &tensor, &model->input_values[i], reply)
                 : !build_input(binding, &tensor, reply))
             return false;
     }
@@ -192,10 +192,13 @@ bool binding_run(struct binding *binding, struct reply *reply) {
 }
 
 bool binding_run_in_place(struct binding *binding, struct reply *reply) {
-    const struct model *model = binding->model;
-    for (size_t i = 0; i < binding->inputs.count; i++) {
+    struct model *model = binding->model;
+    const struct binding_buffer *buffer = binding->inputs.at;
+    for (size_t i = 0; i < model->inputs.list.count; i++) {
         struct input_tensor tensor = input_tensor(&model->inputs.list, i, model->batch);
-        if (!fill_input(binding, &tensor, &binding->inputs.at[i], reply))
+        if (tensor.input->element == ELEMENT_STRING
+                ? !model_fill_host_input(model, &tensor, &model->input_values[i], reply)
+                : !fill_input(binding, &tensor, buffer++, reply))
             return false;
     }
     return binding_run(binding, reply) && gpu_wait(binding->gpu, reply);

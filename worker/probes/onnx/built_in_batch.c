@@ -19,7 +19,9 @@ struct shape {
     double elements;
 };
 
+/* Every item is the same, so that one which the model refuses does not look like a size. */
 static bool runs(struct model *model, size_t batch) {
+    static const struct item_order first_item_only;
     const OrtApi *api = model->runtime.api;
     size_t count = model->inputs.list.count, all = count + model->file.outputs.count;
     OrtValue **values = memory_new(all, sizeof *values);
@@ -27,7 +29,8 @@ static bool runs(struct model *model, size_t batch) {
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         struct input_tensor tensor = input_tensor(&model->inputs.list, i, batch);
-        ok = model_make_host_input(model, &tensor, &values[i], &ignored);
+        tensor.order = &first_item_only;
+        ok = model_fill_host_input(model, &tensor, &values[i], &ignored);
     }
     OrtStatus *status =
         ok ? api->Run(model->session, NULL, model->input_names, (const OrtValue *const *)values,

@@ -40,7 +40,7 @@ static bool prepare(void *state, size_t batch, struct reply *reply) {
     for (size_t i = 0; i < model->inputs.list.count; i++) {
         struct input_tensor tensor = input_tensor(&model->inputs.list, i, batch);
         if (tensor.input->element == ELEMENT_STRING) {
-            if (!model_make_host_input(model, &tensor, &model->input_values[i], reply))
+            if (!model_fill_host_input(model, &tensor, &model->input_values[i], reply))
                 return false;
             continue;
         }

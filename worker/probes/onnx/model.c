@@ -123,27 +123,35 @@ bool model_wrap_input(struct model *model, const struct input_tensor *tensor,
                                                    input->rank, type, value));
 }
 
-bool model_make_host_input(struct model *model, const struct input_tensor *tensor, OrtValue **value,
+static bool fill_strings(struct runtime *runtime, const struct input_tensor *tensor,
+                         OrtValue *value, struct reply *reply) {
+    const char **strings = size_allocate(tensor->bytes, reply);
+    if (!strings)
+        return false;
+    input_fill(tensor, 0, tensor->elements, strings);
+    bool ok = ORT_CALL(runtime, reply, FillStringTensor(value, strings, tensor->elements));
+    free(strings);
+    return ok;
+}
+
+bool model_fill_host_input(struct model *model, const struct input_tensor *tensor, OrtValue **value,
                            struct reply *reply) {
     struct runtime *runtime = &model->runtime;
     const struct input *input = tensor->input;
-    bool is_string = input->element == ELEMENT_STRING;
+    ONNXTensorElementDataType type = (ONNXTensorElementDataType)input->declared->type;
     OrtAllocator *allocator;
-    void *data = is_string ? size_allocate(tensor->bytes, reply) : NULL;
-    bool ok =
-        (data || !is_string) &&
-        ORT_CALL(runtime, reply, GetAllocatorWithDefaultOptions(&allocator)) &&
-        ORT_CALL(runtime, reply,
-                 CreateTensorAsOrtValue(allocator, tensor->dims, input->rank,
-                                        (ONNXTensorElementDataType)input->declared->type, value)) &&
-        (is_string || ORT_CALL(runtime, reply, GetTensorMutableData(*value, &data)));
-    if (ok)
-        input_fill(tensor, 0, tensor->elements, data);
-    if (is_string) {
-        ok = ok && ORT_CALL(runtime, reply, FillStringTensor(*value, data, tensor->elements));
-        free(data);
-    }
-    return ok;
+    void *data;
+    if (!*value &&
+        !(ORT_CALL(runtime, reply, GetAllocatorWithDefaultOptions(&allocator)) &&
+          ORT_CALL(runtime, reply,
+                   CreateTensorAsOrtValue(allocator, tensor->dims, input->rank, type, value))))
+        return false;
+    if (input->element == ELEMENT_STRING)
+        return fill_strings(runtime, tensor, *value, reply);
+    if (!ORT_CALL(runtime, reply, GetTensorMutableData(*value, &data)))
+        return false;
+    input_fill(tensor, 0, tensor->elements, data);
+    return true;
 }
 
 bool model_fail_run(struct model *model, OrtStatus *status, struct reply *reply) {

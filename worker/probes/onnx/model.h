@@ -43,8 +43,9 @@ bool model_begin_batch(struct model *model, size_t batch, struct reply *reply);
 bool model_wrap_input(struct model *model, const struct input_tensor *tensor,
                       const OrtMemoryInfo *where, void *data, struct reply *reply);
 
-/* Builds an input in host memory that belongs to *value. Strings can be nowhere else. */
-bool model_make_host_input(struct model *model, const struct input_tensor *tensor, OrtValue **value,
+/* Fills an input in host memory that belongs to *value, which it creates if that is NULL. Strings
+ * can be nowhere else. */
+bool model_fill_host_input(struct model *model, const struct input_tensor *tensor, OrtValue **value,
                            struct reply *reply);
 
 /* Puts a failed inference's status in the reply with advice, releases it, and returns false. */
