@@ -73,16 +73,22 @@ static bool start_image(struct dry_run *run, const struct onnx_tensor *x, struct
     return x->rank > 2;
 }
 
-/* Only ONNX Runtime's optimiser makes such nodes, as in an .ort file. They are not followed. */
+/* Only ONNX Runtime's optimiser makes such nodes, as in an .ort file. */
 static bool has_channels_last(const struct dry_run *run) {
     return dry_run_setting(run, "channels_last", 0, 0) != 0;
 }
 
-/* That optimiser pads the channels to whole blocks before a convolution, and cuts them after it. */
+/* That optimiser pads the channels to whole blocks before a convolution, and cuts them after it.
+ * It folds a Transpose into either step. The variant is true for the second. */
 static bool reorder(struct dry_run *run, const struct onnx_tensor *x, struct onnx_tensor *y) {
-    if (has_channels_last(run) || !start_image(run, x, y))
+    if (x->rank != 4)
         return false;
-    y->dims[1] = (struct onnx_number){dry_run_setting(run, "channels", 0, NAN), 0};
+    bool is_output = run->node->rule->variant, transposes = has_channels_last(run);
+    const struct onnx_number *space = x->dims + (transposes && !is_output ? 1 : 2),
+                             channels = {dry_run_setting(run, "channels", 0, NAN), 0};
+    *y = onnx_operators_shape(x);
+    y->dims[transposes && is_output ? 3 : 1] = channels;
+    memcpy(y->dims + (transposes && is_output ? 1 : 2), space, 2 * sizeof *space);
     return true;
 }
 
@@ -218,7 +224,8 @@ const struct onnx_operator onnx_operators_layers[] = {
     {" Conv ConvInteger FusedConv ", conv, 1},
     {" QLinearConv ", conv, 3},
     {" ConvTranspose ", conv_transpose, 1},
-    {" ReorderInput ReorderOutput ", .infer = reorder},
+    {" ReorderInput ", reorder, false},
+    {" ReorderOutput ", reorder, true},
     {" AveragePool LpPool MaxPool ", .infer = pool},
     {" GlobalAveragePool GlobalMaxPool ", .infer = global_pool},
     {" BatchNormalization InstanceNormalization ", normalize, 1},

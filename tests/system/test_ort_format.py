@@ -42,13 +42,14 @@ def test_it_gets_the_inputs_of_the_model_that_it_was_made_from(tmp_path):
 
 def test_sizes_follow_from_weights_behind_optimised_convolutions(tmp_path):
     nodes = [
-        node("Conv", ["x", "kernel"], ["features"], strides=[2, 2]),
+        node("Transpose", ["x"], ["image"], perm=[0, 3, 1, 2]),
+        node("Conv", ["image", "kernel"], ["features"], strides=[2, 2]),
         node("Relu", ["features"], ["active"]),
         node("Flatten", ["active"], ["flat"]),
         node("MatMul", ["flat", "w"], ["y"]),
     ]
-    weights = {"kernel": np.ones((16, 3, 2, 2), "f"), "w": np.ones((16 * 6 * 4, 2), "f")}
-    inputs = [value("x", ["batch", 3, "height", 8])]
+    weights = {"kernel": np.ones((16, 16, 2, 2), "f"), "w": np.ones((16 * 6 * 4, 2), "f")}
+    inputs = [value("x", ["batch", "height", 8, 16])]
     as_ort(save(tmp_path, nodes, inputs, [value("y", ["batch", 2])], weights))
     (model,) = json.loads(batchsweep("init", "model.ort", cwd=tmp_path).stdout)["models"]
     assert model["dims"]["height"] // 2 == 6
