@@ -16,21 +16,29 @@ static unsigned items_of(const struct output_rows *rows, enum check_call call) {
     return items;
 }
 
-double dependence_on_chance(const struct output_rows *rows, const struct dtype *precision) {
-    const struct row *alone = rows->of[CHECK_ALONE], *again = rows->of[CHECK_AGAIN];
-    double worst = 0;
+/* The largest difference between the rows of two calls. Labels count in full, since neither
+ * repeating nor moving an item should change any. */
+static double largest_change(const struct output_rows *rows, enum check_call call,
+                             enum check_call before) {
+    double largest = 0;
     for (size_t item = 0; item < CHECK_ITEMS; item++)
-        if (again[item].batch)
-            worst = fmax(worst, difference_of_row(&again[item], &alone[item]));
-    return worst / spread_scale(spread_of(alone), precision);
+        if (rows->of[call][item].batch)
+            largest =
+                fmax(largest, difference_of_row(&rows->of[call][item], &rows->of[before][item]));
+    return largest;
+}
+
+double dependence_on_chance(const struct output_rows *rows, const struct dtype *precision) {
+    return largest_change(rows, CHECK_AGAIN, CHECK_ALONE) /
+           spread_scale(spread_of(rows->of[CHECK_ALONE]), precision);
 }
 
 double dependence_on_position(const struct output_rows *rows, const struct dtype *precision) {
     if (!items_of(rows, CHECK_MOVED))
         return NAN;
-    double scale = scale_of(rows, precision);
-    return fmax(difference_of(rows->of[CHECK_MOVED], rows->of[CHECK_BATCH], scale).error,
-                difference_of(rows->of[CHECK_ODD_COPY], rows->of[CHECK_COPIES], scale).error);
+    return fmax(largest_change(rows, CHECK_MOVED, CHECK_BATCH),
+                largest_change(rows, CHECK_ODD_COPY, CHECK_COPIES)) /
+           scale_of(rows, precision);
 }
 
 bool dependence_on_batch(const struct output_rows *rows, const struct dtype *precision) {

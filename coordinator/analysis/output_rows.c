@@ -325,7 +325,7 @@ void rows_judge(const struct point *point, const struct rows_reference *own,
     const struct dtype *precision = own->attributes->precision,
                        *other = reference->attributes->precision;
     struct rows all = rows_read(&point->output_rows);
-    bool has_rows = false, has_two_items = false;
+    bool has_rows = false, has_two_items = false, has_signal = false;
     for (size_t i = 0; i < all.outputs.count; i++) {
         const struct output_rows *rows = &all.outputs.at[i];
         struct judging judging = {point,
@@ -340,12 +340,17 @@ void rows_judge(const struct point *point, const struct rows_reference *own,
         if (i < reference->alone.outputs.count)
             judge_against(judging, &reference->alone.outputs.at[i], &reference->traits[i], depends);
         has_rows |= rows->fit <= FIT_PADDED && rows->of[CHECK_ALONE]->count;
+        has_signal |=
+            spread_of(rows->of[CHECK_ALONE]).magnitude > 0 || own->traits[i].dependence > 0;
         has_two_items |= rows->of[CHECK_ALONE][1].batch || !rows->of[CHECK_BATCH]->batch;
     }
     if (all.outputs.count < reference->alone.outputs.count && !verdict->wrong.length)
         text_addf(&verdict->wrong, "it has fewer outputs than on %s", reference->curve->backend);
     if (!verdict->unchecked.length && !has_rows)
         text_add(&verdict->unchecked, "no output has a row of numbers for each item");
+    if (!verdict->unchecked.length && !has_signal)
+        text_add(&verdict->unchecked, "every value that was read is zero or infinite; give other "
+                                      "inputs in `inputs`");
     if (!verdict->unchecked.length && !has_two_items)
         text_add(&verdict->unchecked, "the inputs hold one item, so rows that are mixed up would "
                                       "not show; give more in `inputs`");

@@ -83,6 +83,7 @@ UNCHECKED = {
     "coin": lambda x: (CHANCE.random(len(x)) < 0.5).astype(float),
     "random_length": lambda x: CHANCE.normal(size=(len(x), CHANCE.integers(20, 60))),
     "log": lambda x: plain(np.log(x)),
+    "nothing": lambda x: plain(x) * 0,
     "loss": lambda x: np.square(plain(x)).mean(),
     "detections": lambda x: plain(x)[plain(x) > 1].reshape(-1, 1),
 }

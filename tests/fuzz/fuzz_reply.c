@@ -21,13 +21,14 @@ static void check_success(enum call_op op, const struct reply *reply) {
     const struct series *latencies = &reply->latencies_ms;
     fuzz_require(reply->first.count <= REPLY_OUTPUT_LIMIT, "an output is subsampled");
     fuzz_require(op != CALL_RUN || latencies->count == SAMPLES, "each sample has a latency");
+    fuzz_require(op != CALL_VALUES || reply->values.count == SAMPLES, "each index has a value");
     for (size_t i = 0; i < latencies->count; i++)
         fuzz_require(latencies->at[i] > 0 && isfinite(latencies->at[i]), "a latency is a time");
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     for (enum call_op op = CALL_GANG_ID; op <= CALL_VALUES; op++) {
-        struct call call = {.op = op, .count = SAMPLES};
+        struct call call = {.op = op, .count = SAMPLES, .indices.count = SAMPLES};
         struct reply *reply = reply_parse(&call, (const char *)bytes, length);
         if (reply->error)
             check_failure(reply);

@@ -80,7 +80,7 @@ def test_what_cannot_be_checked_stays_usable_and_says_why(report, name):
     assert statuses(curve) == dict.fromkeys(SIZES, "ok"), messages(curve)
     assert "unchecked" in caveats_of(report, name)
     reasons = {"log": "NaN for the generated inputs", "loss": "no output has a row"}
-    reasons["detections"] = reasons["loss"]
+    reasons |= {"detections": reasons["loss"], "nothing": "every value that was read is zero"}
     assert reasons.get(name, "changes from call to call") in counted(curve)[-1]["message"]
 
 

@@ -126,7 +126,7 @@ static bool bind_names(struct binding *binding, struct reply *reply) {
     return ok;
 }
 
-/* The outputs come in the order of binding. Only those on the device are kept. */
+/* The outputs come in the order of binding. */
 static bool take_outputs(struct binding *binding, struct reply *reply) {
     struct model *model = binding->model;
     struct runtime *runtime = &model->runtime;
@@ -137,10 +137,7 @@ static bool take_outputs(struct binding *binding, struct reply *reply) {
         !ORT_CALL(runtime, reply, GetBoundOutputValues(binding->io, allocator, &values, &count)))
         return false;
     for (size_t i = 0; i < count; i++)
-        if (is_on_device(model, i))
-            model->output_values[i] = values[i];
-        else
-            runtime->api->ReleaseValue(values[i]);
+        model->output_values[i] = values[i];
     allocator->Free(allocator, values);
     return true;
 }
@@ -204,8 +201,9 @@ bool binding_run_in_place(struct binding *binding, struct reply *reply) {
     return binding_run(binding, reply) && gpu_wait(binding->gpu, reply);
 }
 
-bool binding_read(const struct binding *binding, const struct output_place *places, size_t count,
+bool binding_read(const void *backend, const struct output_place *places, size_t count,
                   double *values, struct reply *reply) {
+    const struct binding *binding = backend;
     size_t slot = sizeof(double);
     if (count > STAGING_BYTES / slot)
         return reply_failed(reply, "at most %zu values can be read at once", STAGING_BYTES / slot);

@@ -42,8 +42,7 @@ bool binding_run(struct binding *binding, struct reply *reply);
 /* Fills the bound inputs anew, runs, and waits. No tensor moves, as a CUDA graph requires. */
 bool binding_run_in_place(struct binding *binding, struct reply *reply);
 
-/* Copies these elements of the outputs from the GPU. */
-bool binding_read(const struct binding *binding, const struct output_place *places, size_t count,
-                  double *values, struct reply *reply);
+/* Copies elements of the outputs from the GPU; its backend is a struct binding. */
+outputs_reader binding_read;
 
 #endif

@@ -66,13 +66,18 @@ static bool infer(void *state, struct reply *reply) {
     return !status || model_fail_run(model, status, reply);
 }
 
+static bool read_places(const void *backend, const struct output_place *places, size_t count,
+                        double *values, struct reply *reply) {
+    (void)backend, (void)reply;
+    for (size_t i = 0; i < count; i++)
+        values[i] = element_get(places[i].element, places[i].address, 0);
+    return true;
+}
+
 static bool output(void *state, size_t position, struct output *output, struct reply *reply) {
     struct output_place places[OUTPUT_MAX_VALUES];
-    if (!outputs_locate(state, position, output, places, reply))
-        return false;
-    for (size_t i = 0; i < output->count; i++)
-        output->at[i] = element_get(places[i].element, places[i].address, 0);
-    return true;
+    return outputs_locate(state, position, output, places, reply) &&
+           read_places(NULL, places, output->count, output->at, reply);
 }
 
 static bool infer_items(void *state, const struct item_order *order, struct reply *reply) {
@@ -84,13 +89,7 @@ static bool infer_items(void *state, const struct item_order *order, struct repl
 }
 
 static bool values(void *state, size_t output, double *indices, size_t count, struct reply *reply) {
-    struct output_place *places = outputs_places(state, output, indices, count, reply);
-    if (!places)
-        return false;
-    for (size_t i = 0; i < count; i++)
-        indices[i] = element_get(places[i].element, places[i].address, 0);
-    free(places);
-    return true;
+    return outputs_values(state, output, indices, count, read_places, NULL, reply);
 }
 
 static void unload(void *state) {

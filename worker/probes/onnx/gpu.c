@@ -139,10 +139,8 @@ static bool infer_items(void *state, const struct item_order *order, struct repl
 
 static bool values(void *state, size_t output, double *indices, size_t count, struct reply *reply) {
     struct onnx_gpu *self = state;
-    struct output_place *places = outputs_places(&self->model, output, indices, count, reply);
-    bool ok = places && binding_read(&self->binding, places, count, indices, reply);
-    free(places);
-    return ok;
+    return outputs_values(&self->model, output, indices, count, binding_read, &self->binding,
+                          reply);
 }
 
 static void unload(void *state) {

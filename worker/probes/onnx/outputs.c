@@ -1,6 +1,7 @@
 #include "worker/probes/onnx/outputs.h"
 
 #include "worker/probes/inputs/onnx_types.h"
+#include "worker/probes/onnx/labels.h"
 
 /* An output as [outer, batch, inner]; one that is left out has no item_elements. */
 struct part {
@@ -18,9 +19,12 @@ static bool read_shape(struct model *model, OrtValue *value, const OrtTensorType
         !ORT_CALL(runtime, reply, GetDimensionsCount(info, &rank)) ||
         !ORT_CALL(runtime, reply, GetTensorShapeElementCount(info, &elements)))
         return false;
-    if (rank > ONNX_MAX_RANK || !onnx_types_element((int)type, &tensor->element))
+    tensor->is_labels = type == ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING;
+    if (rank > ONNX_MAX_RANK ||
+        !(tensor->is_labels || onnx_types_element((int)type, &tensor->element)))
         return true;
     tensor->rank = rank;
+    elements = tensor->is_labels ? 0 : elements;
     tensor->bytes = elements * element_size(tensor->element);
     return ORT_CALL(runtime, reply, GetDimensions(info, tensor->dims, rank)) &&
            (!elements ||
@@ -36,8 +40,13 @@ bool outputs_tensor(struct model *model, size_t index, struct output_tensor *ten
     if (value && (!ORT_CALL(runtime, reply, HasValue(value, &present)) ||
                   !ORT_CALL(runtime, reply, IsTensor(value, &is_tensor))))
         return false;
-    if (!present || !is_tensor)
+    if (!present)
         return true;
+    if (!is_tensor) {
+        tensor->is_labels = true;
+        tensor->rank = 2;
+        return labels_map_shape(runtime, value, tensor->dims, reply);
+    }
     OrtTensorTypeAndShapeInfo *info;
     if (!ORT_CALL(runtime, reply, GetTensorTypeAndShape(value, &info)))
         return false;
@@ -125,27 +134,32 @@ bool outputs_report_shapes(struct model *model, struct reply *reply) {
         if (!outputs_tensor(model, i, &tensor, reply))
             return false;
         cJSON *shape = cJSON_CreateArray();
-        for (size_t axis = 0; axis < (tensor.data || tensor.rank ? tensor.rank : 1); axis++)
+        for (size_t axis = 0;
+             axis < (tensor.data || tensor.rank || tensor.is_labels ? tensor.rank : 1); axis++)
             cJSON_AddItemToArray(shape, cJSON_CreateNumber((double)tensor.dims[axis]));
         cJSON_AddItemToArray(shapes, shape);
     }
     return true;
 }
 
-struct output_place *outputs_places(struct model *model, size_t output, const double *indices,
-                                    size_t count, struct reply *reply) {
+bool outputs_values(struct model *model, size_t output, double *indices, size_t count,
+                    outputs_reader *read, const void *backend, struct reply *reply) {
     struct output_tensor tensor = {0};
     if (output < model->file.outputs.count && !outputs_tensor(model, output, &tensor, reply))
-        return NULL;
-    size_t size = element_size(tensor.element);
+        return false;
+    double elements = tensor.data || tensor.is_labels;
+    for (size_t axis = 0; axis < tensor.rank; axis++)
+        elements *= (double)tensor.dims[axis];
+    for (size_t i = 0; i < count; i++)
+        if (!(indices[i] >= 0 && indices[i] < elements))
+            return reply_failed(reply, "output %zu has no element %g", output, indices[i]);
+    if (tensor.is_labels)
+        return labels_read(&model->runtime, model->output_values[output], indices, count, reply);
     struct output_place *places = memory_new(count, sizeof *places);
-    for (size_t i = 0; i < count; i++) {
-        if (!(indices[i] >= 0 && indices[i] * (double)size < (double)tensor.bytes)) {
-            reply_record(reply, REPLY_FAILED, "output %zu has no element %g", output, indices[i]);
-            free(places);
-            return NULL;
-        }
-        places[i] = (struct output_place){tensor.data + (size_t)indices[i] * size, tensor.element};
-    }
-    return places;
+    for (size_t i = 0; i < count; i++)
+        places[i] = (struct output_place){
+            tensor.data + (size_t)indices[i] * element_size(tensor.element), tensor.element};
+    bool ok = read(backend, places, count, indices, reply);
+    free(places);
+    return ok;
 }

@@ -5,7 +5,8 @@
 #include "worker/probes/onnx/model.h"
 
 struct output_tensor {
-    char *data; /* NULL if the output is empty, or not a tensor of numbers */
+    char *data;     /* NULL if the output is empty, or not a tensor of numbers */
+    bool is_labels; /* see labels.h; the shape is set, and `bytes` is 0 */
     enum element element;
     size_t rank, bytes;
     int64_t dims[ONNX_MAX_RANK];
@@ -23,11 +24,15 @@ bool outputs_tensor(struct model *model, size_t index, struct output_tensor *ten
 bool outputs_locate(struct model *model, size_t position, struct output *output,
                     struct output_place places[OUTPUT_MAX_VALUES], struct reply *reply);
 
-/* Sets the reply's `shapes`. An output that is not a tensor of numbers counts as empty. */
+/* Sets the reply's `shapes`. An output that cannot be read as numbers counts as empty. */
 bool outputs_report_shapes(struct model *model, struct reply *reply);
 
-/* The places of these elements of an output, which the caller frees; NULL on failure. */
-struct output_place *outputs_places(struct model *model, size_t output, const double *indices,
-                                    size_t count, struct reply *reply);
+/* Copies numbers from where a backend keeps its outputs. */
+typedef bool outputs_reader(const void *backend, const struct output_place *places, size_t count,
+                            double *values, struct reply *reply);
+
+/* Replaces each flat index into an output by the value there. */
+bool outputs_values(struct model *model, size_t output, double *indices, size_t count,
+                    outputs_reader *read, const void *backend, struct reply *reply);
 
 #endif
