@@ -107,3 +107,25 @@ def test_broken_files_fail_alone_and_with_their_reasons(tmp_path):
     assert curves.keys() == reasons.keys()
     for name, reason in reasons.items():
         assert curves[name]["status"] == "failed" and reason in curves[name]["message"]
+
+
+def test_a_model_that_the_highest_optimization_level_breaks_still_runs(tmp_path):
+    """ONNX Runtime 1.24 cannot fuse these fp16 RMS norms, which share their constants."""
+    nodes = []
+    for x, y in [("x", "h"), ("h", "y")]:
+        nodes += [
+            node("Pow", [x, "two"], [f"{x}_square"]),
+            node("ReduceMean", [f"{x}_square"], [f"{x}_mean"], axes=[-1]),
+            node("Add", [f"{x}_mean", "epsilon"], [f"{x}_sum"]),
+            node("Sqrt", [f"{x}_sum"], [f"{x}_root"]),
+            node("Div", [x, f"{x}_root"], [f"{x}_norm"]),
+            node("Mul", [f"{x}_norm", f"{x}_scale"], [f"{x}_scaled"]),
+            node("Add", [f"{x}_scaled", "bias"], [y]),
+        ]
+    ramp = np.linspace(1, 2, 8)
+    weights = {"two": 2, "epsilon": 1e-3, "x_scale": ramp, "h_scale": -ramp, "bias": ramp / 4}
+    weights = {name: np.array(each, np.float16) for name, each in weights.items()}
+    inputs, outputs = ([value(name, ["batch", 4, 8], "float16")] for name in "xy")
+    save(tmp_path, nodes, inputs, outputs, weights)
+    curve = sweep_files(tmp_path, "model.onnx")["model"]
+    assert [point["status"] for point in curve["points"]] == ["ok"] * 4

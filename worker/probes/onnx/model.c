@@ -68,12 +68,31 @@ static void name_missing_weights(const struct model *model, struct reply *reply)
     free(folder);
 }
 
-bool model_open_session(struct model *model, const OrtSessionOptions *options,
+/* Some fusions of the highest level fail on sound models, such as fp16 transformers on a CPU. */
+static bool open_less_optimized(struct model *model, OrtSessionOptions *options,
+                                struct reply *reply) {
+    struct runtime *runtime = &model->runtime;
+    struct reply second = {0};
+    if (reply->failure != REPLY_FAILED ||
+        json_get(model->load->options, "graph_optimization_level") ||
+        !ORT_CALL(runtime, &second,
+                  SetSessionGraphOptimizationLevel(options, ORT_ENABLE_EXTENDED)) ||
+        !ORT_CALL(runtime, &second,
+                  CreateSession(runtime->env, model->path, options, &model->session)))
+        return false;
+    reply_warn(reply, "Using graph_optimization_level \"extended\", because \"all\" fails: %s",
+               reply->error.message);
+    reply->error = (struct error){0};
+    return true;
+}
+
+bool model_open_session(struct model *model, OrtSessionOptions *options,
                         struct placement *placement, struct reply *reply) {
     struct runtime *runtime = &model->runtime;
     runtime->placement = placement;
     bool ok = ORT_CALL(runtime, reply,
-                       CreateSession(runtime->env, model->path, options, &model->session));
+                       CreateSession(runtime->env, model->path, options, &model->session)) ||
+              open_less_optimized(model, options, reply);
     runtime->placement = NULL;
     if (!ok)
         name_missing_weights(model, reply);

@@ -30,8 +30,8 @@ bool model_start(void *state, const struct probe_load *load, struct reply *reply
 bool model_read(struct model *model, struct reply *reply);
 bool model_refuse_dtype(const struct model *model, struct reply *reply);
 
-/* Fills in `placement`, unless it is NULL. */
-bool model_open_session(struct model *model, const OrtSessionOptions *options,
+/* Fills in `placement`, unless it is NULL. May lower the options' optimization level. */
+bool model_open_session(struct model *model, OrtSessionOptions *options,
                         struct placement *placement, struct reply *reply);
 void model_close_session(struct model *model);
 
