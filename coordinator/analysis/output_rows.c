@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "coordinator/analysis/comparison.h"
 #include "coordinator/analysis/dependence.h"
 
 /* The worst of many rows is further off than the one or few that noise is measured on. */
@@ -55,214 +56,79 @@ void rows_reference_free(struct rows_reference *reference) {
     free(reference->alone.outputs.at);
 }
 
-/* One output of one point, while it is judged. */
-struct judging {
-    const struct point *point;
-    const struct output_rows *rows;
-    const struct tolerance *tolerance;
-    const struct dtype *precision; /* the less precise of the two that are compared */
-    double widened;                /* a limit that the reference's own behaviour calls for, or 0 */
-    const struct rows_reference *against; /* NULL for the point's own probe */
-    bool names_output;                    /* the model has several */
-    struct verdict *verdict;
-};
-
-/* Writes "output 2" or "the output", and the rest, unless the text holds a reason already. */
-PRINTF_LIKE(3)
-static bool say(const struct judging *judging, struct text *text, const char *format, ...) {
-    if (text->length)
-        return false;
-    if (judging->names_output)
-        text_addf(text, "output %" PRId64 " ", judging->rows->output);
-    else
-        text_add(text, "the output ");
-    TEXT_ADD_ARGUMENTS(text, format);
-    return true;
-}
-
-#define say_wrong(judging, ...) say(judging, &(judging)->verdict->wrong, __VA_ARGS__)
-#define say_unchecked(judging, ...) say(judging, &(judging)->verdict->unchecked, __VA_ARGS__)
-
-static bool is_default(const struct tolerance *tolerance) {
-    return isnan(tolerance->error) && isnan(tolerance->atol) && isnan(tolerance->rtol);
-}
-
-static double limit_of(const struct judging *judging) {
-    double given = judging->tolerance->error;
-    return isnan(given) ? fmax(judging->precision->tolerance, judging->widened) : given;
-}
-
-static bool is_zero(const struct row *row) {
-    for (int64_t i = 0; i < row->count; i++)
-        if (row->values[i] != 0)
-            return false;
-    return row->count > 0;
-}
-
-static void say_row_differs(const struct judging *judging, const struct row *found,
-                            const struct row *expected, double amount, double limit) {
-    struct text *wrong = &judging->verdict->wrong;
-    if (!say_wrong(judging, "%s",
-                   found->size != expected->size ? "has another size than"
-                   : row_has_nan(found)          ? "has NaN, unlike"
-                   : is_zero(found)              ? "is zero, unlike"
-                                                 : "differs from"))
-        return;
-    text_add(wrong, expected->call == CHECK_ALONE ? " the same item run alone" : " the same batch");
-    if (judging->against) {
-        const char *dtype = judging->against->attributes->axes[VARIANT_DTYPE];
-        text_addf(wrong, " on %s%s%s", judging->against->curve->backend, *dtype ? " " : "", dtype);
-    }
-    if (found->call == CHECK_BATCH)
-        text_addf(wrong, ", in row %" PRId64, found->position);
-    if (isfinite(amount))
-        text_addf(wrong,
-                  ": its error is %.3g (limit %.3g); if that is expected, raise `tolerance`%s",
-                  amount, limit, found->given ? "" : ", or give real `inputs`");
-}
-
-/* The rule for `atol` and `rtol`, in which every value counts. */
-static void compare_values(const struct judging *judging, const struct row *found,
-                           const struct row *expected) {
-    const struct tolerance *tolerance = judging->tolerance;
-    double rtol = isnan(tolerance->rtol) ? limit_of(judging) : tolerance->rtol;
-    double atol = isnan(tolerance->atol) ? limit_of(judging) * spread_of(expected).magnitude
-                                         : tolerance->atol;
-    for (size_t item = 0; item < CHECK_ITEMS; item++) {
-        for (int64_t i = 0; i < found[item].count && i < expected[item].count; i++) {
-            double value = expected[item].values[i], limit = atol + rtol * fabs(value);
-            double difference = difference_of_values(found[item].values[i], value);
-            if (difference > limit)
-                say_row_differs(judging, &found[item], &expected[item], difference, limit);
-        }
-    }
-}
-
-static void compare(const struct judging *judging, const struct row *found,
-                    const struct row *expected) {
-    struct verdict *verdict = judging->verdict;
-    struct difference worst =
-        difference_of(found, expected, spread_scale(spread_of(expected), judging->precision));
-    verdict->error = fmax(verdict->error, isinf(worst.error) ? NAN : worst.error);
-    verdict->discrepancy = fmax(verdict->discrepancy, worst.largest);
-    bool by_value = !isnan(judging->tolerance->atol) || !isnan(judging->tolerance->rtol);
-    if (by_value && isfinite(worst.error))
-        compare_values(judging, found, expected);
-    else if (worst.error > limit_of(judging))
-        say_row_differs(judging, &found[worst.item], &expected[worst.item], worst.error,
-                        limit_of(judging));
-}
-
-/* Items may differ by less than the limit, as noise images do, and must still not come out alike.
- */
-static void check_not_constant(const struct judging *judging, const struct row *found,
-                               const struct row *expected) {
-    struct row same_items[CHECK_ITEMS] = {0};
-    for (size_t item = 0; item < CHECK_ITEMS; item++)
-        if (found[item].count)
-            same_items[item] = expected[item];
-    struct spread wanted = spread_of(same_items);
-    if (!is_default(judging->tolerance) || !isfinite(wanted.between_items) ||
-        !(spread_of(found).between_items < 1e-3 * wanted.between_items))
-        return;
-    if (spread_tells_items_apart(wanted, judging->precision))
-        say_wrong(judging, "is the same for items that should differ; if the inputs are too much "
-                           "alike, give real ones in `inputs`");
-    else if (found->call == CHECK_ALONE && spread_tells_items_apart(wanted, dtype_of_curve("", "")))
-        say_unchecked(judging,
-                      "differs between the items by less than %s resolves; give real "
-                      "ones in `inputs`",
-                      judging->precision->name);
-}
-
-static void check_order(const struct judging *judging) {
-    const struct row *batch = judging->rows->of[CHECK_BATCH];
-    size_t item = difference_find_swap(batch, judging->rows->of[CHECK_ALONE], judging->precision);
-    if (item < CHECK_ITEMS && is_default(judging->tolerance))
-        say_wrong(judging,
-                  "has another item's values in row %" PRId64 "; if the batch is not on "
-                  "the axis that was swept, set `batch_dim`",
-                  batch[item].position);
-}
-
-/* Noise that hides all else still does not make a long row zero. */
-static void check_not_zero(const struct judging *judging, const struct row *found,
-                           const struct row *expected) {
-    for (size_t item = 0; item < CHECK_ITEMS; item++) {
-        int64_t nonzero = 0;
-        for (int64_t i = 0; i < expected[item].count; i++)
-            nonzero += expected[item].values[i] != 0;
-        if (nonzero >= MANY_VALUES && nonzero == expected[item].count && is_zero(&found[item]))
-            say_row_differs(judging, &found[item], &expected[item], NAN, NAN);
-    }
-}
-
 /* Whether the output is too random to compare. If it is only a little, the limit is widened. */
-static bool is_random(struct judging *judging, const struct output_traits *traits) {
+static bool is_random(struct comparison *comparison, const struct output_traits *traits) {
     double needed = NOISE_MARGIN * traits->noise;
-    if (needed <= fmax(limit_of(judging), judging->precision->tolerance))
+    if (needed <= fmax(comparison_limit(comparison), comparison->precision->tolerance))
         return false;
-    judging->widened = fmax(judging->widened, needed);
-    return needed > MAX_DERIVED_LIMIT || !is_default(judging->tolerance);
+    comparison->widened = fmax(comparison->widened, needed);
+    return needed > MAX_DERIVED_LIMIT || !tolerance_is_default(comparison->tolerance);
 }
 
 /* Compares the point's batch with its own items alone. Returns whether the rest of the batch
  * explains a difference. */
-static bool judge_batch(struct judging judging, const struct output_traits *traits) {
-    const struct output_rows *rows = judging.rows;
+static bool judge_batch(struct comparison comparison, int64_t size,
+                        const struct output_traits *traits) {
+    const struct output_rows *rows = comparison.rows;
     const struct row *batch = rows->of[CHECK_BATCH], *alone = rows->of[CHECK_ALONE];
     if (rows->fit == FIT_MISSING)
-        say_wrong(&judging, "has %" PRId64 " rows for %" PRId64 " items", batch->size,
-                  batch->batch);
+        comparison_wrong(&comparison, "has %" PRId64 " rows for %" PRId64 " items", batch->size,
+                         batch->batch);
     if (rows->fit >= FIT_MISSING || !batch->batch)
         return false;
-    if (is_random(&judging, traits)) {
-        check_not_zero(&judging, batch, alone);
+    if (is_random(&comparison, traits)) {
+        comparison_check_not_zero(&comparison, batch, alone);
         return false;
     }
     if (rows->fit == FIT_WHOLE) {
-        if (dependence_on_position(rows, judging.precision) > limit_of(&judging))
-            say_wrong(&judging, "has no row for each item, and changes with their order; if the "
-                                "batch is not on the axis that was swept, set `batch_dim`");
+        if (dependence_on_position(rows, comparison.precision) > comparison_limit(&comparison))
+            comparison_wrong(&comparison,
+                             "has no row for each item, and changes with their order; if the "
+                             "batch is not on the axis that was swept, set `batch_dim`");
         return false;
     }
-    double error = error_of_batch(rows, judging.precision);
-    bool began_late = traits->independent && traits->independent < judging.point->batch;
-    bool depends = dependence_on_batch(rows, judging.precision) &&
+    double error = error_of_batch(rows, comparison.precision);
+    bool began_late = traits->independent && traits->independent < size;
+    bool depends = dependence_on_batch(rows, comparison.precision) &&
                    (!began_late || error <= SLIGHT_DEPENDENCE || rows->fit == FIT_PADDED);
-    check_order(&judging);
+    comparison_check_order(&comparison);
     if (!depends) {
-        compare(&judging, batch, alone);
+        comparison_check_error(&comparison, batch, alone);
     } else if (error <= MAX_DERIVED_LIMIT) {
         /* The error is worth storing, but only a limit that the user set on it can reject it. */
-        struct judging slight = judging;
-        slight.tolerance = &(struct tolerance){false, judging.tolerance->error, NAN, NAN};
+        struct comparison slight = comparison;
+        slight.tolerance = &(struct tolerance){false, comparison.tolerance->error, NAN, NAN};
         slight.widened = MAX_DERIVED_LIMIT;
-        compare(&slight, batch, alone);
+        comparison_check_error(&slight, batch, alone);
     }
-    check_not_constant(&judging, batch, alone);
+    comparison_check_not_constant(&comparison, batch, alone);
     return depends;
 }
 
-/* The reference's point with the same batch and the same items, if it has one. */
-static void compare_same_batch(const struct judging *judging, const struct output_rows *alone) {
-    const struct curve *curve = judging->against->curve;
-    const struct point *same = NULL;
+/* The rows of the curve's point at this size; none if it has no such point. Free outputs.at. */
+static struct rows rows_at_size(const struct curve *curve, int64_t size) {
+    const struct point *found = NULL;
     for (size_t i = 0; i < curve->points.count; i++) {
         const struct point *point = curve->points.at[i];
-        if (point->batch == judging->point->batch && point->output_rows.count &&
-            point->role != ROLE_SURPLUS && verdict_prefers(point, same))
-            same = point;
+        if (point->batch == size && point->output_rows.count && point->role != ROLE_SURPLUS &&
+            verdict_prefers(point, found))
+            found = point;
     }
-    struct rows all = rows_read(same ? &same->output_rows : &(struct series){0});
-    const struct output_rows *rows = rows_find(&all, alone->output);
-    const struct row *found = judging->rows->of[CHECK_BATCH];
+    return found ? rows_read(&found->output_rows) : (struct rows){0};
+}
+
+/* Compares with the reference's batch of the same size, if that held the same items. */
+static void compare_same_batch(const struct comparison *comparison, const struct curve *reference,
+                               int64_t size) {
+    struct rows all = rows_at_size(reference, size);
+    const struct output_rows *rows = rows_find(&all, comparison->rows->output);
+    const struct row *found = comparison->rows->of[CHECK_BATCH];
     bool comparable = rows != NULL;
     for (size_t item = 0; comparable && item < CHECK_ITEMS; item++)
         comparable = rows->of[CHECK_BATCH][item].batch == found[item].batch &&
                      rows->of[CHECK_BATCH][item].size == found[item].size;
     if (comparable)
-        compare(judging, found, rows->of[CHECK_BATCH]);
+        comparison_check_error(comparison, found, rows->of[CHECK_BATCH]);
     free(all.outputs.at);
 }
 
@@ -281,27 +147,32 @@ static void comparable_rows(const struct row *own, const struct row *reference, 
     }
 }
 
-static void check_not_nan(const struct judging *judging, const struct row *reference) {
+static void check_not_nan(const struct comparison *comparison, const struct row *reference) {
     for (const struct row *row = reference; row < reference + CHECK_ITEMS; row++)
         if (row_has_nan(row) && row->given)
-            say_wrong(judging, "is not finite: it has NaN for the given inputs; if that is "
-                               "expected, set `tolerance` to false");
+            comparison_wrong(comparison,
+                             "is not finite: it has NaN for the given inputs; if that is "
+                             "expected, set `tolerance` to false");
         else if (row_has_nan(row))
-            say_unchecked(judging, "has NaN for the generated inputs; give real ones in `inputs`, "
-                                   "or set `tolerance` to false");
+            comparison_unchecked(comparison,
+                                 "has NaN for the generated inputs; give real ones in `inputs`, "
+                                 "or set `tolerance` to false");
 }
 
-static void judge_against(struct judging judging, const struct output_rows *reference,
-                          const struct output_traits *traits, bool depends) {
-    const struct row *alone = judging.rows->of[CHECK_ALONE], *batch = judging.rows->of[CHECK_BATCH];
+/* Compares an output with the reference's. `depends` is judge_batch's result. */
+static void judge_against(struct comparison comparison, int64_t size,
+                          const struct rows_reference *reference, size_t output, bool depends) {
+    const struct output_traits *traits = &reference->traits[output];
+    const struct row *alone = comparison.rows->of[CHECK_ALONE],
+                     *batch = comparison.rows->of[CHECK_BATCH];
     struct row expected[CHECK_ITEMS];
-    comparable_rows(alone, reference->of[CHECK_ALONE], expected);
-    check_not_nan(&judging, expected);
-    bool too_random = is_random(&judging, traits);
-    if (too_random || judging.widened)
-        say_unchecked(&judging, "changes from call to call, as with a random operator");
+    comparable_rows(alone, reference->alone.outputs.at[output].of[CHECK_ALONE], expected);
+    check_not_nan(&comparison, expected);
+    bool too_random = is_random(&comparison, traits);
+    if (too_random || comparison.widened)
+        comparison_unchecked(&comparison, "changes from call to call, as with a random operator");
     if (too_random) {
-        check_not_zero(&judging, alone, expected);
+        comparison_check_not_zero(&comparison, alone, expected);
         return;
     }
     bool alone_is_moot = traits->dependence > MAX_DERIVED_LIMIT &&
@@ -309,14 +180,35 @@ static void judge_against(struct judging judging, const struct output_rows *refe
                              0.01 * spread_of(batch->count ? batch : alone).magnitude;
     if (!alone_is_moot) {
         /* Where the rest of a batch can tip the rounding of quantised values, so can a backend. */
-        judging.widened = fmax(judging.widened, fmin(2 * traits->dependence, MAX_DERIVED_LIMIT));
-        compare(&judging, alone, expected);
-        check_not_constant(&judging, alone, expected);
+        comparison.widened =
+            fmax(comparison.widened, fmin(2 * traits->dependence, MAX_DERIVED_LIMIT));
+        comparison_check_error(&comparison, alone, expected);
+        comparison_check_not_constant(&comparison, alone, expected);
     }
     if (depends && traits->dependence > 0)
-        compare_same_batch(&judging, reference);
-    else if (judging.rows->fit <= FIT_PADDED)
-        compare(&judging, batch, expected);
+        compare_same_batch(&comparison, reference->curve, size);
+    else if (comparison.rows->fit <= FIT_PADDED)
+        comparison_check_error(&comparison, batch, expected);
+}
+
+/* Why rows that passed prove too little; NULL if they are enough. */
+static const char *why_too_little(const struct rows *all, const struct rows_reference *own) {
+    bool has_rows = false, has_two_items = false, has_signal = false;
+    for (size_t i = 0; i < all->outputs.count; i++) {
+        const struct output_rows *rows = &all->outputs.at[i];
+        const struct row *alone = rows->of[CHECK_ALONE];
+        has_rows |= rows->fit <= FIT_PADDED && alone->count;
+        has_signal |= spread_of(alone).magnitude > 0 || own->traits[i].dependence > 0;
+        has_two_items |= alone[1].batch || !rows->of[CHECK_BATCH]->batch;
+    }
+    if (!has_rows)
+        return "no output has a row of numbers for each item";
+    if (!has_signal)
+        return "every value that was read is zero or infinite; give other inputs in `inputs`";
+    if (!has_two_items)
+        return "the inputs hold one item, so rows that are mixed up would not show; give more in "
+               "`inputs`";
+    return NULL;
 }
 
 void rows_judge(const struct point *point, const struct rows_reference *own,
@@ -324,35 +216,26 @@ void rows_judge(const struct point *point, const struct rows_reference *own,
                 struct verdict *verdict) {
     const struct dtype *precision = own->attributes->precision,
                        *other = reference->attributes->precision;
+    const char *dtype = reference->attributes->axes[VARIANT_DTYPE];
+    char *against = text_format("%s%s%s", reference->curve->backend, *dtype ? " " : "", dtype);
     struct rows all = rows_read(&point->output_rows);
-    bool has_rows = false, has_two_items = false, has_signal = false;
     for (size_t i = 0; i < all.outputs.count; i++) {
-        const struct output_rows *rows = &all.outputs.at[i];
-        struct judging judging = {point,
-                                  rows,
-                                  tolerance,
-                                  precision,
-                                  .verdict = verdict,
-                                  .names_output = all.outputs.count > 1};
-        bool depends = judge_batch(judging, &own->traits[i]);
-        judging.against = reference;
-        judging.precision = other->tolerance > precision->tolerance ? other : precision;
+        struct comparison comparison = {.rows = &all.outputs.at[i],
+                                        .tolerance = tolerance,
+                                        .precision = precision,
+                                        .names_output = all.outputs.count > 1,
+                                        .verdict = verdict};
+        bool depends = judge_batch(comparison, point->batch, &own->traits[i]);
+        comparison.against = against;
+        comparison.precision = other->tolerance > precision->tolerance ? other : precision;
         if (i < reference->alone.outputs.count)
-            judge_against(judging, &reference->alone.outputs.at[i], &reference->traits[i], depends);
-        has_rows |= rows->fit <= FIT_PADDED && rows->of[CHECK_ALONE]->count;
-        has_signal |=
-            spread_of(rows->of[CHECK_ALONE]).magnitude > 0 || own->traits[i].dependence > 0;
-        has_two_items |= rows->of[CHECK_ALONE][1].batch || !rows->of[CHECK_BATCH]->batch;
+            judge_against(comparison, point->batch, reference, i, depends);
     }
     if (all.outputs.count < reference->alone.outputs.count && !verdict->wrong.length)
-        text_addf(&verdict->wrong, "it has fewer outputs than on %s", reference->curve->backend);
-    if (!verdict->unchecked.length && !has_rows)
-        text_add(&verdict->unchecked, "no output has a row of numbers for each item");
-    if (!verdict->unchecked.length && !has_signal)
-        text_add(&verdict->unchecked, "every value that was read is zero or infinite; give other "
-                                      "inputs in `inputs`");
-    if (!verdict->unchecked.length && !has_two_items)
-        text_add(&verdict->unchecked, "the inputs hold one item, so rows that are mixed up would "
-                                      "not show; give more in `inputs`");
+        text_addf(&verdict->wrong, "it has fewer outputs than on %s", against);
+    const char *reason = verdict->unchecked.length ? NULL : why_too_little(&all, own);
+    if (reason)
+        text_add(&verdict->unchecked, reason);
     free(all.outputs.at);
+    free(against);
 }
