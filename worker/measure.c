@@ -131,7 +131,7 @@ static const struct reply *fetch_rows(struct gang *gang, struct point *point) {
     const struct reply *kept = gang_reply(gang, 0);
     for (size_t i = 0; i < gang_size(gang); i++) {
         const struct reply *reply = gang_reply(gang, i);
-        gang->lost_probe |= *reply->unchecked != '\0';
+        gang->lost_probe |= !reply->loaded;
         if (!kept->differs && (reply->differs || *reply->unchecked))
             kept = reply;
     }

@@ -97,12 +97,15 @@ static struct reply *forward_call(struct member *member, const struct call *call
 static struct reply *check_outputs(struct member *member, const struct call *call) {
     struct reply *reply =
         member->check ? check_batch(member->check, call->batch) : record_new(&reply_type);
-    if (reply->error)
+    bool failed = reply->error && reply->error != REPLY_UNSUPPORTED;
+    if (failed)
         end_failed_probe(member, reply);
     if (reply->error && reply->error != REPLY_CANCELLED) {
-        record_set_textf(&reply->unchecked, "the check's own calls failed: %s", reply->message);
+        record_set_textf(&reply->unchecked, "%s%s", failed ? "the check's own calls failed: " : "",
+                         reply->message);
         reply->error = REPLY_OK;
     }
+    reply->loaded = member->loaded;
     return reply;
 }
 

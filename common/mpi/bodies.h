@@ -115,7 +115,7 @@ enum reply_error {
     F(TEXT, log, NULL, "on failure: the probe's log") \
     F(JSON, notes, NULL, "the probe's notes for the point") \
     F(TEXT, warning, NULL, "the probe's warning for the user") \
-    F(INT, loaded, NULL, "is_loaded: 1 if so") \
+    F(INT, loaded, NULL, "is_loaded, check: 1 if the probe is") \
     F(RECORD(point), readings, NULL, "read_sensors: a point with only the sensors' fields") \
     F(TEXT, gang_id, NULL, "gang_id: what the other members need to join") \
     F(JSON, versions, NULL, "load: the runtime's, with sorted keys") \
@@ -136,7 +136,7 @@ enum reply_error {
     F(SERIES, values, NULL, "values: one for each index") \
     F(SERIES, rows, NULL, "check: for the point's output_rows") \
     F(INT, differs, NULL, "check: 1 if the batch's rows differ from those alone") \
-    F(TEXT, unchecked, NULL, "check: why there are no rows; the probe has then been ended")
+    F(TEXT, unchecked, NULL, "check: why there are no rows")
 
 #define TASK_RESULT_FIELDS(F) \
     F(LIST(point), points, NULL, "none if it was cancelled, or the model takes another batch size") \

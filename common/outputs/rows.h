@@ -6,7 +6,7 @@
 #include "common/records/record.h"
 
 enum {
-    CHECK_ITEMS = 5, /* a prime, so that rows which repeat at a power of two show */
+    CHECK_ITEMS = 5,
     CHECK_OUTPUTS = 16,
 };
 

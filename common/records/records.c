@@ -16,7 +16,7 @@ const char *const point_status_names[] = {"ok",      "unstable", "oom",   "crash
                                           "timeout", "failed",   "wrong", NULL};
 const char *const point_flag_names[] = {"unsettled",  "fresh",     "at_load",   "unsupported",
                                         "superseded", "throttled", "disturbed", "unchecked",
-                                        "sustained",  "fatal",     NULL};
+                                        "sustained",  "fatal",     "dependent", NULL};
 
 #define OF_RUN(...) FIELD_OF(run, __VA_ARGS__)
 #define OF_DEVICE(...) FIELD_OF(device, __VA_ARGS__)

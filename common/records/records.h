@@ -63,6 +63,7 @@ enum point_flag {
     FLAG_UNCHECKED = 1 << 7,   /* its outputs could not be checked, or the check is off */
     FLAG_SUSTAINED = 1 << 8,   /* a long run, in which power and heat limits show */
     FLAG_FATAL = 1 << 9,       /* the MPI job died every time that this point ran */
+    FLAG_DEPENDENT = 1 << 10,  /* its items affect each other's outputs */
 };
 
 /* The stored names of the values of each enum above, up to NULL. */

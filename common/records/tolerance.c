@@ -7,7 +7,3 @@ struct tolerance tolerance_of(const cJSON *settings) {
     return (struct tolerance){cJSON_IsFalse(value), json_number(settings, "tolerance", NAN),
                               json_number(value, "atol", NAN), json_number(value, "rtol", NAN)};
 }
-
-bool tolerance_is_default(const struct tolerance *tolerance) {
-    return isnan(tolerance->error) && isnan(tolerance->atol) && isnan(tolerance->rtol);
-}

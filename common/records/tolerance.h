@@ -14,6 +14,4 @@ struct tolerance {
 /* From an object that may have the key, in its normalized form. */
 struct tolerance tolerance_of(const cJSON *settings);
 
-bool tolerance_is_default(const struct tolerance *tolerance);
-
 #endif

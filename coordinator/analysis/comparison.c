@@ -41,7 +41,9 @@ static void say_row_differs(const struct comparison *comparison, const struct ro
         text_addf(wrong, " on %s", comparison->against);
     if (found->call == CHECK_BATCH)
         text_addf(wrong, ", in row %" PRId64, found->position);
-    if (isfinite(amount))
+    if (is_zero(found) && found->call == CHECK_BATCH)
+        text_add(wrong, "; the model or the backend loses items at this size");
+    else if (isfinite(amount))
         text_addf(wrong,
                   ": its error is %.3g (limit %.3g); if that is expected, raise `tolerance`%s",
                   amount, limit, found->given ? "" : ", or give real `inputs`");
@@ -80,45 +82,68 @@ void comparison_check_error(const struct comparison *comparison, const struct ro
                         comparison_limit(comparison));
 }
 
-void comparison_check_not_constant(const struct comparison *comparison, const struct row *found,
+/* A user whose limit lets a constant pass wants no other rule on the values either. */
+static bool accepts_anything(const struct comparison *comparison, const struct row *expected) {
+    const struct tolerance *tolerance = comparison->tolerance;
+    return tolerance->error >= 1 || tolerance->rtol >= 1 ||
+           tolerance->atol >= spread_of(expected).magnitude;
+}
+
+bool comparison_check_not_constant(const struct comparison *comparison, const struct row *found,
                                    const struct row *expected) {
     struct row same_items[CHECK_ITEMS] = {0};
     for (size_t item = 0; item < CHECK_ITEMS; item++)
         if (found[item].count)
             same_items[item] = expected[item];
     struct spread wanted = spread_of(same_items);
-    if (!tolerance_is_default(comparison->tolerance) || !isfinite(wanted.between_items) ||
-        !(spread_of(found).between_items < 1e-3 * wanted.between_items))
-        return;
-    if (spread_tells_items_apart(wanted, comparison->precision))
-        comparison_wrong(comparison,
-                         "is the same for items that should differ; if the inputs are too much "
-                         "alike, give real ones in `inputs`");
-    else if (found->call == CHECK_ALONE && spread_tells_items_apart(wanted, dtype_of_curve("", "")))
+    /* In a batch, normalising over many items may rightly bring them much closer together. */
+    double least = wanted.between_items * (found->call == CHECK_ALONE ? 0.1 : 1e-3);
+    if (accepts_anything(comparison, expected) || !isfinite(least) ||
+        !spread_tells_items_apart(wanted, comparison->precision) ||
+        spread_of(found).between_items >= least)
+        return true;
+    comparison_wrong(comparison, "is the same for items that should differ; if the inputs are too "
+                                 "much alike, give real ones in `inputs`");
+    return false;
+}
+
+void comparison_check_items_apart(const struct comparison *comparison, const struct row *found,
+                                  const struct row *expected) {
+    struct spread wanted = spread_of(expected);
+    double scale = spread_scale(wanted, comparison->precision);
+    if (spread_tells_items_apart(wanted, dtype_of_curve("", "")) &&
+        !accepts_anything(comparison, expected) &&
+        difference_of(found, expected, scale).error * scale >= wanted.between_items / 2 &&
+        wanted.between_items < scale * comparison->precision->tolerance / 10)
         comparison_unchecked(comparison,
-                             "differs between the items by less than %s resolves; give real "
-                             "ones in `inputs`",
+                             "differs too little between the items for %s to show it; "
+                             "give real ones in `inputs`",
                              comparison->precision->name);
 }
 
-void comparison_check_order(const struct comparison *comparison) {
-    const struct row *batch = comparison->rows->of[CHECK_BATCH];
-    size_t item =
-        difference_find_swap(batch, comparison->rows->of[CHECK_ALONE], comparison->precision);
-    if (item < CHECK_ITEMS && tolerance_is_default(comparison->tolerance))
-        comparison_wrong(comparison,
-                         "has another item's values in row %" PRId64 "; if the batch is not on "
-                         "the axis that was swept, set `batch_dim`",
-                         batch[item].position);
+bool comparison_check_order(const struct comparison *comparison) {
+    const struct row *batch = comparison->rows->of[CHECK_BATCH],
+                     *alone = comparison->rows->of[CHECK_ALONE];
+    size_t item = difference_find_swap(batch, alone, comparison->precision);
+    if (item == CHECK_ITEMS || accepts_anything(comparison, alone))
+        return true;
+    comparison_wrong(comparison,
+                     "has another item's values in row %" PRId64 "; if the batch is not "
+                     "on the axis that was swept, set `batch_dim`",
+                     batch[item].position);
+    return false;
 }
 
 void comparison_check_not_zero(const struct comparison *comparison, const struct row *found,
                                const struct row *expected) {
-    for (size_t item = 0; item < CHECK_ITEMS; item++) {
-        int64_t nonzero = 0;
-        for (int64_t i = 0; i < expected[item].count; i++)
-            nonzero += expected[item].values[i] != 0;
-        if (nonzero >= MANY_VALUES && nonzero == expected[item].count && is_zero(&found[item]))
-            say_row_differs(comparison, &found[item], &expected[item], NAN, NAN);
+    double values = 1, zeros = 1; /* one of each is assumed, since few values prove little */
+    for (const struct row *row = expected; row < expected + CHECK_ITEMS; row++) {
+        values += (double)row->count;
+        for (int64_t i = 0; i < row->count; i++)
+            zeros += row->values[i] == 0;
     }
+    for (size_t item = 0; item < CHECK_ITEMS; item++)
+        if (is_zero(&found[item]) && !is_zero(&expected[item]) &&
+            pow(zeros / values, (double)found[item].count) < 1e-5)
+            say_row_differs(comparison, &found[item], &expected[item], NAN, NAN);
 }

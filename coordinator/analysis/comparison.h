@@ -1,5 +1,6 @@
 /* The tests that one output's rows must pass, and the messages for those that fail. Each takes two
- * lists of CHECK_ITEMS rows, and records what it finds in the verdict. */
+ * lists of CHECK_ITEMS rows, and records what it finds in the verdict. One that returns a bool
+ * says whether the rows passed. */
 #ifndef BATCHSWEEP_ANALYSIS_COMPARISON_H
 #define BATCHSWEEP_ANALYSIS_COMPARISON_H
 
@@ -24,15 +25,19 @@ void comparison_check_error(const struct comparison *comparison, const struct ro
                             const struct row *expected);
 
 /* Items may differ by less than the limit, as noise images do, but must not come out alike. */
-void comparison_check_not_constant(const struct comparison *comparison, const struct row *found,
+bool comparison_check_not_constant(const struct comparison *comparison, const struct row *found,
                                    const struct row *expected);
 
-/* For a random output: noise that hides all else still does not make a long row zero. */
+/* The point is unchecked if its rounding hides all that tells the items apart. */
+void comparison_check_items_apart(const struct comparison *comparison, const struct row *found,
+                                  const struct row *expected);
+
+/* For a random output: no row may be zero, unless chance can make it so. */
 void comparison_check_not_zero(const struct comparison *comparison, const struct row *found,
                                const struct row *expected);
 
 /* No row of the point's batch may hold what another item gives alone. */
-void comparison_check_order(const struct comparison *comparison);
+bool comparison_check_order(const struct comparison *comparison);
 
 /* Writes "output 2" or "the output", and the rest. False if the text holds a reason already. */
 bool comparison_say(const struct comparison *comparison, struct text *text, const char *format, ...)

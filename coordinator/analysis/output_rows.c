@@ -32,6 +32,12 @@ static void add_traits(const struct point *point, struct rows_reference *referen
         else if (rows->of[CHECK_BATCH][1].count && error <= precision->resolution * 10 &&
                  (!traits->independent || point->batch < traits->independent))
             traits->independent = point->batch;
+        int64_t share = rows->of[CHECK_BATCH]->batch;
+        if (share > 2 && (!traits->above_two || share < traits->above_two)) {
+            traits->above_two = share;
+            traits->positional = !dependence_on_batch(rows, precision) &&
+                                 dependence_on_position(rows, precision) > precision->tolerance;
+        }
     }
     free(all.outputs.at);
 }
@@ -56,13 +62,27 @@ void rows_reference_free(struct rows_reference *reference) {
     free(reference->alone.outputs.at);
 }
 
-/* Whether the output is too random to compare. If it is only a little, the limit is widened. */
+/* Whether the output is too random to compare. If it is only a little, the noise sets the limit. */
 static bool is_random(struct comparison *comparison, const struct output_traits *traits) {
+    static const struct tolerance by_default = {false, NAN, NAN, NAN};
     double needed = NOISE_MARGIN * traits->noise;
     if (needed <= fmax(comparison_limit(comparison), comparison->precision->tolerance))
         return false;
-    comparison->widened = fmax(comparison->widened, needed);
-    return needed > MAX_DERIVED_LIMIT || !tolerance_is_default(comparison->tolerance);
+    comparison->widened = needed;
+    comparison->tolerance = &by_default;
+    return needed > MAX_DERIVED_LIMIT;
+}
+
+/* Whether the rest of the batch explains why its rows differ from those alone, and the curve's
+ * other sizes agree. Two items are weak evidence: many faults treat both alike. */
+static bool is_dependent(const struct comparison *comparison, int64_t size,
+                         const struct output_traits *traits) {
+    const struct output_rows *rows = comparison->rows;
+    bool began_late = traits->independent && traits->independent < size && rows->fit != FIT_PADDED;
+    bool refuted = rows->of[CHECK_BATCH]->batch == 2 && traits->positional;
+    return dependence_on_batch(rows, comparison->precision) &&
+           (!(began_late || refuted) ||
+            error_of_batch(rows, comparison->precision) <= SLIGHT_DEPENDENCE);
 }
 
 /* Compares the point's batch with its own items alone. Returns whether the rest of the batch
@@ -83,25 +103,28 @@ static bool judge_batch(struct comparison comparison, int64_t size,
     if (rows->fit == FIT_WHOLE) {
         if (dependence_on_position(rows, comparison.precision) > comparison_limit(&comparison))
             comparison_wrong(&comparison,
-                             "has no row for each item, and changes with their order; if the "
-                             "batch is not on the axis that was swept, set `batch_dim`");
+                             "lacks rows: it does not grow with the batch, but changes "
+                             "with the items' order; export the model without a built-in "
+                             "batch size, or set `batch_dim` if another axis is the batch");
         return false;
     }
-    double error = error_of_batch(rows, comparison.precision);
-    bool began_late = traits->independent && traits->independent < size;
-    bool depends = dependence_on_batch(rows, comparison.precision) &&
-                   (!began_late || error <= SLIGHT_DEPENDENCE || rows->fit == FIT_PADDED);
-    comparison_check_order(&comparison);
+    bool depends = is_dependent(&comparison, size, traits);
+    /* Padding that comes first may look like any item. */
+    if (!(depends && rows->fit == FIT_PADDED))
+        depends &= comparison_check_order(&comparison);
+    if (depends)
+        depends = comparison_check_not_constant(&comparison, batch, alone);
     if (!depends) {
         comparison_check_error(&comparison, batch, alone);
-    } else if (error <= MAX_DERIVED_LIMIT) {
+        comparison_check_not_constant(&comparison, batch, alone);
+    } else if (error_of_batch(rows, comparison.precision) <= MAX_DERIVED_LIMIT) {
         /* The error is worth storing, but only a limit that the user set on it can reject it. */
         struct comparison slight = comparison;
         slight.tolerance = &(struct tolerance){false, comparison.tolerance->error, NAN, NAN};
         slight.widened = MAX_DERIVED_LIMIT;
         comparison_check_error(&slight, batch, alone);
     }
-    comparison_check_not_constant(&comparison, batch, alone);
+    comparison.verdict->dependent |= depends;
     return depends;
 }
 
@@ -170,9 +193,13 @@ static void judge_against(struct comparison comparison, int64_t size,
     check_not_nan(&comparison, expected);
     bool too_random = is_random(&comparison, traits);
     if (too_random || comparison.widened)
-        comparison_unchecked(&comparison, "changes from call to call, as with a random operator");
+        comparison_unchecked(&comparison,
+                             "changes from call to call on %s, as with a random operator",
+                             comparison.against);
     if (too_random) {
         comparison_check_not_zero(&comparison, alone, expected);
+        if (alone->count >= MANY_VALUES)
+            comparison_check_not_constant(&comparison, alone, expected);
         return;
     }
     bool alone_is_moot = traits->dependence > MAX_DERIVED_LIMIT &&
@@ -184,6 +211,7 @@ static void judge_against(struct comparison comparison, int64_t size,
             fmax(comparison.widened, fmin(2 * traits->dependence, MAX_DERIVED_LIMIT));
         comparison_check_error(&comparison, alone, expected);
         comparison_check_not_constant(&comparison, alone, expected);
+        comparison_check_items_apart(&comparison, alone, expected);
     }
     if (depends && traits->dependence > 0)
         compare_same_batch(&comparison, reference->curve, size);
@@ -204,7 +232,7 @@ static const char *why_too_little(const struct rows *all, const struct rows_refe
     if (!has_rows)
         return "no output has a row of numbers for each item";
     if (!has_signal)
-        return "every value that was read is zero or infinite; give other inputs in `inputs`";
+        return "every value that was read is zero or infinite";
     if (!has_two_items)
         return "the inputs hold one item, so rows that are mixed up would not show; give more in "
                "`inputs`";

@@ -16,6 +16,8 @@ struct output_traits {
     double noise;        /* the largest error of an item against itself */
     double dependence;   /* the largest error that the rest of the batch explains; 0 if none */
     int64_t independent; /* the smallest batch above 1 whose rows equal those alone; 0 if none */
+    int64_t above_two;   /* the smallest batch above 2; 0 if none */
+    bool positional;     /* whether that batch's rows change with the order of its items */
 };
 
 /* A curve as a reference. It borrows the curve and its attributes. */

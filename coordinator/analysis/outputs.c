@@ -89,6 +89,9 @@ static const struct candidate *find_reference(const struct candidate *own,
 static void apply(struct verdict *verdict, struct point *point) {
     point->output_error = verdict->error;
     point->discrepancy = verdict->discrepancy;
+    point->flags &= ~FLAG_DEPENDENT;
+    if (verdict->dependent && !verdict->wrong.length)
+        point->flags |= FLAG_DEPENDENT;
     if (point->output_rows.count || verdict->unchecked.length) {
         point->flags &= ~FLAG_UNCHECKED;
         if (verdict->unchecked.length && !verdict->wrong.length)

@@ -71,10 +71,13 @@ static void add_flags(struct gathering *gathering, const struct curve *curve,
     } flags[] = {
         {FLAG_THROTTLED, "throttled by heat or a hardware alarm", "throttled, and measured again"},
         {FLAG_DISTURBED, "disturbed by another process", "disturbed, and measured again"},
+        {FLAG_DEPENDENT,
+         "an item's output depends on the rest of its batch, as with dynamic quantisation", NULL},
     };
     bool counted = point->role != ROLE_SURPLUS;
     for (size_t i = 0; i < COUNT_OF(flags); i++)
-        if ((point->flags & flags[i].flag) && (counted || (point->flags & FLAG_SUPERSEDED)))
+        if ((point->flags & flags[i].flag) &&
+            (counted || (flags[i].cause_if_repeated && (point->flags & FLAG_SUPERSEDED))))
             add(gathering, counted ? flags[i].cause : flags[i].cause_if_repeated, false, curve,
                 point);
     if (counted && point->status == POINT_UNSTABLE)

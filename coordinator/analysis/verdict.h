@@ -9,6 +9,7 @@
 /* Start from {NAN, NAN}, and free both texts. Each text keeps its first reason. */
 struct verdict {
     double error, discrepancy;
+    bool dependent; /* the rest of the batch explains a difference */
     struct text wrong, unchecked;
 };
 

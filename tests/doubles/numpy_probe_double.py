@@ -45,6 +45,10 @@ def softmax(y, axis):
     return np.exp(y) / np.exp(y).sum(axis, keepdims=True)
 
 
+def dropout(x):
+    return plain(x) * (CHANCE.random((len(x), 24)) > 0.2)
+
+
 def score(x):
     return x.sum(1, keepdims=True)
 
@@ -72,6 +76,7 @@ RIGHT = {
     "centred": lambda x: plain(x) - plain(x).mean(0),
     "softmax_over_batch": lambda x: softmax(plain(x), 0),
     "with_loss": lambda x: [plain(x), np.square(plain(x)).sum()],
+    "with_positions": lambda x: [np.c_[np.arange(len(x)), plain(x)], np.arange(len(x))],
     "with_table": lambda x: [W, plain(x)],
     "constant": lambda x: np.ones((len(x), 4)),
     "many_outputs": lambda x: [plain(x) + i for i in range(40)],
@@ -80,6 +85,7 @@ RIGHT = {
 UNCHECKED = {
     "noise": lambda x: plain(x) + CHANCE.normal(size=(len(x), 24)),
     "faint_noise": lambda x: plain(x) + 0.02 * CHANCE.normal(size=(len(x), 24)),
+    "dropout": dropout,
     "coin": lambda x: (CHANCE.random(len(x)) < 0.5).astype(float),
     "random_length": lambda x: CHANCE.normal(size=(len(x), CHANCE.integers(20, 60))),
     "log": lambda x: plain(np.log(x)),
@@ -111,6 +117,7 @@ WRONG = {
     "masked_and_zero": lambda x: changed(RIGHT["masked"](x), slice(1, None), 0),
     "centred_and_repeated": lambda x: RIGHT["centred"](x)[[0] * len(x)],
     "noise_and_zero": lambda x: changed(UNCHECKED["noise"](x), slice(1, None), 0),
+    "dropout_and_zero": lambda x: changed(dropout(x), slice(1, None), 0),
     "second_output_zero": lambda x: [plain(x) * 1e6, changed(plain(x), slice(1, None), 0)],
 }
 
@@ -118,6 +125,7 @@ WRONG_FROM_8 = {
     "tiles": lambda x: plain(x[np.arange(len(x)) % 4]),
     "leak": lambda x: (plain(x) + plain(x).mean(0)) / 2 if len(x) >= 8 else plain(x),
     "race": lambda x: UNCHECKED["noise"](x) if len(x) >= 8 else plain(x),
+    "tiles_of_five": lambda x: plain(x[np.arange(len(x)) % 5]),
     "capped": lambda x: plain(x)[:4],
 }
 
@@ -129,6 +137,10 @@ OTHERS = {
     "thousand": lambda x: score(x) * 0 + 1000,
     "bias_only": lambda x: W[0] * 100 + plain(x) * 0,
     "alike_reversed": lambda x: (W[0] * 100 + plain(x))[::-1],
+    "faint_signal": lambda x: W[0] * 100 + plain(x) / 100,
+    "ones": lambda x: plain(x) * 0 + 1,
+    "coarse": lambda x: W[0] * 100 + plain(x[:, ::-1]) / 10,
+    "neighbour_leak": lambda x: plain(x) + np.roll(plain(x), 1, 0) / 2 * (len(x) > 1),
     "dies_alone": lambda x: plain(x) if len(x) > 1 else os._exit(1),
 }
 

@@ -17,6 +17,8 @@ LOW = {  # a model, the int8 build that stands for it, and the sizes at which th
     "thousand": ("offset_score", "thousand", {1, 8}),
     "bias_only": ("alike", "bias_only", {1, 8}),
     "alike_reversed": ("alike", "alike_reversed", {8}),
+    "faint_signal": ("alike", "faint_signal", {1, 8}),
+    "ones": ("noise", "ones", {1, 8}),
     "garbage": ("plain", "random_length", {1, 8}),
     "mixed": ("plain", "centred", {1, 8}),
     "nan": ("plain", "log", {1, 8}),
@@ -145,6 +147,36 @@ def test_atol_and_rtol_do_not_reject_what_the_rest_of_the_batch_explains(tmp_pat
     sweep.run()
     assert not wrong_sizes(sweep.curves()[0])
     assert wrong_sizes(sweep.curves("--tolerance", "0.001")[0]) == {8}
+
+
+def test_a_stricter_limit_never_passes_more(tmp_path):
+    sweep = Sweep(tmp_path, model("mean_repeated"), model("reversed"), batch_sizes=[1, 2])
+    sweep.run()
+    for limit in ("1e-5", "0.3", "atol=0,rtol=1e-5"):
+        assert [wrong_sizes(curve) for curve in sweep.curves("--tolerance", limit)] == [{2}, {2}]
+    assert all(counted(curve)[1]["output_error"] > 0.5 for curve in sweep.curves())
+    assert not any(map(wrong_sizes, sweep.curves("--tolerance", "10")))
+
+
+def test_two_items_do_not_excuse_what_four_show_to_be_a_fault(tmp_path):
+    sweep = Sweep(tmp_path, model("neighbour_leak"), batch_sizes=[1, 2, 4])
+    sweep.run()
+    assert wrong_sizes(sweep.curves()[0]) == {2, 4}
+
+
+def test_a_precision_that_hides_the_items_is_unchecked(tmp_path):
+    sweep = Sweep(tmp_path, with_int8("m", "faint_signal", "coarse"))
+    sweep.run()
+    (low,) = sweep.curves("--filter-in", "dtype:int8")
+    assert not wrong_sizes(low) and "differs too little between the items" in messages(low)
+
+
+def test_the_report_remarks_on_items_that_affect_each_other(report):
+    def dependent(name):
+        return [p["batch"] for p in counted(curve_of(report, name)) if "dependent" in p["flags"]]
+
+    assert dependent("softmax_over_batch") == SIZES[1:] and not dependent("padded")
+    assert "depends on the rest of its batch" in json.dumps(report["remarks"])
 
 
 def test_the_check_costs_six_calls_for_a_curve_and_one_for_each_size(tmp_path):

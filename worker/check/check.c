@@ -67,6 +67,7 @@ static bool was_refused(const struct check *check) {
 }
 
 static bool run_all_alone(struct check *check, int64_t batch) {
+    check->alone.count = 0;
     for (int64_t item = 0; item < check->items; item++) {
         size_t kept = check->alone.count;
         bool has_nan = false, ok = run_alone(check, item, CHECK_ALONE, &check->alone, &has_nan);
@@ -94,14 +95,16 @@ static bool repeat_alone(struct check *check, int64_t items) {
     return true;
 }
 
-/* The items take turns at positions that are spread evenly from the first to the last, with
- * one in the very middle. */
+/* The positions are spread evenly from the first to the last, with one in the very middle. Only the
+ * first has item 0, so rows that repeat or move show whatever their period. The other items take
+ * turns, each round starting one later. */
 static struct arrangement distinct_items(const struct check *check, int64_t batch) {
     int64_t count = batch < READER_POSITIONS ? batch : READER_POSITIONS;
     struct arrangement arrangement = {batch, .count = (size_t)count};
     for (int64_t i = 1; i < count; i++) {
         arrangement.positions[i] = i * (batch - 1) / (count - 1);
-        arrangement.items[i] = i % check->items;
+        int64_t others = check->items - 1;
+        arrangement.items[i] = others ? 1 + (i - 1 + (i - 1) / others) % others : 0;
     }
     arrangement.positions[count / 2] = batch / 2;
     return arrangement;
@@ -127,10 +130,25 @@ static const struct row *least_like(const struct check *check, size_t count, int
     return worst;
 }
 
+/* Detectors give each box the position of its image in the batch, which is 0 for an item alone. */
+static void drop_positions(struct reading *reading, size_t count, const struct row *alone) {
+    for (size_t i = 0; i < count; i++) {
+        const struct row *row = &reading->rows[i], *expected = &alone[row->item];
+        for (int64_t j = 0; j < row->count && j < expected->count; j++)
+            if (expected->values[j] == 0 && row->values[j] == (double)row->position)
+                reading->values[i][j] = 0;
+    }
+}
+
 static bool read_output(struct check *check, size_t output, struct layout layout,
                         const struct arrangement *arrangement) {
-    return reader_read(&check->reader, output, layout, check->shapes[output], arrangement,
-                       &check->reading);
+    if (!reader_read(&check->reader, output, layout, check->shapes[output], arrangement,
+                     &check->reading))
+        return false;
+    struct rows alone = rows_read(&check->alone);
+    drop_positions(&check->reading, arrangement->count, alone.outputs.at[output].of[CHECK_ALONE]);
+    free(alone.outputs.at);
+    return true;
 }
 
 /* Takes the layout that fits best. If several fit alike, the values decide. */

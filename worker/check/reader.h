@@ -6,7 +6,7 @@
 #include "worker/check/layout.h"
 
 enum {
-    READER_POSITIONS = 32, /* of a batch that are read */
+    READER_POSITIONS = 64, /* of a batch that are read */
     READER_VALUES = 128,   /* of an item, over all outputs */
 };
 
