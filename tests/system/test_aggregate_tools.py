@@ -115,7 +115,7 @@ def test_two_nights_are_reruns_or_a_baseline(write, names, key):
 def test_a_folder_stands_in_for_a_name_that_says_nothing(write, tmp_path):
     files = [write(f"{name}/performance.csv", SPEED, speed("ant", 2)) for name in ("aot", "tvm")]
     files.append(write("tvm/accuracy.csv", ACCURACY, "cuda,ant,1,pass,0"))
-    assert figures(aggregate(*files), "pass_count") == {"aot": (0,), "tvm": (1,)}
+    assert figures(aggregate(*files), "pass_count") == {"aot": (None,), "tvm": (1,)}
     with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
         for name in ("ant", "bee"):
             archive.writestr(f"runs/{name}/perf.csv", f"Concurrency,{PERF}\n1,50,1,1,1,9,9\n")
@@ -214,3 +214,33 @@ def test_other_reports_with_such_columns_are_read_as_before(write):
     assert figures(aggregate(path), "rows", "ran") == {"": (1, 1)}
     mixed = aggregate(EXAMPLE, write("tvm.csv", SPEED, speed("ant", 2)))
     assert mixed["rows_kept"] == aggregate(EXAMPLE)["rows_kept"] + 1
+
+
+def test_a_backend_without_an_accuracy_file_has_no_rate(write):
+    files = [
+        write("a_performance.csv", SPEED, speed("ant", 2)),
+        write("a_accuracy.csv", ACCURACY, "cuda,ant,2,fail_accuracy,0"),
+        write("b_performance.csv", SPEED, speed("ant", 2), failure("bee")),
+        write("c_performance.csv", SPEED, failure("ant")),
+    ]
+    assert figures(aggregate(*files), "accuracy_rate", "pass_rate") == {
+        "a": (0, 0),
+        "b": (None, None),
+        "c": (0, 0),
+    }
+
+
+def test_full_width_brackets_keep_the_throughput(write):
+    row = "ant,1,1,ant_0,1:GPU,8,Yes,125,5"
+    wide = INFERENCE.replace("(", "\uff08").replace(")", "\uff09")
+    constants = aggregate(write("m.csv", wide, row))["constants"]
+    assert (constants["throughput"], constants["time_p99"]) == (125, 0.005)
+    other = write("m.csv", INFERENCE.replace("infer/sec", "1/s"), row)
+    assert "its throughput is not read" in batchsweep("aggregate", other).stderr
+
+
+@pytest.mark.parametrize("units", ["-,-,-,-,-,-,-", ",1/s,us,us,us,us,us"])
+def test_a_row_of_units_is_no_failed_load_test(write, units):
+    found = aggregate(write("ant.csv", f"Concurrency,{PERF}", units, "1,100,1,2,3,900,990"))
+    assert figures(found, "rows", "ran").popitem()[1] == (1, 1)
+    assert found["rows_dropped"] == {"note": 1}

@@ -87,6 +87,11 @@ static const struct statistic all[] = {
 };
 // clang-format on
 
+static bool is_verdict(const char *column) {
+    return column &&
+           (text_starts_with(column, "status_accurate") || text_equal(column, "status_pass"));
+}
+
 struct statistics statistics_bind(const struct frame *frame, unsigned sets, bool overall) {
     struct statistics statistics = {0};
     for (const struct statistic *statistic = all; statistic < all + COUNT_OF(all); statistic++) {
@@ -98,7 +103,8 @@ struct statistics statistics_bind(const struct frame *frame, unsigned sets, bool
         vec_push(&statistics,
                  (struct bound_statistic){
                      statistic, column ? frame_numbers(frame, column) : NULL,
-                     statistic->divisor ? frame_numbers(frame, statistic->divisor) : NULL});
+                     statistic->divisor ? frame_numbers(frame, statistic->divisor) : NULL,
+                     is_verdict(column) ? frame_numbers(frame, "status_ran") : NULL});
     }
     return statistics;
 }
@@ -133,6 +139,8 @@ double statistic_value(const struct bound_statistic *bound, struct part rows) {
     if (!rows.count || (!bound->numbers && statistic->column && statistic->method != METHOD_BUCKET))
         return NAN;
     struct totals totals = add_up(statistic, bound->numbers, rows);
+    if (totals.count == 0 && add_up(statistic, bound->ran, rows).sum > 0)
+        return NAN; /* they ran, but nobody checked them */
     switch (statistic->method) {
     case METHOD_ROWS:
         return (double)rows.count;

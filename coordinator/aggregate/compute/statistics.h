@@ -41,6 +41,7 @@ struct statistic {
 struct bound_statistic {
     const struct statistic *statistic;
     const double *numbers, *divisors;
+    const double *ran; /* for a statistic of the output check; else NULL */
 };
 
 /* The caller frees `at`. */

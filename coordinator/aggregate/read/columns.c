@@ -61,20 +61,27 @@ static const struct {
 static const char *const aliases[][2] = {
     {"model", "model_name"}, {"backend", "exporter"}, {"version", "version_python"}};
 
-static char fold(char letter) {
-    return letter == ' ' || letter == '-' ? '_' : (char)tolower((unsigned char)letter);
+/* Takes the next byte, or a full-width form of ASCII (U+FF01 to U+FF5E) as East Asian keyboards
+ * type it. It does not pass the end. */
+static char take_folded(const char **text) {
+    const unsigned char *at = (const unsigned char *)*text;
+    bool wide = at[0] == 0xEF && ((at[1] == 0xBC && at[2] > 0x80 && at[2] <= 0xBF) ||
+                                  (at[1] == 0xBD && at[2] >= 0x80 && at[2] <= 0x9E));
+    int letter = wide ? ' ' + (at[1] & 1) * 64 + (at[2] & 63) : at[0];
+    *text += wide ? 3 : letter != 0;
+    return (char)(letter == ' ' || letter == '-' ? '_' : tolower(letter));
 }
 
 char *columns_fold(const char *name) {
     char *folded = text_copy(name);
-    for (char *at = folded; *at; at++)
-        *at = fold(*at);
+    for (char *at = folded; (*at = take_folded(&name)); at++)
+        continue;
     return folded;
 }
 
 bool columns_match(const char *pattern, const char *name) {
-    for (; *pattern && !(pattern[0] == '*' && !pattern[1]); pattern++, name++)
-        if (fold(*pattern) != fold(*name))
+    while (*pattern && !(pattern[0] == '*' && !pattern[1]))
+        if (take_folded(&pattern) != take_folded(&name))
             return false;
     return *pattern || !*name;
 }

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <stdio.h>
 
+#include "common/util/log.h"
 #include "coordinator/aggregate/read/number.h"
 
 enum {
@@ -262,6 +263,11 @@ bool translator_begin(struct translator *translator, struct loader *loader, cons
         translator->file_name = file_name_parse(source + loader->shared_folder_length,
                                                 translator->tool == &tools[PYTORCH]);
         take_header(translator, names, count);
+        if (translator->tool == &tools[MODEL_ANALYZER] && has_column("Throughput*", names, count) &&
+            !cell_of(translator, "Throughput (infer/sec)"))
+            log_warning(
+                "%s: its throughput is not read; call that column \"Throughput (infer/sec)\"",
+                source);
         ok = translate(translator, NULL, 0, error) &&
              loader_begin(loader, source, (const char *const *)translator->header.at,
                           translator->header.count, error);
@@ -273,10 +279,22 @@ bool translator_begin(struct translator *translator, struct loader *loader, cons
     return ok;
 }
 
+/* Each row of a load test has its settings' numbers, so one without any is of units or notes. */
+static bool is_note(const struct translator *translator, const char *const *fields, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (number_marks(fields[i]))
+            return false;
+    return translator->tool != &tools[PYTORCH];
+}
+
 bool translator_row(struct translator *translator, const char *const *fields, size_t count,
                     size_t line, struct error *error) {
     if (!translator->tool)
         return loader_row(translator->loader, fields, count, line, error);
+    if (is_note(translator, fields, count)) {
+        loader_drop(translator->loader, DROP_NOTE);
+        return true;
+    }
     if (!translate(translator, fields, count, error))
         return false;
     for (size_t i = 0; i < translator->added.count; i++)
