@@ -67,6 +67,8 @@ static void check(struct dry_run *run, bool fails, struct onnx_number a, struct 
 
 struct onnx_number dry_run_equal(struct dry_run *run, struct onnx_number a, struct onnx_number b) {
     check(run, islessgreater(a.value, b.value), a, b);
+    if (islessgreater(a.value, b.value) && !(a.axes && b.axes))
+        run->pinned_axes |= dry_run_sole_axis(a) | dry_run_sole_axis(b);
     if (dry_run_sole_axis(a) && dry_run_sole_axis(b) && a.value == b.value) {
         uint64_t group = a.axes | b.axes | run->tied[__builtin_ctzll(a.axes)] |
                          run->tied[__builtin_ctzll(b.axes)];

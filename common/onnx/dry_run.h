@@ -27,6 +27,7 @@ struct dry_run {
     struct dry_run_conflict conflict;
     uint64_t batch_axes;         /* used as the batch of a convolution or a recurrent layer */
     uint64_t inner_axes;         /* used as channels, space or time, or summed over by a product */
+    uint64_t pinned_axes;        /* that a constant holds to one size */
     uint64_t tied[DRY_RUN_AXES]; /* for each axis, those that must have its size */
     uint64_t steps, checks;      /* nodes so far; comparisons in this node */
     const struct onnx_node *node;

@@ -143,8 +143,9 @@ static bool read_values(struct reader *reader, struct protobuf graph, struct err
             free(name);
             continue;
         }
-        vec_push(values,
-                 (struct onnx_value){.name = name, .index_range = known ? known->index_range : 0});
+        vec_push(values, (struct onnx_value){.name = name,
+                                             .index_range = known ? known->index_range : 0,
+                                             .is_divisor = known && known->is_divisor});
         if (!read_value(&values->at[values->count - 1], field.bytes, error))
             return false;
     }
@@ -225,4 +226,16 @@ void onnx_file_free(struct onnx_file *model) {
     strings_free(&model->external_files);
     onnx_graph_free(&model->graph);
     *model = (struct onnx_file){0};
+}
+
+bool onnx_file_takes_tensors(const struct onnx_file *model, struct error *error) {
+    for (size_t i = 0; i < model->inputs.count; i++)
+        if (!model->inputs.at[i].type)
+            return error_set(
+                error,
+                "input \"%s\" is a sequence, a map or an optional, and only tensors can "
+                "be fed; export the model with a tensor there (for a list of images, "
+                "[batch, 3, height, width]), or sweep it as a `python` model",
+                model->inputs.at[i].name);
+    return true;
 }

@@ -56,6 +56,7 @@ struct onnx_value {
     bool ranked; /* whether the file gives its axes */
     VEC(struct onnx_axis) axes;
     int64_t index_range; /* rows of the smallest table that an input indexes; 0 if none is known */
+    bool is_divisor;
     VEC(struct onnx_column) columns; /* along its last axis; none for numbers without categories */
 };
 
@@ -77,5 +78,8 @@ bool onnx_file_read(const char *path, struct onnx_file *model, struct error *err
 bool onnx_file_parse(const void *bytes, size_t length, struct onnx_file *model,
                      struct error *error);
 void onnx_file_free(struct onnx_file *model);
+
+/* Fails for an input that is a sequence, a map or an optional, since only tensors are fed. */
+bool onnx_file_takes_tensors(const struct onnx_file *model, struct error *error);
 
 #endif

@@ -1,8 +1,10 @@
 #include "common/onnx/onnx_flow.h"
 
-/* `to` holds elements of `from`, so an index range of `to` also applies to `from`. */
+/* `to` holds elements of `from`, so an index range of `to` also applies to `from`. If it
+ * is only computed from them, it is still zero where they are. */
 struct onnx_flow_edge {
     struct onnx_flow_value *from, *to;
+    bool is_computed;
 };
 
 enum {
@@ -138,15 +140,33 @@ static void add_passthrough(struct onnx_flow *flow, struct protobuf node,
     for (struct protobuf rest = node; protobuf_next_of(&rest, NODE_INPUT, &field); index++) {
         if (index >= passthrough->first && index <= passthrough->last) {
             struct onnx_flow_value *input = value_named(flow, field.bytes);
-            vec_push(&flow->edges, (struct onnx_flow_edge){input, middle});
+            vec_push(&flow->edges, (struct onnx_flow_edge){input, middle, false});
             if (passthrough->keeps_shape)
                 value_set_dims(middle, input->dims, input->rank);
         }
     }
     while (protobuf_next_of(&node, NODE_OUTPUT, &field)) {
         struct onnx_flow_value *output = value_named(flow, field.bytes);
-        vec_push(&flow->edges, (struct onnx_flow_edge){middle, output});
+        vec_push(&flow->edges, (struct onnx_flow_edge){middle, output, false});
         value_set_dims(output, middle->dims, middle->rank);
+    }
+}
+
+/* A zero that reaches a divisor kills the process, if it is an integer. */
+static void add_arithmetic(struct onnx_flow *flow, struct protobuf node, struct protobuf op) {
+    bool divides = protobuf_is(op, "Div") || protobuf_is(op, "Mod"),
+         keeps_zero = protobuf_is(op, "Mul") || protobuf_is(op, "Abs") || protobuf_is(op, "Neg");
+    struct protobuf rest = node;
+    struct protobuf_field field;
+    for (size_t i = 0;
+         (divides || keeps_zero) && i < 2 && protobuf_next_of(&rest, NODE_INPUT, &field); i++) {
+        struct onnx_flow_value *input = value_named(flow, field.bytes);
+        input->is_divisor |= divides && i == 1;
+        if (keeps_zero) {
+            struct onnx_flow_value *output =
+                value_named(flow, protobuf_find(node, NODE_OUTPUT).bytes);
+            vec_push(&flow->edges, (struct onnx_flow_edge){input, output, true});
+        }
     }
 }
 
@@ -157,6 +177,7 @@ void onnx_flow_add_node(struct onnx_flow *flow, struct protobuf node) {
                          protobuf_find(onnx_flow_attribute(node, "value"), ATTRIBUTE_TENSOR).bytes);
     if (protobuf_is(op, "Equal"))
         add_one_hot(flow, node);
+    add_arithmetic(flow, node, op);
     for (size_t i = 0; i < COUNT_OF(lookups); i++)
         if (protobuf_is(op, lookups[i].op))
             add_lookup(flow, node, &lookups[i]);
@@ -167,8 +188,12 @@ void onnx_flow_add_node(struct onnx_flow *flow, struct protobuf node) {
 
 /* A file's nodes are in topological order, so one pass backwards reaches the inputs. */
 void onnx_flow_propagate(struct onnx_flow *flow) {
-    for (size_t i = flow->edges.count; i-- > 0;)
-        value_bound(flow->edges.at[i].from, flow->edges.at[i].to->index_range);
+    for (size_t i = flow->edges.count; i-- > 0;) {
+        const struct onnx_flow_edge *edge = &flow->edges.at[i];
+        edge->from->is_divisor |= edge->to->is_divisor;
+        if (!edge->is_computed)
+            value_bound(edge->from, edge->to->index_range);
+    }
 }
 
 void onnx_flow_free(struct onnx_flow *flow) {

@@ -1,5 +1,6 @@
 /* Finds the range of each value that is used as an index, such as token ids, by following it
- * through an ONNX graph to the tables that it indexes. The protobuf bytes must outlast the flow. */
+ * through an ONNX graph to the tables that it indexes, and likewise the divisors. The protobuf
+ * bytes must outlast the flow. */
 #ifndef BATCHSWEEP_ONNX_ONNX_FLOW_H
 #define BATCHSWEEP_ONNX_ONNX_FLOW_H
 
@@ -40,6 +41,7 @@ struct onnx_flow_value {
     int64_t *dims; /* only of a table: a constant, perhaps after a cast */
     size_t rank;
     int64_t index_range; /* rows of the smallest table that it indexes; 0 if none is known */
+    bool is_divisor;
 };
 
 /* Start from {0}. */

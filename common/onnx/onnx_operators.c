@@ -103,6 +103,8 @@ static double calculate(int operation, const double *x, bool real) {
         return x[0] * x[1];
     case '/':
         return real ? x[0] / x[1] : trunc(x[0] / x[1]);
+    case '%':
+        return x[0] >= 0 && x[1] > 0 ? fmod(x[0], x[1]) : NAN; /* else it depends on `fmod` */
     case '=':
         return x[0] == x[1];
     case '!':
@@ -171,10 +173,11 @@ const struct onnx_operator onnx_operators_elementwise[] = {
     {" Sub ", elementwise, '-'},
     {" Mul ", elementwise, '*'},
     {" Div ", elementwise, '/'},
+    {" Mod ", elementwise, '%'},
     {" Equal ", elementwise, '='},
     {" Not ", elementwise, '!'},
     {" Where ", elementwise, '?'},
-    {" And Or Xor Greater GreaterOrEqual Less LessOrEqual Max Min Mean Sum Mod Pow PRelu BiasGelu ",
+    {" And Or Xor Greater GreaterOrEqual Less LessOrEqual Max Min Mean Sum Pow PRelu BiasGelu ",
      .infer = elementwise},
     {" CumSum ", .infer = cumulative_sum},
     {" DynamicQuantizeLinear ", .infer = quantize},

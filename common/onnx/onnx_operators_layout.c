@@ -62,6 +62,18 @@ static bool range(struct dry_run *run, const struct onnx_tensor *x, struct onnx_
     return true;
 }
 
+/* Tracing leaves the example's size in a shape, as PyTorch's attention does with its length. The
+ * constant then stands for that axis, so that later uses still show what the axis is. */
+static void pin_first_axis(struct dry_run *run, const struct onnx_tensor *x,
+                           struct onnx_tensor *y) {
+    uint64_t axis = x->rank ? dry_run_sole_axis(x->dims[0]) : 0;
+    if (y->rank > 1 && y->dims->value > 1 && !y->dims->axes && y->dims->value != x->dims->value &&
+        !(product(y, 1, y->rank).axes & axis)) {
+        y->dims->axes = axis;
+        run->pinned_axes |= axis;
+    }
+}
+
 static bool reshape(struct dry_run *run, const struct onnx_tensor *x, struct onnx_tensor *y) {
     *y = *x;
     if (!take_shape(y, dry_run_input(run, 1)))
@@ -72,6 +84,8 @@ static bool reshape(struct dry_run *run, const struct onnx_tensor *x, struct onn
             y->dims[i] = i < x->rank ? x->dims[i] : DRY_RUN_UNKNOWN;
         else if (y->dims[i].value == -1)
             y->dims[rest = i] = (struct onnx_number){1, 0};
+    if (run->to_the_end && rest != 0)
+        pin_first_axis(run, x, y);
     struct onnx_number given = x->ranked ? product(x, 0, x->rank) : DRY_RUN_UNKNOWN,
                        wanted = product(y, 0, y->rank);
     /* x.view(-1, N) before a dense layer means that each item has N elements. */

@@ -28,7 +28,7 @@ struct plan_axis {
 
 enum plan_values {
     PLAN_REALS,
-    PLAN_INTEGERS,  /* below `range` */
+    PLAN_INTEGERS,  /* below `range`; a divisor has 1 for 0 */
     PLAN_POSITIONS, /* from `first` along the last axis, starting again at `range` */
     PLAN_LISTED,    /* `listed`, repeated to fill each item */
 };

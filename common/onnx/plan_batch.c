@@ -6,6 +6,8 @@
 
 #include "common/onnx/plan_fit.h"
 
+#define SOUND_NAMES "^audio$ ^wav$ waveform$ ^pcm$ ^speech$ input_values"
+
 /* Exporters number the axes that nobody named: unk__12, s77, x:0. */
 static bool is_anonymous(const struct plan_axis *axis) {
     return *axis->name && strchr("0123456789", axis->name[strlen(axis->name) - 1]);
@@ -27,14 +29,60 @@ static bool is_used_within_items(const struct onnx_plan *plan, uint64_t bit) {
     return tied_to(plan, bit) & plan->uses.inner_axes;
 }
 
+/* Samples are a sound's if they come last, and a table's rows if they have features. */
+static bool is_named_samples(const struct plan_axis *axis) {
+    return is_named(axis, "samples") &&
+           (onnx_plan_name_has(axis->input->name, SOUND_NAMES) ||
+            (axis->index + 1 == axis->input->axes.count && axis->input->type != ONNX_STRING &&
+             !is_named(axis, "^n_samples$")));
+}
+
 /* Whether it is an axis within an item, by its use or else by its name. */
 static bool is_inner(const struct onnx_plan *plan, const struct plan_axis *axis) {
     if (is_used_within_items(plan, axis->bit))
         return true;
     return !(axis->index == 0 && axis->bit & plan->uses.batch_axes) && !is_anonymous(axis) &&
            !is_named(axis, "seqs sequences") &&
-           is_named(axis,
-                    "seq time length ^len _len past height width channel node edge ^t$ ^h$ ^w$");
+           (is_named_samples(axis) ||
+            is_named(axis, "seq time frame token length ^len _len past height width channel node "
+                           "edge ^s$ ^l$ ^t$ ^h$ ^w$"));
+}
+
+/* A graph network's pairs of nodes, such as `edge_index` of [2, edges]. */
+static bool has_edge_list(const struct onnx_plan *plan) {
+    bool names_graph = false;
+    for (size_t i = 0; i < plan->axes.count; i++)
+        names_graph |= is_named(plan->axes.at[i], "node edge");
+    for (size_t i = 0; i < plan->file->inputs.count; i++) {
+        const struct onnx_value *input = &plan->file->inputs.at[i];
+        if (input->axes.count != 2 || (input->type != ONNX_INT64 && input->type != ONNX_INT32))
+            continue;
+        if (input->axes.at[0].size == 2
+                ? names_graph || onnx_plan_name_has(input->name, "^edge _edge index indices adj")
+                : input->axes.at[1].size == 2 && onnx_plan_name_has(input->name, "^edge _edge"))
+            return true;
+    }
+    return false;
+}
+
+/* Whatever their axes are called, a plain list of sound or tokens is one item, and so are the
+ * matrices of a graph. */
+static void note_lone_items(struct onnx_plan *plan) {
+    bool is_graph = has_edge_list(plan);
+    for (size_t i = 0; i < plan->file->inputs.count; i++) {
+        const struct plan_input *input = &plan->inputs[i];
+        size_t rank = input->declared->axes.count;
+        bool is_sequence = rank == 1 && input->declared->type != ONNX_STRING &&
+                           onnx_plan_name_has(input->declared->name,
+                                              SOUND_NAMES " input_ids$ token_ids$ ^tokens$");
+        for (size_t j = 0; j < rank && (is_sequence || (is_graph && rank <= 2)); j++) {
+            const struct plan_axis *axis = onnx_plan_axis(plan, input, j);
+            if (axis && is_named_batch(axis))
+                break;
+            plan->uses.inner_axes |=
+                (axis ? axis->bit : plan_fit_fixed_bit(plan, input, j)) & ~plan->uses.batch_axes;
+        }
+    }
 }
 
 /* The input's first dynamic axis that is known to be a batch. */
@@ -95,10 +143,27 @@ static bool mark_named_axes(struct onnx_plan *plan) {
     return named;
 }
 
+/* Whether a first axis that is taken for the batch has a rival in its input, or may be a length. */
+static bool is_doubtful(struct onnx_plan *plan, const struct plan_input *input,
+                        const struct plan_axis *axis) {
+    if (input->declared->axes.count == 1)
+        return true;
+    const struct plan_axis *next = onnx_plan_axis(plan, input, 1);
+    if (!next || next->is_batch || is_inner(plan, next))
+        return false;
+    if (axis->bit & plan->uses.pinned_axes && !(next->bit & plan->uses.pinned_axes))
+        onnx_plan_remark(plan,
+                         "The batch is ambiguous: the graph fixes axis 0 of \"%s\" and leaves axis "
+                         "1 free. If axis 0 is time, set `batch_dim` to 1.",
+                         input->declared->name);
+    return !is_named(axis, "^n$");
+}
+
 /* Marks the dynamic batch axes, and returns whether there are any. Lists the choices that could
  * have gone the other way. */
 static bool mark_axes(struct onnx_plan *plan, struct strings *doubts) {
-    bool named = mark_named_axes(plan), found = named;
+    bool named = mark_named_axes(plan), found = named, doubtful = false;
+    struct strings guesses = {0};
     for (size_t i = 0; i < plan->axes.count; i++) {
         struct plan_axis *axis = plan->axes.at[i];
         if (axis->bit & plan->uses.batch_axes && !is_inner(plan, axis) && !has_mark(plan, axis)) {
@@ -118,12 +183,20 @@ static bool mark_axes(struct onnx_plan *plan, struct strings *doubts) {
             continue;
         }
         mark(plan, axis);
+        if (marked_axis(plan, input) == 0) {
+            bool is_column = is_anonymous(axis) && input->declared->axes.count == 2 &&
+                             input->declared->axes.at[1].size == 1; /* of one table */
+            doubtful |= is_doubtful(plan, input, axis) || (found && !is_column);
+            strings_take(&guesses,
+                         is_anonymous(axis)
+                             ? text_format("axis 0 of \"%s\" as the batch", name)
+                             : text_format("axis 0 of \"%s\" as the batch (%s)", name, axis->name));
+        }
         found = true;
-        const struct plan_axis *next =
-            input->declared->axes.count > 1 ? onnx_plan_axis(plan, input, 1) : NULL;
-        if (next && !next->is_batch && !is_inner(plan, next) && !is_named(axis, "^n$"))
-            strings_take(doubts, text_format("axis 0 of \"%s\" as the batch", name));
     }
+    for (size_t i = 0; doubtful && i < guesses.count; i++)
+        strings_add(doubts, guesses.at[i]);
+    strings_free(&guesses);
     return found;
 }
 
@@ -155,6 +228,7 @@ static int fixed_axis(const struct onnx_plan *plan, const struct plan_input *inp
 }
 
 static void infer_axes(struct onnx_plan *plan, struct strings *assumed) {
+    note_lone_items(plan);
     bool dynamic = mark_axes(plan, assumed);
     for (size_t i = 0; i < plan->file->inputs.count; i++) {
         struct plan_input *input = &plan->inputs[i];

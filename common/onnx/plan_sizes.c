@@ -175,8 +175,8 @@ static void remark(struct onnx_plan *plan) {
                              "batch. Set that name in `dims` to give them a fixed size.",
                              axis->name);
     }
-    char *flag =
-        text_format("--dim %s=N", assumed.count == 1 && !strchr(name, ' ') ? name : "NAME");
+    name = assumed.count == 1 && !strchr(name, ' ') ? name : "NAME";
+    char *flag = text_format("--dim %s=%s", name, onnx_plan_name_has(name, "^n$") ? "SIZE" : "N");
     onnx_plan_remark_using(plan, &assumed, flag);
     free(flag);
 }

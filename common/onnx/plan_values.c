@@ -4,6 +4,7 @@
 
 enum {
     UNKNOWN_RANGE = 2, /* 0 and 1 are valid for nearly any use of an integer */
+    DIVISOR_RANGE = 8, /* so that items still differ without the 0 */
     BYTE_RANGE = 256,
     SAMPLE_RATE = 16000,
     MAX_SETTINGS = 4 /* elements of an input that holds settings, not data */
@@ -178,9 +179,10 @@ static void choose_random(struct plan_input *input) {
     bool bytes =
         type == ONNX_UINT8 || type == ONNX_INT8 || is_named(input, "byte pixel ^image$ ^images$");
     input->values = is_real(input) ? PLAN_REALS : PLAN_INTEGERS;
-    input->range = input->declared->index_range ? (uint64_t)input->declared->index_range
-                   : bytes                      ? BYTE_RANGE
-                                                : UNKNOWN_RANGE;
+    input->range = input->declared->index_range  ? (uint64_t)input->declared->index_range
+                   : bytes                       ? BYTE_RANGE
+                   : input->declared->is_divisor ? DIVISOR_RANGE
+                                                 : UNKNOWN_RANGE;
 }
 
 static void choose(const struct onnx_plan *plan, const struct context *context,

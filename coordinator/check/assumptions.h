@@ -4,7 +4,8 @@
 
 #include "common/spec/model.h"
 
-/* For an ONNX model, prints that on stderr, or warns of what would fail its curves. */
-void assumptions_print(const struct spec_model *model);
+/* For an ONNX model, prints that on stderr, or warns of what would fail its curves and
+ * returns false. */
+bool assumptions_print(const struct spec_model *model);
 
 #endif

@@ -130,14 +130,20 @@ static size_t add_model(struct plan *plan, const struct spec_model *model, enum 
     return curves;
 }
 
-static void print_text(const struct plan *plan, const struct spec *spec, size_t curves) {
+static void print_text(const struct plan *plan) {
     table_print_titled(&plan->table, stdout, "The plan");
     if (table_rows(&plan->left_out)) {
         putchar('\n');
         table_print(&plan->left_out, FORMAT_TABLE, NULL, stdout);
     }
     putchar('\n');
-    if (spec->models.count)
+}
+
+static void print_verdict(const struct spec *spec, size_t failing, size_t curves) {
+    if (failing)
+        printf("The spec has %zu model%s, of which %zu will fail; the warnings say why. ",
+               spec->models.count, text_plural(spec->models.count), failing);
+    else if (spec->models.count)
         printf("The spec is valid and has %zu model%s. ", spec->models.count,
                text_plural(spec->models.count));
     printf("On devices like this host's, the plan has %zu curve%s.\n", curves, text_plural(curves));
@@ -152,17 +158,19 @@ void check_print_plan(const struct spec *spec, enum format format) {
         table_add_keys(&plan.table, "kind status reason");
     table_add_column(&plan.left_out, "left out here", STYLE_PLAIN);
     table_add_column(&plan.left_out, "why", STYLE_PLAIN);
-    size_t canary_curves = 0, curves = 0;
+    size_t canary_curves = 0, curves = 0, failing = 0;
     for (size_t i = 0; spec->canary_named && i < spec->canaries.count; i++)
         canary_curves += add_model(&plan, &spec->canaries.at[i], CURVE_CANARY);
     for (size_t i = 0; i < spec->models.count; i++)
         curves += add_model(&plan, &spec->models.at[i], CURVE_SWEEP);
-    if (plan.as_text) /* as in `run`, canaries count only when there is no model (--health) */
-        print_text(&plan, spec, spec->models.count ? curves : canary_curves);
+    if (plan.as_text)
+        print_text(&plan);
     else
         table_print(&plan.table, format, "plan", stdout);
     for (size_t i = 0; i < spec->models.count; i++)
-        assumptions_print(&spec->models.at[i]);
+        failing += !assumptions_print(&spec->models.at[i]);
+    if (plan.as_text) /* as in `run`, canaries count only when there is no model (--health) */
+        print_verdict(spec, failing, spec->models.count ? curves : canary_curves);
     strings_free(&plan.listed);
     table_free(&plan.table);
     table_free(&plan.left_out);

@@ -97,6 +97,92 @@ def test_a_name_that_the_graph_contradicts_is_called_ambiguous(tmp_path):
     assert "The batch is ambiguous" in run(lstm(tmp_path, ["batch", 1, 6]))["warning"]
 
 
+@pytest.mark.parametrize("shape", [["S", "N", 8], [None, None, 8]])
+def test_time_major_attention_with_a_traced_length_is_swept_on_axis_1(tmp_path, shape):
+    nodes = [
+        node("Mod", ["five", "three"], ["two"]),  # as PyTorch computes an axis
+        node("Shape", ["x"], ["sizes"]),
+        node("Slice", ["sizes", "one", "two"], ["n"]),
+        node("Concat", ["five", "n", "eight"], ["traced"], axis=0),
+        node("Reshape", ["x", "traced"], ["keys"]),
+        node("Transpose", ["x"], ["q"], perm=[1, 0, 2]),
+        node("Transpose", ["keys"], ["k"], perm=[1, 2, 0]),
+        node("Transpose", ["keys"], ["v"], perm=[1, 0, 2]),
+        node("MatMul", ["q", "k"], ["scores"]),
+        node("MatMul", ["scores", "v"], ["y"]),
+    ]
+    constants = ints(one=[1], three=[3], five=[5], eight=[8])
+    loaded = run(build(tmp_path, nodes, [value("x", shape)], constants))
+    assert 'axis 1 of "x" as the batch' in loaded["warning"] and [*loaded["sizes"].values()] == [5]
+
+
+@pytest.mark.parametrize(
+    ("operator", "constant"), [("Reshape", ints(c=[5, -1, 8])), ("Add", weights(c=(5, 1, 8)))]
+)
+def test_a_first_axis_that_the_graph_fixes_is_called_ambiguous(tmp_path, operator, constant):
+    nodes = [node(operator, ["x", "c"], ["y"])]
+    model = build(tmp_path, nodes, [value("x", [None, None, 8])], constant)
+    assert "The batch is ambiguous" in batchsweep("check", model["onnx"]).stderr
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        [value("x", ["samples"])],
+        [value("audio", [None])],
+        [value("audio", ["n_samples", 2]), value("gain", [])],
+        [value("mel", ["frames", 80])],
+        [value("input_ids", ["n"], "int64")],
+        [value("x", ["num_nodes", 8]), value("pairs", [2, None], "int64")],
+        [value("edge_index", [2, None], "int64"), value("x", [None, 8])],
+        [value("edge_index", [2, 30], "int64"), value("x", [10, 8])],
+    ],
+)
+def test_one_sequence_or_graph_is_one_item(tmp_path, inputs):
+    nodes = [node("Cast", [inputs[0].name], ["y"], to=TensorProto.FLOAT)]
+    assert run(build(tmp_path, nodes, inputs))["fixed_batch"] == 1
+
+
+@pytest.mark.parametrize(
+    ("shapes", "words"),
+    [
+        ({"x": ["n_samples", 4]}, ""),
+        ({"age": [None, 1], "height": [None, 1]}, ""),
+        ({"x": ["batch"]}, ""),
+        ({"x": ["n_samples"]}, 'axis 0 of "x" as the batch (n_samples)'),
+        ({"q": ["queries", 8], "d": ["docs", 8]}, '(queries), axis 0 of "d" as the batch (docs)'),
+    ],
+)
+def test_the_swept_axis_is_named_unless_it_is_plainly_the_batch(tmp_path, shapes, words):
+    loaded = run(echo(tmp_path, *(value(name, shape) for name, shape in shapes.items())))
+    assert "fixed_batch" not in loaded
+    assert words in loaded["warning"] and bool(words) == bool(loaded["warning"])
+
+
+@pytest.mark.parametrize(("before", "operator"), [("Identity", "Div"), ("Abs", "Mod")])
+def test_no_divisor_is_zero(tmp_path, before, operator):
+    nodes = [
+        node(before, ["b"], ["divisor"]),
+        node(operator, ["a", "divisor"], ["result"]),
+        node("Concat", ["b", "result"], ["both"], axis=1),
+        node("Cast", ["both"], ["y"], to=TensorProto.FLOAT),
+    ]
+    model = build(tmp_path, nodes, [value(name, ["n", 50], "int64") for name in "ab"])
+    assert set(items(model)[0][:50]) == set(range(1, 8))
+
+
+def test_check_says_which_models_will_fail(tmp_path):
+    (tmp_path / "list").mkdir()
+    images = helper.make_tensor_sequence_value_info("images", TensorProto.FLOAT, [3, "h", "w"])
+    good = echo(tmp_path, value("x", ["batch", "N"]))
+    models = [good, good | {"constants": {"z": 1}}, echo(tmp_path / "list", images)]
+    named = [model | {"name": name} for name, model in zip("abc", models, strict=True)]
+    (tmp_path / "s.json").write_text(json.dumps({"models": named}))
+    done = batchsweep("check", tmp_path / "s.json")
+    assert "3 models, of which 2 will fail" in done.stdout and "is valid" not in done.stdout
+    assert "`--dim N=SIZE`" in done.stderr and "export the model with a tensor" in done.stderr
+
+
 def test_a_batch_may_come_last(tmp_path):
     nodes, constants = [node("MatMul", ["w", "x"], ["y"])], weights(w=(2, 8))
     model = build(tmp_path, nodes, [value("x", [8, "sequences"])], constants)

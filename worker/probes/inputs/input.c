@@ -10,6 +10,9 @@ enum {
 
 bool input_list_read(struct input_list *inputs, struct onnx_plan *plan, struct reply *reply) {
     const struct onnx_file *file = plan->file;
+    struct error error = {0};
+    if (!onnx_file_takes_tensors(file, &error))
+        return reply_unsupported(reply, "%s", error.message);
     inputs->count = file->inputs.count;
     inputs->at = memory_new(inputs->count, sizeof *inputs->at);
     inputs->items = GENERATOR_ITEMS;
@@ -136,7 +139,7 @@ static double value_at(const struct input_tensor *tensor, size_t item, size_t in
     if (plan->values == PLAN_REALS)
         return generator_real(input->stream, item * tensor->item_elements + index);
     if (plan->values == PLAN_INTEGERS)
-        return (double)random_integer(tensor, item, index);
+        return fmax((double)random_integer(tensor, item, index), input->declared->is_divisor);
     size_t last = input->rank - (input->batch_axis == (int)input->rank - 1 ? 2 : 1);
     return (double)((plan->first + index % (size_t)tensor->dims[last]) % input->range);
 }
