@@ -71,6 +71,8 @@ static void pin_first_axis(struct dry_run *run, const struct onnx_tensor *x,
         !(product(y, 1, y->rank).axes & axis)) {
         y->dims->axes = axis;
         run->pinned_axes |= axis;
+        if (axis && x->rank == 3 && y->rank == 3) /* keys are reshaped by the queries' batch */
+            dry_run_equal(run, x->dims[1], (struct onnx_number){x->dims[1].value, y->dims[1].axes});
     }
 }
 

@@ -171,6 +171,13 @@ static bool mark_axes(struct onnx_plan *plan, struct strings *doubts) {
             found = true;
         }
     }
+    /* An axis that comes after time is better evidence than one that merely comes first. */
+    for (size_t i = 0; !found && i < plan->file->inputs.count; i++) {
+        struct plan_axis *axis = leading_axis(plan, &plan->inputs[i], false);
+        found = axis && axis->index > 0 && tied_to(plan, axis->bit) != axis->bit;
+        if (found)
+            mark(plan, axis);
+    }
     for (size_t i = 0; i < plan->file->inputs.count; i++) {
         const struct plan_input *input = &plan->inputs[i];
         const char *name = input->declared->name;

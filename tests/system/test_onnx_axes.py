@@ -98,22 +98,25 @@ def test_a_name_that_the_graph_contradicts_is_called_ambiguous(tmp_path):
 
 
 @pytest.mark.parametrize("shape", [["S", "N", 8], [None, None, 8]])
-def test_time_major_attention_with_a_traced_length_is_swept_on_axis_1(tmp_path, shape):
+@pytest.mark.parametrize("queries", ["x", "target"])
+def test_time_major_attention_with_a_traced_length_is_swept_on_axis_1(tmp_path, shape, queries):
     nodes = [
         node("Mod", ["five", "three"], ["two"]),  # as PyTorch computes an axis
-        node("Shape", ["x"], ["sizes"]),
+        node("Shape", [queries], ["sizes"]),
         node("Slice", ["sizes", "one", "two"], ["n"]),
         node("Concat", ["five", "n", "eight"], ["traced"], axis=0),
         node("Reshape", ["x", "traced"], ["keys"]),
-        node("Transpose", ["x"], ["q"], perm=[1, 0, 2]),
+        node("Transpose", [queries], ["q"], perm=[1, 0, 2]),
         node("Transpose", ["keys"], ["k"], perm=[1, 2, 0]),
         node("Transpose", ["keys"], ["v"], perm=[1, 0, 2]),
         node("MatMul", ["q", "k"], ["scores"]),
         node("MatMul", ["scores", "v"], ["y"]),
     ]
     constants = ints(one=[1], three=[3], five=[5], eight=[8])
-    loaded = run(build(tmp_path, nodes, [value("x", shape)], constants))
-    assert 'axis 1 of "x" as the batch' in loaded["warning"] and [*loaded["sizes"].values()] == [5]
+    inputs = [value(name, shape) for name in sorted({queries, "x"})]
+    loaded = run(build(tmp_path, nodes, inputs, constants))
+    assert all(f'axis 1 of "{name}" as the batch' in loaded["warning"] for name in (queries, "x"))
+    assert loaded["sizes"][shape[0] or "x:0"] == 5
 
 
 @pytest.mark.parametrize(
