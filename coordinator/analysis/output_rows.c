@@ -13,6 +13,9 @@ static const double NOISE_MARGIN = 6;
  * by design only if the smallest batch has it too. */
 static const double SLIGHT_DEPENDENCE = 0.1;
 
+/* Dynamic quantisation is the coarsest kind: PyTorch's gives MiniLM an error of 0.5. */
+static const double DYNAMIC_QUANTISATION_LIMIT = 0.75;
+
 static double error_of_batch(const struct output_rows *rows, const struct dtype *precision) {
     const struct row *alone = rows->of[CHECK_ALONE];
     return difference_of(rows->of[CHECK_BATCH], alone, spread_scale(spread_of(alone), precision))
@@ -62,7 +65,8 @@ void rows_reference_free(struct rows_reference *reference) {
     free(reference->alone.outputs.at);
 }
 
-/* Whether the output is too random to compare. If it is only a little, the noise sets the limit. */
+/* Whether the output changes from call to call by more than the limit allows for. If so, that noise
+ * sets the limit from here on. */
 static bool is_random(struct comparison *comparison, const struct output_traits *traits) {
     static const struct tolerance by_default = {false, NAN, NAN, NAN};
     double needed = NOISE_MARGIN * traits->noise;
@@ -70,7 +74,11 @@ static bool is_random(struct comparison *comparison, const struct output_traits 
         return false;
     comparison->widened = needed;
     comparison->tolerance = &by_default;
-    return needed > MAX_DERIVED_LIMIT;
+    return true;
+}
+
+static bool is_too_random(const struct output_traits *traits) {
+    return NOISE_MARGIN * traits->noise > MAX_DERIVED_LIMIT;
 }
 
 /* Whether the rest of the batch explains why its rows differ from those alone, and the curve's
@@ -96,7 +104,7 @@ static bool judge_batch(struct comparison comparison, int64_t size,
                          batch->batch);
     if (rows->fit >= FIT_MISSING || !batch->batch)
         return false;
-    if (is_random(&comparison, traits)) {
+    if (is_random(&comparison, traits) && is_too_random(traits)) {
         comparison_check_not_zero(&comparison, batch, alone);
         return false;
     }
@@ -191,12 +199,12 @@ static void judge_against(struct comparison comparison, int64_t size,
     struct row expected[CHECK_ITEMS];
     comparable_rows(alone, reference->alone.outputs.at[output].of[CHECK_ALONE], expected);
     check_not_nan(&comparison, expected);
-    bool too_random = is_random(&comparison, traits);
-    if (too_random || comparison.widened)
+    bool random = is_random(&comparison, traits);
+    if (random)
         comparison_unchecked(&comparison,
                              "changes from call to call on %s, as with a random operator",
                              comparison.against);
-    if (too_random) {
+    if (random && is_too_random(traits)) {
         comparison_check_not_zero(&comparison, alone, expected);
         if (alone->count >= MANY_VALUES)
             comparison_check_not_constant(&comparison, alone, expected);
@@ -255,6 +263,9 @@ void rows_judge(const struct point *point, const struct rows_reference *own,
                                         .verdict = verdict};
         bool depends = judge_batch(comparison, point->batch, &own->traits[i]);
         comparison.against = against;
+        if (precision->tolerance >= MAX_DERIVED_LIMIT && own->traits[i].dependence > 0 &&
+            own->traits[i].dependence <= DYNAMIC_QUANTISATION_LIMIT)
+            comparison.widened = DYNAMIC_QUANTISATION_LIMIT;
         comparison.precision = other->tolerance > precision->tolerance ? other : precision;
         if (i < reference->alone.outputs.count)
             judge_against(comparison, point->batch, reference, i, depends);

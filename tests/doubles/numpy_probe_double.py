@@ -138,6 +138,8 @@ OTHERS = {
     "bias_only": lambda x: W[0] * 100 + plain(x) * 0,
     "alike_reversed": lambda x: (W[0] * 100 + plain(x))[::-1],
     "faint_signal": lambda x: W[0] * 100 + plain(x) / 100,
+    "coarse_dynamic": lambda x: RIGHT["quantised"](x) + 0.55 * plain(x[:, ::-1]),
+    "scaled_input": lambda x: plain(x * (1 + x[:, :1])),
     "ones": lambda x: plain(x) * 0 + 1,
     "coarse": lambda x: W[0] * 100 + plain(x[:, ::-1]) / 10,
     "neighbour_leak": lambda x: plain(x) + np.roll(plain(x), 1, 0) / 2 * (len(x) > 1),

@@ -22,7 +22,8 @@ LOW = {  # a model, the int8 build that stands for it, and the sizes at which th
     "garbage": ("plain", "random_length", {1, 8}),
     "mixed": ("plain", "centred", {1, 8}),
     "nan": ("plain", "log", {1, 8}),
-    "dynamic": ("plain", "off_by_a_fifth", set()),
+    "static": ("plain", "off_by_a_fifth", set()),
+    "dynamic": ("scaled_input", "coarse_dynamic", set()),
     "normalised": ("centred", "centred", set()),
 }
 
@@ -169,6 +170,10 @@ def test_a_precision_that_hides_the_items_is_unchecked(tmp_path):
     sweep.run()
     (low,) = sweep.curves("--filter-in", "dtype:int8")
     assert not wrong_sizes(low) and "differs too little between the items" in messages(low)
+
+
+def test_dynamic_quantisation_may_pass_the_limit_of_static(report):
+    assert counted(curve_of(report, "dynamic", "int8"))[0]["output_error"] > 0.5
 
 
 def test_the_report_remarks_on_items_that_affect_each_other(report):

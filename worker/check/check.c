@@ -154,17 +154,20 @@ static bool read_output(struct check *check, size_t output, struct layout layout
 /* Takes the layout that fits best. If several fit alike, the values decide. */
 static bool choose_layout(struct check *check, size_t output, const struct row *alone,
                           const struct arrangement *arrangement) {
+    const struct output_shape *shapes = check->shapes[output];
     struct layout layout = {0};
+    enum row_fit best_fit = reader_fit(&check->reader, output, layout, shapes, arrangement);
     VEC(struct layout) best = {0};
-    enum row_fit best_fit = FIT_NONE;
-    do {
-        enum row_fit fit =
-            reader_fit(&check->reader, output, layout, check->shapes[output], arrangement);
-        best.count = fit < best_fit ? 0 : best.count;
-        best_fit = fit < best_fit ? fit : best_fit;
-        if (fit == best_fit && (fit <= FIT_PADDED || !best.count))
+    vec_push(&best, layout);
+    while (layout_next(&layout, &check->reader.shapes[output])) {
+        enum row_fit fit = reader_fit(&check->reader, output, layout, shapes, arrangement);
+        if (fit < best_fit)
+            best.count = 0;
+        if (fit < best_fit || (fit == best_fit && fit <= FIT_PADDED)) {
             vec_push(&best, layout);
-    } while (layout_next(&layout, &check->reader.shapes[output]));
+            best_fit = fit;
+        }
+    }
 
     bool ok = true;
     double least = INFINITY;

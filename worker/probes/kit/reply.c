@@ -59,7 +59,7 @@ void reply_warn(struct reply *reply, const char *format, ...) {
     struct text warning = {0};
     const char *earlier = json_text(reply->fields, "warning", NULL);
     if (earlier)
-        text_addf(&warning, "%s; ", earlier);
+        text_addf(&warning, "%s%s ", earlier, text_ends_with(earlier, ".") ? "" : ";");
     TEXT_ADD_ARGUMENTS(&warning, format);
     reply_text(reply, "warning", warning.data);
     free(warning.data);
