@@ -70,49 +70,54 @@ def encode(texts):
 
 # The model, its sample, what the probe says, and the output's batch axis.
 LAYOUTS = {
-    "images": (detect, [rand(3, 16, 16), rand(3, 20, 16)], 'the list "0"', 0),
-    "one image in a list": (detect, [rand(3, 4, 4)], 'the list "0"', 0),
-    "images to images": (lambda xs: [2 * x for x in xs], [rand(3, 8, 8)] * 2, 'list "0"', 0),
-    "images and targets": (detect, ([rand(3, 8, 8)], [{"boxes": rand(5, 4)}]), '"0", "1"', 0),
+    "images": (detect, [rand(3, 16, 16), rand(3, 20, 16)], 'the list "images"', 0),
+    "one image in a list": (detect, [rand(3, 4, 4)], 'the list "images"', 0),
+    "images to images": (lambda xs: [2 * x for x in xs], [rand(3, 8, 8)] * 2, 'list "xs"', 0),
+    "images and targets": (
+        detect,
+        ([rand(3, 8, 8)], [{"boxes": rand(5, 4)}]),
+        '"images", "targets"',
+        0,
+    ),
     "dicts": (
         lambda items: detect([item["image"] for item in items]),
         [{"image": rand(3, 8, 8), "height": 8}, {"image": rand(3, 9, 8), "height": 9}],
-        'the list "0"',
+        'the list "items"',
         0,
     ),
-    "sounds": (lambda xs: [x.mean() for x in xs], [rand(90), rand(70)], 'the list "0"', 0),
+    "sounds": (lambda xs: [x.mean() for x in xs], [rand(90), rand(70)], 'the list "xs"', 0),
     "equal sounds": (torch.stack, [rand(9), rand(9)], 'the list "0"', 0),
-    "texts": (encode, ["a query", "another"], 'the list "0"', 0),
-    "pairs of texts": (lambda ps: encode(map("".join, ps)), [("a b", "c d")], 'the list "0"', 0),
+    "texts": (encode, ["a query", "another"], 'the list "texts"', 0),
+    "pairs of texts": (lambda ps: encode(map("".join, ps)), [("a b", "c d")], 'the list "ps"', 0),
     "messages": (
         lambda messages: encode([{"user": each["text"]}[each["role"]] for each in messages]),
         [{"role": "user", "text": "a query"}],
-        'the list "0"',
+        'the list "messages"',
         0,
     ),
-    "a word": (encode, ["query"], 'the list "0"', 0),
-    "an array of texts": (encode, np.array(["a query", "another"]), 'the list "0"', 0),
+    "a word": (encode, ["query"], 'the list "texts"', 0),
+    "an array of texts": (encode, np.array(["a query", "another"]), 'the list "texts"', 0),
     "a tensor and texts": (
         lambda x, texts: x + encode(texts),
         {"x": rand(2, 2), "texts": ("a query", "another")},
         'axis 0 of "x" and the list "texts"',
         0,
     ),
-    "a tensor and labels": (lambda x, _: x, (rand(2, 2), list("abc")), 'no batch axis in "1"', 0),
+    "a tensor and labels": (lambda x, _: x, (rand(2, 2), list("abc")), 'no batch axis in "_"', 0),
     "a tensor and numbers": (
         lambda x, scales: [row * scale for row, scale in zip(x, scales)],
         (rand(2, 4), [2.0, 3.0]),
-        'and the list "1"',
+        'and the list "scales"',
         0,
     ),
-    "a recurrent state": (GRU, (rand(3, 5, 4), rand(2, 3, 8)), 'axis 1 of "1"', 0),
-    "as many layers as items": (GRU, (rand(2, 5, 4), rand(2, 2, 8)), 'axis 1 of "1"', 0),
-    "time first": (nn.LSTM(4, 8), rand(5, 2, 4), 'axis 1 of "0"', 1),
-    "as many steps as items": (nn.GRU(4, 8), rand(2, 2, 4), 'axis 1 of "0"', 1),
+    "a recurrent state": (GRU, (rand(3, 5, 4), rand(2, 3, 8)), 'axis 1 of "hx"', 0),
+    "as many layers as items": (GRU, (rand(2, 5, 4), rand(2, 2, 8)), 'axis 1 of "hx"', 0),
+    "time first": (nn.LSTM(4, 8), rand(5, 2, 4), 'axis 1 of "input"', 1),
+    "as many steps as items": (nn.GRU(4, 8), rand(2, 2, 4), 'axis 1 of "input"', 1),
     "time first, with a state": (
         nn.LSTM(4, 8),
         (rand(5, 1, 4), (rand(1, 1, 8), rand(1, 1, 8))),
-        'axis 1 of "0", "1.0", "1.1"',
+        'axis 1 of "input", "hx.0", "hx.1"',
         1,
     ),
     "time first, with a mask": (
@@ -121,14 +126,19 @@ LAYOUTS = {
         'axis 0 of "src_key_padding_mask" and axis 1 of "src"',
         1,
     ),
-    "a shared mask": (ENCODER, (rand(2, 5, 4), causal(5)), 'no batch axis in "1"', 0),
-    "as many tokens as items": (ENCODER, (rand(3, 3, 4), causal(3)), 'no batch axis in "1"', 0),
-    "a table first": (lambda t, x: x @ t.T, (rand(9, 4), rand(2, 4)), 'no batch axis in "0"', 0),
+    "a shared mask": (ENCODER, (rand(2, 5, 4), causal(5)), 'no batch axis in "src_mask"', 0),
+    "as many tokens as items": (
+        ENCODER,
+        (rand(3, 3, 4), causal(3)),
+        'no batch axis in "src_mask"',
+        0,
+    ),
+    "a table first": (lambda t, x: x @ t.T, (rand(9, 4), rand(2, 4)), 'no batch axis in "t"', 0),
     "one image": (CLASSIFIER, rand(3, 16, 16), "one item", 0),
     "one image, which a layer takes": (CONV, rand(3, 16, 16), "one item", 0),
     "perhaps one image": (torch.relu, rand(3, 8, 8), "could be one image", 0),
     "one vector": (nn.Linear(4, 3), rand(4), "one item", 0),
-    "one sequence": (nn.GRU(4, 8), rand(5, 4), "added a batch axis as axis 1", 1),
+    "one sequence": (nn.GRU(4, 8), rand(5, 4), "a new axis 1 as the batch", 1),
     "sorted lengths": (by_length, (rand(3, 6, 4), torch.tensor([6, 4, 2])), "falling order", 0),
     "two sorted lengths": (by_length, (rand(2, 6, 4), [6, 4]), "falling order", 0),
 }
@@ -221,7 +231,7 @@ def test_a_file_fills_tensors_but_not_lists(tmp_path):
     np.save(file, np.zeros((3, 2)) + [[0], [10], [20]])
     loaded = Loaded(lambda x, texts: x + encode(texts), (rand(2, 2), ["a", "bb"]), inputs=file)
     assert loaded.infer([2, 1, 0])[0][:, 0].tolist() == [21, 12, 1]
-    with pytest.raises(errors.Failed, match='cannot fill the list "0"'):
+    with pytest.raises(errors.Failed, match='cannot fill the list "texts"'):
         Loaded(encode, ["a", "b"], inputs=file)
 
 
@@ -276,3 +286,84 @@ def test_constants_fix_inputs_by_name(tmp_path):
 def test_constants_that_do_not_fit(constants, message):
     with pytest.raises(errors.Failed, match=message):
         Loaded(scaled, (rand(2, 2), 1, torch.ones(2, 1, dtype=torch.int8)), constants=constants)
+
+
+@pytest.mark.parametrize("sample", [(torch.ones(2, 1),), {"x": torch.ones(2, 1)}])
+def test_constants_set_parameters_that_the_sample_leaves_out(sample, tmp_path):
+    def model(x, scale=1, shift=0, *, steps=()):
+        return x * scale + shift + steps.pop()
+
+    np.save(tmp_path / "x.npy", [[1.0], [2]])
+    entry = {"constants": {"shift": 10, "steps": [100]}, "inputs": str(tmp_path / "x.npy")}
+    assert Loaded(model, sample, **entry).infer([1, 0])[0].tolist() == [[112], [111]]
+    with pytest.raises(errors.Failed, match='"step", but the inputs are "x", "scale", "shift", "s'):
+        Loaded(model, sample, constants={"step": 1})
+
+
+def test_the_names_in_the_warning_work_in_the_spec(tmp_path):
+    model, sample = nn.LSTM(4, 8), rand(5, 2, 4)
+    said = 'Using axis 1 of "input" as the batch. Set it with `batch_dim`.'
+    assert Loaded(model, sample).warning == said
+    np.savez(tmp_path / "x.npz", steps=rand(5, 6, 4), labels=rand(6))
+    file = {"file": str(tmp_path / "x.npz"), "names": {"steps": "input"}}
+    loaded = Loaded(model, sample, batch_dim={"input": 1}, inputs=file)
+    assert not loaded.warning
+    loaded.check(1)
+
+
+def test_an_argument_that_gives_the_batch_size_follows_it():
+    def model(x, bsz, heads):
+        return x.view(bsz, heads, -1).sum(1)
+
+    for sample in (rand(2, 6), 2, 2), {"x": rand(1, 6), "bsz": np.int64(1), "heads": 2}:
+        loaded = Loaded(model, sample)
+        assert 'as the batch, with "bsz" set to the batch size' in loaded.warning
+        loaded.check()
+        assert loaded.infer([0] * 4)[0].shape == (4, 3)
+
+
+@pytest.mark.parametrize("size, constants", [(32, {}), (2, {"batch_size": 2})])
+def test_a_batch_size_argument_may_be_a_setting(size, constants):
+    loaded = Loaded(
+        lambda x, batch_size: x * batch_size, (torch.ones(2), size), constants=constants
+    )
+    assert loaded.infer([0] * 3)[0].tolist() == [size] * 3
+
+
+def propagate(x, edge_index, edge_attr=1):
+    return torch.zeros_like(x).index_add(0, edge_index[1], x[edge_index[0]] * edge_attr)
+
+
+EDGES = torch.tensor([[0, 1, 2, 3, 4], [1, 2, 3, 4, 5]])
+
+
+@pytest.mark.parametrize(
+    "model, sample",
+    [
+        (propagate, (rand(6, 4), EDGES)),
+        (propagate, (rand(6, 4), EDGES, rand(5, 1))),
+        (lambda edges, x: propagate(x, edges.T).mean(0), (EDGES.T, rand(6, 4))),
+        (lambda x, src, dst: propagate(x, (src, dst)), (rand(6, 4), *EDGES)),
+        (lambda g: propagate(g.x, g.edges), (types.SimpleNamespace(x=rand(6, 4), edges=EDGES),)),
+    ],
+)
+def test_a_graph_is_one_item(model, sample):
+    loaded = Loaded(model, sample)
+    assert loaded.reply["fixed_batch"] == 1 and "one item" in loaded.warning
+    assert_allclose(loaded.infer([0])[0], model(*sample), atol=1e-6)
+
+
+def test_missing_rows_are_left_to_the_check():
+    loaded = Loaded(lambda x: x[:4], rand(2, 3))
+    loaded.ask("prepare", batch=8)
+    loaded.ask("run", count=1)
+    with pytest.raises(errors.Unsupported):
+        loaded.ask("output")
+    assert loaded.infer([0] * 8)[0].shape == (4, 3)
+
+
+def test_only_a_model_that_seeds_itself_draws_from_a_fixed_key():
+    with pytest.raises(errors.Unsupported, match="random numbers from a fixed key"):
+        Loaded(lambda x: torch.manual_seed(0) and x + rand(x.shape), rand(2, 3)).infer([0, 1])
+    noisy = Loaded(lambda x: x + rand(x.shape), rand(2, 3))
+    assert (noisy.infer([0])[0] != noisy.infer([0])[0]).all()

@@ -34,6 +34,22 @@ def test_a_model_that_goes_wrong_from_batch_8(tmp_path):
     assert curve["recommended_batch"] < 8
 
 
+@pytest.mark.parametrize(
+    "end, size, status", [("crash", 3, "crashed"), ("hang", 2, "timeout"), ("oom", 2, "oom")]
+)
+def test_a_model_that_does_not_survive_a_trial_keeps_its_smaller_sizes(end, size, status, tmp_path):
+    need_frameworks("torch")
+    model = {
+        "python": f"{MODELS}/tiny.py:torch_fragile",
+        "options": {"end": end, "from": size},
+        "point_timeout_s": 2 if end == "hang" else 600,
+    }
+    spec = {"models": [model], "backends": ["torch-eager"], "batch_sizes": [size - 1, size]}
+    (curve,) = sweep(tmp_path, {**spec, "search": "all", "measure": "num_steps"})
+    assert {p["batch"]: p["status"] for p in curve["points"]} == {size - 1: "ok", size: status}
+    assert curve["recommended_batch"] == size - 1
+
+
 def test_backends_of_other_frameworks_are_no_failure(tmp_path):
     need_frameworks("torch", "jax", "tensorflow")
     spec = {"models": [{"python": f"{MODELS}/tiny.py:jax_dense"}], "batch_sizes": [2]}

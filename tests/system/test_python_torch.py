@@ -46,7 +46,7 @@ def test_describe_says_what_is_not_installed():
         ("torch-eager", tiny("exits"), "failed", "SystemExit: usage: train.py"),
         ("torch-eager", {"python": "absent.py:f"}, "failed", "absent.py"),
         ("torch-eager", tiny("no_framework", batch_dim=2), "failed", "shape is [5, 4]"),
-        ("torch-eager", tiny("no_framework", batch_dim={"x": 0}), "failed", 'inputs are "0"'),
+        ("torch-eager", tiny("no_framework", batch_dim={"y": 0}), "failed", "inputs are"),
     ],
 )
 def test_refusals_import_no_framework(backend, model, error, message):

@@ -64,10 +64,27 @@ def test_keras_takes_named_inputs_as_one_dict():
 def test_a_traced_model_with_a_list_of_items():
     with python_probe("jax") as probe:
         reply = probe.load("jax", tiny("jax_images"))
-        assert 'the list "0"' in reply["warning"] and reply["dtype"] == "fp32"
+        assert 'the list "images"' in reply["warning"] and reply["dtype"] == "fp32"
         probe.ask("prepare", batch=3)
         brightness, rows = inferred(probe.ask, [1, 1, 0])
         assert_allclose([brightness, rows], [[0.25, 0.25, 0.5], [9, 9, 8]], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "backend, function, entry",
+    [
+        ("jax", "jax_noisy", {"options": {"key": "PRNGKey", "items": 2}}),
+        ("jax", "jax_noisy", {"options": {"key": "PRNGKey", "items": 5}, "batch_dim": 0}),
+        ("jax", "jax_noisy", {"options": {"key": "key", "items": 2}}),
+        ("tensorflow", "tensorflow_noisy", {}),
+    ],
+)
+def test_a_random_key_is_not_batched_and_its_noise_is_not_checked(backend, function, entry):
+    with python_probe(backend) as probe:
+        assert "fixed_batch" not in probe.load(backend, tiny(function, **entry))
+        assert_allclose(probe.outputs(7), SAMPLE[:2], atol=0.1)
+        reply = probe.ask("infer", "unsupported", positions=[], items=[], rest=0)
+        assert reply["message"] == "the model draws random numbers from a fixed key"
 
 
 def test_a_traced_model_with_only_texts_is_refused():

@@ -1,5 +1,8 @@
 """Tiny models for the Python probe's tests. Each imports only its own framework."""
 
+import os
+import time
+
 import numpy as np
 
 WEIGHTS = np.linspace(-1, 1, 12, dtype="float32").reshape(4, 3)
@@ -126,6 +129,31 @@ def torch_raises_from_4():
         return model(x) / 0
 
     return guarded, sample
+
+
+def torch_fragile(options):
+    model, sample = torch_dense()
+    ends = {"crash": os.abort, "hang": lambda: time.sleep(600), "oom": lambda: bytearray(1 << 40)}
+    return lambda x: model(x) if len(x) < options["from"] else ends[options["end"]](), sample
+
+
+def jax_noisy(options):
+    import jax
+
+    def model(key, x):
+        return x + jax.random.uniform(key, x.shape) / 100
+
+    return model, (getattr(jax.random, options["key"])(0), SAMPLE[: options["items"]])
+
+
+def tensorflow_noisy():
+    import tensorflow as tf
+
+    @tf.function
+    def model(x, seed):
+        return x + tf.random.stateless_uniform(x.shape, seed) / 100
+
+    return model, (SAMPLE[:2], tf.constant([1, 2]))
 
 
 def torch_restless():

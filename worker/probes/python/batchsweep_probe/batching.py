@@ -3,8 +3,8 @@
 The plain layout has the batch on axis 0 of every tensor, or where `batch_dim` says. It is taken if
 the model runs with it, unless a layer shows that this axis is something else, such as time. So an
 ordinary model is called twice. Otherwise the layout wins whose outputs follow the batch best. If
-none runs, the sample may be a single item without a batch axis, or the model may have its batch
-size built in.
+none runs, the sample may be a single item without a batch axis, such as an image or a graph, or the
+model may have its batch size built in.
 """
 
 from __future__ import annotations
@@ -21,7 +21,8 @@ from .sample import Layout, Sample
 from .trials import ALL_FOLLOW, BEST_SCORE, Trial
 
 MAX_TRIALS = 32
-ADVICE = 'set "batch_dim" if that is wrong'
+ADVICE = "Set it with `batch_dim`."
+OTHERWISE = "If it has a batch axis, set `batch_dim`."
 
 
 @dataclasses.dataclass
@@ -82,12 +83,37 @@ class Search:
         self.sample = sample
         self.tried: list[Candidate] = []
 
+    def using(self, layout: Layout, doubt: str = "") -> str:
+        return f"Using {layouts.describe(self.sample, layout, ' as the batch')}{doubt}. {ADVICE}"
+
+    def shapes(self, tensors: list[Input]) -> str:
+        return ", ".join(f"{self.sample.quoted([t.name])} is {list(t.shape)}" for t in tensors)
+
     def is_plain(self, candidate: Candidate) -> bool:
         return layouts.is_plain(self.sample, candidate.layout)
 
+    def is_graph(self, candidate: Candidate) -> bool:
+        """Whether the batch would be a graph's edges, which no output follows.
+
+        They are integers that number the rows of an input without a batch axis.
+        """
+        sample, (_, layout, trial) = self.sample, candidate
+        if sample.batch_dim is not None or self.is_plain(candidate) or trial.failure:
+            return False
+        return not trial.score() and any(
+            max(self.engine.flatten(edges.read(...)).tolist(), default=0) < nodes.shape[0]
+            for edges in sample.tensors
+            if edges.name in layout.axes and tree.kind(edges.element_type) == "integer"
+            for nodes in sample.tensors
+            if nodes.name not in layout.axes and nodes.shape[1:]
+            if nodes.name.count(".") <= edges.name.count(".")  # weights are nested deeper
+        )
+
     def is_credible(self, candidate: Candidate) -> bool:
         reading, layout, trial = candidate
-        if trial.failure or (trial.layers_agree() is False and self.sample.batch_dim is None):
+        if trial.failure or self.is_graph(candidate):
+            return False
+        if trial.layers_agree() is False and self.sample.batch_dim is None:
             return False
         if reading.shown_by == "second axis":  # many models take any size there, as a length
             return bool(trial.layers_agree()) or (
@@ -98,7 +124,7 @@ class Search:
     def try_reading(self, reading: Reading) -> Candidate | None:
         fallback = None
         for layout in layouts.layouts(self.sample, reading):
-            if len(self.tried) == MAX_TRIALS or any(c.trial.out_of_memory for c in self.tried):
+            if len(self.tried) == MAX_TRIALS or any(c.trial.too_large for c in self.tried):
                 break
             if any(layout == each.layout for each in self.tried):
                 continue
@@ -137,13 +163,13 @@ class Search:
 
     def accept(self, candidate: Candidate) -> Batching:
         sample, layout = self.sample, candidate.layout
-        assumed = layouts.describe(sample, layout)
-        is_guess = bool(layout.lists) or not self.is_plain(candidate)
+        doubt = ""
+        is_guess = bool(layout.lists or sample.following(layout)) or not self.is_plain(candidate)
         if not is_guess and sample.batch_dim is None:
             is_guess = bool(layouts.unbatched_lists(sample, layout))
             if any(map(layouts.is_image, sample.tensors)) and not candidate.trial.layers_agree():
-                is_guess, assumed = True, f"{assumed}, although the shape could be one image's"
-        remarks = [f"Assumed that the batch is {assumed}; {ADVICE}."] if is_guess else []
+                is_guess, doubt = True, ", although the shape could be one image's"
+        remarks = [self.using(layout, doubt)] if is_guess else []
         return Batching(layout, candidate.trial.outlines, remarks)
 
     def as_one_item(self, whole: Trial) -> Batching | None:
@@ -156,16 +182,16 @@ class Search:
         is_vector = len(first.shape) == 1 and tree.is_floating(first.element_type)
         if not (whole.failure or is_item or is_vector):
             return None
-        said = f'Assumed that the sample is one item ("{first.name}" is {list(first.shape)})'
+        said = f"Using the sample as one item ({self.shapes([first])})"
         for axis in 0, 1:
             layout = layouts.one_item(self.sample, axis)
             trial = Trial(self.engine, self.sample.inputs(layout))
             if not trial.failure and trial.score() and trial.layers_agree() is not False:
-                remark = f"{said}, and added a batch axis as axis {axis}; {ADVICE}."
+                remark = f"{said}, and a new axis {axis} as the batch. {ADVICE}"
                 return Batching(layout, trial.outlines, [remark])
         if whole.failure or not is_item:
             return None
-        remark = f"{said}. The model takes no batch of them, so only batch 1 is swept; {ADVICE}."
+        remark = f"{said}. The model takes no batch of them, so only batch 1 is swept. {OTHERWISE}"
         return Batching(Layout({}), whole.outlines, [remark], fixed_batch=1)
 
     def as_fixed(self, plain: Candidate, whole: Trial) -> Batching:
@@ -177,13 +203,13 @@ class Search:
             trial = Trial(self.engine, inputs, [other])
             # A single item may merely be broadcast to the built-in size.
             is_broadcast = other == 1 and trial.shapes() == whole.shapes() != []
-            return trial.out_of_memory or not (trial.failure or is_broadcast)
+            return trial.too_large or not (trial.failure or is_broadcast)
 
         if len(outlines) > 1 or any(map(takes, sorted({1, 2 * size} - {size}))):
             return Batching(plain.layout, outlines)
         remark = (
             f"The model has batch size {size} built in, so only that is swept; if the batch is not "
-            f'{layouts.describe(self.sample, plain.layout)}, set "batch_dim". '
+            f"{layouts.describe(self.sample, plain.layout)}, set `batch_dim`. "
             f"Another size gives {plain.trial.failure}"
         )
         return Batching(plain.layout, outlines, [remark], fixed_batch=size)
@@ -191,16 +217,20 @@ class Search:
     def run(self) -> Batching:
         if candidate := self.best():
             return self.accept(candidate)
-        if short := next((each for each in self.tried if each.trial.out_of_memory), None):
-            return Batching(short.layout, {})
+        if short := next((each for each in self.tried if each.trial.too_large), None):
+            return self.accept(short)
         whole = Trial(self.engine, self.sample.inputs(Layout({})), [1])
+        shapes = self.shapes(self.sample.tensors)
+        if not whole.failure and any(map(self.is_graph, self.tried)):
+            remark = (
+                f"Using the sample as one item ({shapes}), because no output follows an axis that "
+                f"can grow, so only batch 1 is swept. {OTHERWISE}"
+            )
+            return Batching(Layout({}), whole.outlines, [remark], fixed_batch=1)
         if batching := self.as_one_item(whole):
             return batching
         plain = next(filter(self.is_plain, self.tried), None)
         if plain is None and not any(each.layout.lists for each in self.tried[:1]):
-            shapes = ", ".join(
-                f'"{each.name}" is {list(each.shape)}' for each in self.sample.tensors
-            )
             raise Failed(
                 (f"{whole.failure}; " if whole.failure else "")
                 + f"the inputs hold different numbers of items ({shapes}), and no batch of them "
@@ -208,11 +238,8 @@ class Search:
             )
         plain = plain or self.tried[0]
         if not plain.trial.failure:
-            remark = (
-                f"Assumed that the batch is {layouts.describe(self.sample, plain.layout)}, "
-                f"although the model's layers do not take it for their batch; {ADVICE}."
-            )
-            return Batching(plain.layout, plain.trial.outlines, [remark])
+            doubt = ", although the model's layers do not take it for their batch"
+            return Batching(plain.layout, plain.trial.outlines, [self.using(plain.layout, doubt)])
         # A model that fails on its own sample is reported when a point runs.
         return Batching(plain.layout, {}) if whole.failure else self.as_fixed(plain, whole)
 
@@ -225,12 +252,12 @@ def find(engine: Engine, sample: Sample) -> Batching:
     layout = batching.layout
     if engine.traces and not sample.tensors:
         raise Failed(
-            f"a traced model takes the list {layouts.some(layout.lists)} as a constant, so its "
-            "work would not be timed; pass tensors, such as token ids or a tensor of strings"
+            f"a traced model takes the list {layouts.some(sample, layout.lists)} as a constant, so "
+            "its work would not be timed; pass tensors, such as token ids or a tensor of strings"
         )
     if levelled := sorted(sample.constant & {*layout.axes, *layout.lists}):
         batching.remarks.append(
-            f"The model needs {layouts.some(levelled)} in falling order, and items are repeated "
-            "and reordered, so every item gets the first item's value."
+            f"The model needs {layouts.some(sample, levelled)} in falling order, and items are "
+            "repeated and reordered, so every item gets the first item's value."
         )
     return batching

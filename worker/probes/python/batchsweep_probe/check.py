@@ -7,7 +7,7 @@ from typing import Any
 
 from .check_items import CheckItems
 from .check_outputs import CheckOutputs
-from .errors import Failed
+from .errors import Failed, Unsupported
 from .inputs import Inputs
 from .point import Point
 from .request import Json
@@ -39,6 +39,8 @@ class Check:
         rest = index(request, "rest", len(self.items))
         if len(positions) != len(wanted):
             raise Failed('"positions" and "items" must have the same length')
+        if point.engine.draws_from_fixed_key():  # so a row's noise depends on its position
+            raise Unsupported("the model draws random numbers from a fixed key")
         point.release()
         items = {number: self.items[number] for number in {rest, *wanted}}
         results = point.infer(items[rest], {at: items[n] for at, n in zip(positions, wanted)})

@@ -5,18 +5,18 @@ from __future__ import annotations
 import dataclasses
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 
 from . import tree
 from .errors import Failed
-from .inputs import Input, quoted
+from .inputs import Input, by_position, quoted, renamed
 from .request import Json
 
 
-def filled(each: Input, value: Any) -> Input:
+def filled(each: Input, value: Any, aliases: Mapping[str, str]) -> Input:
     """One number fills the tensor, and a list is repeated along the axes that it lacks."""
     try:
         given = np.array(value)
@@ -33,30 +33,35 @@ def filled(each: Input, value: Any) -> Input:
     except (ValueError, TypeError, OverflowError):
         pass
     raise Failed(
-        f'"constants" gives {json.dumps(value)} for input "{each.name}", which takes '
-        f"{each.element_type} values in the shape {list(each.shape)}; give one value, or an item's"
+        f'"constants" gives {json.dumps(value)} for input {quoted([each.name], aliases)}, '
+        f"which takes {each.element_type} values in the shape {list(each.shape)}; "
+        "give one value, or an item's"
     )
 
 
-def apply(constants: Json, template: Any, aliases: Mapping[str, str]) -> Any:
-    """An input that is passed by position also answers to its parameter's name."""
+def apply(
+    constants: Json, template: Any, aliases: Mapping[str, str], optional: Collection[str]
+) -> tuple[Any, Json]:
+    """The new template, and the constants for `optional` parameters that the sample leaves out."""
     names: list[str] = []
-    unused = dict(constants)
+    unused = {by_position(name, aliases): value for name, value in constants.items()}
 
     def is_named(name: str, value: Any) -> bool:
-        names.append(aliases.get(name, name))
-        return isinstance(value, Input) or (bool(name) and bool({name, names[-1]} & unused.keys()))
+        names.append(name)
+        return isinstance(value, Input) or (bool(name) and name in unused)
 
     def change(name: str, old: Any) -> Any:
-        key = name if name in unused else aliases.get(name, name)
-        if key not in unused:
+        if name not in unused:
             return old
-        new = unused.pop(key)
+        new = unused.pop(name)
         if isinstance(old, (list, tuple)) and not isinstance(new, list):
-            return [filled(each, new) if isinstance(each, Input) else new for each in old]
-        return filled(old, new) if isinstance(old, Input) else new
+            return [filled(each, new, aliases) if isinstance(each, Input) else new for each in old]
+        return filled(old, new, aliases) if isinstance(old, Input) else new
 
     changed = tree.replace(template, change, is_named, objects=True)
-    if unused:
-        raise Failed(f'"constants" names {quoted(unused)}, but the inputs are {quoted(names[1:])}')
-    return changed
+    if unknown := [name for name in unused if name not in optional]:
+        known = dict.fromkeys(renamed(name, aliases) for name in [*names[1:], *optional])
+        raise Failed(
+            f'"constants" names {quoted(unknown, aliases)}, but the inputs are {quoted(known)}'
+        )
+    return changed, unused

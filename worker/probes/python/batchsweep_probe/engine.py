@@ -107,6 +107,10 @@ class Engine(ABC):
         """What the user should know of how the model was set up."""
         return []
 
+    def draws_from_fixed_key(self) -> bool:
+        """Whether the model, as last compiled, draws the same random numbers at every call."""
+        return False
+
     def compilations(self) -> int:
         """A count that grows whenever a call triggers a compilation."""
         return 0

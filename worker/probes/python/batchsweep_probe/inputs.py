@@ -6,7 +6,9 @@ an `ItemList` in the place of each list that has an entry for each item.
 
 from __future__ import annotations
 
+import copy
 import dataclasses
+import enum
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,6 +20,20 @@ from .tree import Tensor
 
 Shape = tuple[int, ...]
 Item = dict[str, Any]  # by input name: an Input that holds one item, or a list's entry
+
+
+class Placeholder(enum.Enum):
+    BATCH_SIZE = enum.auto()  # in a template, for an argument that gives the number of items
+
+
+def renamed(name: str, aliases: Mapping[str, str]) -> str:
+    """Such as "cache.keys" for "1.keys", where the model's second parameter is `cache`."""
+    head, dot, rest = name.partition(".")
+    return aliases.get(head, head) + dot + rest
+
+
+def by_position(name: str, aliases: Mapping[str, str]) -> str:
+    return renamed(name, {alias: position for position, alias in aliases.items()})
 
 
 def part(tensor: Tensor, index: Any) -> Tensor:
@@ -102,8 +118,9 @@ def order(arange: Callable[[int], Tensor], size: int, count: int) -> Tensor:
 class Batch:
     """The arguments of a call with `size` items: a template whose lists have been written out."""
 
-    def __init__(self, template: Any, size: int) -> None:
+    def __init__(self, template: Any, size: int, keywords: Mapping[str, Any]) -> None:
         self.template = template
+        self.keywords = keywords
         self.size = size
         self.all: list[Input] = slots(template)
 
@@ -111,9 +128,10 @@ class Batch:
         """The model's call with these tensors for `all`, in new copies of their containers."""
         remaining = iter(tensors)
         arguments = fill(self.template, lambda _: next(remaining))
+        keywords = copy.deepcopy(self.keywords)
         if isinstance(arguments, dict):
-            return functools.partial(model, **arguments)
-        return functools.partial(model, *arguments)
+            return functools.partial(model, **arguments, **keywords)
+        return functools.partial(model, *arguments, **keywords)
 
 
 class Inputs:
@@ -122,11 +140,14 @@ class Inputs:
         template: Any,
         source: Literal["sample", "file", "generator"] = "sample",
         aliases: Mapping[str, str] | None = None,
+        keywords: Mapping[str, Any] | None = None,
     ) -> None:
-        """`template` is a tuple or a dict of arguments. `aliases` names those in a tuple."""
+        """`template` is a tuple or a dict of arguments. `aliases` names those in a tuple, and
+        `keywords` are further arguments, which hold no tensors."""
         self.template = template
         self.source = source
         self.aliases = aliases or {}
+        self.keywords = keywords or {}
         found = slots(template)
         self.all = [each for each in found if isinstance(each, Input)]
         self.lists = [each for each in found if isinstance(each, ItemList)]
@@ -134,7 +155,7 @@ class Inputs:
         self.varying = [each for each in batched if not each.is_constant]
         # A file gives no entries for lists, which keep repeating the sample's.
         counted = [each for each in self.varying if source != "file" or isinstance(each, Input)]
-        counts = {each.name: each.count for each in counted}
+        counts = {renamed(each.name, self.aliases): each.count for each in counted}
         self.items: int = min(counts.values(), default=1)
         if self.items == 0 or self.items != max(counts.values(), default=1):
             listed = ", ".join(f'"{name}" has {count}' for name, count in counts.items())
@@ -154,11 +175,17 @@ class Inputs:
                 return item_at(position)[each.name]
             return each.item(0 if position == 0 else 1 if position == size - 1 else position + 1)
 
-        def written_out(each: Any) -> Any:
+        def written_out(_name: str, each: Any) -> Any:
+            if each is Placeholder.BATCH_SIZE:
+                return size
             return each if isinstance(each, Input) else [entry(each, at) for at in range(size)]
 
-        return Batch(fill(self.template, written_out), size)
+        def is_open(name: str, value: object) -> bool:
+            return value is Placeholder.BATCH_SIZE or is_slot(name, value)
+
+        template = tree.replace(self.template, written_out, is_open, objects=True)
+        return Batch(template, size, self.keywords)
 
 
-def quoted(names: Iterable[str]) -> str:
-    return ", ".join(f'"{name}"' for name in names)
+def quoted(names: Iterable[str], aliases: Mapping[str, str] | None = None) -> str:
+    return ", ".join(f'"{renamed(name, aliases or {})}"' for name in names)

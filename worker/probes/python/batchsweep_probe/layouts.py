@@ -11,7 +11,7 @@ import numbers
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
-from .inputs import Input, quoted, slots
+from .inputs import Input, slots
 from .sample import Layout, Sample, is_within
 
 MAX_LAYOUTS = 8  # of one reading
@@ -40,7 +40,9 @@ def is_of_numbers(entries: Any) -> bool:
 def readings(sample: Sample) -> list[Reading]:
     """The likeliest first."""
     # Weights that are passed to the model are nested, unlike its input.
-    tensors = sorted((t for t in sample.tensors if t.shape), key=lambda t: "." in t.name)
+    tensors = [each for each in sample.tensors if each.shape]
+    tensors = [each for each in tensors if not sample.is_random_key(each)] or tensors
+    tensors.sort(key=lambda each: "." in each.name)
     sizes = [
         each.shape[axis]
         for each in tensors
@@ -84,6 +86,8 @@ def axis_options(sample: Sample, each: Input, reading: Reading) -> list[int | No
     likely = [1, 0] if reading.shown_by == "second axis" else [0, 1] if each.shape[2:] else [0]
     if each.name.endswith("cache_position"):  # in transformers, one for each token
         likely = []
+    if sample.is_random_key(each) and not all(map(sample.is_random_key, sample.tensors)):
+        likely = []
     matching = [axis for axis, size in enumerate(each.shape) if size == reading.items]
     return [*(a for a in likely if a in matching), None, *(a for a in matching if a not in likely)]
 
@@ -126,19 +130,20 @@ def is_plain(sample: Sample, layout: Layout) -> bool:
     return not layout.is_one_item and all(
         layout.axes.get(each.name) == sample.given_axes.get(each.name, 0)
         for each in sample.tensors
-        if each.shape and not each.is_shared
+        if each.shape and not each.is_shared and not sample.is_random_key(each)
     )
 
 
 def one_item(sample: Sample, axis: int) -> Layout:
     batched = (each for each in sample.tensors if each.shape and not each.is_shared)
+    batched = (each for each in batched if not sample.is_random_key(each))
     return Layout({each.name: min(axis, len(each.shape)) for each in batched}, (), True)
 
 
-def some(names: Iterable[str]) -> str:
+def some(sample: Sample, names: Iterable[str]) -> str:
     listed = list(names)
     more = f" and {len(listed) - MAX_NAMES} more" if len(listed) > MAX_NAMES else ""
-    return quoted(listed[:MAX_NAMES]) + more
+    return sample.quoted(listed[:MAX_NAMES]) + more
 
 
 def unbatched_lists(sample: Sample, layout: Layout) -> list[str]:
@@ -155,14 +160,17 @@ def unbatched_lists(sample: Sample, layout: Layout) -> list[str]:
     ]
 
 
-def describe(sample: Sample, layout: Layout) -> str:
-    """Such as: axis 0 of "x" and the list "texts", with no batch axis in "mask"."""
+def describe(sample: Sample, layout: Layout, role: str = "") -> str:
+    """Such as: axis 0 of "x" and the list "texts"`role`, with no batch axis in "mask"."""
     places = [
-        f"axis {axis} of {some(name for name, own in layout.axes.items() if own == axis)}"
+        f"axis {axis} of {some(sample, (n for n, own in layout.axes.items() if own == axis))}"
         for axis in sorted(set(layout.axes.values()))
     ]
-    places += [f"the list {some(layout.lists)}"] if layout.lists else []
+    places += [f"the list {some(sample, layout.lists)}"] if layout.lists else []
     others = [each.name for each in sample.tensors if each.shape and each.name not in layout.axes]
     others += unbatched_lists(sample, layout)
     shared = [name for name in others if not any(is_within(name, each) for each in layout.lists)]
-    return " and ".join(places) + (f", with no batch axis in {some(shared)}" if shared else "")
+    details = [f"no batch axis in {some(sample, shared)}"] if shared else []
+    if following := sample.following(layout):
+        details.append(f"{some(sample, following)} set to the batch size")
+    return " and ".join(places) + role + (f", with {' and '.join(details)}" if details else "")

@@ -9,6 +9,7 @@ from . import batching, memory, startup
 from .engine import Engine
 from .errors import Unsupported
 from .request import ELEMENT_TYPES, Json, Load
+from .restart import supervisor
 from .session import Session
 from .trials import Trial
 from .user_model import UserModel
@@ -24,7 +25,7 @@ def lowest_precision(engine: Engine) -> str | None:
     """A model's own precision, which sets the output check's tolerance."""
     used = {each.element_type for each in engine.inputs.batch(1).all}
     # This may trace the model. A failure is reported later, when a point runs.
-    with contextlib.suppress(Exception):
+    with contextlib.suppress(Exception), supervisor.survivable():
         used.update(engine.weight_types())
     return next((dtype for dtype, element in ELEMENT_TYPES.items() if element in used), None)
 

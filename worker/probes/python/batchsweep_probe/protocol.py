@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import math
 import os
 import socket
 import sys
@@ -12,6 +13,7 @@ from typing import Any, NoReturn
 
 from . import errors, loading
 from .request import Json, Load
+from .restart import supervisor
 from .session import Session
 
 DESCRIPTOR = 3
@@ -36,7 +38,9 @@ class Server:
         if self.load_was_asked:
             raise errors.Failed("a probe serves one load")
         self.load_was_asked = True
-        self.session, reply = loading.start(Load.parse(request))
+        load = Load.parse(request)
+        supervisor.fork(load.model.get("point_timeout_s", math.inf))
+        self.session, reply = loading.start(load)
         return {**reply, **(self.session.check.reply_fields() if self.session.check else {})}
 
     def dispatch(self, request: Any) -> Json:

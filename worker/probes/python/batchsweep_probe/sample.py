@@ -5,17 +5,29 @@ from __future__ import annotations
 import dataclasses
 import inspect
 import numbers
+import re
 import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from . import tree
 from .errors import Failed
-from .inputs import Input, Inputs, ItemList, is_slot, quoted, slots
+from .inputs import (
+    Input,
+    Inputs,
+    ItemList,
+    Placeholder,
+    by_position,
+    is_slot,
+    quoted,
+    renamed,
+    slots,
+)
 from .request import Json
 
 # Their items have no axis in common.
 UNBATCHABLE = ("PackedSequence", "RaggedTensor", "SparseTensor")
+BATCH_SIZE_NAME = re.compile(r"(.*\.)?((n|num)?_?batch|batch_?(size|sz|len)|bsz?)", re.IGNORECASE)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,6 +46,13 @@ def signature_of(model: Any) -> inspect.Signature | None:
         return inspect.signature(function)
     except (TypeError, ValueError):
         return None
+
+
+def parameters_of(model: Any) -> list[inspect.Parameter]:
+    """Those that have a name of their own, unlike *args."""
+    signature = signature_of(model)
+    found = signature.parameters.values() if signature else ()
+    return [each for each in found if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
 
 
 def accepts(signature: inspect.Signature, *arguments: Any, **keywords: Any) -> bool:
@@ -83,6 +102,10 @@ def is_uniform_list(name: str, value: object) -> bool:
     )
 
 
+def is_integer(value: object) -> bool:
+    return isinstance(value, numbers.Integral) and not isinstance(value, bool)
+
+
 def is_within(name: str, key: str) -> bool:
     return f"{name}.".startswith(f"{key}.")
 
@@ -98,14 +121,30 @@ class Sample:
         arguments = sample if isinstance(sample, (tuple, Mapping)) else (sample,)
         self.template = tree.replace(arguments, to_input, is_tensor_like, objects=True)
         self.is_one_argument = takes_one_argument(model, self.template)
-        signature = None if self.is_one_argument else signature_of(model)
-        names = signature.parameters if signature and isinstance(self.template, tuple) else ()
-        self.aliases = {str(position): name for position, name in enumerate(names)}
+        parameters = parameters_of(model)
+        is_spread = isinstance(arguments, tuple) and not self.is_one_argument
+        self.aliases = {
+            str(position): each.name
+            for position, each in enumerate(parameters[: len(arguments) if is_spread else 0])
+            if each.kind != each.KEYWORD_ONLY
+        }
+        self.keywords: Json = {}
         self.constant: set[str] = set()  # inputs in which every item is the first
         if entry.get("constants"):
             from . import constants
 
-            self.template = constants.apply(entry["constants"], self.template, self.aliases)
+            optional = [each.name for each in parameters if each.default is not each.empty]
+            self.template, self.keywords = constants.apply(
+                entry["constants"], self.template, self.aliases, optional
+            )
+        fixed = {by_position(name, self.aliases) for name in entry.get("constants") or ()}
+        self.size_arguments: dict[str, int] = {
+            name: value
+            for name, value in self.leaves(lambda n, v: is_slot(n, v) or is_integer(v))
+            if is_integer(value)
+            and BATCH_SIZE_NAME.fullmatch(renamed(name, self.aliases))
+            and name not in fixed
+        }
         self.tensors: list[Input] = slots(self.template)
         self.lists: dict[str, Any] = {
             name: value
@@ -113,10 +152,30 @@ class Sample:
             if not isinstance(value, Input)
         }
         self.batch_dim: Any = entry.get("batch_dim")
+        if isinstance(self.batch_dim, dict):
+            self.batch_dim = {by_position(n, self.aliases): a for n, a in self.batch_dim.items()}
         self.given_axes = self.read_batch_dim({name for name, _ in tree.leaves(arguments)})
 
     def leaves(self, is_leaf: tree.IsLeaf) -> list[tuple[str, Any]]:
         return tree.leaves(self.template, is_leaf, objects=True)
+
+    def quoted(self, names: Iterable[str]) -> str:
+        return quoted(names, self.aliases)
+
+    def is_random_key(self, each: Input) -> bool:
+        """Whether it looks like a raw key of JAX, or the seed of a stateless op of TensorFlow."""
+        is_named = re.search("seed|rng", renamed(each.name, self.aliases).lower())
+        is_key = each.element_type == "uint32" or (is_named and "int" in each.element_type)
+        return bool(is_key) and each.shape == (2,) and len(self.tensors) > 1
+
+    def following(self, layout: Layout) -> list[str]:
+        """The arguments that give the batch size: those named so that equal the sample's."""
+        sizes = [len(self.lists[name]) for name in layout.lists] + [
+            1 if layout.is_one_item else each.shape[layout.axes[each.name]]
+            for each in self.tensors
+            if each.name in layout.axes
+        ]
+        return [name for name, value in self.size_arguments.items() if value in sizes]
 
     def key_for(self, name: str) -> str | None:
         """An entry of `batch_dim` covers what is nested under its name; the longest wins."""
@@ -128,19 +187,23 @@ class Sample:
         names = [*self.lists, *(each.name for each in self.tensors)]
         for named in self.batch_dim if isinstance(self.batch_dim, dict) else ():
             if not any(is_within(name, named) for name in names):
-                raise Failed(f'"batch_dim" names "{named}", but the inputs are {quoted(names)}')
+                raise Failed(
+                    f'"batch_dim" names {self.quoted([named])}, '
+                    f"but the inputs are {self.quoted(names)}"
+                )
         default = 0 if isinstance(self.batch_dim, dict) else self.batch_dim
         axes: dict[str, int | None] = {}
         for each in self.tensors:
             key = self.key_for(each.name)
-            if key is None and (default is None or each.name not in outside_objects):
+            is_guessed = each.name not in outside_objects or self.is_random_key(each)
+            if key is None and (default is None or is_guessed):
                 continue
             axis = default if key is None else self.batch_dim[key]
             if not each.shape and key != each.name:
                 axis = None
             if axis is not None and not 0 <= axis < len(each.shape):
                 raise Failed(
-                    f'"batch_dim" is {axis} for input "{each.name}", '
+                    f'"batch_dim" is {axis} for input {self.quoted([each.name])}, '
                     f"whose shape is {list(each.shape)}"
                 )
             axes[each.name] = axis if axis is None else int(axis)
@@ -148,8 +211,11 @@ class Sample:
 
     def inputs(self, layout: Layout, template: Any = None) -> Inputs:
         """`template` may stand in for the sample's own."""
+        following = self.following(layout)
 
         def arrange(name: str, value: Any) -> Any:
+            if name in following:
+                return Placeholder.BATCH_SIZE
             if name in layout.lists:
                 return ItemList(name, value, name in self.constant)
             value = dataclasses.replace(
@@ -162,10 +228,11 @@ class Sample:
         arranged = tree.replace(
             template or self.template,
             arrange,
-            lambda name, value: name in layout.lists or is_slot(name, value),
+            lambda name, value: name in layout.lists or name in following or is_slot(name, value),
             objects=True,
         )
-        return Inputs((arranged,) if self.is_one_argument else arranged, "sample", self.aliases)
+        arguments = (arranged,) if self.is_one_argument else arranged
+        return Inputs(arguments, "sample", self.aliases, self.keywords)
 
     def call(self, model: Callable[..., Any]) -> Any:
         """Calls the model with the sample as the user gave it."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from . import errors, tree
 from .errors import Failed
-from .inputs import Input, Inputs, fill, quoted
+from .inputs import Input, Inputs, by_position, fill, quoted, renamed
 from .tree import Tensor
 
 NAMELESS = ""  # the array of a .npy file
@@ -52,7 +52,9 @@ def match(arrays: dict[str, Tensor], names: dict[str, str], inputs: Inputs) -> d
     found = ", ".join(f'"{name}"' if name else "one array without a name" for name in arrays)
     found = found or "no array"
     names = {
-        NAMELESS if NAMELESS in arrays else ours.removeprefix("/"): theirs
+        NAMELESS if NAMELESS in arrays else ours.removeprefix("/"): by_position(
+            theirs, inputs.aliases
+        )
         for ours, theirs in names.items()
     }
     expected = [each.name for each in inputs.all]
@@ -60,20 +62,25 @@ def match(arrays: dict[str, Tensor], names: dict[str, str], inputs: Inputs) -> d
         if ours not in arrays:
             raise Failed(f'"names" has "{ours}", but the file holds {found}')
         if theirs not in expected:
-            raise Failed(f'"names" has "{theirs}", but the inputs are {quoted(expected)}')
+            known = quoted(expected, inputs.aliases)
+            raise Failed(f'"names" has "{theirs}", but the inputs are {known}')
     batched = [each for each in inputs.varying if isinstance(each, Input)]
     if inputs.lists and not batched:
-        lists = quoted(each.name for each in inputs.lists)
+        lists = quoted((each.name for each in inputs.lists), inputs.aliases)
         raise Failed(f"a file cannot fill the list {lists}; return its items in the sample")
     batched = batched or inputs.all
-    matched = {name: array for name, array in arrays.items() if name not in names}
+    matched = {
+        by_position(name, inputs.aliases): array
+        for name, array in arrays.items()
+        if name not in names
+    }
     matched.update({theirs: arrays[ours] for ours, theirs in names.items()})
     if len(arrays) == 1 and len(batched) == 1 and not matched.keys() & set(expected):
         return {batched[0].name: next(iter(arrays.values()))}
     if missing := [each.name for each in batched if each.name not in matched]:
         raise Failed(
-            f"expected {quoted(missing)}, found {found}; map the file's names to the model's "
-            'with "inputs": {"file": ..., "names": {...}}'
+            f"expected {quoted(missing, inputs.aliases)}, found {found}; map the file's names to "
+            'the model\'s with "inputs": {"file": ..., "names": {...}}'
         )
     return matched
 
@@ -118,10 +125,14 @@ def apply(entry: Any, inputs: Inputs, constants: Collection[str] = ()) -> Inputs
         arrays = match(open_arrays(entry["file"]), entry.get("names", {}), inputs)
 
         def from_file(each: Any) -> Any:
-            is_fixed = each.name in constants or inputs.aliases.get(each.name) in constants
+            is_fixed = each.name in constants or renamed(each.name, inputs.aliases) in constants
             is_given = isinstance(each, Input) and each.name in arrays and not is_fixed
-            return substitute(each, arrays[each.name]) if is_given else each
+            if not is_given:
+                return each
+            # Its messages use the parameter's name.
+            named = dataclasses.replace(each, name=renamed(each.name, inputs.aliases))
+            return dataclasses.replace(substitute(named, arrays[each.name]), name=each.name)
 
-        return Inputs(fill(inputs.template, from_file), "file")
+        return Inputs(fill(inputs.template, from_file), "file", inputs.aliases, inputs.keywords)
     except Failed as failure:
         raise Failed(f"{entry['file']}: {failure}") from failure

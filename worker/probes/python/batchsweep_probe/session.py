@@ -8,7 +8,7 @@ import math
 import time
 from typing import TYPE_CHECKING, Any
 
-from . import outputs, tree
+from . import errors, outputs, tree
 from .engine import Engine
 from .errors import Failed, Unsupported
 from .point import Point
@@ -107,4 +107,7 @@ class Session:
             parts = (t if point.size == 1 else tree.along(t, a, position) for t, a in batched)
             return outputs.subsample([self.engine.flatten(part) for part in parts])
 
-        return {"first": item(0), "last": item(point.size - 1)}
+        try:
+            return {"first": item(0), "last": item(point.size - 1)}
+        except Exception as exception:  # such as a missing row, which is for the check to judge
+            raise Unsupported(f"cannot read the outputs: {errors.reason(exception)}") from exception

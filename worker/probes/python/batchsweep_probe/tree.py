@@ -24,8 +24,13 @@ def is_tensor(value: object) -> bool:
         and hasattr(value, "dtype")
         and not isinstance(value, type)
         and not any(base.__name__ == "generic" for base in type(value).__mro__)
-        and not element_type(value).startswith("key<")
+        and not is_typed_key(value)
     )
+
+
+def is_typed_key(value: object) -> bool:
+    """What `jax.random.key` gives. It passes through whole."""
+    return hasattr(value, "dtype") and element_type(value).startswith("key<")
 
 
 def is_ragged(value: object) -> bool:
@@ -77,6 +82,8 @@ def attributes(value: Any) -> dict[str, Any] | None:
     try:
         blank(value)
     except TypeError:
+        return None
+    if is_typed_key(value):
         return None
     slots = (name for base in type(value).__mro__ for name in vars(base).get("__slots__", ()))
     state = {name: getattr(value, name) for name in slots if hasattr(value, name)}

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import math
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from . import errors, tree
 from .engine import Engine, LayerCall
 from .inputs import Inputs, Shape
+from .restart import Fatal, supervisor
 
 # At batch size 1 a model may squeeze its batch axis away.
 SIZES = (2, 3)
+HUNG_AFTER_S, HUNG_FACTOR = 30, 20  # times the call before
 BEST_SCORE = 5
 ALL_FOLLOW = 3  # the lowest score at which every output follows the batch
 
@@ -37,17 +41,20 @@ class Trial:
         self.outlines: dict[int, Any] = {}
         self.layers: list[list[LayerCall]] = []
         self.failure = ""
-        self.out_of_memory = False
+        self.too_large = False  # it ran out of memory, crashed or hung
+        timeout_s = math.inf
         for size in sizes:
+            started = time.monotonic()
             try:
-                with engine.watching_layers() as calls:
+                with supervisor.survivable(timeout_s), engine.watching_layers() as calls:
                     self.outlines[size] = tree.outline(engine.trial(inputs.batch(size)))
                 self.layers.append(calls)
+                timeout_s = HUNG_AFTER_S + HUNG_FACTOR * (time.monotonic() - started)
             except errors.Unsupported:
                 raise
             except Exception as exception:
                 self.failure = errors.reason(exception)
-                self.out_of_memory = errors.is_out_of_memory(exception)
+                self.too_large = isinstance(exception, Fatal) or errors.is_out_of_memory(exception)
                 print(f"while looking for the batch axes, at size {size}: {self.failure}")
                 return
 
@@ -63,6 +70,6 @@ class Trial:
 
     def layers_agree(self) -> bool | None:
         """Whether the first layer whose input grew saw a larger batch. None if unknown."""
-        few, many = self.layers
+        few, many = [*self.layers, [], []][:2]
         pairs = zip(few, many) if len(few) == len(many) else ()
         return next((a.batch != b.batch for a, b in pairs if a.shape != b.shape), None)

@@ -24,13 +24,15 @@ def cast(value: Any, dtype: Any) -> Tensor:
     return np.asarray(value).astype(dtype)
 
 
-def is_traced_function(value: Any) -> bool:
-    return any(hasattr(each, "eqns") for each in (value if type(value) is tuple else [value]))
+def called_by(equation: Any) -> list[Any]:
+    """The traced functions among its parameters, such as a loop's body."""
+    groups = (value if type(value) is tuple else [value] for value in equation.params.values())
+    return [each for group in groups for each in group if hasattr(each, "eqns")]
 
 
 def apply(equation: Any, operands: list[Tensor], dtype: Any) -> list[Tensor]:
     primitive, parameters = equation.primitive, dict(equation.params)
-    if inner := [value for value in parameters.values() if is_traced_function(value)]:
+    if inner := called_by(equation):
         if primitive.name in CALLS:
             return evaluate(inner[0], dtype, *operands)
         raise Unsupported(

@@ -17,6 +17,16 @@ from ..inputs import Batch
 from ..tree import Tensor
 from . import jax_cast
 
+DRAWING_PRIMITIVES = {"random_bits", "random_gamma", "threefry2x32", "rng_bit_generator"}
+
+
+def draws(jaxpr: Any) -> bool:
+    return any(
+        equation.primitive.name in DRAWING_PRIMITIVES
+        or any(map(draws, jax_cast.called_by(equation)))
+        for equation in jaxpr.eqns
+    )
+
 
 class JaxJit(Engine):
     def start(self) -> None:
@@ -74,11 +84,15 @@ class JaxJit(Engine):
     def compile(self, batch: Batch) -> Bind:
         # jit would copy the weights that the model closes over into the program of each batch size.
         traced = self.trace(batch)
+        self.jaxpr = traced.jaxpr
         weights = jax.device_put(list(traced.consts), self.device)
         with self.compiling():
             program = jax.jit(functools.partial(jax.core.eval_jaxpr, traced.jaxpr))
             compiled = program.lower(weights, *self.signature(batch, cast=True)).compile()
         return lambda tensors: functools.partial(compiled, weights, *tensors)
+
+    def draws_from_fixed_key(self) -> bool:
+        return draws(self.jaxpr)
 
     def wait(self, outputs: Any) -> None:
         jax.block_until_ready(outputs)

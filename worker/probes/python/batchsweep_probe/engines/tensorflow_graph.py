@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,6 +16,8 @@ from ..inputs import Batch
 from ..request import Json
 from ..tree import Tensor
 from . import tensorflow_cast
+
+STATELESS_RANDOM_OP = re.compile("Stateless(?!If|While|Case)")
 
 
 class TensorFlowGraph(Engine):
@@ -63,7 +66,13 @@ class TensorFlowGraph(Engine):
     def compile(self, batch: Batch) -> Bind:
         with self.compiling():
             function = self.trace(batch)
+        self.graph = function.graph
         return lambda tensors: functools.partial(function, *tensors)
+
+    def draws_from_fixed_key(self) -> bool:
+        graph = self.graph.as_graph_def()
+        bodies = [graph.node, *(function.node_def for function in graph.library.function)]
+        return any(STATELESS_RANDOM_OP.match(node.op) for nodes in bodies for node in nodes)
 
     def wait(self, outputs: Any) -> None:
         if self.load.gpu:

@@ -17,6 +17,8 @@ from ..inputs import Batch, Input, Item
 from ..tree import Tensor
 from . import torch_layers
 
+TRIAL_SEED = 0x7E1A15EED  # one that no model sets itself
+
 
 def held_by(value: Any) -> Iterator[Any]:
     if isinstance(value, (torch.nn.Module, torch.Tensor)):
@@ -45,6 +47,7 @@ def parts(model: Any) -> Iterator[Any]:
 class TorchEager(Engine):
     compiles = False
     traces = False
+    reseeds = False
 
     def start(self) -> None:
         if self.load.gpu and not torch.cuda.is_available():
@@ -108,7 +111,13 @@ class TorchEager(Engine):
         return tensor
 
     def trial(self, batch: Batch) -> Any:
-        return batch.bind(self.model, self.tensors(batch))()
+        torch.default_generator.manual_seed(TRIAL_SEED)
+        outputs = batch.bind(self.model, self.tensors(batch))()
+        self.reseeds |= torch.initial_seed() != TRIAL_SEED
+        return outputs
+
+    def draws_from_fixed_key(self) -> bool:
+        return self.reseeds
 
     def compile(self, batch: Batch) -> Bind:
         return functools.partial(batch.bind, self.model)
