@@ -22,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
         vec_push(&points[i >= length / 2]->output_rows, number_of(bytes[i]));
     outputs_check(&curve, 1, NULL);
     int64_t status = points[1]->status, flags = points[1]->flags;
-    fuzz_require((status == POINT_WRONG || flags) == (*points[1]->message != '\0'),
+    fuzz_require((status == POINT_WRONG || flags & FLAG_UNCHECKED) == (*points[1]->message != '\0'),
                  "a point has a message if it is wrong or unchecked");
     outputs_check(&curve, 1, NULL);
     fuzz_require(points[1]->status == status && points[1]->flags == flags,
