@@ -171,8 +171,10 @@ static struct curve_state *best_needed(struct chooser *chooser, struct queue *qu
     struct curve_state *attended = best_of(chooser, &queue->offers[PRIORITY_NEEDED]);
     struct curve_state *best =
         !unattended || is_urgent(attended) ? longer(unattended, attended) : unattended;
-    struct curve_state *ahead =
-        best ? best_of(chooser, &queue->offers[PRIORITY_SPECULATIVE]) : NULL;
+    /* Under a deadline, a task that may be wasted must not take the time of one that is needed. */
+    struct curve_state *ahead = best && isinf(best->set->deadline)
+                                    ? best_of(chooser, &queue->offers[PRIORITY_SPECULATIVE])
+                                    : NULL;
     bool speculates = is_urgent(ahead) && ahead->placement.reservations.count <= MAX_URGENT_TASKS;
     return speculates ? longer(best, ahead) : best;
 }

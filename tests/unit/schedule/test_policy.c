@@ -67,7 +67,7 @@ UNIT_TEST(large_batches_start_first) {
 }
 
 UNIT_TEST(idle_workers_speculate_and_are_not_waited_for) {
-    struct cluster_curve curve = curve_of("saturation", 1 << 20, 0.1);
+    struct cluster_curve curve = curve_of("saturation", 1 << 20, 0.001);
     struct starts starts = {0};
     struct cluster cluster = cluster_of(8, &curve, 1, &starts);
     cluster_run(&cluster);
@@ -115,6 +115,36 @@ UNIT_TEST(under_a_deadline_no_curve_takes_all_the_time) {
     cluster_free_points(&cluster);
 }
 
+/* Counts speculative tasks that start while an open curve has no worker. */
+static void count_early_speculation(const struct cluster *cluster,
+                                    const struct scheduled_task *scheduled) {
+    for (size_t i = 0; !scheduled->task.needed && i < cluster->curve_count; i++) {
+        bool waits = !cluster->curves[i].endings;
+        for (int rank = 0; rank < (int)cluster->workers; rank++) {
+            const struct scheduled_task *running = schedule_running(cluster->schedule, rank);
+            waits = waits && !(running && running->owner == &cluster->curves[i]);
+        }
+        *(size_t *)cluster->context += waits;
+    }
+}
+
+UNIT_TEST(under_a_deadline_needed_tasks_go_before_speculative_ones) {
+    for (int deadline = 0; deadline <= 1000000; deadline += 1000000) {
+        struct cluster_curve curves[12];
+        for (size_t i = 0; i < COUNT_OF(curves); i++)
+            curves[i] = curve_of("saturation", 1 << 20, 0.1);
+        curves[0].fixed_s = 0.2, curves[0].item_s = 0.02;
+        size_t early = 0;
+        struct cluster cluster = cluster_of(4, curves, COUNT_OF(curves), NULL);
+        cluster.observe = count_early_speculation;
+        cluster.context = &early;
+        cluster.deadline = deadline;
+        cluster_run(&cluster);
+        assert_int_equal(early == 0, deadline > 0);
+        cluster_free_points(&cluster);
+    }
+}
+
 static void isolate_at_first_start(const struct cluster *cluster,
                                    const struct scheduled_task *scheduled) {
     record_start(cluster, scheduled);
@@ -146,6 +176,7 @@ int main(void) {
         cmocka_unit_test(idle_workers_speculate_and_are_not_waited_for),
         cmocka_unit_test(a_gang_keeps_to_one_host_where_it_fits_and_singles_get_their_turn),
         cmocka_unit_test(under_a_deadline_no_curve_takes_all_the_time),
+        cmocka_unit_test(under_a_deadline_needed_tasks_go_before_speculative_ones),
         cmocka_unit_test(a_suspect_runs_while_nothing_else_does)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
