@@ -4,58 +4,8 @@
 #include <string.h>
 
 #include "common/records/stats.h"
+#include "common/records/strategy.h"
 #include "common/util/sort.h"
-
-/* The interval from two or three samples can span orders of magnitude, which says only that the
- * samples are few. Speeds further apart than this are never called equal. */
-#define MAX_TIED_RATIO 2.0
-
-static double weight_of(const struct point *point) {
-    return point->samples_kept > 0 ? point->samples_kept : 1;
-}
-
-static double latency_of(const struct point *point) {
-    return isnan(point->mean_ms) ? 1000.0 * point->batch / point->throughput : point->mean_ms;
-}
-
-/* Half an interval's width, relative to the throughput; 0 if there is none. */
-static double margin_of(double throughput, double low, double high) {
-    return high > low ? (high - low) / 2 / throughput : 0;
-}
-
-/* Points of one size can differ by more than their intervals allow, since they ran in different
- * processes, devices and times. The excess widens the interval, as in a random-effects model. */
-static double combined_margin(const struct point *const *points, size_t count, double total_weight,
-                              double mean_ms) {
-    double within = 0, expected = 0, seen = 0, concentration = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct point *point = points[i];
-        double share = weight_of(point) / total_weight, offset = latency_of(point) / mean_ms - 1;
-        double margin = margin_of(point->throughput, point->interval_low, point->interval_high);
-        double error = margin / stats_t95(INFINITY);
-        within += share * share * margin * margin;
-        expected += share * (1 - share) * error * error;
-        seen += share * offset * offset;
-        concentration += share * share;
-    }
-    double between = fmax(seen - expected, 0) / (1 - concentration) * concentration;
-    double factor = stats_t95(count);
-    return sqrt(within + factor * factor * between);
-}
-
-static void combine_throughput(const struct point *const *points, size_t count,
-                               struct batch_stats *size) {
-    double total_weight = 0, excess_ms = 0, first_ms = latency_of(points[0]);
-    for (size_t i = 0; i < count; i++) {
-        total_weight += weight_of(points[i]);
-        excess_ms += weight_of(points[i]) * (latency_of(points[i]) - first_ms);
-    }
-    size->mean_ms = first_ms + excess_ms / total_weight;
-    size->throughput = 1000.0 * size->batch / size->mean_ms;
-    double widening = 1 + combined_margin(points, count, total_weight, size->mean_ms);
-    size->interval_low = size->throughput / widening;
-    size->interval_high = size->throughput * widening;
-}
 
 /* The stored samples after the warm-up. */
 static int64_t stored_tail(const struct point *point) {
@@ -63,17 +13,35 @@ static int64_t stored_tail(const struct point *point) {
     return point->kept_first >= 0 && point->kept_first < count ? count - point->kept_first : 0;
 }
 
-static struct batch_stats combine(const struct point *const *points, size_t count) {
+static void take_memory(const struct point *point, struct batch_stats *size) {
+    bool fresh = point->flags & FLAG_FRESH;
+    if (fresh > size->had_fresh_probe || !size->memory_bytes ||
+        (fresh == size->had_fresh_probe && point->memory_bytes > size->memory_bytes)) {
+        size->memory_bytes = point->memory_bytes;
+        size->memory_limit_bytes = point->memory_limit_bytes;
+    }
+    size->had_fresh_probe |= fresh;
+}
+
+static struct batch_stats combine(const struct point *const *points, size_t count,
+                                  const struct noise *noise, struct estimate estimate) {
     const struct point *first = points[0];
     struct batch_stats size = {.batch = first->batch,
-                               .throughput = first->throughput,
+                               .throughput = first->throughput *
+                                             (noise_of_visit(first).mean_ms / estimate.mean_ms),
                                .interval_low = first->interval_low,
                                .interval_high = first->interval_high,
-                               .mean_ms = latency_of(first),
+                               .estimate = estimate,
+                               .mean_ms = estimate.mean_ms,
                                .p50_ms = NAN,
                                .p99_ms = NAN,
                                .joules_per_item = NAN,
                                .point = first};
+    if (count > 1 || noise_drift(noise) > 0) {
+        double widening = 1 + noise_margin(noise, &estimate);
+        size.interval_low = size.throughput / widening;
+        size.interval_high = size.throughput * widening;
+    }
     double metered_ms = 0;
     for (size_t i = 0; i < count; i++) {
         const struct point *point = points[i];
@@ -81,70 +49,106 @@ static struct batch_stats combine(const struct point *const *points, size_t coun
         size.tail_samples += stored_tail(point) ? stored_tail(point) : point->samples_kept;
         if (point->samples_kept > size.point->samples_kept)
             size.point = point;
-        if (point->memory_bytes > size.memory_bytes || !size.memory_limit_bytes)
-            size.memory_limit_bytes = point->memory_limit_bytes;
-        if (point->memory_bytes > size.memory_bytes)
-            size.memory_bytes = point->memory_bytes;
+        take_memory(point, &size);
         /* The power sensor is slow, so the longest run has the best figure. */
-        if (!isnan(point->joules_per_item) && weight_of(point) * latency_of(point) > metered_ms) {
-            metered_ms = weight_of(point) * latency_of(point);
+        double kept_ms = fmax(point->samples_kept, 1) * estimate.mean_ms;
+        if (!isnan(point->joules_per_item) && kept_ms > metered_ms) {
+            metered_ms = kept_ms;
             size.joules_per_item = point->joules_per_item;
         }
     }
-    if (count > 1)
-        combine_throughput(points, count, &size);
     return size;
 }
 
-static void combine_percentiles(const struct point *const *points, size_t count,
+static void combine_percentiles(const struct point *const *points, size_t count, double budget_ms,
                                 struct batch_stats *size) {
-    bool from_samples = count > 1 || isnan(points[0]->p99_ms);
+    bool has_samples = true;
     for (size_t i = 0; i < count; i++)
-        from_samples = from_samples && stored_tail(points[i]) > 0;
-    if (!from_samples) {
+        has_samples = has_samples && stored_tail(points[i]) > 0;
+    if (!has_samples || (count == 1 && !isnan(points[0]->p99_ms))) {
         /* Without the samples, the highest of the points' p99 is the safe choice. */
         size->p50_ms = size->point->p50_ms;
         for (size_t i = 0; i < count; i++)
             size->p99_ms = fmax(size->p99_ms, points[i]->p99_ms);
+    }
+    if (!has_samples)
         return;
+    struct series tail = {0};
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = points[i]->kept_first; j < points[i]->samples.count; j++) {
+            vec_push(&tail, points[i]->samples.at[j]);
+            size->overruns += points[i]->samples.at[j] > budget_ms;
+        }
+    if (isnan(size->p99_ms)) {
+        size->p50_ms = stats_quantile(tail.at, tail.count, 0.5);
+        size->p99_ms = stats_quantile(tail.at, tail.count, 0.99);
     }
-    double *tail = memory_resize(NULL, size->tail_samples, sizeof *tail);
-    size_t filled = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct point *point = points[i];
-        memcpy(tail + filled, point->samples.at + point->kept_first,
-               stored_tail(point) * sizeof *tail);
-        filled += stored_tail(point);
-    }
-    size->p50_ms = stats_quantile(tail, filled, 0.5);
-    size->p99_ms = stats_quantile(tail, filled, 0.99);
-    free(tail);
+    free(tail.at);
 }
 
-static bool within_budget(const struct batch_stats *size, double latency_budget_ms) {
-    return isnan(latency_budget_ms) || size->p99_ms <= latency_budget_ms;
+bool recommend_verifies(double overruns, double samples) {
+    return samples >= RECOMMEND_VERIFYING_SAMPLES && overruns < 0.01 * samples &&
+           stats_binomial_cdf(overruns, samples, 0.01) <= 0.05;
 }
 
-static void pick(struct recommendation *recommendation, double latency_budget_ms) {
-    const struct batch_stats *fastest_within = NULL;
+/* A size that is still not verified after the most samples is too close to the budget to trust. */
+static bool is_within_budget(const struct batch_stats *size, double budget_ms) {
+    return isnan(budget_ms) ||
+           (size->p99_ms <= budget_ms && (size->tail_samples < RECOMMEND_MAX_VERIFYING ||
+                                          recommend_verifies(size->overruns, size->tail_samples)));
+}
+
+/* How far the drift may have misplaced a size. It is capped, or a size that was hardly measured
+ * would win by its uncertainty. */
+static double leeway_of(const struct batch_stats *size) {
+    return fmin(NOISE_CLEAR * size->estimate.paired_drift, RECOMMEND_TOLERANCE / 2);
+}
+
+static bool reaches(const struct batch_stats *size, double bar) {
+    return size->within_budget && size->throughput * (1 + leeway_of(size)) >= bar;
+}
+
+/* Long calls are hard to rank under drift. But where a fixed cost plus a cost per item, drawn from
+ * the first size to `top`, fits the three doublings up to a size, that line knows its loss better.
+ */
+static bool trails_on_a_line(const struct batch_stats *first, const struct batch_stats *size,
+                             const struct batch_stats *top) {
+    if (size == top || size->estimate.paired_drift == 0)
+        return false;
+    double item_ms = (top->mean_ms - first->mean_ms) / (double)(top->batch - first->batch);
+    double excess = 0, variance = 0, count = 0, line_ms = 0;
+    for (const struct batch_stats *each = size - first > 3 ? size - 3 : first; each <= size;
+         each++) {
+        line_ms = first->mean_ms + item_ms * (double)(each->batch - first->batch);
+        excess += log(line_ms / each->mean_ms);
+        variance += pow(each->estimate.paired_drift, 2);
+        count++;
+    }
+    double loss = 1 - 1000 * (double)size->batch / line_ms / top->throughput;
+    return excess < sqrt(variance + pow(count * top->estimate.paired_drift, 2)) &&
+           loss > RECOMMEND_TOLERANCE + leeway_of(size);
+}
+
+/* Where drift hides which sizes are within the tolerance, the smaller gets the benefit of the
+ * doubt. Otherwise the answer would follow whichever size of the plateau was lucky. */
+static void pick(struct recommendation *recommendation) {
     const struct batch_stats *first = recommendation->sizes.at,
-                             *end = first + recommendation->sizes.count;
+                             *end = first + recommendation->sizes.count, *top = NULL;
+    double bar = 0;
     recommendation->best = first;
     for (const struct batch_stats *size = first; size < end; size++) {
         if (size->throughput > recommendation->best->throughput)
             recommendation->best = size;
-        if (within_budget(size, latency_budget_ms) &&
-            (!fastest_within || size->throughput > fastest_within->throughput))
-            fastest_within = size;
+        if (size->within_budget)
+            bar = fmax(bar, (1 - RECOMMEND_TOLERANCE) * size->throughput * (1 - leeway_of(size)));
     }
-    for (const struct batch_stats *size = first;
-         fastest_within && size < end && !recommendation->recommended; size++)
-        if (within_budget(size, latency_budget_ms) &&
-            size->throughput >= (1 - RECOMMEND_TOLERANCE) * fastest_within->throughput)
+    for (const struct batch_stats *size = end; size-- > first;) {
+        if (!reaches(size, bar))
+            continue;
+        top = top ? top : size;
+        if (!trails_on_a_line(first, size, top))
             recommendation->recommended = size;
-    recommendation->budget_verified =
-        !isnan(latency_budget_ms) && recommendation->recommended &&
-        recommendation->recommended->tail_samples >= RECOMMEND_VERIFYING_SAMPLES;
+    }
 }
 
 /* Independent of the order of arrival, so that sums always round the same way. */
@@ -160,38 +164,56 @@ bool recommend_uses_point(const struct point *point) {
     return point_ran(point) || (point->status == POINT_OOM && !(point->flags & FLAG_AT_LOAD));
 }
 
-static void add_size(struct recommendation *recommendation, const struct point *const *points,
-                     size_t count, bool percentiles) {
-    bool usable = true;
-    for (size_t i = 0; i < count; i++) {
-        usable = usable && point_usable(points[i]);
-        if (point_ran(points[i]))
-            recommendation->max_batch = points[i]->batch;
+/* The index past the points that have the same size as the one at `first`. */
+static size_t end_of_size(const struct point **points, size_t count, size_t first) {
+    size_t end = first;
+    while (end < count && points[end]->batch == points[first]->batch)
+        end++;
+    return end;
+}
+
+/* Keeps the points of the usable sizes, but for their turns against other curves. */
+static size_t keep_usable(const struct point **points, size_t count, int64_t *max_batch) {
+    size_t kept = 0;
+    for (size_t first = 0, end; first < count; first = end) {
+        size_t before = kept;
+        bool usable = true;
+        end = end_of_size(points, count, first);
+        for (size_t i = first; i < end; i++) {
+            const struct point *point = points[i];
+            usable = usable && (point_usable(point) || !recommend_uses_point(point));
+            if (point_ran(point))
+                *max_batch = point->batch;
+            if (point_usable(point) && point->stage < STAGE_PAIR)
+                points[kept++] = point;
+        }
+        kept = usable ? kept : before;
     }
-    if (!usable)
-        return;
-    struct batch_stats size = combine(points, count);
-    if (percentiles)
-        combine_percentiles(points, count, &size);
-    vec_push(&recommendation->sizes, size);
+    return kept;
 }
 
 void recommend_sorted(const struct point **points, size_t count, double latency_budget_ms,
                       bool percentiles, struct recommendation *recommendation) {
     *recommendation = (struct recommendation){0};
-    size_t used = 0;
-    for (size_t i = 0; i < count; i++)
-        if (recommend_uses_point(points[i]))
-            points[used++] = points[i];
-    recommendation->sizes.at =
-        memory_grow(NULL, &recommendation->sizes.capacity, used, sizeof(struct batch_stats));
-    for (size_t first = 0, end = 0; first < used; first = end) {
-        while (end < used && points[end]->batch == points[first]->batch)
-            end++;
-        add_size(recommendation, points + first, end - first, percentiles);
+    count = keep_usable(points, count, &recommendation->max_batch);
+    if (!count)
+        return;
+    struct estimate *estimates = memory_new(count, sizeof *estimates);
+    recommendation->noise = noise_fit(points, count, estimates);
+    for (size_t first = 0, end; first < count; first = end) {
+        end = end_of_size(points, count, first);
+        struct batch_stats size = combine(points + first, end - first, &recommendation->noise,
+                                          estimates[recommendation->sizes.count]);
+        if (percentiles)
+            combine_percentiles(points + first, end - first, latency_budget_ms, &size);
+        size.within_budget = is_within_budget(&size, latency_budget_ms);
+        vec_push(&recommendation->sizes, size);
     }
-    if (recommendation->sizes.count)
-        pick(recommendation, latency_budget_ms);
+    free(estimates);
+    pick(recommendation);
+    const struct batch_stats *size = recommendation->recommended;
+    recommendation->budget_verified =
+        !isnan(latency_budget_ms) && size && recommend_verifies(size->overruns, size->tail_samples);
 }
 
 void recommend(const struct points *points, double latency_budget_ms,
@@ -224,7 +246,6 @@ const struct batch_stats *recommend_size_at(const struct recommendation *recomme
 }
 
 bool batch_stats_tied(const struct batch_stats *a, const struct batch_stats *b) {
-    double noise = hypot(margin_of(a->throughput, a->interval_low, a->interval_high),
-                         margin_of(b->throughput, b->interval_low, b->interval_high));
-    return fabs(log(a->throughput / b->throughput)) <= fmin(noise, log(MAX_TIED_RATIO));
+    return noise_ties(a->throughput / b->throughput,
+                      hypot(noise_paired_margin(&a->estimate), noise_paired_margin(&b->estimate)));
 }

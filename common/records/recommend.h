@@ -2,10 +2,11 @@
 #ifndef BATCHSWEEP_RECORDS_RECOMMEND_H
 #define BATCHSWEEP_RECORDS_RECOMMEND_H
 
-#include "common/records/records.h"
+#include "common/records/noise.h"
 
 enum {
-    RECOMMEND_VERIFYING_SAMPLES = 300
+    RECOMMEND_VERIFYING_SAMPLES = 300, /* the fewest that can show a p99 at 95% */
+    RECOMMEND_MAX_VERIFYING = 3000     /* enough to verify a size with 0.5% of overruns */
 };
 
 /* A smaller batch is recommended if it gives up no more than this share of the throughput. */
@@ -15,9 +16,13 @@ enum {
 struct batch_stats {
     int64_t batch;
     double throughput, interval_low, interval_high;
+    struct estimate estimate;
     double mean_ms, p50_ms, p99_ms;
     int64_t samples_kept;
     int64_t tail_samples; /* the samples behind p99_ms */
+    int64_t overruns;     /* those of them that are over the budget */
+    bool within_budget;   /* true if there is none */
+    bool had_fresh_probe; /* the memory is then that probe's, since arenas never shrink */
     int64_t memory_bytes, memory_limit_bytes;
     double joules_per_item;    /* NAN if none of the points has it */
     const struct point *point; /* borrowed: the one with the most samples */
@@ -26,6 +31,7 @@ struct batch_stats {
 struct recommendation {
     VEC(struct batch_stats) sizes; /* ascending; none that has a `wrong` or an `oom` point */
     const struct batch_stats *best, *recommended; /* in sizes; NULL if there is none */
+    struct noise noise;
     bool budget_verified;
     int64_t max_batch; /* 0 if none ran */
 };
@@ -35,8 +41,9 @@ void recommend(const struct points *points, double latency_budget_ms,
                struct recommendation *recommendation);
 void recommendation_free(struct recommendation *recommendation);
 
-/* A faster form for searches. It takes points of any role, sorted by batch, and overwrites that
- * array. Percentiles cost a pass over the samples, so they are NAN unless asked for. */
+/* A faster form for searches. It takes points of any role, sorted by batch and then stage,
+ * and overwrites that array. Percentiles cost a pass over the samples, so they are NAN unless asked
+ * for. */
 void recommend_sorted(const struct point **points, size_t count, double latency_budget_ms,
                       bool percentiles, struct recommendation *recommendation);
 
@@ -47,8 +54,10 @@ bool recommend_uses_point(const struct point *point);
 const struct batch_stats *recommend_size_at(const struct recommendation *recommendation,
                                             int64_t batch);
 
-/* Whether two sizes, perhaps of different curves, differ by no more than their noise, and by no
- * more than a factor of two. */
+/* Whether that many overruns show, at 95%, that under 1% of all calls exceed the budget. */
+bool recommend_verifies(double overruns, double samples);
+
+/* Whether two sizes of one curve differ by no more than their noise. */
 bool batch_stats_tied(const struct batch_stats *a, const struct batch_stats *b);
 
 #endif

@@ -137,7 +137,7 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(INT, best_batch, NULL, "usable batch with the highest throughput; 0 if none") \
     F(REAL, best_throughput, NULL, "its items per second") \
     F(INT, recommended_batch, NULL, "smallest batch within 2% of the best in budget; 0 if none") \
-    F(INT, budget_verified, NULL, "1 if its p99 was checked against a budget on 300 samples") \
+    F(INT, budget_verified, NULL, "1 if its p99 passed the binomial test against a budget") \
     F(INT, max_batch, NULL, "largest batch that ran; 0 if none")
 
 #define POINT_FIELDS(F) \
@@ -150,7 +150,7 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(INT, stage, NULL, "the step of the search that asked for it; 0 is the first scan") \
     F(FLAGS, flags, point_flag_names, "remarks, joined by commas") \
     F(REAL, throughput, NULL, "batch over mean_ms, in items per second") \
-    F(REAL, interval_low, NULL, "lower end of the throughput's 95% confidence interval") \
+    F(REAL, interval_low, NULL, "lower end of the throughput's 95% interval, for this visit") \
     F(REAL, interval_high, NULL, "upper end of that interval") \
     F(REAL, mean_ms, NULL, "mean of the kept samples") \
     F(REAL, stdev_ms, NULL, "their standard deviation") \

@@ -4,11 +4,6 @@
 
 #include "common/util/memory.h"
 
-enum {
-    /* The standard deviation of similar series weighs as much as this many values. */
-    KNOWN_STDEV_WEIGHT = 10
-};
-
 /* Lag-1 autocorrelation: its cap, a prior for short series, and that prior's weight in values. */
 #define MAX_CORRELATION 0.98
 #define PRIOR_CORRELATION 0.8
@@ -95,15 +90,48 @@ double stats_t95(double freedom) {
     return 1.95996 + (2.37227 + (2.8225 + 2.5558 / freedom) / freedom) / freedom;
 }
 
+/* The chance of a larger |t|: the incomplete beta function, by Lentz's continued fraction. */
+static double t_tail(double t, double freedom) {
+    double x = freedom / (freedom + t * t), a = freedom / 2, b = 0.5;
+    double c = 1, d = 1 / (1 - (a + b) * x / (a + 1)), fraction = d;
+    for (int step = 2; step < 400 && fabs(c * d - 1) > 1e-12; step++) {
+        double m = floor(step / 2.0);
+        double term = step % 2 ? -(a + m) * (a + b + m) : m * (b - m);
+        term *= x / ((a + step - 1) * (a + step));
+        d = 1 / (1 + term * d);
+        c = 1 + term / c;
+        fraction *= c * d;
+    }
+    return exp(lgamma(a + b) - lgamma(a) - lgamma(b) + a * log(x) + b * log1p(-x)) * fraction / a;
+}
+
+double stats_t(double chance, double freedom) {
+    double low = 1, high = 1e12;
+    while (high > low * (1 + 1e-6)) {
+        double middle = sqrt(low * high);
+        *(t_tail(middle, fmin(fmax(freedom, 1), 1e4)) > chance ? &low : &high) = middle;
+    }
+    return high;
+}
+
+double stats_binomial_cdf(double successes, double trials, double rate) {
+    double sum = 0, log_term = trials * log1p(-rate);
+    for (int64_t k = 0; k <= successes; k++) {
+        sum += exp(log_term);
+        log_term += log((trials - k) / (k + 1) * rate / (1 - rate));
+    }
+    return sum;
+}
+
 static double freedom_of(size_t count, double known_stdev) {
-    return count - 1.0 + (known_stdev > 0 ? KNOWN_STDEV_WEIGHT : 0);
+    return count - 1.0 + (known_stdev > 0 ? STATS_KNOWN_WEIGHT : 0);
 }
 
 double stats_blended_stdev(const double *values, size_t count, double known_stdev) {
     double own = stats_stdev(values, count);
     if (!(known_stdev > 0))
         return own;
-    return sqrt(((count - 1) * own * own + KNOWN_STDEV_WEIGHT * known_stdev * known_stdev) /
+    return sqrt(((count - 1) * own * own + STATS_KNOWN_WEIGHT * known_stdev * known_stdev) /
                 freedom_of(count, known_stdev));
 }
 

@@ -4,6 +4,10 @@
 
 #include <stddef.h>
 
+enum {
+    STATS_KNOWN_WEIGHT = 10 /* the deviation of similar series weighs as much as this many values */
+};
+
 double stats_mean(const double *values, size_t count);
 
 /* The sample standard deviation, over count - 1; 0 for one value. */
@@ -17,6 +21,12 @@ double stats_lower_median(double *values, size_t count);
 
 /* Student's t for a two-sided 95% interval. Degrees of freedom below 1 count as 1. */
 double stats_t95(double freedom);
+
+/* The same for any two-sided chance below 0.3. It is far slower. */
+double stats_t(double chance, double freedom);
+
+/* The chance of at most that many successes. */
+double stats_binomial_cdf(double successes, double trials, double rate);
 
 /* Half the width of the 95% confidence interval for the mean, allowing for autocorrelation.
  * `known_stdev` is as below; without it, one value gives NAN. */

@@ -10,7 +10,9 @@
 
 enum {
     STRATEGY_MAX_PARAMS = 6,
-    GOAL_COLD_SAMPLES = 8
+    GOAL_FEW_SAMPLES = 4,    /* halve the error of one, and outvote a spike */
+    GOAL_COLD_SAMPLES = 8,   /* of a warm-up, whose profile a goal holds */
+    GOAL_CHEAP_SAMPLES = 500 /* the most that are taken to fill a time, since all are stored */
 };
 
 struct strategy_param {
@@ -56,10 +58,14 @@ struct goal {
     /* A point with either minimum is measured by `auto`, whichever stop strategy the spec names. */
     double min_samples; /* kept samples, at least */
     double min_seconds; /* of kept samples, at least */
-    double budget_ms;   /* give up on the minimums once p99 cannot be within this */
+    double fill_ms;     /* beyond the minimums, a time to fill with samples */
     double precision;   /* the mean's relative standard error that is enough */
     double throughput_to_beat;
     double worthwhile_gain; /* a point may stop once it clearly gains less than this over that */
+
+    /* A point with a budget goes on until its p99 is verified, or cannot be. */
+    double budget_ms;
+    double earlier_samples, earlier_overruns; /* of the size's other points */
 
     /* What the curve's other points have shown, which this point can reuse. */
     double noise;  /* a sample's relative standard deviation; 0 if nothing is known */
@@ -68,10 +74,20 @@ struct goal {
     double warmup_profile[GOAL_COLD_SAMPLES];
 };
 
-/* Noise this high is mostly the drift of a shared host. More samples of one size do not average it
- * out, and only let the host drift further before the next size. */
-static inline bool goal_is_disturbed(const struct goal *goal) {
-    return goal->noise > 0.07;
+/* The step of a search that asked for a point, which is stored with it. A size has at most one task
+ * in each stage. Only `auto` goes past 0. */
+enum {
+    STAGE_SCAN,
+    STAGE_REFINE,    /* a size between two others, near the latency budget */
+    STAGE_VERIFY,    /* enough samples for a p99 */
+    STAGE_SUSTAIN,   /* the recommended size, in a sustained run or a fresh probe */
+    STAGE_OLD_ROUND, /* up to four rounds, in the files of the first releases */
+    STAGE_ROUND = 8, /* from here on, the rounds in which sizes take turns */
+    STAGE_PAIR = 24  /* from here on, the turns of curves that compete for a row */
+};
+
+static inline bool stage_is_round(int64_t stage) {
+    return stage >= STAGE_OLD_ROUND && stage < STAGE_PAIR;
 }
 
 #endif

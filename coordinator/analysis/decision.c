@@ -107,15 +107,24 @@ static void put_in_order(struct decisions *decisions) {
         qsort(all, decisions->curves.count, sizeof *all, by_report_order);
 }
 
+struct contest rated_curve_contest(const struct rated_curve *a, const struct rated_curve *b) {
+    return contest_between((struct contender){&a->curve->points, &a->recommendation},
+                           (struct contender){&b->curve->points, &b->recommendation});
+}
+
+static bool beats(const struct rated_curve *rated, const struct rated_curve *other) {
+    return !other || rated_curve_contest(rated, other).ratio > 1;
+}
+
 static void rank(struct decision *decision) {
     for (size_t i = 0; i < decision->count; i++) {
         const struct rated_curve *rated = &decision->curves[i];
         if (!rated->recommendation.recommended)
             continue;
-        if (!decision->winner || throughput_of(rated) > throughput_of(decision->winner)) {
+        if (beats(rated, decision->winner)) {
             decision->runner_up = decision->winner;
             decision->winner = rated;
-        } else if (!(throughput_of(rated) <= throughput_of(decision->runner_up))) {
+        } else if (beats(rated, decision->runner_up)) {
             decision->runner_up = rated;
         }
     }
@@ -196,7 +205,8 @@ void decisions_make(struct curve *const *curves, size_t count,
         rank(&decision);
         for (size_t i = first; i < end; i++) {
             all[i].baseline = find_baseline(&decision, &all[i]);
-            all[i].speedup = throughput_of(&all[i]) / throughput_of(all[i].baseline);
+            if (all[i].baseline && all[i].recommendation.recommended)
+                all[i].speedup = rated_curve_contest(&all[i], all[i].baseline).ratio;
         }
         vec_push(&decisions->list, decision);
     }

@@ -4,7 +4,7 @@
 #ifndef BATCHSWEEP_ANALYSIS_DECISION_H
 #define BATCHSWEEP_ANALYSIS_DECISION_H
 
-#include "common/records/recommend.h"
+#include "common/records/contest.h"
 #include "common/util/text.h"
 #include "coordinator/analysis/attributes.h"
 #include "coordinator/analysis/current.h"
@@ -55,6 +55,9 @@ void decisions_free(struct decisions *decisions);
 
 /* Whether both have the same model, row_label and GPU count, whatever their classes. */
 bool rated_curve_same_workload(const struct rated_curve *a, const struct rated_curve *b);
+
+/* Both must have a recommendation. */
+struct contest rated_curve_contest(const struct rated_curve *a, const struct rated_curve *b);
 
 /* The rates that follow from a point's latency. The bandwidths are in GB/s, as in nccl-tests. */
 struct rates {

@@ -171,17 +171,3 @@ void remarks_free(struct remarks *remarks) {
     }
     free(remarks->groups.at);
 }
-
-struct sustained remarks_sustained(const struct decisions *decisions) {
-    struct sustained sustained = {0};
-    for (size_t i = 0; i < decisions->curves.count; i++) {
-        const struct curve *curve = decisions->curves.at[i].curve;
-        for (size_t j = 0; j < curve->points.count; j++) {
-            if (curve->points.at[j]->flags & FLAG_SUSTAINED) {
-                sustained.runs++;
-                sustained.device_seconds += fmax(curve->points.at[j]->elapsed_s, 0) * curve->gpus;
-            }
-        }
-    }
-    return sustained;
-}

@@ -31,12 +31,4 @@ char *remarks_reason(const char *message, const struct curve *curve);
 /* Why the recommended point, or else another usable one, is unchecked; NULL if none is. */
 const char *remarks_why_unchecked(const struct rated_curve *rated);
 
-/* The cost of the sustained runs, which look for slowdowns from power and heat limits. */
-struct sustained {
-    size_t runs;
-    double device_seconds;
-};
-
-struct sustained remarks_sustained(const struct decisions *decisions);
-
 #endif

@@ -5,7 +5,7 @@
 
 static const struct flag compare_flags[] = {
     {"threshold", 0, "PERCENT", "a smaller change in throughput is `same` (5)"},
-    {"spread", 0, "PERCENT", "standard deviation between processes, and between devices (1)"},
+    {"spread", 0, "PERCENT", "further standard deviation between runs, and between devices (1)"},
     {0},
 };
 
@@ -72,8 +72,8 @@ const struct command compare_command = {
     .operands = "BASE NEW",
     .summary = "say what got faster or slower",
     .details = "Judges each curve by its throughput at the baseline's recommended batch. A change\n"
-               "counts when it exceeds both the threshold and the noise. Exits with 3 if a curve\n"
-               "is slower, broken or missing.\n"
+               "counts when it exceeds both the threshold and what noise could do to any curve of\n"
+               "the file. Exits with 3 if a curve is slower, broken or missing.\n"
                "\n"
                "  batchsweep compare last-week.h5 tonight.h5\n"
                "  batchsweep compare base.h5 new.h5 --threshold 10 --filter-in model:bert\n",

@@ -1,13 +1,22 @@
 /* Curves are paired by identity, and judged by their throughput at the baseline's recommended
- * batch. A change counts only if it exceeds both the threshold and the noise. The noise combines
- * the two confidence intervals, the spread between processes, and the spread between devices. */
+ * batch. A change counts only if it exceeds both the threshold and the noise. Its error follows
+ * from the noise model (common/records/noise.h) and the spread between devices. The more curves a
+ * file has, the more errors a change must exceed, by Holm's method. */
 #include "coordinator/compare/compare.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
 #include "common/records/recommend.h"
 #include "common/records/stats.h"
+#include "common/util/sort.h"
+
+/* The chance that two files of unchanged curves give any verdict but `same`: a nightly check is
+ * wrong about once in two months. */
+#define FALSE_ALARMS 0.02
+/* A change that is this many errors past its limit is found four times in five. */
+#define POWER_ERRORS 0.84
 
 const char *const compare_verdict_names[] = {"same",  "faster",  "slower", "broken",
                                              "added", "missing", NULL};
@@ -55,42 +64,21 @@ static int64_t nearest_shared(const struct recommendation *base, const struct re
     return nearest;
 }
 
-static double margin_of(const struct batch_stats *size) {
-    return fmax(log(size->interval_high / size->interval_low) / 2, 0);
-}
-
-/* The 95% margin of the log of the speedup. Each interval covers only one process on one device,
- * so the spread between processes, and between devices if those differ, is added to it. */
-static double noise_between(const struct batch_stats *base, const struct batch_stats *now,
-                            double spread, double device_spread) {
-    bool same_devices = text_equal(base->point->device, now->point->device) &&
-                        text_equal(base->point->members, now->point->members);
-    double each_side = hypot(spread, same_devices ? 0 : device_spread);
-    return hypot(hypot(margin_of(base), margin_of(now)), stats_t95(INFINITY) * M_SQRT2 * each_side);
-}
-
-static void judge_speed(struct change *change, const struct batch_stats *base,
-                        const struct batch_stats *now, const struct compare_settings *settings,
-                        double device_spread) {
-    change->batch = base->batch;
-    change->points[SIDE_BASE] = base->point;
-    change->points[SIDE_NEW] = now->point;
-    change->throughputs[SIDE_BASE] = base->throughput;
-    change->throughputs[SIDE_NEW] = now->throughput;
-    change->speedup = now->throughput / base->throughput;
-    change->noise = expm1(noise_between(base, now, settings->spread, device_spread));
+static void take_speeds(struct change *change, const struct recommendation *sides, int64_t batch) {
+    change->batch = batch;
+    for (enum compare_side side = SIDE_BASE; side < SIDE_COUNT; side++) {
+        const struct batch_stats *size = recommend_size_at(&sides[side], batch);
+        change->points[side] = size->point;
+        change->throughputs[side] = size->throughput;
+        change->estimates[side] = size->estimate;
+        change->noises[side] = sides[side].noise;
+    }
+    change->speedup = change->throughputs[SIDE_NEW] / change->throughputs[SIDE_BASE];
     change->verdict = COMPARE_SAME;
-    if (!(fabs(change->speedup - 1) > settings->threshold))
-        return;
-    if (fmax(change->speedup, 1 / change->speedup) > 1 + change->noise)
-        change->verdict = change->speedup < 1 ? COMPARE_SLOWER : COMPARE_FASTER;
-    else
-        add_note(change, "within the noise");
 }
 
-static void judge_sizes(struct change *change, const struct recommendation *base,
-                        const struct recommendation *now, const struct compare_settings *settings,
-                        double device_spread) {
+static void judge_sizes(struct change *change, const struct recommendation *sides) {
+    const struct recommendation *base = &sides[SIDE_BASE], *now = &sides[SIDE_NEW];
     const struct curve *curve = change->curves[SIDE_NEW];
     const struct point *broken = find_break(curve, base, now);
     int64_t wanted = (base->recommended ? base->recommended : base->best)->batch;
@@ -100,8 +88,7 @@ static void judge_sizes(struct change *change, const struct recommendation *base
         batch = 0;
     change->verdict = COMPARE_MISSING;
     if (batch)
-        judge_speed(change, recommend_size_at(base, batch), recommend_size_at(now, batch), settings,
-                    device_spread);
+        take_speeds(change, sides, batch);
     if (broken) {
         change->verdict = COMPARE_BROKEN;
         add_note(change, "batch %" PRId64 " %s", broken->batch, failure_notes[broken->status]);
@@ -114,25 +101,25 @@ static void judge_sizes(struct change *change, const struct recommendation *base
     }
 }
 
-/* `device_spread` is the standard deviation between the devices of the class, as a ratio. */
-static void judge_curves(struct change *change, const struct compare_settings *settings,
-                         double device_spread) {
+/* Gives every verdict but `faster` and `slower`, which depend on the other curves. */
+static void judge_curves(struct change *change) {
     const struct curve *base_curve = change->curves[SIDE_BASE], *curve = change->curves[SIDE_NEW];
-    struct recommendation base, now;
-    recommend(&base_curve->points, base_curve->latency_budget_ms, &base);
-    recommend(&curve->points, NAN, &now);
-    if (base.best) {
-        judge_sizes(change, &base, &now, settings, device_spread);
+    struct recommendation sides[SIDE_COUNT];
+    recommend(&base_curve->points, base_curve->latency_budget_ms, &sides[SIDE_BASE]);
+    recommend(&curve->points, NAN, &sides[SIDE_NEW]);
+    bool works = sides[SIDE_NEW].best;
+    if (sides[SIDE_BASE].best) {
+        judge_sizes(change, sides);
     } else {
-        change->verdict = now.best ? COMPARE_ADDED : COMPARE_SAME;
-        add_note(change, "no usable point %s", now.best ? "in the baseline" : "on either side");
+        change->verdict = works ? COMPARE_ADDED : COMPARE_SAME;
+        add_note(change, "no usable point %s", works ? "in the baseline" : "on either side");
     }
     if (!text_equal(base_curve->content, curve->content))
         add_note(change, "its files changed");
     if (!text_equal(base_curve->settings, curve->settings))
         add_note(change, "its settings changed");
-    recommendation_free(&now);
-    recommendation_free(&base);
+    recommendation_free(&sides[SIDE_NEW]);
+    recommendation_free(&sides[SIDE_BASE]);
 }
 
 /* The standard deviation of the log slowdowns of the class's healthy devices, on both sides. */
@@ -150,35 +137,125 @@ static double spread_of_class(const struct compare_input *inputs, const char *de
     return count > 1 ? sqrt(sum_of_squares / (count - 1)) : 0;
 }
 
-static void judge_pairs(struct comparison *comparison, const struct compare_settings *settings) {
-    const struct compare_input *inputs = comparison->inputs;
-    struct map slow[SIDE_COUNT] = {0}, spread_by_class = {0};
-    for (enum compare_side side = SIDE_BASE; side < SIDE_COUNT; side++)
+/* The changes that have a speedup. */
+struct tests {
+    struct change **at;
+    size_t count, capacity;
+};
+
+static int by_class(const void *left, const void *right) {
+    return strcmp(compare_subject(*(struct change *const *)left)->device_class,
+                  compare_subject(*(struct change *const *)right)->device_class);
+}
+
+/* The two sides' drifts together, so that a side without a second visit gets the other's. */
+static double drift_of(const struct change *change) {
+    const struct noise *base = &change->noises[SIDE_BASE], *now = &change->noises[SIDE_NEW];
+    return sqrt(
+        (base->freedom * pow(noise_drift(base), 2) + now->freedom * pow(noise_drift(now), 2)) /
+        fmax(base->freedom + now->freedom, 1));
+}
+
+/* Curves of one class share their hosts, so one that happened to see little drift is taken to have
+ * had the usual one. */
+static void find_errors(struct change **changes, size_t count, const struct compare_input *inputs,
+                        double spread) {
+    struct series drifts = {0};
+    double class_freedom = 0;
+    for (size_t i = 0; i < count; i++) {
+        double freedom =
+            changes[i]->noises[SIDE_BASE].freedom + changes[i]->noises[SIDE_NEW].freedom;
+        if (freedom > 0)
+            vec_push(&drifts, drift_of(changes[i]));
+        class_freedom += freedom;
+    }
+    double usual = drifts.count ? stats_lower_median(drifts.at, drifts.count) : 0;
+    free(drifts.at);
+    /* The devices were measured at different moments, so their spread includes the drift. */
+    double devices = spread_of_class(inputs, compare_subject(changes[0])->device_class);
+    double device_variance = fmax(devices * devices - usual * usual, spread * spread);
+    for (size_t i = 0; i < count; i++) {
+        struct change *change = changes[i];
+        const struct point *base = change->points[SIDE_BASE], *now = change->points[SIDE_NEW];
+        bool same_devices =
+            text_equal(base->device, now->device) && text_equal(base->members, now->members);
+        double known = 2 * (pow(spread, 2) + (same_devices ? 0 : device_variance));
+        double estimated = 0;
+        for (enum compare_side side = SIDE_BASE; side < SIDE_COUNT; side++) {
+            known += pow(change->estimates[side].sample_margin / stats_t95(INFINITY), 2);
+            estimated += pow(fmax(drift_of(change), usual), 2) / change->estimates[side].moments;
+        }
+        change->error = sqrt(known + estimated);
+        /* Satterthwaite's rule: only the drift is estimated from few values. */
+        change->freedom = estimated > 0 ? class_freedom * pow(1 + known / estimated, 2) : INFINITY;
+        change->noise = expm1(stats_t95(change->freedom) * change->error);
+    }
+}
+
+static double errors_of(const struct change *change) {
+    return fabs(log(change->speedup)) / fmax(change->error, DBL_MIN);
+}
+
+static int by_evidence(const void *left, const void *right) {
+    return ORDER(errors_of(*(struct change *const *)right),
+                 errors_of(*(struct change *const *)left));
+}
+
+/* Holm's method: the clearest change shares the chance of a false alarm with all the others, the
+ * next with one fewer, and so on until one is not clear. */
+static void judge_speeds(struct tests tests, double threshold) {
+    qsort(tests.at, tests.count, sizeof *tests.at, by_evidence);
+    size_t unclear = tests.count;
+    for (size_t i = 0; i < tests.count; i++) {
+        struct change *change = tests.at[i];
+        double limit = stats_t(FALSE_ALARMS / (double)unclear, change->freedom);
+        bool clear = errors_of(change) > limit;
+        unclear -= clear;
+        change->detectable_change = fmax(threshold, expm1((limit + POWER_ERRORS) * change->error));
+        if (change->verdict != COMPARE_SAME || !(fabs(change->speedup - 1) > threshold))
+            continue;
+        if (clear)
+            change->verdict = change->speedup < 1 ? COMPARE_SLOWER : COMPARE_FASTER;
+        else
+            add_note(change, "within the noise");
+    }
+}
+
+static void note_slow_devices(struct tests tests, const struct compare_input *inputs) {
+    for (enum compare_side side = SIDE_BASE; side < SIDE_COUNT; side++) {
+        struct map slow = {0};
         for (size_t i = 0; i < inputs[side].devices.count; i++)
             if (inputs[side].devices.at[i].slow)
-                map_put(&slow[side], inputs[side].devices.at[i].device->device, slow);
-    double *spreads = memory_new(comparison->changes.count, sizeof *spreads);
+                map_put(&slow, inputs[side].devices.at[i].device->device, &slow);
+        for (size_t i = 0; i < tests.count; i++)
+            if (map_get(&slow, tests.at[i]->points[side]->device))
+                add_note(tests.at[i], "%s ran on the slow device %s",
+                         side == SIDE_BASE ? "the baseline" : "it",
+                         tests.at[i]->points[side]->device);
+        map_free(&slow);
+    }
+}
+
+static void judge_pairs(struct comparison *comparison, const struct compare_settings *settings) {
+    struct tests tests = {0};
     for (size_t i = 0; i < comparison->changes.count; i++) {
         struct change *change = &comparison->changes.at[i];
-        if (!change->curves[SIDE_BASE] || !change->curves[SIDE_NEW])
-            continue;
-        const char *device_class = compare_subject(change)->device_class;
-        double *spread = map_get(&spread_by_class, device_class);
-        if (!spread) {
-            spread = &spreads[i];
-            *spread = fmax(spread_of_class(inputs, device_class), settings->spread);
-            map_put(&spread_by_class, device_class, spread);
-        }
-        judge_curves(change, settings, *spread);
-        for (enum compare_side side = SIDE_BASE; side < SIDE_COUNT; side++)
-            if (change->batch && map_get(&slow[side], change->points[side]->device))
-                add_note(change, "%s ran on the slow device %s",
-                         side == SIDE_BASE ? "the baseline" : "it", change->points[side]->device);
+        if (change->curves[SIDE_BASE] && change->curves[SIDE_NEW])
+            judge_curves(change);
+        if (change->batch)
+            vec_push(&tests, change);
     }
-    free(spreads);
-    map_free(&spread_by_class);
-    map_free(&slow[SIDE_BASE]);
-    map_free(&slow[SIDE_NEW]);
+    if (!tests.count)
+        return;
+    qsort(tests.at, tests.count, sizeof *tests.at, by_class);
+    for (size_t first = 0, end = 0; first < tests.count; first = end) {
+        while (end < tests.count && by_class(&tests.at[first], &tests.at[end]) == 0)
+            end++;
+        find_errors(tests.at + first, end - first, comparison->inputs, settings->spread);
+    }
+    judge_speeds(tests, settings->threshold);
+    note_slow_devices(tests, comparison->inputs);
+    free(tests.at);
 }
 
 static struct change unjudged(const struct curve *base, const struct curve *now) {
@@ -186,7 +263,8 @@ static struct change unjudged(const struct curve *base, const struct curve *now)
                            .verdict = base ? COMPARE_MISSING : COMPARE_ADDED,
                            .throughputs = {NAN, NAN},
                            .speedup = NAN,
-                           .noise = NAN};
+                           .noise = NAN,
+                           .detectable_change = NAN};
 }
 
 static struct map by_identity(const struct curves *curves) {

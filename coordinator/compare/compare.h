@@ -2,6 +2,7 @@
 #ifndef BATCHSWEEP_COMPARE_COMPARE_H
 #define BATCHSWEEP_COMPARE_COMPARE_H
 
+#include "common/records/noise.h"
 #include "coordinator/analysis/current.h"
 
 enum compare_verdict {
@@ -49,8 +50,12 @@ struct change {
     enum compare_verdict verdict;
     int64_t batch; /* the compared batch; if there is none it is 0, and the figures are NAN */
     double throughputs[SIDE_COUNT];
+    struct estimate estimates[SIDE_COUNT];
+    struct noise noises[SIDE_COUNT];
     double speedup;
-    double noise; /* two equal curves differ by less than this ratio 95% of the time */
+    double error, freedom;    /* of its logarithm */
+    double detectable_change; /* a ratio that would get a verdict four times in five, less 1 */
+    double noise;             /* two equal curves differ by less than this ratio 95% of the time */
     struct text note;
 };
 

@@ -4,6 +4,9 @@
 #include "coordinator/output/json_row.h"
 #include "coordinator/output/table.h"
 
+/* Most regressions that people look for are smaller than this. */
+#define LARGE_CHANGE 0.2
+
 static const struct column change_columns[] = {
     {"label", .name = "curve"},
     {"device_class", "class", .in_title = TITLE_IF_SAME},
@@ -13,6 +16,7 @@ static const struct column change_columns[] = {
     {"new_throughput", .name = "new"},
     {"speedup", .style = STYLE_RATIO},
     {"noise", .style = STYLE_PERCENT},
+    {"detectable_change", .name = "detectable", .style = STYLE_PERCENT},
     {.key = "verdict"},
     {.key = "note"},
     {0},
@@ -34,8 +38,30 @@ static void add_change(cJSON *rows, const struct change *change) {
     json_row_number(row, "new_throughput", change->throughputs[SIDE_NEW]);
     json_row_number(row, "speedup", change->speedup);
     json_row_number(row, "noise", change->noise);
+    json_row_number(row, "detectable_change", change->detectable_change);
     json_row_text(row, "verdict", compare_verdict_names[change->verdict]);
     json_row_text(row, "note", change->note.data);
+}
+
+/* What the verdicts cannot show. */
+static void print_limits(const struct comparison *comparison, FILE *out) {
+    size_t blunt = 0, unrepeated = 0;
+    for (size_t i = 0; i < comparison->changes.count; i++) {
+        const struct change *change = &comparison->changes.at[i];
+        blunt += change->verdict == COMPARE_SAME && change->detectable_change > LARGE_CHANGE;
+        unrepeated += change->batch && !change->noises[SIDE_BASE].freedom &&
+                      !change->noises[SIDE_NEW].freedom;
+    }
+    if (blunt)
+        fprintf(out,
+                "For %zu curve%s `same` means little: the noise is too large, and could hide a "
+                "change of %.0f%% or more.\nSee `detectable`, and use a quieter host.\n",
+                blunt, text_plural(blunt), 100 * LARGE_CHANGE);
+    if (unrepeated)
+        fprintf(out,
+                "For %zu curve%s no size was measured twice, so a drift of the host may pass for a "
+                "change.\nUse `search: auto`, or raise --spread.\n",
+                unrepeated, text_plural(unrepeated));
 }
 
 void compare_print(const struct comparison *comparison, enum format format, FILE *out) {
@@ -56,13 +82,14 @@ void compare_print(const struct comparison *comparison, enum format format, FILE
     } else if (format == FORMAT_CSV) {
         table_print_rows_csv(changes,
                              "model label backend device_class gpus device batch base_throughput "
-                             "new_throughput speedup noise verdict note",
+                             "new_throughput speedup noise verdict note detectable_change",
                              out);
     } else {
         table_print_rows("Items per second at the baseline's recommended batch", changes,
                          change_columns, SIZE_MAX, out);
         table_print_rows("What differs", differences, difference_columns, SIZE_MAX, out);
         json_row_print_tally("Curves", changes, compare_verdict_names, out);
+        print_limits(comparison, out);
     }
     cJSON_Delete(document);
 }

@@ -8,6 +8,7 @@
 
 #include <math.h>
 
+#include "common/records/strategy.h"
 #include "common/util/sort.h"
 #include "common/util/text.h"
 #include "coordinator/health/health_cause.h"
@@ -97,7 +98,9 @@ static size_t intern(struct assessment *assessment, char *name, size_t index) {
 }
 
 static bool is_measured(const struct point *point) {
-    return point_usable(point) && isfinite(point->mean_ms) && point->mean_ms > 0;
+    /* A turn of `auto` is too short to tell a slow device from a slow moment. */
+    return point_usable(point) && point->stage < STAGE_ROUND && isfinite(point->mean_ms) &&
+           point->mean_ms > 0;
 }
 
 /* A workload leaves out the driver and the libraries, so that a wrong version shows as slowness. */

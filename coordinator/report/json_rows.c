@@ -97,7 +97,7 @@ cJSON *json_row_of_size(const struct rated_curve *rated, const struct batch_stat
 }
 
 static bool is_other_in_budget(const struct rated_curve *rated, const struct batch_stats *size) {
-    return size != rated->recommendation.recommended && !(size->p99_ms > rated->latency_budget_ms);
+    return size != rated->recommendation.recommended && size->within_budget;
 }
 
 static cJSON *tied_batches(const struct rated_curve *winner) {
@@ -132,10 +132,13 @@ static cJSON *runner_up(const struct decision *decision) {
     if (!winner || !next)
         return NULL;
     cJSON *row = alternative(second ? second : winner, next);
-    json_row_number(row, "ratio",
-                    next->throughput / winner->recommendation.recommended->throughput);
-    json_row_put(row, "tie",
-                 cJSON_CreateBool(batch_stats_tied(next, winner->recommendation.recommended)));
+    const struct batch_stats *chosen = winner->recommendation.recommended;
+    struct contest contest = {next->throughput / chosen->throughput,
+                              .tied = batch_stats_tied(next, chosen)};
+    if (second)
+        contest = rated_curve_contest(second, winner);
+    json_row_number(row, "ratio", contest.ratio);
+    json_row_put(row, "tie", cJSON_CreateBool(contest.tied));
     return row;
 }
 
@@ -219,7 +222,12 @@ cJSON *json_row_of_point(const struct rated_curve *rated, const struct point *po
     json_row_number(row, "p50_ms", point->p50_ms);
     json_row_number(row, "p99_ms", point->p99_ms);
     json_row_number(row, "throughput", point->throughput);
-    json_row_put(row, "interval", interval(point->interval_low, point->interval_high));
+    /* The stored interval knows only its own visit; the curve's other visits show the drift. */
+    struct estimate visit = noise_of_visit(point);
+    double widening =
+        (1 + noise_margin(&rated->recommendation.noise, &visit)) / (1 + visit.sample_margin);
+    json_row_put(row, "interval",
+                 interval(point->interval_low / widening, point->interval_high * widening));
     json_row_number(row, "device_ms", point->device_ms);
     json_row_number(row, "compile_ms", point->compile_ms);
     json_row_count(row, "memory_bytes", point->memory_bytes);

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "coordinator/analysis/caveats.h"
+#include "coordinator/analysis/device_time.h"
 #include "coordinator/analysis/remarks.h"
 #include "coordinator/report/export.h"
 #include "coordinator/report/view_decisions.h"
@@ -66,13 +67,22 @@ static void print_remarks(const struct decisions *decisions, FILE *out) {
         fprintf(out, "\n%zu curve%s ran until the memory was full, a normal end for a search.\n",
                 remarks.oom_curves, text_plural(remarks.oom_curves));
     remarks_free(&remarks);
-    struct sustained sustained = remarks_sustained(decisions);
-    if (sustained.runs) {
-        char *duration = text_duration(sustained.device_seconds);
-        fprintf(out, "\nSustained runs to check for throttling: %zu, for %s of device time.\n",
-                sustained.runs, duration);
-        free(duration);
-    }
+}
+
+static void print_device_time(const struct decisions *decisions, FILE *out) {
+    struct device_time time = device_time_of(decisions);
+    const double seconds[] = {time.total_s, time.load_s, time.build_s, time.sampling_s,
+                              time.sustained_s};
+    struct strings parts = {0};
+    for (size_t i = 0; i < COUNT_OF(seconds); i++)
+        vec_push(&parts, text_duration(seconds[i]));
+    if (time.total_s > 0)
+        fprintf(out, "\nDevice time: %s (loading %s, preparing and compiling %s, sampling %s).\n",
+                parts.at[0], parts.at[1], parts.at[2], parts.at[3]);
+    if (time.sustained_runs)
+        fprintf(out, "Sustained runs to check for throttling: %zu, for %s of device time.\n",
+                time.sustained_runs, parts.at[4]);
+    strings_free(&parts);
 }
 
 static void print_text(const struct decisions *decisions, bool points, FILE *out) {
@@ -89,6 +99,7 @@ static void print_text(const struct decisions *decisions, bool points, FILE *out
     }
     view_decisions_replaced(decisions, out);
     print_remarks(decisions, out);
+    print_device_time(decisions, out);
     fprintf(out, "\n%s\n", caveat_of_scope);
 }
 

@@ -216,7 +216,10 @@ static void enqueue(struct curve_state *curve) {
     bool unattended = curve->priority == PRIORITY_NEEDED && !reserved;
     double score =
         curve->path_s + curve->work_s / fmax((double)curve->placement.pool->ranks.count, 1);
-    if (curve->priority == PRIORITY_DEFERRED) /* coarse before fine, then the least time spent */
+    if (curve->settings.search.turn) /* in the order of the curves, so that a row's are adjacent */
+        score = 0;
+    else if (curve->priority ==
+             PRIORITY_DEFERRED) /* coarse before fine, then the least time spent */
         score = !curve->next->fine + 1 / (2 + curve->cost.spent_s);
     else if (curve->unknown) /* new curves go first, and further workers spread evenly over them */
         score = unattended ? INFINITY : -(double)reserved;

@@ -1,31 +1,27 @@
 /* The search `auto`. The largest sizes take most of a sweep's time and seldom change its answer, so
- * it learns the model's noise and warm-up on small sizes (auto_noise.c), and samples a large size
+ * it learns the model's noise and warm-up on small sizes (auto_warmup.c), and samples a large size
  * only until its place in the order is clear.
  *
  * Terms. A rise is a size that is clearly faster than all sizes up to half its own. The knee is the
  * last rise, and the plateau is the sizes after it. A fall is a size that is clearly slower than
- * the one before: a dip if the next size recovers, else a cliff. The trend is a fit of a fixed cost
- * plus a cost per item to the plateau. Noise, errors and gains are relative.
+ * the one before: a dip if the next size recovers, else a cliff. A size is dear if building it
+ * costs far more than sampling it. common/records/noise.h defines visits, rounds and moments.
  *
- * Method. The scan (auto_scan.c) goes up until it is three doublings past the knee and the trend
- * predicts no worthwhile gain. After that, each replay summarizes the counted points and asks for
- * the first of these tasks that is due: confirm the order of close sizes (auto_confirm.c); refine
- * the gap around the latency budget, or verify a p99; run the recommended size for seconds, or in
- * a fresh probe. Any of them may change the recommendation. The search ends when none is due. */
+ * Method. The scan (auto_scan.c) goes up until the curve has levelled and its sizes are no longer
+ * cheap. After that, each replay summarizes the counted points and asks for the first of these
+ * tasks that is due: a round (auto_rounds.c); refine the gap around the latency budget, or verify
+ * a p99; run the recommended size for seconds, or in a fresh probe. Any of them may change the
+ * recommendation. The search ends when none is due. */
 #include <math.h>
 
-#include "coordinator/search/auto_confirm.h"
+#include "coordinator/search/auto_rounds.h"
 
-/* A size that fills this share of the memory is close to the limit. */
-#define NEARLY_FULL 0.8
 /* Refining ends at this ratio of the sizes around the budget, which keeps the answer within 5%. */
 #define CLOSE_ENOUGH 1.04
 
 enum {
-    REFINING_SAMPLES = 30,  /* show most of a tail, at a tenth of the cost of verifying it */
     INTERPOLATED_SIZES = 4, /* later sizes are bisected, which is fast on any shape of curve */
-    MAX_REFINED = 32,       /* refining and verifying tasks at which refining stops, */
-    MAX_VERIFIED = 48,      /* so that some are left to verify its result */
+    MAX_REFINED = 32,       /* tasks; a tail that defeats so many has no clear crossing */
     SUSTAINED_SECONDS = 2,  /* long enough for power and heat limits to act */
     MAX_SUSTAINED_RUNS = 8, /* on a card that throttles, each run changes the recommendation */
     USUAL_FOLLOW_UPS = 3    /* points after the scan, for the estimate of progress */
@@ -35,28 +31,47 @@ struct curve_summary {
     struct search *search;
     struct scan_result scan;
     struct recommendation recommendation; /* has percentiles only if there is a budget */
-    size_t taken[STAGE_COUNT];            /* points in each stage */
-    int64_t next_round;                   /* the stage of the next confirmation */
+    size_t taken[STAGE_PAIR];             /* points in each stage */
     bool round_failed;
+    int64_t next_round; /* its stage */
 };
 
 /* Counts the points of later stages, except those beyond the end of the scan. */
 static void take_follow_ups(struct curve_summary *summary) {
     const struct search *search = summary->search;
-    const struct scan_result *scan = &summary->scan;
-    int64_t end = scan->first_failure ? scan->first_failure->batch - 1
-                                      : scan->points.at[scan->points.count - 1]->batch;
     for (size_t i = 0; i < search->points->count; i++) {
         const struct point *point = search->points->at[i];
-        if (point->stage <= STAGE_SCAN || point->stage >= STAGE_COUNT || point->batch > end)
+        if (point->stage <= STAGE_SCAN || point->stage >= STAGE_PAIR ||
+            point->batch > summary->scan.end)
             continue;
         search->plan->counted.at[i] = true;
         summary->taken[point->stage]++;
-        if (point->stage < STAGE_CONFIRM)
+        if (point->stage < STAGE_ROUND)
             continue;
         summary->round_failed = summary->round_failed || !recommend_uses_point(point);
         if (point->stage >= summary->next_round)
             summary->next_round = point->stage + 1;
+    }
+}
+
+/* A lone dip or spike was picked for being extreme, so if it does not repeat, only the rounds
+ * count. */
+static void drop_flukes(const struct curve_summary *summary) {
+    struct search *search = summary->search;
+    for (size_t i = 0; i < summary->scan.lone.count; i++) {
+        const struct point *first = summary->scan.lone.at[i];
+        size_t place = 0, visits = 0, repeats = 0;
+        for (size_t j = 0; j < search->points->count; j++) {
+            const struct point *point = search->points->at[j];
+            place = point == first ? j : place;
+            if (point->batch != first->batch || !stage_is_round(point->stage) ||
+                !point_usable(point))
+                continue;
+            visits++;
+            repeats += fabs(log(point->throughput / first->throughput)) < AUTO_WORTHWHILE;
+        }
+        if (visits && !repeats && point_usable(first))
+            search->plan->counted.at[place] = false;
     }
 }
 
@@ -73,63 +88,62 @@ static void pool_sizes(struct curve_summary *summary) {
     free(counted);
 }
 
-static bool is_near_memory_limit(const struct curve_summary *summary,
-                                 const struct batch_stats *size) {
-    if (size->memory_limit_bytes > 0 &&
-        size->memory_bytes >= NEARLY_FULL * size->memory_limit_bytes)
-        return true;
+/* A probe that has run other sizes may hold memory that a new process would not get, and reports
+ * memory that this size does not need. */
+static bool needs_fresh_probe(const struct curve_summary *summary, const struct batch_stats *size) {
     const struct point *above = search_counted_above(summary->search, size->batch);
-    return above && above->status == POINT_OOM;
+    return !size->had_fresh_probe &&
+           (size->memory_bytes > 0 || (above && above->status == POINT_OOM));
 }
 
-/* A short run ends before power and heat limits act, and a probe that has run other sizes may hold
- * memory that a new process would not get. */
+static void ask(struct curve_summary *summary, struct search_task task, struct task_step step) {
+    task.needed = task.fine = true;
+    search_ask(summary->search, task, step);
+}
+
+/* A goal that goes on until the p99 of the size, which is NULL if it is new, is decided. */
+static struct goal verifying_goal(const struct curve_summary *summary,
+                                  const struct batch_stats *size) {
+    struct goal goal = summary->scan.goal;
+    goal.min_samples = 1;
+    goal.budget_ms = fmax(summary->search->settings->latency_budget_ms, 0);
+    goal.earlier_samples = size ? size->tail_samples : 0;
+    goal.earlier_overruns = size ? size->overruns : 0;
+    return goal;
+}
+
+/* A short run ends before power and heat limits act. */
 static bool ask_sustained_run(struct curve_summary *summary) {
     const struct search_settings *settings = summary->search->settings;
     const struct batch_stats *size = summary->recommendation.recommended;
     if (!size || summary->taken[STAGE_SUSTAIN] >= MAX_SUSTAINED_RUNS ||
         search_peek(summary->search, STAGE_SUSTAIN, size->batch))
         return false;
-    struct search_task task = {STAGE_SUSTAIN, ROLE_CONFIRM, .needed = true, .fine = true};
-    task.fresh = is_near_memory_limit(summary, size);
-    if (!task.fresh && !settings->on_gpu)
+    bool fresh = needs_fresh_probe(summary, size);
+    if (!fresh && !settings->on_gpu)
         return false;
-    struct task_step step = {size->batch, summary->scan.model.goal};
-    step.goal.min_samples = settings->follows_goals ? 1 : 0;
+    struct task_step step = {size->batch, verifying_goal(summary, size)};
+    step.goal.min_samples = settings->follows_goals || step.goal.budget_ms > 0;
     step.goal.throughput_to_beat = size->throughput;
     step.goal.min_seconds = settings->on_gpu ? SUSTAINED_SECONDS : 0;
     search_explain(summary->search, "batch %" PRId64 " is recommended, and runs again%s%s",
-                   size->batch,
-                   task.fresh ? ", in a fresh probe as it is near the memory limit" : "",
+                   size->batch, fresh ? ", in a fresh probe to show its memory" : "",
                    settings->on_gpu ? ", for long enough to show throttling" : "");
-    search_ask(summary->search, task, step);
+    ask(summary, (struct search_task){STAGE_SUSTAIN, ROLE_CONFIRM, .fresh = fresh}, step);
     return true;
 }
 
-static void ask(struct curve_summary *summary, int64_t stage, enum point_role role,
-                struct task_step step) {
-    search_ask(summary->search, (struct search_task){stage, role, .needed = true, .fine = true},
-               step);
-}
-
-static struct goal goal_of(const struct curve_summary *summary, double samples) {
-    struct goal goal = summary->scan.model.goal;
-    goal.min_samples = samples;
-    goal.budget_ms = summary->search->settings->latency_budget_ms;
-    return goal;
-}
-
 static bool verify(struct curve_summary *summary, const struct batch_stats *size) {
-    if (size->tail_samples >= RECOMMEND_VERIFYING_SAMPLES ||
-        summary->taken[STAGE_VERIFY] >= MAX_VERIFIED ||
+    if (recommend_verifies(size->overruns, size->tail_samples) ||
+        summary->taken[STAGE_VERIFY] >= 2 * MAX_REFINED ||
         search_peek(summary->search, STAGE_VERIFY, size->batch))
         return false;
     search_explain(summary->search,
                    "batch %" PRId64 " runs again to verify its p99 (%.4g ms, from %" PRId64
                    " samples)",
                    size->batch, size->p99_ms, size->tail_samples);
-    ask(summary, STAGE_VERIFY, ROLE_CONFIRM,
-        (struct task_step){size->batch, goal_of(summary, RECOMMEND_VERIFYING_SAMPLES)});
+    ask(summary, (struct search_task){STAGE_VERIFY, .role = ROLE_CONFIRM},
+        (struct task_step){size->batch, verifying_goal(summary, size)});
     return true;
 }
 
@@ -167,12 +181,16 @@ static bool refine(struct curve_summary *summary, const struct batch_stats *with
         summary->taken[STAGE_REFINE] < INTERPOLATED_SIZES)
         batch = crossing(within, over, settings->latency_budget_ms);
     struct task_step step = {.batch = batch};
-    if (verifying || settings->follows_goals)
-        step.goal = goal_of(summary, verifying ? RECOMMEND_VERIFYING_SAMPLES : REFINING_SAMPLES);
+    if (verifying) {
+        step.goal = verifying_goal(summary, NULL);
+    } else if (settings->follows_goals) {
+        step.goal = summary->scan.goal;
+        step.goal.min_samples = RECOMMEND_VERIFYING_SAMPLES / 10.0; /* shows most of a tail */
+    }
     search_explain(summary->search,
                    "batch %" PRId64 " is next: p99 passes %g ms between %" PRId64 " and %" PRId64,
                    batch, settings->latency_budget_ms, low, above->batch);
-    ask(summary, verifying ? STAGE_VERIFY : STAGE_REFINE, ROLE_SEARCH, step);
+    ask(summary, (struct search_task){.stage = verifying ? STAGE_VERIFY : STAGE_REFINE}, step);
     return true;
 }
 
@@ -183,7 +201,7 @@ static bool meet_budget(struct curve_summary *summary) {
     if (isnan(budget_ms))
         return false;
     size_t end = recommendation->sizes.count;
-    while (end > 0 && !(recommendation->sizes.at[end - 1].p99_ms <= budget_ms))
+    while (end > 0 && !recommendation->sizes.at[end - 1].within_budget)
         end--;
     const struct batch_stats *within = end ? &recommendation->sizes.at[end - 1] : NULL;
     const struct batch_stats *over =
@@ -194,32 +212,47 @@ static bool meet_budget(struct curve_summary *summary) {
            (recommendation->recommended && verify(summary, recommendation->recommended));
 }
 
+static bool ask_turn(struct curve_summary *summary) {
+    const struct batch_stats *size = summary->recommendation.recommended;
+    int64_t turn = summary->search->settings->turn;
+    if (!turn || !size || search_peek(summary->search, turn, size->batch))
+        return false;
+    auto_rounds_ask_turn(summary->search, &summary->scan, size);
+    return true;
+}
+
 static bool ask_follow_up(struct curve_summary *summary) {
-    noise_model_fit_warmup(&summary->scan.model, &summary->scan.points);
     take_follow_ups(summary);
+    drop_flukes(summary);
     pool_sizes(summary);
-    bool may_confirm = !summary->round_failed && summary->next_round < STAGE_COUNT;
-    if (may_confirm && auto_confirm(summary->search, &summary->scan, &summary->recommendation,
-                                    summary->next_round))
+    /* Later samples could undo a verification, so the rounds end with the first. */
+    if (!summary->round_failed && !summary->taken[STAGE_VERIFY] && !summary->taken[STAGE_SUSTAIN] &&
+        auto_rounds_after_scan(summary->search, &summary->scan, &summary->recommendation,
+                               summary->next_round))
         return true;
-    search_explain(summary->search, "confirmation ends after %d round(s): %s (noise %.1f%%)",
-                   (int)(summary->next_round - STAGE_CONFIRM),
-                   may_confirm             ? "no order is in doubt"
-                   : summary->round_failed ? "the last failed"
-                                           : "that is the limit",
-                   100 * summary->scan.model.noise);
-    return meet_budget(summary) || ask_sustained_run(summary);
+    const struct noise *noise = &summary->recommendation.noise;
+    if (meet_budget(summary) || ask_sustained_run(summary) || ask_turn(summary))
+        return true;
+    search_explain(summary->search,
+                   "the noise is %.1f%% between samples, %.1f%% between moments and %.1f%% between "
+                   "processes",
+                   100 * noise->sample, 100 * noise->moment, 100 * noise->process);
+    return false;
 }
 
 static const char *plan(struct search *search) {
-    struct curve_summary summary = {.search = search, .next_round = STAGE_CONFIRM};
+    struct curve_summary summary = {.search = search, .next_round = STAGE_ROUND};
     const char *reason = auto_scan(search, &summary.scan);
-    if (!reason)
+    if (!reason) {
+        auto_rounds_during_scan(search, &summary.scan);
+        search_ask_scan(search, summary.scan.next, summary.scan.lookahead, sizes_after);
         search->plan->points_left += USUAL_FOLLOW_UPS;
-    else if (summary.scan.points.count && ask_follow_up(&summary))
+    } else if (summary.scan.points.count && ask_follow_up(&summary)) {
         reason = NULL;
+    }
     recommendation_free(&summary.recommendation);
     free(summary.scan.points.at);
+    free(summary.scan.lone.at);
     return reason;
 }
 

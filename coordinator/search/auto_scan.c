@@ -2,260 +2,342 @@
 
 #include <math.h>
 
-/* A rise gains this much, plus this many standard errors, on every size up to half its own. */
-#define RISE 0.03
-#define RISE_ERRORS 1.4
-/* A fall loses this much, plus this many standard errors. */
-#define FALL 0.035
-#define FALL_ERRORS 2.0
-/* A doubling that gains less is no longer on the steep part of a curve. */
-#define GENTLE_GAIN 0.4
-/* The scan goes on while the trend predicts this gain. It takes more for each call of the warm-up,
- * which makes sizes dearer, and on a noisy host, where small gains cannot be measured. */
-#define MIN_GAIN 0.005
-#define MIN_GAIN_PER_COLD_CALL 0.0005
-#define MAX_COLD_CALLS 10
-#define MIN_GAIN_DISTURBED 0.02
-/* The scan never ends at a size that takes less than this to compile and call once. */
-#define CHEAP_SIZE_MS 3
+#include "common/records/recommend.h"
+#include "common/records/stats.h"
+#include "coordinator/search/auto_warmup.h"
 
-/* The standard error to measure a point to, and the smallest gain to look for. On a slope small
- * gains are expected and worth telling apart; on a plateau only a faster kernel matters. */
-#define FIRST_PRECISION 0.02
-#define SLOPE_PRECISION 0.0125
-#define SLOPE_GAIN 0.01
-#define PLATEAU_PRECISION 0.0165
-#define PLATEAU_GAIN 0.035
+/* A knee that gained less than this is part of a gentle bend, where more small gains follow. */
+#define GENTLE_GAIN 0.2
+/* Past the plateau's span only a faster kernel matters, and those gain a fifth or more. */
+#define KERNEL_GAIN 0.15
+/* The error to measure a size to on a slope. On a plateau the tolerance is enough. */
+#define SLOPE_PRECISION 0.015
 
 enum {
-    PLATEAU_SPAN = 8,        /* a faster kernel is looked for up to this many times the knee */
-    SECOND_PLATEAU_SPAN = 4, /* the same once such a kernel has been found */
-    PLATEAU_SIZES = 2,       /* sizes past the knee, so that one dip never ends a curve */
-    SLOPE_LOOKAHEAD = 3,     /* speculative sizes after a rise */
-    MAX_FITTED_POINTS = 32   /* evenly spread, so that a long list of sizes stays cheap to fit */
+    PLATEAU_SPAN = 8,    /* a plateau reaches this many times the knee, as the reference's does */
+    CHEAP_CALL_MS = 100, /* and goes on while a few calls take only a fraction of a second */
 };
 
-struct scan_point {
-    double batch, throughput, samples;
+struct size {
+    double batch, ms, samples;
+    const struct point *point;
 };
 
 struct scan {
     struct search *search;
     struct scan_result *result;
-    VEC(struct scan_point) points;
-    double best;       /* the highest throughput that was measured */
-    size_t halfway;    /* how many points are at most half the latest's size */
-    size_t behind;     /* the index of the fastest of those */
-    size_t knee, fall; /* the indices of the last rise and the last fall */
-    double last_size;  /* of the plateau that starts at the knee */
-    bool has_bent;     /* gently, at any knee so far */
+    VEC(struct size) sizes; /* those that ran, ascending */
+    struct size best;
+    double noise, noise_weight;
+    double drift;       /* the largest that a spot check has shown */
+    double sampling_ms; /* since the first size */
+    double reach;       /* the size that the plateau must get to */
+    /* Indices of sizes: */
+    size_t half;       /* the largest that is at most half the latest */
+    size_t behind;     /* the fastest up to there */
+    size_t knee, fall; /* the last rise and the last fall */
 };
 
-static double gain_of(const struct scan_point *point, const struct scan_point *from) {
-    return point->throughput / from->throughput - 1;
+static const struct size *latest_of(const struct scan *scan) {
+    return &scan->sizes.at[scan->sizes.count - 1];
 }
 
-static double error_of(const struct scan *scan, const struct scan_point *a,
-                       const struct scan_point *b) {
-    return scan->result->model.noise * sqrt(1 / a->samples + 1 / b->samples);
+static double throughput_of(const struct size *size) {
+    return 1000 * size->batch / size->ms;
 }
 
-static bool has_fallen(const struct scan *scan, const struct scan_point *point,
-                       const struct scan_point *from) {
-    return gain_of(point, from) < -FALL - FALL_ERRORS * error_of(scan, point, from);
+static double gain_of(const struct size *size, const struct size *from) {
+    return throughput_of(size) / throughput_of(from) - 1;
 }
 
-/* A point that was stopped during its warm-up gets the throughput that it would have settled at. */
-static struct scan_point corrected(struct scan_result *result, const struct point *point) {
-    double throughput = point->throughput;
+static double error_of(const struct scan *scan, const struct size *a, const struct size *b) {
+    return scan->noise * sqrt(1 / a->samples + 1 / b->samples);
+}
+
+/* The least gain from one size to another that is a rise, or loss that is a fall. */
+static double clear_step(const struct scan *scan, const struct size *a, const struct size *b) {
+    return RECOMMEND_TOLERANCE + NOISE_CLEAR * error_of(scan, a, b) + scan->drift;
+}
+
+/* Earlier sizes count for a limited number of samples, so that the noise may change with size. */
+static void learn_noise(struct scan *scan, const struct point *point) {
+    double weight = fmin(point->samples_kept - 1.0, 4 * STATS_KNOWN_WEIGHT);
+    double variance = pow(point->stdev_ms / point->mean_ms, 2), earlier = scan->noise_weight;
+    if (weight <= 0 || !isfinite(variance))
+        return;
+    variance = (earlier * scan->noise * scan->noise + weight * variance) / (earlier + weight);
+    scan->noise = fmax(sqrt(variance), NOISE_MIN_ERROR);
+    scan->noise_weight = fmin(earlier + weight, 4 * STATS_KNOWN_WEIGHT);
+}
+
+static void add_size(struct scan *scan, const struct point *point, size_t place) {
+    struct size size = {point->batch, 1000 * point->batch / point->throughput,
+                        fmax(point->samples_kept, 1), point};
+    if (!scan->sizes.count || (point_usable(point) && gain_of(&size, &scan->best) > 0))
+        scan->best = size;
+    /* A point that was stopped during its warm-up gets the latency that it would have settled at.
+     */
     if (point_left_cold(point) && point->kept_first < GOAL_COLD_SAMPLES) {
-        noise_model_fit_warmup(&result->model, &result->points);
-        throughput *= fmax(result->model.goal.warmup_profile[point->kept_first], 1);
+        struct goal goal = auto_warmup_goal(&scan->result->points, scan->noise);
+        size.ms /= fmax(goal.warmup_profile[point->kept_first], 1);
     }
-    return (struct scan_point){point->batch, throughput, fmax(point->samples_kept, 1)};
+    vec_push(&scan->result->points, (struct point *)point);
+    learn_noise(scan, point);
+    vec_push(&scan->sizes, size);
+    memmove(&scan->sizes.at[place + 1], &scan->sizes.at[place],
+            (scan->sizes.count - 1 - place) * sizeof size);
+    scan->sizes.at[place] = size;
 }
 
-/* Whether the gains up to the knee shrank, as they do when a batch shares a fixed cost. */
-static bool bends_gently(const struct scan *scan) {
-    const struct scan_point *knee = &scan->points.at[scan->knee];
-    if (scan->knee < 2)
-        return false;
-    double earlier = gain_of(knee - 1, knee - 2);
-    return earlier < GENTLE_GAIN && gain_of(knee, knee - 1) < earlier;
+/* Spot checks fall due as the scan takes longer. A drift that they show keeps lucky sizes from
+ * counting as rises, each of which would make the scan eight times longer. */
+static void take_spot_check(struct scan *scan) {
+    const struct points *points = scan->search->points;
+    if (scan->sizes.count > 1)
+        scan->sampling_ms += point_sampling_ms(latest_of(scan)->point);
+    if (scan->result->spot_check || scan->result->spot_checks > AUTO_SPOT_CHECKS ||
+        scan->sampling_ms < AUTO_SHORT_MS * pow(AUTO_GROWTH, (double)scan->result->spot_checks))
+        return;
+    int64_t stage = scan->result->spot_check = STAGE_ROUND + scan->result->spot_checks++;
+    for (size_t i = 0; i < points->count; i++) {
+        const struct point *again = points->at[i];
+        const struct point *first =
+            again->stage == stage ? search_peek(scan->search, STAGE_SCAN, again->batch) : NULL;
+        if (!first)
+            continue;
+        scan->result->spot_check = 0;
+        scan->drift =
+            fmax(scan->drift, fabs(log(again->throughput / first->throughput)) -
+                                  NOISE_CLEAR * scan->noise / sqrt(fmax(again->samples_kept, 1)));
+    }
 }
 
-static void step_up(struct scan *scan, struct scan_point next) {
-    vec_push(&scan->points, next);
-    size_t place = scan->points.count - 1;
-    const struct scan_point *at = scan->points.at, *point = &at[place];
-    for (; at[scan->halfway].batch <= point->batch / 2; scan->halfway++)
-        if (at[scan->halfway].throughput > at[scan->behind].throughput)
-            scan->behind = scan->halfway;
-    const struct scan_point *behind = &at[scan->behind];
-    double gain = gain_of(point, behind), rise = RISE + RISE_ERRORS * error_of(scan, point, behind);
-    if (place)
-        search_explain(
-            scan->search, "batch %.0f is %s rise: %+.1f%% on batch %.0f, where %+.1f%% is needed",
-            point->batch, gain > rise ? "a" : "no", 100 * gain, behind->batch, 100 * rise);
-    if (!place || gain > rise) {
-        /* A rise from a plateau is a faster kernel; a rise from a dip may be the slope again. */
+static void note_rise_or_fall(struct scan *scan) {
+    const struct size *at = scan->sizes.at, *latest = latest_of(scan);
+    if (latest == at) {
+        scan->reach = latest->batch * PLATEAU_SPAN;
+        return;
+    }
+    while (at[scan->half + 1].batch <= latest->batch / 2)
+        if (gain_of(&at[++scan->half], &at[scan->behind]) > 0)
+            scan->behind = scan->half;
+    const struct size *behind = &at[scan->behind];
+    double gain = gain_of(latest, behind), needed = clear_step(scan, latest, behind);
+    search_explain(
+        scan->search, "batch %.0f is %s rise: %+.1f%% on batch %.0f, where %+.1f%% is needed",
+        latest->batch, gain > needed ? "a" : "no", 100 * gain, behind->batch, 100 * needed);
+    if (gain > needed) {
+        /* A rise from a plateau is the faster kernel that was looked for, and needs half the span.
+         */
         bool from_plateau =
-            point->batch >= 4 * at[scan->knee].batch && !has_fallen(scan, point - 1, behind);
-        scan->last_size = point->batch * (from_plateau ? SECOND_PLATEAU_SPAN : PLATEAU_SPAN);
-        scan->knee = place;
-        scan->has_bent = scan->has_bent || bends_gently(scan);
+            latest->batch >= 4 * at[scan->knee].batch && scan->fall + 2 < scan->sizes.count;
+        scan->reach = latest->batch * PLATEAU_SPAN / (from_plateau ? 2 : 1);
+        scan->knee = latest - at;
     }
-    if (place && has_fallen(scan, point, point - 1))
-        scan->fall = place;
+    if (gain_of(latest, latest - 1) < -clear_step(scan, latest, latest - 1))
+        scan->fall = latest - at;
 }
-
-/* Throughputs on a fitted line. */
-struct trend {
-    double here;  /* at the latest size */
-    double limit; /* as the batch grows without bound */
-    double error; /* of their ratio */
-};
 
 /* An item's time is a constant plus a fixed cost shared by the batch: a straight line in 1 / batch.
- * This fits one to the points from `first` on, leaving out the one at `dip`. */
-static struct trend fit_trend(const struct scan *scan, size_t first, size_t dip) {
-    const struct scan_point *at = scan->points.at, *last = &at[scan->points.count - 1];
+ * This fits one to the sizes since the knee, or since a later fall, and returns whether it predicts
+ * a gain that leads past the best. */
+static bool is_sloping(const struct scan *scan) {
+    const struct size *at = scan->sizes.at, *latest = latest_of(scan);
+    bool gentle = scan->knee && gain_of(&at[scan->knee], &at[scan->knee - 1]) < GENTLE_GAIN;
+    size_t first = scan->knee, end = scan->sizes.count;
+    /* The next size will tell a dip from a cliff, and the sizes after it show the trend of either.
+     */
+    if (scan->fall > scan->knee && scan->fall + 1 == end)
+        end--;
+    else if (scan->fall > scan->knee)
+        first = scan->fall + (scan->fall + 2 < end);
+    if (end < first + 2)
+        return gentle;
     double weights = 0, sum_x = 0, sum_y = 0, sum_xx = 0, sum_xy = 0;
-    size_t stride = 1 + (scan->points.count - first) / MAX_FITTED_POINTS;
-    for (size_t i = first; i < scan->points.count; i += stride) {
-        double weight = i == dip ? 0 : at[i].samples;
-        double x = last->batch / at[i].batch, y = 1 / at[i].throughput;
-        weights += weight;
-        sum_x += weight * x;
-        sum_y += weight * y;
-        sum_xx += weight * x * x;
-        sum_xy += weight * x * y;
+    /* A long list of sizes is thinned, so that a replay stays linear. */
+    for (size_t i = first; i < end; i += 1 + (end - first) / 32) {
+        double x = latest->batch / at[i].batch, y = 1 / throughput_of(&at[i]);
+        weights += at[i].samples;
+        sum_x += at[i].samples * x;
+        sum_y += at[i].samples * y;
+        sum_xx += at[i].samples * x * x;
+        sum_xy += at[i].samples * x * y;
     }
     double spread = weights * sum_xx - sum_x * sum_x;
-    if (!(spread > 1e-9 * sum_xx))
-        return (struct trend){last->throughput, last->throughput, 0};
-    double slope = (weights * sum_xy - sum_x * sum_y) / spread;
-    double constant = (sum_y - slope * sum_x) / weights;
-    return (struct trend){.here = 1 / (constant + slope),
-                          .limit = constant > 0 ? 1 / constant : INFINITY,
-                          .error = scan->result->model.noise * sqrt(weights / spread)};
-}
-
-/* The gain that the trend since the knee, or since a later cliff, predicts for larger sizes. */
-static double gain_left(const struct scan *scan) {
-    const struct scan_point *at = scan->points.at;
-    size_t last = scan->points.count - 1, first = scan->knee, dip = SIZE_MAX;
-    /* The size before a gentle knee lies on the plateau's line, and steadies the fit. */
-    if (bends_gently(scan))
-        first--;
-    if (scan->fall > scan->knee) {
-        /* The sizes after a fall show the trend, whether it was a dip or a cliff. Until there are
-         * two of them, it is a cliff only if the next size stayed down. */
-        if (scan->fall + 2 <= last)
-            first = scan->fall + 1;
-        else if (scan->fall < last && has_fallen(scan, &at[last], &at[scan->fall - 1]))
-            first = scan->fall;
-        else
-            dip = scan->fall;
-    }
-    struct trend trend = fit_trend(scan, first, dip);
+    double fixed = (weights * sum_xy - sum_x * sum_y) / spread;
+    double per_item = (sum_y - fixed * sum_x) / weights;
+    double negligible = NOISE_NEGLIGIBLE + scan->drift / 10;
+    if (first > scan->knee)
+        return fixed > negligible * per_item &&
+               per_item * throughput_of(&scan->best) <
+                   1 + NOISE_CLEAR * error_of(scan, latest, latest - 1);
     /* After a sharp bend a flat line is expected, and a slope must show above the noise. */
-    bool sharp = !scan->has_bent && first == scan->knee;
-    double gain = trend.limit / trend.here - 1 - (sharp ? trend.error : 0);
-    bool past_a_fall = first > scan->knee || has_fallen(scan, &at[last - 1], &at[scan->behind]);
-    if (!past_a_fall)
-        return gain;
-    /* The trend must pass the best again, with a margin because slow sizes have few samples. */
-    double doubt = FALL_ERRORS * error_of(scan, &at[last], &at[last - 1]);
-    return fmin(gain, trend.limit / scan->best - 1 + doubt);
+    double doubt = gentle ? 0 : NOISE_CLEAR * scan->noise * sqrt(weights / spread);
+    return fixed > (negligible + doubt) * per_item;
 }
 
-static bool has_levelled(struct scan *scan, const struct point *latest) {
-    struct noise_model *model = &scan->result->model;
-    double call_ms = latest->mean_ms + fmax(latest->compile_ms, 0);
-    if (scan->points.count - 1 - scan->knee < PLATEAU_SIZES || latest->batch < scan->last_size) {
-        search_explain(
-            scan->search,
-            "the scan goes on: a plateau must reach batch %.0f, and %d sizes past the last rise",
-            scan->last_size, PLATEAU_SIZES);
-        return false;
+/* Why the scan must go on past the latest size, or NULL. */
+static const char *why_go_on(const struct scan *scan) {
+    const struct size *latest = latest_of(scan), *half = &scan->sizes.at[scan->half];
+    if (latest->batch < scan->reach)
+        return "it is too close to the last rise";
+    /* The size before says what a call should take, in case this one is a dip. */
+    if (fmin(latest->ms, half->ms * latest->batch / half->batch) < CHEAP_CALL_MS &&
+        !point_is_dear(latest->point))
+        return "a call takes under 100 ms";
+    return is_sloping(scan) ? "the trend predicts a gain" : NULL;
+}
+
+/* After a size that was dear to build it leaps: three doublings while the throughput at least
+ * quadruples with each leap, and two from then on. */
+static int64_t next_size(const struct scan *scan, int64_t batch, int64_t limit) {
+    double reach = 0;
+    if (scan->sizes.count && point_is_dear(latest_of(scan)->point)) {
+        bool steep = scan->sizes.count < 2 ||
+                     1 + gain_of(latest_of(scan), latest_of(scan) - 1) > PLATEAU_SPAN / 2.0;
+        reach = (double)batch * PLATEAU_SPAN / (steep ? 1 : 2);
     }
-    if (call_ms < CHEAP_SIZE_MS) {
-        search_explain(scan->search, "the scan goes on: a call takes only %.2g ms", call_ms);
-        return false;
-    }
-    noise_model_fit_warmup(model, &scan->result->points);
-    double gain = gain_left(scan);
-    double worthwhile = MIN_GAIN +
-                        MIN_GAIN_PER_COLD_CALL * fmin(model->goal.warmup, MAX_COLD_CALLS) +
-                        (goal_is_disturbed(&model->goal) ? MIN_GAIN_DISTURBED : 0);
-    search_explain(scan->search, "the scan %s: the trend predicts %+.2f%%, where %+.2f%% is needed",
-                   gain < worthwhile ? "ends" : "goes on", 100 * gain, 100 * worthwhile);
-    return gain < worthwhile;
+    int64_t next = 0;
+    while ((batch = sizes_after(scan->search->settings, batch)) && batch <= limit &&
+           (!next || batch <= reach))
+        next = batch;
+    return next;
 }
 
-static bool is_rising(const struct scan *scan) {
-    return scan->knee + 1 >= scan->points.count;
+/* On a slope small gains are expected, and worth telling apart. */
+static void set_goal(const struct scan *scan, struct task_step *step) {
+    step->goal = auto_warmup_goal(&scan->result->points, scan->noise);
+    step->goal.precision = RECOMMEND_TOLERANCE;
+    if (!scan->sizes.count)
+        return;
+    bool sloping = is_sloping(scan), rising = scan->knee + 1 == scan->sizes.count;
+    /* Samples within one moment do not average out a drift. */
+    step->goal.precision = fmax(sloping ? SLOPE_PRECISION : RECOMMEND_TOLERANCE, scan->drift / 2);
+    step->goal.throughput_to_beat = throughput_of(&scan->best);
+    step->goal.worthwhile_gain = sloping                     ? RECOMMEND_TOLERANCE / 2
+                                 : step->batch > scan->reach ? KERNEL_GAIN
+                                                             : AUTO_WORTHWHILE;
+    /* A single spike could be mistaken for the plateau, and a dear size gets no second visit. */
+    step->goal.min_samples = point_is_dear(latest_of(scan)->point) ? GOAL_FEW_SAMPLES
+                             : rising || sloping                   ? 2
+                                                                   : 0;
 }
 
-static struct goal goal_of(const struct scan *scan) {
-    if (!scan->points.count)
-        return (struct goal){.precision = FIRST_PRECISION};
-    bool sloping = scan->points.count > 1 && gain_left(scan) > MIN_GAIN;
-    struct goal goal = scan->result->model.goal;
-    goal.throughput_to_beat = scan->best;
-    goal.precision = sloping ? SLOPE_PRECISION : PLATEAU_PRECISION;
-    goal.worthwhile_gain = sloping ? SLOPE_GAIN : PLATEAU_GAIN;
-    /* After a rise, a single spike could be mistaken for the plateau. */
-    goal.min_samples = is_rising(scan) ? 2 : 0;
-    return goal;
-}
-
-/* On a plateau, only the sizes that are sure to be needed run speculatively. */
-static size_t lookahead_of(const struct scan *scan, int64_t batch) {
-    if (is_rising(scan))
-        return SLOPE_LOOKAHEAD;
-    size_t count = 0;
-    for (; batch && batch < scan->last_size && count < SEARCH_MAX_SPECULATIVE; count++)
-        batch = sizes_after(scan->search->settings, batch);
-    return count;
-}
-
-static void ask(const struct scan *scan, int64_t batch) {
+/* Takes the point of a size. If there is none, that size is next. */
+static const struct point *visit(struct scan *scan, int64_t batch) {
     const struct search_settings *settings = scan->search->settings;
-    struct task_step step = {.batch = batch};
-    noise_model_fit_warmup(&scan->result->model, &scan->result->points);
+    struct scan_result *result = scan->result;
+    const struct point *point = search_take(scan->search, STAGE_SCAN, batch);
+    if (point)
+        return point;
+    size_t count = scan->sizes.count;
+    result->next.batch = batch;
     /* A curve's only size is compared with nothing, and gets an ordinary estimate. */
-    if (settings->follows_goals && (scan->points.count || sizes_after(settings, batch)))
-        step.goal = goal_of(scan);
-    search_ask_scan(scan->search, step, lookahead_of(scan, batch), sizes_after);
+    if (settings->follows_goals && (count || sizes_after(settings, batch)))
+        set_goal(scan, &result->next);
+    /* Only sizes that are quick to build, and that the plateau must reach, run speculatively. */
+    if (!count || point_is_dear(latest_of(scan)->point) || result->end)
+        return NULL;
+    double reach = scan->knee + 1 == count ? (double)batch * PLATEAU_SPAN : scan->reach;
+    for (; batch && batch < reach && result->lookahead < SEARCH_MAX_SPECULATIVE;
+         result->lookahead++)
+        batch = sizes_after(settings, batch);
+    return NULL;
 }
 
-static const char *replay(struct scan *scan, struct scan_result *result) {
-    for (int64_t batch = 0; (batch = sizes_after(scan->search->settings, batch));) {
-        const struct point *point = search_take(scan->search, STAGE_SCAN, batch);
-        if (!point) {
-            ask(scan, batch);
+static const char *climb(struct scan *scan) {
+    const char *reason = "exhausted";
+    int64_t batch = 0, limit = INT64_MAX;
+    for (int64_t next; (next = next_size(scan, batch, limit));) {
+        const struct point *point = visit(scan, next);
+        if (!point)
             return NULL;
-        }
+        /* After a leap too far, it tries the sizes that it skipped, from the largest down. */
         if (!point_ran(point)) {
-            result->first_failure = point;
-            return point_status_names[point->status];
+            reason = point_status_names[point->status];
+            limit = next - 1;
+            continue;
         }
-        struct scan_point next = corrected(result, point);
-        vec_push(&result->points, (struct point *)point);
-        noise_model_add(&result->model, point);
-        scan->best = fmax(scan->best, point->throughput);
-        step_up(scan, next);
-        if (has_levelled(scan, point))
+        batch = next;
+        add_size(scan, point, scan->sizes.count);
+        note_rise_or_fall(scan);
+        take_spot_check(scan);
+        const char *why = why_go_on(scan);
+        search_explain(scan->search, "the scan %s: %s", why ? "goes on" : "ends",
+                       why ? why : "the curve has levelled");
+        if (!why) {
+            scan->result->end = batch;
             return "plateau";
+        }
     }
-    return "exhausted";
+    scan->result->end = limit;
+    return reason;
+}
+
+/* Latency bends upwards, so the line through a size and the one before it gives the most that a
+ * larger batch can reach, short of a faster kernel. */
+static double bound_at(const struct scan *scan, const struct size *size, double batch) {
+    double ms_per_item = size > scan->sizes.at
+                             ? fmax((size->ms - size[-1].ms) / (size->batch - size[-1].batch), 0)
+                             : 0;
+    return 1000 * batch / (size->ms + ms_per_item * (batch - size->batch));
+}
+
+/* Why a size that was skipped between `low` and the next must be built after all, or NULL. */
+static const char *why_build(const struct scan *scan, const struct size *low, double batch) {
+    const struct size *high = low + 1;
+    if (!point_is_dear(high->point))
+        return "only the first sizes were dear to build";
+    if (bound_at(scan, low, batch) > (1 + RECOMMEND_TOLERANCE) * throughput_of(&scan->best))
+        return "it could be the fastest";
+    bool steps_up =
+        throughput_of(high) > (1 + clear_step(scan, low, high)) * bound_at(scan, low, high->batch);
+    return steps_up && gain_of(high, &scan->best) > -RECOMMEND_TOLERANCE
+               ? "the faster kernel could begin there"
+               : NULL;
+}
+
+/* False if it needs another size. */
+static bool fill_gaps(struct scan *scan) {
+    int64_t batch = (int64_t)scan->sizes.at[0].batch;
+    for (size_t low = 0; low + 1 < scan->sizes.count;) {
+        batch = sizes_after(scan->search->settings, batch);
+        if (batch == scan->sizes.at[low + 1].batch) {
+            low++;
+            continue;
+        }
+        const char *why = why_build(scan, &scan->sizes.at[low], batch);
+        if (!why)
+            continue;
+        search_explain(scan->search, "batch %" PRId64 " was skipped, but %s", batch, why);
+        const struct point *point = visit(scan, batch);
+        if (!point)
+            return false;
+        if (point_ran(point))
+            add_size(scan, point, ++low);
+    }
+    return true;
+}
+
+/* A dip or a spike, which may have been only a bad or a good moment. The last size can only dip. */
+static void find_lone_sizes(const struct scan *scan) {
+    for (const struct size *size = scan->sizes.at + 1; size <= latest_of(scan); size++) {
+        const struct size *next = size < latest_of(scan) ? size + 1 : size - 1;
+        double left = gain_of(size, size - 1), right = gain_of(size, next);
+        double clear = AUTO_WORTHWHILE + NOISE_CLEAR * error_of(scan, size, next);
+        if (fmax(left, right) < -clear || (fmin(left, right) > clear && next > size))
+            vec_push(&scan->result->lone, (struct point *)size->point);
+    }
 }
 
 const char *auto_scan(struct search *search, struct scan_result *result) {
     struct scan scan = {.search = search, .result = result};
-    const char *reason = replay(&scan, result);
-    free(scan.points.at);
+    const char *reason = climb(&scan);
+    if (reason && scan.sizes.count && !fill_gaps(&scan))
+        reason = NULL;
+    if (reason && scan.sizes.count)
+        find_lone_sizes(&scan);
+    result->goal = auto_warmup_goal(&result->points, scan.noise);
+    free(scan.sizes.at);
     return reason;
 }

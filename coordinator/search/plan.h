@@ -16,6 +16,7 @@ struct search_settings {
     int64_t min_batch; /* smaller sizes cannot be split over the gang, and are skipped */
     int64_t max_batch;
     double latency_budget_ms; /* NAN for none */
+    int64_t turn; /* a stage in which `auto` visits its recommendation once more, or 0 */
     bool on_gpu;
     bool follows_goals;    /* whether the stop strategy is `auto` */
     bool may_refuse_small; /* a user's model may, but the built-in kinds take any size */
@@ -23,7 +24,7 @@ struct search_settings {
 };
 
 enum {
-    TASK_MAX_STEPS = 12
+    TASK_MAX_STEPS = 24
 };
 
 struct task_step {

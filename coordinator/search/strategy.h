@@ -6,16 +6,6 @@
 
 #include "coordinator/search/plan.h"
 
-/* Stored with each point. A size has at most one task in each stage. Only `auto` goes past 0. */
-enum {
-    STAGE_SCAN,
-    STAGE_REFINE,  /* a size between two others, near the latency budget */
-    STAGE_VERIFY,  /* enough samples for a p99 */
-    STAGE_SUSTAIN, /* the recommended size, in a sustained run or a fresh probe */
-    STAGE_CONFIRM, /* close sizes in turns; this and the next three stages are the rounds */
-    STAGE_COUNT = STAGE_CONFIRM + 4
-};
-
 enum {
     SEARCH_MAX_SPECULATIVE = 6
 };

@@ -266,7 +266,12 @@ static int64_t batch_to_verify(const struct curve *curve, const struct search_se
     return smallest ? smallest : search->min_batch;
 }
 
+bool curve_plan_is_auto(const struct curve_plan *planned) {
+    return !planned->smoke && text_equal(planned->model->search.schema->name, "auto");
+}
+
 struct curve_settings curve_plan_settings(struct curve_plan *planned) {
+    bool takes_turn = planned->need == NEED_TURN;
     const struct spec_model *model = planned->model;
     struct search_settings search = {.choice = model->search,
                                      .batch_sizes = model->batch_sizes.at,
@@ -274,6 +279,7 @@ struct curve_settings curve_plan_settings(struct curve_plan *planned) {
                                      .min_batch = curve_plan_min_batch(planned),
                                      .max_batch = model->max_batch_size,
                                      .latency_budget_ms = model->latency_budget_ms,
+                                     .turn = takes_turn ? planned->turn.stage : 0,
                                      .on_gpu = planned->on_gpu,
                                      .follows_goals =
                                          text_equal(model->measure.schema->name, "auto")};
@@ -291,7 +297,7 @@ struct curve_settings curve_plan_settings(struct curve_plan *planned) {
     }
     return (struct curve_settings){.search = search,
                                    .device_class = planned->device_class,
-                                   .worker = planned->worker,
+                                   .worker = takes_turn ? planned->turn.rank : planned->worker,
                                    .gang = (size_t)planned->curve->gpus,
                                    .large_first = model->batch_sizes.count ||
                                                   model->max_batch_size <= MAX_REALISTIC_BATCH,

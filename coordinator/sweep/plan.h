@@ -11,6 +11,12 @@ enum need {
     NEED_NOTHING,
     NEED_VERIFYING, /* it is stored, but must be loaded to learn whether its runtime has changed */
     NEED_MEASURING,
+    NEED_TURN, /* it is complete, and takes a turn against the other curves of its row */
+};
+
+struct turn {
+    int64_t stage;
+    int rank;
 };
 
 /* One curve that the run is asked for. The pointers are borrowed, except for a curve that is not
@@ -22,6 +28,7 @@ struct curve_plan {
     int worker;   /* the rank that must measure it, or ANY_RANK */
     size_t group; /* the same for curves that differ only in backend */
     enum need need;
+    struct turn turn; /* for NEED_TURN */
     bool on_gpu, smoke;
     bool in_results;
     struct curve_state *state; /* while it is in a schedule */
@@ -31,6 +38,8 @@ struct curve_plan {
 /* Whether a gang's members work on one batch together, rather than split it. */
 bool curve_plan_is_linked(const struct curve_plan *planned);
 int64_t curve_plan_min_batch(const struct curve_plan *planned);
+
+bool curve_plan_is_auto(const struct curve_plan *planned);
 
 /* What the scheduler and the search need to know of it. The settings point into the plan. */
 struct curve_settings curve_plan_settings(struct curve_plan *planned);

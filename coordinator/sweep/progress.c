@@ -87,7 +87,8 @@ void progress_point(struct progress_meter *meter, const struct curve_plan *plann
     if (!point_ran(point) && point->status != POINT_OOM) {
         if (!repeats_first_failure(planned->curve, point))
             log_warning("%s", point->message);
-    } else if (!meter->on_terminal && planned->curve->kind == CURVE_SWEEP) {
+    } else if (!meter->on_terminal && planned->curve->kind == CURVE_SWEEP &&
+               point->stage < STAGE_ROUND /* a noisy host gives hundreds of turns */) {
         char *label = curve_label(planned->curve);
         char *result = describe(point);
         log_info("  %s / batch %" PRId64 "%s: %s (%s)", label, point->batch,

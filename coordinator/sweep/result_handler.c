@@ -176,7 +176,7 @@ static void explain_failure(const struct curve_plan *planned) {
 void result_handler_end_curve(struct result_handler *handler, struct curve_plan *planned,
                               const char *stop_reason) {
     struct curve *curve = planned->curve;
-    if (planned->need == NEED_VERIFYING || !stop_reason)
+    if (planned->need != NEED_MEASURING || !stop_reason)
         return;
     bool ran = first_counted_point(curve, true) != NULL;
     planned->need = NEED_NOTHING;

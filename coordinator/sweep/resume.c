@@ -70,6 +70,13 @@ static void refresh(struct curve *earlier, const struct curve *asked) {
     earlier->planned = asked->planned;
 }
 
+bool resume_has_rounds(const struct curve *curve) {
+    for (size_t i = 0; i < curve->points.count; i++)
+        if (curve->points.at[i]->stage >= STAGE_ROUND)
+            return true;
+    return false;
+}
+
 /* A finished curve may have lost points to a damaged journal, so ask its search again. */
 static bool has_all_points(struct curve_plan *planned) {
     struct points counted = {0};
@@ -102,6 +109,11 @@ static void reuse_curve(struct resume *resume, struct curve_plan *planned, struc
     bool can_run = planned->need == NEED_MEASURING;
     planned->curve = earlier;
     planned->in_results = true;
+    /* `auto` asks for more than it did in the first releases, and what they finished stays so. */
+    bool same_budget = earlier->latency_budget_ms == asked->latency_budget_ms ||
+                       (isnan(earlier->latency_budget_ms) && isnan(asked->latency_budget_ms));
+    bool is_final = curve_plan_is_auto(planned) && same_budget && earlier->points.count &&
+                    !resume_has_rounds(earlier);
     refresh(earlier, asked);
     warn_of_other_threads(resume, planned);
     if (can_run && resume->options.retry_failed)
@@ -109,7 +121,7 @@ static void reuse_curve(struct resume *resume, struct curve_plan *planned, struc
     bool named_now = earlier->kind == CURVE_LEFT_OUT && planned->model->backends_named;
     if (named_now)
         earlier->kind = CURVE_SWEEP;
-    if (can_run && earlier->status != CURVE_PARTIAL && !has_all_points(planned))
+    if (can_run && earlier->status != CURVE_PARTIAL && !is_final && !has_all_points(planned))
         reopen(earlier);
 
     if (can_run && *earlier->versions && spec_is_opaque(planned->model)) {

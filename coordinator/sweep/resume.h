@@ -20,4 +20,7 @@ void resume_start_curve(struct curve_plan *planned, struct recorder *recorder);
 /* Starts a new curve if the versions that the probe reports differ from the stored ones. */
 void resume_verify(struct curve_plan *planned, const char *versions, struct recorder *recorder);
 
+/* Whether the curve has had a round of today's `auto`, which those of older files have not. */
+bool resume_has_rounds(const struct curve *curve);
+
 #endif

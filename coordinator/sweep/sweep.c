@@ -12,6 +12,7 @@
 #include "coordinator/sweep/deadline.h"
 #include "coordinator/sweep/handshake.h"
 #include "coordinator/sweep/task_log.h"
+#include "coordinator/sweep/turns.h"
 
 /* By default a rank may be silent for as long as a point may take, within these limits. */
 static const double MIN_RANK_TIMEOUT_S = 10, MAX_RANK_TIMEOUT_S = 60;
@@ -116,6 +117,10 @@ static void explain_unfinished(struct sweep *sweep) {
     }
 }
 
+static void rank_close_curves(struct sweep *sweep) {
+    turns_take(&sweep->loop, &sweep->plan, sweep->error);
+}
+
 static void stop_workers(struct sweep *sweep) {
     heartbeat_stop_workers(sweep->heartbeat);
     heartbeat_pause(sweep->heartbeat);
@@ -209,6 +214,7 @@ static const struct {
     {"test devices with the canary", test_devices, false},
     {"measure", measure, false},
     {"look for unfinished curves", explain_unfinished, false},
+    {"rank close backends", rank_close_curves, false},
     {"stop the workers", stop_workers, true},
     {"finalize the curves", finalize, true},
     {"record the end", record_end, true},

@@ -52,7 +52,7 @@ void task_log_count_deaths(struct recorder *recorder) {
 void task_log_isolate_suspects(const struct results *results, const struct plan *plan) {
     struct map states = {0};
     for (size_t i = 0; i < plan->count; i++)
-        if (plan->at[i]->state && plan->at[i]->need == NEED_MEASURING)
+        if (plan->at[i]->state && plan->at[i]->need != NEED_VERIFYING)
             map_put(&states, plan->at[i]->curve->id, plan->at[i]->state);
     for (size_t i = 0; i < results->task_records.count; i++) {
         const struct task_record *task = results->task_records.at[i];

@@ -115,6 +115,37 @@ def test_the_canaries_say_how_much_devices_differ(tmp_path, canary_ms, verdict, 
     assert (change["verdict"], change["note"]) == (verdict, note)
 
 
+def test_rounds_on_several_devices_do_not_pass_for_differences_between_them(tmp_path):
+    files = []
+    for name, latency in [("base", 0.9), ("new", 1.0)]:
+        side = Sweep(name)
+        other = side.curve("other", "a")
+        for stage, ms in enumerate([0.95, 0.97, 1.0, 1.03, 1.05], start=8):
+            side.point(other, 1, ms, side.device("toy", "node0"), stage=stage, role="surplus")
+        side.point(side.curve("m", "a"), 1, latency, side.devices[4 if name == "new" else 0])
+        files.append(side.write(tmp_path / f"{name}.h5"))
+    assert "1 slower" in batchsweep("compare", *files, status=3).stdout
+
+
+def test_more_curves_need_a_clearer_change(tmp_path):
+    alone = compare(tmp_path, {"m": CURVE}, {"m": scaled(0.92)}, margin=0.055)["changes"][0]
+    others = {f"other{i}": CURVE for i in range(50)}
+    crowd = compare(tmp_path, {"m": CURVE} | others, {"m": scaled(0.92)} | others, margin=0.055)
+    (among,) = [change for change in crowd["changes"] if change["model"] == "m"]
+    assert (alone["verdict"], among["verdict"]) == ("slower", "same")
+    assert among["detectable_change"] > alone["detectable_change"] > alone["noise"]
+
+
+def test_it_says_what_it_cannot_see(tmp_path):
+    base = sweep(tmp_path / "base.h5", {"m": CURVE})
+    sharp = batchsweep("compare", base, sweep(tmp_path / "sharp.h5", {"m": CURVE})).stdout
+    assert "no size was measured twice" in sharp and "means little" not in sharp
+    blunt = sweep(tmp_path / "blunt.h5", {"m": CURVE}, margin=0.3)
+    assert "`same` means little" in batchsweep("compare", base, blunt).stdout
+    far = sweep(tmp_path / "far.h5", {"m": scaled(1 / 4000)}, margin=1000.0)
+    assert "slower" in batchsweep("compare", base, far, status=3).stdout
+
+
 def test_it_shows_what_differs(tmp_path):
     models = {"m": CURVE}
     assert compare(tmp_path, models, models)["differences"] == []

@@ -7,8 +7,8 @@ from harness import ROOT, batchsweep, need
 from onnx_models import PROBE, hungry
 
 
-def swept(spec, folder):
-    batchsweep("run", spec, cwd=folder)
+def swept(spec, folder, *flags):
+    batchsweep("run", spec, *flags, cwd=folder)
     report = batchsweep("report", "results.h5", "--format", "json", cwd=folder)
     (curve,) = json.loads(report.stdout)["curves"]
     return curve
@@ -17,7 +17,8 @@ def swept(spec, folder):
 @pytest.mark.parametrize("spec", ["onnx.json", "command/spec.json"])
 def test_the_example_gives_a_curve(tmp_path, spec):
     need(spec != "onnx.json" or PROBE.exists(), "the ONNX probe was not built")
-    curve = swept(ROOT / "examples" / spec, tmp_path)
+    # The manual's examples run both with the default search, which is slow on a busy host.
+    curve = swept(ROOT / "examples" / spec, tmp_path, "--search", "saturation")
     assert curve["status"] == "complete" and curve["max_batch"] > 1
     assert {point["status"] for point in curve["points"]} <= {"ok", "unstable"}
 

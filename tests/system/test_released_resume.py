@@ -15,6 +15,7 @@ from sweeps import counted
 
 FIXTURE = ROOT / "tests" / "fixtures" / "v1-resume"
 DOUBLED = ["list-gpus", "probe-cpu", "probe-cuda", "probe-onnx", "python/probe.py"]
+FIRST_ROUND = 8  # the stage from which `auto` looks for drift, which the release did not
 FREE_TEXT = {"message", "cause", "detail"}
 ADDED = {"output_error", "output_rows_offset", "output_rows_count", "output_rows", "error_limit"}
 
@@ -140,7 +141,11 @@ def answers(report_text):
     return {
         curve["fingerprint"]: (
             [curve[key] for key in keys],
-            sorted((p["batch"], p["stage"], p["status"], p["mean_ms"]) for p in counted(curve)),
+            sorted(
+                (p["batch"], p["stage"], p["status"], p["mean_ms"])
+                for p in counted(curve)
+                if p["stage"] < FIRST_ROUND
+            ),
         )
         for curve in json.loads(report_text)["curves"]
     }

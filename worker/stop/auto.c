@@ -6,9 +6,9 @@
  * that of the mean, and the margin is half the 95% interval; all three are relative to the mean.
  *
  * Method. During a known warm-up, it stops early if the calls are no faster per item than those of
- * smaller sizes were. After it, it takes the goal's minimums, and any samples that cost next to
- * nothing. It goes on while the samples may be spikes, or are too few to show an unknown noise.
- * It then stops once the error or margin is small enough, or the size clearly loses or wins against
+ * smaller sizes were. After it, it verifies the goal's budget, takes its minimums, and fills its
+ * time. It goes on while the samples may be spikes, or are too few to show an unknown noise. It
+ * then stops once the error or margin is small enough, or the size clearly loses or wins against
  * the throughput to beat. Failing that, it gives up at a limit on samples or time. */
 #include <math.h>
 
@@ -24,35 +24,16 @@ enum {
 };
 
 enum {
-    MIN_SAMPLES = 2,           /* no point rests on one call */
-    LEARNING_SAMPLES = 10,     /* to see the noise and warm-up, if no other point has shown them */
-    STANDALONE_SAMPLES = 20,   /* the same for a point that no confirmation will follow */
-    MIN_WINNER_SAMPLES = 3,    /* kept samples before a size can be called a winner */
-    MAX_SCAN_SAMPLES = 20,     /* kept samples in a scan, since confirmation can add more */
-    MAX_DISTURBED_SAMPLES = 6, /* the same on a noisy host, whose drift does not average out */
-    CHEAP_MS = 10,             /* samples are taken anyway until they add up to this time, */
-    CHEAP_SAMPLES = 500,       /* or to this number */
+    MIN_SAMPLES = 2,                /* no point rests on one call, but for a turn */
+    FULL_SAMPLES = 20,              /* what the fixed strategies keep, and the most in a scan */
+    CHEAP_MS = 10,                  /* less than a request to the probe costs on a busy host */
     MAX_SUSTAINED_SAMPLES = 400000, /* two seconds of the shortest call that a GPU makes */
-    /* If this many of 300 samples are over the budget, so is their p99. */
-    BUDGET_BREACHES = RECOMMEND_VERIFYING_SAMPLES / 100 + 1
 };
 
-/* Standard errors that make a difference clear; more in a warm-up, whose profile is noisy too. */
-#define CLEAR_ERRORS 1.8
-#define CLEAR_ERRORS_IN_WARMUP 2.5
 /* A size that gains this much is on the steep part of the curve, where precision is wasted. */
 #define STEEP_GAIN 0.3
-/* A loss of this much, plus this many times the noise, may come from a spike. */
-#define SUSPECT_LOSS 0.03
-#define SUSPECT_LOSS_NOISES 3
-/* The same for a mean that lies above the fastest of its own samples. */
-#define SUSPECT_MEAN 0.15
-#define SUSPECT_MEAN_NOISES 4
-/* A point that gives up with a wider margin is `unstable`. */
+/* A point that gives up with a wider margin is `unstable`: `compare` could not see 5% in it. */
 #define UNSTABLE_MARGIN 0.05
-/* Learning samples must be worth this share of as many independent ones, or have this margin. */
-#define INDEPENDENT_SHARE 0.9
-#define NEGLIGIBLE_MARGIN 0.001
 
 /* Either how many more samples are wanted, or why none is. */
 struct decision {
@@ -61,23 +42,24 @@ struct decision {
     bool unsettled;
 };
 
-struct estimate {
+struct summary {
     double mean_ms;
     double noise, error; /* relative: of a sample, and of the mean */
 };
 
-static struct estimate estimate_of(const double *samples, size_t count, const struct goal *goal) {
+static struct summary summary_of(const double *samples, size_t count, const struct goal *goal) {
     double mean_ms = stats_mean(samples, count);
     double noise = stats_blended_stdev(samples, count, goal->noise * mean_ms) / mean_ms;
-    return (struct estimate){mean_ms, noise, noise / sqrt(count)};
+    return (struct summary){mean_ms, noise, noise / sqrt(count)};
+}
+
+/* The largest difference between two samples that needs no spike to explain it. */
+static double usual_difference(const struct goal *goal) {
+    return RECOMMEND_TOLERANCE + NOISE_CLEAR * M_SQRT2 * goal->noise;
 }
 
 static double gain_of(const struct point *point, const struct goal *goal, double mean_ms) {
     return 1000.0 * point->batch / mean_ms / goal->throughput_to_beat - 1;
-}
-
-static double total_ms(const struct series *series) {
-    return stats_mean(series->at, series->count) * series->count;
 }
 
 /* Single samples at first, then blocks, so that a long point is judged only now and then. */
@@ -98,16 +80,15 @@ static double early_loser_bound(const struct point *point, const struct goal *go
     double warmed[GOAL_COLD_SAMPLES];
     for (size_t i = 0; i < count; i++)
         warmed[i] = point->samples.at[i] / goal->warmup_profile[i];
-    struct estimate estimate = estimate_of(warmed, count, goal);
-    double highest =
-        gain_of(point, goal, estimate.mean_ms) + CLEAR_ERRORS_IN_WARMUP * estimate.error;
-    bool follows_profile = estimate.noise < (SUSPECT_LOSS + SUSPECT_LOSS_NOISES * goal->noise) / 2;
+    struct summary summary = summary_of(warmed, count, goal);
+    double highest = gain_of(point, goal, summary.mean_ms) + NOISE_CLEAR * summary.error;
+    bool follows_profile = summary.noise < usual_difference(goal) / 2;
     bool loses = highest < goal->worthwhile_gain && follows_profile;
     return loses ? goal->throughput_to_beat * (1 + highest) : 0;
 }
 
 static bool is_out_of_time(const double *values, const struct point *point) {
-    return total_ms(&point->samples) >= 1000 * values[MAX_SECONDS];
+    return point_sampling_ms(point) >= 1000 * values[MAX_SECONDS];
 }
 
 /* Decides while all the samples are within the goal's warm-up. */
@@ -124,41 +105,58 @@ static size_t warm_up(const double *values, const struct goal *goal, struct poin
     return 0;
 }
 
-static bool breaks_budget(const struct point *point, const struct goal *goal, size_t first) {
-    size_t breaches = 0;
-    for (size_t i = first; goal->budget_ms > 0 && i < point->samples.count; i++)
-        breaches += point->samples.at[i] > goal->budget_ms;
-    return breaches >= BUDGET_BREACHES;
+/* Samples until the binomial test could pass; none once it has, or has no hope. */
+static struct decision verify(const struct point *point, const struct goal *goal, size_t first) {
+    double samples = goal->earlier_samples + point->samples.count - first;
+    double overruns = goal->earlier_overruns;
+    for (size_t i = first; i < point->samples.count; i++)
+        overruns += point->samples.at[i] > goal->budget_ms;
+    if (recommend_verifies(overruns, samples))
+        return (struct decision){0};
+    /* The test is repeated after each block, so it takes 99.9% to give up early. */
+    if (samples >= RECOMMEND_MAX_VERIFYING ||
+        (overruns >= GOAL_FEW_SAMPLES && stats_binomial_cdf(overruns - 1, samples, 0.01) > 0.999))
+        return (struct decision){.reason = "over_budget"};
+    double missing = RECOMMEND_VERIFYING_SAMPLES - samples;
+    size_t block = next_block(point->samples.count);
+    return (struct decision){.more = missing > 0 ? (size_t)fmin(missing, block) : block};
 }
 
 /* Samples that are missing from the goal's minimums. */
 static size_t missing_samples(const struct goal *goal, const struct steady *steady, size_t taken) {
     double mean_ms = stats_mean(steady->kept.at, steady->kept.count);
-    double by_time = ceil((1000 * goal->min_seconds - total_ms(&steady->kept)) / mean_ms);
-    double missing = fmax(goal->min_samples - steady->kept.count, by_time);
-    /* An early mean may be far off, and a broken budget ends the run, so check again soon. */
-    double block = goal->budget_ms > 0 ? next_block(4 * taken) : 4.0 * taken;
-    return (size_t)fmax(fmin(fmin(missing, block), (double)MAX_SUSTAINED_SAMPLES - taken), 0);
+    double wanted = fmax(goal->min_samples, ceil(1000 * goal->min_seconds / mean_ms));
+    /* An early mean may be far off, so check again soon. */
+    double missing = fmin(wanted - steady->kept.count, 4.0 * taken);
+    return (size_t)fmax(fmin(missing, (double)MAX_SUSTAINED_SAMPLES - taken), 0);
 }
 
-static size_t cheap_samples(const struct steady *steady, size_t taken) {
-    double mean_ms = stats_mean(steady->kept.at, steady->kept.count);
-    double affordable = floor(CHEAP_MS / mean_ms) - steady->kept.count;
-    return (size_t)fmax(fmin(affordable, (double)CHEAP_SAMPLES - taken), 0);
+/* Samples that cost next to nothing, or fit in the goal's time. The host may slow down meanwhile,
+ * so that time is checked again after each doubling. */
+static size_t filling_samples(const struct point *point, const struct goal *goal,
+                              const struct series *kept) {
+    double mean_ms = stats_mean(kept->at, kept->count), taken = point->samples.count;
+    double cheap = floor(CHEAP_MS / mean_ms) - kept->count;
+    double fitting = fmin(round((goal->fill_ms - point_sampling_ms(point)) / mean_ms), taken);
+    return (size_t)fmax(fmin(fmax(cheap, fitting), GOAL_CHEAP_SAMPLES - taken), 0);
 }
 
 /* Why the kept samples are enough to compare with the throughput to beat, or NULL. */
 static const char *enough_to_compare(const struct point *point, const struct goal *goal,
                                      const struct series *kept) {
-    struct estimate estimate = estimate_of(kept->at, kept->count, goal);
-    double gain = gain_of(point, goal, estimate.mean_ms), doubt = CLEAR_ERRORS * estimate.error;
+    struct summary summary = summary_of(kept->at, kept->count, goal);
+    double gain = gain_of(point, goal, summary.mean_ms), doubt = NOISE_CLEAR * summary.error;
     if (gain + doubt < 0)
         return "loser";
-    if (estimate.error <= goal->precision)
+    /* Just short of the tolerance, a little noise decides which size is recommended. */
+    if (gain > goal->worthwhile_gain && gain < RECOMMEND_TOLERANCE &&
+        kept->count < GOAL_FEW_SAMPLES)
+        return NULL;
+    if (summary.error <= goal->precision)
         return "precise";
     if (gain + doubt < goal->worthwhile_gain)
         return "no_gain";
-    return gain - doubt > STEEP_GAIN && kept->count >= MIN_WINNER_SAMPLES ? "winner" : NULL;
+    return gain - doubt > STEEP_GAIN && kept->count > MIN_SAMPLES ? "winner" : NULL;
 }
 
 static double margin_of(const struct goal *goal, const struct series *kept) {
@@ -166,14 +164,14 @@ static double margin_of(const struct goal *goal, const struct series *kept) {
     return stats_margin(kept->at, kept->count, goal->noise * mean_ms) / mean_ms;
 }
 
-/* Correlated samples look quieter than they are, so more are needed, unless the noise is far too
- * small to matter. */
+/* A point outside a scan takes more samples, as no round will follow it, unless they hardly vary.
+ * Correlated samples look quieter than they are, so there they count for fewer. */
 static bool shows_noise(const struct goal *goal, const struct series *kept) {
-    size_t min = goal->precision > 0 ? LEARNING_SAMPLES : STANDALONE_SAMPLES;
-    if (kept->count >= LEARNING_SAMPLES && margin_of(goal, kept) < NEGLIGIBLE_MARGIN)
-        return true;
-    return kept->count >= min &&
-           stats_independent_count(kept->at, kept->count) >= INDEPENDENT_SHARE * min;
+    if (kept->count < STATS_KNOWN_WEIGHT)
+        return false;
+    return goal->precision > 0 || margin_of(goal, kept) < NOISE_NEGLIGIBLE / 4 ||
+           (kept->count >= FULL_SAMPLES &&
+            stats_independent_count(kept->at, kept->count) >= FULL_SAMPLES - MIN_SAMPLES);
 }
 
 /* One suspiciously slow sample needs a second. A goal with a minimum means that the search expects
@@ -183,19 +181,18 @@ static bool may_be_spikes(const struct point *point, const struct goal *goal,
     if (goal->throughput_to_beat <= 0 || kept->count > (goal->min_samples > 0 ? 2 : 1))
         return false;
     double gain = gain_of(point, goal, stats_mean(kept->at, kept->count));
-    return gain < -(SUSPECT_LOSS + SUSPECT_LOSS_NOISES * goal->noise);
+    return gain < -usual_difference(goal);
 }
 
 /* If two of three samples are spikes, so is the median, and steady_find keeps them. They would then
  * distort this size's latency, and the noise that all later sizes assume. */
 static bool is_mostly_spikes(const struct goal *goal, const struct series *kept) {
-    if (goal->noise <= 0 || kept->count >= LEARNING_SAMPLES)
+    if (goal->noise <= 0 || kept->count >= STATS_KNOWN_WEIGHT)
         return false;
     double fastest = INFINITY;
     for (size_t i = 0; i < kept->count; i++)
         fastest = fmin(fastest, kept->at[i]);
-    return stats_mean(kept->at, kept->count) / fastest - 1 >
-           SUSPECT_MEAN + SUSPECT_MEAN_NOISES * goal->noise;
+    return stats_mean(kept->at, kept->count) / fastest - 1 > 2 * usual_difference(goal);
 }
 
 static const char *enough(const double *values, const struct point *point, const struct goal *goal,
@@ -209,7 +206,7 @@ static const char *enough(const double *values, const struct point *point, const
     if (goal->throughput_to_beat > 0)
         return enough_to_compare(point, goal, kept);
     bool precise = goal->precision > 0
-                       ? estimate_of(kept->at, kept->count, goal).error <= goal->precision
+                       ? summary_of(kept->at, kept->count, goal).error <= goal->precision
                        : margin_of(goal, kept) <= values[PRECISION];
     return precise ? "precise" : NULL;
 }
@@ -217,18 +214,20 @@ static const char *enough(const double *values, const struct point *point, const
 static struct decision decide_steady(const double *values, const struct point *point,
                                      const struct goal *goal, const struct steady *steady) {
     size_t taken = point->samples.count, more = missing_samples(goal, steady, taken);
-    if (steady->settled && breaks_budget(point, goal, steady->first))
-        return (struct decision){.reason = "over_budget"};
-    if (more || (more = cheap_samples(steady, taken)))
+    if (goal->budget_ms > 0 && steady->settled) {
+        struct decision decision = verify(point, goal, steady->first);
+        if (decision.more || decision.reason)
+            return decision;
+    }
+    if (more || (more = filling_samples(point, goal, &steady->kept)))
         return (struct decision){.more = more};
     const char *reason = steady->settled ? enough(values, point, goal, &steady->kept) : NULL;
     if (reason)
         return (struct decision){.reason = reason};
 
     double allowed = goal->warmup + values[MAX_SAMPLES] - taken;
-    double max_kept = goal_is_disturbed(goal) ? MAX_DISTURBED_SAMPLES : MAX_SCAN_SAMPLES;
     if (goal->precision > 0 && steady->settled)
-        allowed = fmin(allowed, max_kept - steady->kept.count);
+        allowed = fmin(allowed, FULL_SAMPLES - steady->kept.count);
     bool late = is_out_of_time(values, point);
     if (allowed > 0 && !late)
         return (struct decision){.more = (size_t)fmin(next_block(taken), allowed)};
@@ -239,8 +238,10 @@ static struct decision decide_steady(const double *values, const struct point *p
 
 static size_t decide(const double *values, const struct goal *goal, struct point *point) {
     size_t count = point->samples.count;
-    if (count < MIN_SAMPLES)
-        return MIN_SAMPLES - count;
+    /* A turn in a round is as short as it can be, since the round has others. */
+    size_t min = goal->min_samples > 0 && goal->precision <= 0 && goal->noise > 0 ? 1 : MIN_SAMPLES;
+    if (count < min)
+        return min - count;
     if (count <= goal->warmup)
         return warm_up(values, goal, point);
     struct steady steady = steady_find(&point->samples, (size_t)goal->warmup, goal->noise);

@@ -2,11 +2,10 @@
 
 #include <math.h>
 
+#include "common/records/noise.h"
 #include "common/records/stats.h"
 #include "common/util/memory.h"
 
-/* The floor of the spread: smaller changes of the latency are not worth waiting for. */
-#define MIN_SPREAD 0.004
 /* A cumulative sum (CUSUM) finds the warm-up. In units of the spread: the excess that a sample is
  * allowed, the most that one sample adds, and the sum from which the samples are a warm-up. */
 #define SLOW_ALLOWANCE 0.75
@@ -31,7 +30,7 @@ struct level {
 /* The median, and the median absolute deviation scaled to a normal sigma; spikes move neither. */
 static struct level level_of(const double *samples, size_t count, double noise) {
     double *scratch = memory_copy(samples, count, sizeof *samples);
-    struct level level = {stats_lower_median(scratch, count), fmax(noise, MIN_SPREAD)};
+    struct level level = {stats_lower_median(scratch, count), fmax(noise, NOISE_NEGLIGIBLE)};
     if (noise <= 0 || count >= MIN_SPREAD_SAMPLES) {
         for (size_t i = 0; i < count; i++)
             scratch[i] = fabs(scratch[i] / level.ms - 1);

@@ -1,4 +1,5 @@
 #include "coordinator/report/html/html.h"
+#include "coordinator/analysis/device_time.h"
 
 #include <math.h>
 #include <strings.h>
@@ -133,14 +134,14 @@ static void add_work(const struct results *results, struct text *page) {
 }
 
 static cJSON *about(const struct decisions *decisions) {
-    struct sustained sustained = remarks_sustained(decisions);
+    struct device_time time = device_time_of(decisions);
     cJSON *object = cJSON_CreateObject(), *caveats = cJSON_AddObjectToObject(object, "caveats");
     for (const struct caveat *caveat = caveat_list; caveat->word; caveat++)
         cJSON_AddStringToObject(caveats, caveat->word, caveat->meaning);
     cJSON_AddStringToObject(object, "version", BATCHSWEEP_VERSION);
     cJSON_AddStringToObject(object, "scope", caveat_of_scope);
-    cJSON_AddNumberToObject(object, "sustained_runs", (double)sustained.runs);
-    cJSON_AddNumberToObject(object, "sustained_seconds", sustained.device_seconds);
+    cJSON_AddNumberToObject(object, "sustained_runs", (double)time.sustained_runs);
+    cJSON_AddNumberToObject(object, "sustained_seconds", time.sustained_s);
     return object;
 }
 

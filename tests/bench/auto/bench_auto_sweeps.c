@@ -14,6 +14,7 @@ enum {
 /* A loss is the share of the best power of two's true throughput that a choice gives up. */
 struct tally {
     double models, seconds, sustained_seconds;
+    double loads, visits;
     double best_loss, worst_best_loss, recommended_loss, worst_recommended_loss;
 };
 
@@ -21,23 +22,17 @@ struct comparison {
     struct tally automatic, reference;
 };
 
-static double loss_of(const struct sweep *sweep, const struct batch_stats *choice) {
-    const struct model *model = &sweep->model;
-    int64_t largest = model->capacity ? model->capacity : sweep->settings.max_batch;
-    double best = 0;
-    for (int64_t batch = 1; batch <= largest; batch *= 2)
-        best = fmax(best, model_throughput(model, batch));
-    return choice ? 1 - model_throughput(model, choice->batch) / best : 1;
-}
-
 /* The choice is judged before the sustained run, which would otherwise improve it for free. */
 static struct tally run_sweep(struct model model, const char *measure, const char *search) {
     struct sweep sweep = sweep_new(model, measure, search);
     sweep_run(&sweep);
     struct tally tally = {.models = 1, .seconds = sweep_seconds(&sweep, false)};
-    tally.best_loss = tally.worst_best_loss = loss_of(&sweep, sweep.recommendation.best);
+    tally.best_loss = tally.worst_best_loss = sweep_loss(&sweep, sweep.recommendation.best);
     tally.recommended_loss = tally.worst_recommended_loss =
-        loss_of(&sweep, sweep.recommendation.recommended);
+        sweep_loss(&sweep, sweep.recommendation.recommended);
+    tally.visits = sweep.points.count;
+    for (size_t i = 0; i < sweep.points.count; i++)
+        tally.loads += (sweep.points.at[i]->flags & FLAG_FRESH) != 0;
     sweep.settings.on_gpu = true;
     sweep_run(&sweep);
     tally.sustained_seconds =
@@ -49,6 +44,8 @@ static struct tally run_sweep(struct model model, const char *measure, const cha
 static void add_tally(struct tally *sum, const struct tally *part) {
     sum->models += part->models;
     sum->seconds += part->seconds;
+    sum->loads += part->loads;
+    sum->visits += part->visits;
     sum->sustained_seconds += part->sustained_seconds;
     sum->best_loss += part->best_loss;
     sum->recommended_loss += part->recommended_loss;
@@ -81,9 +78,19 @@ static void print_loss(const char *what, double loss, double limit) {
            loss <= limit ? "met" : "missed");
 }
 
+/* With a second for each load, and a tenth of one to prepare each visit. */
+static double whole_seconds(const struct tally *tally) {
+    return tally->seconds + tally->loads + tally->visits / 10;
+}
+
+static void print_whole_time(const char *name, const struct comparison *total) {
+    printf("auto: %s: device time with loading and preparing\t1/%.1f\t-\t-\n", name,
+           whole_seconds(&total->reference) / whole_seconds(&total->automatic));
+}
+
 static void print_main(const struct comparison *total, const struct comparison *families) {
     const struct tally *tally = &total->automatic;
-    printf("auto: device time against num_steps + saturation, %.0f simulated models\t1/%.1f\t"
+    printf("auto: sampling time against num_steps + saturation, %.0f simulated models\t1/%.1f\t"
            "at most 1/5\t%s\n",
            tally->models, 1 / time_ratio(total), time_ratio(total) <= 0.2 ? "met" : "missed");
     print_loss("best_batch's mean loss", tally->best_loss / tally->models, 0.005);
@@ -111,12 +118,12 @@ static void print_other(const struct population *population, const struct compar
            100 * tally->worst_recommended_loss, met ? "met" : "missed");
 }
 
-static void run_population(size_t index) {
+static void run_population(size_t index, uint64_t first_seed) {
     const struct population *population = population_at(index);
     struct comparison total = {0}, families[FAMILY_COUNT] = {0};
     fprintf(stderr, "%s\n", population->name);
     for (size_t round = 0; round < SEEDS; round++) {
-        uint64_t seed = index * SEEDS + round;
+        uint64_t seed = first_seed + index * SEEDS + round;
         struct comparison seeded = {0};
         for (size_t i = 0; i < MODELS_PER_SEED; i++) {
             struct model model = population_draw(population, i % FAMILY_COUNT, &seed);
@@ -134,10 +141,12 @@ static void run_population(size_t index) {
         print_main(&total, families);
     else
         print_other(population, &total);
+    print_whole_time(population->name, &total);
 }
 
-int main(void) {
+/* The argument is the first seed. */
+int main(int argc, char **argv) {
     for (size_t i = 0; population_at(i); i++)
-        run_population(i);
+        run_population(i, argc > 1 ? strtoull(argv[1], NULL, 10) : POPULATION_SEED);
     return 0;
 }

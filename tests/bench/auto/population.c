@@ -31,6 +31,15 @@ static const struct population populations[] = {
     {.name = "correlated noise", .knee = {3, 300}, .sharpness = {0.7, 8},
      .correlation = 0.4, .kernel_gain = {1.1, 1.8}, .loss = {1.1, 1.8},
      .spiky_share = 0.3, .spike_rate = {0.005, 0.02}, .slow_call_share = 0.6, .slow_call = {1, 5}},
+    /* No constant of `auto` was chosen with the next two in view. Keep it so. */
+    {.name = "held out: early knees", .knee = {1.5, 48}, .sharpness = {0.8, 30},
+     .kernel_gain = {1.2, 1.6}, .loss = {1.1, 1.6}, .spiky_share = 0.6, .spike_rate = {0.01, 0.03},
+     .slow_call_share = 0.6, .decay_share = 0.1, .fixed_cold_share = 0.3,
+     .slow_call = {0.5, 5}, .decay_excess = {0.3, 1}, .decay_calls = {1, 3}},
+    {.name = "held out: late knees", .knee = {16, 512}, .sharpness = {1.2, 5}, .correlation = 0.2,
+     .kernel_gain = {1.1, 1.5}, .loss = {1.1, 2.5}, .spiky_share = 0.3, .spike_rate = {0.005, 0.05},
+     .slow_call_share = 0.4, .decay_share = 0.2,
+     .slow_call = {1, 3}, .decay_excess = {0.5, 2}, .decay_calls = {0.7, 2}},
 };
 // clang-format on
 

@@ -4,6 +4,9 @@
 
 #include "tests/doubles/model/model.h"
 
+/* The benchmarks' first seed. Tune on others, so that their figures stay honest. */
+#define POPULATION_SEED 20261226
+
 enum family {
     FAMILY_PLATEAU,
     FAMILY_FLAT,

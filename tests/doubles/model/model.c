@@ -28,8 +28,18 @@ static double bend(const struct model *model, double batch) {
     return larger * pow(1 + pow(smaller / larger, model->sharpness), 1 / model->sharpness);
 }
 
+/* Linear between the table's sizes, and in proportion past the last. */
+static double look_up(const double *table_ms, double batch) {
+    size_t i = 0;
+    for (; i + 1 < MODEL_TABLE_SIZES && table_ms[i + 1] > 0; i++)
+        if (batch < exp2(i + 1.0))
+            return table_ms[i] + (table_ms[i + 1] - table_ms[i]) * (batch / exp2(i) - 1);
+    return table_ms[i] * batch / exp2(i);
+}
+
 double model_latency_ms(const struct model *model, int64_t batch) {
-    double ms = model->base_ms * bend(model, batch) / bend(model, 1);
+    double ms = model->table_ms[0] > 0 ? look_up(model->table_ms, batch)
+                                       : model->base_ms * bend(model, batch) / bend(model, 1);
     if (model->step_from > 0 && batch >= model->step_from)
         ms *= model->step_factor;
     return batch == model->dip_at ? ms * model->dip_factor : ms;
@@ -51,6 +61,21 @@ struct strategy_choice strategy_named(strategy_list *list, const char *name) {
     return choice;
 }
 
+void model_restart(struct model *model) {
+    if (model->process_spread > 0)
+        model->process = draw_normal(&model->seed);
+    if (model->drift > 0 && (model->drift_restarts || model->now_s == 0))
+        model->wandered = draw_normal(&model->seed);
+}
+
+static void pass_time(struct model *model, double ms) {
+    model->now_s += ms / 1000;
+    if (model->drift <= 0)
+        return;
+    double stays = exp(-ms / 1000 / model->drift_s);
+    model->wandered = stays * model->wandered + sqrt(1 - stays * stays) * draw_normal(&model->seed);
+}
+
 /* `deviation` carries the noise from one call to the next. */
 static double draw_sample(struct model *model, double true_ms, size_t call, double *deviation) {
     double kept = call ? model->correlation : 0;
@@ -59,12 +84,8 @@ static double draw_sample(struct model *model, double true_ms, size_t call, doub
     double ms = true_ms +
                 model->cold_excess * cold_share * (model->cold_is_fixed ? model->base_ms : true_ms);
     ms *= fmax(1 + model->noise * *deviation, 0.1);
-    if (model->drift > 0) {
-        double stays = exp(-ms / 1000 / model->drift_s);
-        model->wandered =
-            stays * model->wandered + sqrt(1 - stays * stays) * draw_normal(&model->seed);
-        ms *= exp(model->drift * model->wandered);
-    }
+    pass_time(model, ms);
+    ms *= exp(model->drift * model->wandered + model->process_spread * model->process);
     if (draw_between(&model->seed, 0, 1) < model->spike_rate)
         ms *= draw_scale(&model->seed, model->spike_min, model->spike_max);
     return ms;
@@ -75,10 +96,13 @@ struct point *model_measure(struct model *model, const struct strategy_choice *m
     struct point *point = record_new(&point_type);
     point->batch = batch;
     point->elapsed_s = 0;
+    point->started = model->now_s;
     if (model->capacity && batch > model->capacity) {
         point->status = POINT_OOM;
         return point;
     }
+    if (model->compile_ms > 0)
+        pass_time(model, point->compile_ms = model->compile_ms);
     if (goal->min_seconds > 0)
         point->flags |= FLAG_SUSTAINED;
     double true_ms = model_latency_ms(model, batch) * slowdown, deviation = 0;

@@ -6,6 +6,10 @@
 #include "common/records/records.h"
 #include "common/records/strategy.h"
 
+enum {
+    MODEL_TABLE_SIZES = 12
+};
+
 struct model {
     double base_ms;   /* at batch 1 */
     double knee;      /* the batch from which latency grows in proportion; 0 for a flat line */
@@ -20,8 +24,14 @@ struct model {
     double cold_decay;     /* calls in which it falls to 1/e; 0 if only the first call is slow */
     bool cold_is_fixed;    /* the excess is relative to base_ms, whatever the batch */
     double drift, drift_s; /* the device's speed wanders by this deviation, over this time */
-    double wandered;       /* in deviations; changes as it is used */
-    uint64_t seed;         /* changes as it is used */
+    bool drift_restarts;   /* each process drifts on its own */
+    double process_spread; /* the deviation of a process's speed */
+    double compile_ms;     /* at each visit of a size */
+    double table_ms[MODEL_TABLE_SIZES]; /* at batch 1, 2, 4...; replaces the bend, up to a 0 */
+    /* These change as it is used. */
+    double wandered, process; /* in deviations */
+    double now_s;
+    uint64_t seed;
 };
 
 /* Seeded draws: even, even in the logarithm, and standard normal. */
@@ -34,6 +44,9 @@ double model_throughput(const struct model *model, int64_t batch);
 
 /* A strategy of a list by name, with its defaults. */
 struct strategy_choice strategy_named(strategy_list *list, const char *name);
+
+/* Starts a new probe process. */
+void model_restart(struct model *model);
 
 /* Measures a point as a worker does, on a device that takes `slowdown` times as long. The caller
  * frees it with record_free. */

@@ -37,17 +37,21 @@ bool sweep_plan(struct sweep *sweep) {
 
 void sweep_take(struct sweep *sweep, const struct search_task *task, const char *device,
                 double slowdown, struct points *results) {
+    bool fresh = task->fresh || !sweep->has_probe;
+    if (fresh)
+        model_restart(&sweep->model);
     for (size_t i = 0; i < task->step_count; i++) {
         struct task_step step = search_plan_step(&sweep->plan, task, i);
         struct point *point =
             model_measure(&sweep->model, &sweep->measure, step.batch, &step.goal, slowdown);
         point->stage = task->stage;
         point->role = task->role;
-        if (task->fresh && i == 0)
+        if (fresh && i == 0)
             point->flags |= FLAG_FRESH;
         record_set_text(&point->device, device);
         vec_push(results, point);
-        if (!point_ran(point))
+        sweep->has_probe = point_ran(point);
+        if (!sweep->has_probe)
             break;
     }
 }
@@ -55,6 +59,15 @@ void sweep_take(struct sweep *sweep, const struct search_task *task, const char 
 void sweep_run(struct sweep *sweep) {
     while (sweep_plan(sweep))
         sweep_take(sweep, &sweep->plan.tasks.at[0], "only", 1, &sweep->points);
+}
+
+double sweep_loss(const struct sweep *sweep, const struct batch_stats *choice) {
+    const struct model *model = &sweep->model;
+    int64_t largest = model->capacity ? model->capacity : sweep->settings.max_batch;
+    double best = 0;
+    for (int64_t batch = 1; batch <= largest; batch *= 2)
+        best = fmax(best, model_throughput(model, batch));
+    return choice ? 1 - model_throughput(model, choice->batch) / best : 1;
 }
 
 double sweep_seconds(const struct sweep *sweep, bool sustained) {

@@ -14,6 +14,7 @@ struct sweep {
     struct points points;
     struct search_plan plan;
     struct recommendation recommendation;
+    bool has_probe; /* a failure ends it */
 };
 
 /* With the strategies' defaults, on a CPU and without a budget. */
@@ -30,6 +31,9 @@ void sweep_take(struct sweep *sweep, const struct search_task *task, const char 
 
 /* The whole sweep, on one worker. */
 void sweep_run(struct sweep *sweep);
+
+/* The share of the best power of two's true throughput that a choice, or NULL, gives up. */
+double sweep_loss(const struct sweep *sweep, const struct batch_stats *choice);
 
 /* The time in the samples of the sustained points, or of all the others. */
 double sweep_seconds(const struct sweep *sweep, bool sustained);

@@ -74,14 +74,29 @@ UNIT_TEST(pools_the_samples_after_each_warm_up) {
     recommend(&points, 3, &recommendation);
     assert_false(recommendation.budget_verified);
     recommendation_free(&recommendation);
-    add_sampled(&points, 4, 5, 2);
+    add_sampled(&points, 4, 2, 2);
     recommend(&points, 3, &recommendation);
-    assert_near(recommendation.best->mean_ms, 2.02, 1e-12);
-    assert_near(recommendation.best->throughput, 4000 / 2.02, 1e-9);
+    assert_near(recommendation.best->throughput, 2000, 0);
     assert_near(recommendation.best->p99_ms, 2, 0);
     assert_int_equal(recommendation.best->tail_samples, 300);
     assert_true(recommendation.budget_verified);
+    recommendation_free(&recommendation);
+    add_sampled(&points, 4, 5, 1);
+    recommend(&points, 3, &recommendation);
+    assert_near(recommendation.recommended->p99_ms, 2, 0);
+    assert_false(recommendation.budget_verified);
     clean(&points, &recommendation);
+}
+
+/* The sample counts are those of MLPerf's rule at 95%. */
+UNIT_TEST(a_p99_is_verified_by_the_binomial_test) {
+    const double needed[][2] = {{0, 300}, {1, 473}, {2, 628}, {3, 773}, {10, 1693}};
+    for (size_t i = 0; i < COUNT_OF(needed); i++) {
+        assert_true(recommend_verifies(needed[i][0], needed[i][1]));
+        assert_false(recommend_verifies(needed[i][0], needed[i][1] - 1));
+    }
+    assert_true(recommend_verifies(3000, 400000));
+    assert_false(recommend_verifies(3990, 400000));
 }
 
 UNIT_TEST(without_samples_the_worst_p99_counts) {
@@ -100,21 +115,25 @@ UNIT_TEST(points_that_agree_narrow_the_interval_and_others_widen_it) {
     struct recommendation recommendation;
     add(&points, 1, 1, 20);
     add(&points, 1, 1, 20);
+    recommend(&points, NAN, &recommendation);
+    assert_near(recommendation.best->interval_high, 1007, 0.2);
+    recommendation_free(&recommendation);
     add(&points, 2, 1.9, 20);
     add(&points, 2, 2.1, 20);
     add(&points, 4, 4.1, 20);
+    add(&points, 8, 11, 20);
     recommend(&points, NAN, &recommendation);
     const struct batch_stats *sizes = recommendation.sizes.at;
-    assert_near(sizes[0].interval_high, 1007, 0.2);
     assert_true(sizes[1].interval_low < 2000 / 2.1 && sizes[1].interval_high > 2000 / 1.9);
+    assert_true(sizes[2].interval_high > 1.1 * sizes[2].throughput);
     assert_true(batch_stats_tied(&sizes[1], &sizes[2]));
-    assert_false(batch_stats_tied(&sizes[0], &sizes[2]));
+    assert_false(batch_stats_tied(&sizes[1], &sizes[3]));
     clean(&points, &recommendation);
 }
 
 UNIT_TEST(speeds_far_apart_never_tie_however_wide_their_intervals) {
-    struct batch_stats slow = {.throughput = 20, .interval_low = 19, .interval_high = 21};
-    struct batch_stats fast = {.throughput = 8e4, .interval_low = 1, .interval_high = 6.4e9};
+    struct batch_stats slow = {.throughput = 20, .estimate.sample_margin = 0.05};
+    struct batch_stats fast = {.throughput = 8e4, .estimate.sample_margin = 11};
     assert_false(batch_stats_tied(&slow, &fast));
     slow.throughput = fast.throughput / 3;
     assert_false(batch_stats_tied(&fast, &slow));
@@ -127,6 +146,7 @@ int main(void) {
         cmocka_unit_test(recommends_the_smallest_within_two_percent),
         cmocka_unit_test(surplus_wrong_and_overflowing_sizes_are_not_chosen),
         cmocka_unit_test(pools_the_samples_after_each_warm_up),
+        cmocka_unit_test(a_p99_is_verified_by_the_binomial_test),
         cmocka_unit_test(without_samples_the_worst_p99_counts),
         cmocka_unit_test(speeds_far_apart_never_tie_however_wide_their_intervals),
         cmocka_unit_test(points_that_agree_narrow_the_interval_and_others_widen_it),

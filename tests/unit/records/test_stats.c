@@ -37,6 +37,14 @@ UNIT_TEST(factors_match_students_table) {
         assert_near(stats_t95(table[i][0]), table[i][1], 0.004);
 }
 
+UNIT_TEST(factors_for_small_chances_match_students_table) {
+    const double table[][3] = {{0.05, 1, 12.706},       {0.02, 4, 3.747},
+                               {0.001, 10, 4.587},      {0.001, 2, 31.599},
+                               {0.02, INFINITY, 2.326}, {1e-6, INFINITY, 4.892}};
+    for (size_t i = 0; i < COUNT_OF(table); i++)
+        assert_near(stats_t(table[i][0], table[i][1]), table[i][2], 0.004);
+}
+
 UNIT_TEST(one_value_has_a_margin_only_with_a_known_deviation) {
     const double value = 10;
     assert_true(isnan(stats_margin(&value, 1, 0)));
@@ -58,6 +66,7 @@ int main(void) {
         cmocka_unit_test(equal_values_have_an_exact_mean_and_no_margin),
         cmocka_unit_test(quantiles_interpolate_in_any_order),
         cmocka_unit_test(factors_match_students_table),
+        cmocka_unit_test(factors_for_small_chances_match_students_table),
         cmocka_unit_test(one_value_has_a_margin_only_with_a_known_deviation),
         cmocka_unit_test(runs_of_like_values_widen_the_margin),
     };

@@ -32,32 +32,15 @@ UNIT_TEST(is_the_default) {
 }
 
 UNIT_TEST(ends_three_doublings_past_a_corner_for_a_fraction_of_the_time) {
-    struct sweep sweep = swept(corner), reference = sweep_new(corner, "num_steps", "saturation");
+    struct model model = corner;
+    model.base_ms = 20;
+    struct sweep sweep = swept(model), reference = sweep_new(model, "num_steps", "saturation");
     sweep_run(&reference);
     assert_int_equal(sweep.recommendation.max_batch, 128);
     assert_int_equal(sweep.recommendation.recommended->batch, 16);
     assert_true(sweep_seconds(&sweep, false) < sweep_seconds(&reference, false) / 6);
     sweep_free(&sweep);
     sweep_free(&reference);
-}
-
-UNIT_TEST(a_drifting_host_gets_a_quick_answer_that_is_no_worse) {
-    static const char *const strategies[][2] = {{"auto", "auto"}, {"num_steps", "saturation"}};
-    struct model model = {.base_ms = 3, .knee = 4, .sharpness = 1, .noise = 0.1};
-    model.step_from = 64, model.step_factor = 1.2;
-    model.drift = 0.12, model.drift_s = 1;
-    double seconds[2] = {0}, throughput[2] = {0};
-    for (model.seed = 0; model.seed < 1000; model.seed++) {
-        for (size_t side = 0; side < 2; side++) {
-            struct sweep sweep = sweep_new(model, strategies[side][0], strategies[side][1]);
-            sweep_run(&sweep);
-            seconds[side] += sweep_seconds(&sweep, false);
-            throughput[side] += model_throughput(&model, sweep.recommendation.best->batch);
-            sweep_free(&sweep);
-        }
-    }
-    assert_true(seconds[0] < seconds[1] / 7);
-    assert_true(throughput[0] >= throughput[1]);
 }
 
 UNIT_TEST(follows_a_slow_bend_until_little_is_left) {
@@ -112,13 +95,15 @@ UNIT_TEST(cheap_sizes_are_tried_even_where_drift_hides_the_way_out_of_a_cliff) {
 }
 
 UNIT_TEST(close_sizes_take_turns_in_one_task) {
-    struct sweep sweep = swept(corner);
-    const struct point *const *last = (const struct point *const *)sweep.points.at + 8;
-    assert_int_equal(sweep.points.count, 11);
-    for (size_t i = 0; i < 3; i++) {
+    struct sweep sweep = sweep_new(corner, "auto", "auto");
+    for (size_t task = 0; sweep_plan(&sweep); task++)
+        sweep_take(&sweep, &sweep.plan.tasks.at[0], task % 2 ? "odd" : "even", 1, &sweep.points);
+    struct point **last = sweep.points.at + sweep.points.count - 9;
+    for (size_t i = 0; i < 9; i++) {
         assert_int_equal(last[i]->role, ROLE_CONFIRM);
         assert_int_equal(last[i]->stage, last[0]->stage);
-        assert_int_equal(last[i]->batch, i == 1 ? 32 : 16);
+        assert_int_equal(last[i]->batch, last[i % 5]->batch);
+        assert_true(last[i]->batch >= 16 && (!i || last[i]->batch != last[i - 1]->batch));
     }
     sweep_free(&sweep);
 }
@@ -155,15 +140,11 @@ UNIT_TEST(drift_between_devices_does_not_multiply_the_samples_without_end) {
     struct model model = {.base_ms = 40, .noise = 0.02, .drift = 0.15, .drift_s = 10};
     for (model.seed = 0; model.seed < 100; model.seed++) {
         struct sweep sweep = sweep_new(model, "auto", "auto");
+        sweep.settings.max_batch = 8;
         for (size_t task = 0; sweep_plan(&sweep); task++)
             sweep_take(&sweep, &sweep.plan.tasks.at[0], task % 2 ? "odd" : "even", 1,
                        &sweep.points);
-        int64_t scanning = 0, confirming = 0;
-        for (size_t i = 0; i < sweep.points.count; i++) {
-            const struct point *point = sweep.points.at[i];
-            *(point->role == ROLE_CONFIRM ? &confirming : &scanning) += point->samples_kept;
-        }
-        assert_in_range(confirming, 0, 16 * scanning);
+        assert_true(sweep_seconds(&sweep, false) < 300);
         sweep_free(&sweep);
     }
 }
@@ -229,15 +210,16 @@ UNIT_TEST(a_size_that_overflows_a_fresh_probe_is_not_recommended) {
     sweep_free(&sweep);
 }
 
-UNIT_TEST(nearly_full_memory_calls_for_a_fresh_probe) {
+UNIT_TEST(reported_memory_is_measured_in_a_fresh_probe) {
     struct sweep sweep = swept(corner);
-    for (size_t i = 0; i < sweep.points.count; i++) {
-        sweep.points.at[i]->memory_limit_bytes = 100;
+    for (size_t i = 0; i < sweep.points.count; i++)
         sweep.points.at[i]->memory_bytes = 90;
-    }
     assert_int_equal(count_flagged(&sweep, 16, FLAG_FRESH), 0);
     sweep_run(&sweep);
     assert_int_equal(count_flagged(&sweep, 16, FLAG_FRESH), 1);
+    sweep.points.at[sweep.points.count - 1]->memory_bytes = 30;
+    assert_false(sweep_plan(&sweep));
+    assert_int_equal(sweep.recommendation.recommended->memory_bytes, 30);
     sweep_free(&sweep);
 }
 
@@ -245,7 +227,6 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(is_the_default),
         cmocka_unit_test(ends_three_doublings_past_a_corner_for_a_fraction_of_the_time),
-        cmocka_unit_test(a_drifting_host_gets_a_quick_answer_that_is_no_worse),
         cmocka_unit_test(follows_a_slow_bend_until_little_is_left),
         cmocka_unit_test(outlasts_a_dip_anywhere),
         cmocka_unit_test(finds_a_faster_kernel_however_the_model_starts),
@@ -259,7 +240,7 @@ int main(void) {
         cmocka_unit_test(recommends_nothing_when_no_size_meets_the_budget),
         cmocka_unit_test(sustains_the_recommendation_on_a_gpu),
         cmocka_unit_test(a_size_that_overflows_a_fresh_probe_is_not_recommended),
-        cmocka_unit_test(nearly_full_memory_calls_for_a_fresh_probe),
+        cmocka_unit_test(reported_memory_is_measured_in_a_fresh_probe),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

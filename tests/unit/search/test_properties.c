@@ -40,6 +40,7 @@ static struct model draw_model(uint64_t *seed) {
     model.step_factor = draw_scale(seed, 0.5, 2);
     model.capacity = (int64_t)draw_scale(seed, 1, 1e5);
     model.noise = draw_scale(seed, 0.001, 0.3);
+    model.compile_ms = chance(seed, 0.2) ? 30000 : 0;
     model.cold_excess = draw_between(seed, 0, 3);
     model.cold_decay = floor(draw_between(seed, 0, 4));
     return model;
@@ -199,9 +200,12 @@ UNIT_TEST(auto_ends_and_counts_what_it_needed) {
         run(&trial, 1 + seed % MAX_WORKERS, seed);
         for (size_t i = 0; i < trial.asked.count; i++) {
             const struct asked_task *key = &trial.asked.at[i];
-            /* A confirmation gives a size two turns. */
-            assert_in_range(count_counted(&trial, key->stage, key->batch), key->needed,
-                            key->stage ? 2 : 1);
+            /* A round gives a size several turns, and may replace its point in the scan. */
+            size_t counted = count_counted(&trial, key->stage, key->batch);
+            assert_in_range(counted, 0, stage_is_round(key->stage) ? TASK_MAX_STEPS : 1);
+            for (int64_t stage = STAGE_ROUND; !key->stage && stage < STAGE_PAIR; stage++)
+                counted += count_counted(&trial, stage, key->batch);
+            assert_true(counted >= key->needed);
         }
         finish(&trial);
     }

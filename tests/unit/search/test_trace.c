@@ -89,31 +89,32 @@ UNIT_TEST(a_search_says_when_it_runs_out_of_sizes) {
     }
 }
 
-UNIT_TEST(auto_explains_its_scan_and_its_confirmation) {
+UNIT_TEST(auto_explains_its_scan_and_its_rounds) {
     struct strings trace = trace_of(sweep_new(corner, "auto", "auto"), 1);
-    assert_traced(
-        &trace, "batch 16 is a rise: +97.2% on batch 8, where +3.0% is needed",
-        "the scan goes on: a plateau must reach batch 128, and 2 sizes past the last rise",
-        "batch 32 is no rise: +1.4% on batch 16, where +3.0% is needed",
-        "batch 128 is next in the scan",
-        "the scan ends: the trend predicts *%, where +0.50% is needed",
-        "round 1 measures batch 16 again, for 1 sample(s): -1.4% from the fastest, error *%",
-        "round 1 measures batch 32 again*",
-        "confirmation ends after 1 round(s): no order is in doubt*", "the search ends (plateau)");
+    assert_traced(&trace, "batch 16 is a rise: +97.2% on batch 8, where +2.0% is needed",
+                  "the scan goes on: it is too close to the last rise",
+                  "batch 32 is no rise: +1.4% on batch 16, where +2.0% is needed",
+                  "batch 128 is next in the scan", "the scan goes on: a call takes under 100 ms",
+                  "the scan ends: the curve has levelled",
+                  "round 3 visits batch 1 again, to look for drift",
+                  "the noise is 0.0% between samples, 0.0% between moments and 0.0% between *",
+                  "the search ends (plateau)");
     assert_int_equal(trace_count(&trace, "batch 16 is a rise*"), 1);
     assert_int_equal(trace_count(&trace, "the scan ends*"), 1);
     strings_free(&trace);
 }
 
-UNIT_TEST(auto_says_why_it_scans_past_the_plateau) {
-    struct model cheap = corner;
-    cheap.base_ms = 0.1;
-    struct strings trace = trace_of(sweep_new(cheap, "auto", "auto"), 1);
-    assert_traced(&trace, "the scan goes on: a call takes only 0.8 ms");
+UNIT_TEST(auto_says_why_it_scans_on_and_measures_again) {
+    struct model noisy = line;
+    noisy.noise = 0.03;
+    struct strings trace = trace_of(sweep_new(noisy, "auto", "auto"), 2);
+    assert_traced(&trace, "the scan goes on: the trend predicts a gain",
+                  "round * measures batch * again: *% from the fastest, error *%");
     strings_free(&trace);
-    trace = trace_of(sweep_new(line, "auto", "auto"), 2);
-    assert_traced(&trace, "the scan goes on: the trend predicts +*",
-                  "round 1 *, and the scan used several devices");
+    struct model dear = corner;
+    dear.compile_ms = 30000, dear.step_from = 32, dear.step_factor = 1.5;
+    trace = trace_of(sweep_new(dear, "auto", "auto"), 1);
+    assert_traced(&trace, "batch * was skipped, but it could be the fastest");
     strings_free(&trace);
 }
 
@@ -129,9 +130,8 @@ UNIT_TEST(auto_explains_the_budget_and_the_sustained_run) {
     sweep = sweep_new(line, "auto", "auto");
     sweep.model.capacity = 100;
     trace = trace_of(sweep, 1);
-    assert_traced(
-        &trace,
-        "batch 64 is recommended, and runs again, in a fresh probe as it is near the memory limit");
+    assert_traced(&trace,
+                  "batch 64 is recommended, and runs again, in a fresh probe to show its memory");
     strings_free(&trace);
 }
 
@@ -142,8 +142,8 @@ int main(void) {
         cmocka_unit_test(saturation_gives_the_throughputs_and_the_streak),
         cmocka_unit_test(till_oom_gives_the_bounds_of_its_bisection),
         cmocka_unit_test(a_search_says_when_it_runs_out_of_sizes),
-        cmocka_unit_test(auto_explains_its_scan_and_its_confirmation),
-        cmocka_unit_test(auto_says_why_it_scans_past_the_plateau),
+        cmocka_unit_test(auto_explains_its_scan_and_its_rounds),
+        cmocka_unit_test(auto_says_why_it_scans_on_and_measures_again),
         cmocka_unit_test(auto_explains_the_budget_and_the_sustained_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

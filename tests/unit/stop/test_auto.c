@@ -121,6 +121,17 @@ UNIT_TEST(cheap_samples_are_many_but_bounded) {
            400000, 400000);
 }
 
+static double stalling(size_t call) {
+    return call < 4 ? 5 : 200;
+}
+
+UNIT_TEST(a_turn_fills_its_time_and_no_more_if_the_host_stalls) {
+    struct goal turn = {.min_samples = 1, .fill_ms = 100, .noise = 0.01};
+    expect(measure((struct model){.base_ms = 5}, turn), "enough", 20, 20);
+    expect(measure((struct model){.base_ms = 500}, turn), "enough", 1, 1);
+    expect(measure_trace(stalling, turn), "enough", 5, 10);
+}
+
 UNIT_TEST(drops_a_loser_and_measures_a_close_size) {
     expect(measure((struct model){.base_ms = 15}, to_beat), "loser", 2, 2);
     expect(measure((struct model){.base_ms = 9.6}, to_beat), "precise", 3, 6);
@@ -199,6 +210,7 @@ int main(void) {
         cmocka_unit_test(gives_up_on_a_model_that_never_settles),
         cmocka_unit_test(a_slow_model_ends_before_the_watchdog_would_end_it),
         cmocka_unit_test(cheap_samples_are_many_but_bounded),
+        cmocka_unit_test(a_turn_fills_its_time_and_no_more_if_the_host_stalls),
         cmocka_unit_test(drops_a_loser_and_measures_a_close_size),
         cmocka_unit_test(a_spike_does_not_make_a_loser),
         cmocka_unit_test(a_long_warm_up_is_sat_out_only_for_a_gain),
