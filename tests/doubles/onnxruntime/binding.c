@@ -23,7 +23,6 @@ struct OrtIoBinding {
     const OrtValue *strings[MAX_BOUND]; /* for the inputs that are strings; borrowed */
     size_t input_count, output_count;
     const OrtMemoryInfo *device;
-    bool has_run;
 };
 
 /* For conditions that only a bug in the probe can break. */
@@ -149,10 +148,10 @@ static OrtStatus *run_with_binding(OrtSession *session, const OrtRunOptions *opt
                                    const OrtIoBinding *given) {
     OrtIoBinding *binding = (OrtIoBinding *)given;
     require(pretend.provider && pretend.stream, "the provider is not on the probe's stream");
-    OrtStatus *status = pretend.engines && !binding->has_run
+    OrtStatus *status = pretend.engines && !pretend.has_run
                             ? providers_use_engine(binding->inputs[0].elements)
                             : NULL;
-    binding->has_run = true;
+    pretend.has_run = true;
     OrtValue *inputs[MAX_BOUND] = {0}, *outputs[MAX_BOUND] = {0};
     for (size_t i = 0; i < binding->input_count; i++)
         inputs[i] =

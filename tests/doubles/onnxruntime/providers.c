@@ -74,6 +74,7 @@ static OrtStatus *append(const struct options *options, const char *name) {
     pretend.stream = options->stream;
     free(pretend.engines);
     pretend.engines = options->engines ? text_copy(options->engines) : NULL;
+    pretend.has_run = false;
     return NULL;
 }
 
