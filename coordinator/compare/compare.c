@@ -96,8 +96,9 @@ static void judge_sizes(struct change *change, const struct recommendation *side
         change->verdict = COMPARE_BROKEN;
         add_note(change, "it now fails%s%s", *curve->message ? ": " : "", curve->message);
     } else if (batch != wanted) {
-        add_note(change, "%sbatch %" PRId64 " was not measured again",
-                 curve->status == CURVE_PARTIAL ? "unfinished: " : "", wanted);
+        add_note(change, "%sbatch %" PRId64 " was not measured again%s",
+                 curve->status == CURVE_PARTIAL ? "unfinished: " : "", wanted,
+                 batch ? ", so another is compared" : "");
     }
 }
 

@@ -60,7 +60,8 @@ static void print_limits(const struct comparison *comparison, FILE *out) {
     if (unrepeated)
         fprintf(out,
                 "For %zu curve%s no size was measured twice, so a drift of the host may pass for a "
-                "change.\nUse `search: auto`, or raise --spread.\n",
+                "change.\nRaise --spread, or use `search: auto`, which measures again unless sizes "
+                "are dear to build.\n",
                 unrepeated, text_plural(unrepeated));
 }
 

@@ -55,7 +55,7 @@ static void take_follow_ups(struct curve_summary *summary) {
 }
 
 /* A lone dip or spike was picked for being extreme, so if it does not repeat, only the rounds
- * count. */
+ * count. A dear size's visit stays: its two builds are all that such a curve shows of the drift. */
 static void drop_flukes(const struct curve_summary *summary) {
     struct search *search = summary->search;
     for (size_t i = 0; i < summary->scan.lone.count; i++) {
@@ -70,7 +70,7 @@ static void drop_flukes(const struct curve_summary *summary) {
             visits++;
             repeats += fabs(log(point->throughput / first->throughput)) < AUTO_WORTHWHILE;
         }
-        if (visits && !repeats && point_usable(first))
+        if (visits && !repeats && point_usable(first) && !point_is_dear(first))
             search->plan->counted.at[place] = false;
     }
 }

@@ -97,6 +97,20 @@ UNIT_TEST(a_lone_dip_or_spike_is_shown_only_if_it_repeats) {
     }
 }
 
+UNIT_TEST(two_builds_of_a_dear_size_that_differ_count_as_drift) {
+    struct model model = corner;
+    model.noise = 0, model.compile_ms = 30000, model.dip_at = 64, model.dip_factor = 0.7;
+    struct sweep sweep = sweep_new(model, "auto", "auto");
+    while (sweep_plan(&sweep)) {
+        if (count_visits(&sweep, 64))
+            sweep.model.dip_at = 0;
+        sweep_take(&sweep, &sweep.plan.tasks.at[0], "only", 1, &sweep.points);
+    }
+    assert_true(count_visits(&sweep, 64) > 1);
+    assert_true(noise_drift(&sweep.recommendation.noise) > 0.1);
+    sweep_free(&sweep);
+}
+
 UNIT_TEST(dear_sizes_are_skipped_without_missing_a_peak) {
     size_t built = 0, by_reference = 0;
     for (int knee = 1; knee <= 256; knee *= 2)
@@ -151,6 +165,7 @@ int main(void) {
         cmocka_unit_test(a_quiet_host_pays_only_for_spot_checks),
         cmocka_unit_test(a_kernel_far_up_a_cheap_plateau_is_found),
         cmocka_unit_test(a_lone_dip_or_spike_is_shown_only_if_it_repeats),
+        cmocka_unit_test(two_builds_of_a_dear_size_that_differ_count_as_drift),
         cmocka_unit_test(dear_sizes_are_skipped_without_missing_a_peak),
         cmocka_unit_test(sizes_are_not_skipped_for_one_slow_build),
         cmocka_unit_test(only_a_size_that_keeps_its_budget_is_verified),
