@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-bool comparison_say(const struct comparison *comparison, struct text *text, const char *format,
+bool comparison_say(const struct row_comparison *comparison, struct text *text, const char *format,
                     ...) {
     if (text->length)
         return false;
@@ -15,7 +15,7 @@ bool comparison_say(const struct comparison *comparison, struct text *text, cons
     return true;
 }
 
-double comparison_limit(const struct comparison *comparison) {
+double comparison_limit(const struct row_comparison *comparison) {
     double given = comparison->tolerance->error;
     return isnan(given) ? fmax(comparison->precision->tolerance, comparison->widened) : given;
 }
@@ -27,7 +27,7 @@ static bool is_zero(const struct row *row) {
     return row->count > 0;
 }
 
-static void say_row_differs(const struct comparison *comparison, const struct row *found,
+static void say_row_differs(const struct row_comparison *comparison, const struct row *found,
                             const struct row *expected, double amount, double limit) {
     struct text *wrong = &comparison->verdict->wrong;
     if (!comparison_wrong(comparison, "%s",
@@ -50,7 +50,7 @@ static void say_row_differs(const struct comparison *comparison, const struct ro
 }
 
 /* The rule for `atol` and `rtol`, in which every value counts. */
-static void compare_values(const struct comparison *comparison, const struct row *found,
+static void compare_values(const struct row_comparison *comparison, const struct row *found,
                            const struct row *expected) {
     const struct tolerance *tolerance = comparison->tolerance;
     double rtol = isnan(tolerance->rtol) ? comparison_limit(comparison) : tolerance->rtol;
@@ -67,7 +67,7 @@ static void compare_values(const struct comparison *comparison, const struct row
     }
 }
 
-void comparison_check_error(const struct comparison *comparison, const struct row *found,
+void comparison_check_error(const struct row_comparison *comparison, const struct row *found,
                             const struct row *expected) {
     struct verdict *verdict = comparison->verdict;
     struct difference worst =
@@ -83,13 +83,13 @@ void comparison_check_error(const struct comparison *comparison, const struct ro
 }
 
 /* A user whose limit lets a constant pass wants no other rule on the values either. */
-static bool accepts_anything(const struct comparison *comparison, const struct row *expected) {
+static bool accepts_anything(const struct row_comparison *comparison, const struct row *expected) {
     const struct tolerance *tolerance = comparison->tolerance;
     return tolerance->error >= 1 || tolerance->rtol >= 1 ||
            tolerance->atol >= spread_of(expected).magnitude;
 }
 
-bool comparison_check_not_constant(const struct comparison *comparison, const struct row *found,
+bool comparison_check_not_constant(const struct row_comparison *comparison, const struct row *found,
                                    const struct row *expected) {
     struct row same_items[CHECK_ITEMS] = {0};
     for (size_t item = 0; item < CHECK_ITEMS; item++)
@@ -107,7 +107,7 @@ bool comparison_check_not_constant(const struct comparison *comparison, const st
     return false;
 }
 
-void comparison_check_items_apart(const struct comparison *comparison, const struct row *found,
+void comparison_check_items_apart(const struct row_comparison *comparison, const struct row *found,
                                   const struct row *expected) {
     struct spread wanted = spread_of(expected);
     double scale = spread_scale(wanted, comparison->precision);
@@ -121,7 +121,7 @@ void comparison_check_items_apart(const struct comparison *comparison, const str
                              comparison->precision->name);
 }
 
-bool comparison_check_order(const struct comparison *comparison) {
+bool comparison_check_order(const struct row_comparison *comparison) {
     const struct row *batch = comparison->rows->of[CHECK_BATCH],
                      *alone = comparison->rows->of[CHECK_ALONE];
     size_t item = difference_find_swap(batch, alone, comparison->precision);
@@ -134,7 +134,7 @@ bool comparison_check_order(const struct comparison *comparison) {
     return false;
 }
 
-void comparison_check_not_zero(const struct comparison *comparison, const struct row *found,
+void comparison_check_not_zero(const struct row_comparison *comparison, const struct row *found,
                                const struct row *expected) {
     double values = 1, zeros = 1; /* one of each is assumed, since few values prove little */
     for (const struct row *row = expected; row < expected + CHECK_ITEMS; row++) {

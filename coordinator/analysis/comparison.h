@@ -8,7 +8,7 @@
 #include "coordinator/analysis/verdict.h"
 
 /* All pointers are borrowed. */
-struct comparison {
+struct row_comparison {
     const struct output_rows *rows; /* the point's */
     const struct tolerance *tolerance;
     const struct dtype *precision; /* the less precise of the two that are compared */
@@ -18,30 +18,30 @@ struct comparison {
     struct verdict *verdict;
 };
 
-double comparison_limit(const struct comparison *comparison);
+double comparison_limit(const struct row_comparison *comparison);
 
 /* The error must be within the limit. This one also raises the verdict's measured errors. */
-void comparison_check_error(const struct comparison *comparison, const struct row *found,
+void comparison_check_error(const struct row_comparison *comparison, const struct row *found,
                             const struct row *expected);
 
 /* Items may differ by less than the limit, as noise images do, but must not come out alike. */
-bool comparison_check_not_constant(const struct comparison *comparison, const struct row *found,
+bool comparison_check_not_constant(const struct row_comparison *comparison, const struct row *found,
                                    const struct row *expected);
 
 /* The point is unchecked if its rounding hides all that tells the items apart. */
-void comparison_check_items_apart(const struct comparison *comparison, const struct row *found,
+void comparison_check_items_apart(const struct row_comparison *comparison, const struct row *found,
                                   const struct row *expected);
 
 /* For a random output: no row may be zero, unless chance can make it so. */
-void comparison_check_not_zero(const struct comparison *comparison, const struct row *found,
+void comparison_check_not_zero(const struct row_comparison *comparison, const struct row *found,
                                const struct row *expected);
 
 /* No row of the point's batch may hold what another item gives alone. */
-bool comparison_check_order(const struct comparison *comparison);
+bool comparison_check_order(const struct row_comparison *comparison);
 
 /* Writes "output 2" or "the output", and the rest. False if the text holds a reason already. */
-bool comparison_say(const struct comparison *comparison, struct text *text, const char *format, ...)
-    PRINTF_LIKE(3);
+bool comparison_say(const struct row_comparison *comparison, struct text *text, const char *format,
+                    ...) PRINTF_LIKE(3);
 
 #define comparison_wrong(self, ...) comparison_say(self, &(self)->verdict->wrong, __VA_ARGS__)
 #define comparison_unchecked(self, ...)                                                            \

@@ -30,7 +30,8 @@ static void add_traits(const struct point *point, struct rows_reference *referen
         struct output_traits *traits = &reference->traits[i];
         double error = error_of_batch(rows, precision);
         traits->noise = fmax(traits->noise, dependence_on_chance(rows, precision));
-        if (dependence_on_batch(rows, precision) && error > precision->resolution * 100)
+        bool depends = dependence_on_batch(rows, precision);
+        if (depends && error > precision->resolution * 100)
             traits->dependence = fmax(traits->dependence, error);
         else if (rows->of[CHECK_BATCH][1].count && error <= precision->resolution * 10 &&
                  (!traits->independent || point->batch < traits->independent))
@@ -38,8 +39,8 @@ static void add_traits(const struct point *point, struct rows_reference *referen
         int64_t share = rows->of[CHECK_BATCH]->batch;
         if (share > 2 && (!traits->above_two || share < traits->above_two)) {
             traits->above_two = share;
-            traits->positional = !dependence_on_batch(rows, precision) &&
-                                 dependence_on_position(rows, precision) > precision->tolerance;
+            traits->positional =
+                !depends && dependence_on_position(rows, precision) > precision->tolerance;
         }
     }
     free(all.outputs.at);
@@ -67,7 +68,7 @@ void rows_reference_free(struct rows_reference *reference) {
 
 /* Whether the output changes from call to call by more than the limit allows for. If so, that noise
  * sets the limit from here on. */
-static bool is_random(struct comparison *comparison, const struct output_traits *traits) {
+static bool is_random(struct row_comparison *comparison, const struct output_traits *traits) {
     static const struct tolerance by_default = {false, NAN, NAN, NAN};
     double needed = NOISE_MARGIN * traits->noise;
     if (needed <= fmax(comparison_limit(comparison), comparison->precision->tolerance))
@@ -83,7 +84,7 @@ static bool is_too_random(const struct output_traits *traits) {
 
 /* Whether the rest of the batch explains why its rows differ from those alone, and the curve's
  * other sizes agree. Two items are weak evidence: many faults treat both alike. */
-static bool is_dependent(const struct comparison *comparison, int64_t size,
+static bool is_dependent(const struct row_comparison *comparison, int64_t size,
                          const struct output_traits *traits) {
     const struct output_rows *rows = comparison->rows;
     bool began_late = traits->independent && traits->independent < size && rows->fit != FIT_PADDED;
@@ -95,7 +96,7 @@ static bool is_dependent(const struct comparison *comparison, int64_t size,
 
 /* Compares the point's batch with its own items alone. Returns whether the rest of the batch
  * explains a difference. */
-static bool judge_batch(struct comparison comparison, int64_t size,
+static bool judge_batch(struct row_comparison comparison, int64_t size,
                         const struct output_traits *traits) {
     const struct output_rows *rows = comparison.rows;
     const struct row *batch = rows->of[CHECK_BATCH], *alone = rows->of[CHECK_ALONE];
@@ -127,7 +128,7 @@ static bool judge_batch(struct comparison comparison, int64_t size,
         comparison_check_not_constant(&comparison, batch, alone);
     } else if (error_of_batch(rows, comparison.precision) <= MAX_DERIVED_LIMIT) {
         /* The error is worth storing, but only a limit that the user set on it can reject it. */
-        struct comparison slight = comparison;
+        struct row_comparison slight = comparison;
         slight.tolerance = &(struct tolerance){false, comparison.tolerance->error, NAN, NAN};
         slight.widened = MAX_DERIVED_LIMIT;
         comparison_check_error(&slight, batch, alone);
@@ -149,8 +150,8 @@ static struct rows rows_at_size(const struct curve *curve, int64_t size) {
 }
 
 /* Compares with the reference's batch of the same size, if that held the same items. */
-static void compare_same_batch(const struct comparison *comparison, const struct curve *reference,
-                               int64_t size) {
+static void compare_same_batch(const struct row_comparison *comparison,
+                               const struct curve *reference, int64_t size) {
     struct rows all = rows_at_size(reference, size);
     const struct output_rows *rows = rows_find(&all, comparison->rows->output);
     const struct row *found = comparison->rows->of[CHECK_BATCH];
@@ -178,7 +179,7 @@ static void comparable_rows(const struct row *own, const struct row *reference, 
     }
 }
 
-static void check_not_nan(const struct comparison *comparison, const struct row *reference) {
+static void check_not_nan(const struct row_comparison *comparison, const struct row *reference) {
     for (const struct row *row = reference; row < reference + CHECK_ITEMS; row++)
         if (row_has_nan(row) && row->given)
             comparison_wrong(comparison,
@@ -191,7 +192,7 @@ static void check_not_nan(const struct comparison *comparison, const struct row 
 }
 
 /* Compares an output with the reference's. `depends` is judge_batch's result. */
-static void judge_against(struct comparison comparison, int64_t size,
+static void judge_against(struct row_comparison comparison, int64_t size,
                           const struct rows_reference *reference, size_t output, bool depends) {
     const struct output_traits *traits = &reference->traits[output];
     const struct row *alone = comparison.rows->of[CHECK_ALONE],
@@ -256,11 +257,11 @@ void rows_judge(const struct point *point, const struct rows_reference *own,
     char *against = text_format("%s%s%s", reference->curve->backend, *dtype ? " " : "", dtype);
     struct rows all = rows_read(&point->output_rows);
     for (size_t i = 0; i < all.outputs.count; i++) {
-        struct comparison comparison = {.rows = &all.outputs.at[i],
-                                        .tolerance = tolerance,
-                                        .precision = precision,
-                                        .names_output = all.outputs.count > 1,
-                                        .verdict = verdict};
+        struct row_comparison comparison = {.rows = &all.outputs.at[i],
+                                            .tolerance = tolerance,
+                                            .precision = precision,
+                                            .names_output = all.outputs.count > 1,
+                                            .verdict = verdict};
         bool depends = judge_batch(comparison, point->batch, &own->traits[i]);
         comparison.against = against;
         if (precision->tolerance >= MAX_DERIVED_LIMIT && own->traits[i].dependence > 0 &&

@@ -20,6 +20,7 @@ struct check {
     struct series alone; /* the rows of CHECK_ALONE and CHECK_AGAIN */
     struct output_shape shapes[CHECK_OUTPUTS][CHECK_ITEMS]; /* alone */
     struct layout layouts[CHECK_OUTPUTS];                   /* at the current size */
+    struct rows alone_rows; /* `alone`, read once while a size is checked */
     struct reading reading;
     VEC(struct checked_size) sizes;
 };
@@ -145,9 +146,8 @@ static bool read_output(struct check *check, size_t output, struct layout layout
     if (!reader_read(&check->reader, output, layout, check->shapes[output], arrangement,
                      &check->reading))
         return false;
-    struct rows alone = rows_read(&check->alone);
-    drop_positions(&check->reading, arrangement->count, alone.outputs.at[output].of[CHECK_ALONE]);
-    free(alone.outputs.at);
+    drop_positions(&check->reading, arrangement->count,
+                   check->alone_rows.outputs.at[output].of[CHECK_ALONE]);
     return true;
 }
 
@@ -245,11 +245,12 @@ static unsigned differing_items(const struct check *check, const struct rows *al
 
 static bool check_size(struct check *check, struct checked_size *size) {
     struct arrangement distinct = distinct_items(check, size->batch), moved = moved_items(distinct);
-    struct rows alone = rows_read(&check->alone);
+    check->alone_rows = rows_read(&check->alone);
     struct series further = {0};
-    bool ok = run_batch(check, &distinct, CHECK_BATCH, &alone, CHECK_ALONE, &size->rows);
+    bool ok =
+        run_batch(check, &distinct, CHECK_BATCH, &check->alone_rows, CHECK_ALONE, &size->rows);
     struct rows batch = rows_read(&size->rows);
-    unsigned items = ok ? differing_items(check, &alone, &batch) : 0;
+    unsigned items = ok ? differing_items(check, &check->alone_rows, &batch) : 0;
     size->differs = items != 0;
     if (items)
         ok = run_batch(check, &moved, CHECK_MOVED, &batch, CHECK_BATCH, &further);
@@ -258,7 +259,8 @@ static bool check_size(struct check *check, struct checked_size *size) {
     series_append(&size->rows, &further);
     free(further.at);
     free(batch.outputs.at);
-    free(alone.outputs.at);
+    free(check->alone_rows.outputs.at);
+    check->alone_rows = (struct rows){0};
     return ok && (!items || repeat_alone(check, check->items));
 }
 

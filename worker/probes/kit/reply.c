@@ -29,18 +29,18 @@ void reply_set(struct reply *reply, const char *key, cJSON *value) {
 }
 
 void reply_number(struct reply *reply, const char *key, double value) {
-    json_set(fields_of(reply), key, cJSON_CreateNumber(value));
+    reply_set(reply, key, cJSON_CreateNumber(value));
 }
 
 void reply_text(struct reply *reply, const char *key, const char *value) {
-    json_set(fields_of(reply), key, cJSON_CreateString(value));
+    reply_set(reply, key, cJSON_CreateString(value));
 }
 
 bool reply_numbers(struct reply *reply, const char *key, const double *values, size_t count) {
     cJSON *list = cJSON_CreateDoubleArray(values, (int)count);
     if (!list)
         return reply_oom(reply, "no memory is left for the reply");
-    json_set(fields_of(reply), key, list);
+    reply_set(reply, key, list);
     return true;
 }
 
