@@ -12,12 +12,16 @@ driver              the driver's version ("0.0-double")
 capability          major compute capability (9)
 mig                 1: each GPU holds one MIG instance
 pid_namespace       1: NVML gives process ids of another namespace
-transport           what NCCL says that it uses ("SOCKET/double")
+transport           what NCCL says that it uses ("SOCKET/double"). Only one that starts with "NET/"
+                    reports a lost peer or link
+nvls                1: NCCL uses NVLS for messages of 64 KiB or more
+connect_us          how long NCCL takes to connect the algorithm for such messages (0)
 algorithm_delay_us  how much cuBLASLt's algorithms differ in speed (0)
 large_us            how long a large bmm or copy takes. Such a product is then worked out only where
                     `output` looks, and is NaN elsewhere (0: all the work is done)
 large_extra_us      how much longer that takes on the GPU `on` (0)
-throttle            NVML's bits of reasons for lower clocks: SW_THERMAL, SW_POWER_CAP (0)
+throttle            NVML's bits of reasons for lower clocks, such as SW_THERMAL (0)
+clock_changes       bit N is set if reading N meets a change of clocks, and so shows HW_SLOWDOWN (0)
 rests               1: the GPU is idle at every other reading, from the first
 foreign             other users' processes on a GPU (0)
 fault               "CALL:fail", "CALL:crash" or "CALL:hang", for a name that the doubles pass to
@@ -35,6 +39,7 @@ from harness import BUILD, LIBEXEC, need
 
 DOUBLES = BUILD / "doubles"
 SW_POWER_CAP = 0x4
+HW_SLOWDOWN = 0x8
 SW_THERMAL = 0x20
 
 

@@ -11,7 +11,10 @@
 static const double READING_PERIOD_S = 0.05;
 
 enum {
-    MAX_PROCESSES = 256
+    MAX_PROCESSES = 256,
+    /* NVML also reports hw_slowdown during a change of clocks. So it counts only if one of this
+     * many further readings shows it again. */
+    CONFIRMING_READINGS = 3
 };
 
 /* The power cap is normal under load, and fixed clocks are deliberate, so neither flags a point. */
@@ -38,6 +41,7 @@ struct readings {
     double sm_clock_mhz, memory_clock_mhz, temperature_c;
     bool seen_working;
     unsigned long long reasons;
+    int readings_to_confirm; /* left for the latest hw_slowdown */
     struct power power;
 };
 
@@ -97,15 +101,28 @@ static void read_power(const struct nvml *nvml, void *gpu, struct readings *read
         power_add_watts(&readings->power, clock_now() - readings->began, milliwatts / 1e3);
 }
 
-static void read_clocks(const struct nvml *nvml, void *gpu, struct readings *readings) {
+/* Returns the reasons that hold now. */
+static unsigned long long read_reasons(const struct nvml *nvml, void *gpu,
+                                       struct readings *readings) {
     unsigned long long active = 0;
-    unsigned value = 0;
-    if (nvml->reasons && nvml->reasons(gpu, &active) == 0)
+    if (!nvml->reasons || nvml->reasons(gpu, &active) != 0)
+        return 0;
+    readings->reasons |= active & ~(unsigned long long)NVML_HW_SLOWDOWN;
+    if (readings->readings_to_confirm) {
         readings->reasons |= active;
+        readings->readings_to_confirm--;
+    }
+    if (active & NVML_HW_SLOWDOWN)
+        readings->readings_to_confirm = CONFIRMING_READINGS;
+    return active;
+}
+
+static void read_clocks(const struct nvml *nvml, void *gpu, struct readings *readings) {
+    bool idle = read_reasons(nvml, gpu, readings) & NVML_IDLE;
+    unsigned value = 0;
     if (nvml->temperature && nvml->temperature(gpu, NVML_DIE_SENSOR, &value) == 0)
         readings->temperature_c = fmax(readings->temperature_c, value);
     /* A GPU may idle between two blocks. Idle clocks count only if it is never seen working. */
-    bool idle = active & NVML_IDLE;
     if (idle && readings->seen_working)
         return;
     if (!readings->seen_working)
@@ -173,7 +190,13 @@ void telemetry_end(struct telemetry *telemetry, struct point *point) {
         return;
     telemetry_poll(telemetry);
     telemetry->active = false;
-    const struct readings *readings = &telemetry->readings;
+    struct readings *readings = &telemetry->readings;
+    /* A short point may have had only one reading. */
+    if (readings->readings_to_confirm == CONFIRMING_READINGS &&
+        !(readings->reasons & NVML_HW_SLOWDOWN)) {
+        clock_sleep(fmax(0, readings->next_reading - clock_now()));
+        read_reasons(&telemetry->nvml, telemetry->gpu, readings);
+    }
     point->memory_bytes = max_of(point->memory_bytes, readings->memory_bytes);
     point->power_w = power_mean_w(&readings->power);
     point->sm_clock_mhz = readings->sm_clock_mhz;

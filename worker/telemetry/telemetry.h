@@ -19,7 +19,7 @@ void telemetry_begin(struct telemetry *telemetry, pid_t reaper);
 void telemetry_poll(struct telemetry *telemetry);
 
 /* Fills in the point's memory_bytes, power_w, clocks, temperature_c, throttle and other_processes,
- * and its flags `throttled` and `disturbed`. */
+ * and its flags `throttled` and `disturbed`. It may wait for one more reading. */
 void telemetry_end(struct telemetry *telemetry, struct point *point);
 
 /* Adds a gang member's readings to the point, which may have none yet. Power is summed; for the

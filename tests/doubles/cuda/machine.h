@@ -36,7 +36,8 @@ void machine_select(int ordinal);
 long long machine_trouble(const char *name, int gpu);
 
 /* Counts a call, and crashes or hangs there if GPU_DOUBLE_FAULT says so. True if the call is to
- * fail. Besides functions, the "calls" gemm_result and allreduce_result spoil a result. */
+ * fail. Besides functions, the "calls" gemm_result and allreduce_result spoil a result, and `link`
+ * breaks a collective's link. */
 bool machine_fault(const char *call);
 
 /* Ends the process, for a mistake whose real outcome is undefined. */

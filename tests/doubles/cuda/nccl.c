@@ -1,6 +1,8 @@
 /* A double of libnccl, across real processes: rank 0 adds up what the others send it over Unix
  * sockets. As with NCCL, the process that made the id must stay alive, two ranks may not share a
- * GPU, and a collective whose peer has died never ends. */
+ * GPU, and each algorithm connects at its first use unless NCCL_RUNTIME_CONNECT is 0. A collective
+ * that loses a peer spins until it is aborted; only a network transport notices, and reports an
+ * asynchronous error. */
 #include <fcntl.h>
 #include <nccl.h>
 #include <stdio.h>
@@ -17,10 +19,19 @@
 #include "tests/doubles/cuda/queue.h"
 #include "tests/doubles/cuda/shortcut.h"
 
+enum algorithm {
+    FOR_SMALL_MESSAGES,
+    FOR_LARGE_MESSAGES, /* NVLS, where the machine has it */
+    ALGORITHMS
+};
+
+static const size_t LARGE_MESSAGE_BYTES = 1 << 16;
+
 struct ncclComm {
     int size, rank, ordinal;
     int peers[MACHINE_MAX_GPUS]; /* rank 0 has the others' sockets, and they have its */
-    bool announced;
+    bool connected[ALGORITHMS];
+    ncclResult_t async_error;
 };
 
 struct greeting {
@@ -38,17 +49,32 @@ struct reduction {
 
 static int listener = -1;
 static FILE *debug_file;
+static const char *last_warning = "";
 
-static void tell(int peer, const void *bytes, size_t size) {
+static bool tell(int peer, const void *bytes, size_t size) {
     for (ssize_t sent; size; size -= sent, bytes = (const char *)bytes + sent)
         if ((sent = send(peer, bytes, size, MSG_NOSIGNAL)) <= 0)
-            machine_hang();
+            return false;
+    return true;
 }
 
-static void hear(int peer, void *bytes, size_t size) {
+static bool hear(int peer, void *bytes, size_t size) {
     for (ssize_t got; size; size -= got, bytes = (char *)bytes + got)
         if ((got = recv(peer, bytes, size, 0)) <= 0)
-            machine_hang();
+            return false;
+    return true;
+}
+
+static void log_line(const char *level, const char *text, const char *more) {
+    if (debug_file) {
+        fprintf(debug_file, "double:1:1 [0] NCCL %s %s%s\n", level, text, more);
+        fflush(debug_file);
+    }
+}
+
+static ncclResult_t warn(ncclResult_t result, const char *warning) {
+    log_line("WARN", last_warning = warning, "");
+    return result;
 }
 
 /* The logging variables are read once, by the first call that could log. */
@@ -67,6 +93,16 @@ ncclResult_t ncclGetVersion(int *version) {
 
 const char *ncclGetErrorString(ncclResult_t result) {
     return result == ncclInvalidUsage ? "invalid usage" : "the double failed";
+}
+
+const char *ncclGetLastError(ncclComm_t comm) {
+    (void)comm;
+    return last_warning;
+}
+
+ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *asyncError) {
+    *asyncError = comm->async_error;
+    return ncclSuccess;
 }
 
 /* The socket lies in the state folder, which is named by a descriptor to keep the path short. */
@@ -102,7 +138,8 @@ static ncclResult_t gather(ncclComm_t comm, const struct greeting *own) {
         int peer = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
         if (peer < 0)
             return ncclSystemError;
-        hear(peer, &all[i], sizeof all[i]);
+        if (!hear(peer, &all[i], sizeof all[i]))
+            machine_hang();
         if (all[i].size != comm->size || comm->peers[all[i].rank])
             machine_misuse("the ranks disagree on the communicator");
         comm->peers[all[i].rank] = peer;
@@ -121,19 +158,38 @@ static ncclResult_t join(ncclComm_t comm, const struct greeting *own,
                          const struct sockaddr_un *address) {
     ncclResult_t result = ncclSystemError;
     int root = comm->peers[0] = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (root >= 0 && connect(root, (const struct sockaddr *)address, sizeof *address) == 0) {
-        tell(root, own, sizeof *own);
-        hear(root, &result, sizeof result);
-    }
+    if (root >= 0 && connect(root, (const struct sockaddr *)address, sizeof *address) == 0 &&
+        !(tell(root, own, sizeof *own) && hear(root, &result, sizeof result)))
+        machine_hang();
     return result;
 }
 
+/* Only a connection puts the transport in the log. NVLS has no "via" line. */
+static void connect_algorithm(ncclComm_t comm, enum algorithm algorithm) {
+    if (comm->connected[algorithm] || comm->size == 1)
+        return;
+    comm->connected[algorithm] = true;
+    if (algorithm == FOR_LARGE_MESSAGES)
+        usleep((useconds_t)machine_number("CONNECT_US", 0));
+    if (algorithm == FOR_LARGE_MESSAGES && machine_number("NVLS", 0))
+        log_line("INFO", "NVLS comm 0x1 headRank 0 nHeads 2 buffSize 1048576", "");
+    else
+        log_line("INFO", "Channel 00/0 : 0[0] -> 1[0] via ",
+                 machine_text("TRANSPORT", "SOCKET/double"));
+}
+
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
+    queue_set_stuck(false);
     for (int i = 0; comm && i < comm->size; i++)
         if (comm->peers[i] > 0)
             close(comm->peers[i]);
     free(comm);
     return ncclSuccess;
+}
+
+static bool is_zero(const char *variable) {
+    const char *value = getenv(variable);
+    return value && strcmp(value, "0") == 0;
 }
 
 ncclResult_t ncclCommInitRank(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank) {
@@ -144,13 +200,10 @@ ncclResult_t ncclCommInitRank(ncclComm_t *comm, int nranks, ncclUniqueId commId,
         return ncclInvalidArgument;
     if (queue_may_block())
         return ncclUnhandledCudaError;
-    if (machine_fault("ncclCommInitRank")) {
-        if (debug_file)
-            fputs("double:1:1 [0] alloc.h:1 NCCL WARN Cuda failure 2 'out of memory'\n",
-                  debug_file);
-        fflush(debug_file);
-        return ncclUnhandledCudaError;
-    }
+    if (machine_fault("ncclCommInitRank"))
+        return warn(ncclUnhandledCudaError, "Cuda failure 2 'out of memory'");
+    log_line("INFO", "NVLS multicast support is ",
+             machine_number("NVLS", 0) ? "available on dev 0" : "not available on dev 0");
     struct sockaddr_un address = address_of(&commId);
     machine_id(machine_gpu(machine_ordinal()), false, own.gpu);
     ncclComm_t made = machine_new(sizeof *made);
@@ -159,24 +212,41 @@ ncclResult_t ncclCommInitRank(ncclComm_t *comm, int nranks, ncclUniqueId commId,
     if (result)
         ncclCommAbort(made);
     *comm = result ? NULL : made;
-    return result;
+    for (int i = 0; !result && is_zero("NCCL_RUNTIME_CONNECT") && i < ALGORITHMS; i++)
+        connect_algorithm(made, i);
+    return !result && is_zero("NCCL_COMM_BLOCKING") ? ncclInProgress : result;
 }
 
-static void add_up(const struct reduction *r, char *sums, size_t bytes) {
+static bool add_up(const struct reduction *r, char *sums, size_t bytes) {
     char *part = machine_new(bytes);
-    for (int rank = 1; rank < r->comm->size; rank++) {
+    bool linked = true;
+    for (int rank = 1; linked && rank < r->comm->size; rank++) {
         size_t their_bytes = 0;
-        hear(r->comm->peers[rank], &their_bytes, sizeof their_bytes);
-        if (their_bytes != bytes)
+        linked = hear(r->comm->peers[rank], &their_bytes, sizeof their_bytes);
+        if (linked && their_bytes != bytes)
             machine_misuse("the ranks of a collective disagree on its size");
-        hear(r->comm->peers[rank], part, bytes);
+        linked = linked && hear(r->comm->peers[rank], part, bytes);
         for (size_t i = 0; i < r->count; i++)
             number_set(r->type, sums, i,
                        number_get(r->type, sums, i) + number_get(r->type, part, i));
     }
-    for (int rank = 1; rank < r->comm->size; rank++)
-        tell(r->comm->peers[rank], sums, bytes);
+    for (int rank = 1; linked && rank < r->comm->size; rank++)
+        linked = tell(r->comm->peers[rank], sums, bytes);
     free(part);
+    return linked;
+}
+
+static bool exchange(const struct reduction *r, char *sums, size_t bytes) {
+    int root = r->comm->peers[0];
+    if (r->comm->rank == 0)
+        return add_up(r, sums, bytes);
+    return tell(root, &bytes, sizeof bytes) && tell(root, sums, bytes) && hear(root, sums, bytes);
+}
+
+static void lose_link(ncclComm_t comm, const char *warning) {
+    queue_set_stuck(true);
+    if (strncmp(machine_text("TRANSPORT", ""), "NET/", 4) == 0)
+        comm->async_error = warn(ncclRemoteError, warning);
 }
 
 static bool reduce(const void *arguments) {
@@ -188,27 +258,13 @@ static bool reduce(const void *arguments) {
     if (!from || !to)
         return false;
     memmove(to, from, bytes);
-    if (r->comm->rank == 0) {
-        add_up(r, to, bytes);
-    } else {
-        tell(r->comm->peers[0], &bytes, sizeof bytes);
-        tell(r->comm->peers[0], to, bytes);
-        hear(r->comm->peers[0], to, bytes);
-    }
+    if (machine_fault("link"))
+        lose_link(r->comm, "NET/IB: Got completion from peer 192.0.2.1<4791> with status=12");
+    else if (!exchange(r, to, bytes))
+        lose_link(r->comm, "socketProgress: Connection closed by remote peer");
     if (machine_fault("allreduce_result"))
         number_set(r->type, to, r->count / 2, number_get(r->type, to, r->count / 2) + 1);
     return true;
-}
-
-/* NCCL connects, and so names its transport, only at the first collective. */
-static void announce(ncclComm_t comm) {
-    int next = (comm->rank + 1) % comm->size;
-    if (debug_file && !comm->announced && comm->size > 1) {
-        fprintf(debug_file, "double:1:1 [0] NCCL INFO Channel 00/0 : %d[0] -> %d[0] via %s\n",
-                comm->rank, next, machine_text("TRANSPORT", "SOCKET/double"));
-        fflush(debug_file);
-    }
-    comm->announced = true;
 }
 
 ncclResult_t ncclAllReduce(const void *sendbuff, void *recvbuff, size_t count,
@@ -224,7 +280,8 @@ ncclResult_t ncclAllReduce(const void *sendbuff, void *recvbuff, size_t count,
         return ncclInvalidUsage;
     if (machine_fault("ncclAllReduce"))
         return ncclSystemError;
-    announce(comm);
+    bool large = count * number_size(types[datatype]) >= LARGE_MESSAGE_BYTES;
+    connect_algorithm(comm, large ? FOR_LARGE_MESSAGES : FOR_SMALL_MESSAGES);
     struct reduction reduction = {comm, sendbuff, recvbuff, count, types[datatype]};
     return queue_add(stream, reduce, &reduction, sizeof reduction) ? ncclUnhandledCudaError
                                                                    : ncclSuccess;

@@ -138,8 +138,10 @@ static bool resting(void) {
 
 int nvmlDeviceGetCurrentClocksEventReasons(const struct handle *device,
                                            unsigned long long *reasons) {
+    bool changing_clocks = readings < 63 && machine_number("CLOCK_CHANGES", 0) >> readings & 1;
     readings++;
     *reasons = (unsigned long long)machine_trouble("THROTTLE", device->gpu);
+    *reasons |= changing_clocks ? NVML_HW_SLOWDOWN : 0;
     *reasons |= resting() ? NVML_IDLE : 0;
     return check_gpu(device);
 }

@@ -8,6 +8,7 @@
 static struct CUstream_st default_stream = {.blocking = true};
 static cudaStream_t streams = &default_stream;
 static cudaError_t poison;
+static bool kernel_is_stuck;
 
 void work_add(struct work_list *list, work_function *run, const void *arguments, size_t size) {
     struct work *work = machine_new(sizeof *work + size);
@@ -26,11 +27,17 @@ void work_free(struct work_list *list) {
     *list = (struct work_list){0};
 }
 
-static void drain(cudaStream_t stream) {
-    for (const struct work *work = stream->pending.first; work && !poison; work = work->next)
-        if (!work->run(work->arguments))
+static void advance(cudaStream_t stream) {
+    for (const struct work *work = stream->pending.first; work; work = work->next)
+        if (!poison && !kernel_is_stuck && !work->run(work->arguments))
             poison = cudaErrorIllegalAddress;
     work_free(&stream->pending);
+}
+
+static void drain(cudaStream_t stream) {
+    advance(stream);
+    if (kernel_is_stuck)
+        machine_hang();
 }
 
 cudaStream_t queue_create(bool blocking) {
@@ -87,6 +94,17 @@ cudaError_t queue_wait(cudaStream_t stream) {
     if (!error)
         drain(queue_of(stream));
     return error ? error : poison;
+}
+
+void queue_set_stuck(bool stuck) {
+    kernel_is_stuck = stuck;
+}
+
+cudaError_t queue_query(cudaStream_t stream) {
+    cudaError_t error = queue_may_block();
+    if (!error)
+        advance(queue_of(stream));
+    return error ? error : kernel_is_stuck ? cudaErrorNotReady : poison;
 }
 
 cudaError_t queue_wait_all(void) {

@@ -44,6 +44,10 @@ cudaError_t queue_add(cudaStream_t stream, work_function *run, const void *argum
 cudaError_t queue_wait(cudaStream_t stream);
 cudaError_t queue_wait_all(void);
 
+/* While a kernel is stuck, no work runs: a wait never returns, and a query says "not ready". */
+void queue_set_stuck(bool stuck);
+cudaError_t queue_query(cudaStream_t stream);
+
 /* What any call that allocates or waits must ask first: it is an error without a device, in a
  * poisoned process, and during a capture, which it spoils. */
 cudaError_t queue_may_block(void);

@@ -40,6 +40,10 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     return machine_fault("cudaStreamSynchronize") ? cudaErrorLaunchFailure : queue_wait(stream);
 }
 
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+    return queue_query(stream);
+}
+
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags) {
     *event = machine_new(sizeof **event);
     (*event)->timed = !(flags & cudaEventDisableTiming);

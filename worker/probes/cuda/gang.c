@@ -1,5 +1,13 @@
 #include "worker/probes/cuda/gang.h"
 
+#include <cuda_runtime_api.h>
+
+#include "common/util/clock.h"
+
+/* A member that dies breaks its peers' links. They wait this long, so that its worker is the first
+ * to report, and the point names the death. */
+static const double PEER_REPORT_S = 1;
+
 bool gang_make_id(struct gang *gang, struct reply *reply) {
     struct nccl_id id;
     if (!nccl_start(&gang->nccl, reply) ||
@@ -26,8 +34,23 @@ static bool find_id(struct gang *gang, const struct probe_load *load, struct ncc
     return true;
 }
 
-/* NCCL connects at the first collective, so one runs here, before a batch takes the memory. */
-bool gang_join(struct gang *gang, const struct probe_load *load, struct pool *pool,
+/* After a network error a collective's kernel spins until it is aborted, so a blocking wait would
+ * never return. nccl-tests polls in the same way. */
+static bool wait_watching_links(void *context, struct reply *reply) {
+    struct gang *gang = context;
+    cudaError_t progress = cudaSuccess;
+    int error = 0;
+    while (!error && (progress = cudaStreamQuery(gang->gpu->stream)) == cudaErrorNotReady) {
+        int failed = gang->nccl.async_error(gang->communicator, &error);
+        error = failed ? failed : error;
+    }
+    if (error == NCCL_REMOTE_ERROR)
+        clock_sleep(PEER_REPORT_S);
+    return nccl_check(&gang->nccl, error, "a link of the gang failed", reply) &&
+           gpu_check(gang->gpu, progress, "waiting for the GPU", reply);
+}
+
+bool gang_join(struct gang *gang, const struct probe_load *load, struct gpu *gpu, struct pool *pool,
                struct reply *reply) {
     struct nccl_id id;
     void *communicator = NULL;
@@ -39,8 +62,11 @@ bool gang_join(struct gang *gang, const struct probe_load *load, struct pool *po
                     "joining the gang", reply))
         return false;
     gang->communicator = communicator;
+    gang->gpu = gpu;
+    gpu->wait = wait_watching_links;
+    gpu->wait_context = gang;
     nccl_read_log(&gang->nccl);
-    return gang_barrier(gang, pool->gpu, reply);
+    return gang_barrier(gang, reply);
 }
 
 void gang_leave(struct gang *gang) {
@@ -49,8 +75,7 @@ void gang_leave(struct gang *gang) {
     nccl_close(&gang->nccl);
 }
 
-bool gang_sum(struct gang *gang, const struct tensor *from, void *to, const struct gpu *gpu,
-              struct reply *reply) {
+bool gang_sum(struct gang *gang, const struct tensor *from, void *to, struct reply *reply) {
     static const int types[] = {[ELEMENT_FP32] = NCCL_FP32,
                                 [ELEMENT_TF32] = NCCL_FP32,
                                 [ELEMENT_FP16] = NCCL_FP16,
@@ -59,13 +84,13 @@ bool gang_sum(struct gang *gang, const struct tensor *from, void *to, const stru
     return nccl_check(&gang->nccl,
                       gang->nccl.all_reduce(from->data, to, from->items * from->width,
                                             types[from->element], NCCL_SUM, gang->communicator,
-                                            gpu->stream),
+                                            gang->gpu->stream),
                       "summing over the gang", reply);
 }
 
-bool gang_barrier(struct gang *gang, const struct gpu *gpu, struct reply *reply) {
-    return gang_sum(gang, &gang->barrier_value, gang->barrier_value.data, gpu, reply) &&
-           gpu_wait(gpu, reply);
+bool gang_barrier(struct gang *gang, struct reply *reply) {
+    return gang_sum(gang, &gang->barrier_value, gang->barrier_value.data, reply) &&
+           gpu_wait(gang->gpu, reply);
 }
 
 void gang_note_transport(struct gang *gang, struct reply *reply) {

@@ -13,6 +13,8 @@ static bool load(struct nccl *nccl, struct error *error) {
         {"ncclGetUniqueId", &nccl->make_id, false},
         {"ncclCommInitRank", &nccl->join, false},
         {"ncclAllReduce", &nccl->all_reduce, false},
+        {"ncclCommGetAsyncError", &nccl->async_error, false},
+        {"ncclGetLastError", &nccl->last_warning, true},
         {"ncclCommAbort", &nccl->abort, false},
     };
     return library_load("libnccl.so.2", calls, COUNT_OF(calls), error) ||
@@ -51,13 +53,25 @@ bool nccl_start(struct nccl *nccl, struct reply *reply) {
         return false;
     }
     open_log(nccl);
+    /* Since 2.22, each algorithm would connect when a message's size first selects it. A point's
+     * memory and transports would then depend on the sizes before it. */
+    setenv("NCCL_RUNTIME_CONNECT", "0", false);
+    setenv("NCCL_COMM_BLOCKING", "1", true); /* or calls would return "in progress" */
     return true;
+}
+
+static void add_warning(struct nccl *nccl, const char *warning) {
+    nccl->out_of_memory |= strstr(warning, "out of memory") || strstr(warning, "CUDA calloc");
+    if (!nccl->warning && *warning)
+        nccl->warning = text_copy(warning);
 }
 
 bool nccl_check(struct nccl *nccl, int result, const char *doing, struct reply *reply) {
     if (result == 0)
         return true;
     nccl_read_log(nccl);
+    if (!nccl->log && nccl->last_warning)
+        add_warning(nccl, nccl->last_warning(NULL));
     const char *warning = nccl->warning;
     reply_record(reply, nccl->out_of_memory ? REPLY_OOM : REPLY_FAILED,
                  "%s: %s (NCCL error %d)%s%s", doing, nccl->error_text(result), result,
@@ -90,13 +104,12 @@ static void read_line(struct nccl *nccl, char *line) {
     static const char WARNING[] = "NCCL WARN ", VIA[] = " via ";
     line[strcspn(line, "\n")] = '\0';
     char *warning = strstr(line, WARNING), *via = strstr(line, VIA);
-    if (warning) {
-        nccl->out_of_memory |= strstr(warning, "out of memory") || strstr(warning, "CUDA calloc");
-        if (!nccl->warning)
-            nccl->warning = text_copy(warning + strlen(WARNING));
-    } else if (via && (strstr(line, "INFO Channel ") || strstr(line, "INFO CollNet "))) {
+    if (warning)
+        add_warning(nccl, warning + strlen(WARNING));
+    else if (via && (strstr(line, "INFO Channel ") || strstr(line, "INFO CollNet ")))
         add_transport(nccl, via + strlen(VIA));
-    }
+    else if (strstr(line, "INFO NVLS comm ")) /* it has no routes, and logs only its buffers */
+        add_transport(nccl, (char[]){"NVLS"});
 }
 
 void nccl_read_log(struct nccl *nccl) {

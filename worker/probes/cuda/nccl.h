@@ -13,6 +13,7 @@ enum {
     NCCL_FP32 = 7,
     NCCL_FP64 = 8,
     NCCL_BF16 = 9,
+    NCCL_REMOTE_ERROR = 6, /* a peer has exited, or the network has failed */
 };
 
 struct nccl_id {
@@ -27,9 +28,11 @@ struct nccl {
     int (*join)(void **communicator, int size, struct nccl_id id, int rank);
     int (*all_reduce)(const void *from, void *to, size_t count, int type, int operation,
                       void *communicator, void *stream);
+    int (*async_error)(void *communicator, int *result);
+    const char *(*last_warning)(void *communicator); /* NULL before NCCL 2.13 */
     int (*abort)(void *communicator);
     FILE *log;                 /* NULL if the user has sent the log elsewhere */
-    struct strings transports; /* such as P2P/CUMEM and NET/IB/GDRDMA */
+    struct strings transports; /* such as P2P/CUMEM, NVLS and NET/IB/GDRDMA */
     char *warning;             /* the first in the latest lines, or NULL */
     bool out_of_memory;        /* a warning in those lines says so */
 };

@@ -74,7 +74,7 @@ static bool launch_step(const struct plan *plan, const struct step *step, struct
         return gpu_copy(plan->gpu, step->copy.to, step->copy.from, step->copy.bytes,
                         step->copy.direction, reply);
     case STEP_SUM:
-        return gang_sum(plan->gang, &step->sum.from, step->sum.to, plan->gpu, reply);
+        return gang_sum(plan->gang, &step->sum.from, step->sum.to, reply);
     case STEP_BLAS:
         return matmul_launch(&step->blas, plan->blas, reply);
     default:
@@ -103,12 +103,16 @@ static bool record(const struct plan *plan, cudaGraph_t *graph, struct reply *re
            launched;
 }
 
-/* One run comes first: libraries load kernels and connect at first use, which a capture forbids. */
+bool plan_rehearse(struct plan *plan, struct reply *reply) {
+    plan->rehearsed = plan->rehearsed || (plan_launch(plan, reply) && gpu_wait(plan->gpu, reply));
+    return plan->rehearsed;
+}
+
+/* A capture forbids loading kernels and connecting, so the rehearsal comes first. */
 bool plan_capture(struct plan *plan, struct reply *reply) {
     double start = clock_now();
     cudaGraph_t graph = NULL;
-    bool ok = plan_launch(plan, reply) && gpu_wait(plan->gpu, reply) &&
-              record(plan, &graph, reply) &&
+    bool ok = plan_rehearse(plan, reply) && record(plan, &graph, reply) &&
               gpu_check(plan->gpu, cudaGraphInstantiateWithFlags(&plan->graph, graph, 0),
                         "instantiating the graph", reply) &&
               gpu_check(plan->gpu, cudaGraphUpload(plan->graph, plan->gpu->stream),

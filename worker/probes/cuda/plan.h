@@ -13,6 +13,7 @@ struct plan {
     VEC(struct step) steps;
     cudaGraphExec_t graph; /* NULL unless it was captured */
     double compile_s;      /* spent on trying algorithms and on capturing */
+    bool rehearsed;
 };
 
 void plan_add_copy(struct plan *plan, void *to, const void *from, size_t bytes,
@@ -35,7 +36,11 @@ bool plan_add_matmul(struct plan *plan, const struct matmul *matmul, bool tune,
 /* Adds the note `algorithms`: each cuBLASLt call's place in the heuristic's order. */
 void plan_note_algorithms(const struct plan *plan, struct reply *reply);
 
-/* Runs the steps once, then records them as a graph, which later launches replay. */
+/* Runs the steps and waits, unless it has already. Libraries load kernels and connect at first use.
+ */
+bool plan_rehearse(struct plan *plan, struct reply *reply);
+
+/* Rehearses the steps, then records them as a graph, which later launches replay. */
 bool plan_capture(struct plan *plan, struct reply *reply);
 
 bool plan_launch(const struct plan *plan, struct reply *reply);

@@ -22,7 +22,7 @@ bool session_open(struct session *session, const struct probe_load *load, unsign
            gpu_create_stream(gpu, true, reply) && blas_open(&session->blas, gpu, reply) &&
            gpu_create_events(gpu, reply) &&
            (!(flags & SESSION_JOIN_GANG) ||
-            gang_join(&session->gang, load, &session->model_memory, reply)) &&
+            gang_join(&session->gang, load, gpu, &session->model_memory, reply)) &&
            (!load->flush_l2 || gpu_enable_l2_flush(gpu, reply));
 }
 
@@ -77,7 +77,7 @@ bool session_before_run(void *state, struct reply *reply) {
     if (!session->gang.communicator)
         return true;
     return (!session->replay || session->plan.graph || plan_capture(&session->plan, reply)) &&
-           gang_barrier(&session->gang, &session->gpu, reply);
+           plan_rehearse(&session->plan, reply) && gang_barrier(&session->gang, reply);
 }
 
 bool session_before_sample(void *state, struct reply *reply) {

@@ -138,6 +138,8 @@ bool gpu_fill(const struct gpu *gpu, void *to, int byte, size_t bytes, struct re
 }
 
 bool gpu_wait(const struct gpu *gpu, struct reply *reply) {
+    if (gpu->wait)
+        return gpu->wait(gpu->wait_context, reply);
     int error = gpu->only_stream ? gpu->StreamSynchronize(gpu->stream) : gpu->DeviceSynchronize();
     return gpu_check(gpu, error, "waiting for the GPU", reply);
 }

@@ -49,6 +49,9 @@ struct gpu {
     GPU_CALLS(GPU_MEMBER)
     const char *(*GetErrorString)(int);
     bool only_stream;
+    /* A caller may set these, to replace gpu_wait's blocking call. */
+    bool (*wait)(void *context, struct reply *reply);
+    void *wait_context;
     void *started, *ended; /* events */
     void *l2_buffer;
     size_t l2_buffer_bytes;
