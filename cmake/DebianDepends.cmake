@@ -1,5 +1,5 @@
 # Runs in CPack, on the staged tree, and works out the .deb's Depends. CPack's own search would
-# include probe-cuda and ONNX Runtime, whose libraries must stay optional.
+# include the CUDA backends and ONNX Runtime, whose libraries must stay optional.
 
 if(NOT CPACK_GENERATOR STREQUAL DEB)
   return()
@@ -7,7 +7,7 @@ endif()
 
 set(prefix ${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX})
 file(GLOB programs LIST_DIRECTORIES false ${prefix}/bin/* ${prefix}/libexec/batchsweep/*)
-list(FILTER programs EXCLUDE REGEX "/probe-cuda$")
+list(FILTER programs EXCLUDE REGEX "/cuda-backends.so$")
 
 # dpkg-shlibdeps only works in a folder that has this file.
 file(WRITE ${CPACK_TOPLEVEL_DIRECTORY}/debian/control "")

@@ -59,6 +59,14 @@ function(batchsweep_libexec name)
   install(TARGETS ${name} DESTINATION ${BATCHSWEEP_LIBEXEC})
 endfunction()
 
+# batchsweep_module(NAME SOURCE...): NAME.so, which a probe loads at run time.
+function(batchsweep_module name)
+  add_library(${name} MODULE ${ARGN})
+  set_target_properties(${name} PROPERTIES PREFIX ""
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${BATCHSWEEP_LIBEXEC})
+  install(TARGETS ${name} DESTINATION ${BATCHSWEEP_LIBEXEC})
+endfunction()
+
 # batchsweep_missing(TEXT): reports that an optional part is left out, which is an error in CI.
 function(batchsweep_missing text)
   if(BATCHSWEEP_REQUIRE_ALL)

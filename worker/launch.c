@@ -49,6 +49,11 @@ bool launch_probe(const struct task *task, const struct device *device,
     child_environment(&environment);
     strings_set_variable(&environment, "CUDA_VISIBLE_DEVICES", gpus);
     strings_set_variable(&environment, "OMP_NUM_THREADS", threads);
+    if (!task->command.count) { /* where a built-in probe looks for pip's libraries */
+        char *python = *task->python ? text_copy(task->python) : child_python();
+        strings_set_variable(&environment, "BATCHSWEEP_PYTHON", python);
+        free(python);
+    }
     /* Built-in probes set the limit later, since some libraries hang if they start under it. */
     bool limit_now = device->kind == DEVICE_CPU && task->command.count;
     struct process_options options = {.command = &command,

@@ -20,32 +20,32 @@ static const double DESCRIBE_TIMEOUT_S = 120;
 #define ONNX_PROBE "probe-onnx"
 #define PYTHON_PROBE "python/probe.py"
 
-#define GET_ONNX(build)                                                                            \
-    "install " build ": build with ONNXRUNTIME_ROOT set to its folder, and to run with another "   \
-    "copy set BATCHSWEEP_ONNXRUNTIME to the path of its libonnxruntime.so"
+/* For a probe that gives no advice of its own, as one that was not built. */
+#define GET_ONNX "build again with ONNXRUNTIME_ROOT set to a folder with ONNX Runtime's C header"
 #define GET_CUDA "install the CUDA Toolkit and build again"
 #define GET_PYTHON(packages)                                                                       \
     "pip install " packages ", or set BATCHSWEEP_PYTHON to a Python with it"
+#define GET_JAX GET_PYTHON("'jax[cuda13]' (without a GPU: jax)")
+#define GET_TENSORFLOW GET_PYTHON("'tensorflow[and-cuda]' (without a GPU: tensorflow)")
 
 static const struct backend backends[] = {
-    {"onnx-cpu", FITS_ONNX, ON_CPU, ONNX_PROBE, GET_ONNX("ONNX Runtime")},
-    {"onnx-cuda", FITS_ONNX, ON_GPU, ONNX_PROBE, GET_ONNX("ONNX Runtime for CUDA")},
-    {"onnx-tensorrt", FITS_ONNX, ON_GPU, ONNX_PROBE, GET_ONNX("ONNX Runtime for TensorRT")},
+    {"onnx-cpu", FITS_ONNX, ON_CPU, ONNX_PROBE, GET_ONNX},
+    {"onnx-cuda", FITS_ONNX, ON_GPU, ONNX_PROBE, GET_ONNX},
+    {"onnx-tensorrt", FITS_ONNX, ON_GPU, ONNX_PROBE, GET_ONNX},
     {"openblas", FITS_PRODUCTS, ON_CPU, CPU_PROBE, "install libopenblas-dev and build again"},
     {"onednn", FITS_PRODUCTS, ON_CPU, CPU_PROBE, "install libdnnl-dev and build again"},
     {"cublas", FITS_PRODUCTS, ON_GPU, CUDA_PROBE, GET_CUDA},
     {"cublaslt", FITS_PRODUCTS, ON_GPU, CUDA_PROBE, GET_CUDA},
     {"cublas-graph", FITS_PRODUCTS, ON_GPU, CUDA_PROBE, GET_CUDA},
-    {"nccl", 1U << MODEL_ALLREDUCE, ON_GPU, CUDA_PROBE,
-     "install the CUDA Toolkit and NCCL, and build again"},
+    {"nccl", 1U << MODEL_ALLREDUCE, ON_GPU, CUDA_PROBE, GET_CUDA},
     {"memcpy", 1U << MODEL_COPY, ON_CPU, CPU_PROBE, "build and install batchsweep again"},
     {"cuda-copy", 1U << MODEL_COPY, ON_GPU, CUDA_PROBE, GET_CUDA},
     {"torch-eager", FITS_TORCH, ON_CPU | ON_GPU, PYTHON_PROBE, GET_PYTHON("torch")},
     {"torch-compile", FITS_TORCH, ON_CPU | ON_GPU, PYTHON_PROBE, GET_PYTHON("torch")},
     {"torch-compile-triton", FITS_TORCH, ON_GPU, PYTHON_PROBE, GET_PYTHON("torch triton")},
-    {"jax", FITS_PYTHON, ON_CPU | ON_GPU, PYTHON_PROBE, GET_PYTHON("jax")},
-    {"tensorflow", FITS_PYTHON, ON_CPU | ON_GPU, PYTHON_PROBE, GET_PYTHON("tensorflow")},
-    {"tensorflow-xla", FITS_PYTHON, ON_CPU | ON_GPU, PYTHON_PROBE, GET_PYTHON("tensorflow")},
+    {"jax", FITS_PYTHON, ON_CPU | ON_GPU, PYTHON_PROBE, GET_JAX},
+    {"tensorflow", FITS_PYTHON, ON_CPU | ON_GPU, PYTHON_PROBE, GET_TENSORFLOW},
+    {"tensorflow-xla", FITS_PYTHON, ON_CPU | ON_GPU, PYTHON_PROBE, GET_TENSORFLOW},
 };
 
 const struct backend *backend_at(size_t index) {
@@ -67,18 +67,29 @@ struct strings backend_names(unsigned kinds) {
     return names;
 }
 
-bool backend_command(const struct backend *backend, const char *python, struct strings *words) {
+static char *probe_path(const struct backend *backend) {
     char *relative = text_format("libexec/batchsweep/%s", backend->probe);
     char *path = path_installed(relative);
+    free(relative);
+    return path;
+}
+
+bool backend_follows_python(const struct backend *backend) {
+    char *path = probe_path(backend);
+    bool follows =
+        text_ends_with(path, ".py") || (!backend_runs_on(backend, DEVICE_CPU) && file_exists(path));
+    free(path);
+    return follows;
+}
+
+bool backend_command(const struct backend *backend, const char *python, struct strings *words) {
+    char *path = probe_path(backend);
     bool built = file_exists(path);
-    if (built && text_ends_with(path, ".py")) {
-        const char *named = python ? python : getenv("BATCHSWEEP_PYTHON");
-        strings_add(words, named && *named ? named : "python3");
-    }
+    if (built && text_ends_with(path, ".py"))
+        strings_take(words, python ? text_copy(python) : child_python());
     if (built)
         strings_add(words, path);
     free(path);
-    free(relative);
     return built;
 }
 
@@ -130,6 +141,8 @@ const cJSON *backend_describe(const struct backend *backend, cJSON *known) {
             cJSON_AddFalseToObject(entry, "available");
             cJSON_AddStringToObject(entry, "reason", error.message);
         }
+        if (!json_text(entry, "install", NULL))
+            json_set(entry, "install", cJSON_CreateString(backends[i].install));
         json_set(known, backends[i].name, entry);
     }
     cJSON_Delete(answer);

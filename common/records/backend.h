@@ -11,7 +11,7 @@ struct backend {
     unsigned models;     /* a bit for each model_kind */
     unsigned devices;    /* a bit for each device_kind */
     const char *probe;   /* its file in libexec/batchsweep/; a .py one runs in the user's Python */
-    const char *install; /* how to get it */
+    const char *install; /* how to get it, unless its probe says */
 };
 
 /* NULL past the last, or for an unknown name. */
@@ -29,13 +29,18 @@ static inline bool backend_runs_on(const struct backend *backend, enum device_ki
     return backend->devices >> kind & 1U;
 }
 
+/* Whether it depends on the Python environment if the backend can run. Frameworks come from there,
+ * and so may the libraries of the GPU backends. */
+bool backend_follows_python(const struct backend *backend);
+
 /* Appends the words that start the backend's probe. `python` may be NULL: then it is
  * BATCHSWEEP_PYTHON, else python3. False if the probe was not built. */
 bool backend_command(const struct backend *backend, const char *python, struct strings *words);
 
 /* Asks the backend's probe what is installed on this host, whether or not it has a GPU. `known` is
  * the caller's cache, an object, so that each probe is asked once. Returns the backend's entry in
- * it: {"available": true, "versions": {...}} or {"available": false, "reason": "..."}. */
+ * it: {"available": true, "versions": {...}} or {"available": false, "reason": "...",
+ * "install": "..."}. */
 const cJSON *backend_describe(const struct backend *backend, cJSON *known);
 
 #endif

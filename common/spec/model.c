@@ -246,7 +246,7 @@ cJSON *spec_probe_entry(const struct spec_model *model, const char *variant) {
 
 bool spec_has_own_runtime(const struct spec_model *model, const char *backend) {
     return model_kinds[model->kind].own_probe || model->launcher.count ||
-           (model->python && text_ends_with(backend_find(backend)->probe, ".py"));
+           (model->python && backend_follows_python(backend_find(backend)));
 }
 
 bool spec_is_opaque(const struct spec_model *model) {

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/util/clock.h"
+#include "common/util/file.h"
 #include "common/util/memory.h"
 
 enum {
@@ -18,6 +19,13 @@ enum {
 double environment_number(const char *name) {
     const char *value = getenv(name);
     return value ? strtod(value, NULL) : 0;
+}
+
+char *child_python(void) {
+    const char *named = getenv("BATCHSWEEP_PYTHON");
+    if (!named || !*named)
+        return text_copy("python3");
+    return strchr(named, '/') ? path_absolute(named) : text_copy(named);
 }
 
 void child_environment(struct strings *variables) {

@@ -16,6 +16,10 @@ const char *availability_missing(struct availability *host, const struct backend
                                                 : json_text(entry, "reason", "not installed");
 }
 
+const char *availability_install(struct availability *host, const struct backend *backend) {
+    return json_text(describe(host, backend), "install", "");
+}
+
 const char *availability_no_gpu(struct availability *host) {
     if (!host->gpus)
         host->gpus = gpus_list();
@@ -48,7 +52,7 @@ static void add_row(struct table *table, const struct backend *backend, struct a
         if (!missing && version->string && cJSON_IsString(version))
             text_add_item(&detail, ", ", "%s %s", version->string, version->valuestring);
     if (missing && format != FORMAT_TABLE) /* too long for a cell of text: see print_missing */
-        text_addf(&detail, "%s; %s", missing, backend->install);
+        text_addf(&detail, "%s; %s", missing, availability_install(host, backend));
     table_add_text(table, detail.data ? detail.data : "");
     free(detail.data);
     free(kinds.data);
@@ -65,11 +69,11 @@ static void print_missing(struct availability *host) {
             continue;
         text_add_item(&names, ", ", "%s", backend->name);
         if (next_reason && text_equal(next_reason, reason) &&
-            text_equal(next->install, backend->install))
+            text_equal(availability_install(host, next), availability_install(host, backend)))
             continue;
         printf("\n%s:\n", names.data);
         format_print_line(stdout, "  %s", reason);
-        printf("  %s\n", backend->install);
+        format_print_line(stdout, "  %s", availability_install(host, backend));
         free(text_take(&names));
     }
     if (availability_no_gpu(host)) {

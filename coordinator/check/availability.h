@@ -12,6 +12,8 @@ struct availability {
 
 /* Why the backend is not installed, or why there is no GPU; NULL if nothing is missing. */
 const char *availability_missing(struct availability *host, const struct backend *backend);
+/* How to get a missing one. */
+const char *availability_install(struct availability *host, const struct backend *backend);
 const char *availability_no_gpu(struct availability *host);
 
 void availability_free(struct availability *host);

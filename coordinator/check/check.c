@@ -39,7 +39,7 @@ static char *find_obstacle(struct availability *host, const struct spec_model *m
         spec_has_own_runtime(model, name) ? NULL : availability_missing(host, backend);
     *fails = missing && model->backends_named;
     if (missing)
-        return text_format("%s; %s", missing, backend->install);
+        return text_format("%s; %s", missing, availability_install(host, backend));
     bool has_gpu = !availability_no_gpu(host);
     if (backend_runs_on(backend, has_gpu ? DEVICE_GPU : DEVICE_CPU))
         return NULL;

@@ -13,7 +13,8 @@ const struct command backends_command = {
     .operands = "",
     .summary = "list the backends, and which of them can run here",
     .details = "Shows the versions of each installed backend, and how to get each missing one.\n"
-               "Python backends are looked for in BATCHSWEEP_PYTHON, or else in python3.\n",
+               "What pip installed is looked for in BATCHSWEEP_PYTHON, or else in python3:\n"
+               "the frameworks, ONNX Runtime, CUDA, cuDNN, NCCL and TensorRT.\n",
     .flags = {format_flags},
     .run = run,
 };

@@ -114,7 +114,7 @@ static char *why_missing(const struct plan *plan, const struct slot *slot, const
         return NULL;
     return text_format("%s is not installed (%s); %s", backend,
                        runtime ? runtime->reason : "no reason given",
-                       backend_find(backend)->install);
+                       runtime ? runtime->install : backend_find(backend)->install);
 }
 
 static bool fits_any_class(const struct plan *plan, const struct spec_model *model,

@@ -216,3 +216,18 @@ def test_a_missing_library_or_provider_is_named(tmp_path):
     with onnx_probe() as probe:
         message = probe.load("onnx-cuda", linear(tmp_path), error="failed")["message"]
         assert backends["onnx-cuda"]["available"] or "CUDAExecutionProvider" in message
+
+
+@pytest.mark.parametrize("options", [{}, {"enable_cpu_mem_arena": False}])
+def test_a_points_memory_is_what_a_fresh_probe_needs(tmp_path, options):
+    def peaks(*batches):
+        with onnx_probe() as probe:
+            probe.load("onnx-cpu", {**hungry(tmp_path), "options": options})
+            for batch in batches:
+                probe.ask("prepare", batch=batch)
+                yield batch, probe.ask("run", count=2)["memory_bytes"] / 2**20
+
+    fresh = {batch: dict(peaks(batch))[batch] for batch in (2, 24, 40, 96)}
+    assert fresh[96] > fresh[2] + 90
+    for batch, mib in peaks(24, 40, 96, 2, 40, 24):
+        assert mib == pytest.approx(fresh[batch], abs=6)

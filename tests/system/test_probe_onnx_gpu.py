@@ -74,6 +74,17 @@ def test_tensorrt_builds_an_engine_for_each_batch_and_keeps_it(tmp_path):
         assert probe.ask("prepare", batch=1)["notes"]["engine"] == "built"
 
 
+@pytest.mark.parametrize("enabled", [None, False])
+def test_tensorrt_builds_share_one_timing_cache(tmp_path, enabled):
+    own = {} if enabled is None else {"tensorrt": {"trt_timing_cache_enable": enabled}}
+    for batches in ([1, 2], [2, 4]):
+        with loaded(tmp_path, "onnx-tensorrt", {**linear(tmp_path), "options": own}) as (probe, _):
+            for batch in batches:
+                probe.ask("prepare", batch=batch)
+    shared = [path.read_text().split() for path in tmp_path.glob("cache/tensorrt-timings/*")]
+    assert shared == ([["8", "16", "32"]] if enabled is None else [])
+
+
 def test_an_engine_that_runs_out_of_memory_leaves_no_cache(tmp_path):
     with loaded(tmp_path, "onnx-tensorrt", linear(tmp_path), trouble="engine_oom") as (probe, _):
         probe.ask("prepare", "oom", batch=1)

@@ -22,7 +22,8 @@ struct pretend {
     const char *provider; /* the first that the latest options have; NULL for the CPU */
     cudaStream_t stream;
     char *engines; /* TensorRT's cache folder */
-    bool has_run;  /* a session gets its engine in its first run, and keeps it */
+    bool keeps_timings;
+    bool has_run; /* a session gets its engine in its first run, and keeps it */
 };
 
 extern struct pretend pretend;

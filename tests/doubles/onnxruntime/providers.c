@@ -56,6 +56,8 @@ static OrtStatus *update(struct options *options, const char *known, const char 
         fprintf(stderr, "double: %s=%s\n", keys[i], values[i]);
         if (text_equal(keys[i], "trt_engine_cache_path"))
             options->engines = text_copy(values[i]);
+        if (text_equal(keys[i], "trt_timing_cache_enable"))
+            pretend.keeps_timings = text_equal(values[i], "1");
     }
     return NULL;
 }
@@ -104,9 +106,20 @@ static OrtStatus *append(const struct options *options, const char *name) {
 DEFINE_PROVIDER(
     tensorrt, OrtTensorRTProviderOptionsV2, names[0],
     " device_id trt_fp16_enable trt_bf16_enable trt_int8_enable trt_engine_cache_enable "
-    "trt_engine_cache_path trt_max_workspace_size ")
+    "trt_engine_cache_path trt_timing_cache_enable trt_max_workspace_size ")
 DEFINE_PROVIDER(cuda, OrtCUDAProviderOptionsV2, names[1],
                 " device_id use_tf32 cudnn_conv_algo_search enable_cuda_graph ")
+
+/* Like the real one, it is beside the engines. Each build adds a line. */
+static void update_timings(size_t elements) {
+    char *path = text_format("%s/double_sm90.timing", pretend.engines);
+    FILE *file = pretend.keeps_timings ? fopen(path, "ae") : NULL;
+    if (file) {
+        fprintf(file, "%zu\n", elements);
+        fclose(file);
+    }
+    free(path);
+}
 
 OrtStatus *providers_use_engine(size_t elements) {
     if (pretend_trouble("engine_oom")) {
@@ -115,6 +128,8 @@ OrtStatus *providers_use_engine(size_t elements) {
     }
     char *path = text_format("%s/%zu.engine", pretend.engines, elements);
     bool cached = file_exists(path);
+    if (!cached)
+        update_timings(elements);
     struct error error = {0};
     bool ok = cached || file_replace(path, "engine", strlen("engine"), &error);
     fprintf(stderr, "double: engine %s\n", cached ? "loaded" : "built");

@@ -12,7 +12,7 @@ UNIT_TEST(templates_and_lambdas_are_part_of_a_signature) {
     assert_reason(
         "/src/cuda_call.cc:123 std::conditional_t<THRW, void, ort::Status> "
         "ort::CudaCall(ERRTYPE, const char*) [with ERRTYPE = cudaError; bool THRW = true] "
-        "CUDA failure 700: illegal access ; GPU=0 ; file=/src/a.cc ; line=7 ; expr=f();",
+        "CUDA failure 700: illegal access ; GPU=0 ; file=/src/a.cc ; line=7 ; expr=f(g(a), b);",
         "CUDA failure 700: illegal access ; GPU=0 ; expr=f();");
     assert_reason("Exception during initialization: /src/a.h:5 ort::Op<T>::Compute(int) "
                   "const::<lambda(int, int)> n > 0 was false. No rows (of 3)\n",

@@ -6,8 +6,13 @@ if(NOT TARGET CUDA::cudart OR NOT TARGET CUDA::cublas OR NOT TARGET CUDA::cublas
   return()
 endif()
 
+batchsweep_libexec(probe-cuda main.c)
+target_link_libraries(probe-cuda probe_pip)
+
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-batchsweep_libexec(probe-cuda ${sources})
-target_link_libraries(probe-cuda probe_inputs probe_gpu CUDA::cublas CUDA::cublasLt CUDA::cudart)
+list(FILTER sources EXCLUDE REGEX /main.c$)
+batchsweep_module(cuda-backends ${sources})
+target_link_libraries(cuda-backends probe_inputs probe_gpu CUDA::cublas CUDA::cublasLt CUDA::cudart)
 # RUNPATH rather than RPATH, so that LD_LIBRARY_PATH can choose another CUDA.
-target_link_options(probe-cuda PRIVATE LINKER:--enable-new-dtags)
+target_link_options(cuda-backends PRIVATE LINKER:--enable-new-dtags)
+add_dependencies(probe-cuda cuda-backends)

@@ -1,12 +1,13 @@
 #include "worker/probes/cuda/nccl.h"
 
+#include <cuda_runtime_api.h>
 #include <strings.h>
 #include <sys/mman.h>
 
 #include "common/util/memory.h"
 #include "worker/gpus/library.h"
 
-static bool load(struct nccl *nccl, struct error *error) {
+static bool load(struct nccl *nccl, struct reply *reply) {
     struct library_call calls[] = {
         {"ncclGetVersion", &nccl->version, false},
         {"ncclGetErrorString", &nccl->error_text, false},
@@ -17,14 +18,18 @@ static bool load(struct nccl *nccl, struct error *error) {
         {"ncclGetLastError", &nccl->last_warning, true},
         {"ncclCommAbort", &nccl->abort, false},
     };
-    return library_load("libnccl.so.2", calls, COUNT_OF(calls), error) ||
-           error_wrap(error, "NCCL is needed; install it, and put its folder in LD_LIBRARY_PATH");
+    if (library_load("libnccl.so.2", calls, COUNT_OF(calls), &reply->error))
+        return true;
+    char *install = text_format("pip install 'nvidia-nccl-cu%d==2.*'", CUDART_VERSION / 1000);
+    reply_text(reply, "install", install);
+    free(install);
+    return error_wrap(&reply->error, "NCCL is needed");
 }
 
 bool nccl_describe(struct reply *reply) {
     struct nccl nccl;
     int code = 0;
-    if (!load(&nccl, &reply->error))
+    if (!load(&nccl, reply))
         return false;
     nccl.version(&code);
     reply_version(reply, "nccl", "%d.%d.%d", code / 10000, code / 100 % 100, code % 100);
@@ -48,7 +53,7 @@ static void open_log(struct nccl *nccl) {
 bool nccl_start(struct nccl *nccl, struct reply *reply) {
     if (nccl->abort) /* the last call to be bound */
         return true;
-    if (!load(nccl, &reply->error)) {
+    if (!load(nccl, reply)) {
         reply->failure = REPLY_UNSUPPORTED;
         return false;
     }

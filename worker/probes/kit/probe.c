@@ -78,6 +78,18 @@ static struct probe_load read_load(const cJSON *request, const struct probe_back
     };
 }
 
+/* The sweep asks which GPU backends are installed, but not in a model's own Python or container.
+ * There, one that is missing is `unsupported`, so that a default sweep passes it by as well. */
+static void explain_missing(const struct server *server, struct reply *reply) {
+    const char *install = json_text(reply->fields, "install", NULL);
+    if (!install)
+        return;
+    error_append(&reply->error, "; %s", install);
+    if (!server->on_cpu && (json_get(server->load.options, "python") ||
+                            cJSON_GetArraySize(json_get(server->load.model, "launcher"))))
+        reply->failure = REPLY_UNSUPPORTED;
+}
+
 static bool serve_load(struct server *server, const cJSON *request, struct reply *reply) {
     if (server->load_request)
         return reply_failed(reply, "a probe serves one load");
@@ -99,6 +111,8 @@ static bool serve_load(struct server *server, const cJSON *request, struct reply
                      (!backend->start || backend->start(state, &server->load, reply)) &&
                      host_memory_limit(json_integer(device, "memory_limit_bytes", 0), reply) &&
                      backend->load(state, &server->load, reply);
+    if (!server->loaded)
+        explain_missing(server, reply);
     return server->loaded;
 }
 
@@ -166,7 +180,7 @@ static bool serve_run(struct server *server, const cJSON *request, struct reply 
               reply_numbers(reply, "latencies_ms", ms, count) &&
               (!backend->device_ms || reply_numbers(reply, "device_ms", ms + count, count));
     free(ms);
-    if (ok && server->on_cpu)
+    if (ok && server->on_cpu && !json_get(reply->fields, "memory_bytes"))
         host_memory_report_peak(reply);
     server->ran = ok;
     return ok;
@@ -250,15 +264,14 @@ static int describe(const struct probe_backend *const *backends) {
     cJSON *all = cJSON_CreateObject(), *entries = cJSON_AddObjectToObject(all, "backends");
     for (; *backends; backends++) {
         struct reply reply = {0};
-        bool available = (*backends)->describe(*backends, &reply);
-        cJSON *entry = cJSON_AddObjectToObject(entries, (*backends)->name);
-        cJSON *versions = cJSON_DetachItemFromObject(reply.fields, "versions");
+        const struct probe_backend *backend = *backends;
+        bool available = backend->describe(backend, &reply) &&
+                         (!backend->inspect || backend->inspect(backend, &reply));
+        cJSON *entry = reply.fields ? reply.fields : cJSON_CreateObject();
+        json_set(entries, backend->name, entry);
         cJSON_AddBoolToObject(entry, "available", available);
-        if (versions)
-            json_set(entry, "versions", versions);
         if (!available)
             cJSON_AddStringToObject(entry, "reason", reply.error.message);
-        cJSON_Delete(reply.fields);
     }
     return write_line(STDOUT_FILENO, all) ? STATUS_DONE : STATUS_CANNOT_WRITE;
 }

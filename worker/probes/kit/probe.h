@@ -28,8 +28,11 @@ struct probe_backend {
     size_t state_size;
 
     /* Adds the versions, or fails with the reason why the backend is not installed. Needs no GPU.
-     * It answers --describe, and is the first step of `load`. */
+     * It answers --describe, and is the first step of `load`. A failure may set the reply's
+     * `install` to the command that mends it. `inspect` follows it for --describe only, and is for
+     * libraries that `load` must prepare for before it loads them. */
     bool (*describe)(const struct probe_backend *backend, struct reply *reply);
+    bool (*inspect)(const struct probe_backend *backend, struct reply *reply);
 
     /* Sets the reply's `id`. Comes before `start`. */
     bool (*gang_id)(void *state, struct reply *reply);

@@ -1,4 +1,7 @@
 /* onnx-cpu. */
+#include <malloc.h>
+
+#include "worker/probes/kit/host_memory.h"
 #include "worker/probes/kit/size.h"
 #include "worker/probes/onnx/backends.h"
 #include "worker/probes/onnx/options.h"
@@ -10,19 +13,26 @@ struct cpu {
     VEC(void *) buffers;
 };
 
+/* The allocator would keep the pages that loading, or an earlier session, has freed. */
+static bool open_session(struct model *model, struct reply *reply) {
+    OrtSessionOptions *options = NULL;
+    model_close_session(model);
+    bool ok = options_make(&model->runtime, model->load, &options, reply) &&
+              model_open_session(model, options, NULL, reply);
+    model->runtime.api->ReleaseSessionOptions(options);
+    malloc_trim(0);
+    return ok;
+}
+
 static bool load(void *state, const struct probe_load *load, struct reply *reply) {
+    (void)load;
     struct cpu *cpu = state;
     struct model *model = &cpu->model;
-    OrtSessionOptions *options = NULL;
-    bool ok = model_read(model, reply) &&
-              (text_equal(model->dtype, model->own_dtype) || model_refuse_dtype(model, reply)) &&
-              ORT_CALL(&model->runtime, reply,
-                       CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &cpu->host)) &&
-              options_make(&model->runtime, load, &options, reply) &&
-              model_open_session(model, options, NULL, reply);
-    if (options)
-        model->runtime.api->ReleaseSessionOptions(options);
-    return ok;
+    return model_read(model, reply) &&
+           (text_equal(model->dtype, model->own_dtype) || model_refuse_dtype(model, reply)) &&
+           ORT_CALL(&model->runtime, reply,
+                    CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &cpu->host)) &&
+           open_session(model, reply);
 }
 
 static void release_batch(struct cpu *cpu) {
@@ -31,8 +41,7 @@ static void release_batch(struct cpu *cpu) {
         free(cpu->buffers.at[--cpu->buffers.count]);
 }
 
-static bool prepare(void *state, size_t batch, struct reply *reply) {
-    struct cpu *cpu = state;
+static bool build_batch(struct cpu *cpu, size_t batch, struct reply *reply) {
     struct model *model = &cpu->model;
     release_batch(cpu);
     if (!model_begin_batch(model, batch, reply))
@@ -52,6 +61,19 @@ static bool prepare(void *state, size_t batch, struct reply *reply) {
         if (!model_wrap_input(model, &tensor, cpu->host, buffer, reply))
             return false;
     }
+    return true;
+}
+
+static bool prepare(void *state, size_t batch, struct reply *reply) {
+    struct model *model = state;
+    release_batch(state);
+    bool renew = footprints_begin(&model->footprints, batch) || !model->session;
+    return (!renew || open_session(model, reply)) && build_batch(state, batch, reply);
+}
+
+static bool after_run(void *state, struct reply *reply) {
+    host_memory_report_peak(reply);
+    footprints_report(&((struct model *)state)->footprints, reply);
     return true;
 }
 
@@ -83,7 +105,7 @@ static bool output(void *state, size_t position, struct output *output, struct r
 static bool infer_items(void *state, const struct item_order *order, struct reply *reply) {
     struct model *model = state;
     model->inputs.list.order = order;
-    bool ok = prepare(state, model->batch, reply);
+    bool ok = build_batch(state, model->batch, reply);
     model->inputs.list.order = NULL;
     return ok && infer(state, reply) && outputs_report_shapes(model, reply);
 }
@@ -101,7 +123,7 @@ static void unload(void *state) {
     model_free(&cpu->model);
 }
 
-static const struct provider provider = {"CPUExecutionProvider", RUNTIME_OLDEST_RELEASE};
+static const struct provider provider = {"CPUExecutionProvider", RUNTIME_OLDEST_RELEASE, false};
 
 const struct probe_backend onnx_cpu_backend = {
     .name = "onnx-cpu",
@@ -112,6 +134,7 @@ const struct probe_backend onnx_cpu_backend = {
     .load = load,
     .prepare = prepare,
     .infer = infer,
+    .after_run = after_run,
     .output = output,
     .infer_items = infer_items,
     .values = values,

@@ -1,5 +1,6 @@
 #include "worker/probes/onnx/engines.h"
 
+#include <dirent.h>
 #include <ftw.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -9,7 +10,8 @@
 #include "common/util/hash.h"
 
 enum {
-    OPEN_FOLDERS = 8
+    OPEN_FOLDERS = 8,
+    MAX_TIMING_BYTES = 1 << 30,
 };
 
 /* The cache folder is already specific to the model's content and the runtime's version. */
@@ -29,6 +31,26 @@ static struct hash engine_key(const struct model *model) {
     return hash;
 }
 
+/* The provider names the file after the GPU's architecture. Without it a build is only slower, so
+ * a failure is no error. */
+static void copy_timings(const char *from, const char *to) {
+    DIR *folder = opendir(from);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        char *source = path_join(from, entry->d_name), *copy = path_join(to, entry->d_name);
+        struct text bytes = {0};
+        struct error ignored = {0};
+        if (text_ends_with(source, ".timing") &&
+            file_read(source, MAX_TIMING_BYTES, &bytes, &ignored) &&
+            file_make_folders(to, &ignored))
+            file_replace(copy, bytes.data, bytes.length, &ignored);
+        free(bytes.data);
+        free(copy);
+        free(source);
+    }
+    if (folder)
+        closedir(folder);
+}
+
 bool engines_open(struct engines *engines, const struct model *model, struct reply *reply) {
     engines->cached = text_format("%s/tensorrt/batch-%zu-%s", model->load->cache_dir, model->batch,
                                   engine_key(model).hex);
@@ -37,6 +59,8 @@ bool engines_open(struct engines *engines, const struct model *model, struct rep
     if (cached)
         return true;
     engines->temporary = text_format("%s.%s", engines->cached, hash_unique().hex);
+    engines->timings = path_join(model->load->cache_dir, "tensorrt-timings");
+    copy_timings(engines->timings, engines->temporary);
     return file_make_folders(engines->temporary, &reply->error);
 }
 
@@ -47,10 +71,13 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 }
 
 void engines_close(struct engines *engines, bool built) {
+    if (engines->temporary && built)
+        copy_timings(engines->temporary, engines->timings);
     /* The rename fails where another worker has published the same engine first. */
     if (engines->temporary && (!built || rename(engines->temporary, engines->cached) != 0))
         nftw(engines->temporary, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
     free(engines->cached);
     free(engines->temporary);
+    free(engines->timings);
     *engines = (struct engines){0};
 }

@@ -89,11 +89,11 @@ static bool open_less_optimized(struct model *model, OrtSessionOptions *options,
 bool model_open_session(struct model *model, OrtSessionOptions *options,
                         struct placement *placement, struct reply *reply) {
     struct runtime *runtime = &model->runtime;
-    runtime->placement = placement;
+    runtime_watch_placement(runtime, placement);
     bool ok = ORT_CALL(runtime, reply,
                        CreateSession(runtime->env, model->path, options, &model->session)) ||
               open_less_optimized(model, options, reply);
-    runtime->placement = NULL;
+    runtime_watch_placement(runtime, NULL);
     if (!ok)
         name_missing_weights(model, reply);
     return ok;
@@ -199,6 +199,7 @@ void model_free(struct model *model) {
     model_release_values(model);
     model_close_session(model);
     runtime_stop(&model->runtime);
+    free(model->footprints.sizes.at);
     free(model->input_values);
     free(model->output_values);
     free(model->input_names);

@@ -4,6 +4,7 @@
 #define BATCHSWEEP_ONNX_MODEL_H
 
 #include "worker/probes/inputs/model_inputs.h"
+#include "worker/probes/onnx/footprints.h"
 #include "worker/probes/onnx/runtime.h"
 
 /* Start from {0}, and free it after a failure too. */
@@ -17,6 +18,7 @@ struct model {
     const char **input_names, **output_names;
     OrtSession *session;
     size_t batch;
+    struct footprints footprints;
     bool sought_built_in_batch;
     size_t built_in_batch;    /* 0 if there is none */
     OrtValue **input_values;  /* over the backend's buffers */

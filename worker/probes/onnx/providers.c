@@ -11,8 +11,8 @@ enum {
     RELEASE_TENSORRT_BF16 = 23,
 };
 
-const struct provider providers_cuda = {"CUDAExecutionProvider", RELEASE_OWN_STREAM};
-const struct provider providers_tensorrt = {"TensorrtExecutionProvider", RELEASE_OWN_STREAM};
+const struct provider providers_cuda = {"CUDAExecutionProvider", RELEASE_OWN_STREAM, true};
+const struct provider providers_tensorrt = {"TensorrtExecutionProvider", RELEASE_OWN_STREAM, true};
 
 static bool runs_in(const struct model *model, const char *dtype) {
     return text_equal(model->dtype, dtype);
@@ -90,6 +90,9 @@ static bool append_tensorrt(struct model *model, const struct gpu *gpu, const ch
         add_flag(&settings, "trt_bf16_enable", runs_in(model, "bf16"));
     add_flag(&settings, "trt_engine_cache_enable", true);
     settings_add(&settings, "trt_engine_cache_path", engines);
+    /* By default it is kept with the engines. */
+    if (!json_get(json_get(model->load->options, "tensorrt"), "trt_timing_cache_enable"))
+        add_flag(&settings, "trt_timing_cache_enable", true);
     OrtTensorRTProviderOptionsV2 *options = NULL;
     bool ok =
         settings_read(&settings, model->load->options, "tensorrt", reply) &&
@@ -105,6 +108,22 @@ static bool append_tensorrt(struct model *model, const struct gpu *gpu, const ch
     if (options)
         runtime->api->ReleaseTensorRTProviderOptions(options);
     settings_free(&settings);
+    return ok;
+}
+
+/* Updating a provider's options loads its library. */
+bool providers_load(struct runtime *runtime, bool tensorrt, struct reply *reply) {
+    OrtCUDAProviderOptionsV2 *cuda = NULL;
+    OrtTensorRTProviderOptionsV2 *trt = NULL;
+    bool ok = ORT_CALL(runtime, reply, CreateCUDAProviderOptions(&cuda)) &&
+              ORT_CALL(runtime, reply, UpdateCUDAProviderOptions(cuda, NULL, NULL, 0)) &&
+              (!tensorrt ||
+               (ORT_CALL(runtime, reply, CreateTensorRTProviderOptions(&trt)) &&
+                ORT_CALL(runtime, reply, UpdateTensorRTProviderOptions(trt, NULL, NULL, 0))));
+    if (cuda)
+        runtime->api->ReleaseCUDAProviderOptions(cuda);
+    if (trt)
+        runtime->api->ReleaseTensorRTProviderOptions(trt);
     return ok;
 }
 

@@ -67,6 +67,13 @@ static void cut_sources(char *text) {
     }
 }
 
+/* A failed call into CUDA is quoted with its arguments, which can take hundreds of characters. */
+static void cut_arguments(char *text) {
+    regmatch_t match[MAX_GROUPS];
+    if (find(" ; expr=[^(;]*\\(([^;]*)\\);", text, match))
+        cut(text + match[1].rm_so, text + match[1].rm_eo);
+}
+
 /* A node within a Loop or an If comes after that one, so the last is the one that failed. */
 static char *cut_nodes(char *text) {
     char *node = text_copy("");
@@ -103,8 +110,9 @@ char *reason_extract(const char *message) {
     if (loaded)
         cut(text, loaded + strlen(" failed:"));
     cut_all(text, "\\[ONNXRuntimeError\\] : [0-9]+ : [A-Z_]+ : |Exception during [a-z]+: |"
-                  " ?Stacktrace:.*| ; file=[^ ]+ ; line=[0-9]+");
+                  " ?Stacktrace:.*| ; file=[^ ]+ ; line=[0-9]+| ; GPU=-?[0-9]+ ; hostname=[^ ]*");
     cut_sources(text);
+    cut_arguments(text);
     char *whole = text_format("%s%s", *text ? text : message, node), *reason = on_one_line(whole);
     free(whole);
     free(node);

@@ -6,9 +6,11 @@
 #include "common/util/file.h"
 #include "common/util/memory.h"
 #include "worker/probes/onnx/reason.h"
+#include "worker/probes/pip/pip.h"
 
 enum {
-    NEWEST_API_USED = 16 /* release 1.N has the API's versions up to N */
+    NEWEST_API_USED = 16, /* release 1.N has the API's versions up to N */
+    FULL_GPU_SPARE_BYTES = 64 << 20,
 };
 
 /* The library installed with batchsweep, or NULL. The link is resolved, because the library loads
@@ -20,20 +22,44 @@ static char *own_library(void) {
     return real;
 }
 
-static void *open_library(struct reply *reply) {
-    const char *chosen = getenv("BATCHSWEEP_ONNXRUNTIME");
-    bool is_chosen = chosen && *chosen;
-    char *own = own_library();
-    void *library = NULL;
-    if (is_chosen || own)
-        library = dlopen(is_chosen ? chosen : own, RTLD_NOW | RTLD_LOCAL);
-    else if (!(library = dlopen("libonnxruntime.so", RTLD_NOW | RTLD_LOCAL)))
-        library = dlopen("libonnxruntime.so.1", RTLD_NOW | RTLD_LOCAL);
+static bool is_gpu_build(const char *library) {
     if (!library)
-        reply_record(
-            reply, REPLY_FAILED,
-            "ONNX Runtime does not load (%s); %s the path of a libonnxruntime.so", dlerror(),
-            is_chosen ? "BATCHSWEEP_ONNXRUNTIME must be" : "set BATCHSWEEP_ONNXRUNTIME to");
+        return false;
+    char *folder = path_folder(library);
+    char *provider = path_join(folder, "libonnxruntime_providers_cuda.so");
+    bool found = file_exists(provider);
+    free(provider);
+    free(folder);
+    return found;
+}
+
+static const char *named_library(void) {
+    const char *path = getenv("BATCHSWEEP_ONNXRUNTIME");
+    return path && *path ? path : NULL;
+}
+
+/* NULL for the system's. Pip's replaces our own only where it adds the GPU providers, so that the
+ * CPU's curves do not depend on which environment happens to be active. */
+static const char *choose_library(const char *own) {
+    const char *from_pip = pip_onnxruntime();
+    if (named_library())
+        return named_library();
+    return !own || (is_gpu_build(from_pip) && !is_gpu_build(own)) ? from_pip : own;
+}
+
+static void *open_library(struct reply *reply) {
+    char *own = own_library();
+    const char *chosen = choose_library(own);
+    void *library = dlopen(chosen ? chosen : "libonnxruntime.so", RTLD_NOW | RTLD_LOCAL);
+    if (!library && !chosen)
+        library = dlopen("libonnxruntime.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library && chosen) {
+        reply_record(reply, REPLY_FAILED, "ONNX Runtime does not load (%s)", dlerror());
+    } else if (!library) {
+        char *search = pip_describe_search();
+        reply_record(reply, REPLY_FAILED, "libonnxruntime.so: not found %s", search);
+        free(search);
+    }
     free(own);
     return library;
 }
@@ -47,6 +73,8 @@ static bool open_api(struct runtime *runtime, int min_release, struct reply *rep
     *(void **)&get_base = dlsym(library, "OrtGetApiBase");
     if (!get_base)
         return reply_failed(reply, "that library is not ONNX Runtime: %s", dlerror());
+    Dl_info where;
+    runtime->path = dladdr(*(void **)&get_base, &where) ? where.dli_fname : "";
     const char *version = get_base()->GetVersionString();
     reply_version(reply, "onnxruntime", "%s", version);
     runtime->release =
@@ -58,22 +86,48 @@ static bool open_api(struct runtime *runtime, int min_release, struct reply *rep
                                         version, min_release);
 }
 
-bool runtime_describe(const struct probe_backend *backend, struct reply *reply) {
-    const struct provider *provider = backend->variant;
-    struct runtime runtime = {0};
+static bool has_provider(struct runtime *runtime, const char *name, struct reply *reply) {
     char **names;
     int count;
-    if (!open_api(&runtime, provider->min_release, reply) ||
-        !ORT_CALL(&runtime, reply, GetAvailableProviders(&names, &count)))
+    if (!ORT_CALL(runtime, reply, GetAvailableProviders(&names, &count)))
         return false;
     bool found = false;
     for (int i = 0; i < count; i++)
-        found = found || text_equal(names[i], provider->name);
-    return ORT_CALL(&runtime, reply, ReleaseAvailableProviders(names, count)) &&
-           (found || reply_failed(reply,
-                                  "this ONNX Runtime has no %s; set BATCHSWEEP_ONNXRUNTIME to the "
-                                  "libonnxruntime.so of a GPU build",
-                                  provider->name));
+        found = found || text_equal(names[i], name);
+    if (!ORT_CALL(runtime, reply, ReleaseAvailableProviders(names, count)))
+        return false;
+    if (!found && named_library())
+        return reply_failed(reply, "%s has no %s", runtime->path, name);
+    char *search = pip_describe_search();
+    if (!found)
+        reply_record(reply, REPLY_FAILED, "an ONNX Runtime with %s: not found %s", name, search);
+    free(search);
+    return found;
+}
+
+static char *install_command(const struct runtime *runtime, const struct provider *provider) {
+    const char *unset =
+        named_library()
+            ? "set BATCHSWEEP_ONNXRUNTIME to another libonnxruntime.so, or unset it and "
+            : "";
+    /* Pip's CPU package overwrites the GPU package's library, or is overwritten by it. */
+    bool has_cpu_package = provider->on_gpu && pip_onnxruntime() && runtime->api;
+    return text_format("%s%spip install %s%s", unset,
+                       has_cpu_package ? "pip uninstall onnxruntime onnxruntime-gpu && " : "",
+                       runtime->release && !runtime->api ? "--upgrade " : "",
+                       provider->on_gpu ? "'" RUNTIME_GPU_PACKAGE "'" : "onnxruntime");
+}
+
+bool runtime_describe(const struct probe_backend *backend, struct reply *reply) {
+    const struct provider *provider = backend->variant;
+    struct runtime runtime = {0};
+    if (open_api(&runtime, provider->min_release, reply) &&
+        has_provider(&runtime, provider->name, reply))
+        return true;
+    char *install = install_command(&runtime, provider);
+    reply_text(reply, "install", install);
+    free(install);
+    return false;
 }
 
 /* Running out of memory has no error code of its own. */
@@ -86,6 +140,8 @@ static bool is_oom_message(const char *message) {
         "outofmemory",
         "_alloc_failed",
         "_allocation_failed",
+        "resource allocation failed", /* cuBLAS */
+        "curand failure 102:",
         "size overflow",
         "integer overflow",
         "pthread_create failed",
@@ -96,15 +152,27 @@ static bool is_oom_message(const char *message) {
     return false;
 }
 
+/* cuBLAS and cuDNN allocate for themselves, as when they load a kernel, and report a failure to do
+ * so as any of several errors. */
+static bool is_library_on_full_gpu(const struct runtime *runtime, const char *message) {
+    size_t spare = 0, total = 0;
+    return runtime->gpu &&
+           (strstr(message, "CUBLAS failure") || strstr(message, "CUDNN failure") ||
+            strstr(message, "CUDNN_FE failure")) &&
+           runtime->gpu->MemGetInfo(&spare, &total) == 0 && spare < FULL_GPU_SPARE_BYTES;
+}
+
 void runtime_fail(struct runtime *runtime, OrtStatus *status, struct reply *reply) {
     const char *message = runtime->api->GetErrorMessage(status);
     bool oom = is_oom_message(message) || atomic_load(&runtime->logged_oom);
+    bool full = !oom && is_library_on_full_gpu(runtime, message);
     char *whole = reason_extract(message);
     /* Half of the room is left for context and advice. */
     char *reason = text_abridge(whole, sizeof reply->error.message / 2);
     if (!text_equal(reason, whole))
         fprintf(stderr, "onnxruntime: %s\n", message);
-    reply_record(reply, oom ? REPLY_OOM : REPLY_FAILED, "ONNX Runtime: %s", reason);
+    reply_record(reply, oom || full ? REPLY_OOM : REPLY_FAILED, "ONNX Runtime: %s%s", reason,
+                 full ? ", with the GPU's memory full" : "");
     free(reason);
     free(whole);
     runtime->api->ReleaseStatus(status);
@@ -114,7 +182,7 @@ static void read_log(void *context, OrtLoggingLevel severity, const char *catego
                      const char *log_id, const char *location, const char *message) {
     (void)category, (void)log_id;
     struct runtime *runtime = context;
-    if (severity == ORT_LOGGING_LEVEL_VERBOSE && runtime->placement)
+    if (severity <= ORT_LOGGING_LEVEL_INFO && runtime->placement)
         placement_read_log(runtime->placement, message);
     if (severity >= ORT_LOGGING_LEVEL_WARNING)
         fprintf(stderr, "onnxruntime: %s: %s\n", location, message);
@@ -129,6 +197,12 @@ bool runtime_start(struct runtime *runtime, struct reply *reply) {
                     CreateEnvWithCustomLogger(read_log, runtime, ORT_LOGGING_LEVEL_WARNING,
                                               "batchsweep", &runtime->env)) &&
            ORT_CALL(runtime, reply, DisableTelemetryEvents(runtime->env));
+}
+
+void runtime_watch_placement(struct runtime *runtime, struct placement *placement) {
+    runtime->placement = placement;
+    runtime->api->ReleaseStatus(runtime->api->UpdateEnvWithCustomLogLevel(
+        runtime->env, placement ? ORT_LOGGING_LEVEL_INFO : ORT_LOGGING_LEVEL_WARNING));
 }
 
 void runtime_stop(struct runtime *runtime) {
