@@ -43,6 +43,7 @@ configure() { # SOURCE-FOLDER BUILD-FOLDER [CMAKE-OPTION...]
 # The variables BATCHSWEEP_WERROR and BATCHSWEEP_REQUIRE_ALL set the CMake options of those names.
 configure_with_tests() { # BUILD-FOLDER [CMAKE-OPTION...]
     configure "$root" "$@" -DBUILD_TESTING=ON "-DBATCHSWEEP_TEST_PYTHON=$python" \
+        "-DBATCHSWEEP_VENDOR_PYTHON=$deps/vendor/bin/python" \
         "-DBATCHSWEEP_WERROR=${BATCHSWEEP_WERROR:-OFF}" \
         "-DBATCHSWEEP_REQUIRE_ALL=${BATCHSWEEP_REQUIRE_ALL:-OFF}"
 }

@@ -4,6 +4,7 @@
 #   test     the additional packages for the tests
 #   lint     the additional packages for lint.sh
 #   python   the tests' Python environment, in .deps/
+#   vendor   onnxruntime-gpu with NVIDIA's libraries for the tests labelled vendor, in .deps/
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
@@ -152,9 +153,21 @@ install_python() {
     echo "$wanted" >"$prefix/.complete"
 }
 
+install_vendor() {
+    local prefix=$deps/vendor base=$python
+    [[ -x $base ]] || base=python3
+    say "installing onnxruntime-gpu and NVIDIA's libraries in $prefix (about 2.5 GB, once)"
+    { [[ -x $prefix/bin/pip ]] || "$base" -m venv --clear "$prefix"; } &&
+        "$prefix/bin/pip" install --quiet --no-compile -r "$root/tests/vendor/requirements.txt" &&
+        return
+    rm -rf "$prefix"
+    die "could not install it; it needs Python 3.11 or later, with venv"
+}
+
 parts=("$@")
-[[ "$* " =~ ^((build|test|lint|python)\ )+$ ]] || die "usage: $0 build|test|lint|python..."
+[[ "$* " =~ ^((build|test|lint|python|vendor)\ )+$ ]] || die "usage: $0 build|test|lint|python|vendor..."
 install_system program
 if [[ $* =~ build|test ]]; then install_system library; fi
 if [[ $* =~ build ]]; then install_onnxruntime; fi
 if [[ $* =~ python ]]; then install_python; fi
+if [[ $* =~ vendor ]]; then install_vendor; fi

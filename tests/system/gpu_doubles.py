@@ -26,6 +26,7 @@ rests               1: the GPU is idle at every other reading, from the first
 foreign             other users' processes on a GPU (0)
 fault               "CALL:fail", "CALL:crash" or "CALL:hang", for a name that the doubles pass to
                     machine_fault, such as cuInit, cudaStreamSynchronize or ncclAllReduce
+status              what a call of tests/doubles/idle_cuda returns at that fault (1)
 fault_after         how many of a process's calls succeed before that (0)
 on                  the index of the one GPU that has `throttle`, `foreign` and `fault` (all)
 """

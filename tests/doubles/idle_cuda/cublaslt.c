@@ -1,0 +1,21 @@
+/* A libcublasLt that only starts. */
+#include "tests/doubles/idle_cuda/idle.h"
+
+DOES_NOTHING(cublasLtCreate)
+DOES_NOTHING(cublasLtDestroy)
+UNUSED(cublasLtMatmul)
+UNUSED(cublasLtMatmulAlgoConfigSetAttribute)
+UNUSED(cublasLtMatmulAlgoGetHeuristic)
+UNUSED(cublasLtMatmulAlgoInit)
+UNUSED(cublasLtMatmulDescCreate)
+UNUSED(cublasLtMatmulDescDestroy)
+UNUSED(cublasLtMatmulDescSetAttribute)
+UNUSED(cublasLtMatmulPreferenceCreate)
+UNUSED(cublasLtMatmulPreferenceDestroy)
+UNUSED(cublasLtMatmulPreferenceSetAttribute)
+UNUSED(cublasLtMatrixLayoutCreate)
+UNUSED(cublasLtMatrixLayoutDestroy)
+UNUSED(cublasLtMatrixLayoutSetAttribute)
+UNUSED(cublasLtMatrixTransform)
+UNUSED(cublasLtMatrixTransformDescCreate)
+UNUSED(cublasLtMatrixTransformDescDestroy)
