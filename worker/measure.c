@@ -103,8 +103,11 @@ static const struct reply *sample(struct gang *gang, const struct strategy_choic
 
 static const struct reply *read_sensors(struct gang *gang, struct point *point) {
     const struct reply *failure = gang_call(gang, (struct call){.op = CALL_READ_SENSORS});
+    int64_t reported = point->memory_bytes;
     for (size_t i = 0; !failure && i < gang_size(gang); i++)
         telemetry_merge(point, gang_reply(gang, i)->readings);
+    if (!failure && reported && gang->loaded->memory_is_total)
+        point->memory_bytes = reported;
     point->joules_per_item = point->power_w / point->throughput;
     return failure;
 }

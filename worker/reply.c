@@ -130,6 +130,7 @@ static bool read_success(const struct call *call, const cJSON *json, struct repl
     read_optional(json_get(json, "notes"), cJSON_IsObject, &reply->notes);
     read_optional(json_get(json, "warning"), cJSON_IsString, &reply->warning);
     read_optional(json_get(json, "dtype"), cJSON_IsString, &reply->dtype);
+    reply->memory_is_total = json_flag(json, "memory_is_total", false);
     reply->check_items = json_integer(json, "check_items", 0);
     reply->given_items = json_integer(json, "given_items", 0);
     reply->compile_ms = json_number(json, "compile_ms", NAN);

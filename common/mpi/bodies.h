@@ -122,6 +122,7 @@ enum reply_error {
     F(JSON, versions, NULL, "load: the runtime's, with sorted keys") \
     F(TEXT, dtype, NULL, "load: the precision that the model computes in") \
     F(INT, fixed_batch, NULL, "load, or a failure: the only batch size that the model takes") \
+    F(INT, memory_is_total, NULL, "load: 1 if NVML's reading must not replace memory_bytes") \
     F(INT, check_items, NULL, "load: how many distinct items `infer` can be asked for") \
     F(INT, given_items, NULL, "load: how many of those are the user's") \
     F(REAL, compile_ms, NULL, "prepare: time spent compiling") \

@@ -3,6 +3,7 @@
 import json
 import socket
 import subprocess
+import sys
 
 import gpu_doubles
 import h5py
@@ -222,3 +223,23 @@ def test_run_health_measures_compute_memory_and_links(sweep):
     models = {row["model"] for row in sweep.table("curves")}
     assert models == {"gpu-compute", "gpu-memory", "host-to-gpu", "gpu-to-host"}
     assert canary_statuses(sweep) == ["ok"] * 4
+
+
+HOLDER = """
+import ctypes, json, socket, sys
+ctypes.CDLL(sys.argv[1]).cudaMalloc(ctypes.byref(ctypes.c_void_p()), ctypes.c_size_t(8 << 20))
+worker = socket.socket(fileno=3).makefile("rw")
+for line in worker:
+    times = [1] * json.loads(line).get("count", 0)
+    reply = {"latencies_ms": times, "memory_bytes": 1000, "memory_is_total": sys.argv[2] == "True"}
+    print(json.dumps({"ok": True, **reply}), file=worker, flush=True)
+"""
+
+
+@pytest.mark.parametrize(("is_total", "expected"), [(False, 8 << 20), (True, 1000)])
+def test_nvml_does_not_replace_a_total_that_the_probe_gives(sweep, is_total, expected):
+    command = [sys.executable, "-c", HOLDER, str(gpu_doubles.DOUBLES / "libcudart.so")]
+    model = {"name": "holder", "command": [*command, str(is_total)], "tolerance": False}
+    sweep.write(model, backends=None)
+    sweep.run()
+    assert {point["memory_bytes"] for point in sweep.table("points")} == {expected}

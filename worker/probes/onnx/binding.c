@@ -104,27 +104,6 @@ bool binding_build_inputs(struct binding *binding, struct reply *reply) {
     return true;
 }
 
-/* The arena shrinks only at the end of a run, so this starts one that is cancelled already. */
-void binding_shrink_arena(struct binding *binding) {
-    struct model *model = binding->model;
-    const OrtApi *api = model->runtime.api;
-    char *device = text_format("gpu:%d", binding->gpu->ordinal);
-    OrtRunOptions *options = NULL;
-    OrtStatus *status;
-    if (!(status = api->CreateRunOptions(&options)) &&
-        !(status =
-              api->AddRunConfigEntry(options, "memory.enable_memory_arena_shrinkage", device)) &&
-        !(status = api->RunOptionsSetRunLogSeverityLevel(options, ORT_LOGGING_LEVEL_FATAL)) &&
-        !(status = api->RunOptionsSetTerminate(options)))
-        status = api->Run(model->session, options, model->input_names,
-                          (const OrtValue *const *)model->input_values, model->inputs.list.count,
-                          model->output_names, model->file.outputs.count, model->output_values);
-    api->ReleaseStatus(status);
-    api->ReleaseRunOptions(options);
-    model_release_outputs(model);
-    free(device);
-}
-
 /* Strings, sequences and maps exist only on the host. */
 static bool is_on_device(const struct model *model, size_t output) {
     int type = model->file.outputs.at[output].type;

@@ -33,9 +33,6 @@ bool binding_build_inputs(struct binding *binding, struct reply *reply);
 /* Binds them, and runs once so that ONNX Runtime allocates the outputs, which later runs reuse. */
 bool binding_bind(struct binding *binding, struct reply *reply);
 
-/* Has the session free the memory that it no longer uses. Comes between those two. */
-void binding_shrink_arena(struct binding *binding);
-
 /* Must come before the session closes. */
 void binding_release(struct binding *binding);
 

@@ -9,7 +9,7 @@ bool footprints_begin(struct footprints *footprints, size_t batch) {
     if (i == footprints->sizes.count)
         vec_push(&footprints->sizes, (struct footprint){batch, 0});
     footprints->current = i;
-    footprints->is_own = !footprints_current(footprints);
+    footprints->is_own = !footprints->sizes.at[i].bytes;
     bool replace = footprints->is_own && footprints->session_used;
     footprints->session_used = true;
     return replace;

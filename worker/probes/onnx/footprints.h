@@ -24,11 +24,6 @@ struct footprints {
 /* Starts a visit to a size. True if the caller must first replace the session. */
 bool footprints_begin(struct footprints *footprints, size_t batch);
 
-/* Of the current size; 0 before it has run. */
-static inline double footprints_current(const struct footprints *footprints) {
-    return footprints->sizes.at[footprints->current].bytes;
-}
-
 /* Given a reply to `run` whose `memory_bytes` is the memory in use, makes that the footprint. */
 void footprints_report(struct footprints *footprints, struct reply *reply);
 

@@ -9,9 +9,6 @@
 /* How long the model runs on an idle GPU, to raise its clocks before the timing. */
 static const double WARM_S = 0.25;
 
-/* The driver's own use of memory varies a little. */
-static const double FOOTPRINT_MARGIN = 1.02;
-
 struct onnx_gpu {
     struct model model;
     struct gpu gpu;
@@ -53,6 +50,7 @@ static bool load(void *state, const struct probe_load *load, struct reply *reply
     struct model *model = &self->model;
     self->placement.provider = ((const struct provider *)load->backend->variant)->name;
     struct gpu *gpu = &self->gpu;
+    reply_set(reply, "memory_is_total", cJSON_CreateTrue());
     return model_read(model, reply) && providers_choose_precision(model, reply) &&
            libraries_check(&model->runtime, providers_use_tensorrt(model), reply) &&
            gpu_find(gpu, load->device_id, reply) && load_providers(self, reply) &&
@@ -75,34 +73,6 @@ static bool compile(struct onnx_gpu *self, struct reply *reply) {
     return ok;
 }
 
-static bool bind_in_new_session(struct onnx_gpu *self, struct reply *reply) {
-    binding_release(&self->binding);
-    model_close_session(&self->model);
-    if (needs_session_per_batch(&self->model))
-        return binding_build_inputs(&self->binding, reply) && compile(self, reply);
-    return open_session(self, NULL, reply) && binding_build_inputs(&self->binding, reply) &&
-           binding_bind(&self->binding, reply);
-}
-
-/* NVML's reading counts for a point too, so a size that is visited again must not hold more than
- * its footprint. The arena has its final size after a shape's second run. */
-static bool bind_in_old_session(struct onnx_gpu *self, struct reply *reply) {
-    struct binding *binding = &self->binding;
-    const struct footprints *footprints = &self->model.footprints;
-    binding_release(binding);
-    if (!binding_build_inputs(binding, reply) || !placement_report(&self->placement, reply))
-        return false;
-    if (footprints->is_own)
-        return binding_bind(binding, reply);
-    binding_shrink_arena(binding);
-    size_t spare = 0, total = 0;
-    return binding_bind(binding, reply) && binding_run(binding, reply) &&
-           gpu_wait(&self->gpu, reply) &&
-           ((self->gpu.MemGetInfo(&spare, &total) == 0 &&
-             (double)(total - spare) <= footprints_current(footprints) * FOOTPRINT_MARGIN) ||
-            bind_in_new_session(self, reply));
-}
-
 static bool warm_clocks(struct onnx_gpu *self, struct reply *reply) {
     for (double end = clock_now() + WARM_S; clock_now() < end;)
         if (!binding_run(&self->binding, reply) || !gpu_wait(&self->gpu, reply))
@@ -113,15 +83,21 @@ static bool warm_clocks(struct onnx_gpu *self, struct reply *reply) {
 static bool prepare(void *state, size_t batch, struct reply *reply) {
     struct onnx_gpu *self = state;
     bool per_batch = needs_session_per_batch(&self->model);
-    if (!model_begin_batch(&self->model, batch, reply))
+    binding_release(&self->binding);
+    if (footprints_begin(&self->model.footprints, batch) || per_batch)
+        model_close_session(&self->model);
+    if (!model_begin_batch(&self->model, batch, reply) ||
+        (!per_batch && !self->model.session && !open_session(self, NULL, reply)) ||
+        !binding_build_inputs(&self->binding, reply))
         return false;
-    bool renew =
-        footprints_begin(&self->model.footprints, batch) || per_batch || !self->model.session;
     double started = clock_now();
-    if (!(renew ? bind_in_new_session : bind_in_old_session)(self, reply))
+    if (per_batch
+            ? !compile(self, reply)
+            : !placement_report(&self->placement, reply) || !binding_bind(&self->binding, reply))
         return false;
-    /* Time spent on a new session counts as idle, but a slow first inference does not. */
-    bool ok = !gpu_was_idle(&self->gpu, renew ? clock_now() : started) || warm_clocks(self, reply);
+    /* Time spent on building an engine counts as idle, but a slow first inference does not. */
+    bool ok =
+        !gpu_was_idle(&self->gpu, per_batch ? clock_now() : started) || warm_clocks(self, reply);
     gpu_mark_busy(&self->gpu);
     return ok;
 }
