@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/records/recommend.h"
 #include "common/util/clock.h"
 #include "worker/reply.h"
 #include "worker/stop/stop.h"
@@ -13,6 +14,10 @@ static const double BLOCK_S = 0.5, BLOCK_MAX_SAMPLES = 100000;
 
 /* A search asks for this many samples only to refine a point or to check its p99. */
 static const double LONG_RUN_SAMPLES = 30;
+
+/* A verification is taken in parts, so that a stop loses only one. A part lasts this long, and this
+ * many times its preparation and warm-up, but for at most this share of the time that is left. */
+static const double PART_S = 2, PART_OVER_START = 5, PART_OF_TIME_LEFT = 0.5;
 
 static void add_known(double *sum, double value) {
     if (value >= 0)
@@ -82,6 +87,22 @@ static size_t next_block_size(const struct point *point, size_t count, double to
     return (size_t)fmax(1, fmin(fit, BLOCK_MAX_SAMPLES));
 }
 
+/* Ends a verification's point if it has lasted long enough, and would end but for its budget. */
+static bool pause_verification(const struct gang *gang, const struct strategy_choice *strategy,
+                               struct goal goal, double sampling_s, struct point *point) {
+    double call_s = sampling_s / (double)point->samples.count;
+    double start_s = point->prepare_ms / 1000 + (goal.warmup + 1) * call_s;
+    double left_s = gang->task->time_left_s - (clock_wall() - point->started - sampling_s);
+    double part_s = fmin(fmax(PART_S, PART_OVER_START * start_s), PART_OF_TIME_LEFT * left_s);
+    if (!(goal.budget_ms > 0) || sampling_s < part_s)
+        return false;
+    goal.budget_ms = 0;
+    if (stop_decide(strategy, &goal, point))
+        return false;
+    record_set_text(&point->stop_reason, RECOMMEND_PAUSED);
+    return true;
+}
+
 static const struct reply *sample(struct gang *gang, const struct strategy_choice *strategy,
                                   const struct goal *goal, struct point *point) {
     /* Where the search asks for a long run, the time-out applies to each block and not to all. */
@@ -97,6 +118,8 @@ static const struct reply *sample(struct gang *gang, const struct strategy_choic
             return failure;
         block = next_block_size(point, count, clock_now() - now);
         wanted = wanted > count ? wanted - count : stop_decide(strategy, goal, point);
+        if (wanted && pause_verification(gang, strategy, *goal, clock_now() - started, point))
+            break;
     }
     return NULL;
 }

@@ -82,6 +82,7 @@ enum reply_error {
     F(TEXT, log, NULL, "path of the probe's log, without .RANK.log") \
     F(REAL, load_timeout_s, NULL, "for load and prepare") \
     F(REAL, point_timeout_s, NULL, "for a point's samples") \
+    F(REAL, time_left_s, NULL, "until the run's deadline; NaN if it has none") \
     F(REAL, memory_limit_mb, NULL, "NaN for the worker's share") \
     F(INT, linked, NULL, "1 if the members work on one batch together, rather than split it") \
     F(INT, check_outputs, NULL, "1 to ask for outputs") \

@@ -91,6 +91,13 @@ bool recommend_verifies(double overruns, double samples) {
            stats_binomial_cdf(overruns, samples, 0.01) <= 0.05;
 }
 
+/* The test is repeated after each block of samples, so it takes 99.9% to give up early. */
+bool recommend_refutes(double overruns, double samples) {
+    return samples >= RECOMMEND_MAX_VERIFYING ||
+           (overruns >= GOAL_FEW_SAMPLES &&
+            stats_binomial_cdf(overruns - 1, samples, 0.01) > 0.999);
+}
+
 /* A size that is still not verified after the most samples is too close to the budget to trust. */
 static bool is_within_budget(const struct batch_stats *size, double budget_ms) {
     return isnan(budget_ms) ||

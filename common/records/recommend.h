@@ -57,6 +57,16 @@ const struct batch_stats *recommend_size_at(const struct recommendation *recomme
 /* Whether that many overruns show, at 95%, that under 1% of all calls exceed the budget. */
 bool recommend_verifies(double overruns, double samples);
 
+/* Whether more samples have no hope of showing that. */
+bool recommend_refutes(double overruns, double samples);
+
+/* A long verification is taken in parts. All but the last have this `stop_reason`. */
+#define RECOMMEND_PAUSED "paused"
+
+static inline bool point_is_paused(const struct point *point) {
+    return text_equal(point->stop_reason, RECOMMEND_PAUSED);
+}
+
 /* Whether two sizes of one curve differ by no more than their noise. */
 bool batch_stats_tied(const struct batch_stats *a, const struct batch_stats *b);
 

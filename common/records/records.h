@@ -87,7 +87,10 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(INT, ranks, NULL, "number of MPI ranks") \
     F(TEXT, slurm_job, NULL, "Slurm's job id") \
     F(INT, points_measured, NULL, "points that this run measured") \
-    F(INT, points_reused, NULL, "points that it took from earlier runs")
+    F(INT, points_reused, NULL, "points that it took from earlier runs") \
+    F(JSON, files, NULL, "for the `content` of each curve that it began, the files' hashes") \
+    F(JSON, environment, NULL, "rank 0's search paths and compilers, by variable") \
+    F(INT, slurm_restarts, NULL, "how often Slurm had requeued the job")
 
 #define DEVICE_FIELDS(F) \
     F(TEXT, id, NULL, "RUN/RANK") \
@@ -131,6 +134,7 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(REAL, error_limit, NULL, "the spec's limit on output_error; NaN for the dtype's default") \
     F(INT, fixed_batch, NULL, "the only batch size that the model takes; 0 if it takes any") \
     F(REAL, planned, NULL, "when a run last asked for it; reports show the latest version") \
+    F(REAL, revised, NULL, "older points predate a change to its sizes, search or budget, or a retry") \
     F(CHOICE, status, curve_status_names, "partial: unfinished; failed: no usable point") \
     F(TEXT, stop_reason, NULL, "a keyword for why its search ended") \
     F(TEXT, message, NULL, "why it failed, or advice") \

@@ -14,4 +14,6 @@ struct tolerance {
 /* From an object that may have the key, in its normalized form. */
 struct tolerance tolerance_of(const cJSON *settings);
 
+bool tolerance_equal(const struct tolerance *a, const struct tolerance *b);
+
 #endif

@@ -1,25 +1,23 @@
-/* The spec's share of a curve's fingerprint: the model's files and its settings. The hashed text
- * must never change, or a resumed sweep would measure everything again. */
+/* Hashes of the settings that determine a model's measurements. The hashed text must never change,
+ * or a resumed sweep would measure everything again. */
 #ifndef BATCHSWEEP_SPEC_FINGERPRINT_H
 #define BATCHSWEEP_SPEC_FINGERPRINT_H
 
 #include "common/spec/model.h"
-#include "common/util/map.h"
 
-/* So that a file which many models share is read once. Start from {0}. */
-struct file_hashes {
-    struct map by_path; /* to the strings below */
-    struct strings hashes;
-};
+/* The text for a model's `identity`, which the caller frees. It adds the settings that all variants
+ * share to the object that sources_read filled. */
+char *fingerprint_identity(const struct spec_model *model, cJSON *identity);
 
-bool fingerprint_content(struct file_hashes *cache, const struct spec_model *model,
-                         struct hash *hash, struct error *error);
+/* What the probe builds and runs for one variant. Spelling plays no part. */
+struct hash fingerprint_build(const struct spec_model *model, const char *variant);
 
-/* Hashes the settings that all variants share. It adds them to `identity`, from sources_read. */
-struct hash fingerprint_settings(const struct spec_model *model, cJSON *identity);
+/* The stop strategy and its parameters. */
+struct hash fingerprint_sampling(const struct spec_model *model);
 
-/* Hashes the settings that can change one variant's results. Time-outs, the other variants,
- * backends, GPU counts and the spelling of the spec do not count. */
-struct hash spec_hash_settings(const struct spec_model *model, const char *variant);
+/* The first releases' hash, which also covered the sizes, the search, the budget, the tolerance and
+ * the memory limit. It takes those from `stored`, which may be the model itself. */
+struct hash fingerprint_released(const struct spec_model *model, const struct spec_model *stored,
+                                 const char *variant);
 
 #endif

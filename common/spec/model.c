@@ -18,11 +18,11 @@ static int64_t *read_ascending(const cJSON *entry, const char *key, size_t *coun
     return values;
 }
 
-static bool read_batch_sizes(struct spec_model *model, struct fault *fault) {
+/* False if sizes are listed, and none is left. */
+static bool read_batch_sizes(struct spec_model *model) {
     size_t *count = &model->batch_sizes.count;
-    const cJSON *listed = json_get(model->entry, "batch_sizes");
     model->max_batch_size = (int64_t)keys_number(model->entry, "max_batch_size");
-    if (!listed)
+    if (!cJSON_GetArraySize(json_get(model->entry, "batch_sizes")))
         return true;
     const int64_t *sizes = model->batch_sizes.at =
         read_ascending(model->entry, "batch_sizes", count);
@@ -31,9 +31,7 @@ static bool read_batch_sizes(struct spec_model *model, struct fault *fault) {
         model->max_batch_size = sizes[*count - 1];
     while (*count && sizes[*count - 1] > model->max_batch_size)
         --*count;
-    return *count ||
-           fault_at(fault, listed, "batch_sizes: all are above max_batch_size, %lld; raise that",
-                    (long long)model->max_batch_size);
+    return *count > 0;
 }
 
 static void read_strategies(struct spec_model *model, const struct spec_strategies *strategies) {
@@ -221,8 +219,31 @@ bool model_read(struct spec_model *model, cJSON *written, const struct spec_stra
     read_strategies(model, strategies);
     read_plain_settings(model);
     return check_interpreter(model, fault) && read_backends(model, written, fault) &&
-           read_batch_sizes(model, fault) && check_parallel(model, fault) &&
-           read_variants(model, expanded_bytes, fault);
+           (read_batch_sizes(model) ||
+            fault_at(fault, json_get(model->entry, "batch_sizes"),
+                     "batch_sizes: all are above max_batch_size, %lld; raise that",
+                     (long long)model->max_batch_size)) &&
+           check_parallel(model, fault) && read_variants(model, expanded_bytes, fault);
+}
+
+struct spec_model model_of_stored_entry(const char *settings, strategy_list *searches) {
+    struct spec_model model = {.entry = cJSON_Parse(settings)};
+    model.search = shape_read_strategy(searches, json_get(model.entry, "search"));
+    read_plain_settings(&model);
+    read_batch_sizes(&model);
+    return model;
+}
+
+bool model_searches_alike(const struct spec_model *a, const struct spec_model *b) {
+    bool same = a->search.schema == b->search.schema &&
+                fmax(a->latency_budget_ms, 0) == fmax(b->latency_budget_ms, 0) &&
+                a->batch_sizes.count == b->batch_sizes.count &&
+                (a->batch_sizes.count || a->max_batch_size == b->max_batch_size);
+    for (size_t i = 0; same && i < STRATEGY_MAX_PARAMS; i++)
+        same = a->search.values[i] == b->search.values[i];
+    for (size_t i = 0; same && i < a->batch_sizes.count; i++)
+        same = a->batch_sizes.at[i] == b->batch_sizes.at[i];
+    return same;
 }
 
 void model_free(struct spec_model *model) {
@@ -233,6 +254,9 @@ void model_free(struct spec_model *model) {
     strings_free(&model->launcher);
     strings_free(&model->command);
     strings_free(&model->files);
+    strings_free(&model->named_inputs);
+    strings_free(&model->doubtful_files);
+    free(model->identity);
     free(model->gpus.at);
     free(model->batch_sizes.at);
 }

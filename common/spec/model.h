@@ -29,7 +29,8 @@ struct spec_model {
     double load_timeout_s, point_timeout_s;
     double memory_limit_mb; /* NAN for the worker's share */
     struct strings files;   /* the files that it is made of; absolute, an ONNX file first */
-    struct hash settings;   /* of the settings that all its variants share */
+    struct strings named_inputs, doubtful_files; /* more of a command's: see file_use.h */
+    char *identity; /* the settings that all its variants share, as text to hash */
 };
 
 struct spec_models {
@@ -37,11 +38,18 @@ struct spec_models {
     size_t count, capacity;
 };
 
-/* Given `kind` and `entry`, fills in all but `name`, `files` and `settings`. `written` is the entry
- * without defaults. Adds the entry's size, once per variant, to *expanded_bytes. */
+/* Given `kind` and `entry`, fills in all but `name`, the files and `identity`. `written` is the
+ * entry without defaults. Adds the entry's size, once per variant, to *expanded_bytes. */
 bool model_read(struct spec_model *model, cJSON *written, const struct spec_strategies *strategies,
                 double *expanded_bytes, struct fault *fault);
 void model_free(struct spec_model *model);
+
+/* From a stored curve's `settings`: only the sizes, the search, the budget, the tolerance and the
+ * limits of time and memory. Free it with model_free. */
+struct spec_model model_of_stored_entry(const char *settings, strategy_list *searches);
+
+/* Whether both have the same sizes, search and budget. */
+bool model_searches_alike(const struct spec_model *a, const struct spec_model *b);
 
 /* The entry with one variant's values, for a probe's `load` request. The caller owns it. */
 cJSON *spec_probe_entry(const struct spec_model *model, const char *variant);

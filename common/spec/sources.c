@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/spec/file_use.h"
 #include "common/util/file.h"
 
 bool sources_is_regular(const char *path) {
@@ -12,11 +13,11 @@ bool sources_is_regular(const char *path) {
     return stat(path, &info) == 0 && S_ISREG(info.st_mode);
 }
 
-static bool add_if_regular(struct spec_model *model, const char *folder, const char *name) {
+static bool add_if_regular(struct strings *files, const char *folder, const char *name) {
     char *path = path_join(folder, name);
     bool regular = sources_is_regular(path);
     if (regular)
-        strings_add(&model->files, path);
+        strings_add(files, path);
     free(path);
     return regular;
 }
@@ -32,7 +33,7 @@ static bool add_file(struct spec_model *model, const char *name, const cJSON *it
                       *name == '/'              ? "check the path"
                       : sources->is_spec_folder ? "paths are relative to the spec's folder"
                                                 : "paths are relative to the current folder");
-    else if (!add_if_regular(model, sources->folder, name))
+    else if (!add_if_regular(&model->files, sources->folder, name))
         ok = fault_at(sources->fault, item, "%s: %s is not a file; for a folder's files, add /*",
                       key, name);
     free(path);
@@ -130,7 +131,7 @@ static bool add_from_path(struct spec_model *model, const char *folder, const ch
         size_t length = strcspn(at, ":");
         char *name = text_format("%.*s%s%s", (int)length, at, length ? "/" : "", program);
         char *path = path_join(folder, name);
-        bool found = access(path, X_OK) == 0 && add_if_regular(model, folder, name);
+        bool found = access(path, X_OK) == 0 && add_if_regular(&model->files, folder, name);
         free(path);
         free(name);
         at += length;
@@ -155,29 +156,18 @@ static bool read_program(struct spec_model *model, const cJSON *word,
                      program));
 }
 
-/* A file that the probe writes must not make its curves out of date. `flag` precedes the path. */
-static bool looks_like_output(const char *flag, const char *path) {
-    static const char *const suffixes[] = {".log",   ".out", ".err", ".txt",
-                                           ".jsonl", ".csv", ".pid"};
-    static const char *const hints[] = {"log", "out", "trace", "state"};
-    bool output = text_equal(flag, "-o");
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
-        output = output || text_ends_with(path, suffixes[i]);
-    for (size_t i = 0; i < COUNT_OF(hints); i++)
-        output = output || (*flag == '-' && strcasestr(flag, hints[i]));
-    return output;
-}
-
-/* If the argument names an input file, adds that to the model's files. Returns the argument
- * without that path. */
+/* If the argument names a file that may be an input, adds that to one of the model's lists. Returns
+ * the argument as it identifies the model, without a plain input's path. */
 static cJSON *read_argument(struct spec_model *model, const char *before, const char *word,
                             const char *folder) {
     const char *equals = *word == '-' ? strchr(word, '=') : NULL,
                *path = equals ? equals + 1 : word;
     char *flag = text_format("%.*s", (int)(path - word), word);
     const char *owner = equals ? flag : strchr(before, '=') ? "" : before;
-    bool counts = !looks_like_output(owner, path) && add_if_regular(model, folder, path);
-    cJSON *rest = cJSON_CreateString(counts ? flag : word);
+    struct strings *const lists[] = {&model->files, &model->named_inputs, &model->doubtful_files};
+    enum file_use use = file_use_guess(owner, path);
+    bool listed = use != FILE_OUTPUT && add_if_regular(lists[use], folder, path);
+    cJSON *rest = cJSON_CreateString(listed && use == FILE_INPUT ? flag : word);
     free(flag);
     return rest;
 }

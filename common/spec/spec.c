@@ -160,7 +160,7 @@ static bool add_model(struct spec_models *list, cJSON *written, enum model_kind 
                          &reader->fault) &&
               sources_read(&sources, model, identity) && check_totals(model, reader);
     if (ok)
-        model->settings = fingerprint_settings(model, identity);
+        model->identity = fingerprint_identity(model, identity);
     cJSON_Delete(identity);
     return ok;
 }
@@ -280,7 +280,7 @@ static struct reader reader_start(const struct spec_source *source, struct spec 
                                   struct error *error) {
     char *resolved = realpath(source->folder, NULL);
     *spec = (struct spec){.folder = resolved ? resolved : path_absolute(source->folder),
-                          .file_hashes = memory_new(1, sizeof *spec->file_hashes)};
+                          .file_cache = memory_new(1, sizeof *spec->file_cache)};
     return (struct reader){source, spec, .fault = {error, 0}, cJSON_CreateObject()};
 }
 
@@ -333,11 +333,6 @@ bool spec_check_setting(cJSON *setting, const struct spec_strategies *strategies
            (!text_equal(key->name, "backends") || keys_normalize_backends(setting, &fault));
 }
 
-bool spec_hash_content(const struct spec *spec, const struct spec_model *model, struct hash *hash,
-                       struct error *error) {
-    return fingerprint_content(spec->file_hashes, model, hash, error);
-}
-
 void spec_free(struct spec *spec) {
     for (size_t i = 0; i < spec->models.count; i++)
         model_free(&spec->models.at[i]);
@@ -347,10 +342,8 @@ void spec_free(struct spec *spec) {
     free(spec->canaries.at);
     cJSON_Delete(spec->json);
     free(spec->folder);
-    if (spec->file_hashes) {
-        map_free(&spec->file_hashes->by_path);
-        strings_free(&spec->file_hashes->hashes);
-    }
-    free(spec->file_hashes);
+    if (spec->file_cache)
+        file_cache_free(spec->file_cache);
+    free(spec->file_cache);
     *spec = (struct spec){0};
 }

@@ -3,6 +3,7 @@
 #ifndef BATCHSWEEP_SPEC_SPEC_H
 #define BATCHSWEEP_SPEC_SPEC_H
 
+#include "common/spec/content.h"
 #include "common/spec/fingerprint.h"
 #include "common/spec/limits.h"
 #include "common/spec/model.h"
@@ -14,7 +15,7 @@ struct spec {
     struct spec_models models;
     struct spec_models canaries; /* none for `false`; several for --health */
     bool canary_named;           /* if not, the built-in one runs, on GPUs only */
-    struct file_hashes *file_hashes;
+    struct file_cache *file_cache;
 };
 
 /* Where a spec comes from. The pointers are borrowed. */
@@ -39,10 +40,6 @@ bool spec_for_health(const struct spec_source *source, struct spec *spec, struct
 /* Checks and normalizes one member of a source's `settings`. Its numbers may be text. */
 bool spec_check_setting(cJSON *setting, const struct spec_strategies *strategies,
                         struct error *error);
-
-/* Hashes the content of the model's files and external ONNX weights, but not their paths. */
-bool spec_hash_content(const struct spec *spec, const struct spec_model *model, struct hash *hash,
-                       struct error *error);
 
 void spec_free(struct spec *spec);
 

@@ -256,12 +256,12 @@ void curve_state_replan(struct curve_state *curve) {
         curve_trace(curve, "%s", plan->reasons.at[i]);
     for (size_t i = 0; i < curve->points.count; i++) {
         struct point *point = curve->points.at[i];
-        int64_t role = plan->counted.at[i] ? ROLE_SEARCH : ROLE_SURPLUS;
+        int64_t role = plan->counted.at[i] ? search_role_of(point) : ROLE_SURPLUS;
         if (point->role != ROLE_CONFIRM && point->role != role) {
             point->role = role;
             curve_trace(curve, "batch %" PRId64 " %s", point->batch,
-                        role == ROLE_SEARCH ? "now counts: the search has reached it"
-                                            : "is surplus: the search has not reached it");
+                        role != ROLE_SURPLUS ? "now counts: the search has reached it"
+                                             : "is surplus: the search has not reached it");
             hooks->role_changed(hooks->context, point);
         }
     }

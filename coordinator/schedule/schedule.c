@@ -93,6 +93,11 @@ static void end_curve(struct schedule *schedule, struct curve_state *curve) {
     curve_state_end(curve);
 }
 
+void schedule_drop_curve(struct schedule *schedule, struct curve_state *curve) {
+    if (!curve->ended)
+        end_curve(schedule, curve);
+}
+
 static void replan(struct schedule *schedule, struct curve_state *curve) {
     const struct reservations *reservations = &curve->placement.reservations;
     if (curve->ended)

@@ -35,6 +35,9 @@ void schedule_isolate(struct curve_state *curve, int64_t stage, int64_t batch);
 /* For a model that turns out to take other sizes. Call it before schedule_replan. */
 void schedule_change_search(struct curve_state *curve, const struct search_settings *search);
 
+/* Cancels the curve's tasks, and ends it unfinished. */
+void schedule_drop_curve(struct schedule *schedule, struct curve_state *curve);
+
 /* Starts every task that can start. */
 void schedule_dispatch(struct schedule *schedule, double now);
 

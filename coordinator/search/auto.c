@@ -15,6 +15,7 @@
 #include <math.h>
 
 #include "coordinator/search/auto_rounds.h"
+#include "coordinator/search/search.h"
 
 /* Refining ends at this ratio of the sizes around the budget, which keeps the answer within 5%. */
 #define CLOSE_ENOUGH 1.04
@@ -31,21 +32,27 @@ struct curve_summary {
     struct search *search;
     struct scan_result scan;
     struct recommendation recommendation; /* has percentiles only if there is a budget */
-    size_t taken[STAGE_PAIR];             /* points in each stage */
-    bool round_failed;
+    size_t taken[STAGE_PAIR];             /* sizes in each stage, for these settings */
+    bool round_failed, verifying;
     int64_t next_round; /* its stage */
 };
 
-/* Counts the points of later stages, except those beyond the end of the scan. */
+static bool is_inherited(const struct search *search, const struct point *point) {
+    return point->started < search->settings->revised;
+}
+
+/* Counts the points of later stages, except those beyond the end of the scan or the spec. */
 static void take_follow_ups(struct curve_summary *summary) {
     const struct search *search = summary->search;
     for (size_t i = 0; i < search->points->count; i++) {
         const struct point *point = search->points->at[i];
         if (point->stage <= STAGE_SCAN || point->stage >= STAGE_PAIR ||
-            point->batch > summary->scan.end)
+            point->batch > summary->scan.end || !search_allows(search->settings, point->batch))
             continue;
         search->plan->counted.at[i] = true;
-        summary->taken[point->stage]++;
+        summary->verifying |= point->stage == STAGE_VERIFY && !is_inherited(search, point);
+        if (!is_inherited(search, point) && !point_is_paused(point))
+            summary->taken[point->stage]++;
         if (point->stage < STAGE_ROUND)
             continue;
         summary->round_failed = summary->round_failed || !recommend_uses_point(point);
@@ -133,10 +140,23 @@ static bool ask_sustained_run(struct curve_summary *summary) {
     return true;
 }
 
+/* Whether the size has had no verification, or only parts of one, or one against another budget. */
+static bool may_verify(const struct search *search, const struct batch_stats *size) {
+    bool begun = false;
+    for (size_t i = 0; i < search->points->count; i++) {
+        const struct point *point = search->points->at[i];
+        if (point->stage != STAGE_VERIFY || point->batch != size->batch)
+            continue;
+        if (!point_usable(point) || !(point_is_paused(point) || is_inherited(search, point)))
+            return false;
+        begun = true;
+    }
+    return !begun || !recommend_refutes(size->overruns, size->tail_samples);
+}
+
 static bool verify(struct curve_summary *summary, const struct batch_stats *size) {
     if (recommend_verifies(size->overruns, size->tail_samples) ||
-        summary->taken[STAGE_VERIFY] >= 2 * MAX_REFINED ||
-        search_peek(summary->search, STAGE_VERIFY, size->batch))
+        summary->taken[STAGE_VERIFY] >= 2 * MAX_REFINED || !may_verify(summary->search, size))
         return false;
     search_explain(summary->search,
                    "batch %" PRId64 " runs again to verify its p99 (%.4g ms, from %" PRId64
@@ -226,7 +246,7 @@ static bool ask_follow_up(struct curve_summary *summary) {
     drop_flukes(summary);
     pool_sizes(summary);
     /* Later samples could undo a verification, so the rounds end with the first. */
-    if (!summary->round_failed && !summary->taken[STAGE_VERIFY] && !summary->taken[STAGE_SUSTAIN] &&
+    if (!summary->round_failed && !summary->verifying && !summary->taken[STAGE_SUSTAIN] &&
         auto_rounds_after_scan(summary->search, &summary->scan, &summary->recommendation,
                                summary->next_round))
         return true;

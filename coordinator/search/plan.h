@@ -16,7 +16,8 @@ struct search_settings {
     int64_t min_batch; /* smaller sizes cannot be split over the gang, and are skipped */
     int64_t max_batch;
     double latency_budget_ms; /* NAN for none */
-    int64_t turn; /* a stage in which `auto` visits its recommendation once more, or 0 */
+    double revised; /* points that started before this time were taken for other settings */
+    int64_t turn;   /* a stage in which `auto` visits its recommendation once more, or 0 */
     bool on_gpu;
     bool follows_goals;    /* whether the stop strategy is `auto` */
     bool may_refuse_small; /* a user's model may, but the built-in kinds take any size */
@@ -43,7 +44,8 @@ struct search_task {
     uint32_t first_step, step_count; /* in the plan's steps */
 };
 
-/* A task's stage and first batch. Once a point has both, the task is not asked for again. */
+/* A task's stage and first batch. Once a point has both, the task is not asked for again,
+ * unless it is a verification that is still undecided. */
 struct task_key {
     int64_t stage, batch;
 };

@@ -1,6 +1,7 @@
 #include "coordinator/search/search.h"
 
 #include <assert.h>
+#include <math.h>
 
 #include "coordinator/search/strategy.h"
 
@@ -9,6 +10,11 @@ static const struct search_strategy *const strategies[] = {&search_auto, &search
 
 const struct strategy_schema *search_schema_at(size_t index) {
     return index < COUNT_OF(strategies) ? &strategies[index]->schema : NULL;
+}
+
+bool search_allows(const struct search_settings *settings, int64_t batch) {
+    bool refines = !settings->batch_size_count && !isnan(settings->latency_budget_ms);
+    return refines ? batch <= settings->max_batch : sizes_after(settings, batch - 1) == batch;
 }
 
 /* Adds the last reason, finds the first that is new, and frees those of the search before. */

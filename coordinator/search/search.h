@@ -14,4 +14,12 @@ void search_plan(const struct search_settings *settings, const struct points *po
                  struct search_plan *plan);
 void search_plan_free(struct search_plan *plan);
 
+/* Whether the settings let `auto` count a point of this size. */
+bool search_allows(const struct search_settings *settings, int64_t batch);
+
+/* The role of a surplus point once it counts. */
+static inline enum point_role search_role_of(const struct point *point) {
+    return point->stage >= STAGE_SUSTAIN ? ROLE_CONFIRM : ROLE_SEARCH;
+}
+
 #endif

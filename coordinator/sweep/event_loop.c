@@ -5,6 +5,7 @@
 
 #include "common/util/clock.h"
 #include "common/util/log.h"
+#include "coordinator/sweep/replaced.h"
 #include "coordinator/sweep/result_handler.h"
 #include "coordinator/sweep/task_log.h"
 
@@ -14,6 +15,7 @@ static const double SIGNAL_GRACE_S = 2;
 struct pass {
     struct event_loop *loop;
     struct error *error; /* once it is set, no more tasks start */
+    const struct plan *plan;
     struct schedule *schedule;
     struct result_handler handler;
     int64_t task_offset;        /* each schedule numbers its tasks from the start again */
@@ -29,9 +31,11 @@ static void on_start(void *context, const struct scheduled_task *scheduled) {
     struct event_loop *loop = pass->loop;
     loop->last_task = pass->task_offset + scheduled->number;
     task_log_start(loop->recorder, scheduled);
-    vec_push(&pass->unsent,
-             (struct message){MESSAGE_TASK, scheduled->members.at[0], loop->last_task,
-                              .task = task_builder_build(&loop->builder, scheduled)});
+    struct task *task = task_builder_build(&loop->builder, scheduled);
+    if (isfinite(loop->deadline))
+        task->time_left_s = loop->deadline - clock_now();
+    vec_push(&pass->unsent, (struct message){MESSAGE_TASK, scheduled->members.at[0],
+                                             loop->last_task, .task = task});
 }
 
 static void on_cancel(void *context, const struct scheduled_task *scheduled) {
@@ -100,7 +104,7 @@ static void open_schedule(struct pass *pass, const struct plan *plan, enum need 
     }
     for (size_t i = 0; i < plan->count; i++) {
         struct curve_plan *planned = plan->at[i];
-        if (planned->need != need)
+        if (planned->need != need || planned->source->changed_file)
             continue;
         struct curve_settings settings = curve_plan_settings(planned);
         const struct points none = {0};
@@ -135,6 +139,10 @@ static void take_result(struct pass *pass, struct message message) {
     if (!scheduled || scheduled->members.at[0] != message.rank ||
         pass->task_offset + scheduled->number != message.number)
         return;
+    const struct curve_plan *planned = scheduled->owner;
+    if (replaced_check(pass->plan, planned->source, pass->schedule))
+        while (message.result->points.count)
+            record_free(&point_type, message.result->points.at[--message.result->points.count]);
     const struct device *device = device_of(pass, message.rank);
     const char *unwritable = message.result->unwritable;
     if (!*unwritable) {
@@ -182,7 +190,7 @@ static bool is_over(struct pass *pass, double *end) {
 
 void event_loop_run(struct event_loop *loop, const struct plan *plan, enum need need,
                     struct error *error) {
-    struct pass pass = {loop, error, .task_offset = loop->last_task,
+    struct pass pass = {loop, error, plan, .task_offset = loop->last_task,
                         .handler = {loop->assignment, loop->recorder, .meter = loop->meter}};
     open_schedule(&pass, plan, need);
     double end = loop->deadline;

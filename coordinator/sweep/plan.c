@@ -9,7 +9,7 @@
 /* One model, variant and GPU count on one class, or on one device of it. */
 struct slot {
     const struct spec_model *model;
-    struct hash content;
+    struct source *source;
     enum curve_kind kind;
     const char *variant;
     int64_t gpus;
@@ -34,19 +34,40 @@ static const struct runtime_info *runtime_of(const struct plan *plan, const stru
                : assignment_runtime(plan->inputs.assignment, slot->device_class, backend);
 }
 
+const char *plan_runtime_versions(const struct plan *plan, const struct curve_plan *planned) {
+    struct slot slot = {.model = planned->model, .device_class = planned->device_class};
+    const struct runtime_info *runtime = runtime_of(plan, &slot, planned->curve->backend);
+    return runtime ? runtime->versions : "null";
+}
+
 /* A resumed run finds stored curves by this hash, so its inputs and their format cannot change. */
-static void set_setup_hash(const struct plan *plan, const struct slot *slot, struct curve *curve) {
-    char *identity = curve_identity(curve);
-    const struct runtime_info *runtime = runtime_of(plan, slot, curve->backend);
-    struct hash setup = hash_format("%s %s %s %s %s", identity, slot->content.hex,
-                                    spec_hash_settings(slot->model, slot->variant).hex,
-                                    class_of(plan, slot->device_class)->driver,
-                                    runtime ? runtime->versions : "null");
-    record_set_text(&curve->content, slot->content.hex);
-    record_set_text(&curve->setup, setup.hex);
-    record_set_text(&curve->cache, setup.hex);
-    curve_set_versions(curve, "");
+static struct hash hash_setup(const struct plan *plan, const struct curve_plan *planned,
+                              struct hash content, struct hash settings) {
+    char *identity = curve_identity(planned->curve);
+    struct hash setup = hash_format("%s %s %s %s %s", identity, content.hex, settings.hex,
+                                    class_of(plan, planned->device_class)->driver,
+                                    plan_runtime_versions(plan, planned));
     free(identity);
+    return setup;
+}
+
+struct hash plan_released_setup(const struct plan *plan, const struct curve_plan *planned,
+                                const struct spec_model *stored) {
+    return hash_setup(plan, planned, planned->source->content.released,
+                      fingerprint_released(planned->model, stored, planned->curve->variant));
+}
+
+/* What a probe compiles does not depend on the way of sampling, so the cache leaves that out. */
+static void set_hashes(const struct plan *plan, struct curve_plan *planned) {
+    struct curve *curve = planned->curve;
+    struct hash content = planned->source->content.hash;
+    struct hash cache =
+        hash_setup(plan, planned, content, fingerprint_build(planned->model, curve->variant));
+    planned->setup = hash_format("%s %s", cache.hex, fingerprint_sampling(planned->model).hex);
+    record_set_text(&curve->content, content.hex);
+    record_set_text(&curve->setup, planned->setup.hex);
+    record_set_text(&curve->cache, cache.hex);
+    curve_set_versions(curve, "");
 }
 
 static struct curve *new_curve(const struct plan *plan, const struct slot *slot, size_t backend) {
@@ -75,7 +96,6 @@ static struct curve *new_curve(const struct plan *plan, const struct slot *slot,
     curve->rtol = model->tolerance.rtol;
     curve->error_limit = model->tolerance.error;
     curve->planned = clock_wall();
-    set_setup_hash(plan, slot, curve);
     free(settings);
     cJSON_Delete(entry);
     return curve;
@@ -86,12 +106,14 @@ static struct curve_plan *add_planned(struct plan *plan, const struct slot *slot
     struct curve_plan *planned = memory_new(1, sizeof *planned);
     *planned = (struct curve_plan){.curve = new_curve(plan, slot, backend),
                                    .model = slot->model,
+                                   .source = slot->source,
                                    .device_class = slot->device_class,
                                    .worker = slot->worker,
                                    .group = group,
                                    .need = NEED_MEASURING,
                                    .on_gpu = class_of(plan, slot->device_class)->kind == DEVICE_GPU,
                                    .smoke = plan->inputs.smoke};
+    set_hashes(plan, planned);
     vec_push(plan, planned);
     return planned;
 }
@@ -166,11 +188,11 @@ static size_t first_fitting_backend(const struct plan *plan, const struct slot *
 /* A model that no backend can run gets one failed curve, so that the report still shows it. */
 static void plan_slot(struct plan *plan, const struct slot *slot) {
     const struct spec_model *model = slot->model;
-    size_t group = plan->count;
+    size_t group = plan->groups++, before = plan->count;
     bool named = model->backends_named && slot->kind == CURVE_SWEEP;
     for (size_t i = 0; i < model->backends.count; i++)
         plan_backend(plan, slot, i, group, named);
-    if (plan->count == group && !named && slot->kind == CURVE_SWEEP)
+    if (plan->count == before && !named && slot->kind == CURVE_SWEEP)
         plan_backend(plan, slot, first_fitting_backend(plan, slot), group, true);
 }
 
@@ -185,10 +207,18 @@ static void plan_variants(struct plan *plan, struct slot *slot) {
     }
 }
 
-static void plan_model(struct plan *plan, const struct spec_model *model, struct error *error) {
-    struct slot slot = {.model = model, .kind = CURVE_SWEEP, .worker = ANY_RANK};
-    if (!spec_hash_content(plan->inputs.spec, model, &slot.content, error))
-        return;
+static struct source *add_source(struct plan *plan, const struct spec_model *model,
+                                 struct error *error) {
+    struct source *source = memory_new(1, sizeof *source);
+    source->model = model;
+    vec_push(&plan->sources, source);
+    return content_read(&source->content, model, plan->inputs.spec->file_cache, error) ? source
+                                                                                       : NULL;
+}
+
+static void plan_model(struct plan *plan, struct source *source) {
+    const struct spec_model *model = source->model;
+    struct slot slot = {model, source, CURVE_SWEEP, .worker = ANY_RANK};
     bool runs = false;
     for (; slot.device_class < plan->inputs.assignment->classes.count; slot.device_class++) {
         const struct device_class *members = class_of(plan, slot.device_class);
@@ -205,8 +235,32 @@ static void plan_model(struct plan *plan, const struct spec_model *model, struct
 }
 
 void plan_models(struct plan *plan, struct error *error) {
-    for (size_t i = 0; i < plan->inputs.spec->models.count && !error->status; i++)
-        plan_model(plan, &plan->inputs.spec->models.at[i], error);
+    for (size_t i = 0; i < plan->inputs.spec->models.count; i++) {
+        struct source *source = add_source(plan, &plan->inputs.spec->models.at[i], error);
+        if (!source)
+            return;
+        source->watched = !plan->inputs.smoke;
+        plan_model(plan, source);
+    }
+}
+
+static void curve_plan_free(struct curve_plan *planned) {
+    if (!planned->in_results)
+        record_free(&curve_type, planned->curve);
+    free(planned->loaded_versions);
+    free(planned);
+}
+
+void plan_again(struct plan *plan, struct source *source) {
+    size_t kept = 0;
+    for (size_t i = 0; i < plan->count; i++) {
+        if (plan->at[i]->source == source)
+            curve_plan_free(plan->at[i]);
+        else
+            plan->at[kept++] = plan->at[i];
+    }
+    plan->count = kept;
+    plan_model(plan, source);
 }
 
 bool plan_canaries(struct plan *plan, int rank, struct error *error) {
@@ -217,7 +271,7 @@ bool plan_canaries(struct plan *plan, int rank, struct error *error) {
                         .worker = rank};
     for (size_t i = 0; i < spec->canaries.count; i++) {
         slot.model = &spec->canaries.at[i];
-        if (!spec_hash_content(spec, slot.model, &slot.content, error))
+        if (!(slot.source = add_source(plan, slot.model, error)))
             return false;
         if (spec_runs_on(slot.model, device->device_class) &&
             (spec->canary_named || device->kind == DEVICE_GPU))
@@ -226,12 +280,20 @@ bool plan_canaries(struct plan *plan, int rank, struct error *error) {
     return true;
 }
 
+const char *plan_short_path(const struct plan *plan, const char *path) {
+    const char *folder = plan->inputs.spec->folder;
+    size_t length = strlen(folder);
+    return text_starts_with(path, folder) && path[length] == '/' ? path + length + 1 : path;
+}
+
 void plan_free(struct plan *plan) {
-    for (size_t i = 0; i < plan->count; i++) {
-        if (!plan->at[i]->in_results)
-            record_free(&curve_type, plan->at[i]->curve);
-        free(plan->at[i]);
+    for (size_t i = 0; i < plan->count; i++)
+        curve_plan_free(plan->at[i]);
+    for (size_t i = 0; i < plan->sources.count; i++) {
+        free(plan->sources.at[i]->content.files.at);
+        free(plan->sources.at[i]);
     }
+    free(plan->sources.at);
     free(plan->at);
     strings_free(&plan->not_installed);
 }
@@ -279,6 +341,7 @@ struct curve_settings curve_plan_settings(struct curve_plan *planned) {
                                      .min_batch = curve_plan_min_batch(planned),
                                      .max_batch = model->max_batch_size,
                                      .latency_budget_ms = model->latency_budget_ms,
+                                     .revised = planned->curve->revised,
                                      .turn = takes_turn ? planned->turn.stage : 0,
                                      .on_gpu = planned->on_gpu,
                                      .follows_goals =
@@ -307,4 +370,37 @@ struct curve_settings curve_plan_settings(struct curve_plan *planned) {
 bool curve_plan_is_unsupported(const struct curve_plan *planned, const struct point *point) {
     return point->flags & FLAG_UNSUPPORTED && point->flags & FLAG_AT_LOAD &&
            !planned->model->backends_named;
+}
+
+static const struct point *first_counted_point(const struct curve *curve, bool ran) {
+    for (size_t i = 0; i < curve->points.count; i++)
+        if (curve->points.at[i]->role != ROLE_SURPLUS && point_ran(curve->points.at[i]) == ran)
+            return curve->points.at[i];
+    return NULL;
+}
+
+static void explain_failure(const struct curve_plan *planned) {
+    struct curve *curve = planned->curve;
+    const struct point *failure = first_counted_point(curve, false);
+    if (!failure) {
+        record_set_textf(&curve->message,
+                         "none of its batch sizes can be split over %" PRId64 " devices",
+                         curve->gpus);
+        return;
+    }
+    record_set_text(&curve->message, failure->message);
+    if (failure->flags & FLAG_AT_LOAD && failure->status != POINT_OOM)
+        record_set_text(&curve->stop_reason,
+                        failure->flags & FLAG_UNSUPPORTED ? "unsupported" : "load_failed");
+    if (curve->kind == CURVE_SWEEP && curve_plan_is_unsupported(planned, failure))
+        curve->kind = CURVE_LEFT_OUT;
+}
+
+void curve_plan_end(struct curve_plan *planned, const char *stop_reason) {
+    struct curve *curve = planned->curve;
+    bool ran = first_counted_point(curve, true) != NULL;
+    curve->status = ran ? CURVE_COMPLETE : CURVE_FAILED;
+    record_set_text(&curve->stop_reason, ran && curve->fixed_batch ? "fixed_batch" : stop_reason);
+    if (!ran)
+        explain_failure(planned);
 }

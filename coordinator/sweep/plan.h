@@ -19,18 +19,31 @@ struct turn {
     int rank;
 };
 
+/* A model and what its files hold. */
+struct source {
+    const struct spec_model *model;
+    struct content content;
+    /* See replaced.h. */
+    bool watched;
+    const char *changed_file; /* while the content is out of date */
+    int changes;
+};
+
 /* One curve that the run is asked for. The pointers are borrowed, except for a curve that is not
  * yet in the results. */
 struct curve_plan {
     struct curve *curve;
     const struct spec_model *model;
+    struct source *source;
+    struct hash setup; /* as it is hashed today; a stored curve may have the first releases' */
     size_t device_class;
     int worker;   /* the rank that must measure it, or ANY_RANK */
     size_t group; /* the same for curves that differ only in backend */
     enum need need;
     struct turn turn; /* for NEED_TURN */
     bool on_gpu, smoke;
-    bool in_results;
+    bool in_results, resumed;
+    char *loaded_versions;     /* owned; NULL unless the model has loaded for NEED_VERIFYING */
     struct curve_state *state; /* while it is in a schedule */
     int64_t only_batch;        /* for a fixed batch axis or a verification */
 };
@@ -47,6 +60,9 @@ struct curve_settings curve_plan_settings(struct curve_plan *planned);
 /* Whether the point shows that a default backend cannot load this model, which is no failure. */
 bool curve_plan_is_unsupported(const struct curve_plan *planned, const struct point *point);
 
+/* Sets the curve's status, stop reason and message, for a search that has ended. */
+void curve_plan_end(struct curve_plan *planned, const char *stop_reason);
+
 /* The pointers are borrowed. */
 struct plan_inputs {
     const struct spec *spec;
@@ -60,6 +76,8 @@ struct plan {
     struct plan_inputs inputs;
     struct curve_plan **at;
     size_t count, capacity;
+    VEC(struct source *) sources;
+    size_t groups;
     struct strings not_installed; /* default backends that were left out */
 };
 
@@ -67,6 +85,19 @@ struct plan {
  * be read. */
 void plan_models(struct plan *plan, struct error *error);
 bool plan_canaries(struct plan *plan, int rank, struct error *error);
+
+/* Replaces the source's entries, after its content has been read again. */
+void plan_again(struct plan *plan, struct source *source);
+
+/* The installed runtime's versions, as JSON; "null" if the model brings its own. */
+const char *plan_runtime_versions(const struct plan *plan, const struct curve_plan *planned);
+
+/* The setup hash that the first releases gave the entry, had it the search settings of `stored`. */
+struct hash plan_released_setup(const struct plan *plan, const struct curve_plan *planned,
+                                const struct spec_model *stored);
+
+/* The end of the path, from the spec's folder on. */
+const char *plan_short_path(const struct plan *plan, const char *path);
 
 void plan_free(struct plan *plan);
 

@@ -78,7 +78,8 @@ static bool repeats_first_failure(const struct curve *curve, const struct point 
 
 void progress_point(struct progress_meter *meter, const struct curve_plan *planned,
                     const struct point *point) {
-    if (planned->need == NEED_VERIFYING && !point_ran(point))
+    if (planned->need == NEED_VERIFYING && !point_ran(point) &&
+        planned->curve->status != CURVE_FAILED)
         log_warning("%s; its stored points are kept", point->message);
     if (planned->need == NEED_VERIFYING || curve_plan_is_unsupported(planned, point))
         return;

@@ -6,7 +6,6 @@
 #include "common/util/log.h"
 #include "coordinator/analysis/finalize.h"
 #include "coordinator/search/strategy.h"
-#include "coordinator/sweep/resume.h"
 #include "coordinator/sweep/task_log.h"
 
 /* The batch at which each member of a gang has this share. */
@@ -40,7 +39,8 @@ static bool take_load(struct result_handler *handler, struct curve_plan *planned
                       const struct reply *load) {
     struct curve *curve = planned->curve;
     if (planned->need == NEED_VERIFYING) {
-        resume_verify(planned, load->versions, handler->recorder);
+        free(planned->loaded_versions);
+        planned->loaded_versions = text_copy(load->versions);
         return false;
     }
     if (!*curve->versions)
@@ -149,41 +149,13 @@ void result_handler_take(struct result_handler *handler, struct schedule *schedu
     schedule_replan(schedule, planned->state);
 }
 
-static const struct point *first_counted_point(const struct curve *curve, bool ran) {
-    for (size_t i = 0; i < curve->points.count; i++)
-        if (curve->points.at[i]->role != ROLE_SURPLUS && point_ran(curve->points.at[i]) == ran)
-            return curve->points.at[i];
-    return NULL;
-}
-
-static void explain_failure(const struct curve_plan *planned) {
-    struct curve *curve = planned->curve;
-    const struct point *failure = first_counted_point(curve, false);
-    if (!failure) {
-        record_set_textf(&curve->message,
-                         "none of its batch sizes can be split over %" PRId64 " devices",
-                         curve->gpus);
-        return;
-    }
-    record_set_text(&curve->message, failure->message);
-    if (failure->flags & FLAG_AT_LOAD && failure->status != POINT_OOM)
-        record_set_text(&curve->stop_reason,
-                        failure->flags & FLAG_UNSUPPORTED ? "unsupported" : "load_failed");
-    if (curve->kind == CURVE_SWEEP && curve_plan_is_unsupported(planned, failure))
-        curve->kind = CURVE_LEFT_OUT;
-}
-
 void result_handler_end_curve(struct result_handler *handler, struct curve_plan *planned,
                               const char *stop_reason) {
     struct curve *curve = planned->curve;
     if (planned->need != NEED_MEASURING || !stop_reason)
         return;
-    bool ran = first_counted_point(curve, true) != NULL;
     planned->need = NEED_NOTHING;
-    curve->status = ran ? CURVE_COMPLETE : CURVE_FAILED;
-    record_set_text(&curve->stop_reason, ran && curve->fixed_batch ? "fixed_batch" : stop_reason);
-    if (!ran)
-        explain_failure(planned);
+    curve_plan_end(planned, stop_reason);
     recorder_update(handler->recorder, &curve_type, curve);
     progress_curve(handler->meter, curve);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <signal.h>
 
+#include "common/util/child.h"
 #include "common/util/clock.h"
 #include "common/util/file.h"
 #include "common/util/log.h"
@@ -11,6 +12,8 @@
 #include "coordinator/sweep/canary.h"
 #include "coordinator/sweep/deadline.h"
 #include "coordinator/sweep/handshake.h"
+#include "coordinator/sweep/replaced.h"
+#include "coordinator/sweep/revisit.h"
 #include "coordinator/sweep/task_log.h"
 #include "coordinator/sweep/turns.h"
 
@@ -30,6 +33,7 @@ struct sweep {
     struct recorder recorder;
     struct progress_meter meter;
     struct event_loop loop;
+    struct resume resume;
 };
 
 static void check_output(struct sweep *sweep) {
@@ -73,17 +77,12 @@ static void record_start(struct sweep *sweep) {
 }
 
 static void match_stored_curves(struct sweep *sweep) {
-    resume_plan(&sweep->plan, sweep->options->resume, &sweep->recorder, &sweep->meter,
-                sweep->error);
+    resume_plan(&sweep->resume, sweep->error);
 }
 
 static void verify_runtimes(struct sweep *sweep) {
     event_loop_run(&sweep->loop, &sweep->plan, NEED_VERIFYING, sweep->error);
-    for (size_t i = 0; i < sweep->plan.count; i++) {
-        struct curve_plan *planned = sweep->plan.at[i];
-        if (planned->need == NEED_VERIFYING)
-            planned->need = planned->curve->status == CURVE_PARTIAL ? NEED_MEASURING : NEED_NOTHING;
-    }
+    resume_after_loading(&sweep->resume);
 }
 
 static void test_devices(struct sweep *sweep) {
@@ -94,10 +93,21 @@ static void measure(struct sweep *sweep) {
     size_t open = 0;
     for (size_t i = 0; i < sweep->plan.count; i++)
         open += sweep->plan.at[i]->need == NEED_MEASURING;
-    sweep->meter.curves_total = open;
+    sweep->meter.curves_total = sweep->meter.curves_done + open;
     if (open)
         log_info("Sweeping %zu curve%s", open, text_plural(open));
     event_loop_run(&sweep->loop, &sweep->plan, NEED_MEASURING, sweep->error);
+}
+
+static void measure_replaced_models(struct sweep *sweep) {
+    while (!sweep->error->status) {
+        heartbeat_pause(sweep->heartbeat);
+        if (!replaced_plan_again(&sweep->plan))
+            return;
+        match_stored_curves(sweep);
+        verify_runtimes(sweep);
+        measure(sweep);
+    }
 }
 
 /* Curves that are still open lacked workers. If some were lost, a restart may finish the curves, so
@@ -213,6 +223,7 @@ static const struct {
     {"verify stored curves' runtimes", verify_runtimes, false},
     {"test devices with the canary", test_devices, false},
     {"measure", measure, false},
+    {"measure models whose files have changed", measure_replaced_models, false},
     {"look for unfinished curves", explain_unfinished, false},
     {"rank close backends", rank_close_curves, false},
     {"stop the workers", stop_workers, true},
@@ -241,6 +252,8 @@ static struct run *new_run(const struct spec *spec, char *const *argv, int ranks
     record_set_text(&run->folder, spec->folder);
     record_set_text(&run->spec, spec_text);
     record_set_text(&run->slurm_job, getenv("SLURM_JOB_ID"));
+    record_set_json(&run->environment, revisit_environment());
+    run->slurm_restarts = (int64_t)fmin(fmax(environment_number("SLURM_RESTART_COUNT"), 0), 1e9);
     run->started = clock_wall();
     run->ranks = ranks;
     free(spec_text);
@@ -263,6 +276,8 @@ enum status sweep_run(struct heartbeat *heartbeat, const struct spec *spec,
     sweep.recorder = (struct recorder){.results = &outcome->results, .run = run};
     sweep.plan.inputs = (struct plan_inputs){spec, &sweep.assignment, run->id, !options->output};
     sweep.meter.on_terminal = log_is_terminal();
+    sweep.resume = (struct resume){options->resume, &sweep.plan, &sweep.recorder, &sweep.meter,
+                                   options->tasks.cache_dir};
     sweep.loop = (struct event_loop){
         heartbeat,
         &sweep.assignment,

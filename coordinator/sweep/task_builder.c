@@ -42,7 +42,8 @@ static void set_measure(const struct scheduled_task *scheduled, struct task *tas
 static void set_members(const struct scheduled_task *scheduled, struct task *task) {
     const struct curve_plan *planned = scheduled->owner;
     struct text id = {0};
-    text_add(&id, planned->curve->id);
+    /* A probe that was loaded while the files changed must not be used again. */
+    text_addf(&id, "%s/%d", planned->curve->id, planned->source->changes);
     for (size_t i = 0; i < scheduled->members.count; i++) {
         vec_push(&task->members, scheduled->members.at[i]);
         text_addf(&id, " %d", scheduled->members.at[i]);

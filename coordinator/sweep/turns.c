@@ -80,7 +80,7 @@ void turns_take(struct event_loop *loop, const struct plan *plan, struct error *
         struct curve *curve = plan->at[i]->curve;
         vec_push(&curves, curve);
         if (curve->status == CURVE_COMPLETE && curve_plan_is_auto(plan->at[i]) &&
-            (text_equal(curve->run, loop->recorder->run->id) || resume_has_rounds(curve)))
+            (text_equal(curve->run, loop->recorder->run->id) || !resume_is_final(curve)))
             map_put(&pass.plans, curve->id, plan->at[i]);
     }
     /* A backend whose outputs differ from the others' is no contender. */

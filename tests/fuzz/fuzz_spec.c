@@ -26,7 +26,7 @@ static void check_model(const struct spec_model *model) {
         fuzz_require(model->batch_sizes.at[i] > (i ? model->batch_sizes.at[i - 1] : 0),
                      "batch sizes ascend");
     cJSON_Delete(spec_probe_entry(model, model->variants.at[0]));
-    spec_hash_settings(model, model->variants.at[0]);
+    fingerprint_build(model, model->variants.at[0]);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {

@@ -15,7 +15,8 @@ MAX_RANKS = 3
 
 MODELS = [
     model("climb", {"search": "saturation"}, point_s=0.02),
-    model("fit", {"search": "till_oom"}, capacity=100, point_s=0.01),
+    # With fewer ranks its share of the memory would grow, and its `oom` be rightly tried again.
+    model("fit", {"search": "till_oom", "memory_limit_mb": 4096}, capacity=100, point_s=0.01),
     model("every", {"batch_sizes": list(range(1, 25))}, point_s=0.02),
     model("broken", {"max_batch_size": 16}, faults=[{"do": "failed", "batch": 8}]),
 ]

@@ -18,6 +18,8 @@ DOUBLED = ["list-gpus", "probe-cpu", "probe-cuda", "probe-onnx", "python/probe.p
 FIRST_ROUND = 8  # the stage from which `auto` looks for drift, which the release did not
 FREE_TEXT = {"message", "cause", "detail"}
 ADDED = {"output_error", "output_rows_offset", "output_rows_count", "output_rows", "error_limit"}
+ADDED |= {"revised"}
+MEMORY_MIB = 24000  # no more than the fixture's machine had, or its `oom` points are tried again
 
 
 @pytest.fixture
@@ -44,10 +46,11 @@ def resume(folder, name):
     run = [folder.parent / "bin" / "batchsweep", "run", "spec.json", "-o", name]
     on_gpus = ["-n", "2", "env", "CUDA_VISIBLE_DEVICES=0,1", *run]
     on_cpus = ["-n", "2", "env", "BATCHSWEEP_DEVICE_CLASS=test-cpu", *run]
+    path = os.path.dirname(sys.executable) + ":" + os.environ["PATH"]
     done = subprocess.run(
         ["mpirun", "--oversubscribe", *on_gpus, ":", *on_cpus],
         cwd=folder,
-        env=environment({"PATH": os.path.dirname(sys.executable) + ":" + os.environ["PATH"]}),
+        env=environment({"PATH": path, "SLURM_MEM_PER_NODE": MEMORY_MIB}),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,

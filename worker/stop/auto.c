@@ -113,9 +113,7 @@ static struct decision verify(const struct point *point, const struct goal *goal
         overruns += point->samples.at[i] > goal->budget_ms;
     if (recommend_verifies(overruns, samples))
         return (struct decision){0};
-    /* The test is repeated after each block, so it takes 99.9% to give up early. */
-    if (samples >= RECOMMEND_MAX_VERIFYING ||
-        (overruns >= GOAL_FEW_SAMPLES && stats_binomial_cdf(overruns - 1, samples, 0.01) > 0.999))
+    if (recommend_refutes(overruns, samples))
         return (struct decision){.reason = "over_budget"};
     double missing = RECOMMEND_VERIFYING_SAMPLES - samples;
     size_t block = next_block(point->samples.count);

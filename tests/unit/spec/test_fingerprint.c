@@ -12,12 +12,16 @@ static struct spec read_one(const char *keys) {
 /* Of the first variant of a model with these keys. */
 static struct hash fingerprint(const char *keys) {
     struct spec spec = read_one(keys);
-    struct hash content;
+    const struct spec_model *model = spec.models.at;
+    struct content content = {0};
     struct error error = {0};
-    assert_true(spec_hash_content(&spec, spec.models.at, &content, &error));
-    struct hash settings = spec_hash_settings(spec.models.at, spec.models.at[0].variants.at[0]);
+    assert_true(content_read(&content, model, spec.file_cache, &error));
+    struct hash hash = hash_format("%s %s %s", content.hash.hex,
+                                   fingerprint_build(model, model->variants.at[0]).hex,
+                                   fingerprint_sampling(model).hex);
+    free(content.files.at);
     spec_free(&spec);
-    return hash_format("%s %s", content.hex, settings.hex);
+    return hash;
 }
 
 static bool same(const char *keys, const char *other) {
@@ -44,12 +48,10 @@ UNIT_TEST(spelling_and_what_cannot_change_a_result_play_no_part) {
 }
 
 UNIT_TEST(each_setting_that_can_change_a_result_counts) {
-    static const char *const changes[] = {
-        "'dtype':'fp16'",          "'dims':{'s':2}",      "'batch_dim':1",
-        "'constants':{'x':[1,2]}", "'batch_sizes':[1]",   "'max_batch_size':8",
-        "'measure':'num_steps'",   "'search':'all'",      "'latency_budget_ms':1",
-        "'options':{'a':1}",       "'launcher':['env']",  "'tolerance':false",
-        "'tolerance':{'atol':1}",  "'memory_limit_mb':9", "'unpack':'a:g'"};
+    static const char *const changes[] = {"'dtype':'fp16'",        "'dims':{'s':2}",
+                                          "'batch_dim':1",         "'constants':{'x':[1,2]}",
+                                          "'measure':'num_steps'", "'options':{'a':1}",
+                                          "'launcher':['env']",    "'unpack':'a:g'"};
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
         char *keys = text_format("'python':'a:f',%s", changes[i]);
         if (same("'python':'a:f'", keys))
@@ -59,6 +61,11 @@ UNIT_TEST(each_setting_that_can_change_a_result_counts) {
     assert_false(same("'python':'a:f'", "'python':'b:f'"));
     assert_false(same(BMM, "'bmm':{'m':3,'k':2,'n':1}"));
     assert_false(same("'command':['true','-a']", "'command':['true','-b']"));
+}
+
+UNIT_TEST(what_only_chooses_or_judges_points_plays_no_part) {
+    assert_true(same(BMM, BMM ",'batch_sizes':[1],'max_batch_size':8,'search':'all',"
+                              "'latency_budget_ms':1,'tolerance':{'atol':1},'memory_limit_mb':9"));
 }
 
 UNIT_TEST(where_files_lie_plays_no_part) {
@@ -82,6 +89,12 @@ UNIT_TEST(a_models_files_count_and_its_outputs_do_not) {
     assert_true(depends_on("'command':['./p'],'launcher':['env']", "p"));
     assert_true(depends_on("'command':['true','--log=x','w.bin']", "w.bin"));
     assert_true(depends_on("'command':['true','--weights=w.bin']", "w.bin"));
+    assert_true(depends_on("'command':['true','--state-dict','w.pt']", "w.pt"));
+    assert_true(depends_on("'command':['true','--load_state=w.ckpt']", "w.ckpt"));
+    assert_true(depends_on("'command':['true','--prompts','p.jsonl']", "p.jsonl"));
+    assert_true(depends_on("'command':['true','--vocab=v.txt']", "v.txt"));
+    assert_false(depends_on("'command':['true','--prompt-log','p.jsonl']", "p.jsonl"));
+    assert_false(depends_on("'command':['true','--out-model','w.pt']", "w.pt"));
     assert_false(depends_on("'command':['true','calls.log']", "calls.log"));
     assert_false(depends_on("'command':['true','--trace-file','t.bin']", "t.bin"));
     assert_false(depends_on("'command':['true','--output=o.bin']", "o.bin"));
@@ -117,6 +130,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spelling_and_what_cannot_change_a_result_play_no_part),
         cmocka_unit_test(each_setting_that_can_change_a_result_counts),
+        cmocka_unit_test(what_only_chooses_or_judges_points_plays_no_part),
         cmocka_unit_test(where_files_lie_plays_no_part),
         cmocka_unit_test(a_models_files_count_and_its_outputs_do_not),
         cmocka_unit_test(external_weights_count),

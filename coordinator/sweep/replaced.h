@@ -1,0 +1,16 @@
+/* Models whose files are replaced during a run. A point counts only for the content that it ran on,
+ * so the files are looked at before each result is taken. After a change, the model's running tasks
+ * are dropped, and its curves are planned again for the new content. */
+#ifndef BATCHSWEEP_SWEEP_REPLACED_H
+#define BATCHSWEEP_SWEEP_REPLACED_H
+
+#include "coordinator/sweep/plan.h"
+
+/* Whether the source's files may have changed. If so, its curves leave the schedule. */
+bool replaced_check(const struct plan *plan, struct source *source, struct schedule *schedule);
+
+/* Between two passes: gives such models new entries, which are not yet in the results. Returns
+ * whether there are any. */
+bool replaced_plan_again(struct plan *plan);
+
+#endif
