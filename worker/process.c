@@ -17,8 +17,8 @@
 #include "common/util/file.h"
 #include "common/util/memory.h"
 
-/* A probe that is stuck in a driver cannot be killed, and must not hold up its worker for ever. */
-static const double KILL_TIMEOUT_S = 20;
+/* A probe that closes its socket is usually about to exit, and its exit status will say why. */
+static const double CLOSED_GRACE_S = 1;
 
 static void close_fd(int *fd) {
     if (*fd >= 0)
@@ -160,13 +160,21 @@ static bool is_unsent(const struct process *process) {
     return process->socket >= 0 && process->sent < process->request.length;
 }
 
+/* A launcher may close the descriptor unread, and leave it to the probe to connect. Any other close
+ * is the probe's own. */
+static void close_socket(struct process *process, bool request_was_read) {
+    close_fd(&process->socket);
+    if (request_was_read || process->listener < 0)
+        process->closed_at = clock_now();
+}
+
 static void send_some(struct process *process) {
     ssize_t put = send(process->socket, process->request.data + process->sent,
                        process->request.length - process->sent, MSG_NOSIGNAL | MSG_DONTWAIT);
     if (put >= 0)
         process->sent += (size_t)put;
     else if (errno != EAGAIN && errno != EINTR)
-        process->sent = process->request.length; /* the reaper's report will say why */
+        close_socket(process, false);
 }
 
 static void receive_some(struct process *process) {
@@ -176,7 +184,7 @@ static void receive_some(struct process *process) {
         text_add_bytes(&process->input, block, (size_t)got);
         stop_listening(process);
     } else if (got == 0 || (errno != EAGAIN && errno != EINTR)) {
-        close_fd(&process->socket);
+        close_socket(process, got == 0); /* with unread bytes it is ECONNRESET */
     }
 }
 
@@ -188,6 +196,7 @@ static void accept_probe(struct process *process) {
     stop_listening(process);
     process->socket = socket;
     process->sent = 0;
+    process->closed_at = 0;
 }
 
 static bool take_line(struct process *process, struct text *line) {
@@ -217,6 +226,8 @@ enum process_event process_wait(struct process *process, int other_fd, double se
         return PROCESS_LINE;
     if (is_unsent(process))
         send_some(process);
+    if (process->closed_at > 0 && clock_now() - process->closed_at > CLOSED_GRACE_S)
+        shutdown(process->control_fd, SHUT_WR); /* the reaper ends the probe, and reports */
     struct pollfd polled[] = {{process->socket, is_unsent(process) ? POLLIN | POLLOUT : POLLIN, 0},
                               {process->listener, POLLIN, 0},
                               {process->control_fd, POLLIN, 0},
@@ -251,8 +262,10 @@ void process_end(struct process *process, double grace_s) {
     bool ended = wait_for_reaper(process, grace_s);
     if (!ended) {
         shutdown(process->control_fd, SHUT_WR);
-        ended = wait_for_reaper(process, KILL_TIMEOUT_S);
+        ended = wait_for_reaper(process, PROCESS_KILL_TIMEOUT_S);
     }
+    if (!ended) /* it may be the reaper that is stuck, in writing the log */
+        kill(process->reaper, SIGKILL);
     waitpid(process->reaper, NULL, ended ? 0 : WNOHANG);
     release(process);
 }

@@ -9,7 +9,9 @@
 #include "worker/reaper/reaper.h"
 
 enum {
-    PROCESS_REPLY_LIMIT = 16 << 20
+    PROCESS_REPLY_LIMIT = 16 << 20,
+    /* A probe that is stuck in a driver cannot be killed, and must not hold up its worker. */
+    PROCESS_KILL_TIMEOUT_S = 20
 };
 
 /* The pointers are borrowed. */
@@ -27,6 +29,7 @@ struct process {
     int listener; /* for a probe whose launcher closed its descriptor; -1 after its first reply */
     struct text request, input;
     size_t sent, scanned;
+    double closed_at; /* when the probe closed its socket; 0 if it has not */
     struct reaper_report report;
 };
 

@@ -7,6 +7,7 @@
 #include "common/outputs/rows.h"
 #include "common/util/child.h"
 #include "common/util/json.h"
+#include "worker/reaper/reaper.h"
 
 /* From a picosecond to some thirty years, so that no statistic overflows. */
 static const double MIN_MS = 1e-9, MAX_MS = 1e12;
@@ -239,7 +240,9 @@ struct reply *reply_for_death(int wait_status, const char *tail) {
     const char *last = last_lines(tail, 1);
     last += strspn(last, " \t\r\n");
     int length = (int)strcspn(last, "\r\n");
-    char *end = child_describe_end(wait_status);
+    char *end = wait_status == REAPER_STILL_RUNNING
+                    ? text_copy("closed its socket without replying")
+                    : child_describe_end(wait_status);
     struct reply *reply = reply_failure(oom ? REPLY_OOM : REPLY_CRASHED, "probe %s%s%.*s", end,
                                         length ? " after printing: " : "", length, last);
     free(end);

@@ -36,7 +36,7 @@ static struct point *new_point(const struct gang *gang, int64_t batch) {
 
 /* A failure's message names the log, so the log must exist and mention the failure. */
 static void add_to_log(const char *path, const char *message) {
-    FILE *log = fopen(path, "ae");
+    FILE *log = log_tail_open(path);
     if (log) {
         fprintf(log, "batchsweep: %s\n", message);
         fclose(log);

@@ -94,6 +94,8 @@ class Probe:
             os.killpg(0, signal.SIGKILL)
         elif action == "exit":
             sys.exit(fault["text"])
+        elif action == "close":
+            os.close(3)
         elif action == "dawdle":
             time.sleep(fault["seconds"])
         elif action == "noise":
@@ -103,7 +105,7 @@ class Probe:
             self.record({"op": "child", "child": child.pid})
         elif action in ("kill_rank", "freeze_rank"):
             os.kill(self.rank_pid, signal.SIGKILL if action == "kill_rank" else signal.SIGSTOP)
-        if action in ("hang", "kill_rank", "freeze_rank"):
+        if action in ("hang", "close", "kill_rank", "freeze_rank"):
             time.sleep(600)
         if action in ("oom", "failed", "unsupported"):
             return json.dumps({"ok": False, "error": action, "message": f"double says {action}"})

@@ -1,5 +1,6 @@
 #include "worker/reaper/log_tail.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -15,6 +16,10 @@ static void keep_tail(struct log_tail *log, const char *bytes, size_t length) {
     log->length = kept + added;
 }
 
+FILE *log_tail_open(const char *path) {
+    return fdopen(open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666), "a");
+}
+
 bool log_tail_copy(struct log_tail *log, int fd) {
     char block[1 << 16];
     ssize_t got = read(fd, block, sizeof block);
@@ -22,7 +27,7 @@ bool log_tail_copy(struct log_tail *log, int fd) {
         return false;
     keep_tail(log, block, (size_t)got);
     if (!log->file)
-        log->file = fopen(log->path, "ae");
+        log->file = log_tail_open(log->path);
     if (log->file && ftell(log->file) < REAPER_LOG_LIMIT) {
         fwrite(block, 1, (size_t)got, log->file);
         fflush(log->file);

@@ -18,6 +18,9 @@ struct log_tail {
     char tail[REAPER_TAIL_SIZE];
 };
 
+/* Opens a log for appending, or gives NULL. It does not wait, as fopen would for a FIFO. */
+FILE *log_tail_open(const char *path);
+
 /* Reads once. False at the end of the output, or if a non-blocking fd has nothing to read. */
 bool log_tail_copy(struct log_tail *log, int fd);
 

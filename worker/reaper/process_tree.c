@@ -44,12 +44,16 @@ static void kill_children(void) {
     closedir(processes);
 }
 
-void process_tree_kill(void) {
+int process_tree_kill(pid_t child) {
+    int status, child_status = SIGKILL;
     /* A killed process's children become ours, even those in their own sessions, so repeat. */
-    for (pid_t reaped; (reaped = waitpid(-1, NULL, WNOHANG)) >= 0;) {
+    for (pid_t reaped; (reaped = waitpid(-1, &status, WNOHANG)) >= 0;) {
+        if (reaped == child)
+            child_status = status;
         if (reaped > 0)
             continue;
         kill_children();
         nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
     }
+    return child_status;
 }

@@ -8,7 +8,8 @@
 /* Whether `pid` is `root` or one of its descendants. */
 bool process_tree_contains(pid_t root, pid_t pid);
 
-/* Kills all descendants of this process, which must be a subreaper, and waits for them. */
-void process_tree_kill(void);
+/* Kills all descendants of this process, which must be a subreaper, and waits for them. Returns
+ * the wait status of `child`, or SIGKILL if it had been waited for already. */
+int process_tree_kill(pid_t child);
 
 #endif

@@ -56,6 +56,24 @@ static void offer_to_oom_killer(void) {
     }
 }
 
+/* Has the kernel send SIGKILL to the process group once the socket's other end is closed. */
+static void kill_on_hangup(int socket, pid_t group) {
+    fcntl(socket, F_SETOWN, -group);
+    fcntl(socket, F_SETSIG, SIGKILL);
+    fcntl(socket, F_SETFL, O_ASYNC);
+}
+
+/* PR_SET_PDEATHSIG reaches only a direct child, which may be a wrapper. So the reaper holds both
+ * ends of a socket pair, and whichever its death closes first ends the probe's whole group. */
+static void tie_group_to_reaper(pid_t probe) {
+    setpgid(probe, probe);
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0)
+        return;
+    kill_on_hangup(pair[0], probe);
+    kill_on_hangup(pair[1], probe);
+}
+
 _Noreturn static void exec_probe(char **argv, const struct reaper_limits *limits, int output) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setpgid(0, 0); /* a probe that kills its process group must not kill its reaper */
@@ -103,12 +121,14 @@ static int watch(pid_t probe, int output, struct log_tail *log) {
     struct pollfd polled[] = {
         {REAPER_CONTROL_FD, POLLIN, 0}, {signals, POLLIN, 0}, {output, POLLIN, 0}};
     while (poll(polled, 3, -1) >= 0 || errno == EINTR) {
-        if (polled[0].revents || (polled[1].revents && reap(signals, probe, &wait_status)))
+        if (polled[1].revents && reap(signals, probe, &wait_status))
+            return wait_status;
+        if (polled[0].revents)
             break;
         if (polled[2].revents && !log_tail_copy(log, output))
             polled[2].fd = -1;
     }
-    return wait_status;
+    return REAPER_STILL_RUNNING;
 }
 
 static void remove_socket(void) {
@@ -137,12 +157,16 @@ int main(int argc, char **argv) {
         return CANNOT_START;
     if (probe == 0)
         exec_probe(argv, &limits, output[1]);
+    tie_group_to_reaper(probe);
     close(output[1]);
     close(REAPER_PROBE_FD);
 
     struct log_tail log = {.path = argv[ARG_LOG]};
     struct reaper_report report = {.wait_status = watch(probe, output[0], &log)};
-    process_tree_kill();
+    /* A probe that was already exiting, which on a GPU takes seconds, still gives its status. */
+    int last_status = process_tree_kill(probe);
+    if (report.wait_status == REAPER_STILL_RUNNING && last_status != SIGKILL)
+        report.wait_status = last_status;
     fcntl(output[0], F_SETFL, O_NONBLOCK);
     while (log_tail_copy(&log, output[0]))
         continue;
