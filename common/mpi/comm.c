@@ -1,14 +1,14 @@
 #include "common/mpi/comm.h"
 
+#include <fcntl.h>
 #include <mpi.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "common/util/child.h"
 #include "common/util/clock.h"
 
-static const double EXIT_TIMEOUT_S = 30;
+static const double EXIT_TIMEOUT_S = 30, DRAIN_TIMEOUT_S = 10;
 
 /* A send or receive in progress. Receives do not block either, since a large message never
  * completes if its sender freezes. */
@@ -26,7 +26,10 @@ struct transfers {
 struct comm {
     bool launched;
     int rank, size;
+    FILE *output;
     struct transfers sending, receiving;
+    int64_t *sent; /* messages, by rank */
+    int64_t received;
 };
 
 /* The tasks of the srun that started this process, if one did. */
@@ -39,25 +42,38 @@ static double slurm_tasks(void) {
     return in_step ? environment_number("SLURM_NTASKS") : 0;
 }
 
+static FILE *set_stdout_aside(void) {
+    FILE *output = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "w");
+    if (output)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    return output ? output : stdout;
+}
+
 struct comm *comm_open(struct error *error) {
     struct comm *comm = memory_new(1, sizeof *comm);
-    comm->size = 1;
+    *comm = (struct comm){.size = 1, .output = stdout};
     comm->launched = getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK");
+    int thread_level = MPI_THREAD_FUNNELED;
     if (comm->launched) {
-        int provided;
-        MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+        comm->output = set_stdout_aside();
+        MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &thread_level);
         MPI_Comm_rank(MPI_COMM_WORLD, &comm->rank);
         MPI_Comm_size(MPI_COMM_WORLD, &comm->size);
     }
-    if (comm->size == 1 && slurm_tasks() > 1) {
+    comm->sent = memory_new((size_t)comm->size, sizeof *comm->sent);
+    if (thread_level < MPI_THREAD_FUNNELED)
+        error_record(error, STATUS_BAD_INPUT,
+                     "this MPI library allows no threads, and each rank needs a second one: use a "
+                     "build that provides MPI_THREAD_FUNNELED");
+    if (comm->size == 1 && slurm_tasks() > 1)
         error_record(error, STATUS_BAD_INPUT,
                      "Slurm started %.0f tasks, but MPI sees only one: use `srun --mpi=pmix` "
                      "(`srun --mpi=list` shows what this cluster has), or mpirun",
                      slurm_tasks());
-        comm_close(comm, STATUS_BAD_INPUT);
-        return NULL;
-    }
-    return comm;
+    if (!error->status)
+        return comm;
+    comm_close(comm, error->status);
+    return NULL;
 }
 
 int comm_rank(const struct comm *comm) {
@@ -66,6 +82,10 @@ int comm_rank(const struct comm *comm) {
 
 int comm_size(const struct comm *comm) {
     return comm->size;
+}
+
+FILE *comm_output(const struct comm *comm) {
+    return comm->output;
 }
 
 char *comm_library(void) {
@@ -98,6 +118,7 @@ void comm_send(struct comm *comm, struct message message) {
     MPI_Isend(transfer.bytes, (int)strlen(transfer.bytes), MPI_CHAR, message.rank,
               message_is_for_worker(&message), MPI_COMM_WORLD, &transfer.request);
     vec_push(&comm->sending, transfer);
+    comm->sent[message.rank]++;
 }
 
 static bool start_receiving(struct transfers *receiving) {
@@ -141,8 +162,10 @@ bool comm_receive(struct comm *comm, struct message *message) {
     forget_sent(&comm->sending);
     /* A failed MPI_Improbe reads the network, and only the next one sees what came. */
     for (int misses = 0; misses < 2; misses += !start_receiving(&comm->receiving))
-        if (take_received(&comm->receiving, message))
+        if (take_received(&comm->receiving, message)) {
+            comm->received++;
             return true;
+        }
     return false;
 }
 
@@ -166,16 +189,32 @@ static void free_transfers(struct transfers *transfers) {
     free(transfers->at);
 }
 
+/* MPI_Finalize requires that every message has been received, so the ranks add up how many were
+ * sent to each. A rank of an earlier release takes no part in that, hence the time-out. */
+static void drain(struct comm *comm) {
+    MPI_Request sum;
+    int64_t *addressed = &comm->sent[0];
+    MPI_Ireduce_scatter_block(MPI_IN_PLACE, addressed, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD,
+                              &sum);
+    for (double end = clock_now() + DRAIN_TIMEOUT_S; clock_now() < end; clock_sleep(1e-4)) {
+        for (struct message message; comm_receive(comm, &message);)
+            message_free(&message);
+        int summed;
+        MPI_Test(&sum, &summed, MPI_STATUS_IGNORE);
+        if (summed && comm->received == *addressed && !comm->sending.count)
+            return;
+    }
+}
+
 void comm_close(struct comm *comm, enum status status) {
     if (comm->launched) {
         start_exit_watchdog(status);
-        /* The last sends should complete, but a heartbeat to a finalizing rank may never do so. */
-        for (double end = clock_now() + 2; comm->sending.count && clock_now() < end;) {
-            forget_sent(&comm->sending);
-            clock_sleep(1e-4);
-        }
+        drain(comm);
         MPI_Finalize();
     }
+    if (comm->output != stdout)
+        fclose(comm->output);
+    free(comm->sent);
     free_transfers(&comm->sending);
     free_transfers(&comm->receiving);
     free(comm);

@@ -19,12 +19,14 @@ static enum status dispatch(int argc, char **argv, struct error *error) {
     return status;
 }
 
-/* Every rank gets the same command line, so only rank 0 reports a usage error. Under mpirun the
- * other ranks also exit with 0, or mpirun would kill rank 0 before it has printed the message. */
-static enum status report_error(const struct error *error) {
-    const char *mpi_rank = getenv("PMIX_RANK"),
+/* Every rank of a run gets the same command line, so only rank 0 reports a usage error. Under
+ * mpirun the other ranks also exit with 0, or mpirun would kill rank 0 before it has printed the
+ * message. The processes of any other command are independent, whatever started them. */
+static enum status report_error(const char *command, const struct error *error) {
+    const char *mpi_rank = getenv("PMIX_NAMESPACE") ? getenv("PMIX_RANK") : NULL,
                *rank = mpi_rank ? mpi_rank : getenv("SLURM_PROCID");
-    if (error->status != STATUS_BAD_INPUT || !rank || text_equal(rank, "0"))
+    if (error->status != STATUS_BAD_INPUT || !rank || text_equal(rank, "0") ||
+        !text_equal(command, "run"))
         return log_error(error);
     return mpi_rank ? STATUS_DONE : error->status;
 }
@@ -47,5 +49,5 @@ int main(int argc, char **argv) {
     }
     if (fflush(stdout) != 0 || ferror(stdout))
         error_set_write(&error, "cannot write the output: %s", strerror(errno));
-    return (int)(error.status ? report_error(&error) : status);
+    return (int)(error.status ? report_error(argv[1], &error) : status);
 }

@@ -66,16 +66,16 @@ static bool read_options(const struct arguments *arguments, double started,
 }
 
 static void print_outcome(const struct spec *spec, const struct sweep_outcome *outcome,
-                          enum format format) {
+                          enum format format, FILE *out) {
     if (spec->models.count) {
-        report_print_curves(outcome->curves.at, outcome->curves.count, format, stdout);
+        report_print_curves(outcome->curves.at, outcome->curves.count, format, out);
     } else {
         struct health health = {0};
         health_assess(&outcome->results, outcome->run->id, &health);
-        health_print(&health, format, stdout);
+        health_print(&health, format, out);
         health_free(&health);
     }
-    fflush(stdout);
+    fflush(out);
 }
 
 static void report_location(const struct sweep_options *options, struct error *error) {
@@ -106,7 +106,7 @@ static enum status sweep_in(const char *folder, const struct arguments *argument
     enum status status = sweep_run(heartbeat, spec, &options, outcome, error);
     if (outcome->run) {
         if (heartbeat->signal != SIGTERM) /* SIGKILL follows it within a second */
-            print_outcome(spec, outcome, format);
+            print_outcome(spec, outcome, format, comm_output(heartbeat->transport->comm));
         report_location(&options, error);
     }
     free(log_dir);

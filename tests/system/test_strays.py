@@ -1,11 +1,14 @@
 """Probes that linger, and what MPI and its launchers leave behind."""
 
+import json
 import os
+import re
 import signal
 import sys
 from pathlib import Path
 
 import pytest
+from harness import BUILD, batchsweep, need
 from sweeps import Sweep, counted, is_running, model, statuses, wait_until
 
 
@@ -52,3 +55,55 @@ def test_a_fifo_in_place_of_the_log_blocks_nobody(tmp_path):
     os.mkfifo(log)
     assert "blocked" not in sweep.run("--retry-failed", timeout=100).stderr
     assert statuses(sweep.curve()) == {1: "ok", 2: "failed"} and log.is_fifo()
+
+
+@pytest.mark.parametrize(
+    "args, env",
+    [
+        (["report", "nothing.h5"], {"PMIX_RANK": 1}),
+        (["status", "nothing.h5"], {"PMIX_RANK": 1, "PMIX_NAMESPACE": "job"}),
+        (["check", "nothing.json"], {"SLURM_PROCID": 1}),
+        (["nothing"], {"PMIX_RANK": 1, "PMIX_NAMESPACE": "job"}),
+        (["run", "--nothing"], {"PMIX_RANK": 1}),
+    ],
+)
+def test_a_launchers_variables_hide_no_error(tmp_path, args, env):
+    assert "nothing" in batchsweep(*args, cwd=tmp_path, env=env, status=2).stderr
+
+
+def behind_mpi_double(**variables):
+    return {
+        "LD_PRELOAD": BUILD / "doubles" / "libmpi_double.so",
+        "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
+        **variables,
+    }
+
+
+def test_every_message_is_received_and_mpi_prints_nothing_on_stdout(tmp_path):
+    sweep = Sweep(tmp_path, model(), batch_sizes=[4, 8], gpus=[1, 3])
+    done = sweep.run("--format=json", ranks=4, env=behind_mpi_double())
+    assert len(json.loads(done.stdout)["curves"]) == 2
+    counts = re.findall(r"sent (\d+) received (\d+)", done.stderr)
+    assert len(counts) == 4
+    assert sum(int(sent) for sent, _ in counts) == sum(int(received) for _, received in counts)
+
+
+def test_an_mpi_without_threads_is_refused(tmp_path):
+    env = behind_mpi_double(MPI_DOUBLE_NO_THREADS=1)
+    done = Sweep(tmp_path, model()).run(ranks=2, env=env, status=2)
+    assert done.stderr.count("MPI_THREAD_FUNNELED") == 1
+
+
+def test_the_real_ucx_finds_no_stray_message_and_leaves_the_json_whole(tmp_path):
+    need(list(Path("/usr/lib").glob("*/openmpi/lib/*/mca_pml_ucx.so")), "Open MPI lacks UCX")
+    ucx = {
+        "OMPI_MCA_pml": "ucx",
+        "OMPI_MCA_pml_ucx_tls": "any",
+        "OMPI_MCA_pml_ucx_devices": "any",
+        "UCX_TLS": "self,sm",
+        "UCX_NO_SUCH_SETTING": "makes it warn",
+    }
+    sweep = Sweep(tmp_path, model(), batch_sizes=[4, 8], gpus=[1, 3])
+    done = sweep.run("--format=json", ranks=4, env=ucx)
+    assert len(json.loads(done.stdout)["curves"]) == 2
+    assert "UCX_NO_SUCH_SETTING" in done.stderr and "was not matched" not in done.stderr
