@@ -41,7 +41,7 @@ static void gather_notes_and_warnings(struct gang *gang) {
 }
 
 /* The wait needs no time-out: each member has its own watchdog, and the coordinator cancels the
- * task if a member's rank falls silent. */
+ * task if a member falls silent or is blocked. */
 static const struct reply *call_members(struct gang *gang, struct call call, size_t members) {
     struct inbox *inbox = gang->self->inbox;
     inbox_expect_replies(inbox, members);

@@ -114,13 +114,21 @@ static double find_memory(void) {
     return granted_mb > 0 ? fmin(bytes, granted_mb * 0x1p20) : bytes;
 }
 
+/* How many GPUs CUDA_VISIBLE_DEVICES names; -1 if it is not set. */
+static int count_visible_gpus(void) {
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    if (!visible)
+        return -1;
+    int count = *visible && *visible != '-' && !text_equal(visible, "NoDevFiles");
+    for (; count && *visible; visible++)
+        count += *visible == ',';
+    return count;
+}
+
 static const char *find_given_gpus(void) {
     static const char *const slurm[] = {"SLURM_STEP_GPUS", "SLURM_JOB_GPUS"};
-    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    if (visible)
-        return *visible && *visible != '-' && !text_equal(visible, "NoDevFiles")
-                   ? "CUDA_VISIBLE_DEVICES"
-                   : NULL;
+    if (count_visible_gpus() > 0)
+        return "CUDA_VISIBLE_DEVICES";
     for (size_t i = 0; i < COUNT_OF(slurm); i++) {
         const char *value = getenv(slurm[i]);
         if (value && *value)
@@ -142,14 +150,21 @@ static void add_gpus(struct host_info *info) {
     }
     record_set_text(&info->driver, json_text(list, "driver", ""));
     record_set_text(&info->reason, json_text(list, "reason", "the driver lists none"));
+    info->driver_broken = json_flag(list, "broken", false);
     record_set_text(&info->given_gpus, find_given_gpus());
+    /* Many drivers show a process only one of its MIG instances. */
+    if (info->gpus.count && strncmp(info->gpus.at[0]->id, "MIG-", 4) != 0)
+        info->granted_gpus =
+            (int64_t)fmax(fmin(environment_number("SLURM_GPUS_ON_NODE"), count_visible_gpus()), 0);
     cJSON_Delete(list);
 }
 
-static void add_runtimes(struct host_info *info, const struct strings *backends) {
+static void add_runtimes(struct host_info *info, const struct strings *backends,
+                         struct channel *channel) {
     cJSON *known = cJSON_CreateObject(), *libraries = cJSON_CreateObject();
     for (size_t i = 0; i < backends->count; i++) {
         const struct backend *backend = backend_find(backends->at[i]);
+        channel_beat(channel, BACKEND_DESCRIBE_TIMEOUT_S);
         const cJSON *entry = backend ? backend_describe(backend, known) : NULL;
         const cJSON *versions = json_get(entry, "versions"), *version;
         struct runtime_info *runtime = record_new(&runtime_info_type);
@@ -167,7 +182,7 @@ static void add_runtimes(struct host_info *info, const struct strings *backends)
     cJSON_Delete(known);
 }
 
-struct host_info *host_info_gather(const struct host_query *query) {
+struct host_info *host_info_gather(const struct host_query *query, struct channel *channel) {
     char host[HOST_NAME_MAX + 1] = "", *cpu = find_cpu_name();
     gethostname(host, sizeof host - 1);
     struct host_info *info = record_new(&host_info_type);
@@ -177,12 +192,15 @@ struct host_info *host_info_gather(const struct host_query *query) {
     record_set_text(&info->cpu, cpu);
     info->memory_bytes = find_memory();
     find_cores(&info->core_cpus);
-    add_gpus(info);
+    channel_beat(channel, GPUS_DRIVER_TIMEOUT_S);
+    if (count_visible_gpus() != 0)
+        add_gpus(info);
     struct strings backends = {0};
-    strings_add_all(&backends, &query->backends);
+    if (info->gpus.count || !*info->given_gpus) /* runtimes may hang on a broken driver too */
+        strings_add_all(&backends, &query->backends);
     if (info->gpus.count)
         strings_add_all(&backends, &query->gpu_backends);
-    add_runtimes(info, &backends);
+    add_runtimes(info, &backends, channel);
     strings_free(&backends);
     free(cpu);
     return info;

@@ -4,6 +4,8 @@
 
 #include "common/util/clock.h"
 
+static const int IDLE_BEAT_MS = 200;
+
 static bool is_work(const struct message *message) {
     return message->type == MESSAGE_TASK || message->type == MESSAGE_CALL;
 }
@@ -11,8 +13,10 @@ static bool is_work(const struct message *message) {
 static struct message wait_for_message(struct inbox *inbox) {
     struct message message = inbox->next;
     inbox->next = (struct message){0};
-    while (!message.type && !queue_take(&inbox->channel->to_worker, &message))
-        poll(&(struct pollfd){inbox->channel->to_worker.fd, POLLIN, 0}, 1, -1);
+    while (!message.type && !queue_take(&inbox->channel->to_worker, &message)) {
+        channel_beat(inbox->channel, 0);
+        poll(&(struct pollfd){inbox->channel->to_worker.fd, POLLIN, 0}, 1, IDLE_BEAT_MS);
+    }
     return message;
 }
 
@@ -70,6 +74,7 @@ static void handle(struct inbox *inbox, struct message message) {
 }
 
 void inbox_check(struct inbox *inbox) {
+    channel_beat(inbox->channel, 0);
     struct message message;
     while (!inbox->next.type && queue_take(&inbox->channel->to_worker, &message))
         handle(inbox, message);

@@ -20,7 +20,8 @@ struct inbox {
 /* Waits for the next message that is not stale. A task or call becomes the current task. */
 struct message inbox_next(struct inbox *inbox);
 
-/* Handles the messages that have come during a task, without waiting. */
+/* Handles the messages that have come during a task, without waiting. Every wait during a task
+ * calls it often, which shows rank 0 that the worker is not blocked. */
 void inbox_check(struct inbox *inbox);
 
 /* Frees the replies, and starts to collect those to a new call. */

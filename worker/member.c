@@ -5,6 +5,7 @@
 
 #include "common/util/clock.h"
 #include "worker/check/check.h"
+#include "worker/gpus/gpu_list.h"
 #include "worker/launch.h"
 #include "worker/reply.h"
 #include "worker/telemetry/telemetry.h"
@@ -16,12 +17,16 @@ static const double BLOCK_GRACE_S = 1;
 
 void member_assign(struct member *member, const struct device *device) {
     member->device = record_copy(&device_type, device);
+    channel_beat(member->inbox->channel, GPUS_DRIVER_TIMEOUT_S);
     if (device->kind == DEVICE_GPU && device->state == DEVICE_WORKING)
         member->telemetry = telemetry_open(device->device);
+    channel_beat(member->inbox->channel, 0);
 }
 
 static void end_probe(struct member *member, double grace_s) {
+    channel_beat(member->inbox->channel, grace_s + PROCESS_KILL_TIMEOUT_S);
     process_end(&member->process, grace_s);
+    channel_beat(member->inbox->channel, 0);
     member->loaded = false;
 }
 

@@ -92,7 +92,7 @@ static struct point *attempt(struct work *work, int64_t batch, const struct goal
     bool is_point =
         failure ? failure->error != REPLY_CANCELLED : point->samples_kept || gang->task->load_only;
     if (failure && failure->error == REPLY_UNWRITABLE) {
-        record_set_text(&work->result->unwritable, failure->message);
+        work->result->unwritable = record_copy(&reply_type, failure);
         is_point = false;
     }
     if (failure && is_point) {

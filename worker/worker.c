@@ -6,7 +6,7 @@
 #include "worker/steps.h"
 
 static void answer_query(struct member *member, const struct host_query *query) {
-    struct host_info *info = host_info_gather(query);
+    struct host_info *info = host_info_gather(query, member->inbox->channel);
     for (size_t i = 0; i < info->gpus.count; i++)
         strings_add(&member->visible_gpus, info->gpus.at[i]->id);
     inbox_send(member->inbox, MESSAGE_HOST_INFO, 0, info);

@@ -64,6 +64,8 @@ enum reply_error {
     F(LIST(gpu_info), gpus, NULL, "the GPUs that the rank sees") \
     F(TEXT, driver, NULL, "the GPU driver's version") \
     F(TEXT, reason, NULL, "why it sees no GPU") \
+    F(INT, driver_broken, NULL, "1 if that is because a driver is there, and fails or hangs") \
+    F(INT, granted_gpus, NULL, "how many Slurm lets it see; 0 if not known") \
     F(TEXT, given_gpus, NULL, "the environment variable that says that the job has GPUs, if any") \
     F(LIST(runtime_info), runtimes, NULL, "one for each backend in the query") \
     F(JSON, libraries, NULL, "the versions of all those runtimes")
@@ -147,10 +149,15 @@ enum reply_error {
     F(INT, fixed_batch, NULL, "the only size that the model takes, if the last point's failure says") \
     F(STRINGS, warnings, NULL, "from the probes, for the user") \
     F(INT, still_loaded, NULL, "1 if the probes can take another task of this curve") \
-    F(TEXT, unwritable, NULL, "why the cache or log folder cannot be made")
+    F(RECORD(reply), unwritable, NULL, "of a member that cannot make the cache or log folder")
+
+#define PING_FIELDS(F) \
+    F(REAL, timeout_s, NULL, "from rank 0: how long it may be silent from now on") \
+    F(TEXT, host, NULL, "to rank 0: the sender's host") \
+    F(INT, worker_beats, NULL, "to rank 0: as in struct channel") \
+    F(REAL, worker_allowance_s, NULL, "to rank 0: as in struct channel")
 
 #define CANCEL_FIELDS(F) F(INT, at_once, NULL, "1 to not wait for the current block of samples")
-#define PING_FIELDS(F) F(REAL, timeout_s, NULL, "how long rank 0 may be silent from now on")
 #define CAUGHT_SIGNAL_FIELDS(F) F(INT, signal, NULL, "its number")
 
 #define MESSAGE_BODIES(B) \

@@ -1,6 +1,7 @@
 #include "common/mpi/queue.h"
 
 #include <errno.h>
+#include <math.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -48,8 +49,14 @@ static void queue_close(struct queue *queue) {
     close(queue->fd);
 }
 
+/* The count goes first, so that a shorter allowance is never seen with the old count. */
+void channel_beat(struct channel *channel, double allowance_s) {
+    atomic_fetch_add(&channel->worker_beats, 1);
+    atomic_store(&channel->worker_allowance_s, (int)ceil(allowance_s));
+}
+
 bool channel_open(struct channel *channel, struct error *error) {
-    atomic_init(&channel->measuring_alone, false);
+    *channel = (struct channel){0};
     return (queue_open(&channel->to_worker) && queue_open(&channel->from_worker)) ||
            error_set(error, "cannot make an eventfd: %s", strerror(errno));
 }

@@ -1,9 +1,11 @@
 #include "common/mpi/transport.h"
 
+#include <limits.h>
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "common/util/clock.h"
 
@@ -75,6 +77,16 @@ void transport_wait(const struct transport *transport) {
     ppoll(&polled, 1, &(struct timespec){.tv_nsec = (long)(pause * 1e9)}, NULL);
 }
 
+struct message transport_heartbeat(const struct transport *transport) {
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    struct message message = message_new(MESSAGE_HEARTBEAT, 0);
+    record_set_text(&message.ping->host, host);
+    message.ping->worker_allowance_s = atomic_load(&transport->channel->worker_allowance_s);
+    message.ping->worker_beats = atomic_load(&transport->channel->worker_beats);
+    return message;
+}
+
 double awake_clock_update(struct awake_clock *clock) {
     double now = clock_now();
     if (clock->last > 0)
@@ -93,7 +105,7 @@ bool transport_serve(struct transport *transport, struct error *error) {
                 return true;
             if (message.type == MESSAGE_HEARTBEAT) {
                 timeout_s = message.ping->timeout_s > 0 ? message.ping->timeout_s : timeout_s;
-                transport_send(transport, message_new(MESSAGE_HEARTBEAT, 0));
+                transport_send(transport, transport_heartbeat(transport));
             }
             message_free(&message);
         }

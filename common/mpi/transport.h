@@ -28,6 +28,9 @@ bool transport_receive(struct transport *transport, struct message *message);
 /* Sleeps until the next poll is due. */
 void transport_wait(const struct transport *transport);
 
+/* This rank's answer to a heartbeat, which tells rank 0 whether the worker's thread is alive. */
+struct message transport_heartbeat(const struct transport *transport);
+
 /* A clock for time-outs that stops while this process is suspended or stalled, since a peer's
  * silence during that time does not show that it is dead. Start from {0}. */
 struct awake_clock {

@@ -12,9 +12,6 @@ enum {
     FITS_TORCH = FITS_PYTHON | 1U << MODEL_BMM,
 };
 
-/* Long enough for libraries on a cold shared file system. */
-static const double DESCRIBE_TIMEOUT_S = 120;
-
 #define CPU_PROBE "probe-cpu"
 #define CUDA_PROBE "probe-cuda"
 #define ONNX_PROBE "probe-onnx"
@@ -115,7 +112,7 @@ static cJSON *ask_probe(const struct backend *backend, struct error *error) {
     cJSON *answer = NULL;
     if (backend_command(backend, NULL, &words)) {
         strings_add(&words, "--describe");
-        if (child_capture(words.at, DESCRIBE_TIMEOUT_S, &output, error))
+        if (child_capture(words.at, BACKEND_DESCRIBE_TIMEOUT_S, &output, error))
             answer = find_answer(output.data);
     } else {
         error_set(error, "%s was not built", backend->probe);

@@ -6,6 +6,11 @@
 #include "common/records/records.h"
 #include "common/util/json.h"
 
+/* Long enough for libraries on a cold shared file system. */
+enum {
+    BACKEND_DESCRIBE_TIMEOUT_S = 120
+};
+
 struct backend {
     const char *name;
     unsigned models;     /* a bit for each model_kind */

@@ -8,7 +8,8 @@
 const char *const run_outcome_names[] = {"running", "done",   "finding", "stopped",
                                          "failed",  "killed", NULL};
 const char *const device_kind_names[] = {"cpu", "gpu", NULL};
-const char *const device_state_names[] = {"working", "spare", "slow", "retired", "frozen", NULL};
+const char *const device_state_names[] = {"working", "spare",  "slow", "retired",
+                                          "frozen",  "failed", NULL};
 const char *const curve_kind_names[] = {"sweep", "canary", "left_out", NULL};
 const char *const curve_status_names[] = {"partial", "complete", "failed", NULL};
 const char *const point_role_names[] = {"search", "confirm", "surplus", NULL};

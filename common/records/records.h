@@ -24,7 +24,8 @@ enum device_state {
     DEVICE_SPARE,
     DEVICE_SLOW,
     DEVICE_RETIRED,
-    DEVICE_FROZEN
+    DEVICE_FROZEN,
+    DEVICE_FAILED
 };
 enum curve_kind {
     CURVE_SWEEP,
@@ -97,7 +98,7 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(TEXT, run, NULL, "id of the run") \
     F(INT, rank, NULL, "MPI rank of the worker") \
     F(TEXT, host, NULL, "host name") \
-    F(TEXT, device, NULL, "a GPU's UUID, or HOST/cpu-LOCALRANK") \
+    F(TEXT, device, NULL, "a GPU's UUID, or HOST/cpu-LOCALRANK; HOST/rank-RANK if not known") \
     F(CHOICE, kind, device_kind_names, "kind of device") \
     F(TEXT, device_class, NULL, "devices of one class share curves") \
     F(TEXT, name, NULL, "product name") \
@@ -106,7 +107,8 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(TEXT, cpus, NULL, "the CPUs that its probes are pinned to, as in 0-3,8") \
     F(TEXT, driver, NULL, "the GPU driver's version") \
     F(JSON, libraries, NULL, "versions of the runtimes that it found, by name") \
-    F(CHOICE, state, device_state_names, "whether it worked to the end, or why not")
+    F(CHOICE, state, device_state_names, "whether it worked to the end, or why not") \
+    F(TEXT, message, NULL, "why it was taken out of the run")
 
 #define CURVE_FIELDS(F) \
     F(TEXT, id, NULL, "unique id") \
@@ -249,6 +251,13 @@ struct progress {
 
 extern const struct record_type run_type, device_type, curve_type, point_type, task_record_type,
     progress_type;
+
+/* The class of a device that could not be identified. */
+#define UNKNOWN_DEVICE_CLASS "unknown"
+
+static inline bool device_is_lost(const struct device *device) {
+    return device->state >= DEVICE_RETIRED;
+}
 
 static inline bool point_usable(const struct point *point) {
     return point->status == POINT_OK || point->status == POINT_UNSTABLE;

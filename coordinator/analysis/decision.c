@@ -220,6 +220,7 @@ void decisions_add_replaced(struct decisions *decisions, const struct curves *cu
 }
 
 void decisions_free(struct decisions *decisions) {
+    free(decisions->lost.at);
     for (size_t i = 0; i < decisions->replaced.count; i++)
         rated_curve_free(&decisions->replaced.at[i]);
     free(decisions->replaced.at);

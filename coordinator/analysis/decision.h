@@ -8,6 +8,7 @@
 #include "common/util/text.h"
 #include "coordinator/analysis/attributes.h"
 #include "coordinator/analysis/current.h"
+#include "coordinator/analysis/devices.h"
 
 struct price {
     char *pattern; /* a class's name, or a shell pattern */
@@ -44,6 +45,7 @@ struct decisions {
     VEC(struct rated_curve) curves;
     struct strings classes;           /* by first appearance */
     VEC(struct rated_curve) replaced; /* older curves: listed, but they compete with nothing */
+    struct devices lost;              /* for the caller to add; a report names them */
 };
 
 /* Ignores curves that are not of kind `sweep`. */

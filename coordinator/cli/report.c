@@ -102,6 +102,7 @@ static enum status show(const struct arguments *arguments, const struct results 
         struct decisions decisions;
         decisions_make(curves.at, curves.count, options, &decisions);
         decisions_add_replaced(&decisions, &replaced, options);
+        devices_lost(results, NULL, &decisions.lost);
         const char *page = arguments_text(arguments, "html");
         cJSON *health = page ? health_device_rows(results) : NULL;
         if (!page || html_write(results, &decisions, health, page, error))

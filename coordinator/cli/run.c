@@ -68,7 +68,12 @@ static bool read_options(const struct arguments *arguments, double started,
 static void print_outcome(const struct spec *spec, const struct sweep_outcome *outcome,
                           enum format format, FILE *out) {
     if (spec->models.count) {
-        report_print_curves(outcome->curves.at, outcome->curves.count, format, out);
+        struct decisions decisions;
+        decisions_make(outcome->curves.at, outcome->curves.count,
+                       &(struct decision_options){.latency_budget_ms = NAN}, &decisions);
+        devices_lost(&outcome->results, outcome->run->id, &decisions.lost);
+        report_print(&decisions, false, format, out);
+        decisions_free(&decisions);
     } else {
         struct health health = {0};
         health_assess(&outcome->results, outcome->run->id, &health);
@@ -116,13 +121,15 @@ static enum status sweep_in(const char *folder, const struct arguments *argument
 
 static void write_exit_file(const char *path, enum status status,
                             const struct sweep_outcome *outcome) {
-    char *line =
-        text_format("%d %s %" PRId64 "\n", status, outcome->cause ? outcome->cause : "none",
-                    outcome->run ? outcome->run->points_measured : 0);
+    struct text lines = {0};
+    text_addf(&lines, "%d %s %" PRId64 "\n", status, outcome->cause ? outcome->cause : "none",
+              outcome->run ? outcome->run->points_measured : 0);
+    for (size_t i = 0; i < outcome->failed_hosts.count; i++)
+        text_addf(&lines, "failed_host %s\n", outcome->failed_hosts.at[i]);
     struct error error = {0};
-    if (!file_replace(path, line, strlen(line), &error))
+    if (!file_replace(path, lines.data, lines.length, &error))
         log_warning("%s", error.message);
-    free(line);
+    free(lines.data);
 }
 
 static enum status coordinate(const struct arguments *arguments, double started,

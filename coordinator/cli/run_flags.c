@@ -6,7 +6,7 @@ const struct flag run_flags[] = {
     {"cache-dir", 0, "DIR", "for compile caches (FILE.d/cache)"},
     {"fresh", 0, NULL, "measure everything again; the old curves are kept"},
     {"retry-failed", 0, NULL, "repeat the points that crashed, timed out or failed"},
-    {"rank-timeout", 0, "SECONDS", "give up on a silent rank (point_timeout_s, within 10 to 60)"},
+    {"rank-timeout", 0, "SECONDS", "give up on a stuck rank (point_timeout_s, within 10 to 60)"},
     {"verbose", 0, NULL, "trace each decision of the search and the scheduler, with its reason"},
     {0},
 };

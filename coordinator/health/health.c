@@ -11,6 +11,7 @@
 #include "common/records/strategy.h"
 #include "common/util/sort.h"
 #include "common/util/text.h"
+#include "coordinator/analysis/devices.h"
 #include "coordinator/health/health_cause.h"
 #include "coordinator/health/health_peers.h"
 
@@ -65,14 +66,25 @@ static bool replaces(const struct results *results, const struct device *device,
             start_of(results, device->run) > start_of(results, listed->run));
 }
 
+/* A device that could not be identified has its own name once its host is repaired. */
+static bool is_outdated(const struct devices *lost, const struct device *device) {
+    bool outdated =
+        device_is_lost(device) && text_equal(device->device_class, UNKNOWN_DEVICE_CLASS);
+    for (size_t i = 0; outdated && i < lost->count; i++)
+        outdated = lost->at[i] != device;
+    return outdated;
+}
+
 static void list_devices(struct assessment *assessment, struct health *health) {
     const struct results *results = assessment->results;
+    struct devices lost = {0};
+    devices_lost(results, assessment->run_id, &lost);
     /* Allocated once, so that the map's pointers stay valid. */
     health->devices.at = memory_grow(NULL, &health->devices.capacity, results->devices.count,
                                      sizeof *health->devices.at);
     for (size_t i = 0; i < results->devices.count; i++) {
         const struct device *device = results->devices.at[i];
-        if (!in_scope(assessment, device->run))
+        if (!in_scope(assessment, device->run) || is_outdated(&lost, device))
             continue;
         char *key = device_key(device->device_class, device->device);
         struct device_health *listed = map_get(&assessment->devices, key);
@@ -85,6 +97,7 @@ static void list_devices(struct assessment *assessment, struct health *health) {
         }
         free(key);
     }
+    free(lost.at);
 }
 
 /* Turns a name into a number: the index of the first curve that had it. Frees the name. */
@@ -268,8 +281,12 @@ static void judge_test(const struct results *results, const struct reading *read
 
 static void finish_verdict(struct device_health *device) {
     int64_t state = device->device->state;
+    const char *why = device->device->message;
+    if (state == DEVICE_FAILED)
+        keep_worse(device, HEALTH_FAILED, NAN, text_copy(why));
     if (state == DEVICE_RETIRED)
-        keep_worse(device, HEALTH_FAILED, NAN, text_copy("retired: its tasks kept failing"));
+        keep_worse(device, HEALTH_FAILED, NAN,
+                   text_format("retired: %s", *why ? why : "its tasks kept failing"));
     if (state == DEVICE_FROZEN)
         keep_worse(device, HEALTH_FAILED, NAN, text_copy("frozen: its rank stopped answering"));
     if (device->verdict == HEALTH_UNTESTED)

@@ -35,6 +35,10 @@ void export_json(const struct decisions *decisions, FILE *out) {
     for (size_t i = 0; i < remarks.groups.count; i++)
         format_print_json_item(json_row_of_remarks(remarks.groups.at[i]), i, out);
     remarks_free(&remarks);
+    if (decisions->lost.count)
+        fputs("\n], \"failed_devices\": [", out);
+    for (size_t i = 0; i < decisions->lost.count; i++)
+        format_print_json_item(json_row_of_device(decisions->lost.at[i]), i, out);
     fputs("\n]}\n", out);
 }
 

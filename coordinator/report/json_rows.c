@@ -297,3 +297,14 @@ struct table json_rows_table(const struct decisions *decisions) {
     table.name_columns = table.columns.count;
     return table;
 }
+
+cJSON *json_row_of_device(const struct device *device) {
+    cJSON *row = cJSON_CreateObject();
+    json_row_text(row, "device", device->device);
+    json_row_text(row, "host", device->host);
+    json_row_number(row, "rank", (double)device->rank);
+    json_row_text(row, "device_class", device->device_class);
+    json_row_text(row, "state", device_state_names[device->state]);
+    json_row_text(row, "message", device->message);
+    return row;
+}

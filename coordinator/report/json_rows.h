@@ -10,6 +10,7 @@ cJSON *json_row_of_decision(const struct decision *decision);
 cJSON *json_row_of_curve(const struct rated_curve *rated); /* without its points */
 cJSON *json_row_of_point(const struct rated_curve *rated, const struct point *point);
 cJSON *json_row_of_size(const struct rated_curve *rated, const struct batch_stats *size);
+cJSON *json_row_of_device(const struct device *device);
 cJSON *json_row_of_remarks(const struct remark_group *group);
 
 /* Adds a column for each variant axis that competes for a recommendation, or that does not. */

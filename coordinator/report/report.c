@@ -1,18 +1,20 @@
 #include "coordinator/report/report.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "coordinator/analysis/caveats.h"
 #include "coordinator/analysis/device_time.h"
 #include "coordinator/analysis/remarks.h"
+#include "coordinator/output/table.h"
 #include "coordinator/report/export.h"
+#include "coordinator/report/json_rows.h"
 #include "coordinator/report/view_decisions.h"
 #include "coordinator/report/view_sizes.h"
 
 enum {
     MAX_CURVES_LISTED = 12,
     MAX_BATCHES_LISTED = 6,
+    MAX_DEVICES_LISTED = 64,
 };
 
 static void print_remark(const struct remark *remark, const struct remark_group *group,
@@ -69,6 +71,20 @@ static void print_remarks(const struct decisions *decisions, FILE *out) {
     remarks_free(&remarks);
 }
 
+static void print_lost_devices(const struct decisions *decisions, FILE *out) {
+    static const struct column columns[] = {{.key = "host"},
+                                            {.key = "rank"},
+                                            {.key = "device"},
+                                            {.key = "state"},
+                                            {"message", .name = "cause"},
+                                            {0}};
+    cJSON *rows = cJSON_CreateArray();
+    for (size_t i = 0; i < decisions->lost.count; i++)
+        cJSON_AddItemToArray(rows, json_row_of_device(decisions->lost.at[i]));
+    table_print_rows("Failed devices", rows, columns, MAX_DEVICES_LISTED, out);
+    cJSON_Delete(rows);
+}
+
 static void print_device_time(const struct decisions *decisions, FILE *out) {
     struct device_time time = device_time_of(decisions);
     const double seconds[] = {time.total_s, time.load_s, time.build_s, time.sampling_s,
@@ -88,6 +104,7 @@ static void print_device_time(const struct decisions *decisions, FILE *out) {
 static void print_text(const struct decisions *decisions, bool points, FILE *out) {
     if (!decisions->classes.count && !decisions->replaced.count) {
         fputs("There are no curves to report.\n", out);
+        print_lost_devices(decisions, out);
         return;
     }
     if (!points)
@@ -99,6 +116,7 @@ static void print_text(const struct decisions *decisions, bool points, FILE *out
     }
     view_decisions_replaced(decisions, out);
     print_remarks(decisions, out);
+    print_lost_devices(decisions, out);
     print_device_time(decisions, out);
     fprintf(out, "\n%s\n", caveat_of_scope);
 }
@@ -119,14 +137,4 @@ enum status report_status(const struct decisions *decisions) {
         if (decisions->curves.at[i].curve->status == CURVE_FAILED)
             return STATUS_FINDING;
     return STATUS_DONE;
-}
-
-enum status report_print_curves(struct curve *const *curves, size_t count, enum format format,
-                                FILE *out) {
-    struct decisions decisions;
-    decisions_make(curves, count, &(struct decision_options){.latency_budget_ms = NAN}, &decisions);
-    report_print(&decisions, false, format, out);
-    enum status status = report_status(&decisions);
-    decisions_free(&decisions);
-    return status;
 }

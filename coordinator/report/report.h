@@ -12,8 +12,4 @@ void report_print(const struct decisions *decisions, bool points, enum format fo
 /* STATUS_FINDING if a curve has failed. */
 enum status report_status(const struct decisions *decisions);
 
-/* Prints the default report of `batchsweep report`, and returns its exit status. */
-enum status report_print_curves(struct curve *const *curves, size_t count, enum format format,
-                                FILE *out);
-
 #endif

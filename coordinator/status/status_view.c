@@ -27,6 +27,7 @@ static const struct column worker_columns[] = {
     {.key = "curve"},
     {.key = "batch"},
     {"busy_s", .name = "seconds"},
+    {"message", .name = "cause"},
     {0},
 };
 
@@ -70,6 +71,7 @@ static void add_worker(cJSON *rows, const struct sweep_status *status,
     json_row_count(row, "batch", task ? task->batch : 0);
     json_row_number(row, "busy_s",
                     task && is_live(status) ? round(fmax(now - task->started, 0)) : NAN);
+    json_row_text(row, "message", worker->device->message);
     free(label);
 }
 

@@ -42,11 +42,12 @@ static void keep_out(struct event_loop *loop, const struct device_health *judged
     bool slow = judged->verdict == HEALTH_SLOW;
     char *fault = slow
                       ? text_format("is %.0f%% slower than its peers", 100 * (judged->slowdown - 1))
-                      : text_copy("fails the canary");
+                      : text_copy("it fails the canary");
     char *why = text_format("%s, in two tests%s%s%s; it is kept out of the curves of %s", fault,
                             *judged->cause ? " (" : "", judged->cause, *judged->cause ? ")" : "",
                             judged->device->device_class);
     event_loop_exclude(loop, (int)judged->device->rank, slow ? DEVICE_SLOW : DEVICE_RETIRED, why);
+    free(why);
     free(fault);
 }
 

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "common/util/clock.h"
+#include "common/util/file.h"
 #include "common/util/log.h"
 #include "coordinator/sweep/replaced.h"
 #include "coordinator/sweep/result_handler.h"
@@ -42,7 +43,7 @@ static void on_cancel(void *context, const struct scheduled_task *scheduled) {
     struct pass *pass = context;
     bool member_lost = false;
     for (size_t i = 0; i < scheduled->members.count; i++)
-        member_lost |= device_of(pass, scheduled->members.at[i])->state >= DEVICE_RETIRED;
+        member_lost |= device_is_lost(device_of(pass, scheduled->members.at[i]));
     if (member_lost)
         task_log_end(pass->loop->recorder, scheduled, false);
     struct message message = message_new(MESSAGE_CANCEL, scheduled->members.at[0]);
@@ -62,11 +63,14 @@ static void on_ended(void *context, void *planned, const char *stop_reason) {
     result_handler_end_curve(&pass->handler, planned, stop_reason);
 }
 
-void event_loop_exclude(struct event_loop *loop, int rank, enum device_state state, char *why) {
+void event_loop_exclude(struct event_loop *loop, int rank, enum device_state state,
+                        const char *why) {
     struct device *device = assignment_device(loop->assignment, rank);
-    log_warning("%s (rank %d) %s", place_of(device->host, device->device).text, rank, why);
-    free(why);
     device->state = state;
+    record_set_text(&device->message, why);
+    char *warning = assignment_describe_loss(device);
+    log_warning("%s", warning);
+    free(warning);
     recorder_update(loop->recorder, &device_type, device);
     /* Its probe would hold on to the device, and may be waiting for the rest of a gang. */
     if (state != DEVICE_SLOW)
@@ -76,7 +80,7 @@ void event_loop_exclude(struct event_loop *loop, int rank, enum device_state sta
 static void on_retired(void *context, int rank) {
     const struct pass *pass = context;
     event_loop_exclude(pass->loop, rank, DEVICE_RETIRED,
-                       text_copy("is retired: points that fail there work on other devices"));
+                       "points that fail there work on other devices");
 }
 
 static void on_trace(void *context, void *owner, const char *line) {
@@ -129,9 +133,29 @@ static void dispatch(struct pass *pass) {
     pass->unsent.count = 0;
 }
 
-static void drop_worker(struct pass *pass, int rank, enum device_state state, char *why) {
+static void drop_worker(struct pass *pass, int rank, enum device_state state, const char *why) {
+    if (device_is_lost(device_of(pass, rank)))
+        return;
     event_loop_exclude(pass->loop, rank, state, why);
     schedule_remove_worker(pass->schedule, rank);
+}
+
+/* Whether rank 0 cannot make the task's folders either. */
+static bool is_unwritable_here(const struct pass *pass, const struct scheduled_task *scheduled) {
+    struct task *task = task_builder_build(&pass->loop->builder, scheduled);
+    struct error ignored = {0};
+    bool made = file_make_folders(pass->loop->builder.log_dir, &ignored) &&
+                file_make_folders(task->cache_dir, &ignored);
+    record_free(&task_type, task);
+    return !made;
+}
+
+static void take_unwritable(struct pass *pass, const struct scheduled_task *scheduled,
+                            const struct reply *failure) {
+    if (is_unwritable_here(pass, scheduled))
+        error_record(pass->error, STATUS_CANNOT_WRITE, "%s", failure->message);
+    else
+        drop_worker(pass, (int)failure->device->rank, DEVICE_RETIRED, failure->message);
 }
 
 static void take_result(struct pass *pass, struct message message) {
@@ -143,23 +167,18 @@ static void take_result(struct pass *pass, struct message message) {
     if (replaced_check(pass->plan, planned->source, pass->schedule))
         while (message.result->points.count)
             record_free(&point_type, message.result->points.at[--message.result->points.count]);
-    const struct device *device = device_of(pass, message.rank);
-    const char *unwritable = message.result->unwritable;
-    if (!*unwritable) {
+    if (message.result->unwritable)
+        take_unwritable(pass, scheduled, message.result->unwritable);
+    /* If that has dropped the leader, its task is gone. */
+    if (!pass->error->status && schedule_running(pass->schedule, message.rank))
         result_handler_take(&pass->handler, pass->schedule, scheduled, message.result);
-    } else if (text_equal(device->host, pass->loop->recorder->run->host)) {
-        error_record(pass->error, STATUS_CANNOT_WRITE, "%s", unwritable);
-    } else { /* the trouble may be with that node alone */
-        drop_worker(pass, message.rank, DEVICE_RETIRED, text_format("is retired: %s", unwritable));
-    }
 }
 
-static void drop_frozen(struct pass *pass) {
-    struct heartbeat *heartbeat = pass->loop->heartbeat;
-    for (int rank; (rank = heartbeat_take_frozen(heartbeat)) >= 0;)
-        drop_worker(pass, rank, DEVICE_FROZEN,
-                    text_format("has been silent for %.0f s; its work goes to others",
-                                heartbeat->timeout_s));
+static void drop_lost(struct pass *pass) {
+    for (int rank; (rank = heartbeat_take_lost(pass->loop->heartbeat)) >= 0;) {
+        const struct rank_report *report = heartbeat_report(pass->loop->heartbeat, rank);
+        drop_worker(pass, rank, report->state, report->why);
+    }
 }
 
 static const char *signal_name(int signal) {
@@ -204,7 +223,7 @@ void event_loop_run(struct event_loop *loop, const struct plan *plan, enum need 
         } else {
             transport_wait(loop->heartbeat->transport);
         }
-        drop_frozen(&pass);
+        drop_lost(&pass);
         progress_update(loop->meter, pass.schedule, loop->recorder);
     }
     schedule_free(pass.schedule);

@@ -27,7 +27,8 @@ void event_loop_run(struct event_loop *loop, const struct plan *plan, enum need 
                     struct error *error);
 
 /* Between two passes: gives the device a state in which later passes do not use it, and warns with
- * its name followed by `why`, which is freed. */
-void event_loop_exclude(struct event_loop *loop, int rank, enum device_state state, char *why);
+ * its name and `why`. */
+void event_loop_exclude(struct event_loop *loop, int rank, enum device_state state,
+                        const char *why);
 
 #endif

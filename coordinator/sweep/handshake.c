@@ -1,7 +1,5 @@
 #include "coordinator/sweep/handshake.h"
 
-#include "common/util/log.h"
-
 static void add_backends(const struct spec_model *models, size_t count, struct strings *names) {
     for (const struct spec_model *model = models; model < models + count; model++)
         for (size_t i = 0; !model_kinds[model->kind].own_probe && i < model->backends.count; i++)
@@ -23,27 +21,22 @@ static void send_queries(struct heartbeat *heartbeat, const struct spec *spec) {
 }
 
 static void gather_answers(struct heartbeat *heartbeat, struct rank_info *ranks) {
-    bool *frozen = memory_new((size_t)heartbeat->size, sizeof *frozen);
     for (int missing = 0; missing < heartbeat->size && !heartbeat->signal;) {
         for (struct message message; heartbeat_receive(heartbeat, &message);) {
-            if (message.type == MESSAGE_HOST_INFO && !frozen[message.rank])
+            if (message.type == MESSAGE_HOST_INFO && !ranks[message.rank].loss)
                 ranks[message.rank].info = message.host_info;
             else
                 message_free(&message);
         }
-        for (int rank; (rank = heartbeat_take_frozen(heartbeat)) >= 0;) {
-            log_warning("rank %d has been silent for %.0f s, and takes no part", rank,
-                        heartbeat->timeout_s);
-            frozen[rank] = true;
+        for (int rank; (rank = heartbeat_take_lost(heartbeat)) >= 0;) {
             record_free(&host_info_type, ranks[rank].info);
-            ranks[rank].info = NULL;
+            ranks[rank] = (struct rank_info){.loss = heartbeat_report(heartbeat, rank)};
         }
-        if (ranks[missing].info || frozen[missing])
+        if (ranks[missing].info || ranks[missing].loss)
             missing++;
         else
             transport_wait(heartbeat->transport);
     }
-    free(frozen);
 }
 
 void handshake_run(struct heartbeat *heartbeat, const struct spec *spec, const char *run_id,
@@ -52,9 +45,13 @@ void handshake_run(struct heartbeat *heartbeat, const struct spec *spec, const c
     for (int rank = 0; rank < heartbeat->size; rank++)
         vec_push(&assignment->ranks, (struct rank_info){0});
     gather_answers(heartbeat, assignment->ranks.at);
+    assignment->health_check = !spec->models.count;
     if (heartbeat->signal)
         error_record(error, STATUS_STOPPED, "stopped by a signal before the sweep began");
     if (heartbeat->signal || !assignment_make(assignment, run_id, error))
+        return;
+    /* To a health check, a job without a usable device is a result. */
+    if (!assignment->health_check && !assignment_has_workers(assignment, error))
         return;
     for (int rank = 0; rank < heartbeat->size; rank++) {
         struct device *device = record_copy(&device_type, assignment_device(assignment, rank));

@@ -6,7 +6,7 @@
 #include "coordinator/sweep/assignment.h"
 #include "coordinator/sweep/heartbeat.h"
 
-/* Fills in an empty assignment. A rank that never answers is left out. */
+/* Fills in an empty assignment. A rank that is lost, or cannot use its GPU, is left out. */
 void handshake_run(struct heartbeat *heartbeat, const struct spec *spec, const char *run_id,
                    struct assignment *assignment, struct error *error);
 

@@ -8,8 +8,10 @@ static const double DEFAULT_TIMEOUT_S = 60, PINGS_PER_TIMEOUT = 6;
 static const double STOPPING_TIMEOUT_S = 150;
 
 struct heartbeat_rank {
-    double last_heard;
-    bool frozen, awaited, stopped;
+    struct rank_report report;
+    double last_heard, last_beat;
+    int64_t beats;
+    bool blocked, awaited, stopped;
 };
 
 struct heartbeat heartbeat_make(struct transport *transport) {
@@ -21,7 +23,24 @@ struct heartbeat heartbeat_make(struct transport *transport) {
 }
 
 void heartbeat_free(struct heartbeat *heartbeat) {
+    for (int rank = 0; rank < heartbeat->size; rank++) {
+        free(heartbeat->ranks[rank].report.host);
+        free(heartbeat->ranks[rank].report.why);
+    }
     free(heartbeat->ranks);
+}
+
+static void note_answer(struct heartbeat *heartbeat, struct message answer) {
+    struct heartbeat_rank *rank = &heartbeat->ranks[answer.rank];
+    const struct ping *ping = answer.ping;
+    double now = heartbeat->clock.seconds;
+    if (ping->worker_beats != rank->beats)
+        rank->last_beat = now;
+    rank->beats = ping->worker_beats;
+    rank->blocked = now - rank->last_beat > heartbeat->timeout_s + ping->worker_allowance_s;
+    rank->awaited = false;
+    if (!rank->report.host)
+        rank->report.host = text_copy(ping->host);
 }
 
 /* A rank that owes an answer is not asked again, so that nothing piles up for a frozen one. */
@@ -52,6 +71,9 @@ bool heartbeat_receive(struct heartbeat *heartbeat, struct message *message) {
     if (now >= heartbeat->next_ping) {
         ping(heartbeat, 2 * heartbeat->timeout_s, heartbeat->next_ping < 0);
         heartbeat->next_ping = now + heartbeat->timeout_s / PINGS_PER_TIMEOUT;
+        struct message own = transport_heartbeat(heartbeat->transport);
+        note_answer(heartbeat, own);
+        message_free(&own);
     }
     note_signal(heartbeat, transport_take_signal());
     while (transport_receive(heartbeat->transport, message)) {
@@ -59,7 +81,8 @@ bool heartbeat_receive(struct heartbeat *heartbeat, struct message *message) {
         rank->last_heard = now;
         if (message->type == MESSAGE_HOST_INFO || message->type == MESSAGE_RESULT)
             return true;
-        rank->awaited &= message->type != MESSAGE_HEARTBEAT;
+        if (message->type == MESSAGE_HEARTBEAT)
+            note_answer(heartbeat, *message);
         rank->stopped |= message->type == MESSAGE_STOPPED;
         if (message->type == MESSAGE_SIGNAL)
             note_signal(heartbeat, (int)message->caught->signal);
@@ -73,17 +96,33 @@ static bool is_silent(const struct heartbeat *heartbeat, int rank) {
            heartbeat->clock.seconds - heartbeat->ranks[rank].last_heard > heartbeat->timeout_s;
 }
 
-int heartbeat_take_frozen(struct heartbeat *heartbeat) {
+static bool is_lost(const struct heartbeat *heartbeat, int rank) {
+    return is_silent(heartbeat, rank) ||
+           (heartbeat->ranks[rank].blocked && !heartbeat->ranks[rank].stopped);
+}
+
+int heartbeat_take_lost(struct heartbeat *heartbeat) {
     if (heartbeat->clock.seconds < heartbeat->next_check)
         return -1;
-    for (int rank = 1; rank < heartbeat->size; rank++) {
-        if (!heartbeat->ranks[rank].frozen && is_silent(heartbeat, rank)) {
-            heartbeat->ranks[rank].frozen = true;
-            return rank;
-        }
+    for (int rank = 0; rank < heartbeat->size; rank++) {
+        struct rank_report *report = &heartbeat->ranks[rank].report;
+        if (report->state != DEVICE_WORKING || !is_lost(heartbeat, rank))
+            continue;
+        bool silent = is_silent(heartbeat, rank);
+        report->state = silent ? DEVICE_FROZEN : DEVICE_FAILED;
+        report->why =
+            silent ? text_format("has been silent for %.0f s", heartbeat->timeout_s)
+                   : text_format("its worker has been blocked for %.0f s, as by a stalled disk or "
+                                 "GPU driver (--rank-timeout)",
+                                 heartbeat->clock.seconds - heartbeat->ranks[rank].last_beat);
+        return rank;
     }
     heartbeat->next_check = heartbeat->clock.seconds + 0.1;
     return -1;
+}
+
+const struct rank_report *heartbeat_report(const struct heartbeat *heartbeat, int rank) {
+    return &heartbeat->ranks[rank].report;
 }
 
 void heartbeat_stop_workers(struct heartbeat *heartbeat) {
@@ -101,7 +140,7 @@ bool heartbeat_shut_down(struct heartbeat *heartbeat) {
         bool launcher_ends_all = heartbeat->signal == SIGTERM && heartbeat->size > 1;
         if (heartbeat->ranks[rank].stopped)
             rank++;
-        else if (is_silent(heartbeat, rank) || launcher_ends_all || heartbeat->clock.seconds > end)
+        else if (is_lost(heartbeat, rank) || launcher_ends_all || heartbeat->clock.seconds > end)
             return false;
         else
             transport_wait(heartbeat->transport);

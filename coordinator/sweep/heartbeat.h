@@ -1,4 +1,9 @@
-/* Rank 0's connection to the other ranks: it notices those that freeze, and shuts all down. */
+/* Rank 0's connection to the other ranks: it notices those that are lost, and shuts all down.
+ *
+ * A rank is frozen if its main thread stops answering. Its worker has failed if that thread is
+ * blocked, as by a stalled disk or driver, since it then enforces no time-out on its probe. So
+ * whatever a worker does has a deadline on rank 0: the time-out, plus the allowance that the worker
+ * declared for its current step. Each beat of the worker's thread renews the deadline. */
 #ifndef BATCHSWEEP_SWEEP_HEARTBEAT_H
 #define BATCHSWEEP_SWEEP_HEARTBEAT_H
 
@@ -8,7 +13,7 @@ struct heartbeat {
     struct transport *transport; /* borrowed */
     struct heartbeat_rank *ranks;
     int size;
-    double timeout_s; /* a rank that is silent for this long counts as frozen */
+    double timeout_s; /* a rank that is silent or blocked for this long is lost */
     struct awake_clock clock;
     double next_ping, next_check;
     int signal; /* one that any rank got, or 0 */
@@ -21,8 +26,17 @@ void heartbeat_free(struct heartbeat *heartbeat);
 /* Gives the next host info or result, if one has come, and sends the heartbeats that are due. */
 bool heartbeat_receive(struct heartbeat *heartbeat, struct message *message);
 
-/* A frozen rank that has not been returned before, or -1. */
-int heartbeat_take_frozen(struct heartbeat *heartbeat);
+/* A lost rank that has not been returned before, or -1. */
+int heartbeat_take_lost(struct heartbeat *heartbeat);
+
+/* What is known of a rank. The heartbeat owns the texts. */
+struct rank_report {
+    char *host;              /* NULL until it has answered a heartbeat */
+    enum device_state state; /* DEVICE_WORKING until heartbeat_take_lost has returned it */
+    char *why;
+};
+
+const struct rank_report *heartbeat_report(const struct heartbeat *heartbeat, int rank);
 
 /* Tells the ranks that rank 0 may be silent for a long time, until its next heartbeat_receive. */
 void heartbeat_pause(struct heartbeat *heartbeat);

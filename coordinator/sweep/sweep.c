@@ -163,8 +163,10 @@ static bool has_bad_device(const struct sweep *sweep) {
     bool bad = false;
     for (size_t i = 0; i < health.devices.count; i++)
         bad = bad || health.devices.at[i].verdict != HEALTH_OK;
-    for (int rank = 0; rank < sweep->heartbeat->size; rank++)
-        bad = bad || assignment_device(&sweep->assignment, rank)->state == DEVICE_SLOW;
+    for (int rank = 0; rank < sweep->heartbeat->size; rank++) {
+        int64_t state = assignment_device(&sweep->assignment, rank)->state;
+        bad = bad || state == DEVICE_SLOW || state == DEVICE_FAILED;
+    }
     health_free(&health);
     return bad;
 }
@@ -300,6 +302,7 @@ enum status sweep_run(struct heartbeat *heartbeat, const struct spec *spec,
     bool finding = run->outcome == RUN_FINDING;
     if (error->status == STATUS_STOPPED)
         outcome->cause = cause_of_stop(&sweep);
+    assignment_failed_hosts(&sweep.assignment, &outcome->failed_hosts);
     if (!outcome->run) { /* the results never took these over */
         record_free(&run_type, run);
         for (size_t i = 0; i < sweep.assignment.ranks.count; i++)
@@ -312,6 +315,7 @@ enum status sweep_run(struct heartbeat *heartbeat, const struct spec *spec,
 }
 
 void sweep_outcome_free(struct sweep_outcome *outcome) {
+    strings_free(&outcome->failed_hosts);
     free(outcome->curves.at);
     results_free(&outcome->results);
 }

@@ -24,6 +24,7 @@ struct sweep_outcome {
     const struct run *run; /* in the results; NULL if the sweep never began */
     struct curves curves;  /* in the results: those that this sweep asked for */
     const char *cause;     /* static; why it stopped early: warned, time_limit, job_end or lost */
+    struct strings failed_hosts; /* on which no device works any longer */
 };
 
 /* Returns the exit status. The error is set if the run was refused, failed or stopped early. Once

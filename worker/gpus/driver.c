@@ -7,7 +7,9 @@
 #include "worker/gpus/library.h"
 
 enum {
-    UUID_BYTES = 16
+    UUID_BYTES = 16,
+    CUDA_ERROR_STUB_LIBRARY = 34,
+    CUDA_ERROR_NO_DEVICE = 100,
 };
 
 /* As in cuda.h, where CUresult and CUdevice are ints and success is 0. */
@@ -98,7 +100,9 @@ bool driver_list(struct driver_list *list, struct error *error) {
     int count = 0;
     if (!load(&driver, error))
         return error_wrap(error, "no usable NVIDIA driver was found");
-    if (!succeeded(&driver, driver.init(0), error) ||
+    int result = driver.init(0);
+    list->broken = result != CUDA_ERROR_STUB_LIBRARY && result != CUDA_ERROR_NO_DEVICE;
+    if (!succeeded(&driver, result, error) ||
         !succeeded(&driver, driver.version(&list->cuda_version), error) ||
         !succeeded(&driver, driver.count(&count), error))
         return false;
@@ -108,6 +112,7 @@ bool driver_list(struct driver_list *list, struct error *error) {
             return false;
         vec_push(&list->gpus, gpu);
     }
+    list->broken = false;
     return count > 0 || error_set(error, "the CUDA driver shows no GPU");
 }
 

@@ -19,6 +19,7 @@ struct driver_gpu {
 struct driver_list {
     VEC(struct driver_gpu) gpus; /* the index is the ordinal that cudaSetDevice takes */
     int cuda_version;            /* the newest that the driver supports, as in 13000 */
+    bool broken; /* after a failure: it is not just that the host has no driver or no GPU */
 };
 
 bool driver_list(struct driver_list *list, struct error *error);

@@ -5,9 +5,15 @@
 
 #include "common/util/json.h"
 
+/* Without persistence mode, the driver takes some seconds for each GPU. */
+enum {
+    GPUS_DRIVER_TIMEOUT_S = 120
+};
+
 /* Returns an object that the caller owns, never NULL:
  *   {"driver": "580.65", "gpus": [{"id": "GPU-…", "name": "…", "memory_bytes": N, "bus": "…"}]}
- * Where the driver is absent or fails, "gpus" is empty and "reason" says why. */
+ * Where the driver is absent or fails, "gpus" is empty and "reason" says why. Then "broken"
+ * is true if a driver is there, but fails or hangs. */
 cJSON *gpus_list(void);
 
 #endif

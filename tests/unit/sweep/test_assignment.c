@@ -8,6 +8,7 @@
 #define ONLY_A "'gpus':[" GPU_A "]"
 #define ONLY_B "'gpus':[" GPU_B "]"
 #define BOTH "'gpus':[" GPU_A "," GPU_B "]"
+#define NO_DRIVER "'host':'n2','given_gpus':'SLURM_JOB_GPUS','reason':'no driver'"
 #define ONNX(available, version)                                                                   \
     "'libraries':'ort " version "','runtimes':[{'backend':'onnx','available':" available           \
     ",'versions':'" version "'}]"
@@ -37,10 +38,12 @@ static struct host_info *make_host(const char *keys) {
 
 static bool try_assign(const char *const *hosts, struct assignment *assignment,
                        struct error *error) {
+    static const struct rank_report frozen = {"n3", DEVICE_FROZEN, "has been silent"};
     for (; *hosts; hosts++)
-        vec_push(&assignment->ranks,
-                 (struct rank_info){.info = *hosts == silent ? NULL : make_host(*hosts)});
-    return assignment_make(assignment, "run", error);
+        vec_push(&assignment->ranks, *hosts == silent
+                                         ? (struct rank_info){.loss = &frozen}
+                                         : (struct rank_info){.info = make_host(*hosts)});
+    return assignment_make(assignment, "run", error) && assignment_has_workers(assignment, error);
 }
 
 static struct assignment assign(const char *const *hosts) {
@@ -114,7 +117,8 @@ UNIT_TEST(cpu_workers_share_their_own_hosts_cores_and_memory) {
     assert_int_equal(assignment.ranks.at[0].device->memory_bytes, 400);
     assert_int_equal(assignment.ranks.at[1].device->memory_bytes, 800);
     assert_int_equal(assignment.classes.at[0].ranks.count, 3);
-    assert_assigned(assignment, "n1/cpu-0:0-1 n2/cpu-0:0-3 n1/cpu-1:2-3 frozen", NULL);
+    assert_assigned(assignment, "n1/cpu-0:0-1 n2/cpu-0:0-3 n1/cpu-1:2-3 frozen",
+                    "n3/rank-3 (rank 3) has been silent");
 }
 
 UNIT_TEST(too_few_cores_are_warned_of) {
@@ -154,13 +158,37 @@ UNIT_TEST(a_named_class_splits_equal_devices_and_joins_unequal_ones) {
     release(&assignment);
 }
 
+UNIT_TEST(a_rank_without_its_gpu_fails_alone) {
+    assert_assigned(assign(HOSTS(NO_DRIVER, ONLY_A)), "failed A:0-1",
+                    "n2/rank-0 (rank 0) has failed: it was given GPUs");
+    assert_assigned(assign(HOSTS(ONLY_A ",'granted_gpus':2", ONLY_A ",'granted_gpus':2")),
+                    "A:0-1 failed", "given 2 GPUs, but the driver lists only 1");
+}
+
+UNIT_TEST(a_broken_driver_makes_a_cpu_worker_only_in_a_job_without_gpus) {
+    const char *broken = "'host':'n2','driver_broken':1,'reason':'error 803'";
+    assert_assigned(assign(HOSTS(ONLY_A, broken)), "A:0-1 failed", "is broken: error 803");
+    assert_assigned(assign(HOSTS(broken)), "n2/cpu-0:0-3", "is a CPU worker, since its GPU driver");
+}
+
+UNIT_TEST(a_host_has_failed_once_none_of_its_devices_works) {
+    struct assignment assignment = assign(HOSTS(BOTH, BOTH, NO_DRIVER, NO_DRIVER, silent));
+    struct strings hosts = {0};
+    assignment.ranks.at[0].device->state = DEVICE_RETIRED;
+    assignment_failed_hosts(&assignment, &hosts);
+    assert_int_equal(hosts.count, 2);
+    assert_true(strings_has(&hosts, "n2") && strings_has(&hosts, "n3"));
+    strings_free(&hosts);
+    release(&assignment);
+}
+
 UNIT_TEST(a_job_that_would_mislead_is_refused) {
-    assert_refused(
-        HOSTS("", "'given_gpus':'SLURM_JOB_GPUS','reason':'no driver'"),
-        "rank 1 on n1 was given GPUs (SLURM_JOB_GPUS is set) but can use none: no driver");
+    assert_refused(HOSTS(NO_DRIVER, NO_DRIVER),
+                   "rank 0 on n2: it was given GPUs (SLURM_JOB_GPUS is "
+                   "set) but can use none: no driver");
     assert_refused(HOSTS("", "'version':'0.0.0'"), "rank 1 on n1 is batchsweep 0.0.0");
     assert_refused(HOSTS("'device_class':'c'", ONLY_A ",'device_class':'c'"), "CPUs and GPUs");
-    assert_refused(HOSTS(silent), "no rank answered");
+    assert_refused(HOSTS(silent), "no rank has a usable device");
 }
 
 int main(void) {
@@ -174,6 +202,9 @@ int main(void) {
         cmocka_unit_test(differing_drivers_are_warned_of_and_their_order_plays_no_part),
         cmocka_unit_test(a_backend_that_one_rank_has_stands_for_its_class),
         cmocka_unit_test(a_named_class_splits_equal_devices_and_joins_unequal_ones),
+        cmocka_unit_test(a_rank_without_its_gpu_fails_alone),
+        cmocka_unit_test(a_broken_driver_makes_a_cpu_worker_only_in_a_job_without_gpus),
+        cmocka_unit_test(a_host_has_failed_once_none_of_its_devices_works),
         cmocka_unit_test(a_job_that_would_mislead_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

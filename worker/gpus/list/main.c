@@ -40,6 +40,7 @@ int main(void) {
             cJSON_AddItemToArray(gpus, describe(&list.gpus.at[i]));
     } else {
         cJSON_AddStringToObject(answer, "reason", error.message);
+        cJSON_AddBoolToObject(answer, "broken", list.broken);
     }
     char *line = json_print(answer);
     bool printed = puts(line) >= 0 && fflush(stdout) == 0;
