@@ -268,6 +268,11 @@ static inline bool point_ran(const struct point *point) {
     return point_usable(point) || point->status == POINT_WRONG;
 }
 
+/* Whether it is unfinished, and the last run that asked for it could not work on it. */
+static inline bool curve_is_stranded(const struct curve *curve) {
+    return curve->status == CURVE_PARTIAL && *curve->stop_reason;
+}
+
 /* Sets the versions that the curve's probe reported, and recomputes its fingerprint. */
 void curve_set_versions(struct curve *curve, const char *versions);
 

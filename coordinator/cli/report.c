@@ -138,8 +138,9 @@ const struct command report_command = {
     .operands = "FILE...",
     .summary = "say which backend, precision and batch size to use",
     .details = "Reads each file's journal too, so it is current during a run and after a kill.\n"
-               "Exits with 3 if a curve has no usable point. Filters can name model, variant,\n"
-               "an axis such as dtype or dims, backend, device_class, gpus, device and status.\n"
+               "Exits with 3 if a curve has no usable point, or is unfinished for want of its\n"
+               "devices. Filters can name model, variant, an axis such as dtype or dims,\n"
+               "backend, device_class, gpus, device and status.\n"
                "\n"
                "  batchsweep report results.h5 --latency-budget-ms 20\n"
                "  batchsweep report results.h5 --points --filter-in model:bert\n"

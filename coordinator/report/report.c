@@ -71,6 +71,24 @@ static void print_remarks(const struct decisions *decisions, FILE *out) {
     remarks_free(&remarks);
 }
 
+static void print_stranded(const struct decisions *decisions, FILE *out) {
+    size_t count = 0;
+    for (size_t i = 0; i < decisions->curves.count; i++) {
+        const struct curve *curve = decisions->curves.at[i].curve;
+        if (!curve_is_stranded(curve) || ++count > MAX_CURVES_LISTED)
+            continue;
+        if (count == 1)
+            fputs("\nCurves left unfinished, since the last run could not work on them\n", out);
+        char *label = curve_label(curve);
+        format_print_line(out, "  %s on %s", label,
+                          *curve->device ? curve->device : curve->device_class);
+        free(label);
+    }
+    if (count > MAX_CURVES_LISTED)
+        fprintf(out, "  and %zu more, which --filter-in status:partial lists\n",
+                count - MAX_CURVES_LISTED);
+}
+
 static void print_lost_devices(const struct decisions *decisions, FILE *out) {
     static const struct column columns[] = {{.key = "host"},
                                             {.key = "rank"},
@@ -116,6 +134,7 @@ static void print_text(const struct decisions *decisions, bool points, FILE *out
     }
     view_decisions_replaced(decisions, out);
     print_remarks(decisions, out);
+    print_stranded(decisions, out);
     print_lost_devices(decisions, out);
     print_device_time(decisions, out);
     fprintf(out, "\n%s\n", caveat_of_scope);
@@ -134,7 +153,8 @@ void report_print(const struct decisions *decisions, bool points, enum format fo
 
 enum status report_status(const struct decisions *decisions) {
     for (size_t i = 0; i < decisions->curves.count; i++)
-        if (decisions->curves.at[i].curve->status == CURVE_FAILED)
+        if (decisions->curves.at[i].curve->status == CURVE_FAILED ||
+            curve_is_stranded(decisions->curves.at[i].curve))
             return STATUS_FINDING;
     return STATUS_DONE;
 }

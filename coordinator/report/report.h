@@ -9,7 +9,7 @@
 /* `points` prints batch sizes by backend instead of the decisions. JSON always holds both. */
 void report_print(const struct decisions *decisions, bool points, enum format format, FILE *out);
 
-/* STATUS_FINDING if a curve has failed. */
+/* STATUS_FINDING if a curve has failed, or is stranded. */
 enum status report_status(const struct decisions *decisions);
 
 #endif

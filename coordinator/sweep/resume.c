@@ -199,6 +199,7 @@ static void continue_curve(struct matching *matching, struct curve_plan *planned
     } else if (can_run) {
         planned->need = NEED_MEASURING;
         earlier->status = CURVE_PARTIAL;
+        record_set_text(&earlier->stop_reason, ""); /* see curve_is_stranded */
     } else {
         earlier->status = earlier->points.count ? CURVE_PARTIAL : asked->status;
         record_set_text(&earlier->stop_reason, asked->stop_reason);

@@ -16,6 +16,7 @@
 #include "coordinator/sweep/revisit.h"
 #include "coordinator/sweep/task_log.h"
 #include "coordinator/sweep/turns.h"
+#include "coordinator/sweep/unfinished.h"
 
 /* By default a rank may be silent for as long as a point may take, within these limits. */
 static const double MIN_RANK_TIMEOUT_S = 10, MAX_RANK_TIMEOUT_S = 60;
@@ -34,6 +35,7 @@ struct sweep {
     struct progress_meter meter;
     struct event_loop loop;
     struct resume resume;
+    struct curves stranded; /* unfinished, on devices that this job does not have */
 };
 
 static void check_output(struct sweep *sweep) {
@@ -110,21 +112,9 @@ static void measure_replaced_models(struct sweep *sweep) {
     }
 }
 
-/* Curves that are still open lacked workers. If some were lost, a restart may finish the curves, so
- * the run counts as stopped. A restart would not help with a slow device. */
 static void explain_unfinished(struct sweep *sweep) {
-    bool lost = false;
-    for (int rank = 0; rank < sweep->heartbeat->size; rank++)
-        lost = lost || assignment_device(&sweep->assignment, rank)->state >= DEVICE_RETIRED;
-    for (size_t i = 0; i < sweep->plan.count; i++) {
-        if (sweep->plan.at[i]->need != NEED_MEASURING)
-            continue;
-        char *label = curve_label(sweep->plan.at[i]->curve);
-        log_warning("%s is unfinished: too few workers are left for it", label);
-        free(label);
-        if (lost)
-            error_record(sweep->error, STATUS_STOPPED, "stopped because workers were lost");
-    }
+    unfinished_explain(&sweep->plan, sweep->error);
+    unfinished_find_stranded(&sweep->plan, &sweep->recorder, &sweep->stranded);
 }
 
 static void rank_close_curves(struct sweep *sweep) {
@@ -173,7 +163,7 @@ static bool has_bad_device(const struct sweep *sweep) {
 
 static void record_end(struct sweep *sweep) {
     struct run *run = sweep->recorder.run;
-    bool finding = has_bad_device(sweep);
+    bool finding = has_bad_device(sweep) || sweep->stranded.count;
     for (size_t i = 0; i < sweep->plan.count; i++) {
         struct curve *curve = sweep->plan.at[i]->curve;
         if (curve->kind != CURVE_SWEEP)
@@ -187,12 +177,15 @@ static void record_end(struct sweep *sweep) {
                 run->points_reused++;
         }
     }
+    for (size_t i = 0; i < sweep->stranded.count; i++)
+        vec_push(&sweep->outcome->curves, sweep->stranded.at[i]);
     run->ended = clock_wall();
     run->outcome = sweep->error->status == STATUS_STOPPED ? RUN_STOPPED
                    : sweep->error->status                 ? RUN_FAILED
                    : finding                              ? RUN_FINDING
                                                           : RUN_DONE;
-    record_set_text(&run->message, sweep->error->message);
+    if (sweep->error->status)
+        record_set_text(&run->message, sweep->error->message);
     recorder_update(&sweep->recorder, &run_type, run);
     char *took = text_duration(clock_now() - sweep->started);
     if (sweep->spec->models.count)
@@ -308,6 +301,7 @@ enum status sweep_run(struct heartbeat *heartbeat, const struct spec *spec,
         for (size_t i = 0; i < sweep.assignment.ranks.count; i++)
             record_free(&device_type, sweep.assignment.ranks.at[i].device);
     }
+    free(sweep.stranded.at);
     progress_free(&sweep.meter);
     plan_free(&sweep.plan);
     assignment_free(&sweep.assignment);

@@ -124,3 +124,37 @@ def test_the_member_whose_folder_is_unwritable_is_retired(tmp_path):
     assert "(rank 1) is retired: /proc/self/cwd/cache" in done.stderr
     assert stored_states(sweep) == ["working", "retired", "working"]
     assert statuses(sweep.curve()) == {2: "ok", 4: "ok"}
+
+
+def test_curves_that_another_type_of_device_left_unfinished_are_reported(tmp_path):
+    stop = {"do": "kill_rank", "batch": 4, "times": 1}
+    sweep = Sweep(tmp_path, model(faults=[stop]), batch_sizes=SIZES)
+    first, second = ({"BATCHSWEEP_DEVICE_CLASS": name} for name in ("A100", "H100"))
+    sweep.run(env=first, status=-9)
+    batchsweep("report", sweep.output)
+
+    done = sweep.run("--exit-file", "exit", env=second, status=3)
+    assert (tmp_path / "exit").read_text() == "3 none 4\n"
+    assert "1 curve is unfinished, since this job cannot measure on A100" in done.stderr
+    for text in done.stdout, batchsweep("report", sweep.output, status=3).stdout:
+        assert "m / command on A100" in text.partition("left unfinished")[2]
+    status = printed("status", sweep)
+    assert (status["state"], status["curves"]["partial"]) == ("finding", 1)
+    assert "A100" in status["message"]
+
+    sweep.write(model(keys={"device_classes": ["H100"]}, faults=[stop]), batch_sizes=SIZES)
+    sweep.run(env=second)  # the spec no longer asks for it
+    sweep.write(model(faults=[stop]), batch_sizes=SIZES)
+    sweep.run(env=first)
+    assert [statuses(curve) for curve in sweep.curves()] == [ALL_OK] * 2
+    batchsweep("report", sweep.output)
+
+
+def test_a_gang_that_a_smaller_job_cannot_finish_is_reported(tmp_path):
+    stop = {"do": "kill_rank", "batch": 4, "times": 1}  # a member's share of 8
+    sweep = Sweep(tmp_path, model(faults=[stop]), batch_sizes=[2, 4, 8], gpus=[2])
+    sweep.run(ranks=2, status=None)
+    for text in sweep.run(status=3).stdout, batchsweep("report", sweep.output, status=3).stdout:
+        assert "m / command" in text.partition("left unfinished")[2]
+    sweep.run(ranks=2)
+    batchsweep("report", sweep.output)
