@@ -56,6 +56,7 @@ int main(int argc, char **argv) {
     MUST(cudaSetDeviceFlags(cudaDeviceScheduleSpin));
     MUST(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     MUST(cublasCreate(&blas));
+    MUST(cublasSetMathMode(blas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
     MUST(cublasSetStream(blas, stream));
     MUST(cublasSetWorkspace(blas, allocate(WORKSPACE_BYTES), WORKSPACE_BYTES));
     void *a = upload("a", batch, a_size), *b = upload("b", batch, b_size);

@@ -11,6 +11,7 @@ struct cublasContext {
     int ordinal;
     cudaStream_t stream;
     bool has_workspace;
+    cublasMath_t math;
 };
 
 cublasStatus_t cublasCreate(cublasHandle_t *handle) {
@@ -27,6 +28,13 @@ cublasStatus_t cublasDestroy(cublasHandle_t handle) {
     if (!handle)
         return CUBLAS_STATUS_NOT_INITIALIZED;
     free(handle);
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
+    if (!handle)
+        return CUBLAS_STATUS_NOT_INITIALIZED;
+    handle->math = mode;
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -77,6 +85,8 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
         machine_misuse("the cuBLAS handle is another device's");
     if (queue_of(handle->stream)->capturing && !handle->has_workspace)
         machine_misuse("without a workspace, cuBLAS adds allocations to a captured graph");
+    if (!(handle->math & CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION))
+        machine_misuse("in this math mode split-K may sum in 16 bits");
     if (transa != CUBLAS_OP_N || transb != CUBLAS_OP_N || Atype != Btype || Atype != Ctype ||
         algo != CUBLAS_GEMM_DEFAULT)
         return CUBLAS_STATUS_NOT_SUPPORTED;

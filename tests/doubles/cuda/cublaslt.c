@@ -36,6 +36,7 @@ struct layout {
 struct preference {
     uint64_t workspace;
     uint32_t alignments[4];
+    uint32_t schemes;
 };
 
 /* What a cublasLtMatmulAlgo_t holds: it serves only the problem that it was found for. */
@@ -116,7 +117,8 @@ cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t matLayout
 }
 
 cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t *pref) {
-    *pref = create(&(struct preference){0, {256, 256, 256, 256}}, sizeof(struct preference));
+    struct preference defaults = {0, {256, 256, 256, 256}, CUBLASLT_REDUCTION_SCHEME_MASK};
+    *pref = create(&defaults, sizeof defaults);
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -131,6 +133,8 @@ cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t p
     int matrix = (int)attr - CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES;
     if (attr == CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES)
         return set(&preference->workspace, sizeof(uint64_t), buf, sizeInBytes);
+    if (attr == CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK)
+        return set(&preference->schemes, sizeof(uint32_t), buf, sizeInBytes);
     if (matrix >= 0 && matrix < 4)
         return set(&preference->alignments[matrix], sizeof(uint32_t), buf, sizeInBytes);
     machine_misuse("the double lacks this preference");
@@ -184,6 +188,9 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
     *returnAlgoCount = 0;
     if (status || machine_fault("cublasLtMatmulAlgoGetHeuristic"))
         return status;
+    if ((g.type == CUDA_R_16F || g.type == CUDA_R_16BF) &&
+        wishes->schemes & ~(uint32_t)CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE)
+        machine_misuse("with these reduction schemes split-K may sum in 16 bits");
     for (size_t i = 0; i < sizeof algorithms / sizeof *algorithms; i++) {
         if (*returnAlgoCount == requestedAlgoCount || algorithms[i].workspace > wishes->workspace)
             continue;

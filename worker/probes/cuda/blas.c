@@ -36,6 +36,9 @@ bool blas_open(struct blas *blas, const struct gpu *gpu, struct reply *reply) {
     blas->workspace = gpu_allocate(gpu, GPU_DEVICE, BLAS_WORKSPACE_BYTES, reply);
     return blas->workspace && blas_check(cublasCreate(&blas->handle), "starting cuBLAS", reply) &&
            blas_check(cublasLtCreate(&blas->lt), "starting cuBLASLt", reply) &&
+           blas_check(
+               cublasSetMathMode(blas->handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
+               "setting the math mode", reply) &&
            blas_check(cublasSetStream(blas->handle, gpu->stream), "setting the stream", reply) &&
            blas_check(cublasSetWorkspace(blas->handle, blas->workspace, BLAS_WORKSPACE_BYTES),
                       "setting the workspace", reply);

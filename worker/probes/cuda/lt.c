@@ -71,6 +71,11 @@ static cublasStatus_t set_preference(cublasLtMatmulPreference_t preference,
     uint64_t workspace = BLAS_WORKSPACE_BYTES;
     cublasStatus_t status = cublasLtMatmulPreferenceSetAttribute(
         preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &workspace, sizeof workspace);
+    /* The other schemes of split-K add the partial sums in the output's type. */
+    uint32_t schemes = CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
+    if (!status && element_size(piece->element) < sizeof(float))
+        status = cublasLtMatmulPreferenceSetAttribute(
+            preference, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, &schemes, sizeof schemes);
     for (size_t i = 0; !status && i < COUNT_OF(alignments); i++) {
         uint32_t bytes = FULL_ALIGNMENT;
         while ((uintptr_t)alignments[i].matrix % bytes)
@@ -146,9 +151,13 @@ bool lt_make(struct lt *lt, const struct matmul *piece, bool tune, const struct 
              struct reply *reply) {
     cublasLtMatmulHeuristicResult_t candidates[MAX_CANDIDATES] = {0};
     *lt = (struct lt){.piece = *piece};
-    if (!blas_check(describe(lt), "describing a product", reply) ||
-        !blas_check(find_candidates(lt, tune ? MAX_CANDIDATES : 1, blas, candidates),
-                    "finding an algorithm", reply) ||
+    if (!blas_check(describe(lt), "describing a product", reply))
+        return false;
+    cublasStatus_t found = find_candidates(lt, tune ? MAX_CANDIDATES : 1, blas, candidates);
+    if (found == CUBLAS_STATUS_NOT_SUPPORTED)
+        return reply_unsupported(reply, "cuBLASLt has no algorithm for k=%zu and n=%zu in %s",
+                                 piece->k, piece->n, element_name(piece->element));
+    if (!blas_check(found, "finding an algorithm", reply) ||
         (lt->offered > 1 && !choose_fastest(lt, candidates, blas, reply)))
         return false;
     lt->algorithm = candidates[lt->chosen].algo;
