@@ -7,8 +7,9 @@ import functools
 
 import numpy as np
 from batchsweep_probe.engine import Engine
+from batchsweep_probe.gpu import Gpu
 
-COST_MS = {"infer": 1, "to_device": 10, "to_host": 100, "write_scratch": 1000}
+COST_MS = {"infer": 1, "to_device": 10, "to_host": 100, "write_scratch": 50, "record": 0.01}
 
 
 class Event:
@@ -16,10 +17,19 @@ class Event:
         self.engine = engine
 
     def record(self):
+        self.engine.now_ms += COST_MS["record"]
         self.at = self.engine.now_ms + self.engine.queued_ms
 
     def elapsed_time(self, end):
         return end.at - self.at
+
+
+class GpuDouble(Gpu):
+    def __init__(self, flush_l2):
+        self.flush_bytes, self.last_busy = int(flush_l2), -np.inf
+
+    def write_scratch(self, size):
+        self.engine.wait(self.engine.enqueue("write_scratch", None))
 
 
 class GpuEngine(Engine):
@@ -28,6 +38,8 @@ class GpuEngine(Engine):
     def start(self):
         self.now_ms = self.queued_ms = 0
         self.done = []
+        if self.gpu:
+            self.gpu.engine = self
 
     def clock(self):
         return self.now_ms / 1e3
@@ -52,11 +64,8 @@ class GpuEngine(Engine):
     def to_device(self, tensor):
         return self.enqueue("to_device", tensor)
 
-    def write_scratch(self, size):
-        return self.enqueue("write_scratch", None)
-
     def events(self):
-        return Event(self), Event(self)
+        return (Event(self), Event(self)) if self.gpu else None
 
     def weight_types(self):
         return []

@@ -10,6 +10,7 @@ pinned_mb           host memory that a process may pin (1024)
 seed                makes the UUIDs, so two pretend nodes differ (the host's name)
 driver              the driver's version ("0.0-double")
 capability          major compute capability (9)
+sms                 multiprocessors (132)
 mig                 1: each GPU holds one MIG instance
 pid_namespace       1: NVML gives process ids of another namespace
 transport           what NCCL says that it uses ("SOCKET/double"). Only one that starts with "NET/"

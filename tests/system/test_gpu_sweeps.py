@@ -95,7 +95,7 @@ def test_a_job_whose_gpus_do_not_work_is_no_cpu_sweep(sweep):
 
 def test_the_largest_batch_that_fits_is_found(sweep):
     sweep.write({"bmm": {"m": 512, "k": 1, "n": 512}}, search="till_oom", batch_sizes=None)
-    sweep.run(gpus=2, memory_mb=44)
+    sweep.run(gpus=2, memory_mb=46)
     (curve,) = sweep.curves()
     assert curve["max_batch"] == 11 and statuses(curve)[12] == "oom"
 

@@ -113,7 +113,7 @@ def test_replies_hold_flops_device_time_and_memory(start):
     assert gpu.ask("prepare", batch=4)["flops"] == 2 * 4 * 5 * 7 * 3
     reply = gpu.ask("run", count=5)
     assert len(reply["device_ms"]) == 5 and min(reply["device_ms"]) > 0
-    assert reply["memory_bytes"] == 2**25 + 4 * 4 * (35 + 21 + 15)
+    assert reply["memory_bytes"] == 2**25 + 2**21 + 4 * 4 * (35 + 21 + 15)
 
 
 def test_cublaslt_finds_the_fastest_algorithm(start):
@@ -121,6 +121,12 @@ def test_cublaslt_finds_the_fastest_algorithm(start):
     gpu.load("cublaslt", BMM)
     reply = gpu.ask("prepare", batch=2)
     assert reply["notes"]["algorithms"] == "3 of 4" and reply["compile_ms"] > 100
+
+
+def test_a_product_without_an_algorithm_is_unsupported(start):
+    gpu = start(fault="cublasLtMatmulAlgoGetHeuristic:fail")
+    gpu.load("cublaslt", BMM)
+    assert "k=7 and n=3" in gpu.ask("prepare", "unsupported", batch=2)["message"]
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
@@ -135,7 +141,7 @@ def test_transfers_and_flushing_leave_the_result_right(start, backend):
     "backend, option, call, after",
     [
         ("cublas", "transfers", "cudaMemcpyAsync", 20),
-        ("cublas", "flush_l2", "cudaMemsetAsync", 20),
+        ("cublas", "flush_l2", "l2_flush", 20),
         ("cublas-graph", "none", "cudaGraphLaunch", 20),
     ],
 )
@@ -149,7 +155,7 @@ def test_each_sample_makes_the_call_that_it_should(start, backend, option, call,
 
 
 def test_memory_runs_out_at_the_exact_batch_and_is_all_given_back(start):
-    gpu, model = start(memory_mb=44), {"bmm": {"m": 512, "k": 1, "n": 512}}
+    gpu, model = start(memory_mb=46), {"bmm": {"m": 512, "k": 1, "n": 512}}
     gpu.load("cublas", model)
     for batch in 12, 2**53:
         assert "the GPU's memory" in gpu.ask("prepare", "oom", batch=batch)["message"]

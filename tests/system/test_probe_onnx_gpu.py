@@ -48,7 +48,7 @@ def test_inputs_larger_than_pinnable_memory_are_built_in_chunks(tmp_path):
 def test_l2_is_flushed_only_on_request(tmp_path):
     for flush, error in ((False, None), (True, "failed")):
         model = {**linear(tmp_path), "options": {"flush_l2": flush}}
-        with loaded(tmp_path, "onnx-cuda", model, fault="cudaMemsetAsync:fail") as (probe, _):
+        with loaded(tmp_path, "onnx-cuda", model, fault="l2_flush:fail") as (probe, _):
             probe.ask("prepare", batch=1)
             probe.ask("run", error, count=1)
 

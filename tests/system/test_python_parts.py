@@ -14,7 +14,7 @@ from batchsweep_probe import batching, errors, inputs, outputs, sample_file, ses
 from batchsweep_probe.request import Load  # noqa: E402
 from batchsweep_probe.sample import Sample  # noqa: E402
 from batchsweep_probe.trials import Trial  # noqa: E402
-from gpu_engine import GpuEngine  # noqa: E402
+from gpu_engine import COST_MS, GpuDouble, GpuEngine  # noqa: E402
 
 IDS = np.arange(12).reshape(3, 4)
 PIXELS = np.arange(6.0).reshape(2, 3)
@@ -145,9 +145,10 @@ def test_a_bare_exception_gets_its_place():
 
 def session_on_the_double(monkeypatch, gpu="GPU-double", **options):
     load = Load(None, {}, options, None, gpu, 1, 0, "")
-    engine = GpuEngine(load, lambda x: 2 * x, from_sample(PIXELS, 0), None)
-    monkeypatch.setattr(session.time, "perf_counter", engine.clock)
-    monkeypatch.setattr(session.time, "monotonic", engine.clock)
+    double = gpu and GpuDouble(load.flag("flush_l2"))
+    engine = GpuEngine(load, lambda x: 2 * x, from_sample(PIXELS, 0), None, double)
+    monkeypatch.setattr("time.perf_counter", engine.clock)
+    monkeypatch.setattr("time.monotonic", engine.clock)
     loaded = session.Session(engine, {}, Trial(engine, engine.inputs).outlines)
     loaded.prepare(5)
     return loaded, engine
@@ -167,7 +168,8 @@ def test_what_a_sample_includes_on_the_gpu_double(options, work, ms, monkeypatch
     engine.done.clear()
     reply = loaded.run(3)
     assert engine.done == 3 * work
-    assert reply["latencies_ms"] == pytest.approx([ms] * 3) and reply["device_ms"] == [ms] * 3
+    assert reply["latencies_ms"] == pytest.approx([ms + 2 * COST_MS["record"]] * 3)
+    assert reply["device_ms"] == pytest.approx([ms + COST_MS["record"]] * 3)
     assert loaded.output() == {"first": [0, 2, 4], "last": [6, 8, 10]}
 
 
@@ -177,7 +179,19 @@ def test_the_gpu_doubles_clocks_are_warmed_after_it_idles(monkeypatch):
         engine.now_ms += idle_ms
         engine.done.clear()
         loaded.run(1)
-        assert len(engine.done) > 100 if warmed else len(engine.done) == 1
+        *warming, sample = engine.done
+        assert sample == "infer" and set(warming) == ({"write_scratch"} if warmed else set())
+
+
+def test_events_stay_out_of_short_samples_on_the_gpu_double(monkeypatch):
+    monkeypatch.setitem(COST_MS, "infer", 0.1)
+    loaded, engine = session_on_the_double(monkeypatch)
+    loaded.run(1)
+    engine.done.clear()
+    reply = loaded.run(3)
+    assert engine.done == 6 * ["infer"]
+    assert reply["latencies_ms"] == pytest.approx([0.1] * 3)
+    assert reply["device_ms"] == pytest.approx([0.1 + COST_MS["record"]] * 3)
 
 
 def test_a_cpu_ignores_the_gpu_options(monkeypatch):

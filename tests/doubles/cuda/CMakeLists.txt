@@ -32,7 +32,7 @@ link_libraries(m)
 gpu_double(pretend 1 machine.c memory.c queue.c numbers.c gemm.c shortcut.c)
 link_libraries(double_pretend)
 
-gpu_double(cuda 1 driver.c)
+gpu_double(cuda 1 driver.c driver_context.c)
 gpu_double(nvidia-ml 1 nvml.c)
 toolkit_double(cudart runtime_device.c runtime_memory.c runtime_stream.c)
 toolkit_double(cublas cublas.c)

@@ -9,7 +9,8 @@
 
 enum {
     MACHINE_MAX_GPUS = 64,
-    MACHINE_ID_SIZE = 48
+    MACHINE_ID_SIZE = 48,
+    MACHINE_L2_BYTES = 768 << 10 /* so that a flush differs in size from every other fill */
 };
 
 /* The value of GPU_DOUBLE_<name>. */

@@ -4,10 +4,6 @@
 #include "tests/doubles/cuda/machine.h"
 #include "tests/doubles/cuda/queue.h"
 
-enum {
-    L2_BYTES = 1 << 20
-};
-
 static cudaError_t check_device(int device) {
     if (!machine_visible())
         return cudaErrorNoDevice;
@@ -39,7 +35,7 @@ cudaError_t cudaSetDeviceFlags(unsigned flags) {
 
 cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int device) {
     if (attr == cudaDevAttrL2CacheSize)
-        *value = L2_BYTES;
+        *value = MACHINE_L2_BYTES;
     else if (attr == cudaDevAttrComputeCapabilityMajor)
         *value = (int)machine_number("CAPABILITY", 9);
     else

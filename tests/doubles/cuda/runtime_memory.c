@@ -107,7 +107,8 @@ cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, enum cudaMemcpy
 
 cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream) {
     struct copy fill = {.to = devPtr, .to_place = PLACE_DEVICE, .size = count, .fill = value};
-    if (!place_bytes(PLACE_DEVICE, devPtr, count) || machine_fault("cudaMemsetAsync"))
+    if (!place_bytes(PLACE_DEVICE, devPtr, count) ||
+        (count == (size_t)2 * MACHINE_L2_BYTES && machine_fault("l2_flush")))
         return cudaErrorInvalidValue;
     return queue_add(stream, run_copy, &fill, sizeof fill);
 }

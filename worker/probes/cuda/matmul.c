@@ -1,6 +1,5 @@
 #include "worker/probes/cuda/matmul.h"
 
-#include "common/util/clock.h"
 #include "worker/probes/kit/size.h"
 
 /* Some of cuBLAS's kernels index with 32 bits, or put the batch or the rows' tiles on a grid axis
@@ -56,26 +55,4 @@ bool matmul_launch(const struct matmul *piece, const struct blas *blas, struct r
                           (int)a_row, m * a_row, types->zero, piece->c, types->data, (int)n, m * n,
                           (int)piece->items, types->compute, CUBLAS_GEMM_DEFAULT),
                       "multiplying", reply);
-}
-
-/* The products grow until they fill the GPU, or are long enough to hide the launch overhead. */
-bool matmul_warm_clocks(const struct blas *blas, struct reply *reply) {
-    const size_t MIN_SIDE = 64, MAX_SIDE = 1024, MATRIX_BYTES = MAX_SIDE * MAX_SIDE * sizeof(float);
-    const double WARM_S = 0.15, LONG_PRODUCT_S = 0.001;
-    const int SMALL_FLOAT_BYTE = 0x3C;
-    char *memory = gpu_allocate(blas->gpu, GPU_DEVICE, 2 * MATRIX_BYTES, reply);
-    bool ok = memory && gpu_fill(blas->gpu, memory, SMALL_FLOAT_BYTE, MATRIX_BYTES, reply);
-    double end = 0;
-    for (size_t side = MIN_SIDE; ok && (end == 0 || clock_now() < end);) {
-        struct matmul square =
-            matmul_plain(ELEMENT_FP32, 1, side, side, side, memory, memory, memory + MATRIX_BYTES);
-        double start = clock_now();
-        ok = matmul_launch(&square, blas, reply) && gpu_wait(blas->gpu, reply);
-        if (side < MAX_SIDE && clock_now() - start < LONG_PRODUCT_S)
-            side *= 2;
-        if (end == 0) /* the first product also loads the library's kernels */
-            end = clock_now() + WARM_S;
-    }
-    gpu_free(blas->gpu, GPU_DEVICE, memory);
-    return ok;
 }

@@ -39,7 +39,4 @@ struct matmul matmul_piece(const struct matmul *whole, size_t first);
 /* Queues a piece through cuBLAS's own choice of kernel. */
 bool matmul_launch(const struct matmul *piece, const struct blas *blas, struct reply *reply);
 
-/* Runs products for a moment, so that an idle GPU raises its clocks. */
-bool matmul_warm_clocks(const struct blas *blas, struct reply *reply);
-
 #endif

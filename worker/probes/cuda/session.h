@@ -1,12 +1,14 @@
-/* The state that all of this probe's backends share, and the callbacks that take a sample. A
+/* The state that all of this probe's backends share, and their callbacks. A
  * backend's state begins with its session. It may add steps to the plan and allocate from the
  * pools; only session.c sets the fields. */
 #ifndef BATCHSWEEP_CUDA_SESSION_H
 #define BATCHSWEEP_CUDA_SESSION_H
 
 #include "worker/probes/cuda/plan.h"
+#include "worker/probes/gpu/sampler.h"
 
 struct session {
+    struct sampler sampler;
     const struct probe_load *load;
     struct gpu gpu;
     struct blas blas;
@@ -15,7 +17,6 @@ struct session {
     struct plan plan;
     struct tensor result; /* what `output` reads */
     bool replay;
-    bool repeat_for_events; /* device time comes from a second, untimed inference */
 };
 
 enum session_flag {
@@ -39,15 +40,10 @@ bool session_download_result(struct session *session, struct reply *reply);
 /* Callbacks for a probe_backend. */
 bool session_gang_id(void *state, struct reply *reply);
 bool session_before_run(void *state, struct reply *reply);
-bool session_before_sample(void *state, struct reply *reply);
-bool session_infer(void *state, struct reply *reply);
-bool session_device_ms(void *state, double *ms, struct reply *reply);
 bool session_after_run(void *state, struct reply *reply);
 bool session_output(void *state, size_t position, struct output *output, struct reply *reply);
 void session_close(void *state);
 
-#define SESSION_SAMPLING                                                                           \
-    .before_run = session_before_run, .before_sample = session_before_sample,                      \
-    .infer = session_infer, .device_ms = session_device_ms
+#define SESSION_SAMPLING .before_run = session_before_run, SAMPLER_CALLBACKS
 
 #endif

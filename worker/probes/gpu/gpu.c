@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 
-#include "common/util/clock.h"
 #include "worker/gpus/driver.h"
 #include "worker/gpus/library.h"
 
@@ -11,12 +10,9 @@ enum {
     ERROR_MEMORY_ALLOCATION = 2,
     SCHEDULE_SPIN = 1,
     STREAM_NON_BLOCKING = 1,
-    ATTRIBUTE_L2_SIZE = 38,
-    ATTRIBUTE_CAPABILITY_MAJOR = 75,
 };
 
 static const int AMPERE = 8; /* the first compute capability with tf32 and bf16 */
-static const double IDLE_S = 2;
 /* More than any GPU has. The runtime may call larger sizes invalid, instead of out of memory. */
 static const size_t MAX_ALLOCATION = (size_t)1 << 46;
 
@@ -50,51 +46,31 @@ bool gpu_select(struct gpu *gpu, struct reply *reply) {
            gpu_check(gpu, gpu->SetDevice(gpu->ordinal), "selecting the GPU", reply);
 }
 
+/* A waiting thread spins, since the time to wake it would be part of every sample. A library's
+ * work on the default stream must be ordered with ours, so a shared stream is a blocking one. */
 bool gpu_create_stream(struct gpu *gpu, bool only_stream, struct reply *reply) {
+    unsigned flags = only_stream ? STREAM_NON_BLOCKING : 0;
     gpu->only_stream = only_stream;
-    if (!only_stream)
-        return gpu_check(gpu, gpu->StreamCreate(&gpu->stream), "creating a stream", reply);
-    /* A waiting thread spins, since the time to wake it would be part of every sample. */
     return gpu_check(gpu, gpu->SetDeviceFlags(SCHEDULE_SPIN), "setting how to wait", reply) &&
-           gpu_check(gpu, gpu->StreamCreateWithFlags(&gpu->stream, STREAM_NON_BLOCKING),
-                     "creating a stream", reply);
-}
-
-bool gpu_create_events(struct gpu *gpu, struct reply *reply) {
-    return gpu_check(gpu, gpu->EventCreate(&gpu->started), "creating an event", reply) &&
-           gpu_check(gpu, gpu->EventCreate(&gpu->ended), "creating an event", reply);
-}
-
-static bool read_attribute(const struct gpu *gpu, int attribute, int *value, struct reply *reply) {
-    return gpu_check(gpu, gpu->DeviceGetAttribute(value, attribute, gpu->ordinal),
-                     "reading the GPU's properties", reply);
-}
-
-bool gpu_enable_l2_flush(struct gpu *gpu, struct reply *reply) {
-    int bytes = 0;
-    if (!read_attribute(gpu, ATTRIBUTE_L2_SIZE, &bytes, reply))
-        return false;
-    if (bytes <= 0)
-        return reply_unsupported(reply, "flush_l2: this GPU reports no L2 cache");
-    gpu->l2_buffer_bytes = 2 * (size_t)bytes; /* the cache need not evict its oldest lines first */
-    gpu->l2_buffer = gpu_allocate(gpu, GPU_DEVICE, gpu->l2_buffer_bytes, reply);
-    return gpu->l2_buffer != NULL;
+           gpu_check(gpu, gpu->StreamCreateWithFlags(&gpu->stream, flags), "creating a stream",
+                     reply);
 }
 
 void gpu_close(struct gpu *gpu) {
-    gpu_free(gpu, GPU_DEVICE, gpu->l2_buffer);
-    if (gpu->ended)
-        gpu->EventDestroy(gpu->ended);
-    if (gpu->started)
-        gpu->EventDestroy(gpu->started);
     if (gpu->stream)
         gpu->StreamDestroy(gpu->stream);
+}
+
+bool gpu_attribute(const struct gpu *gpu, enum gpu_attribute attribute, int *value,
+                   struct reply *reply) {
+    return gpu_check(gpu, gpu->DeviceGetAttribute(value, (int)attribute, gpu->ordinal),
+                     "reading the GPU's properties", reply);
 }
 
 /* An older GPU would silently compute tf32 as fp32. */
 bool gpu_check_dtype(const struct gpu *gpu, const char *dtype, struct reply *reply) {
     int capability = 0;
-    if (!read_attribute(gpu, ATTRIBUTE_CAPABILITY_MAJOR, &capability, reply))
+    if (!gpu_attribute(gpu, GPU_CAPABILITY_MAJOR, &capability, reply))
         return false;
     return capability >= AMPERE || !(text_equal(dtype, "tf32") || text_equal(dtype, "bf16")) ||
            reply_unsupported(reply, "%s needs a GPU of compute capability 8.0 or more", dtype);
@@ -142,42 +118,4 @@ bool gpu_wait(const struct gpu *gpu, struct reply *reply) {
         return gpu->wait(gpu->wait_context, reply);
     int error = gpu->only_stream ? gpu->StreamSynchronize(gpu->stream) : gpu->DeviceSynchronize();
     return gpu_check(gpu, error, "waiting for the GPU", reply);
-}
-
-bool gpu_flush_l2(const struct gpu *gpu, struct reply *reply) {
-    return !gpu->l2_buffer ||
-           (gpu_fill(gpu, gpu->l2_buffer, 0, gpu->l2_buffer_bytes, reply) && gpu_wait(gpu, reply));
-}
-
-bool gpu_start_timer(const struct gpu *gpu, struct reply *reply) {
-    return gpu_check(gpu, gpu->EventRecord(gpu->started, gpu->stream), "recording an event", reply);
-}
-
-bool gpu_stop_timer(const struct gpu *gpu, struct reply *reply) {
-    return gpu_check(gpu, gpu->EventRecord(gpu->ended, gpu->stream), "recording an event", reply) &&
-           gpu_wait(gpu, reply);
-}
-
-bool gpu_read_timer(const struct gpu *gpu, double *ms, struct reply *reply) {
-    float elapsed = 0;
-    int error = gpu->EventElapsedTime(&elapsed, gpu->started, gpu->ended);
-    *ms = elapsed;
-    return gpu_check(gpu, error, "reading the events", reply);
-}
-
-bool gpu_after_run(struct gpu *gpu, struct reply *reply) {
-    size_t available = 0, total = 0;
-    gpu_mark_busy(gpu);
-    if (!gpu_check(gpu, gpu->MemGetInfo(&available, &total), "reading the memory in use", reply))
-        return false;
-    reply_number(reply, "memory_bytes", (double)(total - available));
-    return true;
-}
-
-bool gpu_was_idle(const struct gpu *gpu, double time) {
-    return !gpu->last_busy || time - gpu->last_busy > IDLE_S;
-}
-
-void gpu_mark_busy(struct gpu *gpu) {
-    gpu->last_busy = clock_now();
 }

@@ -1,4 +1,4 @@
-/* How a C probe opens a GPU, uses its memory and times a sample on it. The CUDA runtime is bound at
+/* How a C probe opens a GPU, uses its memory and waits for it. The CUDA runtime is bound at
  * run time, so the ONNX probe builds without the toolkit and uses its provider's runtime. */
 #ifndef BATCHSWEEP_GPU_GPU_H
 #define BATCHSWEEP_GPU_GPU_H
@@ -19,7 +19,6 @@
     F(FreeHost, void *)                                                                            \
     F(MemcpyAsync, void *, const void *, size_t, int, void *)                                      \
     F(MemsetAsync, void *, int, size_t, void *)                                                    \
-    F(StreamCreate, void **)                                                                       \
     F(StreamCreateWithFlags, void **, unsigned)                                                    \
     F(StreamSynchronize, void *)                                                                   \
     F(StreamDestroy, void *)                                                                       \
@@ -42,6 +41,12 @@ enum gpu_direction {
     GPU_WITHIN_DEVICE
 };
 
+/* Values of cudaDeviceAttr. */
+enum gpu_attribute {
+    GPU_L2_BYTES = 38,
+    GPU_CAPABILITY_MAJOR = 75
+};
+
 /* Start from {0}, and close it after a failure too. Callers may read the ordinal and the stream. */
 struct gpu {
     int ordinal;
@@ -52,10 +57,6 @@ struct gpu {
     /* A caller may set these, to replace gpu_wait's blocking call. */
     bool (*wait)(void *context, struct reply *reply);
     void *wait_context;
-    void *started, *ended; /* events */
-    void *l2_buffer;
-    size_t l2_buffer_bytes;
-    double last_busy; /* 0 before any work */
 };
 
 /* The steps of opening, in order; a probe starts its libraries between them. With `only_stream` all
@@ -63,12 +64,12 @@ struct gpu {
 bool gpu_find(struct gpu *gpu, const char *id, struct reply *reply);
 bool gpu_select(struct gpu *gpu, struct reply *reply);
 bool gpu_create_stream(struct gpu *gpu, bool only_stream, struct reply *reply);
-bool gpu_create_events(struct gpu *gpu, struct reply *reply);
-bool gpu_enable_l2_flush(struct gpu *gpu, struct reply *reply);
 void gpu_close(struct gpu *gpu);
 
 /* Puts a cudaError_t other than success in the reply, as `oom` or `failed`. */
 bool gpu_check(const struct gpu *gpu, int error, const char *doing, struct reply *reply);
+bool gpu_attribute(const struct gpu *gpu, enum gpu_attribute attribute, int *value,
+                   struct reply *reply);
 bool gpu_check_dtype(const struct gpu *gpu, const char *dtype, struct reply *reply);
 bool gpu_report_version(const struct gpu *gpu, struct reply *reply);
 
@@ -82,18 +83,5 @@ bool gpu_copy(const struct gpu *gpu, void *to, const void *from, size_t bytes,
               enum gpu_direction direction, struct reply *reply);
 bool gpu_fill(const struct gpu *gpu, void *to, int byte, size_t bytes, struct reply *reply);
 bool gpu_wait(const struct gpu *gpu, struct reply *reply);
-
-/* The steps of a sample, in order. The flush does nothing unless enabled; stopping waits. */
-bool gpu_flush_l2(const struct gpu *gpu, struct reply *reply);
-bool gpu_start_timer(const struct gpu *gpu, struct reply *reply);
-bool gpu_stop_timer(const struct gpu *gpu, struct reply *reply);
-bool gpu_read_timer(const struct gpu *gpu, double *ms, struct reply *reply);
-
-/* Reports the memory in use, and marks the GPU busy. */
-bool gpu_after_run(struct gpu *gpu, struct reply *reply);
-
-/* Whether the GPU, at that clock_now() time, had been idle long enough to lower its clocks. */
-bool gpu_was_idle(const struct gpu *gpu, double time);
-void gpu_mark_busy(struct gpu *gpu);
 
 #endif

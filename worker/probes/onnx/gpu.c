@@ -1,15 +1,14 @@
 /* onnx-cuda and onnx-tensorrt. */
 #include "common/util/clock.h"
+#include "worker/probes/gpu/sampler.h"
 #include "worker/probes/onnx/backends.h"
 #include "worker/probes/onnx/binding.h"
 #include "worker/probes/onnx/engines.h"
 #include "worker/probes/onnx/libraries.h"
 #include "worker/probes/onnx/providers.h"
 
-/* How long the model runs on an idle GPU, to raise its clocks before the timing. */
-static const double WARM_S = 0.25;
-
 struct onnx_gpu {
+    struct sampler sampler;
     struct model model;
     struct gpu gpu;
     struct binding binding;
@@ -45,6 +44,14 @@ static bool needs_session_per_batch(const struct model *model) {
     return providers_use_tensorrt(model) || captures_graph(model);
 }
 
+static bool start(void *state, const struct probe_load *load, struct reply *reply) {
+    return model_start(&((struct onnx_gpu *)state)->model, load, reply);
+}
+
+static bool launch(void *state, struct reply *reply) {
+    return binding_run(&((struct onnx_gpu *)state)->binding, reply);
+}
+
 static bool load(void *state, const struct probe_load *load, struct reply *reply) {
     struct onnx_gpu *self = state;
     struct model *model = &self->model;
@@ -56,7 +63,7 @@ static bool load(void *state, const struct probe_load *load, struct reply *reply
            gpu_find(gpu, load->device_id, reply) && load_providers(self, reply) &&
            gpu_select(gpu, reply) && gpu_report_version(gpu, reply) &&
            gpu_check_dtype(gpu, model->dtype, reply) && gpu_create_stream(gpu, false, reply) &&
-           gpu_create_events(gpu, reply) && (!load->flush_l2 || gpu_enable_l2_flush(gpu, reply)) &&
+           sampler_open(&self->sampler, gpu, load->flush_l2, launch, reply) &&
            binding_open(&self->binding, model, gpu, reply) &&
            (needs_session_per_batch(model) || open_session(self, NULL, reply));
 }
@@ -73,13 +80,6 @@ static bool compile(struct onnx_gpu *self, struct reply *reply) {
     return ok;
 }
 
-static bool warm_clocks(struct onnx_gpu *self, struct reply *reply) {
-    for (double end = clock_now() + WARM_S; clock_now() < end;)
-        if (!binding_run(&self->binding, reply) || !gpu_wait(&self->gpu, reply))
-            return false;
-    return true;
-}
-
 static bool prepare(void *state, size_t batch, struct reply *reply) {
     struct onnx_gpu *self = state;
     bool per_batch = needs_session_per_batch(&self->model);
@@ -90,35 +90,16 @@ static bool prepare(void *state, size_t batch, struct reply *reply) {
         (!per_batch && !self->model.session && !open_session(self, NULL, reply)) ||
         !binding_build_inputs(&self->binding, reply))
         return false;
-    double started = clock_now();
     if (per_batch
             ? !compile(self, reply)
             : !placement_report(&self->placement, reply) || !binding_bind(&self->binding, reply))
         return false;
-    /* Time spent on building an engine counts as idle, but a slow first inference does not. */
-    bool ok =
-        !gpu_was_idle(&self->gpu, per_batch ? clock_now() : started) || warm_clocks(self, reply);
-    gpu_mark_busy(&self->gpu);
-    return ok;
-}
-
-static bool before_sample(void *state, struct reply *reply) {
-    const struct onnx_gpu *self = state;
-    return gpu_flush_l2(&self->gpu, reply) && gpu_start_timer(&self->gpu, reply);
-}
-
-static bool infer(void *state, struct reply *reply) {
-    struct onnx_gpu *self = state;
-    return binding_run(&self->binding, reply) && gpu_stop_timer(&self->gpu, reply);
-}
-
-static bool device_ms(void *state, double *ms, struct reply *reply) {
-    return gpu_read_timer(&((struct onnx_gpu *)state)->gpu, ms, reply);
+    return sampler_end_prepare(&self->sampler, reply);
 }
 
 static bool after_run(void *state, struct reply *reply) {
     struct onnx_gpu *self = state;
-    if (!gpu_after_run(&self->gpu, reply))
+    if (!sampler_after_run(state, reply))
         return false;
     footprints_report(&self->model.footprints, reply);
     return true;
@@ -155,6 +136,7 @@ static void unload(void *state) {
     struct onnx_gpu *self = state;
     binding_close(&self->binding);
     model_free(&self->model);
+    sampler_close(&self->sampler);
     gpu_close(&self->gpu);
     placement_free(&self->placement);
 }
@@ -162,10 +144,10 @@ static void unload(void *state) {
 #define GPU_BACKEND(backend_name, provider)                                                        \
     {                                                                                              \
         .name = (backend_name), .variant = &(provider), .state_size = sizeof(struct onnx_gpu),     \
-        .describe = runtime_describe, .inspect = libraries_inspect, .start = model_start,          \
-        .load = load, .prepare = prepare, .before_sample = before_sample, .infer = infer,          \
-        .device_ms = device_ms, .after_run = after_run, .output = output,                          \
-        .infer_items = infer_items, .values = values, .unload = unload,                            \
+        .describe = runtime_describe, .inspect = libraries_inspect, .start = start, .load = load,  \
+        .prepare = prepare, .before_run = sampler_before_run, SAMPLER_CALLBACKS,                   \
+        .after_run = after_run, .output = output, .infer_items = infer_items, .values = values,    \
+        .unload = unload,                                                                          \
     }
 
 const struct probe_backend onnx_cuda_backend = GPU_BACKEND("onnx-cuda", providers_cuda);

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from . import memory, tree
 from .errors import Failed
+from .gpu import Gpu
 from .inputs import Batch, Input, Inputs, Item, Shape, order
 from .request import Json, Load
 from .tree import Tensor
@@ -30,12 +31,19 @@ class LayerCall(NamedTuple):
 class Engine(ABC):
     compiles = True
     traces = True  # the model's Python code runs once for each batch size, and not in a sample
+    keeps_gpu_memory = False  # so that the process's size is that of its largest batch so far
 
     def __init__(
-        self, load: Load, model: Callable[..., Any], inputs: Inputs, cast_to: str | None
+        self,
+        load: Load,
+        model: Callable[..., Any],
+        inputs: Inputs,
+        cast_to: str | None,
+        gpu: Gpu | None = None,
     ) -> None:
         """`cast_to` is the element type that the model and its inputs must be given, if any."""
         self.load = load
+        self.gpu = gpu
         self.model = model
         self.inputs = inputs
         self.cast_to = cast_to
@@ -81,10 +89,6 @@ class Engine(ABC):
     @abstractmethod
     def to_device(self, tensor: Tensor) -> Tensor:
         """Starts a copy of what `to_host` gave to the GPU."""
-
-    @abstractmethod
-    def write_scratch(self, size: int) -> Tensor:
-        """Starts writing `size` bytes of the GPU's memory."""
 
     def gpu_error(self, version: str) -> Failed:
         return Failed(

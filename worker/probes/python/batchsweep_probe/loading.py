@@ -8,6 +8,7 @@ import importlib
 from . import batching, memory, startup
 from .engine import Engine
 from .errors import Unsupported
+from .gpu import Gpu
 from .request import ELEMENT_TYPES, Json, Load
 from .restart import supervisor
 from .session import Session
@@ -30,7 +31,7 @@ def lowest_precision(engine: Engine) -> str | None:
     return next((dtype for dtype, element in ELEMENT_TYPES.items() if element in used), None)
 
 
-def start_python(load: Load) -> tuple[Session, Json]:
+def start_python(load: Load, gpu: Gpu | None) -> tuple[Session, Json]:
     user = UserModel(load)
     likeliest = user.sample.inputs(batching.first_layout(user.sample))
     framework = user.framework()
@@ -39,7 +40,7 @@ def start_python(load: Load) -> tuple[Session, Json]:
             f"{load.model['python']} gives no {load.backend.framework} model"
             + (f", but one for {framework}" if framework else "")
         )
-    engine = engine_class(load)(load, user.model, likeliest, user.cast_to)
+    engine = engine_class(load)(load, user.model, likeliest, user.cast_to, gpu)
     found = batching.find(engine, user.sample)
     engine.inputs = user.sample.inputs(found.layout)
     if "inputs" in load.model:
@@ -50,6 +51,8 @@ def start_python(load: Load) -> tuple[Session, Json]:
     reply: Json = {"versions": {**load.backend.versions(), **user.versions()}}
     if remarks := engine.remarks() + found.remarks:
         reply["warning"] = " ".join(remarks)
+    if gpu and engine.keeps_gpu_memory:
+        reply["memory_is_total"] = True
     if found.fixed_batch:
         reply["fixed_batch"] = found.fixed_batch
     if dtype := load.dtype or user.dtype or lowest_precision(engine):
@@ -57,12 +60,13 @@ def start_python(load: Load) -> tuple[Session, Json]:
     return Session(engine, {}, found.outlines), reply
 
 
-def start_bmm(load: Load) -> tuple[Session, Json]:
+def start_bmm(load: Load, gpu: Gpu | None) -> tuple[Session, Json]:
     element_type = load.element_type() or "float32"
     from .engines import torch_bmm
 
     m, k, n = (load.model["bmm"][key] for key in "mkn")
-    engine = engine_class(load)(load, torch_bmm.product, torch_bmm.inputs(m, k, n), element_type)
+    inputs = torch_bmm.inputs(m, k, n)
+    engine = engine_class(load)(load, torch_bmm.product, inputs, element_type, gpu)
     reply = {"versions": load.backend.versions(), "dtype": load.dtype or "fp32"}
     outlines = Trial(engine, engine.inputs).outlines
     return Session(engine, torch_bmm.work(m, k, n, element_type), outlines), reply
@@ -70,5 +74,6 @@ def start_bmm(load: Load) -> tuple[Session, Json]:
 
 def start(load: Load) -> tuple[Session, Json]:
     startup.configure(load)
+    gpu = Gpu(load.gpu, load.flag("flush_l2")) if load.gpu else None
     with memory.limited_after(load.memory_limit_bytes, "loading the model"):
-        return start_python(load) if "python" in load.model else start_bmm(load)
+        return start_python(load, gpu) if "python" in load.model else start_bmm(load, gpu)

@@ -13,7 +13,8 @@ from .errors import Failed
 from .inputs import Item
 from .tree import Tensor
 
-FLUSH_BYTES = 256 << 20  # twice the largest L2 cache of any GPU
+# Recording two events costs some microseconds, which would show in a shorter sample than this.
+SHORT_INFERENCE_MS = 0.5
 MAX_COMPILING_CALLS = 8
 
 
@@ -22,10 +23,9 @@ class Point:
         self.engine = engine
         self.size = size
         self.batch = engine.inputs.batch(size)
-        on_gpu = engine.load.gpu is not None
-        self.transfers = on_gpu and engine.load.flag("transfers")
-        self.flush_l2 = on_gpu and engine.load.flag("flush_l2")
+        self.transfers = engine.gpu is not None and engine.load.flag("transfers")
         self.events = engine.events()
+        self.repeats = False  # device time comes from a second, untimed inference
         self.release()
         self.restore_inputs()
         start = time.perf_counter()
@@ -79,17 +79,17 @@ class Point:
         engine.wait(results)
         return engine.nested(results)
 
-    def sample(self) -> float:
+    def sample(self, events: tuple[Any, Any] | None = None) -> float:
         """One inference from an idle device to an idle device, in milliseconds."""
         self.outputs = None
         self.restore_inputs()
         call = self.call(self.bind, self.tensors)
-        wait, events, clock = self.engine.wait, self.events, time.perf_counter
-        if self.flush_l2:
-            wait(self.engine.write_scratch(FLUSH_BYTES))
+        wait, clock = self.engine.wait, time.perf_counter
+        if self.engine.gpu:
+            self.engine.gpu.flush_l2()
+        start = clock()
         if events:
             events[0].record()
-        start = clock()
         results = call()
         if events:
             events[1].record()
@@ -97,6 +97,14 @@ class Point:
         end = clock()
         self.outputs = results
         return (end - start) * 1e3
+
+    def sample_with_device_time(self, events: tuple[Any, Any]) -> tuple[float, float]:
+        latency_ms = self.sample(None if self.repeats else events)
+        if self.repeats:
+            self.sample(events)
+        device_ms = events[0].elapsed_time(events[1])
+        self.repeats = device_ms < SHORT_INFERENCE_MS
+        return latency_ms, device_ms
 
     def finish_compiling(self) -> None:
         """Runs until nothing is left to compile, and counts that time as the compiler's."""

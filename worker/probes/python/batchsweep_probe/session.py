@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import gc
 import importlib.util
-import math
-import time
 from typing import TYPE_CHECKING, Any
 
 from . import errors, outputs, tree
@@ -17,9 +15,6 @@ from .request import Json
 if TYPE_CHECKING:
     from .check import Check
 
-IDLE_SECONDS = 1.0  # after which a GPU may have lowered its clocks
-CLOCK_WARMING_SECONDS = 0.3
-
 
 class Session:
     def __init__(
@@ -30,7 +25,6 @@ class Session:
         self.engine = engine
         self.work_per_item = work_per_item
         self.point: Point | None = None
-        self.busy_at = -math.inf
         self.output_axes = outputs.trial_axes(trials)
         self.check: Check | None = None
         if importlib.util.find_spec("numpy"):  # which PyTorch does without
@@ -54,26 +48,20 @@ class Session:
         self.point = point
         return reply
 
-    def warm_clocks(self, point: Point) -> None:
-        if self.engine.load.gpu and time.monotonic() - self.busy_at > IDLE_SECONDS:
-            # The first call may start libraries, which leaves the GPU idle.
-            point.sample()
-            end = time.monotonic() + CLOCK_WARMING_SECONDS
-            while time.monotonic() < end:
-                point.sample()
-
     def run(self, count: int) -> Json:
         point = self.point
         if point is None:
             raise Failed("run before prepare")
-        self.warm_clocks(point)
+        if gpu := self.engine.gpu:
+            gpu.warm_clocks()
         compilations = self.engine.compilations()
-        latencies, device_ms = [], []
-        for _ in range(count):
-            latencies.append(point.sample())
-            if point.events:
-                device_ms.append(point.events[0].elapsed_time(point.events[1]))
-        self.busy_at = time.monotonic()
+        if point.events:
+            pairs = [point.sample_with_device_time(point.events) for _ in range(count)]
+            latencies, device_ms = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+        else:
+            latencies, device_ms = [point.sample() for _ in range(count)], []
+        if gpu:
+            gpu.mark_busy()
         if self.engine.compilations() != compilations:
             raise Failed(
                 "the model was compiled again in a sample; TORCH_LOGS=recompiles shows why"

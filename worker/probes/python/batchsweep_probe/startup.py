@@ -123,6 +123,8 @@ def cache_variables(load: Load) -> dict[str, str]:
 
 def configure(load: Load) -> None:
     os.makedirs(load.cache_dir, exist_ok=True)
+    if load.dtype == "tf32":
+        os.environ.pop("NVIDIA_TF32_OVERRIDE", None)
     os.environ.update(device_variables(load), **cache_variables(load))
     os.environ.update(XLA_PYTHON_CLIENT_PREALLOCATE="false", TF_FORCE_GPU_ALLOW_GROWTH="true")
     # Without preallocation JAX still stops at three quarters of the GPU. It refuses to start

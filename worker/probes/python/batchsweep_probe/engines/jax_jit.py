@@ -29,11 +29,13 @@ def draws(jaxpr: Any) -> bool:
 
 
 class JaxJit(Engine):
+    keeps_gpu_memory = True
+
     def start(self) -> None:
         if self.load.dtype == "fp64":
             startup.enable_jax_fp64()
-        # On a GPU, JAX's default for fp32 is TF32.
-        precision = "tensorfloat32" if self.load.dtype == "tf32" else "highest"
+        # On a GPU, JAX's default for fp32 is TF32. "tensorfloat32" turns it off in Triton kernels.
+        precision = "default" if self.load.dtype == "tf32" else "highest"
         jax.config.update("jax_default_matmul_precision", precision)
         self.device = jax.devices("cuda" if self.load.gpu else "cpu")[0]
         # Its threads start now, before the memory limit holds.
@@ -89,6 +91,7 @@ class JaxJit(Engine):
         with self.compiling():
             program = jax.jit(functools.partial(jax.core.eval_jaxpr, traced.jaxpr))
             compiled = program.lower(weights, *self.signature(batch, cast=True)).compile()
+        self.compiled = compiled
         return lambda tensors: functools.partial(compiled, weights, *tensors)
 
     def draws_from_fixed_key(self) -> bool:
@@ -106,13 +109,14 @@ class JaxJit(Engine):
     def to_device(self, tensor: Tensor) -> Tensor:
         return jax.device_put(tensor, self.memories["device"])
 
-    def write_scratch(self, size: int) -> Tensor:
-        return jnp.zeros(size, jnp.uint8)
-
     def release(self) -> None:
         jax.clear_caches()
         super().release()
 
     def peak_bytes(self) -> int:
-        # JAX's peak on a GPU cannot be reset, so it may be another batch size's.
-        return 0 if self.load.gpu else super().peak_bytes()
+        if not self.gpu:
+            return super().peak_bytes()
+        # JAX's own peak cannot be reset. The weights, inputs and last outputs are in use now.
+        held = self.device.memory_stats()["bytes_in_use"]
+        temporary = self.compiled.memory_analysis().temp_size_in_bytes
+        return self.gpu.context_bytes + int(held + temporary)

@@ -22,6 +22,7 @@ STATELESS_RANDOM_OP = re.compile("Stateless(?!If|While|Case)")
 
 class TensorFlowGraph(Engine):
     jit_compile = False
+    keeps_gpu_memory = True
 
     def start(self) -> None:
         if self.load.gpu and not tf.config.list_physical_devices("GPU"):
@@ -89,17 +90,16 @@ class TensorFlowGraph(Engine):
         with tf.device(self.device):
             return tf.identity(tensor)
 
-    def write_scratch(self, size: int) -> Tensor:
-        return tf.fill([size // 4], 1.0)
-
     def release(self) -> None:
         super().release()
         if self.load.gpu:
             tf.config.experimental.reset_memory_stats("GPU:0")
 
     def peak_bytes(self) -> int:
-        if self.load.gpu:
-            return int(tf.config.experimental.get_memory_info("GPU:0")["peak"])
+        if self.gpu:
+            return self.gpu.context_bytes + int(
+                tf.config.experimental.get_memory_info("GPU:0")["peak"]
+            )
         return super().peak_bytes()
 
     def reply_fields(self) -> Json:

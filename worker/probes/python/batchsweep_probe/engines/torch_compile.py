@@ -13,13 +13,18 @@ from torch._dynamo.callback import callback_handler
 from torch._dynamo.utils import counters
 
 from ..engine import Bind
-from ..errors import Failed
+from ..errors import Failed, Unsupported
+from ..gpu import MULTIPROCESSOR_COUNT
 from ..inputs import Batch
 from ..request import Json
 from .torch_eager import TorchEager
 
 # Where the graph breaks, a function that many layers share is compiled once for each of them.
 MAX_COMPILATIONS = 1024
+
+# The limits of Inductor's Triton templates. The one for bmm puts the batch on a grid's second axis.
+TRITON_MIN_SMS = 68
+TRITON_MAX_PRODUCTS = 65535
 
 # Dynamo would fall back to eager mode after an error or at its limit. Releases differ in the names.
 DYNAMO_SETTINGS = {
@@ -84,6 +89,20 @@ class TorchCompile(TorchEager):
 
 
 class TorchTriton(TorchCompile):
+    def start(self) -> None:
+        if self.gpu and (count := self.gpu.attribute(MULTIPROCESSOR_COUNT)) < TRITON_MIN_SMS:
+            raise Unsupported(
+                f"Inductor's Triton products need {TRITON_MIN_SMS} SMs, and this GPU has {count}"
+            )
+        if self.load.dtype == "fp64":
+            raise Unsupported("Inductor has no Triton products for fp64")
+        super().start()
+
+    def compile(self, batch: Batch) -> Bind:
+        if "bmm" in self.load.model and batch.size > TRITON_MAX_PRODUCTS:
+            raise Unsupported(f"Inductor's Triton bmm ends at batch {TRITON_MAX_PRODUCTS}")
+        return super().compile(batch)
+
     def inductor_settings(self) -> Json:
         forced = {"max_autotune_gemm": True, "max_autotune_gemm_backends": "TRITON"}
         if hasattr(torch._inductor.config, "autotune_fallback_to_aten"):

@@ -56,6 +56,7 @@ class TorchEager(Engine):
         tf32 = self.load.dtype == "tf32"
         torch.set_float32_matmul_precision("high" if tf32 else "highest")
         torch.backends.cudnn.allow_tf32 = tf32
+        torch.backends.cudnn.benchmark = self.load.flag("cudnn_benchmark")
         torch.set_grad_enabled(False)
         if not self.load.gpu:
             torch.set_num_threads(self.load.threads)
@@ -123,8 +124,8 @@ class TorchEager(Engine):
         return functools.partial(batch.bind, self.model)
 
     def wait(self, outputs: Any) -> None:
-        if self.load.gpu:
-            torch.cuda.synchronize()
+        if self.gpu:
+            self.gpu.wait()
 
     def flatten(self, tensor: Tensor) -> Tensor:
         return torch.as_tensor(tensor).cpu().reshape(-1)
@@ -134,9 +135,6 @@ class TorchEager(Engine):
 
     def to_device(self, tensor: Tensor) -> Tensor:
         return tensor.to(self.device, non_blocking=True)
-
-    def write_scratch(self, size: int) -> Tensor:
-        return torch.zeros(size, dtype=torch.uint8, device=self.device)
 
     def release(self) -> None:
         super().release()
