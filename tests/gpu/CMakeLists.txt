@@ -1,7 +1,7 @@
 # The one test that needs a GPU: ctest -L gpu. A system test also runs it on the doubles.
 
 add_test(NAME gpu.check COMMAND ${BATCHSWEEP_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/check.py)
-set_tests_properties(gpu.check PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RUN_SERIAL ON TIMEOUT 3600
+set_tests_properties(gpu.check PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RUN_SERIAL ON TIMEOUT 600
                      ENVIRONMENT BATCHSWEEP_BUILD=${PROJECT_BINARY_DIR})
 
 if(TARGET probe-cuda)

@@ -3,10 +3,13 @@
 On the doubles the shapes are tiny and no figure is shown: the run proves only that they work.
 """
 
+import contextlib
 import json
+import os
+from pathlib import Path
 from statistics import median
 
-from host import HERE, PREFIX, PYTHON, Failure, Skip, counted, expect, expect_good, output_of
+from host import HERE, PREFIX, PYTHON, Failure, Skip, counted, expect, expect_good
 
 # (batch, m, k, n): BERT's, GPT-2's and ALBERT's attention.
 SHAPES = [
@@ -19,11 +22,25 @@ SHAPES = [
 ]
 
 
+@contextlib.contextmanager
+def near(gpu):
+    """Keeps both sides on the CPUs near the GPU, to which batchsweep pins its probe."""
+    before, local = os.sched_getaffinity(0), 0
+    with contextlib.suppress(OSError):
+        mask = Path("/sys/bus/pci/devices", gpu["bus"], "local_cpus").read_text()
+        local = int(mask.replace(",", ""), 16)
+    os.sched_setaffinity(0, {cpu for cpu in before if local >> cpu & 1} or before)
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
+
+
 class Rounds:
     def __init__(self, host):
         self.host = host
         self.shapes = [(3, 4, 5, 6)] if host.doubles else SHAPES
-        self.rounds, self.warmup, self.count = (1, 2, 5) if host.doubles else (5, 5000, 10000)
+        self.rounds, self.warmup, self.count = (1, 2, 5) if host.doubles else (3, 2000, 5000)
 
     def ours(self, backend):
         models = [
@@ -38,21 +55,25 @@ class Rounds:
 
     def bare(self):
         program = PREFIX / "gpu-check" / "bare-loop"
-        return [float(output_of(program, *shape, self.warmup, self.count)) for shape in self.shapes]
+        counts = self.warmup, self.count
+        return [float(self.host.output_of(program, *shape, *counts)) for shape in self.shapes]
 
     def torch(self):
         device = "cpu" if self.host.doubles else "cuda"
         words = [device, self.warmup, self.count, json.dumps(self.shapes)]
-        return json.loads(output_of(PYTHON, HERE / "torch_loop.py", *words))
+        return json.loads(self.host.output_of(PYTHON, HERE / "torch_loop.py", *words))
 
     def compare(self, backend, rival, name, least, most):
-        pairs = [(self.ours(backend), rival()) for _ in range(self.rounds)]
+        with near(self.host.gpus[0]):
+            pairs = [(self.ours(backend), rival()) for _ in range(self.rounds)]
         missed = []
         for index, shape in enumerate(self.shapes):
             ours, theirs = (median(pair[side][index] for pair in pairs) for side in (0, 1))
             expect(ours > 0 and theirs > 0, f"{shape} took no time")
             if self.host.doubles:
                 return "it runs; times on the doubles mean nothing"
+            rounds = [[pair[side][index] for pair in pairs] for side in (0, 1)]
+            self.host.figures.append({"shape": shape, backend: rounds[0], name: rounds[1]})
             met = least <= ours / theirs <= most
             missed += [] if met else [shape]
             print(
@@ -70,11 +91,9 @@ def against_bare_loop(host):
 
 def against_torch(host):
     try:
-        output_of(PYTHON, "-c", f"import torch; assert {host.doubles} or torch.cuda.is_available()")
+        test = f"import torch; assert {host.doubles} or torch.cuda.is_available()"
+        host.output_of(PYTHON, "-c", test)
     except Failure:
         raise Skip(f"{PYTHON} has no PyTorch with CUDA; set BATCHSWEEP_PYTHON") from None
     rounds = Rounds(host)
     return rounds.compare("cublaslt", rounds.torch, "torch.bmm", 0, 1)
-
-
-BENCHMARKS = [against_bare_loop, against_torch]

@@ -1,20 +1,45 @@
 """Checks batchsweep on this host's GPUs, which must be otherwise idle.
 
-Exits with 0 if nothing failed, 1 if something did, and 77 where there is no GPU.
+Exits with 0 if every part passed or was skipped, 77 where there is no GPU, and otherwise with 1.
 """
 
 import argparse
+import json
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
+import traceback
+from pathlib import Path
 
-from benchmarks import BENCHMARKS
-from checks import CHECKS
+import benchmarks
+import checks
+import frameworks
 from host import Failure, Host, Skip
 
-ALL = {check.__name__: check for check in CHECKS + BENCHMARKS}
+# The most important first, since the time may run out.
+PARTS = [
+    checks.products,
+    checks.telemetry,
+    checks.out_of_memory,
+    checks.onnx,
+    frameworks.torch_module,
+    benchmarks.against_bare_loop,
+    benchmarks.against_torch,
+    frameworks.jax,
+    frameworks.framework_memory,
+    checks.allreduce,
+    checks.sharded_mlp,
+    checks.options,
+    checks.copies,
+    checks.narrow_layers,
+    checks.many_items,
+    checks.huge_tensors,
+    frameworks.pytorch,
+]
+ALL = {part.__name__: part for part in PARTS}
+VERDICTS = ("passed", "skipped", "FAILED", "unfinished")
 NO_GPU = 77
 
 
@@ -22,6 +47,8 @@ def read_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"only these of: {', '.join(ALL)}")
     parser.add_argument("--doubles", action="store_true", help="expect the test doubles, not a GPU")
+    parser.add_argument("--results", type=Path, default="gpu-check.json", help="(%(default)s)")
+    parser.add_argument("--seconds", type=float, default=470, help="time limit (%(default)s)")
     arguments = parser.parse_args()
     for name in set(arguments.names) - set(ALL):
         parser.error(f"there is no check {name!r}; see --help")
@@ -30,14 +57,26 @@ def read_arguments():
 
 def run_one(name, host):
     start = time.monotonic()
+    host.figures = []
     try:
         verdict, remark = "passed", ALL[name](host)
     except Skip as reason:
-        verdict, remark = "skipped", reason
-    except (Failure, OSError, subprocess.TimeoutExpired) as reason:
-        verdict, remark = "FAILED", reason
-    print(f"{verdict:8} {name} ({time.monotonic() - start:.0f} s): {remark}", flush=True)
-    return verdict
+        verdict, remark = "skipped", str(reason)
+    except subprocess.TimeoutExpired:
+        verdict, remark = "unfinished", "the time ran out"
+    except Failure as reason:
+        verdict, remark = "FAILED", str(reason)
+    except Exception:  # the later parts still run
+        verdict, remark = "FAILED", traceback.format_exc()
+    seconds = round(time.monotonic() - start)
+    print(f"{verdict:8} {name} ({seconds} s): {remark}", flush=True)
+    return {"verdict": verdict, "remark": remark, "seconds": seconds, "figures": host.figures}
+
+
+def save(results, path):
+    draft = path.with_name(path.name + ".new")
+    draft.write_text(json.dumps(results, indent=1) + "\n")
+    draft.replace(path)
 
 
 def run_all(arguments, host):
@@ -51,17 +90,23 @@ def run_all(arguments, host):
     where = f"{len(host.gpus)} x {names}, driver {host.listing['driver']}"
     kind = "Not a GPU run: the check on test doubles" if host.doubles else "GPU check"
     print(f"{kind}, {where}", flush=True)
-    verdicts = [run_one(name, host) for name in arguments.names or ALL]
-    counts = (f"{verdicts.count(word)} {word.lower()}" for word in ("passed", "skipped", "FAILED"))
-    print(f"{kind}: {', '.join(counts)}")
-    if "FAILED" in verdicts:
+    parts = {name: {"verdict": "unfinished"} for name in arguments.names or ALL}
+    results = {"doubles": host.doubles, "gpus": where, "parts": parts}
+    save(results, arguments.results)
+    for name in parts:
+        parts[name] = run_one(name, host)
+        save(results, arguments.results)
+    verdicts = [part["verdict"] for part in parts.values()]
+    print(f"{kind}: {', '.join(f'{verdicts.count(word)} {word.lower()}' for word in VERDICTS)}")
+    if "FAILED" in verdicts or "unfinished" in verdicts:
         print(f"Specs, results and logs are in {host.folder}")
-    return int("FAILED" in verdicts)
+        return 1
+    return 0
 
 
 def main():
     arguments = read_arguments()
-    host = Host(tempfile.mkdtemp(prefix="batchsweep-gpu-check-"))
+    host = Host(tempfile.mkdtemp(prefix="batchsweep-gpu-check-"), arguments.seconds)
     status = run_all(arguments, host)
     if status != 1 or not host.sweeps:
         shutil.rmtree(host.folder)

@@ -61,23 +61,33 @@ def huge_tensors(host):
     return "inputs, outputs and hidden layers past 2^31 elements"
 
 
+def narrow_layers(host):
+    model = {"name": "narrow", "mlp": {"layers": [1, 7, 1, 4096, 1]}}
+    spec = {"models": [model], "backends": CUBLAS[:2], "dtype": ["fp32", "fp16", "fp64"]}
+    expect_good(host.sweep({**spec, "batch_sizes": SIZES}), 6)
+    return "layers of width 1"
+
+
+def exact_limit(host, model, backend):
+    """The curve of a search for the largest batch."""
+    spec = {"models": [model], "backends": [backend], "search": "till_oom"}
+    (curve,) = host.sweep({**spec, "measure": {"num_steps": 1, "warmup_samples": 0}})
+    largest, statuses = curve["max_batch"], {p["batch"]: p["status"] for p in counted(curve)}
+    expect(largest and statuses.get(largest + 1) == "oom", f"{backend}: no exact limit: {statuses}")
+    expect(set(statuses.values()) == {"ok", "oom"}, f"{backend}: not only ok and oom: {statuses}")
+    return curve
+
+
 def out_of_memory(host):
     memory = host.gpus[0]["memory_bytes"]
     side = math.isqrt(memory // 4 // 20)
-    large = {"name": "large", "bmm": {"m": side, "k": 1, "n": side}, "search": "till_oom"}
-    spec = {
-        "models": [large],
-        "backends": ["cublas"],
-        "measure": {"num_steps": 1, "warmup_samples": 0},
-    }
-    (curve,) = host.sweep(spec)
-    largest, statuses = curve["max_batch"], {p["batch"]: p["status"] for p in counted(curve)}
-    expect(largest and statuses.get(largest + 1) == "oom", f"no exact limit: {statuses}")
-    expect(set(statuses.values()) == {"ok", "oom"}, f"not only ok and oom: {statuses}")
+    large = {"name": "large", "bmm": {"m": side, "k": 1, "n": side}}
+    largest = exact_limit(host, large, "cublas")["max_batch"]
     filled = largest * side * side * 4 / memory
     expect(0.5 < filled < 1, f"batch {largest} fills {filled:.0%} of the memory")
-    again = {**large, "search": "all", "batch_sizes": [largest]}
-    expect_good(host.sweep({**spec, "models": [again]}), 1)
+    expect_good(
+        host.sweep({"models": [large], "backends": ["cublas"], "batch_sizes": [largest]}), 1
+    )
     return f"batch {largest} fits ({filled:.0%} of the memory), {largest + 1} does not"
 
 
@@ -135,17 +145,6 @@ def expect_compared(curves):
         expect(checked, f"{label(curve)} gave no output to compare")
 
 
-def pytorch(host):
-    if host.doubles:
-        raise Skip("PyTorch does not run on the doubles")
-    backends = host.available("torch-eager", "torch-compile", "torch-compile-triton")
-    spec = {"models": [BMM], "backends": ["cublas", *backends], "baseline": "cublas"}
-    curves = host.sweep({**spec, "dtype": "fp16", "batch_sizes": SIZES})
-    expect_good(curves, 1 + len(backends))
-    expect_compared(curves)
-    return f"{', '.join(backends)} agree with cublas"
-
-
 def onnx_square():
     """An ONNX file for y = x times x, where x is [batch, 16, 16], in protobuf's wire format."""
 
@@ -173,18 +172,3 @@ def onnx(host):
     expect_good(on_gpu, len(backends))
     expect_compared(on_gpu)
     return f"{', '.join(backends)} agree with onnx-cpu"
-
-
-CHECKS = [
-    products,
-    options,
-    copies,
-    many_items,
-    huge_tensors,
-    out_of_memory,
-    allreduce,
-    sharded_mlp,
-    telemetry,
-    pytorch,
-    onnx,
-]

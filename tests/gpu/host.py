@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -11,7 +12,6 @@ HERE = Path(__file__).resolve().parent
 PREFIX = Path(os.environ.get("BATCHSWEEP_BUILD", HERE.parent)).resolve()
 PYTHON = os.environ.get("BATCHSWEEP_PYTHON", sys.executable)
 FEW_SAMPLES = {"strategy": "num_steps", "num_steps": 3, "warmup_samples": 1}
-TIMEOUT_S = 1500
 
 
 class Skip(Exception):
@@ -27,32 +27,6 @@ def expect(condition, complaint):
         raise Failure(complaint)
 
 
-def output_of(*argv, statuses=(0,), env=None):
-    variables = {
-        "OMPI_ALLOW_RUN_AS_ROOT": "1",
-        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-        "BATCHSWEEP_PYTHON": PYTHON,
-        **os.environ,
-        **(env or {}),
-    }
-    words = [str(word) for word in argv]
-    done = subprocess.run(
-        words,
-        env=variables,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        timeout=TIMEOUT_S,
-    )
-    expect(done.returncode in statuses, f"{words} exited with {done.returncode}:\n{done.stderr}")
-    return done.stdout
-
-
-def batchsweep(*args, ranks=1, **keywords):
-    launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", ranks] if ranks > 1 else []
-    return output_of(*launcher, PREFIX / "bin" / "batchsweep", *args, **keywords)
-
-
 def label(curve):
     return f"{curve['model']} {curve['variant']} / {curve['backend']} x{curve['gpus']}"
 
@@ -61,7 +35,7 @@ def counted(curve):
     return [point for point in curve["points"] if point["role"] != "surplus"]
 
 
-def expect_good(curves, count):
+def expect_good(curves, count, events=True):
     """There must be so many curves, and each point must have run and passed its checks."""
     expect(len(curves) == count, f"{len(curves)} curves came back, not {count}")
     for curve in curves:
@@ -69,22 +43,48 @@ def expect_good(curves, count):
         for point in counted(curve):
             where = f"{label(curve)} / batch {point['batch']}"
             expect(point["status"] in ("ok", "unstable"), f"{where}: {point['message']}")
-            expect(point["device_ms"], f"{where}: no device time")
+            expect(point["device_ms"] or not events, f"{where}: no device time")
 
 
 class Host:
-    def __init__(self, folder):
+    def __init__(self, folder, seconds):
+        self.deadline = time.monotonic() + seconds
+        self.figures = []  # of the running part, for the results file
         self.folder = Path(folder)
         self.sweeps = 0
-        self.listing = json.loads(output_of(PREFIX / "libexec" / "batchsweep" / "list-gpus"))
+        self.listing = json.loads(self.output_of(PREFIX / "libexec" / "batchsweep" / "list-gpus"))
         self.gpus = self.listing["gpus"]
         self.doubles = any("double" in gpu["name"] for gpu in self.gpus)
         self._backends = None
 
+    def output_of(self, *argv, statuses=(0,), env=None):
+        variables = {
+            "OMPI_ALLOW_RUN_AS_ROOT": "1",
+            "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+            "BATCHSWEEP_PYTHON": PYTHON,
+            **os.environ,
+            **(env or {}),
+        }
+        words = [str(word) for word in argv]
+        done = subprocess.run(
+            words,
+            env=variables,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=max(self.deadline - time.monotonic(), 0),
+        )
+        expect(done.returncode in statuses, f"{words} exited {done.returncode}:\n{done.stderr}")
+        return done.stdout
+
+    def batchsweep(self, *args, ranks=1, **keywords):
+        mpirun = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", ranks] * (ranks > 1)
+        return self.output_of(*mpirun, PREFIX / "bin" / "batchsweep", *args, **keywords)
+
     def available(self, *names):
         """Those of the backends that can run here; skips the check if none can."""
         if self._backends is None:
-            rows = json.loads(batchsweep("backends", "--format", "json"))["backends"]
+            rows = json.loads(self.batchsweep("backends", "--format", "json"))["backends"]
             self._backends = {row["backend"]: row for row in rows}
         usable = [name for name in names if self._backends[name]["status"] == "available"]
         if not usable:
@@ -97,13 +97,12 @@ class Host:
         path = self.folder / f"sweep-{self.sweeps}.json"
         defaults = {"canary": False, "search": "all", "measure": FEW_SAMPLES}
         path.write_text(json.dumps({**defaults, **spec}))
-        batchsweep("run", path, "-o", path.with_suffix(".h5"), statuses=(0, 3), **keywords)
+        self.batchsweep("run", path, "-o", path.with_suffix(".h5"), statuses=(0, 3), **keywords)
         return path.with_suffix(".h5")
 
     def report(self, *files):
-        return json.loads(batchsweep("report", *files, "--format", "json", statuses=(0, 3)))[
-            "curves"
-        ]
+        printed = self.batchsweep("report", *files, "--format", "json", statuses=(0, 3))
+        return json.loads(printed)["curves"]
 
     def sweep(self, spec, **keywords):
         return self.report(self.run(spec, **keywords))

@@ -1,5 +1,6 @@
 """Shows that the GPU check and its bundle work, on the GPU doubles. It is not a run on a GPU."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,12 @@ def built():
     need((BUILD / "gpu-check" / "bare-loop").exists(), "the check needs the CUDA Toolkit to build")
 
 
+@pytest.fixture(autouse=True)
+def results(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda: json.loads((tmp_path / "gpu-check.json").read_text())
+
+
 def run(*words, env, status=0):
     done = subprocess.run(words, env=env, capture_output=True, text=True, timeout=600)
     assert done.returncode == status, done.stdout + done.stderr
@@ -32,7 +39,7 @@ def verdicts(printed):
     return {line.split()[1]: line.split()[0] for line in printed.splitlines()[1:-1]}
 
 
-def test_the_check_passes_and_says_that_it_was_no_gpu_run(tmp_path):
+def test_the_check_passes_and_says_that_it_was_no_gpu_run(tmp_path, results):
     env, optional = variables(tmp_path, 2), {"against_torch"}
     if ONNX_DOUBLE.exists():
         env["BATCHSWEEP_ONNXRUNTIME"] = str(ONNX_DOUBLE)
@@ -40,13 +47,22 @@ def test_the_check_passes_and_says_that_it_was_no_gpu_run(tmp_path):
         optional.add("onnx")
     printed = run(*CHECK, "--doubles", env=env)
     skipped = {name for name, verdict in verdicts(printed).items() if verdict != "passed"}
-    assert skipped - optional == {"huge_tensors", "pytorch"}
+    frameworks = {"pytorch", "torch_module", "jax", "framework_memory"}
+    assert skipped - optional == {"huge_tensors", *frameworks}
+    assert {name: part["verdict"] for name, part in results()["parts"].items()} == verdicts(printed)
+    assert results()["doubles"]
     assert printed.splitlines()[-1].startswith("Not a GPU run")
 
 
 def test_a_wrong_product_fails_it(tmp_path):
     env = variables(tmp_path, 1, fault="gemm_result:fail")
     assert "reference product" in run(*CHECK, "--doubles", "options", env=env, status=1)
+
+
+def test_a_hang_ends_at_the_time_limit_and_is_no_pass(tmp_path, results):
+    env = variables(tmp_path, 1, fault="cublasCreate:hang")
+    run(*CHECK, "--doubles", "--seconds", "3", "products", "copies", env=env, status=1)
+    assert [part["verdict"] for part in results()["parts"].values()] == 2 * ["unfinished"]
 
 
 def test_doubles_are_not_taken_for_gpus_and_no_gpu_is_a_skip(tmp_path):
