@@ -4,6 +4,8 @@
 
 enum {
     SCAN_LOOKAHEAD = 3,
+    /* Each of these may take a whole time-out. They narrow the bracket to an eighth. */
+    SIZES_AFTER_TIMEOUT = 3,
     /* Two more levels of the bisection, of which one size each will be needed. */
     BISECTION_NODES = 1 + SEARCH_MAX_SPECULATIVE
 };
@@ -32,8 +34,21 @@ static void ask_bisection(struct search *search, struct bracket bracket) {
     search->plan->points_left = (size_t)ceil(log2(bracket.high - bracket.low));
 }
 
+/* A failure to load says nothing about the size, and a size that kills the job is not worth more
+ * restarts. Any other failure may mark a limit, such as a runtime's 32-bit element counts. */
+static bool is_worth_bisecting(const struct point *failure) {
+    return !(failure->flags & (FLAG_AT_LOAD | FLAG_FATAL));
+}
+
 static const char *bisect(struct search *search, int64_t low, const struct point *failure) {
-    for (int64_t middle; (middle = sizes_between(search->settings, low, failure->batch));) {
+    int since_timeout = 0;
+    for (int64_t middle; is_worth_bisecting(failure) &&
+                         (middle = sizes_between(search->settings, low, failure->batch));) {
+        since_timeout += since_timeout || failure->status == POINT_TIMEOUT;
+        if (since_timeout > SIZES_AFTER_TIMEOUT) {
+            search_explain(search, "the bisection stops early, since more sizes could time out");
+            return point_status_names[POINT_TIMEOUT];
+        }
         search_explain(search,
                        "batch %" PRId64 " is next: the largest that fits is from %" PRId64
                        " to %" PRId64,
@@ -59,10 +74,8 @@ static const char *plan(struct search *search) {
                             sizes_doubled);
             return NULL;
         }
-        if (point->status == POINT_OOM && !(point->flags & FLAG_AT_LOAD))
-            return bisect(search, last, point);
         if (!point_ran(point))
-            return point_status_names[point->status];
+            return bisect(search, last, point);
         search_explain(search, "batch %" PRId64 " fits in memory", batch);
     }
     return "exhausted";

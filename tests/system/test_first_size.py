@@ -1,4 +1,4 @@
-"""Models that fail at the smallest batch sizes."""
+"""Models that fail at the smallest batch sizes, or past some size."""
 
 from sweeps import Sweep, model, statuses
 
@@ -20,3 +20,12 @@ def test_a_smoke_test_ends_with_the_first_size_that_runs(tmp_path):
     sweep = Sweep(tmp_path, needs_four())
     sweep.run("--smoke")
     assert [event["batch"] for event in sweep.events("prepare")] == [1, 2, 4]
+
+
+def test_till_oom_finds_where_a_runtime_starts_to_fail_and_says_why(tmp_path):
+    faults = [{"do": "failed", "batch": batch} for batch in range(12, 17)]
+    sweep = Sweep(tmp_path, model(faults=faults), search="till_oom")
+    printed = sweep.run().stdout
+    curve = sweep.curve()
+    assert (curve["max_batch"], curve["stop_reason"]) == (11, "failed")
+    assert "batch 12 failed" in printed and "double says failed" in printed

@@ -113,16 +113,63 @@ UNIT_TEST(till_oom_bisects_among_the_listed_sizes) {
     sweep_free(&sweep);
 }
 
-UNIT_TEST(till_oom_speculates_on_the_bisection_and_bisects_only_for_memory) {
+UNIT_TEST(till_oom_speculates_on_the_bisection) {
     struct sweep sweep = sweep_new((struct model){0}, "num_steps", "till_oom");
     sweep.settings.min_batch = 64;
     add_point(&sweep, 64, 1000, POINT_OK);
     add_point(&sweep, 128, NAN, POINT_OOM);
     expect_tasks(&sweep, (int64_t[]){96, 80, 112, 72, 88, 104, 120}, 7, 1);
-    sweep.points.at[1]->status = POINT_TIMEOUT;
-    assert_false(sweep_plan(&sweep));
-    assert_string_equal(sweep.plan.stop_reason, "timeout");
     sweep_free(&sweep);
+}
+
+/* Sizes above `limit` fail in the given way, and those above 1,500 run out of memory first. */
+static struct sweep run_till_limit(int64_t limit, int64_t status, int64_t flags) {
+    struct sweep sweep = sweep_new((struct model){0}, "num_steps", "till_oom");
+    while (sweep_plan(&sweep)) {
+        int64_t batch = search_plan_key(&sweep.plan, &sweep.plan.tasks.at[0]).batch;
+        int64_t outcome = batch > 1500 ? POINT_OOM : batch > limit ? status : POINT_OK;
+        add_point(&sweep, batch, outcome == POINT_OK ? 1 : NAN, outcome);
+        sweep.points.at[sweep.points.count - 1]->flags = outcome == status ? flags : 0;
+    }
+    return sweep;
+}
+
+static int64_t largest_that_ran(const struct sweep *sweep) {
+    int64_t largest = 0;
+    for (size_t i = 0; i < sweep->points.count; i++)
+        if (point_ran(sweep->points.at[i]) && sweep->points.at[i]->batch > largest)
+            largest = sweep->points.at[i]->batch;
+    return largest;
+}
+
+UNIT_TEST(till_oom_finds_a_limit_that_is_not_memory) {
+    const int64_t ways[][2] = {
+        {POINT_FAILED, 0}, {POINT_CRASHED, 0}, {POINT_FAILED, FLAG_UNSUPPORTED}};
+    for (int64_t limit = 1; limit < 1500; limit += 7) {
+        const int64_t *way = ways[limit % COUNT_OF(ways)];
+        struct sweep sweep = run_till_limit(limit, way[0], way[1]);
+        assert_int_equal(largest_that_ran(&sweep), limit);
+        assert_string_equal(sweep.plan.stop_reason, point_status_names[way[0]]);
+        sweep_free(&sweep);
+    }
+}
+
+UNIT_TEST(till_oom_spends_little_on_costly_failures) {
+    const int64_t ways[][3] = {/* the last is how many sizes may follow the first failure */
+                               {POINT_TIMEOUT, 0, 3},
+                               {POINT_CRASHED, FLAG_FATAL, 0},
+                               {POINT_FAILED, FLAG_AT_LOAD, 0}};
+    for (int64_t limit = 1; limit < 1500; limit += 7) {
+        const int64_t *way = ways[limit % COUNT_OF(ways)];
+        struct sweep sweep = run_till_limit(limit, way[0], way[1]);
+        size_t first = 0;
+        while (sweep.points.at[first]->status != way[0])
+            first++;
+        assert_in_range(sweep.points.count - first - 1, 0, way[2]);
+        assert_true(largest_that_ran(&sweep) >= limit * (way[2] ? 8.0 / 9 : 0.5));
+        assert_string_equal(sweep.plan.stop_reason, point_status_names[way[0]]);
+        sweep_free(&sweep);
+    }
 }
 
 UNIT_TEST(a_gang_may_leave_no_size_to_try) {
@@ -144,7 +191,9 @@ int main(void) {
         cmocka_unit_test(all_lists_every_size_below_a_failure),
         cmocka_unit_test(till_oom_finds_the_exact_capacity),
         cmocka_unit_test(till_oom_bisects_among_the_listed_sizes),
-        cmocka_unit_test(till_oom_speculates_on_the_bisection_and_bisects_only_for_memory),
+        cmocka_unit_test(till_oom_speculates_on_the_bisection),
+        cmocka_unit_test(till_oom_finds_a_limit_that_is_not_memory),
+        cmocka_unit_test(till_oom_spends_little_on_costly_failures),
         cmocka_unit_test(a_gang_may_leave_no_size_to_try),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
