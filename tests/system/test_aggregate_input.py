@@ -165,3 +165,15 @@ def test_blank_first_rows_do_not_hide_the_encoding(tmp_path, encoding, blank):
     path = tmp_path / "wide.csv"
     path.write_bytes((blank + "model_name\tspeedup\r\nm\t1.5\r\n").encode(encoding))
     assert "1 row read, 1 kept" in batchsweep("aggregate", path).stderr
+
+
+@pytest.mark.parametrize("prefix, delimiter", [("c", ","), ("a_long_name_of_a_metric_", ";")])
+def test_the_limit_on_columns_is_named(tmp_path, prefix, delimiter):
+    def write(count):
+        names = [f"{prefix}{i}" for i in range(count - 2)] + ["model_name", "speedup"]
+        lines = ["A title", delimiter.join(names), delimiter.join(["1"] * count)]
+        (tmp_path / "wide.csv").write_text("\n".join(lines))
+        return tmp_path / "wide.csv"
+
+    assert aggregate(write(50_000))["rows_kept"] == 1
+    assert "line 2: more than the limit of 50000 fields" in refusal(write(50_001))

@@ -10,7 +10,8 @@
 
 enum {
     BLOCK_SIZE = 1 << 16,
-    HEAD_SIZE = 1 << 20 /* the dialect is detected from this much */
+    HEAD_SIZE = 1 << 20, /* the dialect is detected from this much */
+    MAX_HEAD_SIZE = 64 << 20
 };
 
 struct csv_file {
@@ -139,11 +140,19 @@ static bool read_rows(struct csv_file *file, struct text *text, size_t header,
     return ok;
 }
 
+/* A wide header may be longer than the usual head. */
+static bool has_head(const struct text *text) {
+    if (text->length < HEAD_SIZE)
+        return false;
+    const char *tail = text->data + text->length - BLOCK_SIZE;
+    return text->length >= MAX_HEAD_SIZE || strcspn(tail, "\r\n") < BLOCK_SIZE;
+}
+
 bool csv_file_read(struct loader *loader, const char *name, FILE *stream, struct error *error) {
     struct csv_file file = {.loader = loader, .name = name, .stream = stream};
     struct text text = {0};
     bool ok = true;
-    while (ok && !file.ended && text.length < HEAD_SIZE)
+    while (ok && !file.ended && !has_head(&text))
         ok = read_block(&file, &text, error);
     if (ok) {
         size_t mark = text_starts_with(text.data, "\uFEFF") ? strlen("\uFEFF") : 0;

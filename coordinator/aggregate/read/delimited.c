@@ -52,13 +52,14 @@ static bool is_visible_ascii(char byte) {
     return byte > ' ' && byte <= '~';
 }
 
-static bool check_limits(const struct delimited *reader, size_t length) {
+static bool check_limits(struct delimited *reader, size_t length) {
     if (length > MAX_FIELD)
         return refuse_size(reader, "field", MAX_FIELD);
     if (reader->record.length + length > MAX_RECORD)
         return refuse_size(reader, "row", MAX_RECORD);
-    return reader->field_count < MAX_FIELDS ||
-           error_set(reader->error, "line %zu: more than the limit of %d fields",
+    reader->too_wide |= reader->field_count >= MAX_FIELDS;
+    return !reader->too_wide ||
+           error_set(reader->error, "line %zu: more than the limit of %d fields (columns)",
                      reader->record_line, MAX_FIELDS);
 }
 

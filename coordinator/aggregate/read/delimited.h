@@ -19,6 +19,7 @@ struct delimited {
     struct error *error;
     char line_end; /* the character that counts lines */
     size_t line, record_line, field_count;
+    bool too_wide; /* it failed because a record has too many fields */
     struct csv_parser parser;
     struct text record; /* the fields so far, each ending in a NUL */
     VEC(const char *) fields;

@@ -36,8 +36,9 @@ static bool score_names(void *context, const char *const *fields, size_t count, 
     return true;
 }
 
-/* Ignores errors: they are reported when the rows are loaded. */
-static void try_parse(const char *bytes, size_t length, bool whole, const struct dialect *dialect,
+/* Ignores errors: they are reported when the rows are loaded. False if a line is too wide to read.
+ */
+static bool try_parse(const char *bytes, size_t length, bool whole, const struct dialect *dialect,
                       delimited_sink *sink, void *context) {
     struct error ignored = {0};
     struct delimited reader = {sink, context, &ignored, dialect->line_end, .line = 1};
@@ -45,6 +46,7 @@ static void try_parse(const char *bytes, size_t length, bool whole, const struct
     if (delimited_feed(&reader, bytes, length) && whole)
         delimited_finish(&reader);
     delimited_free(&reader);
+    return !reader.too_wide;
 }
 
 static bool find_header(const struct aggregate_options *options, const struct text *head,
@@ -60,7 +62,11 @@ static bool find_header(const struct aggregate_options *options, const struct te
         for (const char *delimiter = ",;\t|"; *delimiter; delimiter++) {
             struct header_score header = {options, 0};
             trial.delimiter = *delimiter;
-            try_parse(start, length, true, &trial, score_names, &header);
+            /* A line that is too wide is taken for the header, so that loading it names the limit.
+             * JSON on one line is no CSV, however. */
+            if (!try_parse(start, length, true, &trial, score_names, &header) && !best &&
+                !strchr("[{", *start))
+                header.score = SURE_SCORE;
             if (header.score > best) {
                 best = header.score;
                 *dialect = trial;
