@@ -1,16 +1,10 @@
 #include "coordinator/aggregate/aggregate.h"
 
-#include <errno.h>
-#include <fnmatch.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "common/util/file.h"
 #include "common/util/log.h"
 #include "coordinator/aggregate/compute/formulas.h"
-#include "coordinator/aggregate/write/listing.h"
+#include "coordinator/aggregate/compute/statistics.h"
+#include "coordinator/aggregate/csv_output.h"
 #include "coordinator/aggregate/write/print.h"
-#include "coordinator/aggregate/write/summary.h"
 #include "coordinator/aggregate/write/workbook.h"
 
 static enum column_set columns_needed(const struct aggregate_request *request) {
@@ -44,79 +38,12 @@ static bool choose_sections(struct aggregate_request *request, struct error *err
     return true;
 }
 
-static bool same_file(const char *a, const char *b) {
-    struct stat first, second;
-    return text_equal(a, b) || (stat(a, &first) == 0 && stat(b, &second) == 0 &&
-                                first.st_dev == second.st_dev && first.st_ino == second.st_ino);
-}
-
-static bool check_path(const char *flag, const char *pattern, const char *path,
-                       struct strings *taken, struct error *error) {
-    if (!path)
-        return true;
-    for (size_t i = 0; i < taken->count; i++)
-        if (same_file(path, taken->at[i]))
-            return error_set(error,
-                             "--%s %s: would overwrite a file that this command reads or "
-                             "writes; choose another name",
-                             flag, path);
-    strings_add(taken, path);
-    struct stat info;
-    bool exists = stat(path, &info) == 0;
-    if (exists && S_ISDIR(info.st_mode))
-        return error_set(error, "--%s %s: is a folder; name a file", flag, path);
-    /* `--xlsx *.h5` would otherwise overwrite the first result file. */
-    if (exists && info.st_size > 0 && fnmatch(pattern, path, FNM_CASEFOLD) != 0)
-        return error_set(error,
-                         "--%s %s: would overwrite a file that is not named %s; remove it, or "
-                         "choose another name",
-                         flag, path, pattern);
-    char *folder = path_folder(path);
-    bool ok = access(exists ? path : folder, W_OK) == 0 ||
-              error_set(error, "--%s %s: cannot be written: %s", flag, path, strerror(errno));
-    free(folder);
-    return ok;
-}
-
-/* Refuses, before any work, an output file that cannot be written or that is also an input. */
-static bool check_outputs(const struct aggregate_request *request, struct error *error) {
-    struct strings taken = {0};
-    strings_add_all(&taken, &request->paths);
-    strings_add_all(&taken, &request->baseline_paths);
-    bool ok = check_path("clean-csv", "*.csv", request->clean_csv, &taken, error) &&
-              check_path("simple-csv", "*.csv", request->simple_csv, &taken, error) &&
-              check_path("xlsx", "*.xlsx", request->xlsx, &taken, error);
-    strings_free(&taken);
-    return ok;
-}
-
-static bool write_csv(const struct table *table, const char *path, struct error *error) {
-    char *bytes = NULL;
-    size_t length = 0;
-    FILE *out = open_memstream(&bytes, &length);
-    if (out)
-        table_print(table, FORMAT_CSV, NULL, out);
-    bool ok = out && !ferror(out);
-    if ((out && fclose(out) != 0) || !ok)
-        ok = error_set_write(error, "%s: cannot be written: %s", path, strerror(ENOMEM));
-    ok = ok && file_replace(path, bytes, length, error);
-    if (ok)
-        log_info("wrote %s", path);
-    free(bytes);
-    return ok;
-}
-
 static bool write_files(const struct aggregate_request *request, const struct aggregation *output,
                         struct error *error) {
-    struct table table = {0};
-    bool ok = !request->clean_csv || (listing_clean(output->dataset, &table, error) &&
-                                      write_csv(&table, request->clean_csv, error));
-    table_free(&table);
-    if (ok && request->simple_csv) {
-        table = summary_long(output->dataset);
-        ok = write_csv(&table, request->simple_csv, error);
-        table_free(&table);
-    }
+    const struct dataset *dataset = output->dataset;
+    bool ok =
+        (!request->clean_csv || csv_output_write_clean(dataset, request->clean_csv, error)) &&
+        (!request->simple_csv || csv_output_write_simple(dataset, request->simple_csv, error));
     if (ok && request->xlsx && (ok = workbook_write(output, request->xlsx, error)))
         log_info("wrote %s", request->xlsx);
     return ok;
@@ -140,7 +67,7 @@ static bool load(struct aggregate_request *request, struct dataset *dataset, boo
 bool aggregate_run(struct aggregate_request *request, struct error *error) {
     struct dataset dataset = {0}, baseline = {0};
     request->options.loaded_set = columns_needed(request);
-    if (!choose_sections(request, error) || !check_outputs(request, error))
+    if (!choose_sections(request, error))
         return false;
     struct aggregation output = request->output;
     output.dataset = &dataset;

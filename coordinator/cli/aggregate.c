@@ -2,6 +2,9 @@
 
 #include "coordinator/aggregate/aggregate.h"
 #include "coordinator/aggregate/compute/statistics.h"
+#include "coordinator/aggregate/csv_output.h"
+#include "coordinator/aggregate/write/workbook.h"
+#include "coordinator/cli/output_file.h"
 #include "coordinator/cli/results_flags.h"
 
 static const struct flag input_flags[] = {
@@ -74,6 +77,49 @@ static bool read_options(const struct arguments *arguments, struct aggregate_opt
            filter_flags_read(arguments, &options->filter, error);
 }
 
+/* Whether the shell may have made the flag's value and the next word from one pattern. */
+static bool may_come_from_glob(const struct arguments *arguments, const char *flag) {
+    const char *value = arguments_text(arguments, flag),
+               *suffix = value ? strrchr(value, '.') : NULL;
+    for (char **word = arguments->argv; *word; word++)
+        if (*word == value)
+            return word[1] && word[1][0] != '-' && text_ends_with(word[1], suffix ? suffix : "");
+    return false;
+}
+
+/* Without options, only a marked file will do. */
+static bool is_clean_csv(const char *path, const char *head, const void *options) {
+    (void)head;
+    return csv_output_is_marked_clean(path) || (options && csv_output_looks_clean(path, options));
+}
+
+static bool is_simple_csv(const char *path, const char *head, const void *context) {
+    (void)path, (void)context;
+    return csv_output_is_simple(head);
+}
+
+static bool is_workbook(const char *path, const char *head, const void *context) {
+    (void)head, (void)context;
+    return workbook_is_own(path);
+}
+
+static bool check_outputs(const struct arguments *arguments,
+                          const struct aggregate_options *options, struct error *error) {
+    const struct output_file outputs[] = {
+        {"clean-csv", "a CSV", is_clean_csv,
+         .context = may_come_from_glob(arguments, "clean-csv") ? NULL : options},
+        {"simple-csv", "a CSV", .is_own = is_simple_csv},
+        {"xlsx", "a workbook", .is_own = is_workbook},
+    };
+    struct strings in_use = {0};
+    arguments_all(arguments, "baseline", &in_use);
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(outputs); i++)
+        ok = output_file_check(arguments, outputs[i], &in_use, error);
+    strings_free(&in_use);
+    return ok;
+}
+
 static enum status run_aggregate(const struct arguments *arguments, struct error *error) {
     struct aggregate_request request = {
         .output.statistics =
@@ -95,7 +141,7 @@ static enum status run_aggregate(const struct arguments *arguments, struct error
         ok = !sections[i].column || arguments_number(arguments, sections[i].flag, 0, 1e12,
                                                      &request.output.thresholds[i], error);
     }
-    ok = ok && aggregate_run(&request, error);
+    ok = ok && check_outputs(arguments, &request.options, error) && aggregate_run(&request, error);
     aggregate_request_free(&request);
     return ok ? STATUS_DONE : error->status;
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "coordinator/analysis/finalize.h"
+#include "coordinator/cli/output_file.h"
 #include "coordinator/cli/results_flags.h"
 #include "coordinator/cli/spec_flags.h"
 #include "coordinator/health/health_view.h"
@@ -116,13 +117,26 @@ static enum status show(const struct arguments *arguments, const struct results 
     return status;
 }
 
+static bool is_page(const char *path, const char *head, const void *context) {
+    (void)path, (void)context;
+    return html_is_own(head);
+}
+
+static bool check_page(const struct arguments *arguments, struct error *error) {
+    struct strings in_use = {0};
+    struct output_file page = {"html", "a page", .is_own = is_page};
+    bool ok = output_file_check(arguments, page, &in_use, error);
+    strings_free(&in_use);
+    return ok;
+}
+
 static enum status run_report(const struct arguments *arguments, struct error *error) {
     struct decision_options options = {.latency_budget_ms = NAN};
     struct results results = {0};
     enum format format;
     enum status status = STATUS_BAD_INPUT;
     if (results_flags_format(arguments, &format, error) &&
-        read_options(arguments, &options, error) &&
+        read_options(arguments, &options, error) && check_page(arguments, error) &&
         results_flags_load(arguments->operands.at, arguments->operands.count, &results, error) &&
         judge_again(arguments, &results, error))
         status = show(arguments, &results, &options, format, error);

@@ -9,6 +9,7 @@
 #include "common/util/clock.h"
 #include "common/util/file.h"
 #include "common/util/log.h"
+#include "coordinator/cli/output_file.h"
 #include "coordinator/cli/results_flags.h"
 #include "coordinator/cli/run_flags.h"
 #include "coordinator/cli/spec_flags.h"
@@ -132,19 +133,46 @@ static void write_exit_file(const char *path, enum status status,
     free(lines.data);
 }
 
+static bool is_exit_file(const char *path, const char *head, const void *context) {
+    (void)path, (void)context;
+    int length = 0;
+    sscanf(head, "%*[0-9]%*1[ ]%*[a-z_]%*1[ ]%*[0-9]%n", &length);
+    return length && head[length] == '\n';
+}
+
+/* Also for a spec with an error, since the exit file reports that too. */
+static bool check_exit_file(const struct arguments *arguments, const char *output,
+                            const struct spec *spec, struct error *error) {
+    struct output_file exit_file = {"exit-file", "an exit file", is_exit_file,
+                                    .folder_may_come_later = true};
+    struct strings in_use = {0};
+    if (output) {
+        strings_add(&in_use, output);
+        strings_take(&in_use, disk_beside(output, "journal"));
+    }
+    for (size_t i = 0; i < spec->models.count; i++)
+        strings_add_all(&in_use, &spec->models.at[i].files);
+    struct error refusal = {0};
+    bool ok = output_file_check(arguments, exit_file, &in_use, &refusal);
+    if (!ok)
+        *error = refusal; /* it explains a spec that is missing because the flag took it */
+    strings_free(&in_use);
+    return ok;
+}
+
 static enum status coordinate(const struct arguments *arguments, double started,
                               struct heartbeat *heartbeat, struct error *error) {
     struct sweep_options options;
     struct spec spec = {0};
     struct sweep_outcome outcome = {0};
-    char *folder = read_options(arguments, started, &options, error) &&
-                           spec_from_arguments(arguments, &spec, error)
-                       ? side_folder(options.output, error)
-                       : NULL;
+    bool valid = read_options(arguments, started, &options, error) &&
+                 spec_from_arguments(arguments, &spec, error);
+    bool may_write_exit_file = check_exit_file(arguments, options.output, &spec, error);
+    char *folder = valid && may_write_exit_file ? side_folder(options.output, error) : NULL;
     enum status status =
         folder ? sweep_in(folder, arguments, heartbeat, &spec, options, &outcome, error)
                : error->status;
-    if (arguments_has(arguments, "exit-file"))
+    if (may_write_exit_file && arguments_has(arguments, "exit-file"))
         write_exit_file(arguments_text(arguments, "exit-file"), status, &outcome);
     /* A smoke test's folder is kept after a failure, since the messages name logs in it. */
     if (folder && !options.output && status != STATUS_FINDING)

@@ -1,5 +1,7 @@
 #include "coordinator/aggregate/write/workbook.h"
 
+#include <zip.h>
+
 #include "coordinator/aggregate/write/listing.h"
 #include "coordinator/aggregate/write/pivot.h"
 #include "coordinator/aggregate/write/summary.h"
@@ -122,4 +124,18 @@ bool workbook_write(const struct aggregation *aggregation, const char *path, str
         add_rows(xlsx, "Baseline rows", baseline, error);
     }
     return xlsx_close(xlsx, error->status == STATUS_DONE ? path : NULL, error);
+}
+
+bool workbook_is_own(const char *path) {
+    char index[4096] = ""; /* the list of sheets, of which these come early */
+    zip_t *zip = zip_open(path, ZIP_RDONLY, NULL);
+    zip_file_t *file = zip ? zip_fopen(zip, "xl/workbook.xml", 0) : NULL;
+    if (file) {
+        zip_fread(file, index, sizeof index - 1);
+        zip_fclose(file);
+    }
+    if (zip)
+        zip_discard(zip);
+    return strstr(index, "<sheet name=\"Summary\"") && strstr(index, "<sheet name=\"Charts\"") &&
+           strstr(index, "<sheet name=\"Constants\"");
 }

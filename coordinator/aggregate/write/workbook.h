@@ -6,4 +6,7 @@
 
 bool workbook_write(const struct aggregation *aggregation, const char *path, struct error *error);
 
+/* Whether the file is a workbook with the sheets that workbook_write always adds. */
+bool workbook_is_own(const char *path);
+
 #endif

@@ -2,9 +2,6 @@
 #include "coordinator/analysis/device_time.h"
 
 #include <math.h>
-#include <strings.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "common/util/file.h"
 #include "common/util/log.h"
@@ -171,34 +168,13 @@ static const char *add_until(struct text *page, const char *skeleton, const char
     return found + strlen(marker);
 }
 
-static bool is_page_or_empty(const char *path) {
-    static const char start[] = "<!doctype html";
-    char found[sizeof start] = "";
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return false;
-    size_t length = fread(found, 1, sizeof start - 1, file);
-    fclose(file);
-    return length == 0 || strcasecmp(found, start) == 0;
-}
-
-/* A slip such as `report --html a.h5 b.h5` must not overwrite a result file. */
-static bool check_path(const char *path, struct error *error) {
-    char *folder = path_folder(path);
-    bool writable = *path && access(folder, W_OK | X_OK) == 0;
-    free(folder);
-    if (!writable)
-        return error_set(error, "cannot write \"%s\": its folder is missing or read-only", path);
-    struct stat info;
-    return stat(path, &info) != 0 ||
-           (S_ISREG(info.st_mode) && (text_ends_with(path, ".html") || is_page_or_empty(path))) ||
-           error_set(error, "%s exists and is not a page; choose another name", path);
+bool html_is_own(const char *head) {
+    return text_starts_with(head, "<!doctype html>") &&
+           strstr(head, "<title>batchsweep report</title>");
 }
 
 bool html_write(const struct results *results, const struct decisions *decisions,
                 const cJSON *health, const char *path, struct error *error) {
-    if (!check_path(path, error))
-        return false;
     struct text page = {0};
     const char *rest = add_until(&page, html_skeleton, "@STYLE@");
     text_add(&page, html_style);

@@ -4,8 +4,10 @@
 
 #include "coordinator/analysis/decision.h"
 
-/* Replaces the file atomically, but refuses to overwrite a file that is not a page. `health` is an
- * array with a row for each device. */
+/* Whether a file that starts with `head` is such a page. */
+bool html_is_own(const char *head);
+
+/* Replaces the file atomically. `health` is an array with a row for each device. */
 bool html_write(const struct results *results, const struct decisions *decisions,
                 const cJSON *health, const char *path, struct error *error);
 /* Appends the page's data as JSON with every "<" escaped, so that no name can close its element. */
