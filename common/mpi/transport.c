@@ -1,5 +1,7 @@
 #include "common/mpi/transport.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <math.h>
 #include <poll.h>
@@ -15,8 +17,20 @@ static const double MIN_PAUSE_S = 1e-4, MAX_PAUSE_S = 2e-3, MEASURING_PAUSE_S = 
                     SINGLE_RANK_PAUSE_S = 0.05;
 
 static atomic_int pending_signal;
+static _Atomic(const char *) signal_mark;
+
+void transport_make_mark(void) {
+    int saved = errno;
+    const char *mark = atomic_load(&signal_mark);
+    int fd = mark ? open(mark, O_WRONLY | O_CREAT | O_NONBLOCK | O_CLOEXEC, 0666) : -1;
+    if (fd >= 0)
+        close(fd);
+    errno = saved;
+}
 
 static void note_signal(int number) {
+    if (number != SIGUSR1)
+        transport_make_mark();
     atomic_store(&pending_signal, number);
 }
 
@@ -25,7 +39,14 @@ void transport_catch_signals(void) {
     sigaction(SIGUSR1, &action, NULL);
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    struct sigaction before;
+    if (sigaction(SIGHUP, NULL, &before) == 0 && before.sa_handler != SIG_IGN) /* as under nohup */
+        sigaction(SIGHUP, &action, NULL);
     signal(SIGPIPE, SIG_IGN);
+}
+
+void transport_mark_signals(const char *path) {
+    atomic_store(&signal_mark, path);
 }
 
 int transport_take_signal(void) {

@@ -13,8 +13,14 @@ struct transport {
     double last_traffic; /* the time of the last message other than a heartbeat */
 };
 
-/* From now on SIGUSR1, SIGINT and SIGTERM are only recorded, for transport_take_signal. */
+/* From now on SIGUSR1, SIGINT, SIGHUP and SIGTERM are only recorded, for transport_take_signal. */
 void transport_catch_signals(void);
+
+/* From now on each of them but SIGUSR1 also creates this file. The path is never freed. */
+void transport_mark_signals(const char *path);
+
+/* Creates that file, as a signal would. */
+void transport_make_mark(void);
 
 /* The signal that came since the last call, or 0. */
 int transport_take_signal(void);

@@ -209,6 +209,7 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(INT, batch, NULL, "batch size") \
     F(INT, flying, NULL, "1 from its dispatch until its result") \
     F(INT, deaths, NULL, "how many runs died between its dispatch and its result") \
+    F(INT, unexplained, NULL, "how many more vanished then, for no known reason") \
     F(INT, rank, NULL, "the worker that has it") \
     F(REAL, started, NULL, "when it was dispatched")
 

@@ -16,6 +16,7 @@
 #include "coordinator/health/health_view.h"
 #include "coordinator/report/report.h"
 #include "coordinator/store/disk.h"
+#include "coordinator/sweep/stop_marks.h"
 #include "coordinator/sweep/sweep.h"
 #include "worker/worker.h"
 
@@ -208,6 +209,10 @@ static enum status run_run(const struct arguments *arguments, struct error *erro
     struct transport transport = {.comm = comm_open(error), .channel = &channel};
     if (!transport.comm)
         return error->status;
+    const char *output = arguments_text(arguments, "output");
+    if (!arguments_has(arguments, "smoke"))
+        transport_mark_signals(
+            stop_mark_path(output ? output : RUN_DEFAULT_OUTPUT, comm_rank(transport.comm)));
     pthread_t worker;
     if (!channel_open(&channel, error) || !worker_start(&channel, &worker, error))
         comm_abort(transport.comm, log_error(error));

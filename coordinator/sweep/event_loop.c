@@ -182,7 +182,10 @@ static void drop_lost(struct pass *pass) {
 }
 
 static const char *signal_name(int signal) {
-    return signal == SIGUSR1 ? "SIGUSR1" : signal == SIGINT ? "SIGINT" : "SIGTERM";
+    return signal == SIGUSR1  ? "SIGUSR1"
+           : signal == SIGINT ? "SIGINT"
+           : signal == SIGHUP ? "SIGHUP"
+                              : "SIGTERM";
 }
 
 /* Sets the error if the pass ends early. `end` is when to stop waiting for running tasks. */
@@ -216,8 +219,9 @@ void event_loop_run(struct event_loop *loop, const struct plan *plan, enum need 
     for (dispatch(&pass); !is_over(&pass, &end); dispatch(&pass)) {
         struct message message;
         if (heartbeat_receive(loop->heartbeat, &message)) {
-            /* A launcher's SIGTERM may reach the probes too, so ignore the crashes that follow. */
-            if (message.type == MESSAGE_RESULT && loop->heartbeat->signal != SIGTERM)
+            /* A signal to stop may reach the probes too, so ignore the crashes that follow. */
+            int signal = loop->heartbeat->signal;
+            if (message.type == MESSAGE_RESULT && (!signal || signal == SIGUSR1))
                 take_result(&pass, message);
             message_free(&message);
         } else {

@@ -14,6 +14,7 @@
 #include "coordinator/sweep/handshake.h"
 #include "coordinator/sweep/replaced.h"
 #include "coordinator/sweep/revisit.h"
+#include "coordinator/sweep/stop_marks.h"
 #include "coordinator/sweep/task_log.h"
 #include "coordinator/sweep/turns.h"
 #include "coordinator/sweep/unfinished.h"
@@ -73,8 +74,10 @@ static void record_start(struct sweep *sweep) {
     sweep->outcome->run = recorder_add(recorder, &run_type, recorder->run);
     for (int rank = 0; rank < sweep->heartbeat->size; rank++)
         recorder_add(recorder, &device_type, assignment_device(&sweep->assignment, rank));
-    task_log_count_deaths(recorder);
+    struct strings marks = stop_marks_find(sweep->options->output);
+    task_log_count_deaths(recorder, &marks, sweep->options->resume.restarted);
     recorder_commit(recorder, sweep->error);
+    stop_marks_remove(&marks);
     progress_print_devices(&sweep->plan);
 }
 
@@ -127,6 +130,8 @@ static void stop_workers(struct sweep *sweep) {
     /* A launcher sends SIGTERM when a rank has died, and a running point may be the cause. */
     if (sweep->heartbeat->signal != SIGTERM || sweep->heartbeat->size == 1)
         task_log_end_all(&sweep->recorder);
+    else
+        transport_make_mark(); /* this rank lives, though the signal may have gone to another */
 }
 
 /* If no default backend supports a model, its curves count as failed instead of left out. */

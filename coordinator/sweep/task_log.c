@@ -4,9 +4,11 @@
 
 #include "common/util/clock.h"
 #include "common/util/log.h"
+#include "coordinator/sweep/stop_marks.h"
 
 enum {
-    DEATHS_TO_ISOLATE = 2
+    DEATHS_TO_ISOLATE = 2,
+    UNEXPLAINED_PER_DEATH = 3 /* so that even a point that crashes its node is skipped in the end */
 };
 
 static void give_up_on(struct recorder *recorder, struct task_record *task) {
@@ -14,7 +16,7 @@ static void give_up_on(struct recorder *recorder, struct task_record *task) {
     char *device_id = text_format("%s/%" PRId64, task->run, task->rank);
     const struct device *device = results_find(recorder->results, &device_type, device_id);
     free(device_id);
-    task->deaths = 0;
+    task->deaths = task->unexplained = 0;
     if (!curve)
         return;
     struct point *point = record_new(&point_type);
@@ -37,13 +39,25 @@ static void give_up_on(struct recorder *recorder, struct task_record *task) {
     free(label);
 }
 
-void task_log_count_deaths(struct recorder *recorder) {
+static bool counts_as_death(const struct recorder *recorder, const struct strings *marks,
+                            bool restarted, struct task_record *task) {
+    const struct run *run = results_find(recorder->results, &run_type, task->run);
+    const struct curve *curve = results_find(recorder->results, &curve_type, task->curve);
+    if (!run || !curve)
+        return false;
+    enum stop_cause cause = stop_marks_cause(marks, run, restarted ? recorder->run : NULL,
+                                             curve->gpus > 1 ? -1 : task->rank);
+    return cause == STOP_RANK_DIED ||
+           (cause == STOP_UNEXPLAINED && ++task->unexplained % UNEXPLAINED_PER_DEATH == 0);
+}
+
+void task_log_count_deaths(struct recorder *recorder, const struct strings *marks, bool restarted) {
     for (size_t i = 0; i < recorder->results->task_records.count; i++) {
         struct task_record *task = recorder->results->task_records.at[i];
         if (!task->flying)
             continue;
         task->flying = 0;
-        if (++task->deaths > DEATHS_TO_ISOLATE)
+        if (counts_as_death(recorder, marks, restarted, task) && ++task->deaths > DEATHS_TO_ISOLATE)
             give_up_on(recorder, task);
         recorder_update(recorder, &task_record_type, task);
     }
@@ -115,7 +129,8 @@ void task_log_end(struct recorder *recorder, const struct scheduled_task *schedu
     if (!task || task->rank != scheduled->members.at[0])
         return;
     task->flying = 0;
-    task->deaths = survived ? 0 : task->deaths;
+    if (survived)
+        task->deaths = task->unexplained = 0;
     recorder_update(recorder, &task_record_type, task);
 }
 
