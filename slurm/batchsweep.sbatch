@@ -7,11 +7,12 @@
 #
 # The options, with their defaults:
 #   --batchsweep PATH   the program (batchsweep, from the PATH)
-#   --launcher NAME     srun, which is called with --mpi=pmix, or mpirun (srun)
+#   --launcher NAME     srun or mpirun (srun)
 #   --max-restarts N    restarts after a lost rank, counted anew after each requeue (5)
 #   --max-requeues N    requeues at the time limit (20)
 #
-# Use --gres, not --gpus-per-task, which hides the node's other GPUs from NCCL.
+# Use --gres, not --gpus-per-task, which hides the node's other GPUs from NCCL. Give --mem too.
+# SLURM_MPI_TYPE overrides the choice of srun's --mpi.
 #
 #SBATCH --job-name=batchsweep
 #SBATCH --cpus-per-task=2
@@ -47,15 +48,50 @@ refuse() {
     refuse "--max-restarts and --max-requeues take whole numbers"
 command -v -- "$program" >/dev/null || refuse "$program was not found; give --batchsweep PATH"
 
+# One task of an array has the array's id, by which Slurm would understand all of them.
+job=$SLURM_JOB_ID
+[[ ${SLURM_ARRAY_JOB_ID:-} != "$job" ]] || job+=_$SLURM_ARRAY_TASK_ID
+
+# Open MPI needs PMIx, whatever the site's default is. Other libraries take that default.
+mpi_type() {
+    local default offered type
+    default=$(scontrol show config | awk '$1 == "MpiDefault" && $3 !~ /none|null/ { print $3 }')
+    offered=$(srun --mpi=list 2>&1)
+    ldd "$(command -v -- "$program")" 2>&1 | grep -Eq 'libopen-pal|libpmix|not a dynamic' &&
+        [[ $offered == *pmix* && $default != pmix* ]] && default=pmix
+    for type in pmi2 cray_shasta pmix; do
+        [[ -n $default || $offered != *$type* ]] || default=$type
+    done
+    echo "${default:-none}"
+}
+
+export SLURM_EXPORT_ENV=ALL # or sbatch's --export=NONE would apply to the ranks too
+
 # Tasks are left unbound, since batchsweep pins each probe to cores near its own GPU.
-case $launcher in
-srun)
-    launch=(srun --mpi=pmix --kill-on-bad-exit=1 --cpu-bind=none
-        --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}")
-    ;;
-mpirun) launch=(mpirun --bind-to none) ;;
-*) refuse "--launcher must be srun or mpirun" ;;
-esac
+if [[ $launcher == srun ]]; then
+    options=(--mpi="${SLURM_MPI_TYPE:-$(mpi_type)}" --export=ALL --kill-on-bad-exit=1 --cpu-bind=none)
+    launch=(srun "${options[@]}" --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}")
+    for ((group = 1; group < ${SLURM_HET_SIZE:-1}; group++)); do
+        cpus=SLURM_CPUS_PER_TASK_HET_GROUP_$group
+        launch+=(: "${options[@]}" --cpus-per-task="${!cpus:-1}")
+    done
+elif [[ $launcher == mpirun ]]; then
+    ((${SLURM_HET_SIZE:-1} == 1)) || refuse "mpirun cannot span a heterogeneous job; use srun"
+    launch=(mpirun --bind-to none)
+else
+    refuse "--launcher must be srun or mpirun"
+fi
+
+# The job counts its own requeues, and hands the count to its next start in this file. The inherited
+# SLURM_RESTART_COUNT may be that of the job which submitted this one, or count scrontab's runs.
+requeues_file=$PWD/.batchsweep-requeues.$SLURM_JOB_ID
+requeues=$(cat -- "$requeues_file" 2>/dev/null) || requeues=0
+rm -f -- "$requeues_file"
+record=$(scontrol show job "$job")
+export SLURM_RESTART_COUNT=$requeues
+if [[ $record != *CronJob=Yes* && $record =~ \ Restarts=([0-9]+) ]]; then
+    SLURM_RESTART_COUNT=${BASH_REMATCH[1]} # with Slurm's own requeues, as after a preemption
+fi
 
 # A launcher may hide rank 0's exit status, so rank 0 also writes it to this file.
 exit_file=$PWD/.batchsweep-exit.$SLURM_JOB_ID
@@ -72,28 +108,33 @@ run_once() {
     while kill -0 "$child" 2>/dev/null; do
         wait "$child" # returns early when a signal comes
     done
-    wait "$child"
-    # An empty file means a lost rank (75), unless the command line was refused (2): a restart
-    # would not help then.
-    local fallback=$(($? == 2 ? 2 : 75))
     child=
-    read -r status cause measured <"$exit_file" || status=$fallback cause=lost measured=unknown
+    # Rank 0 removes the file when it begins. If it never has, a restart would fail in the same way.
+    status=75 cause=lost measured=unknown
+    if [[ -s $exit_file ]]; then
+        read -r status cause measured <"$exit_file"
+    elif [[ -e $exit_file ]] && ((restarts == 0)) && ! $warned; then
+        status=2
+        say "the ranks did not start; see the error above. If it is MPI's, set SLURM_MPI_TYPE" \
+            "to another type of 'srun --mpi=list', or use --launcher mpirun. Tried: ${launch[*]}"
+    fi
 }
 
 requeue() {
-    local count=${SLURM_RESTART_COUNT:-0}
-    if ((count >= max_requeues)); then
+    if ((requeues >= max_requeues)); then
         say "not requeued: --max-requeues ($max_requeues) is reached; submit the job again to resume"
-    elif ((count > 0)) && [[ $measured == 0 ]]; then
+    elif ((requeues > 0)) && [[ $measured == 0 ]]; then
         say "not requeued: no point could be measured in the job's time; use a longer --time"
     else
-        say "the time limit is near: requeueing job $SLURM_JOB_ID"
+        say "the time limit is near: requeueing job $job"
         rm -f -- "$exit_file"
-        if scontrol requeue "$SLURM_JOB_ID"; then
+        echo $((requeues + 1)) >"$requeues_file"
+        if scontrol requeue "$job"; then
             # Wait for Slurm to end the script, or it might record our exit as the job's end.
             sleep 60 &
             wait
         else
+            rm -f -- "$requeues_file"
             say "Slurm refused the requeue; submit the job again to resume"
         fi
     fi
@@ -108,7 +149,8 @@ for ((restarts = 0; ; restarts++)); do
     elif $warned || [[ $cause == job_end || $cause == warned ]]; then
         requeue
     elif ((restarts >= max_restarts)); then
-        say "giving up after $restarts restarts; the results so far are kept"
+        say "giving up after $restarts restarts; the results so far are kept. If srun said" \
+            "Out Of Memory, ask for more with --mem"
         exit 75
     fi
     say "the run ended early: restart $((restarts + 1)) of at most $max_restarts"

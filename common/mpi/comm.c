@@ -49,10 +49,18 @@ static FILE *set_stdout_aside(void) {
     return output ? output : stdout;
 }
 
+/* A site's default srun may speak a PMI that this MPI library lacks, so a lone task does without.
+ * Slurm's cray_shasta sets only PALS_RANKID. */
+static bool is_launched(void) {
+    return getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") ||
+           (getenv("PMI_RANK") && environment_number("PMI_SIZE") != 1) ||
+           (getenv("PALS_RANKID") && slurm_tasks() > 1);
+}
+
 struct comm *comm_open(struct error *error) {
     struct comm *comm = memory_new(1, sizeof *comm);
     *comm = (struct comm){.size = 1, .output = stdout};
-    comm->launched = getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK");
+    comm->launched = is_launched();
     int thread_level = MPI_THREAD_FUNNELED;
     if (comm->launched) {
         comm->output = set_stdout_aside();

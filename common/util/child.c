@@ -29,8 +29,8 @@ char *child_python(void) {
 }
 
 void child_environment(struct strings *variables) {
-    static const char *const dropped[] = {"OMPI_", "PMIX_", "PMI_",   "ORTE_",
-                                          "OPAL_", "PRTE_", "HYDRA_", "SLURM_PMI"};
+    static const char *const dropped[] = {"OMPI_", "PMIX_",  "PMI_",  "ORTE_",    "OPAL_",
+                                          "PRTE_", "HYDRA_", "PALS_", "SLURM_PMI"};
     for (char **variable = environ; *variable; variable++) {
         bool keep = true;
         for (size_t i = 0; i < COUNT_OF(dropped); i++)

@@ -134,6 +134,13 @@ static void write_exit_file(const char *path, enum status status,
     free(lines.data);
 }
 
+/* An earlier run's line is out of date, and a script can tell that this run has begun. */
+static void remove_exit_file(const char *path) {
+    struct stat info;
+    if (lstat(path, &info) == 0 && S_ISREG(info.st_mode))
+        remove(path);
+}
+
 static bool is_exit_file(const char *path, const char *head, const void *context) {
     (void)path, (void)context;
     int length = 0;
@@ -170,6 +177,8 @@ static enum status coordinate(const struct arguments *arguments, double started,
                  spec_from_arguments(arguments, &spec, error);
     bool may_write_exit_file = check_exit_file(arguments, options.output, &spec, error);
     char *folder = valid && may_write_exit_file ? side_folder(options.output, error) : NULL;
+    if (folder && arguments_has(arguments, "exit-file"))
+        remove_exit_file(arguments_text(arguments, "exit-file"));
     enum status status =
         folder ? sweep_in(folder, arguments, heartbeat, &spec, options, &outcome, error)
                : error->status;
