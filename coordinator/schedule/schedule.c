@@ -52,6 +52,8 @@ void schedule_free(struct schedule *schedule) {
 void schedule_set_deadline(struct schedule *schedule, double now, double deadline) {
     schedule->curves.deadline = deadline;
     schedule->curves.allowed_s = deadline - now;
+    for (size_t i = 0; i < schedule->curves.offered; i++)
+        curve_state_offer(schedule->curves.at[i]); /* workers may now take what they declined */
 }
 
 void schedule_add_worker(struct schedule *schedule, size_t device_class, size_t host) {

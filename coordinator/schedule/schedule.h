@@ -21,7 +21,8 @@ void schedule_restrict_to_pinned(struct schedule *schedule, int rank);
 /* Removes a worker permanently. Its tasks are cancelled, and go to other workers. */
 void schedule_remove_worker(struct schedule *schedule, int rank);
 
-/* No task is started that would end later, and every curve gets coarse points before fine ones. */
+/* No task is started that would end later, and every curve gets coarse points before fine ones.
+ * It may be moved at any time. */
 void schedule_set_deadline(struct schedule *schedule, double now, double deadline);
 
 /* Adds a curve with the points that it has already. It may end at once. */

@@ -10,8 +10,8 @@
 #include "coordinator/sweep/result_handler.h"
 #include "coordinator/sweep/task_log.h"
 
-/* After SIGUSR1, running points get this long to finish. */
-static const double SIGNAL_GRACE_S = 2;
+/* How often Slurm is asked when the job ends. */
+static const double JOB_END_PERIOD_S = 60;
 
 struct pass {
     struct event_loop *loop;
@@ -33,8 +33,8 @@ static void on_start(void *context, const struct scheduled_task *scheduled) {
     loop->last_task = pass->task_offset + scheduled->number;
     task_log_start(loop->recorder, scheduled);
     struct task *task = task_builder_build(&loop->builder, scheduled);
-    if (isfinite(loop->deadline))
-        task->time_left_s = loop->deadline - clock_now();
+    if (isfinite(deadline_time(&loop->deadline)))
+        task->time_left_s = deadline_time(&loop->deadline) - clock_now();
     vec_push(&pass->unsent, (struct message){MESSAGE_TASK, scheduled->members.at[0],
                                              loop->last_task, .task = task});
 }
@@ -97,7 +97,7 @@ static void open_schedule(struct pass *pass, const struct plan *plan, enum need 
     struct schedule *schedule = pass->schedule =
         schedule_new((struct schedule_hooks){pass, on_start, on_cancel, on_role_changed, on_ended,
                                              on_retired, loop->verbose ? on_trace : NULL});
-    schedule_set_deadline(schedule, clock_now(), loop->deadline);
+    schedule_set_deadline(schedule, clock_now(), deadline_time(&loop->deadline));
     for (int rank = 0; rank < loop->heartbeat->size; rank++)
         schedule_add_worker(schedule, ranks[rank].device_class, ranks[rank].host);
     for (int rank = 0; rank < loop->heartbeat->size; rank++) {
@@ -121,7 +121,8 @@ static void open_schedule(struct pass *pass, const struct plan *plan, enum need 
 /* The journal is written first, so a restart knows every task that a worker may have started. */
 static void dispatch(struct pass *pass) {
     const struct event_loop *loop = pass->loop;
-    if (!pass->error->status && !loop->heartbeat->signal && clock_now() < loop->deadline)
+    if (!pass->error->status && !loop->heartbeat->signal &&
+        clock_now() < deadline_time(&loop->deadline))
         schedule_dispatch(pass->schedule, clock_now());
     bool journalled = recorder_commit(loop->recorder, pass->error);
     for (size_t i = 0; i < pass->unsent.count; i++) {
@@ -188,25 +189,37 @@ static const char *signal_name(int signal) {
                               : "SIGTERM";
 }
 
-/* Sets the error if the pass ends early. `end` is when to stop waiting for running tasks. */
-static bool is_over(struct pass *pass, double *end) {
+static bool follow_job_end(struct pass *pass, double max_age_s) {
+    struct deadline *deadline = &pass->loop->deadline;
+    bool moved = deadline_follow_job(deadline, max_age_s);
+    if (moved)
+        schedule_set_deadline(pass->schedule, clock_now(), deadline_time(deadline));
+    return moved;
+}
+
+/* Sets the error if the pass ends early. `grace_end` is NAN until SIGUSR1 has come. */
+static bool is_over(struct pass *pass, double *grace_end) {
     struct schedule_progress progress = schedule_progress(pass->schedule);
-    int signal = pass->loop->heartbeat->signal;
-    double now = clock_now();
-    if (signal)
-        *end = fmin(*end, signal == SIGUSR1 ? now + SIGNAL_GRACE_S : now);
     if (!progress.open_curves || pass->error->status)
         return true;
+    int signal = pass->loop->heartbeat->signal;
+    if (signal == SIGUSR1 && isnan(*grace_end))
+        *grace_end = deadline_after_warning(&pass->loop->deadline);
+    double now = clock_now(), end = deadline_time(&pass->loop->deadline);
+    if (signal)
+        end = fmin(end, signal == SIGUSR1 ? *grace_end : now);
     /* A worker whose task was cancelled will be free soon, and may then take an open curve. */
-    bool waits = progress.running || (progress.cancelled && !signal);
-    if (waits && now < *end)
+    bool waits = (progress.running || (progress.cancelled && !signal)) && now < end;
+    /* Before the run gives up, it makes sure that the job's limit has not been extended. */
+    if ((!signal && follow_job_end(pass, waits ? JOB_END_PERIOD_S : 0)) || waits)
         return false;
     pass->loop->out_of_time = !signal;
     if (signal)
         error_record(pass->error, STATUS_STOPPED, "stopped by %s", signal_name(signal));
     else
-        error_record(pass->error, STATUS_STOPPED, "stopped %s the time limit",
-                     now < *end ? "since no further point can finish within" : "at");
+        error_record(pass->error, STATUS_STOPPED, "stopped %s %s",
+                     now < end ? "since no further point can finish within" : "at",
+                     deadline_name(&pass->loop->deadline));
     return true;
 }
 
@@ -215,8 +228,8 @@ void event_loop_run(struct event_loop *loop, const struct plan *plan, enum need 
     struct pass pass = {loop, error, plan, .task_offset = loop->last_task,
                         .handler = {loop->assignment, loop->recorder, .meter = loop->meter}};
     open_schedule(&pass, plan, need);
-    double end = loop->deadline;
-    for (dispatch(&pass); !is_over(&pass, &end); dispatch(&pass)) {
+    double grace_end = NAN;
+    for (dispatch(&pass); !is_over(&pass, &grace_end); dispatch(&pass)) {
         struct message message;
         if (heartbeat_receive(loop->heartbeat, &message)) {
             /* A signal to stop may reach the probes too, so ignore the crashes that follow. */

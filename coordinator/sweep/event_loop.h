@@ -3,6 +3,7 @@
 #ifndef BATCHSWEEP_SWEEP_EVENT_LOOP_H
 #define BATCHSWEEP_SWEEP_EVENT_LOOP_H
 
+#include "coordinator/sweep/deadline.h"
 #include "coordinator/sweep/heartbeat.h"
 #include "coordinator/sweep/progress.h"
 #include "coordinator/sweep/task_builder.h"
@@ -14,7 +15,7 @@ struct event_loop {
     struct recorder *recorder;
     struct progress_meter *meter;
     struct task_builder builder;
-    double deadline; /* on the monotonic clock, or INFINITY */
+    struct deadline deadline;
     bool verbose;
     /* Set by the loop. */
     int64_t last_task; /* the number of the last one started */

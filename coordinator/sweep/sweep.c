@@ -10,7 +10,6 @@
 #include "coordinator/analysis/finalize.h"
 #include "coordinator/health/health.h"
 #include "coordinator/sweep/canary.h"
-#include "coordinator/sweep/deadline.h"
 #include "coordinator/sweep/handshake.h"
 #include "coordinator/sweep/replaced.h"
 #include "coordinator/sweep/revisit.h"
@@ -79,6 +78,8 @@ static void record_start(struct sweep *sweep) {
     recorder_commit(recorder, sweep->error);
     stop_marks_remove(&marks);
     progress_print_devices(&sweep->plan);
+    if (sweep->options->resume.restarted)
+        deadline_count_earlier_runs(&sweep->loop.deadline, recorder->results, recorder->run);
 }
 
 static void match_stored_curves(struct sweep *sweep) {
@@ -264,7 +265,7 @@ static struct run *new_run(const struct spec *spec, char *const *argv, int ranks
 
 static const char *cause_of_stop(const struct sweep *sweep) {
     if (sweep->loop.out_of_time)
-        return sweep->loop.deadline < sweep->options->deadline ? "job_end" : "time_limit";
+        return deadline_is_job_end(&sweep->loop.deadline) ? "job_end" : "time_limit";
     return sweep->heartbeat->signal == SIGUSR1 ? "warned" : "lost";
 }
 
@@ -278,14 +279,13 @@ enum status sweep_run(struct heartbeat *heartbeat, const struct spec *spec,
     sweep.meter.on_terminal = log_is_terminal();
     sweep.resume = (struct resume){options->resume, &sweep.plan, &sweep.recorder, &sweep.meter,
                                    options->tasks.cache_dir};
-    sweep.loop = (struct event_loop){
-        heartbeat,
-        &sweep.assignment,
-        &sweep.recorder,
-        &sweep.meter,
-        options->tasks,
-        .deadline = fmin(options->deadline, sweep.started + deadline_slurm_seconds()),
-        .verbose = options->verbose};
+    sweep.loop = (struct event_loop){heartbeat,
+                                     &sweep.assignment,
+                                     &sweep.recorder,
+                                     &sweep.meter,
+                                     options->tasks,
+                                     .deadline = deadline_make(options->deadline),
+                                     .verbose = options->verbose};
     heartbeat->timeout_s =
         isnan(options->rank_timeout_s) ? default_rank_timeout(spec) : options->rank_timeout_s;
 
