@@ -1,20 +1,22 @@
 #include "common/util/clock.h"
 #include "coordinator/cli/results_flags.h"
 #include "coordinator/status/status_view.h"
-#include "coordinator/store/store.h"
 
 static enum status run_status(const struct arguments *arguments, struct error *error) {
-    struct results results = {0};
     enum format format;
-    if (results_flags_format(arguments, &format, error) &&
-        results_flags_load(arguments->operands.at, 1, &results, error)) {
-        char *owner = store_owner(arguments->operands.at[0]);
+    if (!results_flags_format(arguments, &format, error))
+        return error->status;
+    struct results results = {0};
+    struct activity activity = activity_find(arguments->operands.at[0]);
+    if (results_flags_load(arguments->operands.at, 1, &results, error) ||
+        activity_explain_no_results(&activity, arguments->operands.at[0], error)) {
         struct sweep_status status;
+        activity_match_run(&activity, status_last_run(&results));
         status_assess(&results, clock_wall(), &status);
-        status_print(&status, owner, format, stdout);
+        status_print(&status, &activity, format, stdout);
         status_free(&status);
-        free(owner);
     }
+    free(activity.owner);
     results_free(&results);
     return error->status;
 }
@@ -22,7 +24,7 @@ static enum status run_status(const struct arguments *arguments, struct error *e
 const struct command status_command = {
     .name = "status",
     .operands = "FILE",
-    .summary = "show the progress of a running or stopped sweep",
+    .summary = "show the progress of a queued, running or stopped sweep",
     .details = "Shows the points done, the failures, who is working on what and the time left, or\n"
                "how the last run ended. It only reads, so it is safe at any moment.\n"
                "\n"

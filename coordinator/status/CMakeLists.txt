@@ -1,1 +1,1 @@
-batchsweep_layer(status analysis output)
+batchsweep_layer(status analysis output slurm)

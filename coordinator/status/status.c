@@ -3,11 +3,12 @@
 #include <math.h>
 
 #include "coordinator/analysis/current.h"
+#include "coordinator/analysis/run_end.h"
 
-static const struct run *last_run(const struct results *results) {
-    const struct run *last = NULL;
+struct run *status_last_run(const struct results *results) {
+    struct run *last = NULL;
     for (size_t i = 0; i < results->runs.count; i++) {
-        const struct run *run = results->runs.at[i];
+        struct run *run = results->runs.at[i];
         if (run->outcome == RUN_RUNNING)
             return run;
         if (!last || !(run->started < last->started))
@@ -62,21 +63,12 @@ static void list_workers(const struct results *results, struct sweep_status *sta
     map_free(&task_records);
 }
 
-static double end_of_last_point(const struct results *results, const struct run *run) {
-    double last = run->started;
-    for (size_t i = 0; i < results->points.count; i++) {
-        const struct point *point = results->points.at[i];
-        if (text_equal(point->run, run->id))
-            last = fmax(last, point->started + point->elapsed_s);
-    }
-    return last;
-}
-
 static void estimate(const struct results *results, double now, struct sweep_status *status) {
     const struct run *run = status->run;
     const struct progress *progress = results_find(results, &progress_type, run->id);
     bool live = run->outcome == RUN_RUNNING;
-    double end = live ? now : isnan(run->ended) ? end_of_last_point(results, run) : run->ended;
+    /* This machine's clock may be behind that of the run. */
+    double end = fmax(run_end(results, run), live ? now : -INFINITY);
     status->elapsed_s = end - run->started;
     if (run->outcome == RUN_DONE || run->outcome == RUN_FINDING) {
         status->points_left = status->seconds_left = 0;
@@ -89,7 +81,7 @@ static void estimate(const struct results *results, double now, struct sweep_sta
 
 void status_assess(const struct results *results, double now, struct sweep_status *status) {
     *status = (struct sweep_status){
-        .run = last_run(results), .elapsed_s = NAN, .points_left = NAN, .seconds_left = NAN};
+        .run = status_last_run(results), .elapsed_s = NAN, .points_left = NAN, .seconds_left = NAN};
     struct curves curves = {0};
     current_curves(results, &curves);
     if (!curves.count && status->run)

@@ -28,6 +28,9 @@ struct sweep_status {
     VEC(struct status_failure) failures; /* out of memory counts only if no batch fitted */
 };
 
+/* The live run, else the last; NULL if there is none yet. */
+struct run *status_last_run(const struct results *results);
+
 /* The results must be finalized; `now` is in Unix seconds. */
 void status_assess(const struct results *results, double now, struct sweep_status *status);
 void status_free(struct sweep_status *status);

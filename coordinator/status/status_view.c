@@ -14,9 +14,9 @@ enum {
 static const char *const outcome_texts[] = {
     [RUN_DONE] = "done",
     [RUN_FINDING] = "done, with a finding; see `batchsweep report` or `batchsweep health`",
-    [RUN_STOPPED] = "stopped early; the same `run` command resumes it",
+    [RUN_STOPPED] = "stopped early",
     [RUN_FAILED] = "failed",
-    [RUN_KILLED] = "killed; the same `run` command resumes it",
+    [RUN_KILLED] = "killed",
 };
 
 static const struct column worker_columns[] = {
@@ -43,7 +43,7 @@ static const struct column failure_columns[] = {
 
 static const char csv_keys[] =
     "state message run owner slurm_job started elapsed_s points_done points_left seconds_left "
-    "curves.complete curves.partial curves.failed failure_count";
+    "curves.complete curves.partial curves.failed failure_count slurm_state";
 
 static bool is_live(const struct sweep_status *status) {
     return status->run && status->run->outcome == RUN_RUNNING;
@@ -90,14 +90,17 @@ static void add_failure(cJSON *rows, const struct status_failure *failure) {
     free(reason);
 }
 
-static void add_summary(cJSON *summary, const struct sweep_status *status, const char *owner) {
+static void add_summary(cJSON *summary, const struct sweep_status *status,
+                        const struct activity *activity) {
     const struct run *run = status->run;
-    int64_t outcome = owner ? RUN_RUNNING : run ? run->outcome : RUN_KILLED;
-    json_row_text(summary, "state", run_outcome_names[outcome]);
-    json_row_text(summary, "message", run && !owner ? run->message : NULL);
+    const char *active = activity_state(activity), *job = activity->job.id;
+    json_row_text(summary, "state",
+                  active ? active : run_outcome_names[run ? run->outcome : RUN_KILLED]);
+    json_row_text(summary, "message", run && !active ? run->message : NULL);
     json_row_text(summary, "run", run ? run->id : NULL);
-    json_row_text(summary, "owner", owner);
-    json_row_text(summary, "slurm_job", run ? run->slurm_job : NULL);
+    json_row_text(summary, "owner", activity->owner);
+    json_row_text(summary, "slurm_job", activity->job.phase ? job : run ? run->slurm_job : NULL);
+    json_row_text(summary, "slurm_state", activity->job.phase ? activity->job.state : NULL);
     json_row_number(summary, "started", run ? run->started : NAN);
     json_row_number(summary, "elapsed_s", status->elapsed_s);
     json_row_number(summary, "points_done", (double)status->points_done);
@@ -116,17 +119,42 @@ static void print_duration(const char *heading, const char *before, double secon
     free(duration);
 }
 
-static void print_state(const struct run *run, const char *owner, FILE *out) {
-    if (owner || (run && run->outcome == RUN_RUNNING))
-        format_print_line(out, "State:     running%s%s", owner ? " as " : "", owner ? owner : "");
+static bool was_fresh(const struct run *run) {
+    cJSON *command = cJSON_Parse(run->command);
+    struct strings words = {0};
+    json_read_strings(command, &words);
+    bool fresh = strings_has(&words, "--fresh");
+    strings_free(&words);
+    cJSON_Delete(command);
+    return fresh;
+}
+
+static void print_outcome(const struct run *run, FILE *out) {
+    int64_t outcome = run ? run->outcome : RUN_KILLED;
+    if (outcome == RUN_DONE || outcome == RUN_FINDING)
+        format_print_line(out, "State:     %s", outcome_texts[outcome]);
+    else if (run && was_fresh(run))
+        format_print_line(out, "State:     %s; to resume it, drop --fresh from the command",
+                          outcome_texts[outcome]);
     else
-        format_print_line(out, "State:     %s", outcome_texts[run ? run->outcome : RUN_KILLED]);
-    if (!owner && run && *run->message)
+        format_print_line(out, "State:     %s%s", outcome_texts[outcome],
+                          outcome == RUN_FAILED ? "" : "; the same `run` command resumes it");
+    if (run && *run->message)
         format_print_line(out, "Reason:    %s", run->message);
 }
 
-static void print_summary(const struct sweep_status *status, const char *owner, FILE *out) {
-    print_state(status->run, owner, out);
+static void print_summary(const struct sweep_status *status, const struct activity *activity,
+                          FILE *out) {
+    const char *active = activity_state(activity);
+    const struct slurm_job *job = &activity->job;
+    if (job->phase == SLURM_QUEUED && !activity->owner)
+        format_print_line(out, "State:     queued as Slurm job %s (%s)", job->id, job->reason);
+    else if (activity->owner)
+        format_print_line(out, "State:     %s as %s", active, activity->owner);
+    else if (active)
+        format_print_line(out, "State:     %s as Slurm job %s", active, job->id);
+    else
+        print_outcome(status->run, out);
     fprintf(out, "Curves:    %zu complete, %zu unfinished, %zu failed\n",
             status->curves[CURVE_COMPLETE], status->curves[CURVE_PARTIAL],
             status->curves[CURVE_FAILED]);
@@ -139,7 +167,7 @@ static void print_summary(const struct sweep_status *status, const char *owner, 
     if (isfinite(status->seconds_left) && status->points_left > 0)
         print_duration("Time left:", "about ", status->seconds_left,
                        is_live(status) ? "" : ", with the same number of workers", out);
-    else if (status->curves[CURVE_PARTIAL] || owner)
+    else if (status->curves[CURVE_PARTIAL] || active)
         fputs("Time left: not known\n", out);
 }
 
@@ -149,10 +177,10 @@ static bool is_worth_showing(const struct sweep_status *status,
     return is_live(status) || worker->task || worker->device->state != DEVICE_WORKING;
 }
 
-void status_print(const struct sweep_status *status, const char *owner, enum format format,
-                  FILE *out) {
+void status_print(const struct sweep_status *status, const struct activity *activity,
+                  enum format format, FILE *out) {
     cJSON *summaries = cJSON_CreateArray(), *summary = json_append_object(summaries);
-    add_summary(summary, status, owner);
+    add_summary(summary, status, activity);
     cJSON *workers = cJSON_AddArrayToObject(summary, "workers");
     for (size_t i = 0; i < status->workers.count; i++)
         if (format != FORMAT_TABLE || is_worth_showing(status, &status->workers.at[i]))
@@ -165,7 +193,7 @@ void status_print(const struct sweep_status *status, const char *owner, enum for
     } else if (format == FORMAT_CSV) {
         table_print_rows_csv(summaries, csv_keys, out);
     } else {
-        print_summary(status, owner, out);
+        print_summary(status, activity, out);
         table_print_rows("Workers", workers, worker_columns, WORKERS_SHOWN, out);
         table_print_rows("Failures", failures, failure_columns, FAILURES_SHOWN, out);
     }

@@ -192,11 +192,20 @@ static double time_to_wait(const struct snapshot *seen, double age) {
     return fmax(LEASE_EXPIRY_S - fmax(age, 0), min_wait_s);
 }
 
+static bool hears_heartbeat(const char *file, double seconds) {
+    double first = last_heartbeat(file), latest = first;
+    for (double end = clock_now() + seconds; latest == first && clock_now() < end;) {
+        clock_sleep(poll_period_s);
+        latest = last_heartbeat(file);
+    }
+    return latest != first && !isnan(latest);
+}
+
 static bool wait_for_heartbeat(const char *path, const struct snapshot *seen) {
-    double first = last_heartbeat(seen->file), latest = first;
-    if (isnan(first))
+    double last = last_heartbeat(seen->file);
+    if (isnan(last))
         return false;
-    double wait = time_to_wait(seen, clock_wall() - first);
+    double wait = time_to_wait(seen, clock_wall() - last);
     assert(wait <= LEASE_EXPIRY_S); /* whatever the file's time */
     if (!owner_shares_job(seen->owner, seen->self)) {
         char *label = owner_label(seen->owner);
@@ -204,11 +213,7 @@ static bool wait_for_heartbeat(const char *path, const struct snapshot *seen) {
                  ceil(wait));
         free(label);
     }
-    for (double end = clock_now() + wait; latest == first && clock_now() < end;) {
-        clock_sleep(poll_period_s);
-        latest = last_heartbeat(seen->file);
-    }
-    return latest != first && !isnan(latest);
+    return hears_heartbeat(seen->file, wait);
 }
 
 static bool evict_if_dead(const char *path, const struct snapshot *seen, struct error *error) {
@@ -287,12 +292,25 @@ void lease_release(struct lease *lease) {
     free(lease);
 }
 
-char *lease_live_owner(const char *path) {
+static char *find_owner(const char *path, bool may_wait) {
     struct snapshot seen = take_snapshot(path);
     enum owner_life life = seen.file ? owner_life(seen.owner, seen.self) : OWNER_DEAD;
-    bool live = life == OWNER_ALIVE || (life == OWNER_UNKNOWN &&
-                                        clock_wall() - last_heartbeat(seen.file) < LEASE_EXPIRY_S);
+    bool live = life == OWNER_ALIVE;
+    if (life == OWNER_UNKNOWN) {
+        double age = clock_wall() - last_heartbeat(seen.file);
+        live = age < LEASE_EXPIRY_S;
+        if (may_wait && (!live || age < -LEASE_HEARTBEAT_S))
+            live = hears_heartbeat(seen.file, min_wait_s);
+    }
     char *label = live ? owner_label(seen.owner) : NULL;
     snapshot_free(&seen);
     return label;
+}
+
+char *lease_live_owner(const char *path) {
+    return find_owner(path, false);
+}
+
+char *lease_await_owner(const char *path) {
+    return find_owner(path, true);
 }

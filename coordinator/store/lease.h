@@ -36,4 +36,8 @@ void lease_release(struct lease *lease);
 /* The label of the live owner, which the caller frees, or NULL. It neither waits nor writes. */
 char *lease_live_owner(const char *path);
 
+/* The same, but right even if the machines' clocks differ: where the last heartbeat seems old or in
+ * the future, it waits a moment for the next. */
+char *lease_await_owner(const char *path);
+
 #endif

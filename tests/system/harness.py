@@ -35,6 +35,7 @@ def environment(extra=None):
         **os.environ,
         **MPI_ENVIRONMENT,
         "CUDA_VISIBLE_DEVICES": "",
+        "SLURM_CONF": os.devnull,  # or Slurm's commands would look for a real cluster
         "BATCHSWEEP_PYTHON": sys.executable,
         **{key: str(value) for key, value in (extra or {}).items()},
     }
