@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <sys/wait.h>
 
 #include "common/outputs/rows.h"
 #include "common/util/child.h"
@@ -243,8 +244,13 @@ struct reply *reply_for_death(int wait_status, const char *tail) {
     char *end = wait_status == REAPER_STILL_RUNNING
                     ? text_copy("closed its socket without replying")
                     : child_describe_end(wait_status);
-    struct reply *reply = reply_failure(oom ? REPLY_OOM : REPLY_CRASHED, "probe %s%s%.*s", end,
-                                        length ? " after printing: " : "", length, last);
+    /* A job's memory cgroup kills without a word. */
+    bool killed = WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGKILL;
+    const char *advice = killed && getenv("SLURM_JOB_ID")
+                             ? " (if the job ran out of memory, ask Slurm for more with --mem)"
+                             : "";
+    struct reply *reply = reply_failure(oom ? REPLY_OOM : REPLY_CRASHED, "probe %s%s%s%.*s", end,
+                                        advice, length ? " after printing: " : "", length, last);
     free(end);
     return reply;
 }

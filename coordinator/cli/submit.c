@@ -10,7 +10,7 @@ static const struct flag submit_flags[] = {
     {"gpus-per-node", 0, "[TYPE:]N", "GPUs per node, with one task per GPU; 0 for CPU workers"},
     {"tasks-per-node", 0, "N", "CPU workers per node, with --gpus-per-node 0 (1)"},
     {"cpus-per-task", 0, "N", "cores per task (2)"},
-    {"launcher", 0, "srun|mpirun", "the MPI launcher (srun, with --mpi=pmix)"},
+    {"launcher", 0, "srun|mpirun", "the MPI launcher (srun)"},
     {"max-restarts", 0, "N", "restarts after a lost rank (5)"},
     {"max-requeues", 0, "N", "requeues at the time limit (20)"},
     {"dry-run", 0, NULL, "print the sbatch command, and submit nothing"},
@@ -77,24 +77,27 @@ static enum status run(const struct arguments *arguments, struct error *error) {
     /* Check now what `run` would refuse only after the wait in the queue. */
     struct spec spec;
     double unused_s;
+    enum status status = STATUS_DONE;
     if (spec_from_arguments(arguments, &spec, error) &&
         run_flags_times(arguments, &unused_s, &unused_s, error) &&
         store_check_output(job.output, error) && read_job(arguments, &job, error))
-        submit_job(&job, error);
+        status = submit_job(&job, error);
     spec_free(&spec);
     strings_free(&job.run_flags);
-    return error->status;
+    return error->status ? error->status : status;
 }
 
 const struct command submit_command = {
     .name = "submit",
     .operands = "SPEC.json|MODEL... [-- SBATCH-OPTIONS]",
     .summary = "check a sweep and submit it to Slurm",
-    .details = "The job restarts after a lost rank, and requeues itself at its time limit, until\n"
-               "the sweep is done. Its id is printed on stdout.\n"
-               "\n" SPEC_FLAGS_MODELS_HELP "\n"
-               "  batchsweep submit sweep.json --nodes 2 --gpus-per-node 8 -- --time=8:00:00\n"
-               "  batchsweep submit --health --nodes 16 --gpus-per-node h100:8 -o health.h5\n",
+    .details =
+        "The job restarts after a lost rank, and requeues itself at its time limit, until\n"
+        "the sweep is done. Its id is printed on stdout. With `-- --wait`, submit waits for\n"
+        "the job and exits with its status.\n"
+        "\n" SPEC_FLAGS_MODELS_HELP "\n"
+        "  batchsweep submit sweep.json --nodes 2 --gpus-per-node 8 -- --time=8:00:00\n"
+        "  batchsweep submit --health --nodes 16 --gpus-per-node h100:8 -o health.h5\n",
     .flags = {submit_flags, run_flags, spec_flags},
     .max_operands = SIZE_MAX,
     .passes_on = true,

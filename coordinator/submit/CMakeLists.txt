@@ -1,1 +1,1 @@
-batchsweep_layer(submit spec store)
+batchsweep_layer(submit spec slurm)

@@ -1,16 +1,22 @@
 #include "coordinator/submit/submit.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "common/spec/operand.h"
 #include "common/util/child.h"
 #include "common/util/file.h"
 #include "common/util/log.h"
+#include "common/util/memory.h"
+#include "coordinator/slurm/job.h"
 #include "coordinator/store/disk.h"
-#include "coordinator/store/store.h"
-
-static const double SLURM_TIMEOUT_S = 120;
+#include "coordinator/store/lease.h"
+#include "coordinator/submit/default_memory.h"
 
 static void add_option(struct strings *words, const char *name, char *value) {
     strings_add(words, name);
@@ -47,26 +53,41 @@ static void build_command(const struct submit_job *job, const char *output, stru
     strings_add_all(words, &job->run_flags);
 }
 
-/* `job_file` holds the id of the last job that was submitted for this output. */
-static bool check_no_job(const char *output, const char *job_file, struct error *error) {
-    struct text job = {0}, queue = {0};
-    struct error absent = {0};
-    bool ok = true;
-    if (file_read(job_file, 64, &job, &absent)) {
-        char *argv[] = {"squeue", "--noheader", "--all", "--format=%i", NULL};
-        char *line = text_format("\n%s\n", job.data);
-        text_add(&queue, "\n");
-        ok = child_capture(argv, SLURM_TIMEOUT_S, &queue, error);
-        if (ok && strstr(queue.data, line))
-            ok = error_set(error,
-                           "%s is in use by Slurm job %s, which is queued or running: wait for it, "
-                           "`scancel %s`, or choose another file with -o",
-                           output, job.data, job.data);
-        free(line);
+static bool check_unused(const char *output, struct error *error) {
+    struct slurm_job job;
+    if (!slurm_job_find_recorded(output, &job, error))
+        return false;
+    if (job.phase != SLURM_ENDED)
+        return error_set(error,
+                         "%s is in use by Slurm job %s, which is %s: wait for it, `scancel %s`, or "
+                         "choose another file with -o",
+                         output, job.id, job.state, job.id);
+    char *owner = lease_await_owner(output);
+    if (owner)
+        error_set(
+            error,
+            "%s is in use by a running sweep (%s): wait for it, or choose another file with -o",
+            output, owner);
+    free(owner);
+    return !error->status;
+}
+
+/* From within a job, as under scrontab, sbatch would hand that job's variables to the new one,
+ * whose srun would take them for options. Only the user's own settings stay. */
+static void forget_enclosing_job(void) {
+    static const char *const settings[] = {"SLURM_CONF", "SLURM_CLUSTERS", "SLURM_MPI_TYPE",
+                                           "SLURM_JWT"};
+    struct strings names = {0};
+    for (char **variable = environ; *variable; variable++) {
+        bool keep = !text_starts_with(*variable, "SLURM_");
+        for (size_t i = 0; i < COUNT_OF(settings); i++)
+            keep = keep || text_starts_with(*variable, settings[i]);
+        if (!keep)
+            strings_take(&names, text_format("%.*s", (int)strcspn(*variable, "="), *variable));
     }
-    free(queue.data);
-    free(job.data);
-    return ok;
+    for (size_t i = 0; i < names.count; i++)
+        unsetenv(names.at[i]);
+    strings_free(&names);
 }
 
 static void print_quoted(const struct strings *words) {
@@ -82,43 +103,76 @@ static void print_quoted(const struct strings *words) {
     }
 }
 
-static bool call_sbatch(const struct strings *words, const char *output, const char *job_file,
-                        struct error *error) {
-    struct text reply = {0};
-    char *folder = path_folder(job_file);
-    bool ok = file_make_folders(folder, error) &&
-              child_capture(words->at, SLURM_TIMEOUT_S, &reply, error);
-    /* With --parsable, sbatch prints JOB or JOB;CLUSTER, and with --test-only nothing. */
-    const char *job = ok ? reply.data + strcspn(reply.data, "0123456789") : "";
-    int length = (int)strspn(job, "0123456789");
-    if (length) {
-        printf("%.*s\n", length, job);
-        log_info("Submitted job %.*s. Follow it with: batchsweep status %s", length, job, output);
-        ok = file_replace(job_file, job, (size_t)length, error);
-    }
-    free(folder);
-    free(reply.data);
-    return ok;
+/* Returns sbatch's stdout, or NULL. Its stderr is ours. */
+static FILE *start_sbatch(const struct strings *words, pid_t *pid, struct error *error) {
+    int ends[2] = {-1, -1}, failure = pipe2(ends, O_CLOEXEC) ? errno : 0;
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    if (!failure)
+        failure = posix_spawnp(pid, words->at[0], &actions, NULL, words->at, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    if (!failure)
+        return fdopen(ends[0], "r");
+    close(ends[0]);
+    error_set(error, "sbatch cannot be started: %s", strerror(failure));
+    return NULL;
 }
 
-bool submit_job(const struct submit_job *job, struct error *error) {
-    char *output = path_absolute(job->output), *job_file = disk_beside(output, "job");
+/* With --parsable, sbatch prints JOB or JOB;CLUSTER, and with --test-only nothing. The line is
+ * handled when it comes, because with --wait sbatch then runs for as long as the job does. */
+static bool record_job(FILE *reply, const char *output, struct error *error) {
+    bool submitted = false;
+    for (char line[256]; fgets(line, sizeof line, reply);) {
+        line[strcspn(line, "\n")] = '\0';
+        int digits = (int)strspn(line, "0123456789");
+        if (!digits || (line[digits] && line[digits] != ';'))
+            continue; /* a site's wrapper may print more */
+        submitted = true;
+        slurm_job_record(output, line, error);
+        printf("%.*s\n", digits, line);
+        fflush(stdout);
+        log_info("Submitted job %.*s. Follow it with: batchsweep status %s", digits, line, output);
+    }
+    return submitted;
+}
+
+static enum status call_sbatch(const struct strings *words, const char *output,
+                               struct error *error) {
+    char *folder = disk_beside(output, "");
+    pid_t pid = 0;
+    FILE *reply = file_make_folders(folder, error) ? start_sbatch(words, &pid, error) : NULL;
+    free(folder);
+    if (!reply)
+        return error->status;
+    bool submitted = record_job(reply, output, error);
+    fclose(reply);
+    int status = 0;
+    waitpid(pid, &status, 0);
+    if (status && !(submitted && WIFEXITED(status))) {
+        char *end = child_describe_end(status);
+        error_set(error, "sbatch %s", end);
+        free(end);
+    }
+    return error->status ? error->status : (enum status)WEXITSTATUS(status);
+}
+
+enum status submit_job(const struct submit_job *job, struct error *error) {
+    if (getenv("SLURM_JOB_ID"))
+        forget_enclosing_job();
+    if (!check_unused(job->output, error))
+        return error->status;
+    char *output = path_absolute(job->output);
     struct strings words = {0};
     build_command(job, output, &words);
-    bool ok = check_no_job(job->output, job_file, error);
-    char *owner = store_owner(job->output);
-    if (owner)
-        ok = error_set(
-            error,
-            "%s is in use by a running sweep (%s): wait for it, or choose another file with -o",
-            job->output, owner);
-    else if (ok && job->dry_run)
+    default_memory_add(job, &words);
+    enum status status = STATUS_DONE;
+    if (job->dry_run)
         print_quoted(&words);
-    else if (ok)
-        ok = call_sbatch(&words, job->output, job_file, error);
+    else
+        status = call_sbatch(&words, job->output, error);
     strings_free(&words);
-    free(owner);
-    free(job_file);
     free(output);
-    return ok;
+    return status;
 }

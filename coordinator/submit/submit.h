@@ -16,7 +16,8 @@ struct submit_job {
     bool dry_run;
 };
 
-/* Prints the job's id, or in a dry run the command. Refuses an output that is in use. */
-bool submit_job(const struct submit_job *job, struct error *error);
+/* Prints the job's id, or in a dry run the command. Refuses an output that is in use. Returns the
+ * exit status, which is the job's own if sbatch was told to wait for it. */
+enum status submit_job(const struct submit_job *job, struct error *error);
 
 #endif

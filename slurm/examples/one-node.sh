@@ -3,5 +3,5 @@
 set -eu
 spec=${1:?name a spec}
 shift
-sbatch --nodes=1 --ntasks-per-node=4 --gres=gpu:4 --time=4:00:00 "$@" \
+sbatch --nodes=1 --ntasks-per-node=4 --gres=gpu:4 --mem=128G --time=4:00:00 "$@" \
     "$(dirname -- "$0")/../batchsweep.sbatch" "$spec" -o results.h5
