@@ -104,4 +104,4 @@ static void close_hdf5(void *handle) {
     free(handle);
 }
 
-const struct samples_format samples_hdf5 = {open_hdf5, read_hdf5, close_hdf5};
+const struct samples_format samples_module = {open_hdf5, read_hdf5, close_hdf5};

@@ -69,4 +69,4 @@ static void close_npz(void *handle) {
     zip_discard(handle);
 }
 
-const struct samples_format samples_npz = {open_npz, read_npz, close_npz};
+const struct samples_format samples_module = {open_npz, read_npz, close_npz};

@@ -9,31 +9,33 @@ static bool starts_with(const struct samples *samples, const char *magic) {
     return samples->length >= strlen(magic) && memcmp(samples->bytes, magic, strlen(magic)) == 0;
 }
 
-static const struct samples_format *load_hdf5(struct reply *reply) {
-    setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0); /* some cluster file systems have no locks */
+/* `subject` begins the message if the module does not load. */
+static const struct samples_format *load_format(const char *name, const char *subject,
+                                                struct reply *reply) {
     char *program = realpath("/proc/self/exe", NULL);
     char *folder = path_folder(program ? program : "."),
-         *path = path_join(folder, "samples-hdf5.so");
+         *path = text_format("%s/samples-%s.so", folder, name);
     void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     free(program);
     free(folder);
     free(path);
-    const struct samples_format *format = module ? dlsym(module, "samples_hdf5") : NULL;
+    const struct samples_format *format = module ? dlsym(module, "samples_module") : NULL;
     if (!format)
-        reply_record(reply, REPLY_FAILED, "not .npy or .npz, and HDF5 does not load here (%s)",
-                     dlerror());
+        reply_record(reply, REPLY_FAILED, "%s does not load here (%s)", subject, dlerror());
     return format;
 }
 
 bool samples_parse(struct samples *samples, const void *bytes, size_t length, struct reply *reply) {
     samples->bytes = bytes;
     samples->length = length;
-    if (starts_with(samples, NPY_MAGIC))
+    if (starts_with(samples, NPY_MAGIC)) {
         samples->format = &samples_npy;
-    else if (starts_with(samples, "PK"))
-        samples->format = &samples_npz;
-    else if (samples->path)
-        samples->format = load_hdf5(reply);
+    } else if (starts_with(samples, "PK")) {
+        samples->format = load_format("npz", "use .npy, since the reader of .npz", reply);
+    } else if (samples->path) {
+        setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0); /* some cluster file systems have no locks */
+        samples->format = load_format("hdf5", "not .npy or .npz, and HDF5", reply);
+    }
     if (!samples->format)
         return reply_failed(reply, "not a .npy or .npz file");
     return samples->format->open(samples, reply);

@@ -26,8 +26,8 @@ struct samples_format {
     void (*close)(void *handle);
 };
 
-extern const struct samples_format samples_npy, samples_npz;
-extern const struct samples_format samples_hdf5; /* in samples-hdf5.so */
+extern const struct samples_format samples_npy;
+extern const struct samples_format samples_module; /* in samples-npz.so, and in samples-hdf5.so */
 
 /* Errors do not name the path. */
 bool samples_open(struct samples *samples, const char *path, struct reply *reply);
