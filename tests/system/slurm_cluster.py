@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 from harness import environment
@@ -31,13 +32,14 @@ SlurmdLogFile={folder}/%n.log
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 SelectType=select/cons_tres
-SelectTypeParameters=CR_CPU
+SelectTypeParameters={resources}
 SlurmdParameters=config_overrides
-SchedulerParameters=batch_sched_delay=0,sched_interval=1
+SchedulerParameters=batch_sched_delay=0,sched_interval=1,bf_interval=1
 ReturnToService=2
 MailProg=/bin/true
 KillWait=5
 GresTypes=gpu
+{settings}
 NodeName=n1 NodeHostname=n1 NodeAddr=127.0.0.1 Port=16821 CPUs=16 Gres=gpu:2
 NodeName=n2 NodeHostname=n2 NodeAddr=127.0.0.1 Port=16822 CPUs=16 Gres=gpu:2
 PartitionName=all Nodes=n1,n2 Default=YES State=UP
@@ -68,6 +70,10 @@ def unavailable_reason():
 
 
 class Cluster:
+    def __init__(self, *settings, resources="CR_CPU"):
+        """`settings` are more lines for slurm.conf."""
+        self.settings = {"settings": "\n".join(settings), "resources": resources}
+
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="slurm-"))
         self.folder.chmod(0o755)
@@ -78,7 +84,8 @@ class Cluster:
         (self.folder / "g0").symlink_to("/dev/null")
         (self.folder / "g1").symlink_to("/dev/zero")
         (self.folder / "gres.conf").write_text(f"Name=gpu File={self.folder}/g[0-1]\n")
-        (self.folder / "slurm.conf").write_text(CONFIGURATION.format(folder=self.folder))
+        configuration = CONFIGURATION.format(folder=self.folder, **self.settings)
+        (self.folder / "slurm.conf").write_text(configuration)
         self.environment = environment(
             {
                 "PATH": PATH,
@@ -107,16 +114,21 @@ class Cluster:
         self.outer.wait()
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def call(self, *words, cwd="/", env=None, status=0):
+    def start(self, *words, cwd="/", env=None):
         enter = ["nsenter", "--target", str(self.first), "--net", "--pid", "--mount"]
-        done = subprocess.run(
+        return subprocess.Popen(
             [*enter, "env", "--chdir", cwd, *map(str, words)],
             env={**self.environment, **(env or {})},
             stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             text=True,
-            timeout=300,
         )
+
+    def call(self, *words, status=0, **how):
+        process = self.start(*words, **how)
+        printed = process.communicate(timeout=300)
+        done = subprocess.CompletedProcess(words, process.returncode, *printed)
         assert status is None or done.returncode == status, done.stdout + done.stderr
         return done
 
@@ -127,6 +139,15 @@ class Cluster:
         """The fields of `scontrol show job`."""
         words = self.call("scontrol", "show", "job", job).stdout.split()
         return dict(word.partition("=")[::2] for word in words)
+
+    def wait_for(self, job, state):
+        wait_until(lambda: self.job(job)["JobState"] == state, f"job {job}: {state}", period=0.2)
+
+    def start_requeued(self, job):
+        """Spares the two minutes for which Slurm holds a requeued job."""
+        self.wait_for(job, "PENDING")
+        time.sleep(2)  # Slurm refuses a start in the very second in which it revoked the last one
+        self.call("scontrol", "update", f"JobId={job}", "StartTime=now")
 
     def wait_for_end(self, job, timeout=240):
         ended = ("COMPLETED", "FAILED", "TIMEOUT", "CANCELLED")

@@ -1,7 +1,6 @@
 """`submit` and the batch script, on a real Slurm."""
 
 import shlex
-import time
 
 import gpu_doubles
 import h5py
@@ -41,12 +40,11 @@ def test_a_sweep_loses_a_rank_is_warned_requeues_and_finishes(cluster, tmp_path)
         return path.read_text() if path.exists() else ""
 
     wait_until(lambda: "Sweeping" in log().partition("restart 1 of")[2], "the restart")
-    cluster.call("scontrol", "update", f"JobId={job}", "TimeLimit=2")
-    wait_until(lambda: cluster.job(job)["JobState"] == "PENDING", "the requeue", period=0.3)
+    cluster.call("scancel", "--signal=USR1", "--batch", job)
+    cluster.wait_for(job, "PENDING")
     assert "stopped by SIGUSR1" in log()
     (sweep.folder / f"{AWKWARD}.fault-0-1").mkdir(exist_ok=True)
-    time.sleep(2)  # Slurm refuses a start in the very second in which it revoked the last one
-    cluster.call("scontrol", "update", f"JobId={job}", "TimeLimit=10", "StartTime=now")
+    cluster.start_requeued(job)
     ended = cluster.wait_for_end(job)
     assert (ended["JobState"], ended["Restarts"]) == ("COMPLETED", "1"), log() + cluster.logs()
 
@@ -98,7 +96,8 @@ def test_srun_without_pmix_is_refused(cluster, tmp_path):
 def test_the_examples_submit_their_jobs(cluster, tmp_path):
     """The cluster lacks their hardware, so extra options ask for less and hold the jobs."""
     Sweep(tmp_path, model())
-    less = ["--nodes=1", "--ntasks-per-node=1", "--gres=gpu:1", "--hold", "--job-name=example"]
+    less = ["--nodes=1", "--ntasks-per-node=1", "--gres=gpu:1", "--mem=0", "--hold"]
+    less += ["--job-name=example"]
     path = {"PATH": f"{BATCHSWEEP.parent}:{cluster.environment['PATH']}"}
     for example in (ROOT / "slurm" / "examples").iterdir():
         cluster.call(example, "spec.json", *less, cwd=tmp_path, env=path)
