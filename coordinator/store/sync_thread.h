@@ -1,5 +1,5 @@
-/* About once a second, this thread renews the lease and syncs the journal, so that a stalled file
- * system does not stall the event loop. It blocks all signals. */
+/* About once a second, one thread syncs the journal and another renews the lease, so that a slow
+ * sync holds up neither the event loop nor the lease. They block all signals. */
 #ifndef BATCHSWEEP_STORE_SYNC_THREAD_H
 #define BATCHSWEEP_STORE_SYNC_THREAD_H
 
@@ -8,10 +8,15 @@
 
 #include "coordinator/store/lease.h"
 
+enum {
+    SYNC_THREADS = 2
+};
+
 struct sync_thread {
     const struct lease *lease;
-    pthread_t thread;
-    int stop_fd;            /* becomes readable when the thread must end */
+    pthread_t threads[SYNC_THREADS];
+    size_t started;
+    int stop_fd;            /* becomes readable when the threads must end */
     atomic_int unsynced_fd; /* set it to ask for a sync, and keep it open; -1 for none */
     atomic_int sync_errno;  /* of the first sync that failed, or 0 */
     atomic_bool lost_lease;
@@ -20,7 +25,7 @@ struct sync_thread {
 /* The lease is borrowed until sync_thread_stop. NULL on failure. */
 struct sync_thread *sync_thread_start(const struct lease *lease, struct error *error);
 
-/* Ends the thread and frees it. Accepts NULL. */
+/* Ends the threads and frees the struct. Accepts NULL. */
 void sync_thread_stop(struct sync_thread *self);
 
 #endif
