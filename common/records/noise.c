@@ -28,11 +28,6 @@ static double latency_of(const struct point *point) {
     return isnan(point->mean_ms) ? 1000.0 * point->batch / point->throughput : point->mean_ms;
 }
 
-double point_sampling_ms(const struct point *point) {
-    const struct series *samples = &point->samples;
-    return samples->count ? stats_mean(samples->at, samples->count) * samples->count : 0;
-}
-
 struct estimate noise_of_visit(const struct point *point) {
     /* One sample is trusted to within a factor of two, and more samples cannot say less. */
     double margin =

@@ -9,7 +9,7 @@
 #ifndef BATCHSWEEP_RECORDS_NOISE_H
 #define BATCHSWEEP_RECORDS_NOISE_H
 
-#include "common/records/records.h"
+#include "common/records/samples.h"
 
 /* A difference of this many standard errors is clear: chance gives it one time in twenty. */
 #define NOISE_CLEAR 2.0
@@ -55,9 +55,6 @@ bool noise_ties(double ratio, double margin);
 
 /* The estimate from one visit. */
 struct estimate noise_of_visit(const struct point *point);
-
-/* The time in a point's samples, warm-up included. */
-double point_sampling_ms(const struct point *point);
 
 /* Whether building the point's size took over half a second, and longer than a scan samples it. */
 static inline bool point_is_dear(const struct point *point) {

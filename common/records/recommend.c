@@ -7,12 +7,6 @@
 #include "common/records/strategy.h"
 #include "common/util/sort.h"
 
-/* The stored samples after the warm-up. */
-static int64_t stored_tail(const struct point *point) {
-    int64_t count = (int64_t)point->samples.count;
-    return point->kept_first >= 0 && point->kept_first < count ? count - point->kept_first : 0;
-}
-
 static void take_memory(const struct point *point, struct batch_stats *size) {
     bool fresh = point->flags & FLAG_FRESH;
     if (fresh > size->had_fresh_probe || !size->memory_bytes ||
@@ -46,7 +40,8 @@ static struct batch_stats combine(const struct point *const *points, size_t coun
     for (size_t i = 0; i < count; i++) {
         const struct point *point = points[i];
         size.samples_kept += point->samples_kept;
-        size.tail_samples += stored_tail(point) ? stored_tail(point) : point->samples_kept;
+        int64_t stored = samples_tail_count(point);
+        size.tail_samples += stored ? stored : point->samples_kept;
         if (point->samples_kept > size.point->samples_kept)
             size.point = point;
         take_memory(point, &size);
@@ -64,26 +59,17 @@ static void combine_percentiles(const struct point *const *points, size_t count,
                                 struct batch_stats *size) {
     bool has_samples = true;
     for (size_t i = 0; i < count; i++)
-        has_samples = has_samples && stored_tail(points[i]) > 0;
-    if (!has_samples || (count == 1 && !isnan(points[0]->p99_ms))) {
+        has_samples = has_samples && samples_tail_count(points[i]) > 0;
+    if (!has_samples || (count == 1 && !isnan(points[0]->p99_ms)) ||
+        !samples_pool(points, count, &size->p50_ms, &size->p99_ms)) {
         /* Without the samples, the highest of the points' p99 is the safe choice. */
         size->p50_ms = size->point->p50_ms;
         for (size_t i = 0; i < count; i++)
             size->p99_ms = fmax(size->p99_ms, points[i]->p99_ms);
     }
-    if (!has_samples)
-        return;
-    struct series tail = {0};
-    for (size_t i = 0; i < count; i++)
-        for (size_t j = points[i]->kept_first; j < points[i]->samples.count; j++) {
-            vec_push(&tail, points[i]->samples.at[j]);
-            size->overruns += points[i]->samples.at[j] > budget_ms;
-        }
-    if (isnan(size->p99_ms)) {
-        size->p50_ms = stats_quantile(tail.at, tail.count, 0.5);
-        size->p99_ms = stats_quantile(tail.at, tail.count, 0.99);
-    }
-    free(tail.at);
+    for (size_t i = 0; has_samples && i < count; i++)
+        size->overruns += size->p99_ms > budget_ms ? samples_tail_count(points[i])
+                                                   : samples_overruns(points[i], budget_ms);
 }
 
 bool recommend_verifies(double overruns, double samples) {

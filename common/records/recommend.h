@@ -20,7 +20,7 @@ struct batch_stats {
     double mean_ms, p50_ms, p99_ms;
     int64_t samples_kept;
     int64_t tail_samples; /* the samples behind p99_ms */
-    int64_t overruns;     /* those of them that are over the budget */
+    int64_t overruns;     /* those of them that are over the budget; all if p99_ms is */
     bool within_budget;   /* true if there is none */
     bool had_fresh_probe; /* the memory is then that probe's, since arenas never shrink */
     int64_t memory_bytes, memory_limit_bytes;

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <math.h>
 
+#include "common/util/hash.h"
 #include "common/util/json.h"
 
 /* Shared by all empty texts, so that they cost no allocation. */
@@ -64,11 +65,6 @@ static void free_field(const struct field *field, void *value) {
     }
 }
 
-void series_append(struct series *series, const struct series *more) {
-    for (size_t i = 0; i < more->count; i++)
-        vec_push(series, more->at[i]);
-}
-
 static void copy_field(const struct field *field, void *to, const void *from) {
     assert(field->type != FIELD_LIST);
     free_field(field, to);
@@ -77,9 +73,9 @@ static void copy_field(const struct field *field, void *to, const void *from) {
     } else if (field->type == FIELD_SERIES) {
         const struct series *source = from;
         struct series *series = to;
-        *series = (struct series){.count = source->count, .capacity = source->count};
-        if (source->count)
-            series->at = memory_copy(source->at, source->count, sizeof(double));
+        *series = *source;
+        series->at = source->at ? series_read(source).at : NULL;
+        series->capacity = series->at ? series->count : 0;
     } else if (field->type == FIELD_STRINGS) {
         strings_add_all(to, from);
     } else if (field->type == FIELD_RECORD) {
@@ -90,7 +86,7 @@ static void copy_field(const struct field *field, void *to, const void *from) {
     }
 }
 
-static void copy_fields(const struct record_type *type, void *to, const void *from) {
+void record_copy_fields(const struct record_type *type, void *to, const void *from) {
     for (size_t i = 0; i < type->field_count; i++) {
         const struct field *field = &type->fields[i];
         copy_field(field, field_in(field, to), field_in(field, from));
@@ -99,12 +95,12 @@ static void copy_fields(const struct record_type *type, void *to, const void *fr
 
 void *record_copy(const struct record_type *type, const void *record) {
     void *copy = record_new(type);
-    copy_fields(type, copy, record);
+    record_copy_fields(type, copy, record);
     return copy;
 }
 
 void record_move(const struct record_type *type, void *to, void *from) {
-    copy_fields(type, to, from);
+    record_copy_fields(type, to, from);
     record_free(type, from);
 }
 
@@ -162,8 +158,10 @@ static cJSON *value_to_json(const struct field *field, const void *value) {
         return json;
     }
     case FIELD_SERIES: {
-        const struct series *series = value;
-        return series->count ? cJSON_CreateDoubleArray(series->at, (int)series->count) : NULL;
+        struct series series = series_read(value);
+        cJSON *json = series.count ? cJSON_CreateDoubleArray(series.at, (int)series.count) : NULL;
+        free(series.at);
+        return json;
     }
     case FIELD_STRINGS:
         return json_from_strings(value);
@@ -180,22 +178,53 @@ static cJSON *value_to_json(const struct field *field, const void *value) {
     return NULL;
 }
 
-cJSON *record_to_json(const struct record_type *type, const void *record) {
+static cJSON *fields_to_json(const struct record_type *type, const void *record, bool series) {
     cJSON *json = cJSON_CreateObject();
     for (size_t i = 0; i < type->field_count; i++) {
         const struct field *field = &type->fields[i];
-        cJSON *value = value_to_json(field, field_in(field, record));
+        bool wanted = series || field->type != FIELD_SERIES;
+        cJSON *value = wanted ? value_to_json(field, field_in(field, record)) : NULL;
         if (value)
             cJSON_AddItemToObjectCS(json, field->name, value);
     }
     return json;
 }
 
-char *record_print(const struct record_type *type, const void *record) {
-    cJSON *json = record_to_json(type, record);
+cJSON *record_to_json(const struct record_type *type, const void *record) {
+    return fields_to_json(type, record, true);
+}
+
+static char *print_and_free(cJSON *json) {
     char *text = json_print(json);
     cJSON_Delete(json);
     return text;
+}
+
+char *record_print(const struct record_type *type, const void *record) {
+    return print_and_free(fields_to_json(type, record, true));
+}
+
+char *record_print_outline(const struct record_type *type, const void *record) {
+    return print_and_free(fields_to_json(type, record, false));
+}
+
+int64_t record_key(const struct record_type *type, const void *record) {
+    int64_t key = 0;
+    for (size_t i = 0; i < type->field_count; i++) {
+        const struct field *field = &type->fields[i];
+        const void *value = field_in(field, record);
+        if (is_text(field)) {
+            key = hash_key(key, *(char *const *)value, strlen(*(char *const *)value));
+        } else if (field->type == FIELD_REAL) {
+            float rounded = isfinite(*(const double *)value) ? (float)*(const double *)value : NAN;
+            key = hash_key(key, &rounded, sizeof rounded);
+        } else if (field->type == FIELD_SERIES) {
+            key = hash_key(key, &((const struct series *)value)->count, sizeof(size_t));
+        } else {
+            key = hash_key(key, value, sizeof(int64_t));
+        }
+    }
+    return key;
 }
 
 static bool series_from_json(const cJSON *json, struct series *series) {

@@ -8,15 +8,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/records/series.h"
 #include "common/util/memory.h"
 #include "common/util/text.h"
-
-struct series {
-    double *at;
-    size_t count, capacity;
-};
-
-void series_append(struct series *series, const struct series *more);
 
 /* A field's type, its C type, and the value that stands for "not known". */
 enum field_type {
@@ -102,5 +96,15 @@ bool field_parse_names(const struct field *field, const char *text, int64_t *val
 cJSON *record_to_json(const struct record_type *type, const void *record);
 char *record_print(const struct record_type *type, const void *record);
 void *record_from_json(const struct record_type *type, const cJSON *json, struct error *error);
+
+/* As record_print, without the series, so that it reads no file. */
+char *record_print_outline(const struct record_type *type, const void *record);
+
+/* Copies the type's fields, which may be only some of the struct's. */
+void record_copy_fields(const struct record_type *type, void *to, const void *from);
+
+/* A hash_key of the fields of a stored record. Of a series it takes only the count, and of a real
+ * only the leading digits, since JSON may change the last. */
+int64_t record_key(const struct record_type *type, const void *record);
 
 #endif

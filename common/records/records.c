@@ -33,6 +33,22 @@ RECORD_DEFINE(point, POINT_FIELDS(OF_POINT));
 RECORD_DEFINE_AS(task_record, "flight", TASK_RECORD_FIELDS(OF_TASK_RECORD));
 RECORD_DEFINE(progress, PROGRESS_FIELDS(OF_PROGRESS));
 
+#define POINT_VERDICT_FIELDS(F)                                                                    \
+    F(TEXT, id, NULL, "")                                                                          \
+    F(CHOICE, status, point_status_names, "")                                                      \
+    F(FLAGS, flags, point_flag_names, "")                                                          \
+    F(REAL, discrepancy, NULL, "")                                                                 \
+    F(REAL, output_error, NULL, "")                                                                \
+    F(TEXT, message, NULL, "")
+
+static const struct field verdict_fields[] = {POINT_VERDICT_FIELDS(OF_POINT)};
+static const struct field summary_fields[] = {POINT_VERDICT_FIELDS(OF_POINT)
+                                                  POINT_SUMMARY_FIELDS(OF_POINT)};
+const struct record_type point_verdict_type = {"verdict", sizeof(struct point), verdict_fields,
+                                               COUNT_OF(verdict_fields)};
+const struct record_type point_summary_type = {"summary", sizeof(struct point), summary_fields,
+                                               COUNT_OF(summary_fields)};
+
 void curve_set_versions(struct curve *curve, const char *versions) {
     record_set_text(&curve->versions, versions);
     record_set_text(&curve->fingerprint, hash_format("%s %s", curve->setup, versions).hex);

@@ -144,7 +144,18 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(REAL, best_throughput, NULL, "its items per second") \
     F(INT, recommended_batch, NULL, "smallest batch within 2% of the best in budget; 0 if none") \
     F(INT, budget_verified, NULL, "1 if its p99 passed the binomial test against a budget") \
-    F(INT, max_batch, NULL, "largest batch that ran; 0 if none")
+    F(INT, max_batch, NULL, "largest batch that ran; 0 if none") \
+    F(INT, check_key, NULL, "hash of what the output check last judged, and of its verdicts")
+
+/* What is derived from a point's samples, so that they need not be read again: see samples.h. */
+#define POINT_SUMMARY_FIELDS(F) \
+    F(REAL, sampling_ms, NULL, "sum of all samples") \
+    F(REAL, max_ms, NULL, "largest of the samples from kept_first on") \
+    F(INT, overruns, NULL, "how many of those are over overrun_budget_ms") \
+    F(REAL, overrun_budget_ms, NULL, "the budget that they were last counted against") \
+    F(REAL, pooled_p50_ms, NULL, "p50_ms of this and the earlier visits to its size together") \
+    F(REAL, pooled_p99_ms, NULL, "p99_ms of the same") \
+    F(INT, pooled_key, NULL, "hash of the ids of those visits; 0 if none were pooled")
 
 #define POINT_FIELDS(F) \
     F(TEXT, id, NULL, "unique id") \
@@ -194,11 +205,13 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(JSON, notes, NULL, "the probe's notes, such as NCCL's transport") \
     F(TEXT, message, NULL, "why it is not usable, or why its outputs are unchecked") \
     F(TEXT, log, NULL, "path of the probe's log") \
+    POINT_SUMMARY_FIELDS(F) \
     F(SERIES, samples, NULL, "every latency in ms, warm-up included") \
     F(SERIES, device_samples, NULL, "the same by the device's own clock") \
     F(SERIES, output_first, NULL, "the first item's outputs, subsampled") \
     F(SERIES, output_last, NULL, "the last item's outputs, subsampled; none for a batch of one") \
-    F(SERIES, output_rows, NULL, "the rows that the output check compares")
+    F(SERIES, output_rows, NULL, "the rows that the output check compares") \
+    F(SERIES, first_samples, NULL, "the first samples again, which show the warm-up")
 
 /* The next two are in the journal only. */
 #define TASK_RECORD_FIELDS(F) \
@@ -230,6 +243,7 @@ struct device {
 
 struct point {
     POINT_FIELDS(FIELD_MEMBER)
+    int64_t journalled_summary; /* not a field: the record_key of the summary in the journal */
 };
 
 struct points {
@@ -252,6 +266,9 @@ struct progress {
 
 extern const struct record_type run_type, device_type, curve_type, point_type, task_record_type,
     progress_type;
+
+/* Two views of struct point: its id with the output check's verdict, and those with its summary. */
+extern const struct record_type point_verdict_type, point_summary_type;
 
 /* The class of a device that could not be identified. */
 #define UNKNOWN_DEVICE_CLASS "unknown"

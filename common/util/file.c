@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -96,6 +97,15 @@ bool file_make_folders(const char *path, struct error *error) {
     if (ok && mkdir(path, 0777) != 0 && errno != EEXIST)
         return error_set_write(error, "%s: cannot be created: %s", path, strerror(errno));
     return ok;
+}
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place) {
+    (void)info, (void)type, (void)place;
+    return remove(path);
+}
+
+void file_remove_tree(const char *path) {
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
 bool file_exists(const char *path) {

@@ -20,6 +20,9 @@ void file_sync_folder_of(const char *path);
 /* Like mkdir -p. */
 bool file_make_folders(const char *path, struct error *error);
 
+/* Like rm -rf. It stops at the first failure. */
+void file_remove_tree(const char *path);
+
 bool file_exists(const char *path);
 
 /* `path` itself if it is absolute, else `folder/path`. */

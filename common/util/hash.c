@@ -21,6 +21,10 @@ struct hash hash_bytes(const void *bytes, size_t length) {
     return from_number(XXH3_64bits(bytes, length));
 }
 
+int64_t hash_key(int64_t earlier, const void *bytes, size_t length) {
+    return (int64_t)(XXH3_64bits_withSeed(bytes, length, (uint64_t)earlier) >> 16);
+}
+
 struct hash hash_format(const char *format, ...) {
     struct text text = {0};
     TEXT_ADD_ARGUMENTS(&text, format);
@@ -40,6 +44,22 @@ bool hash_file(const char *path, struct hash *hash, struct error *error) {
     bool ok = !ferror(file) || error_set(error, "%s: cannot be read: %s", path, strerror(errno));
     fclose(file);
     *hash = from_number(number);
+    return ok;
+}
+
+bool hash_start_of(int fd, int64_t length, struct hash *hash) {
+    XXH3_state_t *state = XXH3_createState();
+    bool ok = state && XXH3_64bits_reset(state) == XXH_OK;
+    char block[1 << 16];
+    for (int64_t at = 0; ok && at < length;) {
+        size_t left = (size_t)(length - at);
+        ssize_t got = pread(fd, block, left < sizeof block ? left : sizeof block, at);
+        ok = got > 0 && XXH3_64bits_update(state, block, (size_t)got) == XXH_OK;
+        at += got;
+    }
+    if (ok)
+        *hash = from_number(XXH3_64bits_digest(state));
+    XXH3_freeState(state);
     return ok;
 }
 

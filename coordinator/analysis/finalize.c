@@ -23,11 +23,34 @@ void finalize_results(struct results *results) {
 }
 
 void finalize_with_tolerance(struct results *results, const struct tolerance *tolerance) {
-    outputs_check(results->curves.at, results->curves.count, tolerance);
+    outputs_check(results->curves.at, results->curves.count, tolerance, false);
     for (size_t i = 0; i < results->curves.count; i++)
         summarize(results->curves.at[i]);
 }
 
+void finalize_summaries(struct results *results, bool spare_open) {
+    outputs_check(results->curves.at, results->curves.count, NULL, spare_open);
+    for (size_t i = 0; i < results->curves.count; i++) {
+        const struct curve *curve = results->curves.at[i];
+        struct recommendation recommendation;
+        recommend(&curve->points, curve->latency_budget_ms, &recommendation);
+        recommendation_free(&recommendation);
+    }
+}
+
 void finalize_curve_outputs(struct curve *curve) {
-    outputs_check(&curve, 1, NULL);
+    struct outputs_watch *watch = NULL;
+    outputs_check_alone(curve, &watch);
+    outputs_watch_free(&watch);
+}
+
+void finalize_for_search(struct results *results) {
+    for (size_t i = 0; i < results->curves.count; i++) {
+        struct curve *curve = results->curves.at[i];
+        bool wrong = false;
+        for (size_t j = 0; j < curve->points.count; j++)
+            wrong = wrong || curve->points.at[j]->status == POINT_WRONG;
+        if (wrong)
+            finalize_curve_outputs(curve);
+    }
 }

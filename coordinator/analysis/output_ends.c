@@ -19,18 +19,31 @@ static bool all_finite(const struct series *outputs) {
     return true;
 }
 
-struct ends_reference ends_reference_of(const struct curve *curve,
-                                        const struct curve_attributes *attributes) {
-    struct ends_reference reference = {.curve = curve, .attributes = attributes};
-    for (size_t i = 0; i < curve->points.count; i++) {
-        const struct point *point = curve->points.at[i];
+bool ends_reference_extend(struct ends_reference *reference, size_t first) {
+    bool changed = false;
+    for (size_t i = first; i < reference->curve->points.count; i++) {
+        const struct point *point = reference->curve->points.at[i];
         for (enum batch_end end = 0; end < END_COUNT && point->role != ROLE_SURPLUS; end++) {
-            const struct series *outputs = outputs_of(point, end);
-            if (outputs && verdict_prefers(point, reference.points[end]) && all_finite(outputs))
-                reference.points[end] = point;
+            const struct series *stored = outputs_of(point, end);
+            if (!stored || !verdict_prefers(point, reference->points[end]))
+                continue;
+            struct series outputs = series_read(stored);
+            if (!outputs.count || !all_finite(&outputs)) {
+                free(outputs.at);
+                continue;
+            }
+            free(reference->outputs[end].at);
+            reference->outputs[end] = outputs;
+            reference->points[end] = point;
+            changed = true;
         }
     }
-    return reference;
+    return changed;
+}
+
+void ends_reference_free(struct ends_reference *reference) {
+    for (enum batch_end end = 0; end < END_COUNT; end++)
+        free(reference->outputs[end].at);
 }
 
 /* The scale of the default `atol`: the root mean square, because a value near zero carries the
@@ -45,7 +58,7 @@ static double typical_size(const struct series *outputs) {
 static void compare_end(const struct series *found, enum batch_end end, double relative,
                         const struct ends_reference *other, const struct tolerance *tolerance,
                         struct verdict *verdict) {
-    const struct series *expected = outputs_of(other->points[end], end);
+    const struct series *expected = &other->outputs[end];
     double atol = isnan(tolerance->atol) ? relative * typical_size(expected) : tolerance->atol;
     double rtol = isnan(tolerance->rtol) ? relative : tolerance->rtol;
     bool same_length = found->count == expected->count;

@@ -16,6 +16,18 @@ static const double SLIGHT_DEPENDENCE = 0.1;
 /* Dynamic quantisation is the coarsest kind: PyTorch's gives MiniLM an error of 0.5. */
 static const double DYNAMIC_QUANTISATION_LIMIT = 0.75;
 
+/* A point's rows, with the values that they borrow. */
+static struct stored_rows read_rows(const struct point *point) {
+    struct stored_rows stored = {.values = series_read(&point->output_rows)};
+    stored.rows = rows_read(&stored.values);
+    return stored;
+}
+
+static void free_rows(struct stored_rows *stored) {
+    free(stored->rows.outputs.at);
+    free(stored->values.at);
+}
+
 static double error_of_batch(const struct output_rows *rows, const struct dtype *precision) {
     const struct row *alone = rows->of[CHECK_ALONE];
     return difference_of(rows->of[CHECK_BATCH], alone, spread_scale(spread_of(alone), precision))
@@ -24,9 +36,9 @@ static double error_of_batch(const struct output_rows *rows, const struct dtype 
 
 static void add_traits(const struct point *point, struct rows_reference *reference) {
     const struct dtype *precision = reference->attributes->precision;
-    struct rows all = rows_read(&point->output_rows);
-    for (size_t i = 0; i < all.outputs.count; i++) {
-        const struct output_rows *rows = &all.outputs.at[i];
+    struct stored_rows stored = read_rows(point);
+    for (size_t i = 0; i < stored.rows.outputs.count; i++) {
+        const struct output_rows *rows = &stored.rows.outputs.at[i];
         struct output_traits *traits = &reference->traits[i];
         double error = error_of_batch(rows, precision);
         traits->noise = fmax(traits->noise, dependence_on_chance(rows, precision));
@@ -43,27 +55,37 @@ static void add_traits(const struct point *point, struct rows_reference *referen
                 !depends && dependence_on_position(rows, precision) > precision->tolerance;
         }
     }
-    free(all.outputs.at);
+    free_rows(&stored);
 }
 
-struct rows_reference rows_reference_of(const struct curve *curve,
-                                        const struct curve_attributes *attributes) {
-    struct rows_reference reference = {.curve = curve, .attributes = attributes};
-    const struct point *smallest = NULL;
-    for (size_t i = 0; i < curve->points.count; i++) {
-        const struct point *point = curve->points.at[i];
+static bool same_traits(const struct output_traits *a, const struct output_traits *b) {
+    return a->noise == b->noise && a->dependence == b->dependence &&
+           a->independent == b->independent && a->positional == b->positional;
+}
+
+bool rows_reference_extend(struct rows_reference *reference, size_t first) {
+    const struct rows_reference before = *reference;
+    const struct points *points = &reference->curve->points;
+    for (size_t i = first; i < points->count; i++) {
+        const struct point *point = points->at[i];
         if (!point->output_rows.count || point->role == ROLE_SURPLUS)
             continue;
-        add_traits(point, &reference);
-        smallest = verdict_prefers(point, smallest) ? point : smallest;
+        add_traits(point, reference);
+        if (verdict_prefers(point, reference->smallest))
+            reference->smallest = point;
     }
-    if (smallest)
-        reference.alone = rows_read(&smallest->output_rows);
-    return reference;
+    bool changed = reference->smallest != before.smallest;
+    if (changed) {
+        free_rows(&reference->alone);
+        reference->alone = read_rows(reference->smallest);
+    }
+    for (size_t i = 0; i < CHECK_OUTPUTS; i++)
+        changed = changed || !same_traits(&reference->traits[i], &before.traits[i]);
+    return changed;
 }
 
 void rows_reference_free(struct rows_reference *reference) {
-    free(reference->alone.outputs.at);
+    free_rows(&reference->alone);
 }
 
 /* Whether the output changes from call to call by more than the limit allows for. If so, that noise
@@ -137,8 +159,8 @@ static bool judge_batch(struct row_comparison comparison, int64_t size,
     return depends;
 }
 
-/* The rows of the curve's point at this size; none if it has no such point. Free outputs.at. */
-static struct rows rows_at_size(const struct curve *curve, int64_t size) {
+/* The rows of the curve's point at this size; none if it has no such point. */
+static struct stored_rows rows_at_size(const struct curve *curve, int64_t size) {
     const struct point *found = NULL;
     for (size_t i = 0; i < curve->points.count; i++) {
         const struct point *point = curve->points.at[i];
@@ -146,14 +168,14 @@ static struct rows rows_at_size(const struct curve *curve, int64_t size) {
             verdict_prefers(point, found))
             found = point;
     }
-    return found ? rows_read(&found->output_rows) : (struct rows){0};
+    return found ? read_rows(found) : (struct stored_rows){0};
 }
 
 /* Compares with the reference's batch of the same size, if that held the same items. */
 static void compare_same_batch(const struct row_comparison *comparison,
                                const struct curve *reference, int64_t size) {
-    struct rows all = rows_at_size(reference, size);
-    const struct output_rows *rows = rows_find(&all, comparison->rows->output);
+    struct stored_rows stored = rows_at_size(reference, size);
+    const struct output_rows *rows = rows_find(&stored.rows, comparison->rows->output);
     const struct row *found = comparison->rows->of[CHECK_BATCH];
     bool comparable = rows != NULL;
     for (size_t item = 0; comparable && item < CHECK_ITEMS; item++)
@@ -161,7 +183,7 @@ static void compare_same_batch(const struct row_comparison *comparison,
                      rows->of[CHECK_BATCH][item].size == found[item].size;
     if (comparable)
         comparison_check_error(comparison, found, rows->of[CHECK_BATCH]);
-    free(all.outputs.at);
+    free_rows(&stored);
 }
 
 /* The reference's rows alone, without those that rightly have another size than the point's: a
@@ -198,7 +220,7 @@ static void judge_against(struct row_comparison comparison, int64_t size,
     const struct row *alone = comparison.rows->of[CHECK_ALONE],
                      *batch = comparison.rows->of[CHECK_BATCH];
     struct row expected[CHECK_ITEMS];
-    comparable_rows(alone, reference->alone.outputs.at[output].of[CHECK_ALONE], expected);
+    comparable_rows(alone, reference->alone.rows.outputs.at[output].of[CHECK_ALONE], expected);
     check_not_nan(&comparison, expected);
     bool random = is_random(&comparison, traits);
     if (random)
@@ -268,10 +290,10 @@ void rows_judge(const struct point *point, const struct rows_reference *own,
             own->traits[i].dependence <= DYNAMIC_QUANTISATION_LIMIT)
             comparison.widened = DYNAMIC_QUANTISATION_LIMIT;
         comparison.precision = other->tolerance > precision->tolerance ? other : precision;
-        if (i < reference->alone.outputs.count)
+        if (i < reference->alone.rows.outputs.count)
             judge_against(comparison, point->batch, reference, i, depends);
     }
-    if (all.outputs.count < reference->alone.outputs.count && !verdict->wrong.length)
+    if (all.outputs.count < reference->alone.rows.outputs.count && !verdict->wrong.length)
         text_addf(&verdict->wrong, "it has fewer outputs than on %s", against);
     const char *reason = verdict->unchecked.length ? NULL : why_too_little(&all, own);
     if (reason)

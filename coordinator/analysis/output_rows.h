@@ -20,19 +20,27 @@ struct output_traits {
     bool positional;     /* whether that batch's rows change with the order of its items */
 };
 
-/* A curve as a reference. It borrows the curve and its attributes. */
+struct stored_rows {
+    struct rows rows;
+    struct series values; /* which the rows borrow */
+};
+
+/* A curve as a reference. Start from {curve, attributes}, both of which it borrows. */
 struct rows_reference {
     const struct curve *curve;
     const struct curve_attributes *attributes;
-    struct rows alone; /* those of its smallest batch; empty if no point has rows */
+    const struct point *smallest;               /* NULL if no point has rows */
+    struct stored_rows alone;                   /* that point's */
     struct output_traits traits[CHECK_OUTPUTS]; /* in the order of `alone` */
 };
 
-struct rows_reference rows_reference_of(const struct curve *curve,
-                                        const struct curve_attributes *attributes);
+/* Takes in the curve's points from index `first` on. Returns whether that may change the verdicts
+ * of the earlier ones. */
+bool rows_reference_extend(struct rows_reference *reference, size_t first);
 void rows_reference_free(struct rows_reference *reference);
 
-/* Judges a point of the curve `own`. The reference has rows, and may be `own`. */
+/* Judges a point of the curve `own`, whose rows are loaded. The reference has rows, and may be
+ * `own`. */
 void rows_judge(const struct point *point, const struct rows_reference *own,
                 const struct rows_reference *reference, const struct tolerance *tolerance,
                 struct verdict *verdict);

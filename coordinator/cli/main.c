@@ -4,6 +4,7 @@
 
 #include "common/util/log.h"
 #include "coordinator/cli/help.h"
+#include "coordinator/store/h5_layout.h"
 
 static enum status dispatch(int argc, char **argv, struct error *error) {
     const struct command *command = command_find(argv[1], error);
@@ -36,6 +37,7 @@ int main(int argc, char **argv) {
     enum status status = STATUS_DONE;
     /* A file-size limit must fail a write, not end the process. */
     signal(SIGXFSZ, SIG_IGN);
+    h5_forgo_locks();
     if (argc < 2) {
         help_print_overview(stderr);
         status = STATUS_BAD_INPUT;

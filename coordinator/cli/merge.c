@@ -31,7 +31,7 @@ static enum status run_merge(const struct arguments *arguments, struct error *er
     if (!output)
         error_record(error, STATUS_BAD_INPUT, "merge needs an output, as in -o all.h5");
     else if (merge_read(&arguments->operands, &results, error) &&
-             store_write(output, &results, error))
+             store_write(output, &results, &arguments->operands, error))
         log_summary(output, &results);
     results_free(&results);
     return error->status;

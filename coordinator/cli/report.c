@@ -43,16 +43,15 @@ static bool read_options(const struct arguments *arguments, struct decision_opti
     return ok;
 }
 
-static bool judge_again(const struct arguments *arguments, struct results *results,
-                        struct error *error) {
+static bool judge(const struct arguments *arguments, struct results *results, struct error *error) {
     cJSON *settings = cJSON_CreateObject();
     bool ok = true;
     for (size_t i = 0; ok && i < arguments->uses.count; i++)
         if (text_equal(arguments->uses.at[i].flag->name, "tolerance"))
             ok = spec_flags_add_setting(settings, &arguments->uses.at[i], error);
-    if (ok && settings->child) {
+    if (ok) {
         struct tolerance tolerance = tolerance_of(settings);
-        finalize_with_tolerance(results, &tolerance);
+        finalize_with_tolerance(results, settings->child ? &tolerance : NULL);
     }
     cJSON_Delete(settings);
     return ok;
@@ -137,8 +136,8 @@ static enum status run_report(const struct arguments *arguments, struct error *e
     enum status status = STATUS_BAD_INPUT;
     if (results_flags_format(arguments, &format, error) &&
         read_options(arguments, &options, error) && check_page(arguments, error) &&
-        results_flags_load(arguments->operands.at, arguments->operands.count, &results, error) &&
-        judge_again(arguments, &results, error))
+        results_flags_read(arguments->operands.at, arguments->operands.count, &results, error) &&
+        judge(arguments, &results, error))
         status = show(arguments, &results, &options, format, error);
     results_free(&results);
     for (size_t i = 0; i < options.prices.count; i++)

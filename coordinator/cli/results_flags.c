@@ -19,11 +19,18 @@ bool results_flags_format(const struct arguments *arguments, enum format *format
     return format_parse(arguments_text(arguments, "format"), format, error);
 }
 
-bool results_flags_load(char *const *paths, size_t count, struct results *results,
+bool results_flags_read(char *const *paths, size_t count, struct results *results,
                         struct error *error) {
     for (size_t i = 0; i < count; i++)
         if (!store_read(paths[i], results, error))
             return false;
+    return true;
+}
+
+bool results_flags_load(char *const *paths, size_t count, struct results *results,
+                        struct error *error) {
+    if (!results_flags_read(paths, count, results, error))
+        return false;
     finalize_results(results);
     return true;
 }

@@ -12,7 +12,9 @@ extern const struct flag filter_flags[]; /* --filter-in and --filter-out */
 bool results_flags_format(const struct arguments *arguments, enum format *format,
                           struct error *error);
 
-/* Reads the files and finalizes the results. Free the results even if this fails. */
+/* Each reads the files, and the second also finalizes the results. Free those even on failure. */
+bool results_flags_read(char *const *paths, size_t count, struct results *results,
+                        struct error *error);
 bool results_flags_load(char *const *paths, size_t count, struct results *results,
                         struct error *error);
 

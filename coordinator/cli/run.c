@@ -1,6 +1,5 @@
 /* batchsweep run: every rank hosts a worker, and rank 0 the coordinator too. */
 #include <errno.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <math.h>
 #include <signal.h>
@@ -39,11 +38,6 @@ static char *side_folder(const char *output, struct error *error) {
     error_record(error, STATUS_CANNOT_WRITE, "%s: cannot be created: %s", folder, strerror(errno));
     free(folder);
     return NULL;
-}
-
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place) {
-    (void)info, (void)type, (void)place;
-    return remove(path);
 }
 
 static bool read_options(const struct arguments *arguments, double started,
@@ -186,7 +180,7 @@ static enum status coordinate(const struct arguments *arguments, double started,
         write_exit_file(arguments_text(arguments, "exit-file"), status, &outcome);
     /* A smoke test's folder is kept after a failure, since the messages name logs in it. */
     if (folder && !options.output && status != STATUS_FINDING)
-        nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+        file_remove_tree(folder);
     free(folder);
     sweep_outcome_free(&outcome);
     spec_free(&spec);

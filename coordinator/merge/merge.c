@@ -47,7 +47,7 @@ bool merge_read(const struct strings *paths, struct results *results, struct err
     qsort(sorted, paths->count, sizeof *sorted, by_text);
     bool ok = true;
     for (size_t i = 0; ok && i < paths->count; i++)
-        ok = store_read(sorted[i], results, error);
+        ok = store_read_thoroughly(sorted[i], results, error);
     free(sorted);
     if (!ok)
         return false;

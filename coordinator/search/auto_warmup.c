@@ -19,7 +19,7 @@ static double slowdown_at(const struct point *const *recent, size_t count, size_
     size_t found = 0;
     for (size_t i = 0; i < count; i++)
         if (place < recent[i]->samples.count)
-            ratios[found++] = recent[i]->samples.at[place] / recent[i]->mean_ms;
+            ratios[found++] = samples_at(recent[i], place) / recent[i]->mean_ms;
     return found ? stats_lower_median(ratios, found) : 0;
 }
 

@@ -1,10 +1,9 @@
 #include "coordinator/store/h5_layout.h"
 
-#include "common/util/hash.h"
-
-#define CHECKSUM_PREFIX "\nbatchsweep seal "
-_Static_assert(H5_CHECKSUM_LINE_BYTES == sizeof CHECKSUM_PREFIX - 1 + sizeof(struct hash),
-               "the line holds the prefix, the hash and a line break");
+enum {
+    CHUNK_CACHE_BYTES = 4 << 20,
+    CHUNK_CACHE_SLOTS = 521 /* HDF5's default */
+};
 
 const struct h5_table h5_tables[] = {{"runs", &run_type},
                                      {"devices", &device_type},
@@ -126,20 +125,23 @@ void h5_close(hid_t id) {
         H5Idec_ref(id);
 }
 
-void h5_start(void) {
+hid_t h5_open(const char *path, bool create) {
     H5dont_atexit(); /* its clean-up prints to stderr after a damaged file was opened */
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    hid_t creation = H5Pcreate(H5P_FILE_CREATE), access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_obj_track_times(creation, false);
+    /* The oldest layout whose metadata has checksums. A user's own objects may need a later one. */
+    H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_LATEST);
+    /* Writing needs no cache, and without one a failure shows at once. */
+    H5Pset_cache(access, 0, CHUNK_CACHE_SLOTS, create ? 0 : CHUNK_CACHE_BYTES, 0);
+    hid_t file = create ? H5Fcreate(path, H5F_ACC_TRUNC, creation, access)
+                        : H5Fopen(path, H5F_ACC_RDONLY, access);
+    h5_close(access);
+    h5_close(creation);
+    return file;
 }
 
-void h5_add_checksum(struct text *image) {
-    text_addf(image, CHECKSUM_PREFIX "%s\n", hash_bytes(image->data, image->length).hex);
-}
-
-bool h5_checksum_is_wrong(const char *bytes, size_t length) {
-    if (length < H5_CHECKSUM_LINE_BYTES)
-        return false;
-    size_t covered = length - H5_CHECKSUM_LINE_BYTES, prefix = strlen(CHECKSUM_PREFIX);
-    return memcmp(bytes + covered, CHECKSUM_PREFIX, prefix) == 0 &&
-           memcmp(bytes + covered + prefix, hash_bytes(bytes, covered).hex,
-                  sizeof(struct hash) - 1) != 0;
+/* The variable is the one way that every HDF5 knows, and it overrides the others. */
+void h5_forgo_locks(void) {
+    setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
 }

@@ -1,5 +1,5 @@
 /* The layout of an HDF5 result file (docs/results.md), shared by the reader and the writer: a
- * table each for runs, devices, curves and points, a dataset for each series, and a checksum. */
+ * table each for runs, devices, curves and points, and a dataset for each series. */
 #ifndef BATCHSWEEP_STORE_H5_LAYOUT_H
 #define BATCHSWEEP_STORE_H5_LAYOUT_H
 
@@ -11,8 +11,8 @@
 #define H5_FORMAT_NAME "batchsweep"
 
 enum {
-    H5_BLOCK_BYTES = 1 << 20, /* the size of a chunk, and of the blocks that are converted */
-    H5_CHECKSUM_LINE_BYTES = 34
+    H5_BLOCK_BYTES = 1 << 20,       /* the size of a chunk, and of the blocks that are converted */
+    H5_SERIES_CHUNK_BYTES = 1 << 16 /* smaller, because one point's values are read at a time */
 };
 
 struct h5_table {
@@ -66,12 +66,12 @@ bool h5_read_block(hid_t dataset, hid_t type, hsize_t first, hsize_t count, void
 /* Closes any kind of identifier. Accepts the negative one that a failed call returns. */
 void h5_close(hid_t id);
 
-/* Call this before any HDF5 function, so that the library prints nothing. */
-void h5_start(void);
+/* Opens a file for reading, or empties it for writing, and makes the library print no errors. The
+ * file stays open for as long as any of its objects does. Negative on failure. */
+hid_t h5_open(const char *path, bool create);
 
-/* The file's checksum is a line after the end of the HDF5 data. HDF5 ignores that line and removes
- * it on writing, so a file that a user has edited has no checksum, which is not an error. */
-void h5_add_checksum(struct text *image);
-bool h5_checksum_is_wrong(const char *bytes, size_t length);
+/* Stops HDF5 from locking files, here and in child processes. A result file is only ever replaced
+ * whole, and some file systems have no locks. Call it before any thread starts. */
+void h5_forgo_locks(void);
 
 #endif

@@ -1,14 +1,20 @@
 #include "coordinator/store/h5_read.h"
 
-#include "common/util/mapping.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "coordinator/store/disk.h"
 #include "coordinator/store/h5_layout.h"
+#include "coordinator/store/h5_seal.h"
 
 static const char signature[] = "\x89HDF\r\n\x1a\n";
 
 enum {
     SIGNATURE_LENGTH = sizeof signature - 1,
     MAX_FORMAT_NAME = 64,
+    SMALL_FILE_BYTES = 1 << 20, /* it takes no longer to read whole than to start a command */
     MAX_ROWS = 100 * 1000 * 1000,
     MAX_ROW_BYTES = 16 << 20,
     MAX_EXPANSION = 100 /* a compressed dataset's size over the file's */
@@ -16,7 +22,8 @@ enum {
 
 /* A series' flat dataset, and how many of its values the rows so far have used. */
 struct flat {
-    double *values;
+    struct series_source source;
+    hid_t dataset;
     size_t count, used;
 };
 
@@ -24,7 +31,9 @@ struct table_reader {
     hid_t file, dataset;
     const struct record_type *type;
     struct h5_layout layout;
-    struct flat *flats; /* one for each column; only H5_SERIES_OFFSET columns use theirs */
+    const char *path;
+    struct results *results;
+    struct flat **flats; /* one for each column; only H5_SERIES_OFFSET columns use theirs */
 };
 
 /* Opens a list of at most `limit` items. The caller closes *dataset, even after a failure. */
@@ -51,17 +60,23 @@ static bool open_list(hid_t file, const char *name, hsize_t limit, hid_t *datase
     return true;
 }
 
-static bool read_flat(hid_t file, const char *name, struct flat *flat, struct error *error) {
-    hid_t dataset;
-    bool ok = open_list(file, name, SIZE_MAX / sizeof(double), &dataset, &flat->count, error);
-    if (ok && flat->count) {
-        flat->values = malloc(flat->count * sizeof(double));
-        ok = (flat->values &&
-              h5_read_block(dataset, H5T_NATIVE_DOUBLE, 0, flat->count, flat->values)) ||
-             error_set(error, "the %zu values of /%s cannot be read", flat->count, name);
-    }
-    h5_close(dataset);
-    return ok;
+static bool read_values(const struct series_copy *copy, double *values, size_t count) {
+    return h5_read_block(((const struct flat *)copy->source)->dataset, H5T_NATIVE_DOUBLE,
+                         (hsize_t)copy->offset, count, values);
+}
+
+static void close_flat(struct series_source *source) {
+    h5_close(((struct flat *)source)->dataset);
+    free(source);
+}
+
+/* The results own the flat. */
+static bool open_flat(struct table_reader *reader, size_t column, struct error *error) {
+    struct flat *flat = reader->flats[column] = memory_new(1, sizeof *flat);
+    flat->source = (struct series_source){read_values, .close = close_flat};
+    results_add_source(reader->results, &flat->source, reader->path);
+    return open_list(reader->file, reader->layout.columns.at[column].field->name,
+                     SIZE_MAX / sizeof(double), &flat->dataset, &flat->count, error);
 }
 
 static bool match_column(hid_t stored_row, struct h5_column *column, struct error *error) {
@@ -94,7 +109,7 @@ static bool match_columns(struct table_reader *reader, struct error *error) {
             ok = error_set(error, "it has only one of \"%s\" and \"%s\"", columns[i - 1].name,
                            columns[i].name);
         else if (columns[i].present)
-            ok = read_flat(reader->file, columns[i].field->name, &reader->flats[i - 1], error);
+            ok = open_flat(reader, i - 1, error);
     }
     h5_close(stored);
     return ok && (columns[0].present || error_set(error, "it has no column \"id\""));
@@ -131,14 +146,13 @@ static bool read_series(const struct h5_column *column, struct flat *flat, const
         return error_set(error, "the offset %lld and count %lld do not fit /%s, of %zu values",
                          (long long)span[0], (long long)span[1], column->field->name, flat->count);
     flat->used += count;
-    if (count)
-        *series = (struct series){memory_copy(flat->values + offset, count, sizeof(double)), count,
-                                  count};
+    series->count = count;
+    series->copies[SERIES_IN_FILE] = (struct series_copy){&flat->source, .offset = span[0]};
     return true;
 }
 
-static bool read_row(struct table_reader *reader, const char *row, struct results *results,
-                     struct error *error) {
+static bool read_row(struct table_reader *reader, const char *row, struct error *error) {
+    struct results *results = reader->results;
     void *record = record_new(reader->type);
     bool ok = true;
     for (size_t i = 0; ok && i < reader->layout.columns.count; i++) {
@@ -149,7 +163,7 @@ static bool read_row(struct table_reader *reader, const char *row, struct result
         if (h5_column_is_text(column))
             ok = read_text(column, row + column->at, value, error);
         else if (column->source == H5_SERIES_OFFSET)
-            ok = read_series(column, &reader->flats[i], row + column->at, value, error);
+            ok = read_series(column, reader->flats[i], row + column->at, value, error);
         else if (column->source == H5_OWN_FIELD)
             memcpy(value, row + column->at, sizeof(int64_t));
     }
@@ -173,10 +187,9 @@ static void release_row(const struct h5_layout *layout, char *row) {
     memset(row, 0, layout->row_size);
 }
 
-static bool read_rows(struct table_reader *reader, size_t rows, struct results *results,
-                      struct error *error) {
+static bool read_rows(struct table_reader *reader, size_t rows, struct error *error) {
     hid_t type = h5_layout_finish(&reader->layout);
-    size_t row_size = reader->layout.row_size, length = 8 * H5_BLOCK_BYTES / row_size + 1;
+    size_t row_size = reader->layout.row_size, length = H5_BLOCK_BYTES / row_size + 1;
     char *block = memory_new(length < rows ? length : rows, row_size);
     bool ok = true;
     for (size_t first = 0; ok && first < rows; first += length) {
@@ -184,7 +197,7 @@ static bool read_rows(struct table_reader *reader, size_t rows, struct results *
         ok = h5_read_block(reader->dataset, type, first, count, block) ||
              error_set(error, "the rows from %zu on cannot be read", first);
         for (size_t i = 0; i < count; i++) {
-            ok = ok && (read_row(reader, block + i * row_size, results, error) ||
+            ok = ok && (read_row(reader, block + i * row_size, error) ||
                         error_wrap(error, "row %zu", first + i));
             release_row(&reader->layout, block + i * row_size);
         }
@@ -194,18 +207,17 @@ static bool read_rows(struct table_reader *reader, size_t rows, struct results *
     return ok;
 }
 
-static bool read_table(hid_t file, const struct h5_table *table, struct results *results,
-                       struct error *error) {
-    struct table_reader reader = {.file = file, .type = table->type};
+static bool read_table(hid_t file, const char *path, const struct h5_table *table,
+                       struct results *results, struct error *error) {
+    struct table_reader reader = {
+        .file = file, .type = table->type, .path = path, .results = results};
     h5_layout_start(table->type, &reader.layout);
-    reader.flats = memory_new(reader.layout.columns.count, sizeof *reader.flats);
+    reader.flats = (struct flat **)memory_new(reader.layout.columns.count, sizeof *reader.flats);
     size_t rows = 0;
     bool ok = open_list(file, table->name, MAX_ROWS, &reader.dataset, &rows, error) &&
-              ((match_columns(&reader, error) && read_rows(&reader, rows, results, error)) ||
+              ((match_columns(&reader, error) && read_rows(&reader, rows, error)) ||
                error_wrap(error, "/%s", table->name));
-    for (size_t i = 0; i < reader.layout.columns.count; i++)
-        free(reader.flats[i].values);
-    free(reader.flats);
+    free((void *)reader.flats);
     h5_layout_free(&reader.layout);
     h5_close(reader.dataset);
     return ok;
@@ -246,7 +258,8 @@ static long long format_version(hid_t file) {
     return ok ? version : 0;
 }
 
-static bool read_opened(hid_t file, struct results *results, struct error *error) {
+static bool read_opened(hid_t file, const char *path, struct results *results,
+                        struct error *error) {
     if (file < 0)
         return error_set(error, "is a truncated or damaged HDF5 file");
     if (!is_our_format(file))
@@ -254,37 +267,36 @@ static bool read_opened(hid_t file, struct results *results, struct error *error
     if (!disk_check_version(format_version(file), error))
         return false;
     for (const struct h5_table *table = h5_tables; table->name; table++)
-        if (!read_table(file, table, results, error))
+        if (!read_table(file, path, table, results, error))
             return error_wrap(error, "is damaged");
     return true;
 }
 
 /* Runs before HDF5 opens the file, because some damage crashes the library. */
-static bool check_bytes(const char *path, struct error *error) {
-    struct mapping file;
-    bool ok = mapping_open(path, &file, error) &&
-              (!h5_checksum_is_wrong(file.bytes, file.length) ||
-               error_set(error, "is damaged: its checksum does not match")) &&
-              ((file.length >= SIGNATURE_LENGTH &&
-                memcmp(file.bytes, signature, SIGNATURE_LENGTH) == 0) ||
-               error_set(error, "is not a batchsweep result file: it is not HDF5"));
-    mapping_close(&file);
+static bool check_bytes(const char *path, bool thorough, bool *small, struct error *error) {
+    struct stat info;
+    char start[SIGNATURE_LENGTH] = "";
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool ok = (fd >= 0 && fstat(fd, &info) == 0 && pread(fd, start, sizeof start, 0) >= 0) ||
+              error_set(error, "cannot be read: %s", strerror(errno));
+    *small = ok && info.st_size <= SMALL_FILE_BYTES;
+    ok = ok && (info.st_size || error_set(error, "the file is empty")) &&
+         (!h5_seal_is_broken(fd, info.st_size, thorough || *small) ||
+          error_set(error, "is damaged: its checksum does not match")) &&
+         (memcmp(start, signature, sizeof start) == 0 ||
+          error_set(error, "is not a batchsweep result file: it is not HDF5"));
+    if (fd >= 0)
+        close(fd);
     return ok;
 }
 
-bool h5_read(const char *path, struct results *results, struct error *error) {
-    if (!check_bytes(path, error))
+bool h5_read(const char *path, bool thorough, struct results *results, struct error *error) {
+    bool small;
+    if (!check_bytes(path, thorough, &small, error))
         return error_wrap(error, "%s", path);
-    h5_start();
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
-    /* The file is only ever replaced whole, and some file systems have no locks. */
-    H5Pset_file_locking(access, false, true);
-#endif
-    H5Pset_fclose_degree(access, H5F_CLOSE_STRONG);
-    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
-    bool ok = read_opened(file, results, error) || error_wrap(error, "%s", path);
+    hid_t file = h5_open(path, false);
+    bool ok = read_opened(file, path, results, error) &&
+              (!small || results_load_series(results, error) || error_wrap(error, "is damaged"));
     h5_close(file);
-    h5_close(access);
-    return ok;
+    return ok || error_wrap(error, "%s", path);
 }

@@ -4,8 +4,9 @@
 
 #include "coordinator/store/results.h"
 
-/* Puts the file's records into the results, which are incomplete after a failure. A missing column
- * reads as not known, and an unknown column is ignored. */
-bool h5_read(const char *path, struct results *results, struct error *error);
+/* Puts the file's records into empty results, which are incomplete after a failure. A missing
+ * column reads as not known, and an unknown column is ignored. A large file stays open for its
+ * series, whose damage shows only when they are read, unless this is `thorough`. */
+bool h5_read(const char *path, bool thorough, struct results *results, struct error *error);
 
 #endif

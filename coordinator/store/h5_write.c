@@ -1,15 +1,16 @@
 #include "coordinator/store/h5_write.h"
 
-#include <endian.h>
+#include <errno.h>
+#include <unistd.h>
 
-#include "coordinator/store/disk.h"
+#include "common/util/file.h"
+#include "coordinator/store/h5_additions.h"
 #include "coordinator/store/h5_layout.h"
+#include "coordinator/store/h5_seal.h"
 
 enum {
     /* A longer text makes its column variable-length, so that one row does not widen all. */
-    MAX_FIXED_WIDTH = 128,
-    IMAGE_GROWTH_BYTES = 1 << 20,
-    SUPERBLOCK_LENGTH_AT = 28 /* in superblocks of version 2, by the HDF5 format's specification */
+    MAX_FIXED_WIDTH = 128
 };
 
 struct table_writer {
@@ -40,16 +41,17 @@ static bool write_text_attribute(hid_t object, const char *name, const char *tex
 }
 
 /* Items per chunk. Chunks are of about equal size, because HDF5 stores the last one in full. */
-static size_t block_length(size_t count, size_t item_size) {
-    size_t blocks = count * item_size / H5_BLOCK_BYTES + 1;
+static size_t block_length(size_t count, size_t item_size, size_t max_bytes) {
+    size_t blocks = count * item_size / max_bytes + 1;
     return (count + blocks - 1) / blocks;
 }
 
 /* Only chunked datasets can have checksums. An empty one must be unlimited, because a chunk cannot
  * be larger than a dataset of fixed size. */
-static hid_t create_dataset(hid_t file, const char *name, hid_t type, hsize_t count) {
+static hid_t create_dataset(hid_t file, const char *name, hid_t type, hsize_t count,
+                            size_t length) {
     hsize_t max = count ? count : H5S_UNLIMITED;
-    hsize_t chunk = count ? block_length(count, H5Tget_size(type)) : 1;
+    hsize_t chunk = count ? length : 1;
     hid_t space = H5Screate_simple(1, &count, &max), creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_obj_track_times(creation, false);
     H5Pset_chunk(creation, 1, &chunk);
@@ -60,29 +62,53 @@ static hid_t create_dataset(hid_t file, const char *name, hid_t type, hsize_t co
     return dataset;
 }
 
-static const struct series *series_at(const struct table_writer *writer, const struct field *field,
-                                      size_t row) {
-    return field_in(field, results_at(writer->results, writer->type, row));
+static size_t total_of(const struct results *results, const struct field *field) {
+    size_t total = 0;
+    for (size_t row = 0; row < results->points.count; row++)
+        total += ((const struct series *)field_in(field, results->points.at[row]))->count;
+    return total;
 }
 
-static bool write_series(hid_t file, const struct table_writer *writer, const struct field *field) {
-    size_t total = 0, filled = 0, written = 0;
-    for (size_t row = 0; row < writer->rows; row++)
-        total += series_at(writer, field, row)->count;
-    hid_t dataset = create_dataset(file, field->name, H5T_NATIVE_DOUBLE, total);
-    size_t length = block_length(total, sizeof(double));
-    double *block = memory_new(length, sizeof *block);
+static bool create_series(hid_t file, const struct results *results, const struct field *field) {
+    size_t total = total_of(results, field);
+    hid_t dataset = create_dataset(file, field->name, H5T_NATIVE_DOUBLE, total,
+                                   block_length(total, sizeof(double), H5_SERIES_CHUNK_BYTES));
     bool ok = dataset >= 0 && write_text_attribute(dataset, "description", field->help);
-    for (size_t row = 0; ok && row < writer->rows; row++) {
-        const struct series *series = series_at(writer, field, row);
-        for (size_t i = 0; ok && i < series->count; i++) {
-            block[filled++] = series->at[i];
+    h5_close(dataset);
+    return ok;
+}
+
+static bool report_unreadable(const struct point *point, const struct field *field,
+                              struct error *error) {
+    const struct series *series = field_in(field, point);
+    bool in_file = series->copies[SERIES_IN_FILE].source != NULL;
+    return error_set(error, "%s: is damaged: the %s of point %s cannot be read; move it away",
+                     series->copies[in_file ? SERIES_IN_FILE : SERIES_IN_JOURNAL].source->path,
+                     field->name, point->id);
+}
+
+/* Holds one point's values and one chunk at a time. */
+static bool fill_series(hid_t file, const struct results *results, const struct field *field,
+                        struct error *error) {
+    size_t total = total_of(results, field), filled = 0, written = 0;
+    size_t length = block_length(total, sizeof(double), H5_SERIES_CHUNK_BYTES);
+    hid_t dataset = H5Dopen2(file, field->name, H5P_DEFAULT);
+    double *block = memory_new(length, sizeof *block);
+    bool ok = dataset >= 0;
+    for (size_t row = 0; ok && row < results->points.count; row++) {
+        const struct series *stored = field_in(field, results->points.at[row]);
+        struct series series = series_try_read(stored);
+        ok = series.count == stored->count ||
+             report_unreadable(results->points.at[row], field, error);
+        for (size_t i = 0; ok && i < series.count; i++) {
+            block[filled++] = series.at[i];
             if (filled < length && written + filled < total)
                 continue;
             ok = h5_write_block(dataset, H5T_NATIVE_DOUBLE, written, filled, block);
             written += filled;
             filled = 0;
         }
+        free(series.at);
     }
     free(block);
     h5_close(dataset);
@@ -136,7 +162,7 @@ static void fill_cell(struct table_writer *writer, size_t index, size_t row, cha
 
 static bool write_rows(struct table_writer *writer, hid_t dataset, hid_t type) {
     const struct h5_layout *layout = &writer->layout;
-    size_t length = block_length(writer->rows, layout->row_size);
+    size_t length = block_length(writer->rows, layout->row_size, H5_BLOCK_BYTES);
     char *block = memory_new(length, layout->row_size);
     bool ok = true;
     for (size_t first = 0; ok && first < writer->rows; first += length) {
@@ -172,12 +198,13 @@ static bool write_table(hid_t file, const struct h5_table *table, const struct r
         if (h5_column_is_text(&layout->columns.at[i]))
             choose_width(&writer, &layout->columns.at[i]);
     hid_t type = h5_layout_finish(layout);
-    hid_t dataset = create_dataset(file, table->name, type, writer.rows);
+    hid_t dataset = create_dataset(file, table->name, type, writer.rows,
+                                   block_length(writer.rows, layout->row_size, H5_BLOCK_BYTES));
     bool ok = dataset >= 0 && write_rows(&writer, dataset, type);
     for (size_t i = 0; ok && i < layout->columns.count; i++) {
         const struct h5_column *column = &layout->columns.at[i];
         ok = document_column(dataset, column) &&
-             (column->source != H5_SERIES_OFFSET || write_series(file, &writer, column->field));
+             (column->source != H5_SERIES_OFFSET || create_series(file, results, column->field));
     }
     h5_close(dataset);
     h5_close(type);
@@ -188,72 +215,47 @@ static bool write_table(hid_t file, const struct h5_table *table, const struct r
     return ok;
 }
 
-/* With these callbacks HDF5 builds the file in the image's buffer, and does not free it on closing.
- * H5Fget_file_image would copy the buffer, and in 1.10 corrupts a checksum as it does. */
-static void *resize_image(void *block, size_t size, H5FD_file_image_op_t reason, void *owner) {
-    (void)reason;
-    struct text *image = owner;
-    void *resized = realloc(block, size);
-    if (resized)
-        *image = (struct text){.data = resized, .capacity = size};
-    return resized;
-}
-
-static herr_t keep_image(void *block, H5FD_file_image_op_t reason, void *owner) {
-    (void)block, (void)reason, (void)owner;
-    return 0;
-}
-
-static void *share_owner(void *owner) {
-    return owner;
-}
-
-static herr_t keep_owner(void *owner) {
-    (void)owner;
-    return 0;
-}
-
-static hid_t create_in_memory(struct text *image) {
-    hid_t creation = H5Pcreate(H5P_FILE_CREATE), access = H5Pcreate(H5P_FILE_ACCESS);
-    H5FD_file_image_callbacks_t callbacks = {.image_realloc = resize_image,
-                                             .image_free = keep_image,
-                                             .udata_copy = share_owner,
-                                             .udata_free = keep_owner,
-                                             .udata = image};
-    H5Pset_obj_track_times(creation, false);
-    H5Pset_fapl_core(access, IMAGE_GROWTH_BYTES, false);
-    H5Pset_file_image_callbacks(access, &callbacks);
-    H5Pset_fclose_degree(access, H5F_CLOSE_STRONG);
-    /* The oldest layout whose metadata has checksums. */
-    H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
-    /* HDF5 tries to open this name even for a file in memory, so it is one that cannot exist. */
-    hid_t file = H5Fcreate("/dev/null/results", H5F_ACC_TRUNC, creation, access);
-    h5_close(access);
-    h5_close(creation);
-    return file;
-}
-
-/* The buffer is longer than the file, so this takes the file's length from its superblock. */
-static bool finish_image(hid_t file, struct text *image) {
-    uint64_t length;
-    if (H5Fclose(file) < 0 || image->capacity < SUPERBLOCK_LENGTH_AT + sizeof length)
-        return false;
-    memcpy(&length, image->data + SUPERBLOCK_LENGTH_AT, sizeof length);
-    image->length = le64toh(length);
-    return image->length <= image->capacity;
-}
-
-bool h5_build(const struct results *results, struct text *image, struct error *error) {
-    h5_start();
+static bool write_tables(hid_t file, const struct results *results, hsize_t *bytes) {
     int64_t version = STORE_FORMAT_VERSION;
-    *image = (struct text){0};
-    hid_t file = create_in_memory(image);
-    bool ok = file >= 0 && write_text_attribute(file, "format", H5_FORMAT_NAME) &&
+    bool ok = write_text_attribute(file, "format", H5_FORMAT_NAME) &&
               write_attribute(file, "format_version", H5T_NATIVE_INT64, &version);
     for (const struct h5_table *table = h5_tables; ok && table->name; table++)
         ok = write_table(file, table, results);
-    ok = finish_image(file, image) && ok;
-    if (ok)
-        h5_add_checksum(image);
-    return ok || error_set_write(error, "HDF5 could not build the file; memory may have run out");
+    return ok && H5Fflush(file, H5F_SCOPE_LOCAL) >= 0 && H5Fget_filesize(file, bytes) >= 0;
+}
+
+/* HDF5 does not say why a write failed, so this tries one of its own. */
+static bool report_failure(const struct disk_draft *draft, struct error *error) {
+    char *block = memory_new(H5_BLOCK_BYTES, 2);
+    bool writable = lseek(draft->fd, 0, SEEK_END) >= 0 &&
+                    file_write_all(draft->fd, block, 2 * (size_t)H5_BLOCK_BYTES);
+    if (writable)
+        errno = EIO;
+    disk_failed(draft->replaces, error);
+    free(block);
+    return false;
+}
+
+bool h5_write(const struct disk_draft *draft, const struct results *results,
+              const struct strings *originals, struct error *error) {
+    struct error cause = {0};
+    hsize_t tables_bytes = 0;
+    hid_t file = h5_open(draft->path, true);
+    bool ok = file >= 0 && write_tables(file, results, &tables_bytes);
+    FOR_EACH_SERIES (field)
+        ok = ok && fill_series(file, results, field, &cause);
+    for (size_t i = 0; ok && i < originals->count; i++)
+        ok = h5_additions_copy(originals->at[i], file, &cause);
+    /* A close that fails corrupts the library, so a file that cannot be flushed is left open. */
+    bool closed = file >= 0 && (ok || cause.status == STATUS_BAD_INPUT) &&
+                  H5Fflush(file, H5F_SCOPE_LOCAL) >= 0 && H5Fclose(file) >= 0;
+    if (ok && closed)
+        return h5_seal_add(draft->fd, (int64_t)tables_bytes) || disk_failed(draft->replaces, error);
+    if (cause.status)
+        error_record(error, cause.status, "%s", cause.message);
+    else
+        report_failure(draft, error);
+    if (ftruncate(draft->fd, 0) != 0) /* an open file would keep its space */
+        disk_failed(draft->replaces, error);
+    return false;
 }

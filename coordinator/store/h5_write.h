@@ -2,11 +2,12 @@
 #ifndef BATCHSWEEP_STORE_H5_WRITE_H
 #define BATCHSWEEP_STORE_H5_WRITE_H
 
-#include "common/util/text.h"
+#include "coordinator/store/disk.h"
 #include "coordinator/store/results.h"
 
-/* Builds the file in memory, because HDF5 does not recover from a failed write. Equal results give
- * equal bytes. The caller frees image->data. */
-bool h5_build(const struct results *results, struct text *image, struct error *error);
+/* Writes the results, and what users have added to the result files `originals`. Equal results give
+ * equal bytes. */
+bool h5_write(const struct disk_draft *draft, const struct results *results,
+              const struct strings *originals, struct error *error);
 
 #endif

@@ -62,7 +62,8 @@ static bool is_update(const struct results *into, const struct results *from,
     int order = compare_revisions(&revision, &kept_revision);
     if (order == 0) {
         /* Break the tie by content, so that the order of the inputs does not matter. */
-        char *text = record_print(type, record), *kept_text = record_print(type, kept);
+        char *text = record_print_outline(type, record),
+             *kept_text = record_print_outline(type, kept);
         order = strcmp(text, kept_text);
         free(text);
         free(kept_text);
@@ -77,6 +78,7 @@ struct update {
 
 void join_results(struct results *into, struct results *from) {
     if (into->by_id.count == 0) {
+        results_move_sources(from, into);
         results_free(into);
         *into = *from;
         *from = (struct results){0};
@@ -92,6 +94,7 @@ void join_results(struct results *into, struct results *from) {
         results_put(into, updates.at[i].type,
                     record_copy(updates.at[i].type, updates.at[i].record));
     free(updates.at);
+    results_move_sources(into, from);
     results_free(from);
 }
 
@@ -104,4 +107,66 @@ bool join_covers(const struct results *whole, const struct results *part) {
                 return false;
     }
     return true;
+}
+
+/* Whether two copies of a point differ in more than what is derived from their samples. */
+static bool point_differs(const struct point *point, const struct point *stored) {
+    struct point plain = *point;
+#define TAKE_STORED(type, name, names, help) plain.name = stored->name;
+    POINT_SUMMARY_FIELDS(TAKE_STORED)
+    plain.first_samples = stored->first_samples;
+    return record_key(&point_type, &plain) != record_key(&point_type, stored);
+}
+
+/* Each run plans its curves again, which matters only if that brings back a replaced one. */
+static bool curve_differs(const struct curve *curve, const struct curve *stored,
+                          const struct map *latest) {
+    struct curve plain = *curve;
+    plain.check_key = stored->check_key;
+    plain.planned = stored->planned;
+    char *identity = curve_identity(stored);
+    bool returns = map_get(latest, identity) != stored && curve->planned > stored->planned + 1e-4;
+    free(identity);
+    return returns || record_key(&curve_type, &plain) != record_key(&curve_type, stored);
+}
+
+static bool curves_differ(const struct results *results, const struct results *stored) {
+    struct map latest = {0};
+    for (size_t i = 0; i < stored->curves.count; i++) {
+        char *identity = curve_identity(stored->curves.at[i]);
+        const struct curve *other = map_get(&latest, identity);
+        if (!other || stored->curves.at[i]->planned > other->planned)
+            map_put(&latest, identity, stored->curves.at[i]);
+        free(identity);
+    }
+    bool differ = false;
+    for (size_t i = 0; !differ && i < results->curves.count; i++) {
+        const struct curve *curve = results->curves.at[i];
+        const struct curve *other = results_find(stored, &curve_type, curve->id);
+        differ = !other || curve_differs(curve, other, &latest);
+    }
+    map_free(&latest);
+    return differ;
+}
+
+/* A further run is no news if it ended as the last stored one did. */
+static bool runs_differ(const struct results *results, const struct results *stored) {
+    const struct run *last = stored->runs.count ? stored->runs.at[stored->runs.count - 1] : NULL;
+    for (size_t i = 0; i < results->runs.count; i++) {
+        const struct run *run = results->runs.at[i];
+        const struct run *other = results_find(stored, &run_type, run->id);
+        if (!last || run->outcome != (other ? other : last)->outcome)
+            return true;
+    }
+    return false;
+}
+
+bool join_has_news(const struct results *results, const struct results *stored) {
+    for (size_t i = 0; i < results->points.count; i++) {
+        const struct point *point = results->points.at[i];
+        const struct point *other = results_find(stored, &point_type, point->id);
+        if (!other || point_differs(point, other))
+            return true;
+    }
+    return runs_differ(results, stored) || curves_differ(results, stored);
 }

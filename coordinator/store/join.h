@@ -10,4 +10,7 @@ void join_results(struct results *into, struct results *from);
 /* Whether `whole` has a copy of every run, device, curve and point of `part`. */
 bool join_covers(const struct results *whole, const struct results *part);
 
+/* Whether the results say more than `stored`, beyond that a run found nothing to do. */
+bool join_has_news(const struct results *results, const struct results *stored);
+
 #endif

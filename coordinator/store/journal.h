@@ -12,35 +12,42 @@
  * The writer collects records in a *pending* entry, and writes that at the end of the last complete
  * line. So a kill or a full disk can only leave a *torn* last line, without its line break, which
  * the reader ignores and the next write overwrites. Any other line that fails its checksum is
- * *damaged*: the reader counts it, and uses the rest. Each run starts by writing a new journal with
- * every record once, and renames that over the old one. Only the lease's owner may write. */
+ * *damaged*: the reader counts it, and uses the rest. Only the lease's owner may write.
+ *
+ * Series make up most of the file, and are read only when they are needed. A long line with series
+ * is preceded by its *outline*: an entry that holds the same records, with the place of each series
+ * instead of its numbers. A reader takes that and skips the line. A *summary* record changes the
+ * verdict and the summary of a point, so that its series need not be written again. Both only save
+ * time, so a reader that does not know them loses nothing.
+ *
+ * The *backlog* is the points that only the HDF5 file holds. Printing a night's series takes
+ * minutes, so they are added to a new journal a few at a time. */
 #ifndef BATCHSWEEP_STORE_JOURNAL_H
 #define BATCHSWEEP_STORE_JOURNAL_H
 
-#include <stdio.h>
-
-#include "coordinator/store/results.h"
-
-#define JOURNAL_HEADER "batchsweep journal "
-
-struct journal_damage {
-    size_t lines, first_line;
-};
-
-/* Puts the valid entries into the results. Fails only if the file cannot be read, has a newer
- * format, or is not a journal. */
-bool journal_read(FILE *file, struct results *results, struct journal_damage *damage,
-                  struct error *error);
+#include "coordinator/store/journal_read.h"
 
 struct journal;
 
-/* Replaces the journal with one that holds the results, and keeps it open for appending. NULL on
- * failure, which leaves the old one as it was. */
-struct journal *journal_create(const char *path, const struct results *results,
-                               struct error *error);
+/* Replaces the journal with one that holds each record once, but for the backlog, and keeps it open
+ * for appending. The results must outlive it. NULL on failure, which leaves the old one as it was.
+ */
+struct journal *journal_create(const char *path, struct results *results, struct error *error);
 
-/* Adds a copy of the record to the pending entry. */
-void journal_note(struct journal *journal, const struct record_type *type, const void *record);
+/* Opens a journal that is neither torn nor damaged, and was just read into the results. NULL if it
+ * cannot be written. */
+struct journal *journal_continue(const char *path, const struct journal_state *state,
+                                 struct results *results);
+
+/* How many of the point's values are in the HDF5 file alone. */
+size_t journal_lacks(const struct point *point);
+
+/* Writes the next part of the backlog. */
+bool journal_catch_up(struct journal *journal, struct error *error);
+
+/* Adds the record, as it is now, to the pending entry. A point gets its summary. It must outlive
+ * the journal, which may unload its series at any later append. */
+void journal_note(struct journal *journal, const struct record_type *type, void *record);
 bool journal_has_pending(const struct journal *journal);
 
 /* Writes the pending entry, which must not be empty. On failure it stays pending. */

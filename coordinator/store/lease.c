@@ -35,6 +35,7 @@ _Static_assert(LEASE_EXPIRY_S > 3 * LEASE_HEARTBEAT_S, "one late heartbeat must 
 
 struct lease {
     char *folder, *file;
+    bool taken_over;
 };
 
 /* The state of the lease at one moment. */
@@ -250,7 +251,8 @@ static struct lease *claim(const struct snapshot *seen, struct error *error) {
     if (mkdir(folder, 0777) == 0 && write_owner(file, seen->self) &&
         rename(folder, seen->folder) == 0) {
         lease = memory_new(1, sizeof *lease);
-        *lease = (struct lease){text_copy(seen->folder), path_join(seen->folder, name.hex)};
+        *lease = (struct lease){text_copy(seen->folder), path_join(seen->folder, name.hex),
+                                seen->file != NULL};
     } else if (errno != ENOTEMPTY && errno != EEXIST) {
         disk_failed(seen->folder, error);
     }
@@ -275,6 +277,10 @@ struct lease *lease_take(const char *path, struct error *error) {
                      path);
     assert(!lease == (error->status != STATUS_DONE)); /* a lease or an error, never both */
     return lease;
+}
+
+bool lease_was_taken_over(const struct lease *lease) {
+    return lease->taken_over;
 }
 
 /* Works on a full disk. Only a missing file means eviction; other errors may be temporary. */

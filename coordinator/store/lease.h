@@ -27,6 +27,9 @@ struct lease;
  * a live owner is bad input. */
 struct lease *lease_take(const char *path, struct error *error);
 
+/* Whether an owner was evicted for it. That one may only have stalled, with its files open. */
+bool lease_was_taken_over(const struct lease *lease);
+
 /* Sends a heartbeat. False if this owner was evicted. Any thread may call it. */
 bool lease_renew(const struct lease *lease);
 

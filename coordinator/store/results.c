@@ -128,7 +128,59 @@ void *results_put(struct results *results, const struct record_type *type, void 
     return record;
 }
 
+const struct field *results_next_series(const struct field *field) {
+    const struct field *end = point_type.fields + point_type.field_count;
+    for (field = field ? field + 1 : point_type.fields; field < end; field++)
+        if (field->type == FIELD_SERIES)
+            return field;
+    return NULL;
+}
+
+void results_add_source(struct results *results, struct series_source *source, const char *path) {
+    source->path = text_copy(path);
+    vec_push(&results->sources, source);
+}
+
+void results_move_sources(struct results *to, struct results *from) {
+    while (from->sources.count)
+        vec_push(&to->sources, from->sources.at[--from->sources.count]);
+}
+
+static void close_sources(struct results *results) {
+    while (results->sources.count) {
+        struct series_source *source = results->sources.at[--results->sources.count];
+        free(source->path);
+        source->close(source);
+    }
+}
+
+bool results_load_series(struct results *results, struct error *error) {
+    for (size_t i = 0; i < results->points.count; i++) {
+        FOR_EACH_SERIES (field) {
+            struct series *series = field_in(field, results->points.at[i]);
+            struct series loaded = series_try_read(series);
+            if (loaded.count < series->count)
+                return error_set(error, "/points: row %zu: its %s cannot be read", i, field->name);
+            free(series->at);
+            *series = loaded;
+        }
+    }
+    close_sources(results);
+    return true;
+}
+
+void results_share_copies(struct point *to, const struct point *from, enum series_place place) {
+    FOR_EACH_SERIES (field) {
+        struct series *series = field_in(field, to);
+        const struct series *other = field_in(field, from);
+        if (series->count == other->count && other->copies[place].source)
+            series->copies[place] = other->copies[place];
+    }
+}
+
 void results_free(struct results *results) {
+    close_sources(results);
+    free(results->sources.at);
     for (size_t i = 0; i < results->curves.count; i++)
         free(results->curves.at[i]->points.at);
     for (size_t i = 0; i < results->placeholders.count; i++) {

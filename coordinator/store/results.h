@@ -15,7 +15,8 @@ struct results {
     VEC(struct task_record *) task_records;
     VEC(struct progress *) progress;
     struct map by_id;
-    VEC(struct curve *) placeholders; /* hold the points whose curve has not arrived yet */
+    VEC(struct curve *) placeholders;    /* hold the points whose curve has not arrived yet */
+    VEC(struct series_source *) sources; /* the open files that hold the points' series */
 };
 
 /* Takes ownership of a record, and returns where it is kept. A record of the same type and id is
@@ -39,6 +40,24 @@ void *results_at(const struct results *results, const struct record_type *type, 
 static inline const char *results_id_of(const void *record) {
     return *(const char *const *)record;
 }
+
+/* The fields of a point that are series, in turn. */
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare
+#define FOR_EACH_SERIES(field)                                                                     \
+    for (const struct field *field = results_next_series(NULL); field;                             \
+         field = results_next_series(field))
+// NOLINTEND(bugprone-macro-parentheses)
+const struct field *results_next_series(const struct field *field);
+
+/* Takes ownership of a source whose `read` and `close` are set. */
+void results_add_source(struct results *results, struct series_source *source, const char *path);
+void results_move_sources(struct results *to, struct results *from);
+
+/* Loads every series and closes the sources. */
+bool results_load_series(struct results *results, struct error *error);
+
+/* Lets a point's series be read from where those of another copy of that point are. */
+void results_share_copies(struct point *to, const struct point *from, enum series_place place);
 
 void results_free(struct results *results);
 

@@ -2,117 +2,28 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/records/samples.h"
 #include "common/util/file.h"
 #include "common/util/hash.h"
 #include "common/util/log.h"
 #include "coordinator/store/disk.h"
-#include "coordinator/store/h5_read.h"
 #include "coordinator/store/h5_write.h"
 #include "coordinator/store/join.h"
 #include "coordinator/store/journal.h"
+#include "coordinator/store/load.h"
 #include "coordinator/store/sync_thread.h"
 
-/* Refuses anything but a regular file, because reading a pipe or a device may never end. */
-static bool has_content(const char *path, bool *found, struct error *error) {
-    struct stat info;
-    *found = false;
-    if (stat(path, &info) != 0)
-        return errno == ENOENT || errno == ENOTDIR ||
-               error_set(error, "%s: cannot be read: %s", path, strerror(errno));
-    *found = info.st_size > 0;
-    return S_ISREG(info.st_mode) ||
-           error_set(error, "%s: is %s; name a result file, such as results.h5", path,
-                     S_ISDIR(info.st_mode) ? "a folder" : "not a plain file");
-}
-
-static bool has_journal(const char *path) {
-    char *journal = disk_beside(path, "journal");
-    bool found = file_exists(journal);
-    free(journal);
-    return found;
-}
-
-/* Reads the HDF5 file, which may be absent or empty, into empty results. */
-static bool load_file(const char *path, struct results *results, struct error *error) {
-    bool found;
-    struct error cause = {0};
-    if (!has_content(path, &found, error))
-        return false;
-    if (!found || h5_read(path, results, &cause))
-        return true;
-    return error_set(error, "%s%s", cause.message,
-                     has_journal(path) ? "; move it away to use its journal instead" : "");
-}
-
-static bool read_journal(const char *journal, struct results *results,
-                         struct journal_damage *damage, struct error *error) {
-    FILE *file = fopen(journal, "rbe");
-    if (!file)
-        return error_set(error, "%s: cannot be read: %s", journal, strerror(errno));
-    bool ok = journal_read(file, results, damage, error) || error_wrap(error, "%s", journal);
-    fclose(file);
-    return ok;
-}
-
-/* Applies the result file's journal, if it has one, and warns of damage. */
-static bool load_journal(const char *path, struct results *results, bool *damaged,
-                         struct error *error) {
-    char *journal = disk_beside(path, "journal");
-    struct journal_damage damage = {0};
-    bool found;
-    bool ok = has_content(journal, &found, error) &&
-              (!found || read_journal(journal, results, &damage, error));
-    *damaged = damage.lines > 0;
-    if (ok && *damaged)
-        log_warning("%s:%zu: damaged record skipped (%zu damaged line%s in all); the rest is used, "
-                    "and a resume measures the missing points",
-                    journal, damage.first_line, damage.lines, text_plural(damage.lines));
-    free(journal);
-    return ok;
-}
-
-static void mark_killed(struct results *results) {
-    for (size_t i = 0; i < results->runs.count; i++)
-        if (results->runs.at[i]->outcome == RUN_RUNNING)
-            results->runs.at[i]->outcome = RUN_KILLED;
-}
-
-char *store_owner(const char *path) {
-    return lease_live_owner(path);
-}
-
-static bool is_owned(const char *path) {
-    char *owner = store_owner(path);
-    bool owned = owner != NULL;
-    free(owner);
-    return owned;
-}
-
-static bool check_present(const char *path, struct error *error) {
-    bool found;
-    if (!has_content(path, &found, error))
-        return false;
-    return found || has_journal(path) ||
-           error_set(error, "%s: %s, and there is no journal in %s.d", path,
-                     file_exists(path) ? "is empty" : "no such file", path);
-}
-
-bool store_read(const char *path, struct results *results, struct error *error) {
-    struct results found = {0};
-    /* The lease is checked before and after reading, because a run may start or end meanwhile. */
-    bool was_owned = is_owned(path), damaged;
-    bool ok = (was_owned || check_present(path, error)) && load_file(path, &found, error) &&
-              load_journal(path, &found, &damaged, error);
-    if (ok && !was_owned && !is_owned(path))
-        mark_killed(&found);
-    if (ok)
-        join_results(results, &found);
-    results_free(&found);
-    return ok;
-}
+enum {
+    MAX_PATH_BYTES = PATH_MAX - 512,
+    SMALL_JOURNAL_BYTES = 1 << 20, /* too quick to rewrite to be worth continuing */
+    MAX_JOURNAL_GROWTH = 4         /* the records in it over those that still count */
+};
 
 struct store {
     char *path, *folder, *journal_path;
@@ -128,14 +39,39 @@ static bool check_writable(const char *path, const char *target, int access_mode
                      target, strerror(errno));
 }
 
+/* The longest names beside the output are that of its draft, and some way into its folder. */
+static bool check_length(const char *path, struct error *error) {
+    char *target = disk_target(path), *folder = path_folder(target);
+    char *absolute = path_absolute(target);
+    const char *slash = strrchr(target, '/');
+    long name_max = pathconf(folder, _PC_NAME_MAX);
+    size_t length = strlen(slash ? slash + 1 : target);
+    size_t limit = (size_t)(name_max > 0 ? name_max : NAME_MAX) - strlen(DISK_DRAFT_SUFFIX);
+    bool ok = (length <= limit ||
+               error_set(error,
+                         "the output's name has %zu bytes, and the limit there is %zu; name "
+                         "another output with -o",
+                         length, limit)) &&
+              (strlen(absolute) <= MAX_PATH_BYTES ||
+               error_set(error,
+                         "the output's whole path has %zu bytes, and the limit is %d; name "
+                         "another output with -o",
+                         strlen(absolute), MAX_PATH_BYTES));
+    free(absolute);
+    free(folder);
+    free(target);
+    return ok;
+}
+
 static bool check_output_path(const char *path, struct error *error) {
     if (!*path || text_ends_with(path, "/"))
         return error_set(error, "the output \"%s\" is not a file's name; try results.h5", path);
     /* With a trailing slash, access() fails unless the path is a folder. */
-    char *parent = path_folder(path), *inside_parent = path_join(parent, "");
+    char *target = disk_target(path), *parent = path_folder(target),
+         *inside_parent = path_join(parent, "");
     char *folder = disk_beside(path, ""), *inside_folder = path_join(folder, "");
     bool found;
-    bool ok = has_content(path, &found, error) &&
+    bool ok = check_length(path, error) && load_has_content(path, &found, error) &&
               check_writable(path, inside_parent, W_OK | X_OK, error) &&
               (!file_exists(path) || check_writable(path, path, W_OK, error)) &&
               (!file_exists(folder) || check_writable(path, inside_folder, W_OK | X_OK, error));
@@ -143,12 +79,13 @@ static bool check_output_path(const char *path, struct error *error) {
     free(folder);
     free(inside_parent);
     free(parent);
+    free(target);
     return ok;
 }
 
 static bool load_output(const char *path, struct results *results, struct error *error) {
     struct error cause = {0};
-    return load_file(path, results, &cause) ||
+    return load_file(path, false, results, &cause) ||
            error_set(error, "%s. Nothing was overwritten; name another output with -o",
                      cause.message);
 }
@@ -196,26 +133,59 @@ static struct store *acquire(const char *path, struct error *error) {
 }
 
 /* Copies instead of renaming, so that a kill at any moment leaves the journal in place. */
-static bool keep_damaged_journal(const struct store *store, struct error *error) {
-    struct text bytes = {0};
-    bool ok = file_read(store->journal_path, SIZE_MAX, &bytes, error);
-    char *aside = text_format("%s.damaged-%.8s", store->journal_path,
-                              hash_bytes(bytes.data, bytes.length).hex);
-    ok = ok && file_replace(aside, bytes.data, bytes.length, error);
+static bool keep_damaged_journal(const struct store *store, int64_t bytes, struct error *error) {
+    struct hash hash = {""};
+    struct disk_draft draft;
+    int fd = open(store->journal_path, O_RDONLY | O_CLOEXEC);
+    hash_start_of(fd, bytes, &hash);
+    char *aside = text_format("%s.damaged-%.8s", store->journal_path, hash.hex);
+    bool ok = disk_draft_open(aside, &draft, error);
+    if (ok) {
+        ssize_t copied;
+        while ((copied = sendfile(draft.fd, fd, NULL, 1 << 30)) > 0)
+            continue;
+        ok = (copied == 0 || disk_failed(aside, error)) && disk_draft_sync(&draft, error) &&
+             disk_install(draft.path, aside, error);
+        disk_draft_close(&draft);
+    }
     if (ok)
         log_info("the damaged journal is kept as %s", aside);
+    if (fd >= 0)
+        close(fd);
     free(aside);
-    free(bytes.data);
     return ok;
 }
 
+/* Reads every line of the journal, because a damaged one must not be copied to the next. */
 static bool load_owned(const struct store *store, struct results *found, struct error *error) {
-    bool damaged;
-    bool ok = load_output(store->path, found, error) &&
-              load_journal(store->path, found, &damaged, error) &&
-              (!damaged || keep_damaged_journal(store, error));
-    mark_killed(found);
-    return ok;
+    struct journal_state state;
+    if (!load_output(store->path, found, error) ||
+        !load_journal(store->path, true, found, &state, error))
+        return false;
+    load_mark_killed(found);
+    load_warn_of_damage(store->path, &state);
+    return !state.damaged_lines || keep_damaged_journal(store, state.bytes, error);
+}
+
+/* Rewriting a journal takes as long as its series are, so a large one is continued if the last run
+ * ended in good order: with both files holding every point. Otherwise the results stay empty. */
+static bool continue_journal(struct store *store, struct results *found) {
+    struct stat info;
+    if (lease_was_taken_over(store->lease) || stat(store->journal_path, &info) != 0 ||
+        info.st_size < SMALL_JOURNAL_BYTES)
+        return false;
+    struct error ignored = {0};
+    struct journal_state state;
+    bool ok = load_file(store->path, false, found, &ignored);
+    size_t points = found->points.count;
+    ok = ok && load_journal(store->path, false, found, &state, &ignored) && !state.torn &&
+         !state.damaged_lines && !state.lacks_outlines && !load_mark_killed(found) &&
+         found->points.count == points && state.records < MAX_JOURNAL_GROWTH * found->by_id.count;
+    for (size_t i = 0; ok && i < points; i++)
+        ok = !journal_lacks(found->points.at[i]);
+    if (!ok || !(store->journal = journal_continue(store->journal_path, &state, found)))
+        results_free(found);
+    return store->journal != NULL;
 }
 
 static bool report_lost_lease(const struct store *store, struct error *error) {
@@ -229,37 +199,50 @@ static bool confirm_lease(const struct store *store, struct error *error) {
     return lease_renew(store->lease) || report_lost_lease(store, error);
 }
 
-static bool rewrite_journal(struct store *store, const struct results *results,
-                            struct error *error) {
+static bool rewrite_journal(struct store *store, struct results *results, struct error *error) {
     assert(!store->journal); /* the sync thread may be using an open one */
     return confirm_lease(store, error) &&
-           (store->journal = journal_create(store->journal_path, results, error));
+           (store->journal = journal_create(store->journal_path, results, error)) &&
+           journal_catch_up(store->journal, error);
 }
 
-static bool replace_file(const struct store *store, const struct results *results,
-                         struct error *error) {
-    struct text image = {0};
-    bool ok = (h5_build(results, &image, error) || error_wrap(error, "%s", store->path)) &&
-              confirm_lease(store, error) &&
-              file_replace(store->path, image.data, image.length, error);
-    free(image.data);
+static void add_if_present(struct strings *paths, const char *path) {
+    bool found;
+    if (load_has_content(path, &found, &(struct error){0}) && found)
+        strings_add(paths, path);
+}
+
+/* The user's additions to the old file stay, and those to the inputs join them. */
+static bool replace_file(const struct store *store, struct results *results,
+                         const struct strings *inputs, struct error *error) {
+    struct disk_draft draft;
+    if (!disk_draft_open(store->path, &draft, error))
+        return false;
+    struct strings originals = {0};
+    add_if_present(&originals, store->path);
+    for (size_t i = 0; i < inputs->count; i++)
+        add_if_present(&originals, inputs->at[i]);
+    for (size_t i = 0; i < results->points.count; i++)
+        samples_summarize(results->points.at[i]);
+    bool ok = h5_write(&draft, results, &originals, error) && disk_draft_sync(&draft, error) &&
+              confirm_lease(store, error) && disk_install(draft.path, store->path, error);
+    disk_draft_close(&draft);
+    strings_free(&originals);
     return ok;
 }
 
 struct store *store_open(const char *path, struct results *results, struct error *error) {
+    assert(!results->by_id.count);
     struct store *store = acquire(path, error);
-    if (!store)
-        return NULL;
-    struct results found = {0};
-    bool ok = load_owned(store, &found, error);
-    join_results(results, &found);
-    if (ok && rewrite_journal(store, results, error))
+    if (!store || continue_journal(store, results) ||
+        (load_owned(store, results, error) && rewrite_journal(store, results, error)))
         return store;
     store_free(store);
     return NULL;
 }
 
-bool store_write(const char *path, const struct results *results, struct error *error) {
+bool store_write(const char *path, struct results *results, const struct strings *inputs,
+                 struct error *error) {
     struct store *store = acquire(path, error);
     if (!store)
         return false;
@@ -273,13 +256,22 @@ bool store_write(const char *path, const struct results *results, struct error *
     results_free(&found);
     /* Readers apply the journal after the file, so an old journal would undo newer records. */
     ok = ok && (!file_exists(store->journal_path) || rewrite_journal(store, results, error)) &&
-         replace_file(store, results, error);
+         replace_file(store, results, inputs, error);
     store_free(store);
     return ok;
 }
 
-void store_note(struct store *store, const struct record_type *type, const void *record) {
+void store_note(struct store *store, const struct record_type *type, void *record) {
     journal_note(store->journal, type, record);
+}
+
+void store_note_summaries(struct store *store, const struct curve *curve) {
+    for (size_t i = 0; i < curve->points.count; i++) {
+        struct point *point = curve->points.at[i];
+        if (!journal_lacks(point) &&
+            point->journalled_summary != record_key(&point_summary_type, point))
+            journal_note(store->journal, &point_summary_type, point);
+    }
 }
 
 bool store_commit(struct store *store, struct error *error) {
@@ -294,7 +286,62 @@ bool store_commit(struct store *store, struct error *error) {
     return !errno || disk_failed(store->journal_path, error);
 }
 
-bool store_close(struct store *store, const struct results *results, struct error *error) {
+bool store_catch_up(struct store *store, struct error *error) {
+    return store_commit(store, error) && journal_catch_up(store->journal, error);
+}
+
+bool store_install(struct store *store, const char *from, struct error *error) {
+    return confirm_lease(store, error) && disk_install(from, store->path, error);
+}
+
+/* Leaves a file alone that lacks nothing. It may have been refreshed since it was opened, and its
+ * series are far quicker to read than the journal's. */
+static bool update_file(const struct store *store, struct results *results, struct error *error) {
+    struct results stored = {0};
+    bool ok = load_output(store->path, &stored, error);
+    if (ok && (!stored.by_id.count || join_has_news(results, &stored))) {
+        for (size_t i = 0; i < results->points.count; i++) {
+            struct point *point = results->points.at[i];
+            const struct point *copy = results_find(&stored, &point_type, point->id);
+            if (copy)
+                results_share_copies(point, copy, SERIES_IN_FILE);
+        }
+        results_move_sources(results, &stored);
+        results_free(&stored);
+        ok = replace_file(store, results, &(struct strings){0}, error);
+    }
+    results_free(&stored);
+    return ok;
+}
+
+/* A journal that was removed can still be read while it is open, but not on every file system. */
+static void drop_lost_series(struct results *results) {
+    for (size_t i = 0; i < results->points.count; i++) {
+        FOR_EACH_SERIES (field) {
+            struct series *series = field_in(field, results->points.at[i]);
+            struct series values = series_read(series);
+            if (!values.count && !series->at)
+                *series = (struct series){0};
+            free(values.at);
+        }
+    }
+}
+
+/* If the lease went with its folder, and no other run has begun, the results would be lost. */
+static void rescue(const struct store *store, struct results *results) {
+    if (file_exists(store->journal_path) &&
+        !disk_is_same_file(store->journal_path, journal_fd(store->journal)))
+        return;
+    struct error error = {0};
+    drop_lost_series(results);
+    if (store_write(store->path, results, &(struct strings){0}, &error))
+        log_info("%s was removed, so the results so far were written to %s", store->folder,
+                 store->path);
+    else
+        log_warning("the results so far could not be saved: %s", error.message);
+}
+
+bool store_close(struct store *store, struct results *results, struct error *error) {
     bool ok = confirm_lease(store, error);
     if (ok) {
         /* Each step is worth trying even if the one before has failed. */
@@ -302,8 +349,10 @@ bool store_close(struct store *store, const struct results *results, struct erro
         ok = (fdatasync(journal_fd(store->journal)) == 0 ||
               disk_failed(store->journal_path, error)) &&
              ok;
-        ok = (!results || replace_file(store, results, error)) && ok;
+        ok = (!results || update_file(store, results, error)) && ok;
     }
+    if (results && !lease_renew(store->lease))
+        rescue(store, results);
     store_free(store);
     return ok;
 }

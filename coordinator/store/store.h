@@ -7,12 +7,16 @@
 
 /* Adds the records of the file and its journal, one of which must exist, to the results. Of two
  * copies of a record the newer stays. A `running` run without a live lease is read as `killed`.
- * Writes nothing, works during a run, and warns of damaged journal lines. */
+ * Writes nothing, works during a run, and warns of damaged journal lines. Series are mostly left
+ * on disk (series.h), so only the second form is sure to notice damage among them. */
 bool store_read(const char *path, struct results *results, struct error *error);
+bool store_read_thoroughly(const char *path, struct results *results, struct error *error);
 
 /* Takes the lease, and replaces the HDF5 file and its journal, if it has one. Refuses the same
- * paths as store_open, and a file with any record that the results lack. */
-bool store_write(const char *path, const struct results *results, struct error *error);
+ * paths as store_open, and a file with any record that the results lack. Keeps what users have
+ * added to that file and to the `inputs`. */
+bool store_write(const char *path, struct results *results, const struct strings *inputs,
+                 struct error *error);
 
 /* The live run that owns the file, as in "process 12 on node07, Slurm job 345", which the caller
  * frees; NULL if there is none. It neither waits nor writes. */
@@ -24,20 +28,30 @@ bool store_check_output(const char *path, struct error *error);
 /* A result file that is open for writing. */
 struct store;
 
-/* Takes the lease, adds the stored records to the results, and rewrites the journal to hold them
- * all. Earlier `running` runs become `killed`. NULL on failure. A path that cannot be written, is
+/* Takes the lease, and puts the stored records into empty results, which must outlive the store.
+ * Earlier `running` runs become `killed`. NULL on failure. A path that cannot be written, is
  * not a result file, or belongs to a live run is bad input, and is left unchanged. */
 struct store *store_open(const char *path, struct results *results, struct error *error);
 
-/* Adds a copy of the record to the next journal entry. */
-void store_note(struct store *store, const struct record_type *type, const void *record);
+/* Adds a record of the results, as it is now, to the next journal entry. A later commit may unload
+ * a point's series. */
+void store_note(struct store *store, const struct record_type *type, void *record);
+
+/* Notes the verdicts and summaries of the curve's points that have changed. */
+void store_note_summaries(struct store *store, const struct curve *curve);
 
 /* Appends the noted records, if any, as one entry, so that a reader sees all or none. Also fails if
  * a sync has failed or the lease was lost. After a failed write the records stay noted. */
 bool store_commit(struct store *store, struct error *error);
 
-/* Commits, syncs the journal, replaces the HDF5 file unless results is NULL or the lease was lost,
- * releases the lease and frees the store. */
-bool store_close(struct store *store, const struct results *results, struct error *error);
+/* Commits, and gives the journal a few more of the points that only the HDF5 file holds. */
+bool store_catch_up(struct store *store, struct error *error);
+
+/* Moves another file in place of the HDF5 file. It must hold all that the old one does. */
+bool store_install(struct store *store, const char *from, struct error *error);
+
+/* Commits, syncs the journal, releases the lease and frees the store. Unless results is NULL, it
+ * also replaces the HDF5 file, if that lacks anything and no other run has taken it over. */
+bool store_close(struct store *store, struct results *results, struct error *error);
 
 #endif

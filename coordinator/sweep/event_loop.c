@@ -6,6 +6,7 @@
 #include "common/util/clock.h"
 #include "common/util/file.h"
 #include "common/util/log.h"
+#include "coordinator/analysis/outputs.h"
 #include "coordinator/sweep/replaced.h"
 #include "coordinator/sweep/result_handler.h"
 #include "coordinator/sweep/task_log.h"
@@ -242,10 +243,13 @@ void event_loop_run(struct event_loop *loop, const struct plan *plan, enum need 
         }
         drop_lost(&pass);
         progress_update(loop->meter, pass.schedule, loop->recorder);
+        recorder_tend(loop->recorder, error);
     }
     schedule_free(pass.schedule);
-    for (size_t i = 0; i < plan->count; i++)
+    for (size_t i = 0; i < plan->count; i++) {
         plan->at[i]->state = NULL;
+        outputs_watch_free(&plan->at[i]->outputs);
+    }
     result_handler_free(&pass.handler);
     free(pass.unsent.at);
 }

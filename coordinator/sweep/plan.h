@@ -43,9 +43,10 @@ struct curve_plan {
     struct turn turn; /* for NEED_TURN */
     bool on_gpu, smoke;
     bool in_results, resumed;
-    char *loaded_versions;     /* owned; NULL unless the model has loaded for NEED_VERIFYING */
-    struct curve_state *state; /* while it is in a schedule */
-    int64_t only_batch;        /* for a fixed batch axis or a verification */
+    char *loaded_versions;         /* owned; NULL unless the model has loaded for NEED_VERIFYING */
+    struct curve_state *state;     /* while it is in a schedule */
+    struct outputs_watch *outputs; /* likewise */
+    int64_t only_batch;            /* for a fixed batch axis or a verification */
 };
 
 /* Whether a gang's members work on one batch together, rather than split it. */

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "common/util/log.h"
-#include "coordinator/analysis/finalize.h"
+#include "coordinator/analysis/outputs.h"
 #include "coordinator/search/strategy.h"
 #include "coordinator/sweep/task_log.h"
 
@@ -111,7 +111,7 @@ static void keep_points(struct result_handler *handler, struct curve_plan *plann
             recorder_add_point(handler->recorder, planned->curve, points->at[i]);
     }
     if (planned->need != NEED_VERIFYING)
-        finalize_curve_outputs(planned->curve);
+        outputs_check_alone(planned->curve, &planned->outputs);
     for (size_t i = 0; i < points->count; i++)
         progress_point(handler->meter, planned, points->at[i]);
 }
@@ -152,6 +152,7 @@ void result_handler_take(struct result_handler *handler, struct schedule *schedu
 void result_handler_end_curve(struct result_handler *handler, struct curve_plan *planned,
                               const char *stop_reason) {
     struct curve *curve = planned->curve;
+    outputs_watch_free(&planned->outputs);
     if (planned->need != NEED_MEASURING || !stop_reason)
         return;
     planned->need = NEED_NOTHING;

@@ -56,7 +56,7 @@ static void plan_curves(struct sweep *sweep) {
 static void open_results(struct sweep *sweep) {
     struct recorder *recorder = &sweep->recorder;
     const char *output = sweep->options->output;
-    if (output && !(recorder->store = store_open(output, recorder->results, sweep->error)))
+    if (output && !recorder_open(recorder, output, sweep->error))
         return;
     struct error error = {0};
     if (file_make_folders(sweep->options->tasks.cache_dir, &error))
@@ -148,6 +148,7 @@ static void finalize(struct sweep *sweep) {
             recorder_update(&sweep->recorder, &curve_type, plan->at[i]->curve);
         }
     }
+    recorder_summarize(&sweep->recorder, &(struct error){0}); /* the last commit fails again */
     finalize_results(sweep->recorder.results);
 }
 
@@ -202,9 +203,7 @@ static void record_end(struct sweep *sweep) {
 
 static void write_results(struct sweep *sweep) {
     struct error error = {0};
-    if (sweep->recorder.store &&
-        !store_close(sweep->recorder.store, sweep->recorder.results, &error) &&
-        sweep->error->status != STATUS_CANNOT_WRITE)
+    if (!recorder_close(&sweep->recorder, &error) && sweep->error->status != STATUS_CANNOT_WRITE)
         *sweep->error = error;
 }
 

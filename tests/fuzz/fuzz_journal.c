@@ -1,13 +1,15 @@
 /* A journal, and what `report`, `status` and `health` make of its records. */
 #include <math.h>
+#include <sys/mman.h>
 
+#include "common/util/file.h"
 #include "common/util/hash.h"
 #include "coordinator/analysis/finalize.h"
 #include "coordinator/health/health_view.h"
 #include "coordinator/report/html/html.h"
 #include "coordinator/report/report.h"
 #include "coordinator/status/status_view.h"
-#include "coordinator/store/journal.h"
+#include "coordinator/store/journal_read.h"
 #include "tests/fuzz/fuzz.h"
 
 /* No fuzzer guesses a checksum, so a line that starts with a bracket is given the right one. */
@@ -74,15 +76,16 @@ static void print_all(const struct results *results) {
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     struct text journal = add_checksums((const char *)bytes, length);
     struct results results = {0};
-    struct journal_damage damage;
+    struct journal_state state;
     struct error error = {0};
-    FILE *file = fmemopen(journal.data, journal.length, "r");
-    bool ok = journal_read(file, &results, &damage, &error);
-    fclose(file);
+    int fd = memfd_create("journal", 0);
+    fuzz_require(file_write_all(fd, journal.data, journal.length), "the journal is written");
+    bool ok = journal_read(fd, "journal", false, &results, &state, &error);
     fuzz_require_reason(ok, &error);
     if (ok) {
         finalize_results(&results);
         print_all(&results);
+        results_load_series(&results, &error);
     }
     results_free(&results);
     free(journal.data);

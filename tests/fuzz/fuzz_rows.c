@@ -20,11 +20,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     points[1]->batch = 8;
     for (size_t i = 0; i < length; i++)
         vec_push(&points[i >= length / 2]->output_rows, number_of(bytes[i]));
-    outputs_check(&curve, 1, NULL);
+    outputs_check(&curve, 1, NULL, false);
     int64_t status = points[1]->status, flags = points[1]->flags;
     fuzz_require((status == POINT_WRONG || flags & FLAG_UNCHECKED) == (*points[1]->message != '\0'),
                  "a point has a message if it is wrong or unchecked");
-    outputs_check(&curve, 1, NULL);
+    curve->check_key = 0;
+    outputs_check(&curve, 1, NULL, false);
     fuzz_require(points[1]->status == status && points[1]->flags == flags,
                  "a second check changes nothing");
     for (size_t i = 0; i < COUNT_OF(points); i++)

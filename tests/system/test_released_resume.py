@@ -18,7 +18,10 @@ DOUBLED = ["list-gpus", "probe-cpu", "probe-cuda", "probe-onnx", "python/probe.p
 FIRST_ROUND = 8  # the stage from which `auto` looks for drift, which the release did not
 FREE_TEXT = {"message", "cause", "detail"}
 ADDED = {"output_error", "output_rows_offset", "output_rows_count", "output_rows", "error_limit"}
-ADDED |= {"revised"}
+ADDED |= {"revised", "check_key"}
+# Derived from the samples whenever they are needed.
+SUMMARY = {"sampling_ms", "max_ms", "overruns", "overrun_budget_ms", "first_samples_count"}
+SUMMARY |= {"pooled_p50_ms", "pooled_p99_ms", "pooled_key"}
 MEMORY_MIB = 24000  # no more than the fixture's machine had, or its `oom` points are tried again
 
 
@@ -110,6 +113,7 @@ def rows(path, table):
     """By id. The values are texts, so that NaN equals NaN."""
     with h5py.File(path) as file:
         names = [name for name in file[table].dtype.names if not name.endswith("_offset")]
+        names = [name for name in names if name not in SUMMARY]
         return {row["id"]: {name: as_text(row[name]) for name in names} for row in file[table][:]}
 
 

@@ -1,6 +1,7 @@
 #include "common/records/dtype.h"
 #include "common/util/text.h"
 #include "coordinator/analysis/finalize.h"
+#include "coordinator/analysis/outputs.h"
 #include "tests/unit/unit.h"
 
 enum {
@@ -40,7 +41,9 @@ UNIT_TEST(a_size_that_goes_wrong_is_never_recommended) {
     struct results results = {0};
     struct curve *curve = add_curve(&results, "a", "fp32");
     struct point *late = add_point(&results, curve, 8, 0.5);
-    finalize_curve_outputs(curve);
+    struct outputs_watch *watch = NULL;
+    outputs_check_alone(curve, &watch);
+    outputs_watch_free(&watch);
     assert_int_equal(late->status, POINT_OK);
     add_point(&results, curve, 4, 1e-5);
     add_point(&results, curve, 1, 0);
@@ -63,10 +66,12 @@ UNIT_TEST(wrong_is_cleared_when_a_smaller_size_arrives) {
     struct curve *curve = add_curve(&results, "a", "fp32");
     struct point *odd = add_point(&results, curve, 2, 1), *good = add_point(&results, curve, 4, 0);
     good->status = POINT_UNSTABLE;
-    finalize_curve_outputs(curve);
+    struct outputs_watch *watch = NULL;
+    outputs_check_alone(curve, &watch);
     assert_int_equal(good->status, POINT_WRONG);
     add_point(&results, curve, 1, 0);
-    finalize_curve_outputs(curve);
+    outputs_check_alone(curve, &watch);
+    outputs_watch_free(&watch);
     assert_int_equal(good->status, POINT_UNSTABLE);
     assert_string_equal(good->message, "");
     assert_int_equal(odd->status, POINT_WRONG);
@@ -149,6 +154,7 @@ UNIT_TEST(finds_the_baseline) {
         record_set_text(&results.curves.at[i]->baseline, "second");
     assert_int_equal(baseline_of(&results), 1);
     results.curves.at[1]->points.at[0]->output_first.at[0] = NAN;
+    results.curves.at[1]->check_key = 0; /* stored outputs never change otherwise */
     assert_int_equal(baseline_of(&results), 4);
     results_free(&results);
 }

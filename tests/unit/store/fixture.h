@@ -99,13 +99,13 @@ static inline struct store *open_store(const char *path, struct results *results
     return store;
 }
 
-static inline void commit(struct store *store, const struct record_type *type, const void *record) {
+static inline void commit(struct store *store, const struct record_type *type, void *record) {
     struct error error = {0};
     store_note(store, type, record);
     assert_done(store_commit(store, &error), &error);
 }
 
-static inline void close_store(struct store *store, const struct results *results) {
+static inline void close_store(struct store *store, struct results *results) {
     struct error error = {0};
     assert_done(store_close(store, results, &error), &error);
 }

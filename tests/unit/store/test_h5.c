@@ -2,6 +2,7 @@
 
 #include "coordinator/store/h5_layout.h"
 #include "coordinator/store/h5_read.h"
+#include "coordinator/store/h5_seal.h"
 #include "coordinator/store/h5_write.h"
 #include "tests/unit/store/fixture.h"
 
@@ -48,9 +49,13 @@ static struct results full_results(int rows) {
 }
 
 static struct text build(const struct results *results) {
-    struct text image = {0};
+    struct disk_draft draft;
     struct error error = {0};
-    assert_done(h5_build(results, &image, &error), &error);
+    assert_done(disk_draft_open("built.h5", &draft, &error) &&
+                    h5_write(&draft, results, &(struct strings){0}, &error),
+                &error);
+    struct text image = read_whole(draft.path);
+    disk_draft_close(&draft);
     return image;
 }
 
@@ -60,7 +65,7 @@ static bool read_image(const char *bytes, size_t length, struct results *results
     int fd = open("r.h5", O_WRONLY | O_CREAT, 0666);
     assert_true(file_write_all(fd, bytes, length) && ftruncate(fd, (off_t)length) == 0);
     close(fd);
-    return h5_read("r.h5", results, error);
+    return h5_read("r.h5", false, results, error);
 }
 
 static void assert_round_trip(struct results results) {
@@ -93,7 +98,8 @@ UNIT_TEST(tables_and_series_of_many_blocks_come_back) {
 UNIT_TEST(a_truncated_file_is_refused) {
     struct results results = full_results(3);
     struct text image = build(&results);
-    for (size_t cut = 0; cut < image.length - H5_CHECKSUM_LINE_BYTES; cut += 1 + cut / 4) {
+    for (size_t cut = 0; cut < image.length - H5_SEAL_LINE_BYTES - H5_TABLES_LINE_BYTES;
+         cut += 1 + cut / 4) {
         struct results found = {0};
         struct error error = {0};
         assert_false(read_image(image.data, cut, &found, &error));
@@ -107,7 +113,7 @@ UNIT_TEST(a_truncated_file_is_refused) {
 UNIT_TEST(a_change_to_any_byte_is_noticed) {
     struct results results = full_results(3);
     struct text image = build(&results);
-    for (size_t at = 0; at < image.length - H5_CHECKSUM_LINE_BYTES; at += 7) {
+    for (size_t at = 0; at < image.length - H5_SEAL_LINE_BYTES; at += 7) {
         struct results found = {0};
         struct error error = {0};
         image.data[at] ^= 1;
@@ -130,7 +136,7 @@ UNIT_TEST(a_changed_measurement_is_noticed_without_the_checksum_line) {
         *byte ^= 1;
         struct results found = {0};
         struct error error = {0};
-        assert_false(read_image(image.data, image.length - H5_CHECKSUM_LINE_BYTES, &found, &error));
+        assert_false(read_image(image.data, image.length - H5_SEAL_LINE_BYTES, &found, &error));
         assert_contains(error.message, "is damaged: /points");
         *byte ^= 1;
         results_free(&found);

@@ -1,5 +1,8 @@
+#include <sys/mman.h>
+
 #include "common/util/hash.h"
-#include "coordinator/store/journal.h"
+#include "coordinator/store/journal_line.h"
+#include "coordinator/store/journal_read.h"
 #include "tests/unit/store/fixture.h"
 
 enum {
@@ -22,20 +25,18 @@ static struct text sample_journal(void) {
 }
 
 static bool read_bytes(const char *bytes, size_t length, struct results *results,
-                       struct journal_damage *damage, struct error *error) {
-    FILE *file = fmemopen((void *)bytes, length, "r");
-    assert_non_null(file);
-    bool ok = journal_read(file, results, damage, error);
-    fclose(file);
-    return ok;
+                       struct journal_state *damage, struct error *error) {
+    int fd = memfd_create("journal", 0);
+    assert_true(file_write_all(fd, bytes, length));
+    return journal_read(fd, "journal", false, results, damage, error);
 }
 
 static struct results parse(const char *bytes, size_t length, size_t *damaged_lines) {
     struct results results = {0};
-    struct journal_damage damage;
+    struct journal_state damage;
     struct error error = {0};
     assert_done(read_bytes(bytes, length, &results, &damage, &error), &error);
-    *damaged_lines = damage.lines;
+    *damaged_lines = damage.damaged_lines;
     return results;
 }
 
@@ -123,10 +124,11 @@ UNIT_TEST(newer_and_foreign_journals_are_refused) {
                               {"Dear diary,\n", "not a batchsweep journal"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct results results = {0};
-        struct journal_damage damage;
+        struct journal_state damage;
         struct error error = {0};
         assert_false(read_bytes(cases[i][0], strlen(cases[i][0]), &results, &damage, &error));
         assert_contains(error.message, cases[i][1]);
+        results_free(&results);
     }
 }
 

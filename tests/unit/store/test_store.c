@@ -152,12 +152,14 @@ UNIT_TEST(a_full_disk_leaves_both_files_intact) {
 UNIT_TEST(writing_loses_nothing_and_replaces_an_old_journal) {
     struct results a = finished_sweep("a.h5"), b = finished_sweep("b.h5");
     struct error refusal = {0}, error = {0};
-    assert_false(store_write("a.h5", &b, &refusal));
+    assert_false(store_write("a.h5", &b, &(struct strings){0}, &refusal));
     assert_contains(refusal.message, "holds other results");
     assert_stored("a.h5", &a);
     a.points.at[0]->role = ROLE_SURPLUS;
     join_results(&a, &b);
-    assert_done(store_write("a.h5", &a, &error) && store_write("new.h5", &a, &error), &error);
+    assert_done(store_write("a.h5", &a, &(struct strings){0}, &error) &&
+                    store_write("new.h5", &a, &(struct strings){0}, &error),
+                &error);
     assert_stored("a.h5", &a);
     assert_stored("new.h5", &a);
     assert_false(file_exists("new.h5.d"));
