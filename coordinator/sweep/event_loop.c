@@ -243,7 +243,7 @@ void event_loop_run(struct event_loop *loop, const struct plan *plan, enum need 
         }
         drop_lost(&pass);
         progress_update(loop->meter, pass.schedule, loop->recorder);
-        recorder_tend(loop->recorder, error);
+        recorder_tend(loop->recorder, loop->verbose, error);
     }
     schedule_free(pass.schedule);
     for (size_t i = 0; i < plan->count; i++) {

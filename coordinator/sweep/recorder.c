@@ -15,6 +15,7 @@ bool recorder_open(struct recorder *recorder, const char *path, struct error *er
         return false;
     finalize_for_search(recorder->results);
     recorder->summarized_points = recorder->results->points.count;
+    recorder->refresh = refresh_make(recorder->store, path, recorder->results->points.count);
     return true;
 }
 
@@ -62,7 +63,7 @@ static double next_turn(double began) {
     return now + fmax(WAIT_OVER_WORK * (now - began), MIN_WAIT_S);
 }
 
-void recorder_tend(struct recorder *recorder, struct error *error) {
+void recorder_tend(struct recorder *recorder, bool trace, struct error *error) {
     if (!recorder->store || error->status)
         return;
     double now = clock_now();
@@ -74,6 +75,7 @@ void recorder_tend(struct recorder *recorder, struct error *error) {
         store_catch_up(recorder->store, error);
         recorder->next_catch_up = next_turn(now);
     }
+    refresh_tend(&recorder->refresh, points, trace);
 }
 
 void recorder_summarize(struct recorder *recorder, struct error *error) {
@@ -84,5 +86,6 @@ void recorder_summarize(struct recorder *recorder, struct error *error) {
 bool recorder_close(struct recorder *recorder, struct error *error) {
     if (!recorder->store)
         return true;
+    refresh_stop(&recorder->refresh);
     return store_close(recorder->store, recorder->results, error);
 }

@@ -2,12 +2,13 @@
 #ifndef BATCHSWEEP_SWEEP_RECORDER_H
 #define BATCHSWEEP_SWEEP_RECORDER_H
 
-#include "coordinator/store/store.h"
+#include "coordinator/sweep/refresh.h"
 
 struct recorder {
     struct results *results; /* borrowed */
     struct store *store;     /* NULL in a smoke test, which stores nothing */
     struct run *run;         /* this run; the results own it once it has been added */
+    struct refresh refresh;
     double next_summaries, next_catch_up;
     size_t summarized_points; /* how many there were at the last summaries */
 };
@@ -27,9 +28,9 @@ void recorder_update(struct recorder *recorder, const struct record_type *type, 
 /* Writes the additions and changes so far as one entry of the journal. */
 bool recorder_commit(struct recorder *recorder, struct error *error);
 
-/* Does what is due of the work that keeps a run in progress quick to read: it journals summaries.
- * That takes a small, fixed share of the time. Call it often. */
-void recorder_tend(struct recorder *recorder, struct error *error);
+/* Does what is due of the work that keeps a run in progress quick to read: it journals summaries,
+ * and refreshes the HDF5 file. That takes a small, fixed share of the time. Call it often. */
+void recorder_tend(struct recorder *recorder, bool trace, struct error *error);
 
 /* Journals the verdicts and summaries of all points, once no curve is being searched. */
 void recorder_summarize(struct recorder *recorder, struct error *error);

@@ -73,6 +73,26 @@ def test_a_rerun_keeps_the_users_own_data_and_the_files_mode(tmp_path):
     assert_own_data(sweep.output)
 
 
+def test_h5py_reads_a_run_in_progress(tmp_path):
+    sweep = Sweep(tmp_path, HANGS_AT_4, batch_sizes=[1])
+    sweep.run()
+    add_own_data(sweep.output)
+    sweep.write(HANGS_AT_4, batch_sizes=[1, 2, 4])
+    with h5py.File(sweep.output) as opened_before:
+        run = sweep.start()
+        try:
+            wait_until(lambda: 2 in stored_points(sweep.output), "a refresh", period=0.2)
+            assert run.poll() is None
+        finally:
+            run.kill()
+            run.wait()
+        assert opened_before["points"]["batch"].max() == 1
+    assert stored_points(sweep.output) == {1: [1.25] * 4, 2: [1.5] * 4}
+    assert_own_data(sweep.output)
+    shutil.rmtree(sweep.journal.parent)
+    assert "Measured 1 point and reused 2" in sweep.run().stderr
+
+
 def test_the_longest_name_works_and_a_longer_one_is_refused_at_the_start(tmp_path):
     sweep = Sweep(tmp_path, model(), batch_sizes=[1])
     limit = os.pathconf(tmp_path, "PC_NAME_MAX") - len(".partial")
