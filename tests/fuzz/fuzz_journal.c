@@ -52,7 +52,7 @@ static void print_report(const struct results *results, enum format format, FILE
 static void print_fleet(const struct results *results, enum format format, FILE *out) {
     struct sweep_status status = {0};
     status_assess(results, 2e9, &status);
-    status_print(&status, NULL, format, out);
+    status_print(&status, &(struct activity){0}, format, out);
     status_free(&status);
     struct health health = {0};
     health_assess(results, NULL, &health);
