@@ -1,4 +1,4 @@
-"""A sweep that the first release wrote gives the same report, and resumes with nothing measured
+"""A sweep that an earlier release wrote gives the same report, and resumes with nothing measured
 again. tests/fixtures/README.md describes the files."""
 
 import csv
@@ -14,6 +14,7 @@ from harness import BATCHSWEEP, LIBEXEC, ROOT, batchsweep, environment
 from sweeps import counted
 
 FIXTURE = ROOT / "tests" / "fixtures" / "v1-resume"
+FINISHED = {"99eceb0": FIXTURE / "done.h5", "7c703eb": FIXTURE.parent / "v1-7c703eb" / "done.h5"}
 DOUBLED = ["list-gpus", "probe-cpu", "probe-cuda", "probe-onnx", "python/probe.py"]
 FIRST_ROUND = 8  # the stage from which `auto` looks for drift, which the release did not
 FREE_TEXT = {"message", "cause", "detail"}
@@ -60,6 +61,7 @@ def resume(folder, name):
         timeout=300,
     )
     assert done.returncode == 0, done.stderr
+    return done.stderr
 
 
 def without_prose(value):
@@ -199,3 +201,51 @@ def test_a_half_finished_journal_measures_only_the_rest(folder):
     assert stored_work & {work_of(p, curves) for p in new if p["role"] != "confirm"} == set()
     assert [run["outcome"] for run in rows(path, "runs").values()] == ["killed", "done"]
     assert answers(report(path, "--format", "json", "--all")) == answers(released("done.json"))
+
+
+def loads_of_prepared(folder):
+    lines = (folder / "prepared.jsonl").read_text().splitlines()
+    return [load for load in map(json.loads, lines) if load["model"]["name"] != "canary"]
+
+
+def swept(path):
+    """The compile cache of each curve, by its id."""
+    curves = rows(path, "curves").items()
+    return {key: curve["cache"] for key, curve in curves if curve["model"] != "canary"}
+
+
+@pytest.mark.parametrize("release", FINISHED)
+def test_a_changed_spec_keeps_a_releases_points_and_caches(folder, release):
+    path = shutil.copy(FINISHED[release], folder)
+    before = swept(path)
+    assert "again" not in resume(folder, "done.h5").replace("tries it again", "")
+    assert prepared(folder) == []
+
+    spec = json.loads((folder / "spec.json").read_text())
+    models = {entry["name"]: entry for entry in spec["models"]}
+    spec["max_batch_size"] = 4
+    models["ffn"]["batch_sizes"] = [2, 4]
+    models["saturation"]["latency_budget_ms"] = 1000
+    models["graph-gpu"]["tolerance"] = {"atol": 0.5}
+    models["faulty"]["tolerance"] = {"atol": 2}
+    models["till-oom"]["max_batch_size"] = 64
+    (folder / "spec.json").write_text(json.dumps(spec))
+    resume(folder, "done.h5")
+
+    assert swept(path) == before
+    assert {work[-1] for work in prepared(folder)} == {4}
+    loads = loads_of_prepared(folder)
+    grown = set(models) - {"auto", "saturation", "till-oom", "faulty"}
+    assert {load["model"]["name"] for load in loads} == grown
+    assert all(any(cache in load["cache_dir"] for cache in before.values()) for load in loads)
+    curves = json.loads(report(path, "--format", "json"))["curves"]
+    answers = {(c["model"], c["backend"]): c["recommended_batch"] for c in curves}
+    assert (answers["faulty", "command"], answers["saturation", "fast"]) == (2, 4)
+
+
+def test_one_line_names_a_new_driver(folder):
+    lister = folder.parent / "libexec" / "batchsweep" / "list-gpus"
+    lister.write_text(lister.read_text().replace("580.65", "580.82"))
+    (line,) = [line for line in resume(folder, "done.h5").splitlines() if "measured again" in line]
+    assert line.endswith("other curves: measured again: the driver was 580.65, and is now 580.82")
+    assert {work[3] for work in prepared(folder)} == {"Double (16 GiB)"}
