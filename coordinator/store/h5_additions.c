@@ -168,7 +168,7 @@ static herr_t copy_object(hid_t root, const char *name, const H5L_info_t *link, 
 }
 
 bool h5_additions_copy(const char *path, hid_t to, struct error *error) {
-    struct copy copy = {h5_open(path, false), to, .error = error};
+    struct copy copy = {h5_open(path, H5_READ_AFRESH), to, .error = error};
     bool ok = H5Literate(copy.from, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_object, &copy) >= 0 &&
               complete_object(copy.from, ".", NULL, &copy) >= 0 &&
               H5Lvisit(copy.from, H5_INDEX_NAME, H5_ITER_INC, complete_object, &copy) >= 0;

@@ -125,7 +125,8 @@ void h5_close(hid_t id) {
         H5Idec_ref(id);
 }
 
-hid_t h5_open(const char *path, bool create) {
+hid_t h5_open(const char *path, enum h5_mode mode) {
+    bool create = mode == H5_CREATE;
     H5dont_atexit(); /* its clean-up prints to stderr after a damaged file was opened */
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     hid_t creation = H5Pcreate(H5P_FILE_CREATE), access = H5Pcreate(H5P_FILE_ACCESS);
@@ -134,6 +135,8 @@ hid_t h5_open(const char *path, bool create) {
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_LATEST);
     /* Writing needs no cache, and without one a failure shows at once. */
     H5Pset_cache(access, 0, CHUNK_CACHE_SLOTS, create ? 0 : CHUNK_CACHE_BYTES, 0);
+    if (mode == H5_READ_AFRESH) /* only opens with the same driver share their state */
+        H5Pset_fapl_stdio(access);
     hid_t file = create ? H5Fcreate(path, H5F_ACC_TRUNC, creation, access)
                         : H5Fopen(path, H5F_ACC_RDONLY, access);
     h5_close(access);

@@ -66,9 +66,15 @@ bool h5_read_block(hid_t dataset, hid_t type, hsize_t first, hsize_t count, void
 /* Closes any kind of identifier. Accepts the negative one that a failed call returns. */
 void h5_close(hid_t id);
 
+enum h5_mode {
+    H5_READ,
+    H5_READ_AFRESH, /* sees what others have changed since an H5_READ that is still open */
+    H5_CREATE
+};
+
 /* Opens a file for reading, or empties it for writing, and makes the library print no errors. The
  * file stays open for as long as any of its objects does. Negative on failure. */
-hid_t h5_open(const char *path, bool create);
+hid_t h5_open(const char *path, enum h5_mode mode);
 
 /* Stops HDF5 from locking files, here and in child processes. A result file is only ever replaced
  * whole, and some file systems have no locks. Call it before any thread starts. */

@@ -294,7 +294,7 @@ bool h5_read(const char *path, bool thorough, struct results *results, struct er
     bool small;
     if (!check_bytes(path, thorough, &small, error))
         return error_wrap(error, "%s", path);
-    hid_t file = h5_open(path, false);
+    hid_t file = h5_open(path, H5_READ);
     bool ok = read_opened(file, path, results, error) &&
               (!small || results_load_series(results, error) || error_wrap(error, "is damaged"));
     h5_close(file);

@@ -240,7 +240,7 @@ bool h5_write(const struct disk_draft *draft, const struct results *results,
               const struct strings *originals, struct error *error) {
     struct error cause = {0};
     hsize_t tables_bytes = 0;
-    hid_t file = h5_open(draft->path, true);
+    hid_t file = h5_open(draft->path, H5_CREATE);
     bool ok = file >= 0 && write_tables(file, results, &tables_bytes);
     FOR_EACH_SERIES (field)
         ok = ok && fill_series(file, results, field, &cause);

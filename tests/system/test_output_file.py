@@ -30,11 +30,12 @@ def test_a_first_run_whose_folder_is_removed_writes_out_what_it_holds(tmp_path):
         wait_until(lambda: any(e["batch"] == 4 for e in sweep.events("run")), "the hang")
         sweep.journal.parent.rename(tmp_path / "removed")
         shutil.rmtree(tmp_path / "removed", ignore_errors=True)
-        sweep.output.unlink(missing_ok=True)  # a refresh may have written it
         assert run.wait(60) == 74
     finally:
         run.kill()
     assert "the results so far were written to results.h5" in sweep.log()
+    with h5py.File(sweep.output) as file:
+        assert list(file["runs"]["outcome"]) == [b"failed"]  # so it is not from a refresh
     assert stored_points(sweep.output) == {1: [1.25] * 4, 2: [1.5] * 4}
     assert "Measured 1 point and reused 2" in sweep.run().stderr
 
@@ -70,6 +71,24 @@ def test_a_rerun_keeps_the_users_own_data_and_the_files_mode(tmp_path):
     assert set(stored_points(sweep.output)) == {1, 2, 4}
     assert_own_data(sweep.output)
     batchsweep("merge", sweep.output, "-o", sweep.output)
+    assert_own_data(sweep.output)
+
+
+def test_what_is_added_to_a_large_file_during_a_run_is_kept(tmp_path):
+    """A run keeps such a file open, so HDF5 has its earlier state in a cache."""
+    sweep = Sweep(tmp_path, model(), batch_sizes=[1])
+    sweep.run()
+    with h5py.File(sweep.output, "r+") as file:
+        file["large"] = range(200_000)
+    sweep.write(model(faults=[{"do": "hang", "batch": 2}]), batch_sizes=[1, 2])
+    run = sweep.start()
+    try:
+        wait_until(lambda: any(e["batch"] == 2 for e in sweep.events("run")), "the hang")
+        add_own_data(sweep.output)
+        run.terminate()
+        assert run.wait(60) == 75, sweep.log()
+    finally:
+        run.kill()
     assert_own_data(sweep.output)
 
 
