@@ -85,6 +85,7 @@ UNIT_TEST(a_live_run_refuses_a_second_from_here_or_elsewhere) {
     assert_in_use("on elsewhere"); /* and though the clocks differ */
     close_store(store, NULL);
     assert_false(is_owned());
+    results_free(&results);
 }
 
 UNIT_TEST(an_owner_that_died_here_is_known_dead_while_its_heartbeat_is_fresh) {
@@ -104,6 +105,7 @@ UNIT_TEST(a_copied_lease_counts_as_free) {
     free(edit_owner_file("folder", cJSON_CreateString("1")));
     assert_false(is_owned());
     close_store(store, NULL);
+    results_free(&results);
 }
 
 UNIT_TEST(an_owner_elsewhere_is_dead_once_its_lease_expires) {
