@@ -47,6 +47,17 @@ static enum slurm_phase phase_of(const char *state) {
     return waits ? SLURM_QUEUED : SLURM_RUNNING;
 }
 
+/* The "=" tells a job's line from the heading that --clusters adds. */
+void slurm_job_parse(char *reply, struct slurm_job *job) {
+    char *rest = NULL;
+    for (char *line = strtok_r(reply, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        struct slurm_job part = *job;
+        if (sscanf(line, "=%31s %127[^\n]", part.state, part.reason) == 2 &&
+            (part.phase = phase_of(part.state)) >= job->phase)
+            *job = part;
+    }
+}
+
 bool slurm_job_find(const char *name, struct slurm_job *job, struct error *error) {
     *job = (struct slurm_job){0};
     if (sscanf(name, "%31[0-9]", job->id) != 1)
@@ -57,14 +68,7 @@ bool slurm_job_find(const char *name, struct slurm_job *job, struct error *error
     bool ok = ask_squeue(name, "=%T %r", TIMEOUT_S, &reply, &failure) ||
               strstr(failure.message, "exited with status 127") ||
               strstr(failure.message, "Invalid job id") || error_set(error, "%s", failure.message);
-    /* The "=" tells a job's line from the heading that --clusters adds. */
-    char *rest = NULL;
-    for (char *line = strtok_r(reply.data, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-        struct slurm_job part = *job;
-        if (sscanf(line, "=%31s %127[^\n]", part.state, part.reason) == 2 &&
-            (part.phase = phase_of(part.state)) >= job->phase)
-            *job = part;
-    }
+    slurm_job_parse(reply.data, job);
     free(reply.data);
     return ok;
 }

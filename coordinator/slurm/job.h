@@ -21,6 +21,9 @@ struct slurm_job {
  * of its most active part. */
 bool slurm_job_find(const char *name, struct slurm_job *job, struct error *error);
 
+/* Reads squeue's lines of the form "=STATE REASON", and overwrites them. */
+void slurm_job_parse(char *reply, struct slurm_job *job);
+
 bool slurm_job_record(const char *output, const char *name, struct error *error);
 bool slurm_job_find_recorded(const char *output, struct slurm_job *job, struct error *error);
 
