@@ -117,12 +117,13 @@ static bool read_entry(struct reader *reader, const char *bytes, size_t length, 
         return false;
     int64_t offset = reader->line_offset + (bytes - reader->line.data);
     bool is_outline = text_starts_with(bytes + CHECKSUM_LENGTH, JOURNAL_OUTLINE_OPENING);
-    reader->state->lacks_outlines |= !is_outline && !reader->outlined && length > LONG_LINE_BYTES;
+    bool unannounced = !is_outline && !reader->outlined;
     reader->outlined = is_outline;
     if (is_outline && (reader->thorough || !skip))
         return true;
     struct text text = {0};
     journal_line_add_entry(&text, bytes, length);
+    reader->state->lacks_outlines |= unannounced && length > text.length + LONG_LINE_BYTES;
     cJSON *entry = cJSON_ParseWithLength(text.data, text.length);
     bool ok = entry && (is_outline || put_entry(reader, entry,
                                                 (struct series_copy){reader->source, offset,

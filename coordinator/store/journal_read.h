@@ -11,7 +11,7 @@ struct journal_state {
     size_t records; /* with those that later ones replaced */
     size_t damaged_lines, first_damaged_line;
     bool torn;           /* its last line has no line break */
-    bool lacks_outlines; /* an earlier release wrote long lines without them */
+    bool lacks_outlines; /* an earlier release wrote long series without them */
 };
 
 /* Puts the valid entries into the results, which take over the descriptor to read series from.

@@ -17,7 +17,9 @@ static struct point *put_long_point(struct results *results, int batch, size_t s
 static struct results long_sweep(int points, size_t samples) {
     struct results results = {0};
     struct store *store = open_store("r.h5", &results);
-    commit(store, &curve_type, put_named(&results, &curve_type, "c"));
+    struct curve *curve = put_named(&results, &curve_type, "c");
+    record_set_textf(&curve->message, "%9000s", "a long line without series");
+    commit(store, &curve_type, curve);
     for (int batch = 1; batch <= points; batch++)
         commit(store, &point_type, put_long_point(&results, batch, samples));
     close_store(store, &results);
