@@ -166,7 +166,7 @@ static void take_result(struct pass *pass, struct message message) {
         pass->task_offset + scheduled->number != message.number)
         return;
     const struct curve_plan *planned = scheduled->owner;
-    if (replaced_check(pass->plan, planned->source, pass->schedule))
+    if (replaced_check(pass->plan, planned->source, pass->schedule, pass->loop->recorder))
         while (message.result->points.count)
             record_free(&point_type, message.result->points.at[--message.result->points.count]);
     if (message.result->unwritable)

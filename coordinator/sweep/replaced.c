@@ -6,16 +6,23 @@ enum {
     MAX_CHANGES = 3
 };
 
-bool replaced_check(const struct plan *plan, struct source *source, struct schedule *schedule) {
+bool replaced_check(const struct plan *plan, struct source *source, struct schedule *schedule,
+                    struct recorder *recorder) {
     if (source->changed_file || !source->watched)
         return source->changed_file != NULL;
     if (!(source->changed_file = content_changed_file(&source->content)))
         return false;
     log_warning("%s: %s was written during the run, so the points that were running are dropped",
                 source->model->name, plan_short_path(plan, source->changed_file));
-    for (size_t i = 0; i < plan->count; i++)
-        if (plan->at[i]->source == source && plan->at[i]->state)
-            schedule_drop_curve(schedule, plan->at[i]->state);
+    for (size_t i = 0; i < plan->count; i++) {
+        struct curve_plan *planned = plan->at[i];
+        if (planned->source != source || !planned->state)
+            continue;
+        /* The cache may now hold the other content, as a TensorRT engine holds its weights. */
+        record_set_text(&planned->curve->cache, hash_unique().hex);
+        recorder_update(recorder, &curve_type, planned->curve);
+        schedule_drop_curve(schedule, planned->state);
+    }
     return true;
 }
 

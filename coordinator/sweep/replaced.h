@@ -5,9 +5,12 @@
 #define BATCHSWEEP_SWEEP_REPLACED_H
 
 #include "coordinator/sweep/plan.h"
+#include "coordinator/sweep/recorder.h"
 
-/* Whether the source's files may have changed. If so, its curves leave the schedule. */
-bool replaced_check(const struct plan *plan, struct source *source, struct schedule *schedule);
+/* Whether the source's files may have changed. If so, its curves leave the schedule, and get empty
+ * compile caches. */
+bool replaced_check(const struct plan *plan, struct source *source, struct schedule *schedule,
+                    struct recorder *recorder);
 
 /* Between two passes: gives such models new entries, which are not yet in the results. Returns
  * whether there are any. */

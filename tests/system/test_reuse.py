@@ -137,16 +137,20 @@ def test_one_line_says_what_changed(tmp_path):
 
 
 def weights_probe(tmp_path, actions):
-    """A double whose speed is the number in w.pt. `actions` are run at the given loads."""
+    """A double whose speed is the number in w.pt, which it keeps in its cache as a compiler might.
+    `actions` are run at the given loads."""
     (tmp_path / "w.pt").write_text("10")
     (tmp_path / "probe.py").write_text(f"""
-import os, runpy
+import os, runpy, shutil
 double = runpy.run_path({DOUBLE[-1]!r})
-def load(self, _):
+def load(self, request):
     loads = sum('"op": "load"' in line for line in open("events.jsonl"))
     before, after = {actions!r}.get(loads, ("", ""))
     os.system(before)
-    self.options["latency"] = [float(open("w.pt").read()), 0]
+    engine = request["cache_dir"] + "/engine"
+    if not os.path.exists(engine):
+        shutil.copy("w.pt", engine)
+    self.options["latency"] = [float(open(engine).read()), 0]
     os.system(after)
     return {{}}
 double["Probe"].load = load
