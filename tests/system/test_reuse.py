@@ -2,12 +2,13 @@
 
 import json
 import shutil
+import subprocess
 import sys
 
 import h5py
 import onnx
 import pytest
-from harness import batchsweep
+from harness import batchsweep, need
 from sweeps import DOUBLE, Sweep, counted, essence, model, statuses, wait_until
 
 AUTO = {"search": "auto", "measure": "auto", "max_batch_size": 64}
@@ -237,6 +238,16 @@ def test_more_memory_tries_an_oom_again(tmp_path, by):
     assert with_memory(1000)[1] == ([2, 4] if by == "spec" else [])
 
 
+def test_fewer_cpu_workers_have_room_for_a_batch_that_did_not_fit(tmp_path):
+    entry = {"name": "m", "copy": {"bytes_per_item": 1 << 20}}
+    sweep = Sweep(tmp_path, entry, batch_sizes=[1, 150])
+    job = {"SLURM_MEM_PER_NODE": 1200}
+    sweep.run(ranks=4, env=job)
+    assert statuses(sweep.curve())[150] == "oom"
+    assert "was 240 MiB, and is now 960 MiB" in sweep.run(env=job).stderr
+    assert statuses(sweep.curve())[150] == "ok"
+
+
 def test_a_longer_timeout_tries_the_point_again(tmp_path):
     entry = model(faults=[{"do": "hang", "batch": 2, "times": 2}])
     sweep = Sweep(tmp_path, entry, batch_sizes=[1, 2, 4], point_timeout_s=1)
@@ -272,6 +283,19 @@ def test_a_cleared_disk_and_another_search_path_try_their_failures_again(tmp_pat
     log, sizes = rerun(sweep, env={"CXX": "mended++"})
     assert sizes == [2] and "and is now mended++" in log
     assert [statuses(curve) for curve in sweep.curves()] == [{1: "ok", 2: "ok"}] * 2
+
+
+def test_a_failure_stays_old_while_the_cache_disk_is_full(tmp_path):
+    mount = 'mount -t tmpfs -o size=64k tmpfs cache && exec "$@"'
+    full = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
+    (tmp_path / "cache").mkdir()
+    need(not subprocess.run([*full, "true"], cwd=tmp_path).returncode, "cannot mount a small disk")
+    fault = {"do": "exit", "text": "No space left on device", "batch": 2, "times": 2}
+    sweep = Sweep(tmp_path, model(faults=[fault]), batch_sizes=[1, 2])
+    sweep.run("--cache-dir=cache", prefix=full)
+    log, sizes = rerun(sweep, "--cache-dir=cache", prefix=full)
+    assert sizes == [] and "--retry-failed" in lines_with("is old", log)[0]
+    assert rerun(sweep, "--cache-dir=cache")[1] == [2]
 
 
 @pytest.mark.parametrize("stop", ["time limit", "kill"])

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import signal
-import time
 
 import pytest
 from harness import BATCHSWEEP, ROOT, need
@@ -102,12 +101,10 @@ def test_slurm_spares_a_point_that_it_preempts_but_not_one_that_kills_its_rank(t
         for left in (2, 1, 0):
             await_the_slow_point(sweep)
             cluster.call("scontrol", "requeue", job)
-            wait_until(lambda: cluster.job(job)["JobState"] == "PENDING", "the requeue", period=0.2)
             if not left:
                 killer = model("killer", {"batch_sizes": [1]}, faults=[{"do": "kill_rank"}])
                 sweep.write(model(faults=[HANG]), killer, batch_sizes=[1, 2])
-            time.sleep(2)  # Slurm refuses a start in the second in which it revoked the last one
-            cluster.call("scontrol", "update", f"JobId={job}", "StartTime=now")
+            cluster.start_requeued(job)
         assert cluster.wait_for_end(job)["ExitCode"] == "3:0"
     assert statuses(sweep.curve()) == {1: "ok", 2: "ok"}
     assert sweep.curve("killer")["points"][0]["flags"] == ["fatal"]
