@@ -1,6 +1,6 @@
 #!/bin/bash
 # Runs a sweep under Slurm until it is done: it restarts the run after a lost rank, and requeues
-# the job at its time limit. Ask for one task per GPU:
+# the job at its time limit or without a node that has failed. Ask for one task per GPU:
 #
 #   sbatch --nodes=2 --ntasks-per-node=4 --gres=gpu:4 --time=8:00:00 \
 #       batchsweep.sbatch [OPTION VALUE]... SPEC.json -o results.h5 [FLAGS OF batchsweep run]
@@ -9,7 +9,7 @@
 #   --batchsweep PATH   the program (batchsweep, from the PATH)
 #   --launcher NAME     srun or mpirun (srun)
 #   --max-restarts N    restarts after a lost rank, counted anew after each requeue (5)
-#   --max-requeues N    requeues at the time limit (20)
+#   --max-requeues N    requeues at the time limit or after a failed node (20)
 #
 # Use --gres, not --gpus-per-task, which hides the node's other GPUs from NCCL. Give --mem too.
 # SLURM_MPI_TYPE overrides the choice of srun's --mpi.
@@ -93,6 +93,11 @@ if [[ $record != *CronJob=Yes* && $record =~ \ Restarts=([0-9]+) ]]; then
     SLURM_RESTART_COUNT=${BASH_REMATCH[1]} # with Slurm's own requeues, as after a preemption
 fi
 
+# A job that has shrunk to its good nodes still inherits the task count that it was submitted with.
+if [[ $record =~ \ NumTasks=([0-9]+) ]] && ((BASH_REMATCH[1] < ${SLURM_NTASKS:-0})); then
+    export SLURM_NTASKS=${BASH_REMATCH[1]} SLURM_NPROCS=${BASH_REMATCH[1]}
+fi
+
 # A launcher may hide rank 0's exit status, so rank 0 also writes it to this file.
 exit_file=$PWD/.batchsweep-exit.$SLURM_JOB_ID
 warned=false child=
@@ -120,16 +125,63 @@ run_once() {
     fi
 }
 
+host_of() {
+    timeout --kill-after=5 30 srun --overlap --mpi=none --nodes=1 --ntasks=1 --nodelist="$1" \
+        uname -n 2>/dev/null
+}
+
+# Prints the job's nodes that no longer start a task, or on which the run had no working device.
+bad_nodes() {
+    local node host
+    for node in $(scontrol show hostnames); do
+        host=$(host_of "$node") && ! grep -qsxF "failed_host $host" "$exit_file" || echo "$node" &
+    done
+    wait
+}
+
+# Prints one of the job's lists of nodes, given as a field of squeue.
+nodes_in() {
+    scontrol show hostnames "$(squeue --noheader --jobs "$job" --format="$1")" 2>/dev/null
+}
+
+# Sets bad, and update to the changes that keep those nodes out of the requeued job. Fails if
+# there is no bad node, or if the partition has no other.
+plan_without_bad_nodes() {
+    local excluded required good tasks nodes=$SLURM_JOB_NUM_NODES
+    [[ $cause == lost ]] || grep -qs ^failed_host "$exit_file" || return
+    ((${SLURM_HET_SIZE:-1} == 1)) && bad=$(bad_nodes) && [[ -n $bad ]] || return
+    # If not even this node starts a task, the job is ending or srun is at fault.
+    host_of "$SLURMD_NODENAME" >/dev/null || return
+    excluded=$(echo "$bad" && nodes_in %x)
+    sinfo --noheader --Node --format=%N --partition="$SLURM_JOB_PARTITION" |
+        grep -qvxF "$excluded" || return
+    required=$(nodes_in %n | grep -vxF "$bad")
+    update=(ReqNodeList="${required//$'\n'/,}" ExcNodeList="${excluded//$'\n'/,}")
+    # The job shrinks to its good nodes, since the cluster may have no others of their kind.
+    good=$((nodes - $(wc -l <<<"$bad")))
+    tasks=$((${SLURM_NTASKS:-$nodes} * good / nodes))
+    ((good == 0)) || update+=(NumNodes="$good-$good" NumTasks="$tasks"
+        NumCPUs=$((tasks * ${SLURM_CPUS_PER_TASK:-1})))
+}
+
+# Slurm sends SIGTERM at the requeue, and only after that can the job's nodes be changed.
+requeue_and_update() (
+    trap '' TERM
+    scontrol requeue "$job" || return
+    [[ -z ${update+set} ]] || scontrol update JobId="$job" "${update[@]}" || true
+)
+
+# The argument says why.
 requeue() {
     if ((requeues >= max_requeues)); then
         say "not requeued: --max-requeues ($max_requeues) is reached; submit the job again to resume"
-    elif ((requeues > 0)) && [[ $measured == 0 ]]; then
+    elif ((requeues > 0)) && [[ $measured == 0 && -z ${update+set} ]]; then
         say "not requeued: no point could be measured in the job's time; use a longer --time"
     else
-        say "the time limit is near: requeueing job $job"
+        say "$1: requeueing job $job"
         rm -f -- "$exit_file"
         echo $((requeues + 1)) >"$requeues_file"
-        if scontrol requeue "$job"; then
+        if requeue_and_update; then
             # Wait for Slurm to end the script, or it might record our exit as the job's end.
             sleep 60 &
             wait
@@ -144,10 +196,12 @@ requeue() {
 for ((restarts = 0; ; restarts++)); do
     export BATCHSWEEP_RESTART_COUNT=$restarts
     run_once "$@"
-    if ((status != 75)) || [[ $cause == time_limit ]]; then
+    if [[ $status =~ ^(2|75)$ && $cause != time_limit ]] && plan_without_bad_nodes; then
+        requeue "leaving out ${bad//$'\n'/, }, which failed"
+    elif ((status != 75)) || [[ $cause == time_limit ]]; then
         exit "$status"
     elif $warned || [[ $cause == job_end || $cause == warned ]]; then
-        requeue
+        requeue "the time limit is near"
     elif ((restarts >= max_restarts)); then
         say "giving up after $restarts restarts; the results so far are kept. If srun said" \
             "Out Of Memory, ask for more with --mem"
