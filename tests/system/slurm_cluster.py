@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import environment
+from harness import environment, need
 from sweeps import children_of, wait_until
 
 PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
@@ -75,6 +75,8 @@ class Cluster:
         self.settings = {"settings": "\n".join(settings), "resources": resources}
 
     def __enter__(self):
+        reason = unavailable_reason()
+        need(not reason, reason)
         self.folder = Path(tempfile.mkdtemp(prefix="slurm-"))
         self.folder.chmod(0o755)
         for name in "munge", "state", "n1", "n2", "tmp-n1", "tmp-n2":

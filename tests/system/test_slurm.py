@@ -5,8 +5,8 @@ import shlex
 import gpu_doubles
 import h5py
 import pytest
-from harness import BATCHSWEEP, ROOT, batchsweep, need
-from slurm_cluster import Cluster, unavailable_reason
+from harness import BATCHSWEEP, ROOT, batchsweep
+from slurm_cluster import Cluster
 from sweeps import Sweep, essence, model, wait_until
 
 AWKWARD = 'it\'s $HOME "and" `more` %j'
@@ -14,8 +14,6 @@ AWKWARD = 'it\'s $HOME "and" `more` %j'
 
 @pytest.fixture(scope="module")
 def cluster():
-    reason = unavailable_reason()
-    need(not reason, reason)
     with Cluster() as running:
         yield running
 

@@ -3,8 +3,8 @@
 import gpu_doubles
 import h5py
 import pytest
-from harness import BATCHSWEEP, ROOT, need
-from slurm_cluster import Cluster, unavailable_reason
+from harness import BATCHSWEEP, ROOT
+from slurm_cluster import Cluster
 from sweeps import Sweep, model, statuses, wait_until
 
 SIZES = [1, 2, 3, 4]
@@ -24,8 +24,6 @@ POWER_ON = "exec unshare --uts sh -c 'hostname n2; exec slurmd -N n2' >/dev/null
 
 @pytest.fixture(scope="module")
 def cluster():
-    reason = unavailable_reason()
-    need(not reason, reason)
     with Cluster() as running:
         yield running
 

@@ -8,8 +8,8 @@ import time
 import gpu_doubles
 import h5py
 import pytest
-from harness import BATCHSWEEP, ROOT, batchsweep, need
-from slurm_cluster import Cluster, unavailable_reason
+from harness import BATCHSWEEP, ROOT, batchsweep
+from slurm_cluster import Cluster
 from sweeps import Sweep, model, statuses, wait_until
 
 SCRIPT = [ROOT / "slurm" / "batchsweep.sbatch", "--batchsweep", BATCHSWEEP]
@@ -18,8 +18,6 @@ SITE = ["MpiDefault=pmi2", "DefMemPerCPU=500", "NodeName=DEFAULT RealMemory=4000
 
 @pytest.fixture(scope="module")
 def cluster():
-    reason = unavailable_reason()
-    need(not reason, reason)
     with Cluster(*SITE, resources="CR_CPU_Memory") as running:
         yield running
 

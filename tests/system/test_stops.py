@@ -5,8 +5,8 @@ import os
 import signal
 
 import pytest
-from harness import BATCHSWEEP, ROOT, need
-from slurm_cluster import Cluster, unavailable_reason
+from harness import BATCHSWEEP, ROOT
+from slurm_cluster import Cluster
 from sweeps import Sweep, children_of, is_running, model, statuses, wait_until
 
 HANG = {"do": "hang", "batch": 2, "times": 3}
@@ -91,8 +91,6 @@ def test_a_point_that_kills_a_member_of_its_gang_is_fatal(tmp_path):
 
 def test_slurm_spares_a_point_that_it_preempts_but_not_one_that_kills_its_rank(tmp_path):
     """A preemption and `scontrol requeue` end a running job in the same way."""
-    reason = unavailable_reason()
-    need(not reason, reason)
     sweep = slow_sweep(tmp_path)
     script = [ROOT / "slurm" / "batchsweep.sbatch", "--batchsweep", BATCHSWEEP, "spec.json"]
     with Cluster() as cluster:
