@@ -29,7 +29,7 @@ class Loaded:
         entry = {"python": "case:build", **entry}
         self.server = protocol.Server()
         load = Load(BACKENDS["torch-eager"], entry, {}, None, None, 1, 0, "")
-        self.server.session, self.reply = loading.start_python(load)
+        self.server.session, self.reply = loading.start_python(load, gpu=None)
         self.warning = self.reply.get("warning", "")
 
     def ask(self, op, **fields):
