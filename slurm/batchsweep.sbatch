@@ -147,7 +147,7 @@ nodes_in() {
 # Sets bad, and update to the changes that keep those nodes out of the requeued job. Fails if
 # there is no bad node, or if the partition has no other.
 plan_without_bad_nodes() {
-    local excluded required good tasks nodes=$SLURM_JOB_NUM_NODES
+    local excluded required good tasks nodes=${SLURM_JOB_NUM_NODES:-1}
     [[ $cause == lost ]] || grep -qs ^failed_host "$exit_file" || return
     ((${SLURM_HET_SIZE:-1} == 1)) && bad=$(bad_nodes) && [[ -n $bad ]] || return
     # If not even this node starts a task, the job is ending or srun is at fault.
