@@ -35,6 +35,17 @@ char *disk_beside(const char *path, const char *name) {
     return beside;
 }
 
+struct stat disk_state(const char *path) {
+    struct stat info;
+    return stat(path, &info) == 0 ? info : (struct stat){0};
+}
+
+bool disk_was_edited(const char *path, const struct stat *before) {
+    struct stat now = disk_state(path);
+    return now.st_ino != before->st_ino || now.st_size != before->st_size ||
+           memcmp(&now.st_mtim, &before->st_mtim, sizeof now.st_mtim) != 0;
+}
+
 bool disk_is_same_file(const char *path, int fd) {
     struct stat named, opened;
     return stat(path, &named) == 0 && fstat(fd, &opened) == 0 && named.st_dev == opened.st_dev &&

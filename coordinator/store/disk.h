@@ -2,6 +2,8 @@
 #ifndef BATCHSWEEP_STORE_DISK_H
 #define BATCHSWEEP_STORE_DISK_H
 
+#include <sys/stat.h>
+
 #include "common/util/error.h"
 
 /* The HDF5 file and the journal have the same version. */
@@ -33,6 +35,10 @@ void disk_draft_close(struct disk_draft *draft);
 /* Renames a file over the path's target, whose mode, owner, group and extended attributes it takes
  * as far as this user may set them. */
 bool disk_install(const char *from, const char *path, struct error *error);
+
+/* All zero if there is no such file. */
+struct stat disk_state(const char *path);
+bool disk_was_edited(const char *path, const struct stat *before);
 
 /* Whether the path names the open file. */
 bool disk_is_same_file(const char *path, int fd);

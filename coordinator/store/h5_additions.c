@@ -1,10 +1,40 @@
 #include "coordinator/store/h5_additions.h"
 
+#include "common/util/log.h"
+
+enum {
+    MAX_JOINED_DEPTH = 8 /* a group may contain itself */
+};
+
 struct copy {
-    hid_t from, to;       /* the files */
-    struct strings added; /* the root's new names */
+    const char *path;
+    hid_t from, to;        /* the files */
+    struct strings added;  /* paths of the objects that were copied from this file */
+    struct strings *given; /* those from any file, and the attributes */
     struct error *error;
 };
+
+/* An object of the old file, by its path without the first slash. */
+struct object_pair {
+    struct copy *copy;
+    const char *path;
+    hid_t to; /* its namesake in the new file */
+    int depth;
+};
+
+static bool is_within(const struct strings *paths, const char *path) {
+    for (size_t i = 0; i < paths->count; i++)
+        if (text_starts_with(path, paths->at[i]) && strchr("/", path[strlen(paths->at[i])]))
+            return true;
+    return false;
+}
+
+/* A name that no earlier file gave is batchsweep's own. */
+static void leave_out(const struct copy *copy, const char *name) {
+    if (is_within(copy->given, name))
+        log_warning("%s: your own /%s is left out, since an earlier file has one of that name",
+                    copy->path, name);
+}
 
 /* The values of an attribute or a dataset. */
 struct values {
@@ -69,16 +99,16 @@ static void redirect(const struct copy *copy, hid_t type, char *value, size_t co
     h5_close(base);
 }
 
-struct attribute_copy {
-    const struct copy *copy;
-    hid_t to;
-};
-
 static herr_t copy_attribute(hid_t from, const char *name, const H5A_info_t *info, void *context) {
     (void)info;
-    const struct attribute_copy *self = context;
-    if (H5Aexists(self->to, name) > 0)
+    const struct object_pair *self = context;
+    char *label = text_format("%s@%s", self->path, name);
+    if (H5Aexists(self->to, name) > 0) {
+        leave_out(self->copy, label);
+        free(label);
         return 0;
+    }
+    strings_take(self->copy->given, label);
     hid_t old = H5Aopen(from, name, H5P_DEFAULT), creation = H5Aget_create_plist(old);
     struct values values = values_new(H5Aget_type(old), H5Aget_space(old));
     hid_t new = H5Acreate2(self->to, name, values.type, values.space, creation, H5P_DEFAULT);
@@ -117,23 +147,16 @@ static herr_t report(const struct copy *copy, const char *name) {
     return -1;
 }
 
-static bool was_added(const struct copy *copy, const char *path) {
-    char *top = text_format("%.*s", (int)strcspn(path, "/"), path);
-    bool added = strings_has(&copy->added, top);
-    free(top);
-    return added;
-}
-
 /* Runs once all objects are there, since references may lead anywhere. */
 static herr_t complete_object(hid_t root, const char *name, const H5L_info_t *link, void *context) {
-    const struct copy *copy = context;
+    struct copy *copy = context;
     if (link && link->type != H5L_TYPE_HARD)
         return 0;
     hid_t from = H5Oopen(root, name, H5P_DEFAULT), to = H5Oopen(copy->to, name, H5P_DEFAULT);
-    bool ok = to < 0 || /* within a group that an earlier file gave */
+    bool ok = to < 0 || /* within a group that was left out */
               (H5Aiterate2(from, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_attribute,
-                           &(struct attribute_copy){copy, to}) >= 0 &&
-               (H5Iget_type(from) != H5I_DATASET || !was_added(copy, name) ||
+                           &(struct object_pair){copy, link ? name : "", to, 0}) >= 0 &&
+               (H5Iget_type(from) != H5I_DATASET || !is_within(&copy->added, name) ||
                 redirect_dataset(copy, from, to)));
     h5_close(to);
     h5_close(from);
@@ -153,23 +176,51 @@ static bool copy_link(hid_t root, const char *name, const H5L_info_t *link, hid_
     return ok;
 }
 
-static herr_t copy_object(hid_t root, const char *name, const H5L_info_t *link, void *context) {
-    struct copy *copy = context;
-    if (H5Lexists(copy->to, name, H5P_DEFAULT) > 0)
-        return 0;
-    strings_add(&copy->added, name);
+static bool copy_whole(hid_t from, const char *name, const H5L_info_t *link, hid_t to) {
+    if (link->type != H5L_TYPE_HARD)
+        return copy_link(from, name, link, to);
     hid_t options = H5Pcreate(H5P_OBJECT_COPY);
     H5Pset_copy_object(options, H5O_COPY_WITHOUT_ATTR_FLAG);
-    bool ok = link->type == H5L_TYPE_HARD
-                  ? H5Ocopy(root, name, copy->to, name, options, H5P_DEFAULT) >= 0
-                  : copy_link(root, name, link, copy->to);
+    bool ok = H5Ocopy(from, name, to, name, options, H5P_DEFAULT) >= 0;
     h5_close(options);
-    return ok ? 0 : report(copy, name);
+    return ok;
 }
 
-bool h5_additions_copy(const char *path, hid_t to, struct error *error) {
-    struct copy copy = {h5_open(path, H5_READ_AFRESH), to, .error = error};
-    bool ok = H5Literate(copy.from, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_object, &copy) >= 0 &&
+/* Negative for another kind of object, or a link to one elsewhere. */
+static hid_t open_group(hid_t parent, const char *name) {
+    H5L_info_t link;
+    bool hard = H5Lget_info(parent, name, &link, H5P_DEFAULT) >= 0 && link.type == H5L_TYPE_HARD;
+    return hard ? H5Gopen2(parent, name, H5P_DEFAULT) : -1;
+}
+
+/* Groups of one name are joined. */
+static herr_t copy_member(hid_t group, const char *name, const H5L_info_t *link, void *context) {
+    const struct object_pair *parent = context;
+    struct copy *copy = parent->copy;
+    char *path = text_format("%s%s%s", parent->path, *parent->path ? "/" : "", name);
+    herr_t status = 0;
+    if (H5Lexists(parent->to, name, H5P_DEFAULT) > 0) {
+        hid_t from = open_group(group, name), to = open_group(parent->to, name);
+        if (from >= 0 && to >= 0 && parent->depth < MAX_JOINED_DEPTH)
+            status = H5Literate(from, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_member,
+                                &(struct object_pair){copy, path, to, parent->depth + 1});
+        else
+            leave_out(copy, path);
+        h5_close(to);
+        h5_close(from);
+    } else {
+        strings_add(&copy->added, path);
+        strings_add(copy->given, path);
+        status = copy_whole(group, name, link, parent->to) ? 0 : report(copy, path);
+    }
+    free(path);
+    return status;
+}
+
+static bool copy_file(const char *path, hid_t to, struct strings *given, struct error *error) {
+    struct copy copy = {path, h5_open(path, H5_READ_AFRESH), to, .given = given, .error = error};
+    bool ok = H5Literate(copy.from, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_member,
+                         &(struct object_pair){&copy, "", to, 0}) >= 0 &&
               complete_object(copy.from, ".", NULL, &copy) >= 0 &&
               H5Lvisit(copy.from, H5_INDEX_NAME, H5_ITER_INC, complete_object, &copy) >= 0;
     if (!ok)
@@ -177,4 +228,13 @@ bool h5_additions_copy(const char *path, hid_t to, struct error *error) {
     strings_free(&copy.added);
     h5_close(copy.from);
     return ok || error_wrap(error, "%s", path);
+}
+
+bool h5_additions_copy(const struct strings *paths, hid_t to, struct error *error) {
+    struct strings given = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < paths->count; i++)
+        ok = copy_file(paths->at[i], to, &given, error);
+    strings_free(&given);
+    return ok;
 }

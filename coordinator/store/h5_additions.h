@@ -4,7 +4,8 @@
 
 #include "coordinator/store/h5_layout.h"
 
-/* Copies every object and attribute of the file at the path that `to` has no namesake of. */
-bool h5_additions_copy(const char *path, hid_t to, struct error *error);
+/* Copies every object and attribute of the files that `to` has no namesake of. Where two of the
+ * files have the same name, it keeps the first and warns. */
+bool h5_additions_copy(const struct strings *paths, hid_t to, struct error *error);
 
 #endif

@@ -244,8 +244,7 @@ bool h5_write(const struct disk_draft *draft, const struct results *results,
     bool ok = file >= 0 && write_tables(file, results, &tables_bytes);
     FOR_EACH_SERIES (field)
         ok = ok && fill_series(file, results, field, &cause);
-    for (size_t i = 0; ok && i < originals->count; i++)
-        ok = h5_additions_copy(originals->at[i], file, &cause);
+    ok = ok && h5_additions_copy(originals, file, &cause);
     /* A close that fails corrupts the library, so a file that cannot be flushed is left open. */
     bool closed = file >= 0 && (ok || cause.status == STATUS_BAD_INPUT) &&
                   H5Fflush(file, H5F_SCOPE_LOCAL) >= 0 && H5Fclose(file) >= 0;

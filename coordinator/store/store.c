@@ -21,6 +21,7 @@
 
 enum {
     MAX_PATH_BYTES = PATH_MAX - 512,
+    MAX_DRAFTS = 4,
     SMALL_JOURNAL_BYTES = 1 << 20, /* too quick to rewrite to be worth continuing */
     MAX_JOURNAL_GROWTH = 4         /* the records in it over those that still count */
 };
@@ -208,25 +209,38 @@ static bool rewrite_journal(struct store *store, struct results *results, struct
 
 static void add_if_present(struct strings *paths, const char *path) {
     bool found;
-    if (load_has_content(path, &found, &(struct error){0}) && found)
-        strings_add(paths, path);
+    char *real = realpath(path, NULL);
+    if (real && !strings_has(paths, real) && load_has_content(path, &found, &(struct error){0}) &&
+        found)
+        strings_add(paths, real);
+    free(real);
 }
 
-/* The user's additions to the old file stay, and those to the inputs join them. */
+/* The user's additions to the old file stay, and those to the inputs join them. If the user writes
+ * to the old file meanwhile, the draft is made again. */
 static bool replace_file(const struct store *store, struct results *results,
                          const struct strings *inputs, struct error *error) {
-    struct disk_draft draft;
-    if (!disk_draft_open(store->path, &draft, error))
-        return false;
     struct strings originals = {0};
     add_if_present(&originals, store->path);
     for (size_t i = 0; i < inputs->count; i++)
         add_if_present(&originals, inputs->at[i]);
     for (size_t i = 0; i < results->points.count; i++)
         samples_summarize(results->points.at[i]);
-    bool ok = h5_write(&draft, results, &originals, error) && disk_draft_sync(&draft, error) &&
-              confirm_lease(store, error) && disk_install(draft.path, store->path, error);
-    disk_draft_close(&draft);
+    bool ok = true, again = true;
+    struct disk_draft draft;
+    for (int drafts = 1; ok && again && (ok = disk_draft_open(store->path, &draft, error));
+         drafts++) {
+        struct stat before = disk_state(store->path);
+        ok = h5_write(&draft, results, &originals, error) && disk_draft_sync(&draft, error) &&
+             confirm_lease(store, error);
+        bool edited = ok && disk_was_edited(store->path, &before);
+        again = edited && drafts < MAX_DRAFTS;
+        if (edited && !again)
+            log_warning("%s: another program keeps writing to it; its latest changes are lost",
+                        store->path);
+        ok = ok && (again || disk_install(draft.path, store->path, error));
+        disk_draft_close(&draft);
+    }
     strings_free(&originals);
     return ok;
 }

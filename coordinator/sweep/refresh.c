@@ -56,11 +56,6 @@ static pid_t spawn(char *const *argv, char *const *variables) {
     return child > 0 ? child : 0;
 }
 
-static struct stat state_of(const char *path) {
-    struct stat info;
-    return stat(path, &info) == 0 ? info : (struct stat){0};
-}
-
 static void start(struct refresh *refresh) {
     char *folder = disk_beside(refresh->path, "refresh"), *output = path_join(folder, "results.h5");
     char *input = path_absolute(refresh->path), *flag = text_format("--output=%s", output);
@@ -68,7 +63,7 @@ static void start(struct refresh *refresh) {
     child_environment(&variables);
     refresh->began = clock_now();
     remove_files(refresh);
-    refresh->before = state_of(refresh->path);
+    refresh->before = disk_state(refresh->path);
     refresh->next = refresh->began + LONG_WAIT_S; /* in case it does not start */
     if (mkdir(folder, 0700) == 0)
         refresh->child =
@@ -81,13 +76,6 @@ static void start(struct refresh *refresh) {
     free(folder);
 }
 
-/* What a user wrote to the file meanwhile would be lost. */
-static bool was_edited(const struct refresh *refresh) {
-    struct stat now = state_of(refresh->path);
-    return now.st_ino != refresh->before.st_ino || now.st_size != refresh->before.st_size ||
-           memcmp(&now.st_mtim, &refresh->before.st_mtim, sizeof now.st_mtim) != 0;
-}
-
 static double seconds_of(struct timeval time) {
     return (double)time.tv_sec + 1e-6 * (double)time.tv_usec;
 }
@@ -96,8 +84,9 @@ static void finish(struct refresh *refresh, int status, const struct rusage *usa
     double entered = clock_now();
     char *output = disk_beside(refresh->path, "refresh/results.h5");
     struct error error = {0};
-    bool done =
-        status == 0 && !was_edited(refresh) && store_install(refresh->store, output, &error);
+    /* What a user wrote to the file meanwhile would be lost. */
+    bool done = status == 0 && !disk_was_edited(refresh->path, &refresh->before) &&
+                store_install(refresh->store, output, &error);
     if (!done)
         refresh->points = 0; /* so that it is tried again */
     if (!refresh->warned && (error.status || (WIFEXITED(status) && status != 0))) {

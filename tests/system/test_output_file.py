@@ -2,12 +2,15 @@
 
 import fcntl
 import os
+import re
 import shutil
+import signal
 import subprocess
 import sys
 
 import h5py
-from harness import BUILD, batchsweep, environment
+import numpy
+from harness import BATCHSWEEP, BUILD, batchsweep, environment
 from sweeps import Sweep, model, statuses, wait_until
 
 HANGS_AT_4 = model(faults=[{"do": "hang", "batch": 4, "times": 1}])
@@ -71,6 +74,38 @@ def test_a_rerun_keeps_the_users_own_data_and_the_files_mode(tmp_path):
     assert set(stored_points(sweep.output)) == {1, 2, 4}
     assert_own_data(sweep.output)
     batchsweep("merge", sweep.output, "-o", sweep.output)
+    assert_own_data(sweep.output)
+
+
+def test_merge_joins_the_users_groups_and_names_what_clashes(tmp_path):
+    for name, value in ("a", 1), ("b", 2):
+        sweep = Sweep(tmp_path / name, model(name), batch_sizes=[1])
+        sweep.run()
+        with h5py.File(sweep.output, "r+") as file:
+            file[f"notes/deep/{name}"] = file["notes/price"] = file.attrs["night"] = value
+    done = batchsweep("merge", "a/results.h5", "b/results.h5", "-o", "all.h5", cwd=tmp_path)
+    with h5py.File(tmp_path / "all.h5") as file:
+        assert {name: data[()] for name, data in file["notes/deep"].items()} == {"a": 1, "b": 2}
+        assert file["notes/price"][()] == file.attrs["night"] == 1
+    left_out = re.findall(r"(\w)/results.h5: your own (\S+) is left out", done.stderr)
+    assert left_out == [("b", "/notes/price"), ("b", "/@night")]
+    assert "warning" not in batchsweep("merge", "all.h5", "-o", "./all.h5", cwd=tmp_path).stderr
+
+
+def test_what_is_added_while_the_file_is_being_replaced_is_kept(tmp_path):
+    sweep = Sweep(tmp_path, model(), batch_sizes=[1])
+    sweep.run()
+    with h5py.File(sweep.output, "r+") as file:
+        file["large"] = numpy.ones(25_000_000)
+    draft = tmp_path / "results.h5.partial"
+    with subprocess.Popen([BATCHSWEEP, "merge", sweep.output, "-o", sweep.output]) as merge:
+        wait_until(lambda: draft.exists() and draft.stat().st_size > 1e6, "a draft", period=0.001)
+        merge.send_signal(signal.SIGSTOP)
+        try:
+            add_own_data(sweep.output)
+        finally:
+            merge.send_signal(signal.SIGCONT)
+    assert merge.returncode == 0
     assert_own_data(sweep.output)
 
 
