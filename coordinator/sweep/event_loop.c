@@ -245,6 +245,8 @@ void event_loop_run(struct event_loop *loop, const struct plan *plan, enum need 
         progress_update(loop->meter, pass.schedule, loop->recorder);
         recorder_tend(loop->recorder, loop->verbose, error);
     }
+    if (error->status == STATUS_STOPPED)
+        progress_note_estimate(pass.schedule, loop->recorder);
     schedule_free(pass.schedule);
     for (size_t i = 0; i < plan->count; i++) {
         plan->at[i]->state = NULL;

@@ -155,12 +155,13 @@ static void draw_bar(const struct progress_meter *meter, const struct schedule_p
     free(left);
 }
 
-static void note_estimate(struct recorder *recorder, const struct schedule_progress *progress) {
+void progress_note_estimate(const struct schedule *schedule, struct recorder *recorder) {
+    struct schedule_progress progress = schedule_progress(schedule);
     struct progress *estimate = record_new(&progress_type);
     record_set_text(&estimate->id, recorder->run->id);
     estimate->updated = clock_wall();
-    estimate->points_left = (int64_t)progress->points_left;
-    estimate->seconds_left = progress->seconds_left;
+    estimate->points_left = (int64_t)progress.points_left;
+    estimate->seconds_left = progress.seconds_left;
     recorder_add(recorder, &progress_type, estimate);
 }
 
@@ -176,7 +177,7 @@ void progress_update(struct progress_meter *meter, const struct schedule *schedu
     if (now >= meter->next_estimate && !meter->estimate_is_current) {
         meter->next_estimate = now + ESTIMATE_PERIOD_S;
         meter->estimate_is_current = true;
-        note_estimate(recorder, &progress);
+        progress_note_estimate(schedule, recorder);
     }
 }
 

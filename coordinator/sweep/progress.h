@@ -28,6 +28,9 @@ void progress_update(struct progress_meter *meter, const struct schedule *schedu
                      struct recorder *recorder);
 
 void progress_warn_once(struct progress_meter *meter, const char *format, ...) PRINTF_LIKE(2);
+/* Stores the work that is left, for `status`. */
+void progress_note_estimate(const struct schedule *schedule, struct recorder *recorder);
+
 void progress_free(struct progress_meter *meter);
 
 #endif

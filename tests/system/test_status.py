@@ -52,3 +52,12 @@ def test_the_state_does_not_depend_on_the_clocks(tmp_path, skew_s, beats):
 def test_the_advice_resumes_the_sweep(tmp_path, flags, advice):
     sweep = killed_sweep(tmp_path, *flags)
     assert advice in batchsweep("status", sweep.output).stdout.splitlines()[0]
+
+
+def test_a_stopped_run_counts_only_the_points_that_it_left(tmp_path):
+    sweep = Sweep(tmp_path, model(faults=[{"do": "hang", "batch": 3}]), batch_sizes=[1, 2, 3])
+    run = sweep.start()
+    wait_until(lambda: any(event["batch"] == 3 for event in sweep.events("run")), "the hang")
+    run.terminate()
+    assert run.wait(60) == 75
+    assert "2 done, about 1 to go" in batchsweep("status", sweep.output).stdout
