@@ -156,6 +156,21 @@ static bool read_program(struct spec_model *model, const cJSON *word,
                      program));
 }
 
+/* Folders, and files within a longer argument such as "model.path=w.pt", "a.pt,b.pt" or a shell's
+ * command line. */
+static void add_mentioned(struct strings *paths, const char *flag, const char *word,
+                          const char *folder) {
+    char *words = text_copy(word), *rest = words;
+    for (const char *part; (part = strtok_r(rest, " \t\n=,;'\"", &rest)); flag = part) {
+        char *path = path_join(folder, part);
+        if (part[strspn(part, "./")] && file_use_guess(flag, part) != FILE_OUTPUT &&
+            file_exists(path))
+            strings_add(paths, path);
+        free(path);
+    }
+    free(words);
+}
+
 /* If the argument names a file that may be an input, adds that to one of the model's lists. Returns
  * the argument as it identifies the model, without a plain input's path. */
 static cJSON *read_argument(struct spec_model *model, const char *before, const char *word,
@@ -167,6 +182,8 @@ static cJSON *read_argument(struct spec_model *model, const char *before, const 
     struct strings *const lists[] = {&model->files, &model->named_inputs, &model->doubtful_files};
     enum file_use use = file_use_guess(owner, path);
     bool listed = use != FILE_OUTPUT && add_if_regular(lists[use], folder, path);
+    if (!listed && use != FILE_OUTPUT)
+        add_mentioned(&model->doubtful_files, owner, path, folder);
     cJSON *rest = cJSON_CreateString(listed && use == FILE_INPUT ? flag : word);
     free(flag);
     return rest;

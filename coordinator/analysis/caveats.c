@@ -134,8 +134,8 @@ static bool sags(const struct decision *decision) {
 static bool is_mixed(const struct decision *decision) {
     const struct rated_curve *first = &decision->curves[0];
     for (size_t i = 1; i < decision->count; i++)
-        if (!text_equal(decision->curves[i].curve->content, first->curve->content) ||
-            !text_equal(decision->curves[i].attributes.shape, first->attributes.shape))
+        if (!text_equal(decision->curves[i].attributes.computation.hex,
+                        first->attributes.computation.hex))
             return true;
     return false;
 }

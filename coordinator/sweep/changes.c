@@ -1,11 +1,14 @@
 #include "coordinator/sweep/changes.h"
 
+#include <dirent.h>
 #include <sys/stat.h>
 
+#include "common/util/file.h"
 #include "common/util/log.h"
 
 enum {
     MAX_NOTICES = 20,
+    MAX_FOLDER_ENTRIES = 1000,
     MAX_VALUE_BYTES = 120,
     MAX_LINE_BYTES = 1000
 };
@@ -210,15 +213,37 @@ char *changes_explain(const struct plan *plan, const struct curve_plan *planned,
     return text_take(&text);
 }
 
+static bool was_written(const char *path, double since) {
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode) &&
+           (double)info.st_ctim.tv_sec + (double)info.st_ctim.tv_nsec / 1e9 > since;
+}
+
+/* The file itself, or one of the folder's; NULL if none was written. The caller frees it. */
+static char *find_written(const char *path, double since) {
+    DIR *folder = opendir(path);
+    if (!folder)
+        return was_written(path, since) ? text_copy(path) : NULL;
+    char *found = NULL;
+    const struct dirent *entry;
+    for (int i = 0; !found && i < MAX_FOLDER_ENTRIES && (entry = readdir(folder)); i++) {
+        char *inner = path_join(path, entry->d_name);
+        found = was_written(inner, since) ? text_copy(inner) : NULL;
+        free(inner);
+    }
+    closedir(folder);
+    return found;
+}
+
 void changes_warn_of_arguments(const struct plan *plan, const struct strings *paths, double since,
                                const struct curve *curve, struct notices *notices) {
     for (size_t i = 0; i < paths->count; i++) {
-        struct stat info;
-        if (stat(paths->at[i], &info) == 0 &&
-            (double)info.st_ctim.tv_sec + (double)info.st_ctim.tv_nsec / 1e9 > since)
+        char *path = find_written(paths->at[i], since);
+        if (path)
             notices_add(notices, curve,
                         text_format("%s was written since the last run, but the stored points are "
                                     "reused; if the probe reads that file, list it under `files`",
-                                    plan_short_path(plan, paths->at[i])));
+                                    plan_short_path(plan, path)));
+        free(path);
     }
 }

@@ -241,9 +241,14 @@ static void match(struct matching *matching, struct curve_plan *planned) {
     } else if (planned->need == NEED_MEASURING) {
         const struct curve *nearest =
             stored_curves_nearest(&matching->stored, plan, planned->curve);
+        const char *name =
+            nearest ? NULL : stored_curves_other_name(&matching->stored, planned->curve);
         if (nearest)
             announce(matching, planned->curve,
                      changes_explain(plan, planned, nearest, matching->recorder->results));
+        else if (name)
+            announce(matching, planned->curve,
+                     text_format("its stored points are under another name, %s", name));
     }
     resume_start_curve(planned, matching->recorder);
 }

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "coordinator/analysis/attributes.h"
+
 static char *name_of(const struct curve *curve) {
     return text_format("%s\x1f%s\x1f%s\x1f%" PRId64 "\x1f%s", curve->model, curve->variant,
                        curve->backend, curve->gpus, curve->device);
@@ -32,6 +34,7 @@ void stored_curves_free(struct stored_curves *stored) {
     }
     free(stored->lists.at);
     map_free(&stored->by_name);
+    map_free(&stored->by_work);
 }
 
 static struct curves namesakes(const struct stored_curves *stored, const struct curve *curve) {
@@ -88,4 +91,31 @@ const struct curve *stored_curves_nearest(const struct stored_curves *stored,
             elsewhere = later(elsewhere, list.at[i]);
     }
     return here ? here : elsewhere;
+}
+
+static char *work_of(const struct curve *curve) {
+    struct curve nameless = *curve;
+    nameless.model = "";
+    struct curve_attributes attributes = attributes_of(&nameless);
+    char *identity = curve_identity(&nameless);
+    char *work = text_format("%s %s", attributes.computation.hex, identity);
+    free(identity);
+    attributes_free(&attributes);
+    return work;
+}
+
+const char *stored_curves_other_name(struct stored_curves *stored, const struct curve *curve) {
+    for (; stored->lists_by_work < stored->lists.count; stored->lists_by_work++) {
+        const struct curves *list = stored->lists.at[stored->lists_by_work];
+        for (size_t i = 0; i < list->count; i++) {
+            char *work = work_of(list->at[i]);
+            if (list->at[i]->points.count)
+                map_put(&stored->by_work, work, list->at[i]);
+            free(work);
+        }
+    }
+    char *work = work_of(curve);
+    const struct curve *other = map_get(&stored->by_work, work);
+    free(work);
+    return other && !text_equal(other->model, curve->model) ? other->model : NULL;
 }

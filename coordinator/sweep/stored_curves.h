@@ -9,6 +9,8 @@
 struct stored_curves {
     struct map by_name; /* of model, variant, backend and GPU count; to the lists below */
     VEC(struct curves *) lists;
+    struct map by_work;   /* of all that but the model's name; to a curve */
+    size_t lists_by_work; /* how many are in that map, which is filled when first needed */
 };
 
 struct stored_curves stored_curves_index(const struct results *results);
@@ -23,5 +25,8 @@ struct curve *stored_curves_match(const struct stored_curves *stored, const stru
  * that this job lacks. NULL if there is none. */
 const struct curve *stored_curves_nearest(const struct stored_curves *stored,
                                           const struct plan *plan, const struct curve *curve);
+
+/* Another model's name under which the same work has points; NULL if there is none. */
+const char *stored_curves_other_name(struct stored_curves *stored, const struct curve *curve);
 
 #endif

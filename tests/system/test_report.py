@@ -234,7 +234,7 @@ def test_points_carry_their_telemetry(sweep, report):
 
 
 def test_flags_partial_curves_and_sustained_runs(sweep, report):
-    curve = sweep.curve("m", "a", {1: 1.0, 2: 1.0}, status="partial")
+    curve = sweep.curve("m", "a", {1: 1.0, 2: 1.0}, status="partial", stop_reason="")
     sweep.point(curve, 2, 1.2, flags="sustained,throttled", elapsed_s=3.0, samples_kept=99)
     sweep.point(curve, 1, 9.0, flags="disturbed,superseded", role="surplus")
     assert parsed(report)[0]["caveats"] == ["partial", "noisy", "sags", "throttled"]

@@ -223,6 +223,43 @@ def test_a_file_that_looks_like_a_log_is_measured_again_or_warned_of(tmp_path):
     assert sizes == [1] and "p.jsonl has changed" in log
 
 
+@pytest.mark.parametrize(
+    "words", [["--model-dir", "hf"], ["model.path=hf/w.pt"], ["--weights", "a,hf/w.pt"]]
+)
+def test_a_change_in_a_folder_or_within_an_argument_is_warned_of(tmp_path, words):
+    for name in "hf", "logs":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "w.pt").write_text("1")
+    command = [*DOUBLE, *words, "--output-dir", "logs", "--root", "."]
+    sweep = Sweep(tmp_path, model(keys={"command": command}), batch_sizes=[1])
+    sweep.run()
+    (tmp_path / "logs" / "w.pt").write_text("2")
+    assert "warning" not in rerun(sweep)[0]
+    (tmp_path / "hf" / "w.pt").write_text("2")
+    assert "hf/w.pt was written since the last run" in rerun(sweep)[0]
+
+
+def test_one_line_names_the_earlier_name_of_a_model(tmp_path):
+    sweep = Sweep(tmp_path, model(), batch_sizes=[1])
+    sweep.run()
+    sweep.write({**model(), "name": "renamed"}, model("other", latency=[3, 1]), batch_sizes=[1])
+    (line,) = lines_with("measured again", rerun(sweep)[0])
+    assert line.startswith("renamed") and line.endswith("under another name, m")
+
+
+def test_a_backend_that_ran_an_earlier_version_of_the_model_is_marked(tmp_path):
+    def caveats(backends, **options):
+        sweep.write(model(keys={"backends": backends}, **options), batch_sizes=[1])
+        sweep.run()
+        report = batchsweep("report", sweep.output, "--format=json").stdout
+        return json.loads(report)["decisions"][0]["caveats"]
+
+    sweep = Sweep(tmp_path)
+    assert "mixed" not in caveats(["a", "b"])
+    assert "mixed" in caveats(["a"], latency=[9, 1])
+    assert "mixed" not in caveats(["a", "b"], latency=[9, 1])
+
+
 @pytest.mark.parametrize("by", ["job", "spec"])
 def test_more_memory_tries_an_oom_again(tmp_path, by):
     def with_memory(mib):
