@@ -128,7 +128,8 @@ def test_the_mpi_type_fits_the_site_and_the_library(tmp_path, library, default, 
         srun=f'if [ "$1" = --mpi=list ]; then echo none {offered}; else echo "$1" >>used; fi',
     )
     batchsweep("spec.json", prefix=SCRIPT[:2], cwd=tmp_path, env=env, status=2)
-    assert (tmp_path / "used").read_text() == f"--mpi={chosen}\n"
+    used = (tmp_path / "used").read_text().split()
+    assert [word for word in used if word != "--overlap"] == [f"--mpi={chosen}"]  # not node checks
 
 
 def test_with_export_none_a_restart_keeps_the_points_of_a_fresh_run(cluster, tmp_path):
