@@ -15,6 +15,12 @@ bool footprints_begin(struct footprints *footprints, size_t batch) {
     return replace;
 }
 
+void footprints_settle(struct footprints *footprints, double bytes) {
+    if (footprints->is_own)
+        footprints->sizes.at[footprints->current].bytes = bytes;
+    footprints->is_own = false;
+}
+
 void footprints_report(struct footprints *footprints, struct reply *reply) {
     double *bytes = &footprints->sizes.at[footprints->current].bytes;
     if (footprints->is_own)

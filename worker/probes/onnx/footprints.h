@@ -18,11 +18,14 @@ struct footprints {
     VEC(struct footprint) sizes;
     size_t current;    /* in sizes */
     bool session_used; /* the session has run */
-    bool is_own;       /* it has run only in this visit */
+    bool is_own;       /* it has run only in this visit, and the footprint is not settled */
 };
 
 /* Starts a visit to a size. True if the caller must first replace the session. */
 bool footprints_begin(struct footprints *footprints, size_t batch);
+
+/* On a size's first visit, makes `bytes` its footprint, whatever later runs use. */
+void footprints_settle(struct footprints *footprints, double bytes);
 
 /* Given a reply to `run` whose `memory_bytes` is the memory in use, makes that the footprint. */
 void footprints_report(struct footprints *footprints, struct reply *reply);

@@ -13,6 +13,7 @@ struct onnx_gpu {
     struct gpu gpu;
     struct binding binding;
     struct placement placement;
+    size_t session_batch; /* the first size that the session ran */
 };
 
 static bool open_session(struct onnx_gpu *self, const char *engines, struct reply *reply) {
@@ -80,12 +81,27 @@ static bool compile(struct onnx_gpu *self, struct reply *reply) {
     return ok;
 }
 
+/* The first run shows what a size needs. From the second on, ONNX Runtime also asks for one block
+ * for all the tensors (enable_mem_pattern), but does without it if there is no room. */
+static bool settle_footprint(struct onnx_gpu *self, struct reply *reply) {
+    const struct gpu *gpu = &self->gpu;
+    size_t available = 0, total = 0;
+    if (!gpu_check(gpu, gpu->MemGetInfo(&available, &total), "reading the memory in use", reply))
+        return false;
+    footprints_settle(&self->model.footprints, (double)(total - available));
+    return true;
+}
+
 static bool prepare(void *state, size_t batch, struct reply *reply) {
     struct onnx_gpu *self = state;
     bool per_batch = needs_session_per_batch(&self->model);
     binding_release(&self->binding);
-    if (footprints_begin(&self->model.footprints, batch) || per_batch)
+    /* An arena that grew for a smaller size holds pieces that a larger one cannot use. */
+    bool outgrown = self->session_batch && batch > self->session_batch;
+    if (footprints_begin(&self->model.footprints, batch) || per_batch || outgrown)
         model_close_session(&self->model);
+    if (!self->model.session || !self->session_batch)
+        self->session_batch = batch;
     if (!model_begin_batch(&self->model, batch, reply) ||
         (!per_batch && !self->model.session && !open_session(self, NULL, reply)) ||
         !binding_build_inputs(&self->binding, reply))
@@ -94,7 +110,7 @@ static bool prepare(void *state, size_t batch, struct reply *reply) {
             ? !compile(self, reply)
             : !placement_report(&self->placement, reply) || !binding_bind(&self->binding, reply))
         return false;
-    return sampler_end_prepare(&self->sampler, reply);
+    return sampler_end_prepare(&self->sampler, reply) && settle_footprint(self, reply);
 }
 
 static bool after_run(void *state, struct reply *reply) {
