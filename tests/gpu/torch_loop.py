@@ -26,6 +26,8 @@ def mean_ms(device, warmup, count, batch, m, k, n):
 
 
 def main(device, warmup, count, shapes):
+    # The cuBLAS backends sum in fp32 throughout.
+    torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
     times = [mean_ms(device, int(warmup), int(count), *shape) for shape in json.loads(shapes)]
     print(json.dumps(times))
 

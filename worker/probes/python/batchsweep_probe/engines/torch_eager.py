@@ -56,6 +56,9 @@ class TorchEager(Engine):
         tf32 = self.load.dtype == "tf32"
         torch.set_float32_matmul_precision("high" if tf32 else "highest")
         torch.backends.cudnn.allow_tf32 = tf32
+        if "bmm" in self.load.model:  # it is compared with the cuBLAS backends, which sum in fp32
+            torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
+            torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
         torch.backends.cudnn.benchmark = self.load.flag("cudnn_benchmark")
         torch.set_grad_enabled(False)
         if not self.load.gpu:
