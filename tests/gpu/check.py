@@ -6,7 +6,6 @@ Exits with 0 if every part passed or was skipped, 77 where there is no GPU, and 
 import argparse
 import json
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,7 +15,7 @@ from pathlib import Path
 import benchmarks
 import checks
 import frameworks
-from host import Failure, Host, Skip
+from host import Failure, Host, OutOfTime, Skip, expect
 
 # The most important first, since the time may run out.
 PARTS = [
@@ -52,6 +51,12 @@ def read_arguments():
     arguments = parser.parse_args()
     for name in set(arguments.names) - set(ALL):
         parser.error(f"there is no check {name!r}; see --help")
+    if not arguments.seconds >= 1:
+        parser.error("--seconds must be at least 1")
+    try:
+        save({"error": "the check was ended before its first part"}, arguments.results)
+    except (OSError, ValueError) as error:
+        parser.error(f"cannot write --results {arguments.results}: {error}")
     return arguments
 
 
@@ -62,8 +67,8 @@ def run_one(name, host):
         verdict, remark = "passed", ALL[name](host)
     except Skip as reason:
         verdict, remark = "skipped", str(reason)
-    except subprocess.TimeoutExpired:
-        verdict, remark = "unfinished", "the time ran out"
+    except OutOfTime as reason:
+        verdict, remark = "unfinished", str(reason)
     except Failure as reason:
         verdict, remark = "FAILED", str(reason)
     except Exception:  # the later parts still run
@@ -79,21 +84,31 @@ def save(results, path):
     draft.replace(path)
 
 
-def run_all(arguments, host):
-    if not host.gpus:
-        print(f"Skipped, since there is no GPU here: {host.listing['reason']}")
-        return NO_GPU
-    if host.doubles != arguments.doubles:
-        print("These GPUs are test doubles." if host.doubles else "These GPUs are not doubles.")
-        return 1
+def survey(results, host, doubles):
+    """Records what is under test. Raises Skip if there is no GPU."""
+    host.allow(1 / 3)
+    results["batchsweep"] = host.batchsweep("--version").strip()
+    driver = host.find_gpus()
     names = ", ".join(sorted({gpu["name"] for gpu in host.gpus}))
-    where = f"{len(host.gpus)} x {names}, driver {host.listing['driver']}"
+    results.update(doubles=host.doubles, gpus=f"{len(host.gpus)} x {names}, driver {driver}")
+    expect(host.doubles == doubles, f"these GPUs are {'test' if host.doubles else 'not'} doubles")
+    results["backends"] = {name: row["detail"] for name, row in host.backends().items()}
+
+
+def run_all(arguments, host):
+    results = {"date": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
+    try:
+        survey(results, host, arguments.doubles)
+    except (Skip, Failure, OutOfTime) as reason:
+        print(f"No part ran, since {reason}")
+        save({**results, "error": str(reason)}, arguments.results)
+        return NO_GPU if isinstance(reason, Skip) else 1
     kind = "Not a GPU run: the check on test doubles" if host.doubles else "GPU check"
-    print(f"{kind}, {where}", flush=True)
-    parts = {name: {"verdict": "unfinished"} for name in arguments.names or ALL}
-    results = {"doubles": host.doubles, "gpus": where, "parts": parts}
+    print(f"{kind}, {results['gpus']}", flush=True)
+    parts = results["parts"] = {name: {"verdict": "unfinished"} for name in arguments.names or ALL}
     save(results, arguments.results)
-    for name in parts:
+    for done, name in enumerate(parts):
+        host.allow(1 / min(len(parts) - done, 3))  # so that a hang leaves time for the others
         parts[name] = run_one(name, host)
         save(results, arguments.results)
     verdicts = [part["verdict"] for part in parts.values()]

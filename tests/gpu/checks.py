@@ -73,8 +73,10 @@ def exact_limit(host, model, backend):
     spec = {"models": [model], "backends": [backend], "search": "till_oom"}
     (curve,) = host.sweep({**spec, "measure": {"num_steps": 1, "warmup_samples": 0}})
     largest, statuses = curve["max_batch"], {p["batch"]: p["status"] for p in counted(curve)}
-    expect(largest and statuses.get(largest + 1) == "oom", f"{backend}: no exact limit: {statuses}")
-    expect(set(statuses.values()) == {"ok", "oom"}, f"{backend}: not only ok and oom: {statuses}")
+    errors = [p["message"] for p in counted(curve) if p["status"] not in ("ok", "oom")]
+    seen = "; ".join(filter(None, dict.fromkeys([str(statuses), curve["message"], *errors])))
+    expect(largest and statuses.get(largest + 1) == "oom", f"{backend}: no exact limit: {seen}")
+    expect(set(statuses.values()) == {"ok", "oom"}, f"{backend}: not only ok and oom: {seen}")
     return curve
 
 
