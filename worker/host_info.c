@@ -171,6 +171,7 @@ static void add_runtimes(struct host_info *info, const struct strings *backends,
         record_set_text(&runtime->backend, backends->at[i]);
         runtime->available = json_flag(entry, "available", false);
         record_set_text(&runtime->reason, json_text(entry, "reason", "no reason given"));
+        record_set_text(&runtime->cpu_only, json_text(entry, "cpu_only", ""));
         record_set_text(&runtime->install, json_text(entry, "install", ""));
         record_set_json(&runtime->versions, cJSON_Duplicate(versions, true));
         vec_push(&info->runtimes, runtime);

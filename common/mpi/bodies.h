@@ -51,7 +51,8 @@ enum reply_error {
     F(TEXT, backend, NULL, "the backend's name") \
     F(INT, available, NULL, "1 if its runtime is installed") \
     F(TEXT, reason, NULL, "why it is not") \
-    F(TEXT, install, NULL, "how to get it") \
+    F(TEXT, cpu_only, NULL, "why the installed build cannot use a GPU; empty if it can") \
+    F(TEXT, install, NULL, "how to get it, or a build for GPUs") \
     F(JSON, versions, NULL, "by library, with sorted keys; null if the probe gave none")
 
 #define HOST_INFO_FIELDS(F) \

@@ -22,6 +22,7 @@ enum {
 #define GET_CUDA "install the CUDA Toolkit and build again"
 #define GET_PYTHON(packages)                                                                       \
     "pip install " packages ", or set BATCHSWEEP_PYTHON to a Python with it"
+#define MEND_PYTHON "BATCHSWEEP_PYTHON names no Python that runs; correct it or unset it"
 #define GET_JAX GET_PYTHON("'jax[cuda13]' (without a GPU: jax)")
 #define GET_TENSORFLOW GET_PYTHON("'tensorflow[and-cuda]' (without a GPU: tensorflow)")
 
@@ -122,6 +123,20 @@ static cJSON *ask_probe(const struct backend *backend, struct error *error) {
     return answer;
 }
 
+/* Then no `pip install` would help. */
+static bool named_python_fails(void) {
+    const char *named = getenv("BATCHSWEEP_PYTHON");
+    if (!named || !*named)
+        return false;
+    char *argv[] = {child_python(), (char[]){"--version"}, NULL};
+    struct text output = {0};
+    struct error error = {0};
+    bool runs = child_capture(argv, BACKEND_DESCRIBE_TIMEOUT_S, &output, &error);
+    free(output.data);
+    free(argv[0]);
+    return !runs;
+}
+
 const cJSON *backend_describe(const struct backend *backend, cJSON *known) {
     if (json_get(known, backend->name))
         return json_get(known, backend->name);
@@ -140,6 +155,9 @@ const cJSON *backend_describe(const struct backend *backend, cJSON *known) {
         }
         if (!json_text(entry, "install", NULL))
             json_set(entry, "install", cJSON_CreateString(backends[i].install));
+        if (!json_flag(entry, "available", false) &&
+            text_starts_with(json_text(entry, "install", ""), "pip ") && named_python_fails())
+            json_set(entry, "install", cJSON_CreateString(MEND_PYTHON));
         json_set(known, backends[i].name, entry);
     }
     cJSON_Delete(answer);

@@ -12,8 +12,13 @@ static const cJSON *describe(struct availability *host, const struct backend *ba
 
 const char *availability_missing(struct availability *host, const struct backend *backend) {
     const cJSON *entry = describe(host, backend);
-    return json_flag(entry, "available", false) ? NULL
-                                                : json_text(entry, "reason", "not installed");
+    if (!json_flag(entry, "available", false))
+        return json_text(entry, "reason", "not installed");
+    /* Where there is a GPU, the workers are GPU workers unless the user hides it. */
+    const char *cpu_only = json_text(entry, "cpu_only", NULL);
+    return cpu_only && !(backend_runs_on(backend, DEVICE_CPU) && availability_no_gpu(host))
+               ? cpu_only
+               : NULL;
 }
 
 const char *availability_install(struct availability *host, const struct backend *backend) {
@@ -43,9 +48,9 @@ static void add_row(struct table *table, const struct backend *backend, struct a
             text_add_item(&kinds, ", ", "%s", model_kinds[kind].name);
     table_add_text(table, backend->name);
     table_add_text(table, kinds.data);
-    table_add_text(table, !on_cpu                                ? "gpu"
-                          : backend_runs_on(backend, DEVICE_GPU) ? "cpu, gpu"
-                                                                 : "cpu");
+    bool on_gpu = backend_runs_on(backend, DEVICE_GPU) &&
+                  (missing || !json_get(describe(host, backend), "cpu_only"));
+    table_add_text(table, !on_cpu ? "gpu" : on_gpu ? "cpu, gpu" : "cpu");
     table_add_text(table, missing ? "not installed" : has_device ? "available" : "no GPU here");
     const cJSON *version, *versions = json_get(describe(host, backend), "versions");
     cJSON_ArrayForEach (version, versions)

@@ -132,8 +132,13 @@ static void rule_out(struct curve_plan *planned, const char *stop_reason, char *
 /* If the backend is not installed on the slot's class, a message that says so; else NULL. */
 static char *why_missing(const struct plan *plan, const struct slot *slot, const char *backend) {
     const struct runtime_info *runtime = runtime_of(plan, slot, backend);
-    if (spec_has_own_runtime(slot->model, backend) || (runtime && runtime->available))
+    if (spec_has_own_runtime(slot->model, backend))
         return NULL;
+    if (runtime && runtime->available)
+        return class_of(plan, slot->device_class)->kind == DEVICE_GPU && *runtime->cpu_only
+                   ? text_format("%s is not installed for GPUs (%s); %s", backend,
+                                 runtime->cpu_only, runtime->install)
+                   : NULL;
     return text_format("%s is not installed (%s); %s", backend,
                        runtime ? runtime->reason : "no reason given",
                        runtime ? runtime->install : backend_find(backend)->install);

@@ -89,12 +89,54 @@ def test_a_cpu_build_or_a_broken_python_leaves_our_own_runtime(pip):
         assert backends["onnx-cuda"]["install"] == "pip install 'onnxruntime-gpu[cuda,cudnn]'"
 
 
+def listed(env):
+    done = batchsweep("backends", "--format", "json", env=env)
+    return {row["backend"]: row for row in json.loads(done.stdout)["backends"]}
+
+
+def test_a_mistyped_python_is_not_mended_with_pip(pip):
+    rows = listed({"BATCHSWEEP_PYTHON": f"{pip.python}x"})
+    for name in ("torch-eager", "onnx-cuda"):
+        assert rows[name]["detail"].endswith("correct it or unset it")
+        assert "pip install" not in rows[name]["detail"]
+
+
+def test_without_a_gpu_runtime_tensorrts_advice_names_tensorrt(pip):
+    backends = pip.describe()
+    assert "and then TensorRT" in backends["onnx-tensorrt"]["install"]
+    assert "TensorRT" not in backends["onnx-cuda"]["install"]
+
+
+@pytest.mark.parametrize(
+    ("backend", "for_gpus", "command"),
+    [
+        ("torch-eager", "torch/lib/libtorch_cuda.so", "pip uninstall torch && pip install torch"),
+        ("jax", "jax_cuda12_plugin/_versions.so", "pip install 'jax[cuda13]'"),
+    ],
+)
+def test_a_cpu_build_is_not_installed_for_gpus(pip, tmp_path, backend, for_gpus, command):
+    pip.add({"torch/lib/libtorch_cpu.so": ""})
+    for package in ("torch", "jax", "jaxlib"):
+        (pip.site / package).mkdir(exist_ok=True)
+        (pip.site / package / "__init__.py").touch()
+
+    def row(gpus):
+        env = {**gpu_doubles.environment(tmp_path, gpus), "BATCHSWEEP_PYTHON": pip.python}
+        return listed(env)[backend]
+
+    without, with_gpu = row(0), row(1)
+    assert (without["devices"], without["status"]) == ("cpu", "available")
+    assert with_gpu["status"] == "not installed" and with_gpu["detail"].endswith(command)
+    pip.add({for_gpus: ""})
+    with_gpu = row(1)
+    assert (with_gpu["devices"], with_gpu["status"]) == ("cpu, gpu", "available")
+
+
 def test_backends_names_every_missing_library_and_the_command(pip):
     pip.add_onnxruntime_gpu()
     shutil.rmtree(pip.site / "tensorrt_libs")
     shutil.rmtree(pip.site / "nvidia")
-    done = batchsweep("backends", "--format", "json", env={"BATCHSWEEP_PYTHON": pip.python})
-    rows = {row["backend"]: row for row in json.loads(done.stdout)["backends"]}
+    rows = listed({"BATCHSWEEP_PYTHON": pip.python})
     assert rows["onnx-cpu"]["status"] == "available"
     assert rows["onnx-cuda"]["status"] == rows["onnx-tensorrt"]["status"] == "not installed"
     detail = rows["onnx-tensorrt"]["detail"]

@@ -112,10 +112,14 @@ static char *install_command(const struct runtime *runtime, const struct provide
             : "";
     /* Pip's CPU package overwrites the GPU package's library, or is overwritten by it. */
     bool has_cpu_package = provider->on_gpu && pip_onnxruntime() && runtime->api;
-    return text_format("%s%spip install %s%s", unset,
+    return text_format("%s%spip install %s%s%s", unset,
                        has_cpu_package ? "pip uninstall onnxruntime onnxruntime-gpu && " : "",
                        runtime->release && !runtime->api ? "--upgrade " : "",
-                       provider->on_gpu ? "'" RUNTIME_GPU_PACKAGE "'" : "onnxruntime");
+                       provider->on_gpu ? "'" RUNTIME_GPU_PACKAGE "'" : "onnxruntime",
+                       /* Only the provider's file shows which release of TensorRT it needs. */
+                       text_equal(provider->name, "TensorrtExecutionProvider")
+                           ? ", and then TensorRT, whose release `batchsweep backends` will name"
+                           : "");
 }
 
 bool runtime_describe(const struct probe_backend *backend, struct reply *reply) {

@@ -6,6 +6,7 @@ import importlib.metadata
 import importlib.util
 import platform
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -25,6 +26,14 @@ class Backend(NamedTuple):
             # A folder of that name that is left from an old installation has no origin.
             if spec is None or spec.origin is None:
                 return f"{package} is not installed for {sys.executable}"
+        return None
+
+    def cpu_only(self) -> str | None:
+        """Why the installed framework cannot use a GPU, as far as its files show."""
+        if self.framework == "torch" and is_cpu_torch():
+            return f"torch is a CPU build for {sys.executable}, so it runs only on CPU workers"
+        if self.framework == "jax" and not any(map(importlib.util.find_spec, JAX_CUDA_PLUGINS)):
+            return f"jax has no CUDA plugin for {sys.executable}, so it runs only on CPU workers"
         return None
 
     def versions(self) -> dict[str, str]:
@@ -47,6 +56,22 @@ OTHER_DISTRIBUTIONS = {
     "triton": ("pytorch_triton",),
 }
 
+JAX_CUDA_PLUGINS = [f"jax_cuda{major}_plugin" for major in range(11, 20)]
+GET_GPU_BUILD = {
+    "torch": "pip uninstall torch && pip install torch",
+    "jax": "pip install 'jax[cuda13]'",
+}
+
+
+def is_cpu_torch() -> bool:
+    """False also where the libraries are not in their usual place, so that a run decides."""
+    spec = importlib.util.find_spec("torch")
+    if spec is None or spec.origin is None:
+        return False
+    core = (Path(spec.origin).parent / "lib" / "libtorch_cpu.so").resolve()
+    for_gpus = (core.with_name(f"libtorch_{kind}.so") for kind in ("cuda", "hip"))
+    return core.exists() and not any(library.exists() for library in for_gpus)
+
 
 def version(package: str) -> str:
     for distribution in (package, *OTHER_DISTRIBUTIONS.get(package, ())):
@@ -61,6 +86,9 @@ def describe() -> dict[str, object]:
     described: dict[str, object] = {}
     for name, backend in BACKENDS.items():
         reason = backend.missing()
+        details: dict[str, object]
         details = {"reason": reason} if reason else {"versions": backend.versions()}
+        if not reason and (cpu_only := backend.cpu_only()):
+            details.update(cpu_only=cpu_only, install=GET_GPU_BUILD[backend.framework])
         described[name] = {"available": not reason, **details}
     return described

@@ -65,7 +65,7 @@ class Load:
             return "it needs a GPU"
         if self.dtype == "tf32" and not self.gpu:
             return "tf32 needs a GPU"
-        return self.backend.missing()
+        return self.backend.missing() or (self.backend.cpu_only() if self.gpu else None)
 
     def flag(self, name: str) -> bool:
         value = self.options.get(name, False)
