@@ -152,7 +152,14 @@ def test_compiled_never_means_eager():
         assert "compiled nothing" in probe.ask("prepare", "failed", batch=1)["message"]
 
 
-def test_a_gpu_that_cannot_be_used_fails():
-    with python_probe("torch") as probe:
-        gpu = {"kind": "gpu", "id": "GPU-00000000-0000-0000-0000-000000000000"}
-        assert gpu["id"] in probe.load("torch-eager", BMM, gpu, error="failed")["message"]
+@pytest.mark.parametrize(
+    ("framework", "backend"), [("torch", "torch-eager"), ("tensorflow", "tensorflow")]
+)
+def test_a_gpu_that_cannot_be_used_is_refused(framework, backend):
+    """A build for GPUs fails and names the GPU. So does one that is not known to be a CPU build."""
+    gpu = {"kind": "gpu", "id": "GPU-00000000-0000-0000-0000-000000000000"}
+    with python_probe(framework) as probe:
+        cpu_only = "cpu_only" in describe(*PROBE)[backend]
+        error, words = ("unsupported", "CPU build") if cpu_only else ("failed", gpu["id"])
+        reply = probe.load(backend, tiny(f"{framework}_dense"), gpu, error=error)
+        assert words in reply["message"]
