@@ -148,6 +148,9 @@ class Cluster:
     def start_requeued(self, job):
         """Spares the two minutes for which Slurm holds a requeued job."""
         self.wait_for(job, "PENDING")
+        # A step's daemon outlives it by seconds, with a socket whose name the next start needs.
+        sockets = Path(f"/proc/{self.first}/net/unix")
+        wait_until(lambda: f"stepd.slurm.pmix.{job}." not in sockets.read_text(), "the old step")
         time.sleep(2)  # Slurm refuses a start in the very second in which it revoked the last one
         self.call("scontrol", "update", f"JobId={job}", "StartTime=now")
 
