@@ -93,6 +93,8 @@ static void add_load_keys(cJSON *request, const struct task *task, const struct 
     if (*call->id)
         cJSON_AddStringToObject(gang, "id", call->id);
     cJSON_AddStringToObject(request, "cache_dir", task->cache_dir);
+    cJSON_AddStringToObject(request, "conversions_dir", task->conversions_dir);
+    cJSON_AddStringToObject(request, "run", task->run);
 }
 
 static void add_numbers(cJSON *request, const char *key, const struct series *numbers) {

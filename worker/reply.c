@@ -132,6 +132,9 @@ static bool read_success(const struct call *call, const cJSON *json, struct repl
     read_optional(json_get(json, "notes"), cJSON_IsObject, &reply->notes);
     read_optional(json_get(json, "warning"), cJSON_IsString, &reply->warning);
     read_optional(json_get(json, "dtype"), cJSON_IsString, &reply->dtype);
+    read_optional(json_get(json, "own_dtype"), cJSON_IsString, &reply->own_dtype);
+    read_optional(json_get(json, "converted_file"), cJSON_IsString, &reply->converted_file);
+    reply->inputs_digest = json_number(json, "inputs_digest", NAN);
     reply->memory_is_total = json_flag(json, "memory_is_total", false);
     reply->check_items = json_integer(json, "check_items", 0);
     reply->given_items = json_integer(json, "given_items", 0);

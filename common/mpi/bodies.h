@@ -82,6 +82,8 @@ enum reply_error {
     F(TEXT, python, NULL, "the model's own interpreter") \
     F(TEXT, folder, NULL, "the probe's working directory") \
     F(TEXT, cache_dir, NULL, "the curve's cache folder") \
+    F(TEXT, conversions_dir, NULL, "the folder for what is converted from the model") \
+    F(TEXT, run, NULL, "id of the run") \
     F(TEXT, log, NULL, "path of the probe's log, without .RANK.log") \
     F(REAL, load_timeout_s, NULL, "for load and prepare") \
     F(REAL, point_timeout_s, NULL, "for a point's samples") \
@@ -125,6 +127,9 @@ enum reply_error {
     F(TEXT, gang_id, NULL, "gang_id: what the other members need to join") \
     F(JSON, versions, NULL, "load: the runtime's, with sorted keys") \
     F(TEXT, dtype, NULL, "load: the precision that the model computes in") \
+    F(TEXT, own_dtype, NULL, "load: its precision before any cast") \
+    F(TEXT, converted_file, NULL, "load: the file that was made from the model") \
+    F(REAL, inputs_digest, NULL, "load: a number that is alike for like inputs") \
     F(INT, fixed_batch, NULL, "load, or a failure: the only batch size that the model takes") \
     F(INT, memory_is_total, NULL, "load: 1 if NVML's reading must not replace memory_bytes") \
     F(INT, check_items, NULL, "load: how many distinct items `infer` can be asked for") \

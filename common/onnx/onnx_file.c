@@ -239,3 +239,23 @@ bool onnx_file_takes_tensors(const struct onnx_file *model, struct error *error)
                 model->inputs.at[i].name);
     return true;
 }
+
+static const char *name_of_real(int type) {
+    return type == ONNX_FLOAT      ? "fp32"
+           : type == ONNX_FLOAT16  ? "fp16"
+           : type == ONNX_BFLOAT16 ? "bf16"
+           : type == ONNX_DOUBLE   ? "fp64"
+                                   : NULL;
+}
+
+const char *onnx_file_dtype(const struct onnx_file *model) {
+    int type = model->weight_type;
+    if (type == ONNX_INT8 || type == ONNX_UINT8)
+        return "int8";
+    if (type >= ONNX_FIRST_FLOAT8 && type <= ONNX_FLOAT4)
+        return type < ONNX_UINT4 ? "fp8" : type <= ONNX_INT4 ? "int4" : "fp4";
+    const char *name = name_of_real(type);
+    for (size_t i = 0; !name && i < model->inputs.count; i++)
+        name = name_of_real(model->inputs.at[i].type);
+    return name ? name : "fp32";
+}

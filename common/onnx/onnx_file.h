@@ -79,6 +79,9 @@ bool onnx_file_parse(const void *bytes, size_t length, struct onnx_file *model,
                      struct error *error);
 void onnx_file_free(struct onnx_file *model);
 
+/* The precision that the model computes in, by its weights or else its inputs. A static string. */
+const char *onnx_file_dtype(const struct onnx_file *model);
+
 /* Fails for an input that is a sequence, a map or an optional, since only tensors are fed. */
 bool onnx_file_takes_tensors(const struct onnx_file *model, struct error *error);
 

@@ -6,10 +6,10 @@
 enum {
     ON_CPU = 1U << DEVICE_CPU,
     ON_GPU = 1U << DEVICE_GPU,
-    FITS_ONNX = 1U << MODEL_ONNX,
+    FITS_ONNX = 1U << MODEL_ONNX | 1U << MODEL_HUB, /* and a `python` model that names it */
     FITS_PRODUCTS = 1U << MODEL_BMM | 1U << MODEL_MLP,
     FITS_PYTHON = 1U << MODEL_PYTHON,
-    FITS_TORCH = FITS_PYTHON | 1U << MODEL_BMM,
+    FITS_TORCH = FITS_PYTHON | 1U << MODEL_BMM | 1U << MODEL_HUB,
 };
 
 #define CPU_PROBE "probe-cpu"
@@ -25,25 +25,43 @@ enum {
 #define MEND_PYTHON "BATCHSWEEP_PYTHON names no Python that runs; correct it or unset it"
 #define GET_JAX GET_PYTHON("'jax[cuda13]' (without a GPU: jax)")
 #define GET_TENSORFLOW GET_PYTHON("'tensorflow[and-cuda]' (without a GPU: tensorflow)")
+#define GET_OPENBLAS "install libopenblas-dev and build again"
+#define GET_ONEDNN "install libdnnl-dev and build again"
+
+#define GPU_OPTIONS " transfers flush_l2 "
+#define ONNX_OPTIONS                                                                               \
+    " graph_optimization_level execution_mode intra_op_num_threads inter_op_num_threads"           \
+    " enable_cpu_mem_arena enable_mem_pattern custom_ops_library session "
+#define EAGER_OPTIONS GPU_OPTIONS "cudnn_benchmark "
+#define COMPILE_OPTIONS EAGER_OPTIONS "mode fullgraph inductor "
 
 static const struct backend backends[] = {
-    {"onnx-cpu", FITS_ONNX, ON_CPU, ONNX_PROBE, GET_ONNX},
-    {"onnx-cuda", FITS_ONNX, ON_GPU, ONNX_PROBE, GET_ONNX},
-    {"onnx-tensorrt", FITS_ONNX, ON_GPU, ONNX_PROBE, GET_ONNX},
-    {"openblas", FITS_PRODUCTS, ON_CPU, CPU_PROBE, "install libopenblas-dev and build again"},
-    {"onednn", FITS_PRODUCTS, ON_CPU, CPU_PROBE, "install libdnnl-dev and build again"},
-    {"cublas", FITS_PRODUCTS, ON_GPU, CUDA_PROBE, GET_CUDA},
-    {"cublaslt", FITS_PRODUCTS, ON_GPU, CUDA_PROBE, GET_CUDA},
-    {"cublas-graph", FITS_PRODUCTS, ON_GPU, CUDA_PROBE, GET_CUDA},
-    {"nccl", 1U << MODEL_ALLREDUCE, ON_GPU, CUDA_PROBE, GET_CUDA},
-    {"memcpy", 1U << MODEL_COPY, ON_CPU, CPU_PROBE, "build and install batchsweep again"},
-    {"cuda-copy", 1U << MODEL_COPY, ON_GPU, CUDA_PROBE, GET_CUDA},
-    {"torch-eager", FITS_TORCH, ON_CPU | ON_GPU, PYTHON_PROBE, GET_PYTHON("torch")},
-    {"torch-compile", FITS_TORCH, ON_CPU | ON_GPU, PYTHON_PROBE, GET_PYTHON("torch")},
-    {"torch-compile-triton", FITS_TORCH, ON_GPU, PYTHON_PROBE, GET_PYTHON("torch triton")},
-    {"jax", FITS_PYTHON, ON_CPU | ON_GPU, PYTHON_PROBE, GET_JAX},
-    {"tensorflow", FITS_PYTHON, ON_CPU | ON_GPU, PYTHON_PROBE, GET_TENSORFLOW},
-    {"tensorflow-xla", FITS_PYTHON, ON_CPU | ON_GPU, PYTHON_PROBE, GET_TENSORFLOW},
+    {"onnx-cpu", FITS_ONNX, ON_CPU, ONNX_PROBE, GET_ONNX, ONNX_OPTIONS, .plain = "onnx-cpu"},
+    {"onnx-cuda", FITS_ONNX, ON_GPU, ONNX_PROBE, GET_ONNX, ONNX_OPTIONS "cuda" GPU_OPTIONS,
+     .plain = "onnx-cuda"},
+    {"onnx-tensorrt", FITS_ONNX, ON_GPU, ONNX_PROBE, GET_ONNX,
+     ONNX_OPTIONS "cuda tensorrt" GPU_OPTIONS, .plain = "onnx-cuda", .makes_fp16 = true},
+    {"openblas", FITS_PRODUCTS, ON_CPU, CPU_PROBE, GET_OPENBLAS, "", .plain = "openblas"},
+    {"onednn", FITS_PRODUCTS, ON_CPU, CPU_PROBE, GET_ONEDNN, "", .plain = "openblas"},
+    {"cublas", FITS_PRODUCTS, ON_GPU, CUDA_PROBE, GET_CUDA, GPU_OPTIONS, .plain = "cublas"},
+    {"cublaslt", FITS_PRODUCTS, ON_GPU, CUDA_PROBE, GET_CUDA, GPU_OPTIONS, .plain = "cublas"},
+    {"cublas-graph", FITS_PRODUCTS, ON_GPU, CUDA_PROBE, GET_CUDA, GPU_OPTIONS, .plain = "cublas"},
+    {"nccl", 1U << MODEL_ALLREDUCE, ON_GPU, CUDA_PROBE, GET_CUDA, GPU_OPTIONS, .plain = "nccl"},
+    {"memcpy", 1U << MODEL_COPY, ON_CPU, CPU_PROBE, "build and install batchsweep again", "",
+     .plain = "memcpy"},
+    {"cuda-copy", 1U << MODEL_COPY, ON_GPU, CUDA_PROBE, GET_CUDA, GPU_OPTIONS,
+     .plain = "cuda-copy"},
+    {"torch-eager", FITS_TORCH, ON_CPU | ON_GPU, PYTHON_PROBE, GET_PYTHON("torch"), EAGER_OPTIONS,
+     .plain = "torch-eager"},
+    {"torch-compile", FITS_TORCH, ON_CPU | ON_GPU, PYTHON_PROBE, GET_PYTHON("torch"),
+     COMPILE_OPTIONS, .plain = "torch-eager"},
+    {"torch-compile-triton", FITS_TORCH, ON_GPU, PYTHON_PROBE, GET_PYTHON("torch triton"),
+     COMPILE_OPTIONS, .plain = "torch-eager"},
+    {"jax", FITS_PYTHON, ON_CPU | ON_GPU, PYTHON_PROBE, GET_JAX, GPU_OPTIONS, .plain = "jax"},
+    {"tensorflow", FITS_PYTHON, ON_CPU | ON_GPU, PYTHON_PROBE, GET_TENSORFLOW, GPU_OPTIONS,
+     .plain = "tensorflow"},
+    {"tensorflow-xla", FITS_PYTHON, ON_CPU | ON_GPU, PYTHON_PROBE, GET_TENSORFLOW, GPU_OPTIONS,
+     .plain = "tensorflow"},
 };
 
 const struct backend *backend_at(size_t index) {
@@ -63,6 +81,30 @@ struct strings backend_names(unsigned kinds) {
         if (backends[i].models & kinds)
             strings_add(&names, backends[i].name);
     return names;
+}
+
+bool backend_reads_option(const struct backend *backend, const char *name) {
+    char *word = text_format(" %s ", name);
+    bool reads = !strchr(name, ' ') && strstr(backend->options, word);
+    free(word);
+    return reads;
+}
+
+struct strings backend_option_names(void) {
+    struct strings names = {0};
+    for (size_t i = 0; i < COUNT_OF(backends); i++) {
+        char *words = text_copy(backends[i].options), *rest = words;
+        for (const char *name; (name = strtok_r(rest, " ", &rest));)
+            if (!strings_has(&names, name))
+                strings_add(&names, name);
+        free(words);
+    }
+    return names;
+}
+
+bool backend_needs_conversion(const struct backend *backend, const char *dtype) {
+    return backend_is_onnx(backend) &&
+           (text_equal(dtype, "int8") || (text_equal(dtype, "fp16") && !backend->makes_fp16));
 }
 
 static char *probe_path(const struct backend *backend) {

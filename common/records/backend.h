@@ -17,6 +17,9 @@ struct backend {
     unsigned devices;    /* a bit for each device_kind */
     const char *probe;   /* its file in libexec/batchsweep/; a .py one runs in the user's Python */
     const char *install; /* how to get it, unless its probe says */
+    const char *options; /* the keys of `options` that it reads, each between spaces */
+    const char *plain;   /* its runtime's plainest backend on the same device */
+    bool makes_fp16;     /* it runs an fp32 ONNX file in fp16 without a conversion */
 };
 
 /* NULL past the last, or for an unknown name. */
@@ -33,6 +36,23 @@ static inline bool backend_fits(const struct backend *backend, enum model_kind k
 static inline bool backend_runs_on(const struct backend *backend, enum device_kind kind) {
     return backend->devices >> kind & 1U;
 }
+
+/* Whether a model in Python must be exported for it. */
+static inline bool backend_is_onnx(const struct backend *backend) {
+    return backend_fits(backend, MODEL_ONNX);
+}
+
+static inline bool backend_is_torch(const struct backend *backend) {
+    return backend_fits(backend, MODEL_HUB) && !backend_is_onnx(backend);
+}
+
+bool backend_reads_option(const struct backend *backend, const char *name);
+
+/* The options that any backend reads. The caller frees them. */
+struct strings backend_option_names(void);
+
+/* Whether ONNX Runtime's tools must convert an fp32 file before this backend runs it in `dtype`. */
+bool backend_needs_conversion(const struct backend *backend, const char *dtype);
 
 /* Whether it depends on the Python environment if the backend can run. Frameworks come from there,
  * and so may the libraries of the GPU backends. */

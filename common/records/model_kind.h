@@ -13,6 +13,7 @@ enum model_kind {
     MODEL_PYTHON,
     MODEL_COMMAND,
     MODEL_COPY,
+    MODEL_HUB,
     MODEL_KIND_COUNT
 };
 
@@ -21,6 +22,8 @@ struct model_kind_info {
     const char *dtype;    /* its default precision; NULL if each model has its own */
     bool is_file;         /* the key's value is a file, or a pattern that gives a model per file */
     bool takes_inputs;    /* `dims`, `batch_dim` and `inputs` apply to it */
+    bool in_python;       /* Python code builds it: it can train, and be exported to ONNX */
+    bool takes_options;   /* it is the user's code, which may read options of its own */
     bool own_probe;       /* it brings its own probe, so its backends are only labels */
     bool tensor_parallel; /* `parallel` may be "tensor" */
     bool linked;          /* a gang's members communicate, whatever `parallel` is */

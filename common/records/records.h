@@ -115,7 +115,7 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(TEXT, run, NULL, "id of the run that began it") \
     F(CHOICE, kind, curve_kind_names, "left_out: a default backend that does not fit the model") \
     F(TEXT, model, NULL, "the model's name") \
-    F(JSON, variant, NULL, "its dtype, dims and parallel, with sorted keys") \
+    F(JSON, variant, NULL, "its dtype, dims, parallel, mode and options, with sorted keys") \
     F(TEXT, backend, NULL, "the backend's name") \
     F(TEXT, device_class, NULL, "the class of the devices that measured it") \
     F(INT, gpus, NULL, "devices that work together on a point") \
@@ -145,7 +145,15 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(INT, recommended_batch, NULL, "smallest batch within 2% of the best in budget; 0 if none") \
     F(INT, budget_verified, NULL, "1 if its p99 passed the binomial test against a budget") \
     F(INT, max_batch, NULL, "largest batch that ran; 0 if none") \
-    F(INT, check_key, NULL, "hash of what the output check last judged, and of its verdicts")
+    F(INT, check_key, NULL, "hash of what the output check last judged, and of its verdicts") \
+    F(TEXT, converted_file, NULL, "the ONNX file that batchsweep made from the model, and measured") \
+    F(TEXT, own_dtype, NULL, "the model's precision before any cast; empty stands for fp32") \
+    F(INT, source_only, NULL, "1 if it is only the reference for converted curves") \
+    F(TEXT, group, NULL, "the name of the row that it shares with other models") \
+    F(TEXT, group_source, NULL, "hash of the files and settings of that group's source model") \
+    F(INT, member_order, NULL, "orders the models of its group; 0 for the source") \
+    F(INT, options_order, NULL, "the place of its options among those of `vary`, from 0") \
+    F(REAL, inputs_digest, NULL, "in a group, a number that is alike for like inputs")
 
 /* What is derived from a point's samples, so that they need not be read again: see samples.h. */
 #define POINT_SUMMARY_FIELDS(F) \
@@ -289,6 +297,11 @@ static inline bool point_ran(const struct point *point) {
 /* Whether it is unfinished, and the last run that asked for it could not work on it. */
 static inline bool curve_is_stranded(const struct curve *curve) {
     return curve->status == CURVE_PARTIAL && *curve->stop_reason;
+}
+
+/* The name of its row in a report. */
+static inline const char *curve_row_name(const struct curve *curve) {
+    return *curve->group ? curve->group : curve->model;
 }
 
 /* Sets the versions that the curve's probe reported, and recomputes its fingerprint. */

@@ -3,16 +3,26 @@
 #include "common/util/memory.h"
 
 const struct variant_axis_info variant_axes[] = {
-    [VARIANT_DTYPE] = {"dtype", "", .competes = true},
-    [VARIANT_DIMS] = {"dims", "", .changes_outputs = true},
-    [VARIANT_PARALLEL] = {"parallel", "-parallel", .competes = true, .implied = "data"},
+    [VARIANT_DTYPE] = {"dtype", "dtype", "", .competes = true},
+    [VARIANT_DIMS] = {"dims", "dims", "", .changes_outputs = true},
+    [VARIANT_PARALLEL] = {"parallel", "parallel", "-parallel", .competes = true, .implied = "data"},
+    [VARIANT_MODE] = {"mode", "mode", "", .changes_outputs = true, .appended = true},
+    [VARIANT_OPTIONS] = {"options", "vary", "", .competes = true, .appended = true},
 };
 
 void variant_add(struct variant *variant, enum variant_axis axis, const char *name,
                  const cJSON *value) {
-    if (cJSON_IsString(value) || cJSON_IsNumber(value))
-        vec_push(variant,
-                 (struct variant_value){axis, name, value->valuestring, value->valuedouble});
+    bool is_option = name && axis == VARIANT_OPTIONS;
+    if (is_option || cJSON_IsString(value) || cJSON_IsNumber(value))
+        vec_push(variant, (struct variant_value){axis, name, value->valuestring, value});
+}
+
+void variant_drop(struct variant *variant, enum variant_axis axis) {
+    size_t kept = 0;
+    for (size_t i = 0; i < variant->count; i++)
+        if (variant->at[i].axis != axis)
+            variant->at[kept++] = variant->at[i];
+    variant->count = kept;
 }
 
 void variant_free(struct variant *variant) {
@@ -37,7 +47,8 @@ char *variant_print(const struct variant *variant) {
         const struct variant_value *value = &variant->at[i];
         const char *key = variant_axes[value->axis].name;
         json_set(value->name ? json_section(object, key) : object, value->name ? value->name : key,
-                 value->word ? cJSON_CreateString(value->word) : cJSON_CreateNumber(value->number));
+                 value->word ? cJSON_CreateString(value->word)
+                             : cJSON_Duplicate(value->json, true));
     }
     char *json = json_print_sorted(object);
     cJSON_Delete(object);
@@ -49,11 +60,11 @@ static void add_value(struct text *text, const struct variant_value *value, cons
         text_add(text, " ");
     if (value->name)
         text_addf(text, "%s=", value->name);
-    if (value->word)
-        text_add(text, value->word);
-    else
-        text_addf(text, "%.15g", value->number);
-    text_add(text, suffix);
+    char *shown = value->word                   ? text_copy(value->word)
+                  : cJSON_IsNumber(value->json) ? text_format("%.15g", value->json->valuedouble)
+                                                : json_print(value->json);
+    text_addf(text, "%s%s", shown, suffix);
+    free(shown);
 }
 
 char *variant_cell(const struct variant *variant, enum variant_axis axis) {

@@ -11,15 +11,19 @@ enum variant_axis {
     VARIANT_DTYPE,
     VARIANT_DIMS,
     VARIANT_PARALLEL,
+    VARIANT_MODE,
+    VARIANT_OPTIONS,
     VARIANT_AXIS_COUNT
 };
 
 struct variant_axis_info {
-    const char *name;     /* its key in a spec and in JSON, and its column in tables and filters */
+    const char *name;     /* its key in JSON, and its column in tables and filters */
+    const char *key;      /* the spec's key that lists its values */
     const char *suffix;   /* follows its value in a label, as in "tensor-parallel" */
     bool competes;        /* its values compete for one recommendation; else each gets a row */
     bool changes_outputs; /* the output check must not compare curves that differ in it */
     const char *implied;  /* the value that has the same fingerprint as none; may be NULL */
+    bool appended;        /* in CSV it comes last, since scripts may count the earlier columns */
 };
 
 extern const struct variant_axis_info variant_axes[VARIANT_AXIS_COUNT];
@@ -27,9 +31,9 @@ extern const struct variant_axis_info variant_axes[VARIANT_AXIS_COUNT];
 /* An axis has one value without a name, as `dtype` does, or several named ones, as `dims` does. */
 struct variant_value {
     enum variant_axis axis;
-    const char *name; /* or NULL */
-    const char *word; /* NULL if the value is a number */
-    double number;
+    const char *name;  /* or NULL */
+    const char *word;  /* NULL unless the value is text */
+    const cJSON *json; /* may be NULL if there is a word */
 };
 
 /* Start from {0}. Its texts are borrowed, or point into `parsed`. */
@@ -39,9 +43,11 @@ struct variant {
     cJSON *parsed;
 };
 
-/* Appends a JSON string or number, and ignores any other value. `name` may be NULL. */
+/* Appends a JSON value. Except for an option, any but a string or a number is ignored. */
 void variant_add(struct variant *variant, enum variant_axis axis, const char *name,
                  const cJSON *value);
+/* Removes all the values of an axis. */
+void variant_drop(struct variant *variant, enum variant_axis axis);
 void variant_free(struct variant *variant);
 
 /* From and to the stored form, a JSON object with sorted keys. Parsing skips what it does not know.

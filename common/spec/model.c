@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "common/spec/keys.h"
-#include "common/util/map.h"
+#include "common/spec/variants.h"
 #include "common/util/sort.h"
 
 /* A list setting's distinct values, ascending. */
@@ -35,6 +35,15 @@ static bool read_batch_sizes(struct spec_model *model) {
 }
 
 static void read_strategies(struct spec_model *model, const struct spec_strategies *strategies) {
+    /* Whoever trains wants the largest batch that fits, and steps are long. */
+    if (model->trains && !json_get(model->entry, "search") &&
+        !json_get(model->entry, "batch_sizes")) {
+        json_set(model->entry, "search", cJSON_Parse("{\"strategy\":\"till_oom\"}"));
+        if (!json_get(model->entry, "measure"))
+            json_set(
+                model->entry, "measure",
+                cJSON_Parse("{\"strategy\":\"num_steps\",\"num_steps\":5,\"warmup_samples\":2}"));
+    }
     model->search = shape_read_strategy(strategies->searches, json_get(model->entry, "search"));
     /* One call is enough to show whether a size fits in memory. */
     if (text_equal(model->search.schema->name, "till_oom") && !json_get(model->entry, "measure"))
@@ -95,13 +104,29 @@ static bool read_baseline(struct spec_model *model, const cJSON *written, struct
                           fault);
 }
 
+/* A model in Python has its frameworks first. A `python` model is exported only if its own list
+ * says so, since a top-level list may be meant for the spec's ONNX files. */
+static struct strings fitting_backends(const struct spec_model *model, bool has_own_list) {
+    struct strings names = {0};
+    const struct backend *backend;
+    for (int onnx = 0; onnx <= 1; onnx++)
+        for (size_t i = 0; (backend = backend_at(i)); i++) {
+            bool fits = backend_fits(backend, model->kind) ||
+                        (onnx && has_own_list && model_kinds[model->kind].in_python);
+            if (backend_is_onnx(backend) == onnx && fits &&
+                (!model->trains || backend_is_torch(backend)))
+                strings_add(&names, backend->name);
+        }
+    return names;
+}
+
 /* A model's own list of backends must fit it. From a top-level list it takes those that do. */
 static bool read_backends(struct spec_model *model, cJSON *written, struct fault *fault) {
     const struct model_kind_info *kind = &model_kinds[model->kind];
     cJSON *own = json_get(written, "backends");
     if (!kind->own_probe && !keys_normalize_backends(own, fault))
         return false;
-    struct strings fitting = backend_names(1U << model->kind);
+    struct strings fitting = fitting_backends(model, own != NULL);
     const cJSON *name, *names = own || kind->own_probe ? own : json_get(model->entry, "backends");
     bool ok = true;
     cJSON_ArrayForEach (name, names) {
@@ -109,8 +134,10 @@ static bool read_backends(struct spec_model *model, cJSON *written, struct fault
         if (fits && !strings_has(&model->backends, name->valuestring))
             strings_add(&model->backends, name->valuestring);
         else if (!fits && own && ok)
-            ok = refuse_backend(name, "backends", "does not run this kind of model", &fitting,
-                                fault);
+            ok = refuse_backend(name, "backends",
+                                model->trains ? "cannot train this model"
+                                              : "does not run this kind of model",
+                                &fitting, fault);
     }
     model->backends_named = kind->own_probe || model->backends.count;
     if (kind->own_probe)
@@ -118,104 +145,17 @@ static bool read_backends(struct spec_model *model, cJSON *written, struct fault
     if (!model->backends.count)
         strings_add_all(&model->backends, &fitting);
     strings_free(&fitting);
+    for (size_t i = 0; kind->in_python && i < model->backends.count; i++)
+        model->exported |= backend_is_onnx(backend_find(model->backends.at[i]));
     if (json_get(model->entry, "backends"))
         json_set(model->entry, "backends", json_from_strings(&model->backends));
     return ok && read_baseline(model, written, fault);
 }
 
-/* The values that a spec lists for one axis, or for one name within an axis such as `dims`. */
-struct value_list {
-    enum variant_axis axis;
-    const char *name;
-    const cJSON *values;
-};
-
-struct expansion {
-    VEC(struct value_list) lists;
-    struct variant chosen; /* a value from each of the first lists */
-    struct map seen;
-};
-
-static void find_lists(const cJSON *entry, bool competing, struct expansion *expansion) {
-    for (enum variant_axis axis = 0; axis < VARIANT_AXIS_COUNT; axis++) {
-        const cJSON *named, *setting = json_get(entry, variant_axes[axis].name);
-        if (variant_axes[axis].competes != competing)
-            continue;
-        if (cJSON_IsArray(setting))
-            vec_push(&expansion->lists, (struct value_list){axis, NULL, setting});
-        else
-            cJSON_ArrayForEach (named, setting)
-                vec_push(&expansion->lists, (struct value_list){axis, named->string, named});
-    }
-}
-
-/* Adds each new combination of one value from list `index` and from every list after it. */
-static void expand(struct expansion *expansion, size_t index, struct strings *variants) {
-    if (index == expansion->lists.count) {
-        char *json = variant_print(&expansion->chosen);
-        if (!map_get(&expansion->seen, json))
-            strings_add(variants, json);
-        map_put(&expansion->seen, json, variants);
-        free(json);
-        return;
-    }
-    const struct value_list *list = &expansion->lists.at[index];
-    for (const cJSON *value = list->values->child; value; value = value->next) {
-        variant_add(&expansion->chosen, list->axis, list->name, value);
-        expand(expansion, index + 1, variants);
-        expansion->chosen.count--;
-    }
-}
-
-static bool check_parallel(const struct spec_model *model, struct fault *fault) {
-    const cJSON *value, *values = json_get(model->entry, "parallel");
-    cJSON_ArrayForEach (value, values)
-        if (text_equal(value->valuestring, "tensor") && !model_kinds[model->kind].tensor_parallel)
-            return fault_at(fault, value, "parallel: %s models cannot be \"tensor\"; use \"data\"",
-                            model_kinds[model->kind].name);
-    return true;
-}
-
-/* Runs before any variant is made, so that a huge spec is refused at no cost. */
-static bool check_size(const cJSON *entry, const struct expansion *expansion,
-                       double *expanded_bytes, struct fault *fault) {
-    double count = 1;
-    for (size_t i = 0; i < expansion->lists.count; i++)
-        count *= cJSON_GetArraySize(expansion->lists.at[i].values);
-    if (count > SPEC_MAX_VARIANTS)
-        return fault_at(fault, entry,
-                        "its lists of values give %.0f variants, and the limit is %d; shorten them",
-                        count, SPEC_MAX_VARIANTS);
-    char *printed = json_print(entry);
-    *expanded_bytes += count * (double)strlen(printed);
-    free(printed);
-    return *expanded_bytes <= SPEC_MAX_EXPANDED_BYTES ||
-           fault_at(fault, entry,
-                    "with every default and variant written out, the spec passes the limit of %d "
-                    "MiB here; split it",
-                    SPEC_MAX_EXPANDED_BYTES >> 20);
-}
-
-static bool read_variants(struct spec_model *model, double *expanded_bytes, struct fault *fault) {
-    struct expansion expansion = {0};
-    const char *dtype = model_kinds[model->kind].dtype;
-    if (dtype && !json_get(model->entry, "dtype"))
-        vec_push(&expansion.chosen, (struct variant_value){VARIANT_DTYPE, .word = dtype});
-    /* The competing axes change fastest, so that the variants of one report row are adjacent. */
-    find_lists(model->entry, false, &expansion);
-    find_lists(model->entry, true, &expansion);
-    bool ok = check_size(model->entry, &expansion, expanded_bytes, fault);
-    if (ok)
-        expand(&expansion, 0, &model->variants);
-    map_free(&expansion.seen);
-    variant_free(&expansion.chosen);
-    free(expansion.lists.at);
-    return ok;
-}
-
 bool model_read(struct spec_model *model, cJSON *written, const struct spec_strategies *strategies,
                 double *expanded_bytes, struct fault *fault) {
     add_kind_defaults(model);
+    model->trains = text_equal(json_text(model->entry, "mode", ""), "train");
     read_strategies(model, strategies);
     read_plain_settings(model);
     return check_interpreter(model, fault) && read_backends(model, written, fault) &&
@@ -223,7 +163,7 @@ bool model_read(struct spec_model *model, cJSON *written, const struct spec_stra
             fault_at(fault, json_get(model->entry, "batch_sizes"),
                      "batch_sizes: all are above max_batch_size, %lld; raise that",
                      (long long)model->max_batch_size)) &&
-           check_parallel(model, fault) && read_variants(model, expanded_bytes, fault);
+           variants_read(model, written, expanded_bytes, fault);
 }
 
 struct spec_model model_of_stored_entry(const char *settings, strategy_list *searches) {
@@ -256,6 +196,9 @@ void model_free(struct spec_model *model) {
     strings_free(&model->files);
     strings_free(&model->named_inputs);
     strings_free(&model->doubtful_files);
+    strings_free(&model->input_names);
+    free(model->unavailable);
+    free(model->curves.at);
     free(model->identity);
     free(model->gpus.at);
     free(model->batch_sizes.at);
@@ -263,7 +206,16 @@ void model_free(struct spec_model *model) {
 
 cJSON *spec_probe_entry(const struct spec_model *model, const char *variant) {
     cJSON *entry = cJSON_Duplicate(model->entry, true), *values = cJSON_Parse(variant);
+    const struct variant_axis_info *axis = &variant_axes[VARIANT_OPTIONS];
+    cJSON *varied = cJSON_DetachItemFromObjectCaseSensitive(values, axis->name);
+    cJSON_DeleteItemFromObjectCaseSensitive(entry, axis->key);
+    if (!json_get(values, "dtype")) /* a source in its own precision */
+        cJSON_DeleteItemFromObjectCaseSensitive(entry, "dtype");
     keys_set_all(entry, values, true);
+    if (varied) {
+        keys_set_all(json_section(entry, axis->name), varied, true);
+        json_set(entry, axis->key, varied);
+    }
     cJSON_Delete(values);
     return entry;
 }
@@ -275,8 +227,8 @@ bool spec_has_own_runtime(const struct spec_model *model, const char *backend) {
 
 bool spec_is_opaque(const struct spec_model *model) {
     const char *function = json_text(model->entry, "python", NULL);
-    return model_kinds[model->kind].own_probe || model->launcher.count || model->python ||
-           (function && !strstr(function, ".py:"));
+    return model_kinds[model->kind].own_probe || model->kind == MODEL_HUB ||
+           model->launcher.count || model->python || (function && !strstr(function, ".py:"));
 }
 
 bool spec_runs_on(const struct spec_model *model, const char *device_class) {

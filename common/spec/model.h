@@ -9,15 +9,25 @@
 
 struct fault;
 
+/* A variant and a backend that the model is measured with. The texts belong to the model. */
+struct spec_curve {
+    const char *variant, *backend;
+    int64_t backend_order, options_order;
+    size_t slot;      /* the same for curves that differ only in backend and options */
+    bool converted;   /* it runs a file that batchsweep makes from the model */
+    bool source_only; /* not asked for, but the converted ones are compared with it */
+};
+
 struct spec_model {
     const char *name;
     enum model_kind kind;
-    cJSON *entry;             /* normalized, with the top-level defaults; lists are not expanded */
-    struct strings variants;  /* as variant_print gives them; at least one, perhaps {} */
-    struct strings backends;  /* those named, else every built-in one that fits the kind */
-    bool backends_named;      /* if so, one that cannot run fails instead of being left out */
-    VEC(int64_t) gpus;        /* ascending */
-    VEC(int64_t) batch_sizes; /* ascending and distinct; empty if not given */
+    cJSON *entry;            /* normalized, with the top-level defaults; lists are not expanded */
+    struct strings variants; /* as variant_print gives them: those of `curves` */
+    struct strings backends; /* those named, else every built-in one that fits the kind */
+    bool backends_named;     /* if so, one that cannot run fails instead of being left out */
+    VEC(struct spec_curve) curves; /* by slot; those that are source_only come last */
+    VEC(int64_t) gpus;             /* ascending */
+    VEC(int64_t) batch_sizes;      /* ascending and distinct; empty if not given */
     int64_t max_batch_size;
     struct strategy_choice measure, search;
     double latency_budget_ms; /* NAN for none */
@@ -31,6 +41,14 @@ struct spec_model {
     struct strings files;   /* the files that it is made of; absolute, an ONNX file first */
     struct strings named_inputs, doubtful_files; /* more of a command's: see file_use.h */
     char *identity; /* the settings that all its variants share, as text to hash */
+    bool trains;
+    bool exported;              /* it is built in Python, and has an ONNX backend */
+    bool convertible;           /* it is an fp32 .onnx file */
+    struct strings input_names; /* an ONNX file's */
+    char *unavailable;          /* why a hub model could not be fetched; else NULL */
+    const char *group;          /* NULL if it is in none; see groups.h for the next two */
+    size_t group_source;        /* the index of the group's source among the spec's models */
+    int64_t member_order;
 };
 
 struct spec_models {
@@ -58,8 +76,14 @@ cJSON *spec_probe_entry(const struct spec_model *model, const char *variant);
  * another interpreter. If so, what is installed on the host does not matter. */
 bool spec_has_own_runtime(const struct spec_model *model, const char *backend);
 
+/* Whether a backend that answers `unsupported` is left out, instead of failing. Each runtime of an
+ * exported model has other precisions, so there this holds for named backends too. */
+static inline bool spec_may_leave_out(const struct spec_model *model) {
+    return !model->backends_named || model->exported;
+}
+
 /* Whether the model must be loaded to learn its versions. That is so if it has its own probe,
- * launcher or interpreter, and for a Python model that is named by its module. */
+ * launcher or interpreter, for a Python model that is named by its module, and for a hub model. */
 bool spec_is_opaque(const struct spec_model *model);
 
 /* Whether the model's `device_classes` allow this class. */

@@ -30,6 +30,12 @@ static char *full_path(const struct spec_model *model) {
         bool is_file = colon - text > 3 && text_starts_with(colon - 3, ".py");
         return text_format("%.*s/%s", (int)(colon - text) - (is_file ? 3 : 0), text, colon + 1);
     }
+    if (model->kind == MODEL_HUB) { /* its dots are part of its name, and a last slash is not */
+        size_t length = strlen(text);
+        while (length > 1 && text[length - 1] == '/')
+            length--;
+        return text_format("%.*s", (int)length, text);
+    }
     bool has_suffix = dot && dot > (slash ? slash + 1 : text);
     return has_suffix ? text_format("%.*s", (int)(dot - text), text) : text_copy(text);
 }

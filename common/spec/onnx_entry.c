@@ -47,6 +47,18 @@ static void identify_batch_axes(const struct onnx_plan *inferred, cJSON *identit
     cJSON_Delete(entry);
 }
 
+void onnx_entry_keep_dims(cJSON *entry, const cJSON *axes, const cJSON *written, const cJSON *flags,
+                          cJSON *passed_by) {
+    struct map known = {0};
+    cJSON *axis;
+    cJSON_ArrayForEach (axis, axes) {
+        map_put(&known, axis->string, axis);
+        add_choice(passed_by, "dims", axis->string);
+    }
+    pass_by(entry, "dims", &known, written, flags, passed_by);
+    map_free(&known);
+}
+
 void onnx_entry_adapt(struct spec_model *model, const char *folder, const cJSON *written,
                       const cJSON *flags, cJSON *passed_by, cJSON *identity) {
     char *path = path_join(folder, json_text(model->entry, "onnx", ""));
@@ -59,8 +71,12 @@ void onnx_entry_adapt(struct spec_model *model, const char *folder, const cJSON 
         for (size_t i = 0; i < plan.axes.count; i++)
             if (plan.axes.at[i]->is_other)
                 add_choice(passed_by, "dims", plan.axes.at[i]->name);
-        for (size_t i = 0; i < file.inputs.count; i++)
+        for (size_t i = 0; i < file.inputs.count; i++) {
             add_choice(passed_by, "constants", file.inputs.at[i].name);
+            strings_add(&model->input_names, file.inputs.at[i].name);
+        }
+        model->convertible =
+            text_equal(onnx_file_dtype(&file), "fp32") && !text_matches("*.ort", path);
         if (!json_get(model->entry, "batch_dim"))
             identify_batch_axes(&plan, identity);
     }

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "common/spec/limits.h"
+#include "common/util/file.h"
 #include "common/util/log.h"
 
 static bool is_model_file(const char *name) {
@@ -25,6 +26,10 @@ enum operand_kind operand_kind(const char *word) {
     bool exists = stat(word, &info) == 0;
     if (exists && S_ISDIR(info.st_mode))
         return OPERAND_FOLDER;
+    /* hf:NAME may also be a function of the user's own module hf. */
+    if (!exists && text_starts_with(word, OPERAND_HUB_PREFIX) &&
+        (strchr(word, '/') || !(file_exists("hf.py") || file_exists("hf/__init__.py"))))
+        return OPERAND_HUB;
     if (is_model_file(word))
         return OPERAND_FILE;
     const char *colon = exists ? NULL : strrchr(word, ':');

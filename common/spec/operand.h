@@ -1,5 +1,5 @@
-/* What a word of the command line names when there is no spec: a model file, a folder of them, or
- * a Python function. */
+/* What a word of the command line names when there is no spec: a model file, a folder of them,
+ * a Python function or a hub model. */
 #ifndef BATCHSWEEP_SPEC_OPERAND_H
 #define BATCHSWEEP_SPEC_OPERAND_H
 
@@ -11,7 +11,10 @@ enum operand_kind {
     OPERAND_FOLDER,
     OPERAND_FUNCTION, /* file.py:function */
     OPERAND_IMPORT,   /* package.module:function, which is not a path */
+    OPERAND_HUB,      /* OPERAND_HUB_PREFIX, then ORG/NAME or a folder */
 };
+
+#define OPERAND_HUB_PREFIX "hf:"
 
 enum operand_kind operand_kind(const char *word);
 

@@ -217,6 +217,8 @@ static bool read_kind(struct spec_model *model, cJSON *identity, const struct so
     if (model->kind == MODEL_PYTHON)
         return read_function(model, key, identity, sources) &&
                read_function(model, "unpack", identity, sources);
+    if (model->kind == MODEL_HUB) /* see hub_entry.h */
+        return true;
     if (model->kind == MODEL_COMMAND)
         return read_command(model, identity, sources);
     json_set(identity, key, cJSON_Duplicate(value, true));

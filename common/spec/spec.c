@@ -4,11 +4,14 @@
 
 #include "common/spec/canary.h"
 #include "common/spec/document.h"
+#include "common/spec/groups.h"
+#include "common/spec/hub_entry.h"
 #include "common/spec/keys.h"
 #include "common/spec/names.h"
 #include "common/spec/onnx_entry.h"
 #include "common/spec/operand.h"
 #include "common/spec/sources.h"
+#include "common/spec/variants.h"
 #include "common/util/file.h"
 
 enum role {
@@ -34,7 +37,7 @@ static struct sources sources_of(struct reader *reader) {
 static bool any_backend_fits(const cJSON *names, enum model_kind kind) {
     const cJSON *name;
     cJSON_ArrayForEach (name, names)
-        if (backend_fits(backend_find(name->valuestring), kind))
+        if (backend_find(name->valuestring) && backend_fits(backend_find(name->valuestring), kind))
             return true;
     return false;
 }
@@ -88,17 +91,47 @@ static void override_top(cJSON *top, const cJSON *settings) {
     }
 }
 
+/* Whether the ONNX backends of --backends apply to this `python` model. They do if it is exported
+ * anyway, or if the command line names no other model that they could be meant for. */
+static bool exports_by_flag(cJSON *written, const cJSON *names, const struct reader *reader) {
+    cJSON *own = json_get(written, "backends");
+    const cJSON *other;
+    if (!any_backend_fits(names, MODEL_ONNX))
+        return false;
+    if (reader->source->name)
+        return keys_normalize_backends(own, &(struct fault){&(struct error){0}, 0}) &&
+               any_backend_fits(own, MODEL_ONNX);
+    cJSON_ArrayForEach (other, json_get(reader->spec->json, "models"))
+        if (json_get(other, model_kinds[MODEL_ONNX].name))
+            return false;
+    return true;
+}
+
+/* A model's own list must fit it, so it gets those of the names that do. */
+static void set_own_backends(cJSON *written, const cJSON *names) {
+    const cJSON *name;
+    cJSON_ArrayForEach (name, names) {
+        const struct backend *backend = backend_find(name->valuestring);
+        if (backend_fits(backend, MODEL_PYTHON) || backend_is_onnx(backend))
+            json_append(written, "backends", cJSON_CreateString(backend->name));
+    }
+}
+
 /* The command line's settings are now top-level defaults. Removes the keys that would hide them. */
-static void override_entry(cJSON *written, enum model_kind kind, const cJSON *settings) {
-    const cJSON *setting;
+static void override_entry(cJSON *written, enum model_kind kind, const struct reader *reader) {
+    const cJSON *setting, *settings = reader->source->settings;
+    bool exports =
+        kind == MODEL_PYTHON && exports_by_flag(written, json_get(settings, "backends"), reader);
     cJSON_ArrayForEach (setting, settings) {
         const char *key = setting->string;
         if (merges(setting) && json_get(written, key)) {
             keys_set_all(json_get(written, key), setting, true);
         } else if (!text_equal(key, "backends")) {
             cJSON_DeleteItemFromObjectCaseSensitive(written, key);
-        } else if (any_backend_fits(setting, kind)) {
+        } else if (exports || any_backend_fits(setting, kind)) {
             cJSON_DeleteItemFromObjectCaseSensitive(written, key);
+            if (exports)
+                set_own_backends(written, setting);
             /* Drop the model's baseline if the new list of backends lacks it. */
             const char *baseline = json_text(written, "baseline", "");
             const cJSON *name = setting->child;
@@ -130,7 +163,7 @@ static cJSON *with_defaults(cJSON *written, enum model_kind kind, enum role role
 }
 
 static bool check_totals(const struct spec_model *model, struct reader *reader) {
-    double curves = (double)(model->variants.count * model->backends.count * model->gpus.count);
+    double curves = (double)(model->curves.count * model->gpus.count);
     reader->curves += curves;
     reader->points += curves * (double)model->batch_sizes.count;
     for (size_t i = 0; i < model->files.count; i++)
@@ -147,6 +180,23 @@ static bool check_totals(const struct spec_model *model, struct reader *reader) 
                     "list fewer batch_sizes");
 }
 
+static bool fetch(struct spec_model *model, const cJSON *written, cJSON *identity,
+                  struct reader *reader) {
+    const struct spec_source *source = reader->source;
+    struct error error = {0};
+    if (source->fetching == SPEC_FETCH_NOTHING)
+        return true;
+    cJSON *axes = hub_entry_fetch(model, reader->spec->folder, identity, &error);
+    if (axes)
+        onnx_entry_keep_dims(model->entry, axes, written, source->settings, reader->passed_by);
+    else
+        model->unavailable = text_copy(error.message);
+    cJSON_Delete(axes);
+    bool is_only_model = cJSON_GetArraySize(json_get(reader->spec->json, "models")) == 1;
+    return !model->unavailable || (source->fetching == SPEC_FETCH_ANY && !is_only_model) ||
+           fault_at(&reader->fault, json_get(written, "hub"), "%s", error.message);
+}
+
 static bool add_model(struct spec_models *list, cJSON *written, enum model_kind kind, cJSON *entry,
                       struct reader *reader) {
     vec_push(list, (struct spec_model){.kind = kind, .entry = entry});
@@ -156,7 +206,8 @@ static bool add_model(struct spec_models *list, cJSON *written, enum model_kind 
     if (kind == MODEL_ONNX)
         onnx_entry_adapt(model, sources.folder, written, reader->source->settings,
                          reader->passed_by, identity);
-    bool ok = model_read(model, written, &reader->source->strategies, &reader->expanded_bytes,
+    bool ok = (kind != MODEL_HUB || fetch(model, written, identity, reader)) &&
+              model_read(model, written, &reader->source->strategies, &reader->expanded_bytes,
                          &reader->fault) &&
               sources_read(&sources, model, identity) && check_totals(model, reader);
     if (ok)
@@ -201,7 +252,7 @@ static bool read_entry(cJSON *written, enum role role, struct reader *reader) {
         !check_keys_apply(written, kind, &reader->fault))
         return false;
     if (role == ROLE_MODEL) {
-        override_entry(written, kind, reader->source->settings);
+        override_entry(written, kind, reader);
         if (model_kinds[kind].is_file)
             return add_model_per_file(written, kind, reader);
         return add_model(&spec->models, written, kind,
@@ -258,11 +309,32 @@ static bool check_baseline(struct reader *reader) {
 static bool check_named_backends_fit(struct reader *reader) {
     const cJSON *names = json_get(reader->source->settings, "backends");
     for (size_t i = 0; names && i < reader->spec->models.count; i++)
-        if (any_backend_fits(names, reader->spec->models.at[i].kind))
+        if (any_backend_fits(names, reader->spec->models.at[i].kind) ||
+            (reader->spec->models.at[i].exported && any_backend_fits(names, MODEL_ONNX)))
             return true;
     return !names || fault_on_line(&reader->fault, 0,
                                    "--backends names none that runs these models; `batchsweep "
                                    "backends` lists what each runs");
+}
+
+/* A top-level `vary` or a flag must be of use to some model. */
+static bool check_shared_settings(struct reader *reader) {
+    const struct spec_models *models = &reader->spec->models;
+    unsigned kinds = 0;
+    bool takes_options = false;
+    for (size_t i = 0; i < models->count; i++) {
+        kinds |= 1U << models->at[i].kind;
+        takes_options |= model_kinds[models->at[i].kind].takes_options;
+    }
+    const cJSON *setting;
+    cJSON_ArrayForEach (setting, reader->source->settings) {
+        unsigned fitting = shape_find_key(&keys_of_spec, setting->string)->models;
+        if (fitting && !(fitting & kinds))
+            return fault_on_line(&reader->fault, 0, "--%s has no meaning for these models",
+                                 setting->string);
+    }
+    return takes_options ||
+           variants_check_options(json_get(reader->spec->json, "vary"), &reader->fault);
 }
 
 static bool read_document(struct reader *reader) {
@@ -273,7 +345,8 @@ static bool read_document(struct reader *reader) {
     return keys_normalize_backends(json_get(top, "backends"), &reader->fault) &&
            read_models(reader) &&
            onnx_entry_check_names(&reader->spec->models, reader->passed_by, &reader->fault) &&
-           check_baseline(reader) && check_named_backends_fit(reader) && read_canary(reader);
+           check_baseline(reader) && check_named_backends_fit(reader) &&
+           check_shared_settings(reader) && read_canary(reader);
 }
 
 static struct reader reader_start(const struct spec_source *source, struct spec *spec,
@@ -286,8 +359,10 @@ static struct reader reader_start(const struct spec_source *source, struct spec 
 
 static bool reader_finish(struct reader *reader, bool ok) {
     cJSON_Delete(reader->passed_by);
-    if (ok && names_assign(&reader->spec->models, &reader->spec->canaries, &reader->fault))
+    if (ok && names_assign(&reader->spec->models, &reader->spec->canaries, &reader->fault)) {
+        groups_link(&reader->spec->models);
         return true;
+    }
     const char *name = reader->source->name;
     if (name && reader->fault.line)
         return error_wrap(reader->fault.error, "%s:%d", name, reader->fault.line);
@@ -309,9 +384,13 @@ bool spec_from_operands(const struct strings *operands, const struct spec_source
     for (size_t i = 0; i < operands->count; i++) {
         enum operand_kind kind = operand_kind(operands->at[i]);
         bool is_python = kind == OPERAND_FUNCTION || kind == OPERAND_IMPORT;
+        bool is_hub = kind == OPERAND_HUB;
         cJSON_AddStringToObject(json_append_object(models),
-                                model_kinds[is_python ? MODEL_PYTHON : MODEL_ONNX].name,
-                                operands->at[i]);
+                                model_kinds[is_hub      ? MODEL_HUB
+                                            : is_python ? MODEL_PYTHON
+                                                        : MODEL_ONNX]
+                                    .name,
+                                operands->at[i] + (is_hub ? strlen(OPERAND_HUB_PREFIX) : 0));
     }
     return reader_finish(&reader, read_document(&reader));
 }

@@ -18,12 +18,20 @@ struct spec {
     struct file_cache *file_cache;
 };
 
+/* What reading a spec does about its hub models. */
+enum spec_fetching {
+    SPEC_FETCH_NOTHING,
+    SPEC_FETCH_ALL, /* one that cannot be had is an error */
+    SPEC_FETCH_ANY, /* it is `unavailable`, unless it is the only model */
+};
+
 /* Where a spec comes from. The pointers are borrowed. */
 struct spec_source {
     const char *name;   /* the file, for messages; NULL for a spec made from a command line */
     const char *folder; /* its paths are relative to this */
     struct spec_strategies strategies;
     const cJSON *settings; /* from flags, or NULL. They override the spec's, but `dims` merge. */
+    enum spec_fetching fetching;
 };
 
 /* Reads a spec's text. After this and the next two, free the spec whatever they return. */

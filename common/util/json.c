@@ -98,3 +98,9 @@ char *json_print_sorted(const cJSON *item) {
     cJSON_Delete(copy);
     return text;
 }
+
+cJSON *json_parse_last_line(const char *output) {
+    size_t length = strlen(output);
+    const char *end_of_previous = memrchr(output, '\n', length ? length - 1 : 0);
+    return cJSON_Parse(end_of_previous ? end_of_previous : output);
+}

@@ -31,6 +31,10 @@ cJSON *json_append_object(cJSON *array);
 void json_read_strings(const cJSON *array, struct strings *strings);
 cJSON *json_from_strings(const struct strings *strings);
 
+/* A child's answer, after whatever its libraries printed. The caller owns it; NULL if it is not
+ * JSON. */
+cJSON *json_parse_last_line(const char *output);
+
 /* One line of text, which the caller frees. The sorted form has every object's keys in order, so
  * that equal values give equal text. */
 char *json_print(const cJSON *item);

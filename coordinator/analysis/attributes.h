@@ -14,6 +14,7 @@ struct curve_attributes {
     char *shape;     /* a bmm's, as in "128x64x128" for m, k and n */
     const struct dtype *precision;
     struct hash computation; /* equal for curves that should give equal outputs */
+    bool is_plain;           /* it is the model as it is: not converted, cast or compiled */
     bool tolerance_off;      /* the spec has `"tolerance": false` */
     bool reduces;            /* an allreduce model */
     bool moves_bytes;        /* an allreduce or copy model */

@@ -14,7 +14,7 @@ static const struct batch_stats *chosen(const struct decision *decision) {
 
 static bool any_usable(const struct decision *decision) {
     for (size_t i = 0; i < decision->count; i++)
-        if (decision->curves[i].recommendation.best)
+        if (decision->curves[i].recommendation.best && !decision->curves[i].curve->source_only)
             return true;
     return false;
 }
@@ -98,7 +98,8 @@ static const struct rated_curve *limited_curve(const struct decision *decision) 
     if (!decision->winner || fault_of(decision->winner))
         return decision->winner;
     for (size_t i = 0; i < decision->count; i++)
-        if (fault_of(&decision->curves[i]) && was_leading(&decision->curves[i], decision->winner))
+        if (!decision->curves[i].curve->source_only && fault_of(&decision->curves[i]) &&
+            was_leading(&decision->curves[i], decision->winner))
             return &decision->curves[i];
     return NULL;
 }

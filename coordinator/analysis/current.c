@@ -41,8 +41,8 @@ void current_replaced(const struct results *results, struct curves *curves) {
 }
 
 /* A filter can name these columns, and each axis of a variant. */
-static const char *const own_columns[] = {"model", "variant", "backend", "device_class",
-                                          "gpus",  "device",  "status"};
+static const char *const own_columns[] = {"model",        "group", "variant", "backend",
+                                          "device_class", "gpus",  "device",  "status"};
 
 enum {
     COLUMN_COUNT = COUNT_OF(own_columns) + VARIANT_AXIS_COUNT
@@ -51,13 +51,9 @@ enum {
 static bool keeps(const struct filter *filter, const struct curve *curve) {
     struct curve_attributes attributes = attributes_of(curve);
     char *variant = variant_label(curve->variant), *gpus = text_format("%" PRId64, curve->gpus);
-    const char *row[COLUMN_COUNT] = {curve->model,
-                                     variant,
-                                     curve->backend,
-                                     curve->device_class,
-                                     gpus,
-                                     curve->device,
-                                     curve_status_names[curve->status]};
+    const char *row[COLUMN_COUNT] = {
+        curve->model,        curve->group, variant,       curve->backend,
+        curve->device_class, gpus,         curve->device, curve_status_names[curve->status]};
     memcpy(row + COUNT_OF(own_columns), attributes.axes, sizeof attributes.axes);
     bool kept = filter_keeps(filter, row);
     free(gpus);

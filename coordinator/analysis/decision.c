@@ -14,6 +14,7 @@ static struct rated_curve rated_curve_of(const struct curve *curve,
                                                                : options->latency_budget_ms,
         .per_device_hour = NAN,
         .speedup = NAN,
+        .speedup_over_source = NAN,
         .efficiency = NAN,
     };
     for (size_t i = 0; i < options->prices.count; i++)
@@ -71,11 +72,17 @@ static int by_report_order(const void *left, const void *right) {
     const struct rated_curve *a = left, *b = right;
     int order = by_decision(a, b);
     if (!order)
+        order = ORDER(a->curve->member_order, b->curve->member_order);
+    if (!order)
+        order = strcmp(a->curve->model, b->curve->model);
+    if (!order)
         order = ORDER(a->curve->backend_order, b->curve->backend_order);
     if (!order)
         order = strcmp(a->curve->backend, b->curve->backend);
     if (!order)
         order = ORDER(a->attributes.precision->rank, b->attributes.precision->rank);
+    if (!order)
+        order = ORDER(a->curve->options_order, b->curve->options_order);
     return order ? order : strcmp(a->curve->variant, b->curve->variant);
 }
 
@@ -94,9 +101,9 @@ static void put_in_order(struct decisions *decisions) {
     struct map models = {0}, rows = {0}, classes = {0};
     for (size_t i = 0; i < decisions->curves.count; i++) {
         const struct curve *curve = all[i].curve;
-        char *row_key = text_format("%s\x1f%s", curve->model, all[i].attributes.row_label);
+        char *row_key = text_format("%s\x1f%s", curve_row_name(curve), all[i].attributes.row_label);
         all[i].row_order = first_with(&rows, row_key, &all[i]) - all;
-        all[i].model_order = first_with(&models, text_copy(curve->model), &all[i]) - all;
+        all[i].model_order = first_with(&models, text_copy(curve_row_name(curve)), &all[i]) - all;
         if (first_with(&classes, text_copy(curve->device_class), &all[i]) == &all[i])
             strings_add(&decisions->classes, curve->device_class);
     }
@@ -119,7 +126,7 @@ static bool beats(const struct rated_curve *rated, const struct rated_curve *oth
 static void rank(struct decision *decision) {
     for (size_t i = 0; i < decision->count; i++) {
         const struct rated_curve *rated = &decision->curves[i];
-        if (!rated->recommendation.recommended)
+        if (!rated->recommendation.recommended || rated->curve->source_only)
             continue;
         if (beats(rated, decision->winner)) {
             decision->runner_up = decision->winner;
@@ -137,15 +144,16 @@ static const char *baseline_backend(const struct decision *decision, const char 
         const struct rated_curve *other = &decision->curves[i];
         enum baseline_priority priority = attributes_baseline_priority(other->curve, named);
         if ((other->recommendation.best || priority == BASELINE_NAMED) &&
+            !other->curve->source_only &&
             (!best || priority < attributes_baseline_priority(best, named)))
             best = other->curve;
     }
     return best ? best->backend : "";
 }
 
-/* Higher if the curves agree on more axes. An earlier axis outweighs all the later ones. */
+/* Higher if the curves agree on more: the model, then each axis. One outweighs all later ones. */
 static int likeness(const struct rated_curve *a, const struct rated_curve *b) {
-    int score = 0;
+    int score = text_equal(a->curve->model, b->curve->model);
     for (enum variant_axis axis = 0; axis < VARIANT_AXIS_COUNT; axis++)
         score = 2 * score + text_equal(a->attributes.axes[axis], b->attributes.axes[axis]);
     return score;
@@ -160,10 +168,37 @@ static const struct rated_curve *find_baseline(const struct decision *decision,
     for (size_t i = 0; i < decision->count; i++) {
         const struct rated_curve *other = &decision->curves[i];
         if (text_equal(other->curve->backend, backend) && other->recommendation.recommended &&
+            !other->curve->source_only &&
             (!baseline || likeness(other, rated) > likeness(baseline, rated)))
             baseline = other;
     }
     return baseline;
+}
+
+/* In a group it is the most precise model, and then the first. Of several plain curves, as with
+ * `vary`, the fastest counts, so that no speedup is overstated. */
+static bool is_better_source(const struct rated_curve *a, const struct rated_curve *b) {
+    int order = ORDER(a->attributes.precision->rank, b->attributes.precision->rank);
+    if (!order)
+        order = ORDER(a->curve->member_order, b->curve->member_order);
+    return order ? order < 0 : fmax(throughput_of(a), 0) > fmax(throughput_of(b), 0);
+}
+
+static void compare_with_source(struct decision *decision) {
+    struct rated_curve *end = decision->curves + decision->count;
+    const struct rated_curve *source = NULL;
+    for (const struct rated_curve *rated = decision->curves; rated < end; rated++)
+        if (rated->attributes.is_plain && (!source || is_better_source(rated, source)))
+            source = rated;
+    if (!source || !source->recommendation.best)
+        return;
+    decision->source = source;
+    /* A source that cannot meet the budget counts at its fastest. */
+    for (struct rated_curve *rated = decision->curves; rated < end; rated++)
+        rated->speedup_over_source =
+            rated->recommendation.recommended && source->recommendation.recommended
+                ? rated_curve_contest(rated, source).ratio
+                : throughput_of(rated) / source->recommendation.best->throughput;
 }
 
 /* Compares each gang with the same curve on one GPU, which sorts before it. On one GPU `parallel`
@@ -176,7 +211,8 @@ static void find_efficiencies(struct decisions *decisions) {
         if (!rated->recommendation.recommended || rated->attributes.moves_bytes)
             continue;
         struct text key = {0};
-        text_addf(&key, "%zu\x1f%s\x1f%s", rated->row_order, curve->backend, curve->device_class);
+        text_addf(&key, "%zu\x1f%s\x1f%s\x1f%s", rated->row_order, curve->model, curve->backend,
+                  curve->device_class);
         for (enum variant_axis axis = 0; axis < VARIANT_AXIS_COUNT; axis++)
             if (axis != VARIANT_PARALLEL)
                 text_addf(&key, "\x1f%s", rated->attributes.axes[axis]);
@@ -203,8 +239,9 @@ void decisions_make(struct curve *const *curves, size_t count,
             end++;
         struct decision decision = {.curves = &all[first], .count = end - first};
         rank(&decision);
+        compare_with_source(&decision);
         for (size_t i = first; i < end; i++) {
-            all[i].baseline = find_baseline(&decision, &all[i]);
+            all[i].baseline = all[i].curve->source_only ? NULL : find_baseline(&decision, &all[i]);
             if (all[i].baseline && all[i].recommendation.recommended)
                 all[i].speedup = rated_curve_contest(&all[i], all[i].baseline).ratio;
         }

@@ -1,6 +1,6 @@
-/* What to deploy. A decision is one row of a report: a model, its row_label, a GPU count and a
- * device class. It ranks the curves that differ only in backend and in the competing axes. The
- * curves are borrowed, and must outlive the decisions. */
+/* What to deploy. A decision is one row of a report: a model or group, its row_label, a GPU count
+ * and a device class. It ranks the curves that differ only in backend and in the competing axes.
+ * The curves are borrowed, and must outlive the decisions. */
 #ifndef BATCHSWEEP_ANALYSIS_DECISION_H
 #define BATCHSWEEP_ANALYSIS_DECISION_H
 
@@ -29,6 +29,7 @@ struct rated_curve {
     double latency_budget_ms, per_device_hour;
     const struct rated_curve *baseline; /* NULL if there is none with a recommendation */
     double speedup;                     /* over the baseline, each at its recommended batch */
+    double speedup_over_source;         /* the same, over the decision's source */
     double efficiency;                  /* its throughput over that of as many single GPUs */
     size_t model_order, row_order;      /* sort keys: where its model and row first appear */
 };
@@ -37,6 +38,7 @@ struct decision {
     struct rated_curve *curves; /* in the spec's order of backends */
     size_t count;
     const struct rated_curve *winner, *runner_up; /* NULL without a recommendation */
+    const struct rated_curve *source; /* the model as it is, on its plainest backend; may be NULL */
 };
 
 /* The first two lists are ordered by model, row_label, GPU count, class and device. */

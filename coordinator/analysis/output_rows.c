@@ -276,7 +276,10 @@ void rows_judge(const struct point *point, const struct rows_reference *own,
     const struct dtype *precision = own->attributes->precision,
                        *other = reference->attributes->precision;
     const char *dtype = reference->attributes->axes[VARIANT_DTYPE];
-    char *against = text_format("%s%s%s", reference->curve->backend, *dtype ? " " : "", dtype);
+    bool other_model = !text_equal(own->curve->model, reference->curve->model);
+    char *against =
+        text_format("%s%s%s%s%s", other_model ? reference->curve->model : "",
+                    other_model ? " / " : "", reference->curve->backend, *dtype ? " " : "", dtype);
     struct rows all = rows_read(&point->output_rows);
     for (size_t i = 0; i < all.outputs.count; i++) {
         struct row_comparison comparison = {.rows = &all.outputs.at[i],

@@ -14,6 +14,9 @@ enum {
     RULES_VERSION = 1 /* raise it when the same outputs may get another verdict */
 };
 
+/* Inputs that were rounded to 16 bits have digests within this of each other. */
+static const double DIGEST_ROUNDING = 0.02;
+
 static const char check_is_off[] = "`tolerance` is false";
 
 struct candidate {
@@ -34,11 +37,12 @@ struct group {
 /* How good a reference a candidate is for a curve. The first criterion that differs decides, and
  * the lower value wins. */
 struct score {
-    double criteria[8];
+    double criteria[11];
 };
 
-/* For rows, precision comes first, and then the backend that changes the model least. Probes that
- * give no rows keep the baseline backend, as they were promised. */
+/* For rows, the source comes before what was converted from it; then precision decides, and then
+ * the backend that changes the model least. Outside a group, probes that give no rows keep the
+ * baseline backend, as they were promised. */
 static struct score score_of(const struct candidate *candidate, const struct curve *curve,
                              bool for_rows) {
     const struct curve *other = candidate->curve;
@@ -49,11 +53,14 @@ static struct score score_of(const struct candidate *candidate, const struct cur
     bool other_class = !text_equal(other->device_class, curve->device_class);
     bool by_order = priority == BASELINE_BY_ORDER;
     return (struct score){{
-        for_rows ? candidate->attributes.precision->rank : 0,
+        *other->converted_file != '\0',
+        for_rows || *other->group ? candidate->attributes.precision->rank : 0,
+        (double)other->member_order,
         priority,
         by_order && other_class, /* each class has its own first backend */
         by_order ? (double)(backend ? backend - backend_at(0) : other->backend_order) : 0,
         candidate->attributes.precision->rank,
+        (double)other->options_order,
         (double)other->gpus,
         other_class,
         -fmax(other->planned, 0),
@@ -114,8 +121,10 @@ static void apply(struct verdict *verdict, struct point *point) {
     free(verdict->unchecked.data);
 }
 
+/* `doubt` is why agreeing with the references proves too little, or NULL. */
 static void check_point(struct point *point, const struct candidate *own,
-                        const struct candidate *by_ends, const struct candidate *by_rows) {
+                        const struct candidate *by_ends, const struct candidate *by_rows,
+                        const char *doubt) {
     if (!point_ran(point))
         return;
     const struct tolerance *tolerance = &own->tolerance;
@@ -139,6 +148,8 @@ static void check_point(struct point *point, const struct candidate *own,
         ends_compare(&loaded, &own->ends, &own->ends, tolerance, &verdict);
         ends_compare(&loaded, &own->ends, &by_ends->ends, tolerance, &verdict);
     }
+    if (doubt && has_rows && !verdict.unchecked.length)
+        text_add(&verdict.unchecked, doubt);
     if (has_rows || has_ends)
         apply(&verdict, point);
     free(loaded.output_last.at);
@@ -206,6 +217,8 @@ static int64_t key_of_group(const struct group *group) {
                   own->attributes.axes[VARIANT_DTYPE], curve->backend_order, curve->gpus, tied,
                   tolerance->off, tolerance->error, tolerance->atol, tolerance->rtol,
                   key_of_points(curve));
+        if (curve->member_order || curve->options_order)
+            text_addf(&text, " %" PRId64 " %" PRId64, curve->member_order, curve->options_order);
     }
     int64_t key = hash_key(0, text.data, text.length);
     free(text.data);
@@ -223,16 +236,30 @@ static bool is_due(const struct group *group, bool spare_open) {
     return due;
 }
 
+static void check_curve(const struct candidate *own, struct group *group) {
+    const struct candidate *by_ends = find_reference(own, group, false),
+                           *by_rows = find_reference(own, group, true);
+    const struct curve *curve = own->curve, *reference = by_rows->curve;
+    char *doubt = NULL;
+    if (*reference->converted_file) {
+        doubt = text_copy("its source model gave no outputs to compare with");
+    } else if (!text_equal(curve->model, reference->model) &&
+               fabs(curve->inputs_digest - reference->inputs_digest) > DIGEST_ROUNDING) {
+        doubt = text_format("its inputs differ from those of %s; give the group one `inputs` file",
+                            reference->model);
+        by_ends = by_rows = own;
+    }
+    for (size_t i = 0; i < curve->points.count; i++)
+        check_point(curve->points.at[i], own, by_ends, by_rows, doubt);
+    free(doubt);
+}
+
 static void check_group(struct group *group) {
     struct candidate *end = group->at + group->count;
     for (struct candidate *own = group->at; own < end; own++)
         extend_references(own, 0);
-    for (const struct candidate *own = group->at; own < end; own++) {
-        const struct candidate *by_ends = find_reference(own, group, false),
-                               *by_rows = find_reference(own, group, true);
-        for (size_t i = 0; i < own->curve->points.count; i++)
-            check_point(own->curve->points.at[i], own, by_ends, by_rows);
-    }
+    for (const struct candidate *own = group->at; own < end; own++)
+        check_curve(own, group);
     int64_t key = key_of_group(group);
     for (struct candidate *own = group->at; own < end; own++)
         own->curve->check_key = key;
@@ -313,7 +340,7 @@ void outputs_check_alone(struct curve *curve, struct outputs_watch **state) {
     for (size_t i = 0; i < curve->points.count; i++)
         if (all || i >= watch->seen ||
             has_size(&curve->points, watch->seen, curve->points.at[i]->batch))
-            check_point(curve->points.at[i], own, own, own);
+            check_point(curve->points.at[i], own, own, own, NULL);
     watch->seen = curve->points.count;
     watch->counted = key_of_roles(curve, watch->seen);
 }

@@ -1,6 +1,7 @@
 #include "coordinator/check/check.h"
 
 #include "common/records/variant.h"
+#include "common/util/map.h"
 #include "coordinator/check/assumptions.h"
 #include "coordinator/check/availability.h"
 #include "coordinator/output/table.h"
@@ -101,32 +102,59 @@ static void add_left_out(struct plan *plan, const char *backend, bool fails, con
     free(key);
 }
 
+/* Adds the backend's rows or, for text, its name to each variant's list in `planned`. Returns the
+ * number of planned curves. */
+static size_t add_backend(struct plan *plan, const struct spec_model *model, enum curve_kind kind,
+                          const char *backend, const struct map *planned) {
+    bool fails = false;
+    char *reason = find_obstacle(&plan->host, model, backend, &fails);
+    size_t count = 0;
+    if (reason && strings_has(&model->backends, backend))
+        add_left_out(plan, backend, fails, reason);
+    for (size_t i = 0; i < model->curves.count; i++) {
+        const struct spec_curve *curve = &model->curves.at[i];
+        if (!text_equal(curve->backend, backend) || (reason && curve->source_only))
+            continue;
+        count += reason ? 0 : model->gpus.count;
+        const char *remark = curve->source_only ? "source only"
+                             : curve->converted ? "converted"
+                                                : "";
+        struct text *list = map_get(planned, curve->variant);
+        if (!reason)
+            text_add_item(list, ", ", *remark ? "%s (%s)" : "%s%s", backend, remark);
+        if (plan->as_text)
+            continue;
+        add_cells(plan, model, kind, curve->variant, backend);
+        table_add_text(&plan->table, curve_kind_names[kind]);
+        table_add_text(&plan->table, !reason ? "planned" : fails ? "fails" : "left_out");
+        table_add_text(&plan->table, reason ? reason : remark);
+    }
+    free(reason);
+    return count;
+}
+
 /* Returns the number of planned curves. */
 static size_t add_model(struct plan *plan, const struct spec_model *model, enum curve_kind kind) {
-    struct text planned = {0};
+    struct text *lists = memory_new(model->variants.count, sizeof *lists);
+    struct map planned = {0};
+    struct strings backends = {0};
     size_t curves = 0;
-    for (size_t i = 0; i < model->backends.count; i++) {
-        const char *backend = model->backends.at[i];
-        bool fails = false;
-        char *reason = find_obstacle(&plan->host, model, backend, &fails);
-        if (reason) {
-            add_left_out(plan, backend, fails, reason);
-        } else {
-            text_add_item(&planned, ", ", "%s", backend);
-            curves += model->variants.count * model->gpus.count;
-        }
-        for (size_t j = 0; !plan->as_text && j < model->variants.count; j++) {
-            add_cells(plan, model, kind, model->variants.at[j], backend);
-            table_add_text(&plan->table, curve_kind_names[kind]);
-            table_add_text(&plan->table, !reason ? "planned" : fails ? "fails" : "left_out");
-            table_add_text(&plan->table, reason ? reason : "");
-        }
-        free(reason);
+    for (size_t i = 0; i < model->variants.count; i++)
+        map_put(&planned, model->variants.at[i], &lists[i]);
+    for (size_t i = 0; i < model->curves.count; i++)
+        if (!strings_has(&backends, model->curves.at[i].backend))
+            strings_add(&backends, model->curves.at[i].backend);
+    for (size_t i = 0; i < backends.count; i++)
+        curves += add_backend(plan, model, kind, backends.at[i], &planned);
+    for (size_t i = 0; i < model->variants.count; i++) {
+        if (plan->as_text && (lists[i].length || !curves))
+            add_cells(plan, model, kind, model->variants.at[i],
+                      lists[i].length ? lists[i].data : "(none here)");
+        free(lists[i].data);
     }
-    for (size_t j = 0; plan->as_text && j < model->variants.count; j++)
-        add_cells(plan, model, kind, model->variants.at[j],
-                  planned.length ? planned.data : "(none here)");
-    free(planned.data);
+    strings_free(&backends);
+    map_free(&planned);
+    free(lists);
     return curves;
 }
 

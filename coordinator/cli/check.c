@@ -17,7 +17,7 @@ static enum status run(const struct arguments *arguments, struct error *error) {
     if (arguments_has(arguments, "schema"))
         print_schema();
     else if (results_flags_format(arguments, &format, error) &&
-             spec_from_arguments(arguments, &spec, error))
+             spec_from_arguments(arguments, SPEC_FETCH_ALL, &spec, error))
         check_print_plan(&spec, format);
     spec_free(&spec);
     return error->status;
@@ -33,7 +33,8 @@ const struct command check_command = {
     .operands = "SPEC.json|MODEL...",
     .summary = "validate a spec and print its plan",
     .details = "Shows what `run` would measure, and the backends that it would leave out on this\n"
-               "host and why. It needs neither MPI nor a GPU, and loads no model.\n"
+               "host and why. It needs neither MPI nor a GPU, and loads no model. It downloads\n"
+               "the hub models that are not in the cache yet.\n"
                "\n" SPEC_FLAGS_MODELS_HELP "\n"
                "  batchsweep check sweep.json\n"
                "  batchsweep check models/*.onnx --dim sequence_length=128,512\n",

@@ -168,7 +168,7 @@ static enum status coordinate(const struct arguments *arguments, double started,
     struct spec spec = {0};
     struct sweep_outcome outcome = {0};
     bool valid = read_options(arguments, started, &options, error) &&
-                 spec_from_arguments(arguments, &spec, error);
+                 spec_from_arguments(arguments, SPEC_FETCH_ANY, &spec, error);
     bool may_write_exit_file = check_exit_file(arguments, options.output, &spec, error);
     char *folder = valid && may_write_exit_file ? side_folder(options.output, error) : NULL;
     if (folder && arguments_has(arguments, "exit-file"))
@@ -236,6 +236,7 @@ const struct command run_command = {
                "a sweep that was stopped or killed, and measures only what is new or has changed.\n"
                "\n" SPEC_FLAGS_MODELS_HELP "\n"
                "  mpirun -n 4 batchsweep run model.onnx\n"
+               "  batchsweep run hf:sentence-transformers/all-MiniLM-L6-v2 --dtype fp32,int8\n"
                "  batchsweep run models/ zoo.py:resnet50\n"
                "  batchsweep run sweep.json -o sweep.h5 --time-limit 2:00:00\n",
     .flags = {run_flags, own_flags, spec_flags, format_flags},

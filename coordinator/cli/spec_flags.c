@@ -16,6 +16,9 @@ const struct flag spec_flags[] = {
     {"max-batch-size", 0, "N", "try no batch size above this"},
     {"dtype", 0, "TYPE,...", "precisions, such as fp32,fp16"},
     {"dim", 0, "NAME=N,...", "sizes of a dynamic axis; repeat it for each axis"},
+    {"vary", 0, "OPTION=VALUE,...", "values of a backend's option; repeat it for each option"},
+    {"mode", 0, "MODE", "inference, or train: the forward and the backward pass"},
+    {"weights", 0, "WHICH", "a hub model's pretrained weights, or random ones"},
     {"measure", 0, "NAME[,KEY=N...]", "the rule for when a point has enough samples"},
     {"search", 0, "NAME[,KEY=N...]", "the rule for which batch sizes to try"},
     {"latency-budget-ms", 0, "MS", "recommend only batch sizes with a p99 latency within this"},
@@ -63,6 +66,19 @@ static bool add_dim(cJSON *settings, const char *key, char *text, struct error *
     return true;
 }
 
+/* An option's type is not known here, so a value that reads as JSON is taken as such. */
+static bool add_option(cJSON *settings, char *text, struct error *error) {
+    const char *name = strsep(&text, "=");
+    if (!text || !*name)
+        return error_set(error,
+                         "needs an option and its values, as in --vary intra_op_num_threads=1,2");
+    for (const char *item; (item = next_item(&text));) {
+        cJSON *json = cJSON_ParseWithOpts(item, NULL, true);
+        json_append(json_section(settings, "vary"), name, json ? json : cJSON_CreateString(item));
+    }
+    return true;
+}
+
 bool spec_flags_add_setting(cJSON *settings, const struct flag_use *use, struct error *error) {
     bool is_dim = text_equal(use->flag->name, "dim"), ok = true;
     char *key = text_copy(is_dim ? variant_axes[VARIANT_DIMS].name : use->flag->name);
@@ -71,6 +87,8 @@ bool spec_flags_add_setting(cJSON *settings, const struct flag_use *use, struct 
         *dash = '_';
     if (is_dim)
         ok = add_dim(settings, key, value, error);
+    else if (text_equal(key, "vary"))
+        ok = add_option(settings, value, error);
     else if (text_ends_with(use->flag->value, ",..."))
         add_to_list(settings, key, value);
     else if (text_equal(key, "tolerance"))
@@ -117,19 +135,20 @@ static bool read_operands(const struct strings *operands, const struct spec_sour
             continue;
         if (operands->count == 1)
             return read_file(operands->at[0], *source, spec, error);
-        return error_set(error,
-                         "%s: is not a .onnx or .ort file, a folder or file.py:function; name "
-                         "either one spec or only models",
-                         operands->at[i]);
+        return error_set(
+            error,
+            "%s: is not a .onnx or .ort file, a folder, file.py:function or hf:ORG/NAME; name "
+            "either one spec or only models",
+            operands->at[i]);
     }
     return spec_from_operands(operands, source, spec, error);
 }
 
-bool spec_from_arguments(const struct arguments *arguments, struct spec *spec,
-                         struct error *error) {
+bool spec_from_arguments(const struct arguments *arguments, enum spec_fetching fetching,
+                         struct spec *spec, struct error *error) {
     *spec = (struct spec){0};
     cJSON *settings = cJSON_CreateObject();
-    struct spec_source source = {NULL, ".", spec_flags_strategies, settings};
+    struct spec_source source = {NULL, ".", spec_flags_strategies, settings, fetching};
     bool ok = read_settings(arguments, settings, error);
     if (ok && !arguments_has(arguments, "health"))
         ok = read_operands(&arguments->operands, &source, spec, error);

@@ -78,7 +78,7 @@ static enum status run(const struct arguments *arguments, struct error *error) {
     struct spec spec;
     double unused_s;
     enum status status = STATUS_DONE;
-    if (spec_from_arguments(arguments, &spec, error) &&
+    if (spec_from_arguments(arguments, SPEC_FETCH_ALL, &spec, error) &&
         run_flags_times(arguments, &unused_s, &unused_s, error) &&
         store_check_output(job.output, error) && read_job(arguments, &job, error))
         status = submit_job(&job, error);

@@ -66,8 +66,11 @@ static void add_json(struct text *text, const cJSON *value) {
  */
 static char *source_of(const struct spec_model *model, const char *folder) {
     const char *given = json_text(model->entry, model_kinds[model->kind].name, "");
-    if (!folder || *given == '/' || !model->files.count)
+    bool is_folder = model->kind == MODEL_HUB && file_exists(given);
+    if (!folder || *given == '/' || !(model->files.count || is_folder))
         return text_copy(given);
+    if (is_folder)
+        return path_absolute(given);
     char *path = relative_path(folder, model->files.at[0]);
     char *source =
         text_format("%s%s", path, model->kind == MODEL_PYTHON ? strrchr(given, ':') : "");

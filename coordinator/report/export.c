@@ -42,13 +42,19 @@ void export_json(const struct decisions *decisions, FILE *out) {
     fputs("\n]}\n", out);
 }
 
-/* The variant's axes stand on either side of the given keys. */
+static void add_axes(struct table *table, bool competing, bool appended) {
+    for (size_t i = 0; i < VARIANT_AXIS_COUNT; i++)
+        if (variant_axes[i].competes == competing && variant_axes[i].appended == appended)
+            table_add_keys(table, variant_axes[i].name);
+}
+
+/* The variant's axes stand on either side of the given keys, except those that are appended. */
 static struct table start_csv(const char *keys) {
     struct table table = {0};
     table_add_keys(&table, "model");
-    json_rows_add_axis_columns(&table, false);
+    add_axes(&table, false, false);
     table_add_keys(&table, keys);
-    json_rows_add_axis_columns(&table, true);
+    add_axes(&table, true, false);
     return table;
 }
 
@@ -60,6 +66,9 @@ void export_decisions_csv(const struct decisions *decisions, FILE *out) {
                            "runner_up.throughput runner_up.tie tied_batches scaling_efficiency "
                            "tflops algbw_gb_s busbw_gb_s joules_per_item cost_per_million caveats "
                            "caveat_details");
+    add_axes(&table, false, true);
+    add_axes(&table, true, true);
+    table_add_keys(&table, "member speedup_over_source output_error converted_file max_batch");
     for (size_t i = 0; i < decisions->list.count; i++) {
         cJSON *row = json_row_of_decision(&decisions->list.at[i]);
         char *details = caveat_details(&decisions->list.at[i]);
@@ -82,11 +91,16 @@ void export_points_csv(const struct decisions *decisions, FILE *out) {
                    "power_w joules_per_item sm_clock_mhz memory_clock_mhz temperature_c throttle "
                    "other_processes tflops message_bytes algbw_gb_s busbw_gb_s cost_per_million "
                    "discrepancy flags rank host device members message log");
+    add_axes(&table, false, true);
+    add_axes(&table, true, true);
     cJSON *curve;
     for (size_t i = 0; (curve = curve_row(decisions, i)); i++) {
-        for (const cJSON *point = json_get(curve, "points")->child; point; point = point->next) {
+        for (cJSON *point = json_get(curve, "points")->child; point; point = point->next) {
             for (size_t j = 0; j < curve_columns; j++)
                 table_add_json(&table, json_get(curve, table.columns.at[j].key));
+            for (size_t j = 0; j < VARIANT_AXIS_COUNT; j++)
+                cJSON_AddItemReferenceToObject(point, variant_axes[j].name,
+                                               json_get(curve, variant_axes[j].name));
             table_add_row(&table, point);
         }
         cJSON_Delete(curve);

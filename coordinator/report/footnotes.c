@@ -35,7 +35,7 @@ static void add_row(struct footnote_list *list, const struct caveat *caveat,
         return;
     const struct curve *curve = decision->curves->curve;
     const char *label = decision->curves->attributes.row_label;
-    text_add_item(&footnote->rows, ", ", "%s%s%s", curve->model, *label ? " " : "", label);
+    text_add_item(&footnote->rows, ", ", "%s%s%s", curve_row_name(curve), *label ? " " : "", label);
     if (curve->gpus > 1)
         text_addf(&footnote->rows, " x%d", (int)curve->gpus);
     if (*curve->device)

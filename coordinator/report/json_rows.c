@@ -26,9 +26,10 @@ static void put_axes(cJSON *row, const struct rated_curve *rated, bool competing
 }
 
 /* What all the curves of a decision have in common. */
-static void put_workload(cJSON *row, const struct rated_curve *rated) {
+static void put_workload(cJSON *row, const struct rated_curve *rated, const char *name) {
     const struct curve *curve = rated->curve;
-    json_row_put(row, "model", cJSON_CreateString(curve->model));
+    json_row_put(row, "model", cJSON_CreateString(name));
+    json_row_text(row, "group", curve->group);
     put_axes(row, rated, false);
     json_row_text(row, "shape", rated->attributes.shape);
     json_row_put(row, "device_class", cJSON_CreateString(curve->device_class));
@@ -39,6 +40,7 @@ static void put_workload(cJSON *row, const struct rated_curve *rated) {
 
 /* What tells the curves of a decision apart. The curve may be NULL. */
 static void put_backend_and_axes(cJSON *row, const struct rated_curve *rated) {
+    json_row_text(row, "member", rated && *rated->curve->group ? rated->curve->model : NULL);
     json_row_text(row, "backend", rated ? rated->curve->backend : NULL);
     put_axes(row, rated, true);
 }
@@ -50,6 +52,9 @@ static void put_comparisons(cJSON *row, const struct rated_curve *rated) {
                  has_budget ? cJSON_CreateBool(rated->recommendation.budget_verified) : NULL);
     json_row_text(row, "baseline", baseline ? baseline->curve->backend : NULL);
     json_row_number(row, "speedup", rated ? rated->speedup : NAN);
+    json_row_number(row, "speedup_over_source", rated ? rated->speedup_over_source : NAN);
+    json_row_text(row, "converted_file", rated ? rated->curve->converted_file : NULL);
+    json_row_count(row, "max_batch", rated ? rated->recommendation.max_batch : 0);
     json_row_number(row, "scaling_efficiency", rated ? rated->efficiency : NAN);
 }
 
@@ -87,6 +92,7 @@ static void put_size(cJSON *row, const struct rated_curve *rated, const struct b
                     has_limit ? 1 - (double)size->memory_bytes / (double)size->memory_limit_bytes
                               : NAN);
     json_row_number(row, "joules_per_item", size->joules_per_item);
+    json_row_number(row, "output_error", size->point ? size->point->output_error : NAN);
     put_rates(row, rated, size->point, size->mean_ms);
 }
 
@@ -149,7 +155,8 @@ static cJSON *closest(const struct decision *decision) {
     for (size_t i = 0; !decision->winner && i < decision->count; i++) {
         const struct recommendation *recommendation = &decision->curves[i].recommendation;
         for (size_t j = 0; j < recommendation->sizes.count; j++) {
-            if (!lowest || recommendation->sizes.at[j].p99_ms < lowest->p99_ms) {
+            if (!decision->curves[i].curve->source_only &&
+                (!lowest || recommendation->sizes.at[j].p99_ms < lowest->p99_ms)) {
                 lowest = &recommendation->sizes.at[j];
                 owner = &decision->curves[i];
             }
@@ -176,10 +183,15 @@ static void put_caveats(cJSON *row, const struct decision *decision) {
 cJSON *json_row_of_decision(const struct decision *decision) {
     const struct rated_curve *winner = decision->winner;
     cJSON *row = cJSON_CreateObject();
-    put_workload(row, winner ? winner : &decision->curves[0]);
+    put_workload(row, winner ? winner : &decision->curves[0],
+                 curve_row_name(decision->curves->curve));
     put_backend_and_axes(row, winner);
     put_size(row, winner, winner ? winner->recommendation.recommended : NULL);
     put_comparisons(row, winner);
+    const struct rated_curve *source = decision->source;
+    const struct batch_stats *plain = source ? source->recommendation.recommended : NULL;
+    json_row_put(row, "source",
+                 source ? alternative(source, plain ? plain : source->recommendation.best) : NULL);
     json_row_put(row, "runner_up", runner_up(decision));
     json_row_put(row, "tied_batches", tied_batches(winner));
     json_row_put(row, "closest", closest(decision));
@@ -192,7 +204,7 @@ cJSON *json_row_of_curve(const struct rated_curve *rated) {
     const struct batch_stats *best = rated->recommendation.best;
     const struct batch_stats *recommended = rated->recommendation.recommended;
     cJSON *row = cJSON_CreateObject(), *variant = cJSON_Parse(curve->variant);
-    put_workload(row, rated);
+    put_workload(row, rated, curve->model);
     json_row_put(row, "variant", variant ? variant : cJSON_CreateObject());
     put_backend_and_axes(row, rated);
     json_row_text(row, "fingerprint", curve->fingerprint);
@@ -204,7 +216,7 @@ cJSON *json_row_of_curve(const struct rated_curve *rated) {
     json_row_number(row, "best_throughput", best ? best->throughput : NAN);
     json_row_count(row, "recommended_batch", recommended ? recommended->batch : 0);
     json_row_put(row, "recommended", recommended ? json_row_of_size(rated, recommended) : NULL);
-    json_row_count(row, "max_batch", rated->recommendation.max_batch);
+    json_row_put(row, "source_only", cJSON_CreateBool(curve->source_only != 0));
     put_comparisons(row, rated);
     return row;
 }

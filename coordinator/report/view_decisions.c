@@ -18,6 +18,9 @@ static const struct column decision_columns[] = {
     {"budget", .in_title = TITLE_IF_SAME},
     {"memory_bytes", "memory", .style = STYLE_BYTES},
     {"caveats", .name = "note"},
+    {"max_batch", .name = "max batch"},
+    {"output_error", .name = "error"},
+    {"speedup_over_source", "over source", .style = STYLE_RATIO},
     {"speedup", .style = STYLE_RATIO},
     {"runner_up_label", .name = "runner-up"},
     {"cost_per_million", .name = "cost/million"},
@@ -35,6 +38,8 @@ static const struct column decision_columns[] = {
 static const struct column curve_columns[] = {
     {"recommended_batch", .name = "use batch"},
     {"recommended.throughput", .name = "items/s"},
+    {"output_error", .name = "error"},
+    {"speedup_over_source", "over source", .style = STYLE_RATIO},
     {"speedup", .style = STYLE_RATIO},
     {"scaling_efficiency", "scaling", .style = STYLE_PERCENT},
     {"recommended.tflops", .name = "TFLOP/s"},
@@ -42,6 +47,7 @@ static const struct column curve_columns[] = {
     {"best_throughput", .name = "best items/s"},
     {"max_batch", .name = "max"},
     {.key = "ended"},
+    {"remark", .name = "note"},
     {0},
 };
 
@@ -63,15 +69,31 @@ static bool is_on(const struct decision *decision, const char *device_class) {
 
 static struct table start_table(const struct decisions *decisions, const struct column *columns) {
     struct table table = json_rows_table(decisions);
-    table_add_keys(&table, "device backend");
+    table_add_keys(&table, "device member backend");
     table.name_columns++;
     json_rows_add_axis_columns(&table, true);
     table_add_columns(&table, columns);
     return table;
 }
 
+/* Whether its curves run different files or precisions of the model. */
+static bool has_conversions(const struct decision *decision) {
+    const struct rated_curve *first = decision->curves;
+    for (const struct rated_curve *rated = first; rated < first + decision->count; rated++)
+        if (*rated->curve->converted_file || *rated->curve->group ||
+            (rated->recommendation.best && decision->source &&
+             rated->attributes.precision != decision->source->attributes.precision))
+            return true;
+    return false;
+}
+
 /* Frees the row. A lone curve is its own baseline, so its speedup is left out. */
 static void add_row(struct table *table, cJSON *row, const struct decision *decision) {
+    json_set(row, "model", cJSON_CreateString(curve_row_name(decision->curves->curve)));
+    if (!has_conversions(decision)) {
+        cJSON_DeleteItemFromObject(row, "speedup_over_source");
+        cJSON_DeleteItemFromObject(row, "output_error");
+    }
     if (decision->count == 1) {
         cJSON_DeleteItemFromObject(row, "speedup");
         cJSON_DeleteItemFromObject(row, "baseline");
@@ -90,6 +112,7 @@ static void add_if_different(struct text *label, const cJSON *other, const cJSON
 /* Names the runner-up by how it differs from the winner, as in "fp32 (0.80x)". */
 static void add_runner_up_label(cJSON *row, const cJSON *runner_up) {
     struct text label = {0};
+    add_if_different(&label, runner_up, row, "member");
     add_if_different(&label, runner_up, row, "backend");
     for (size_t i = 0; i < VARIANT_AXIS_COUNT; i++)
         add_if_different(&label, runner_up, row, variant_axes[i].name);
@@ -123,6 +146,8 @@ static cJSON *decision_row(const struct decision *decision) {
     /* These would only widen the table. "Every backend" has the TFLOP/s of the other models. */
     if (json_number(row, "headroom", 1) >= ample_headroom)
         cJSON_DeleteItemFromObject(row, "headroom");
+    if (!*decision->curves->attributes.axes[VARIANT_MODE])
+        cJSON_DeleteItemFromObject(row, "max_batch");
     if (!view_sizes_is_single(decision))
         cJSON_DeleteItemFromObject(row, "tflops");
     return row;
@@ -190,6 +215,19 @@ static void print_classes_side_by_side(const struct decisions *decisions, FILE *
     }
 }
 
+static void print_converted_files(const struct decisions *decisions, const char *device_class,
+                                  FILE *out) {
+    for (size_t i = 0; i < decisions->list.count; i++) {
+        const struct decision *decision = &decisions->list.at[i];
+        if (!is_on(decision, device_class) || !decision->winner ||
+            !*decision->winner->curve->converted_file)
+            continue;
+        char *label = curve_label(decision->winner->curve);
+        format_print_line(out, "  %s ran %s", label, decision->winner->curve->converted_file);
+        free(label);
+    }
+}
+
 void view_decisions(const struct decisions *decisions, FILE *out) {
     struct footnotes footnotes = {0};
     for (size_t i = 0; i < decisions->classes.count; i++) {
@@ -202,6 +240,7 @@ void view_decisions(const struct decisions *decisions, FILE *out) {
         table_print_titled(&table, out, "Recommendations on %s", decisions->classes.at[i]);
         table_free(&table);
         footnotes_print(&footnotes, decisions, decisions->classes.at[i], out);
+        print_converted_files(decisions, decisions->classes.at[i], out);
     }
     footnotes_free(&footnotes);
     if (decisions->classes.count > 1)
@@ -222,6 +261,10 @@ void view_decisions_curves(const struct decisions *decisions, const char *device
                                     curve->status == CURVE_COMPLETE
                                         ? curve->stop_reason
                                         : curve_status_names[curve->status]);
+            json_row_number(row, "output_error",
+                            json_number(json_get(row, "recommended"), "output_error", NAN));
+            if (curve->source_only)
+                json_row_text(row, "remark", "source only");
             /* Without a budget, the best throughput is within 2% of the recommended batch's. */
             if (isnan(decision->curves[j].latency_budget_ms))
                 cJSON_DeleteItemFromObject(row, "best_throughput");

@@ -85,6 +85,8 @@ static void add_outcome(struct table *table, const struct rated_curve *rated, in
 static void add_label(struct strings *labels, const struct decision *decision,
                       const struct rated_curve *rated) {
     struct text label = {0};
+    if (*rated->curve->group)
+        text_addf(&label, "%s ", rated->curve->model);
     text_add(&label, rated->curve->backend);
     for (size_t axis = 0; axis < VARIANT_AXIS_COUNT; axis++) {
         const char *value = rated->attributes.axes[axis];
@@ -136,7 +138,7 @@ static void print_metrics(const struct decision *decision, const struct batches 
     const struct curve *curve = decision->curves->curve;
     const char *axes = decision->curves->attributes.row_label;
     struct text title = {0};
-    text_addf(&title, "%s%s%s on ", curve->model, *axes ? " " : "", axes);
+    text_addf(&title, "%s%s%s on ", curve_row_name(curve), *axes ? " " : "", axes);
     if (curve->gpus > 1)
         text_addf(&title, "%" PRId64 " x ", curve->gpus);
     text_addf(&title, "%s%s%s", curve->device_class, *curve->device ? ", " : "", curve->device);

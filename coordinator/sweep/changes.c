@@ -103,8 +103,9 @@ void changes_compare(struct text *text, const char *then, const char *now) {
 
 static void compare_settings(struct text *text, const struct curve *stored,
                              const struct curve_plan *planned) {
-    static const char *const keys[] = {"measure",   "options", "launcher", "batch_dim",
-                                       "constants", "inputs",  "unpack"};
+    static const char *const keys[] = {
+        "measure", "options",  "launcher", "batch_dim",         "constants", "inputs",
+        "unpack",  "revision", "weights",  "trust_remote_code", "source"};
     cJSON *then = cJSON_Parse(stored->settings), *now = cJSON_Parse(planned->curve->settings);
     for (size_t i = 0; i < MODEL_KIND_COUNT + COUNT_OF(keys); i++) {
         const char *key = i < MODEL_KIND_COUNT ? model_kinds[i].name : keys[i - MODEL_KIND_COUNT];

@@ -2,9 +2,9 @@
 
 static void add_backends(const struct spec_model *models, size_t count, struct strings *names) {
     for (const struct spec_model *model = models; model < models + count; model++)
-        for (size_t i = 0; !model_kinds[model->kind].own_probe && i < model->backends.count; i++)
-            if (!strings_has(names, model->backends.at[i]))
-                strings_add(names, model->backends.at[i]);
+        for (size_t i = 0; !model_kinds[model->kind].own_probe && i < model->curves.count; i++)
+            if (!strings_has(names, model->curves.at[i].backend))
+                strings_add(names, model->curves.at[i].backend);
 }
 
 static void send_queries(struct heartbeat *heartbeat, const struct spec *spec) {

@@ -6,12 +6,12 @@
 #include "common/util/clock.h"
 #include "common/util/log.h"
 
-/* One model, variant and GPU count on one class, or on one device of it. */
+/* One model's curves of one spec_curve slot and GPU count, on one class or one device of it. */
 struct slot {
     const struct spec_model *model;
     struct source *source;
     enum curve_kind kind;
-    const char *variant;
+    const struct spec_curve *first, *end;
     int64_t gpus;
     size_t device_class;
     int worker;
@@ -70,16 +70,27 @@ static void set_hashes(const struct plan *plan, struct curve_plan *planned) {
     curve_set_versions(curve, "");
 }
 
-static struct curve *new_curve(const struct plan *plan, const struct slot *slot, size_t backend) {
+static void set_group(const struct source *source, struct curve *curve) {
+    const struct source *first = source->of_group;
+    if (!first)
+        return;
+    record_set_text(&curve->group, source->model->group);
+    record_set_text(&curve->group_source,
+                    hash_format("%s %s", first->content.hash.hex, first->model->identity).hex);
+    curve->member_order = source->model->member_order;
+}
+
+static struct curve *new_curve(const struct plan *plan, const struct slot *slot,
+                               const struct spec_curve *asked) {
     const struct spec_model *model = slot->model;
     struct curve *curve = record_new(&curve_type);
-    cJSON *entry = spec_probe_entry(model, slot->variant);
+    cJSON *entry = spec_probe_entry(model, asked->variant);
     char *settings = json_print(entry);
     record_set_text(&curve->id, hash_unique().hex);
     record_set_text(&curve->run, plan->inputs.run_id);
     record_set_text(&curve->model, model->name);
-    record_set_text(&curve->variant, slot->variant);
-    record_set_text(&curve->backend, model->backends.at[backend]);
+    record_set_text(&curve->variant, asked->variant);
+    record_set_text(&curve->backend, asked->backend);
     record_set_text(&curve->device_class, class_of(plan, slot->device_class)->name);
     if (slot->worker != ANY_RANK)
         record_set_text(&curve->device,
@@ -89,7 +100,10 @@ static struct curve *new_curve(const struct plan *plan, const struct slot *slot,
     record_set_text(&curve->baseline, model->baseline);
     curve->kind = slot->kind;
     curve->gpus = slot->gpus;
-    curve->backend_order = (int64_t)backend;
+    curve->backend_order = asked->backend_order;
+    curve->options_order = asked->options_order;
+    curve->source_only = asked->source_only;
+    set_group(slot->source, curve);
     curve->latency_budget_ms = model->latency_budget_ms;
     curve->check_outputs = !model->tolerance.off && slot->kind == CURVE_SWEEP;
     curve->atol = model->tolerance.atol;
@@ -101,10 +115,10 @@ static struct curve *new_curve(const struct plan *plan, const struct slot *slot,
     return curve;
 }
 
-static struct curve_plan *add_planned(struct plan *plan, const struct slot *slot, size_t backend,
-                                      size_t group) {
+static struct curve_plan *add_planned(struct plan *plan, const struct slot *slot,
+                                      const struct spec_curve *asked, size_t group) {
     struct curve_plan *planned = memory_new(1, sizeof *planned);
-    *planned = (struct curve_plan){.curve = new_curve(plan, slot, backend),
+    *planned = (struct curve_plan){.curve = new_curve(plan, slot, asked),
                                    .model = slot->model,
                                    .source = slot->source,
                                    .device_class = slot->device_class,
@@ -153,13 +167,13 @@ static bool fits_any_class(const struct plan *plan, const struct spec_model *mod
 }
 
 /* A backend that cannot run is left out, or if it is `required`, gets a failed curve. */
-static void plan_backend(struct plan *plan, const struct slot *slot, size_t index, size_t group,
-                         bool required) {
-    const char *backend = slot->model->backends.at[index];
+static void plan_backend(struct plan *plan, const struct slot *slot, const struct spec_curve *asked,
+                         size_t group, bool required) {
+    const char *backend = asked->backend;
     const struct device_class *members = class_of(plan, slot->device_class);
     if (!fits_device(plan, slot->model, backend, slot->device_class)) {
         if (required && !fits_any_class(plan, slot->model, backend))
-            rule_out(add_planned(plan, slot, index, group), "no_device",
+            rule_out(add_planned(plan, slot, asked, group), "no_device",
                      text_copy(members->kind == DEVICE_CPU
                                    ? "it needs a GPU, and no worker of this job has one"
                                    : "it needs a CPU worker; set CUDA_VISIBLE_DEVICES to nothing "
@@ -173,41 +187,51 @@ static void plan_backend(struct plan *plan, const struct slot *slot, size_t inde
         free(missing);
         return;
     }
-    struct curve_plan *planned = add_planned(plan, slot, index, group);
+    struct curve_plan *planned = add_planned(plan, slot, asked, group);
     if (missing)
         rule_out(planned, "not_installed", missing);
+    else if (slot->model->unavailable)
+        rule_out(planned, "load_failed", text_copy(slot->model->unavailable));
     else if ((size_t)slot->gpus > members->ranks.count)
         rule_out(planned, "too_few_devices",
                  text_format("it needs %" PRId64 " devices of class %s, and this job has %zu",
                              slot->gpus, members->name, members->ranks.count));
 }
 
-static size_t first_fitting_backend(const struct plan *plan, const struct slot *slot) {
-    const struct strings *backends = &slot->model->backends;
-    for (size_t i = 0; i < backends->count; i++)
-        if (fits_device(plan, slot->model, backends->at[i], slot->device_class))
-            return i;
-    return 0;
+static const struct spec_curve *first_that_fits(const struct plan *plan, const struct slot *slot) {
+    for (const struct spec_curve *asked = slot->first; asked < slot->end; asked++)
+        if (fits_device(plan, slot->model, asked->backend, slot->device_class))
+            return asked;
+    return slot->first;
 }
 
-/* A model that no backend can run gets one failed curve, so that the report still shows it. */
-static void plan_slot(struct plan *plan, const struct slot *slot) {
-    const struct spec_model *model = slot->model;
+/* A model that no backend can run gets one failed curve, so that the report still shows it.
+ * Returns whether a curve is to be measured on a converted file. */
+static bool plan_slot(struct plan *plan, const struct slot *slot) {
     size_t group = plan->groups++, before = plan->count;
-    bool named = model->backends_named && slot->kind == CURVE_SWEEP;
-    for (size_t i = 0; i < model->backends.count; i++)
-        plan_backend(plan, slot, i, group, named);
-    if (plan->count == before && !named && slot->kind == CURVE_SWEEP)
-        plan_backend(plan, slot, first_fitting_backend(plan, slot), group, true);
+    bool is_asked_for = slot->kind == CURVE_SWEEP && !slot->first->source_only;
+    bool named = is_asked_for && slot->model->backends_named, converts = false;
+    for (const struct spec_curve *asked = slot->first; asked < slot->end; asked++) {
+        size_t next = plan->count;
+        plan_backend(plan, slot, asked, group, named);
+        converts |=
+            asked->converted && next < plan->count && plan->at[next]->need == NEED_MEASURING;
+    }
+    if (plan->count == before && !named && is_asked_for)
+        plan_backend(plan, slot, first_that_fits(plan, slot), group, true);
+    return converts;
 }
 
 static void plan_variants(struct plan *plan, struct slot *slot) {
     const struct spec_model *model = slot->model;
-    for (size_t variant = 0; variant < model->variants.count; variant++) {
-        for (size_t count = 0; count < model->gpus.count; count++) {
-            slot->variant = model->variants.at[variant];
-            slot->gpus = model->gpus.at[count];
-            plan_slot(plan, slot);
+    const struct spec_curve *last = model->curves.at + model->curves.count;
+    bool converts = false;
+    for (slot->first = slot->end = model->curves.at; slot->first < last; slot->first = slot->end) {
+        while (slot->end < last && slot->end->slot == slot->first->slot)
+            slot->end++;
+        for (size_t i = 0; i < model->gpus.count && (converts || !slot->first->source_only); i++) {
+            slot->gpus = model->gpus.at[i];
+            converts |= plan_slot(plan, slot);
         }
     }
 }
@@ -240,10 +264,15 @@ static void plan_model(struct plan *plan, struct source *source) {
 }
 
 void plan_models(struct plan *plan, struct error *error) {
-    for (size_t i = 0; i < plan->inputs.spec->models.count; i++) {
-        struct source *source = add_source(plan, &plan->inputs.spec->models.at[i], error);
-        if (!source)
+    const struct spec_models *models = &plan->inputs.spec->models;
+    size_t first = plan->sources.count;
+    for (size_t i = 0; i < models->count; i++)
+        if (!add_source(plan, &models->at[i], error))
             return;
+    for (size_t i = 0; i < models->count; i++) {
+        struct source *source = plan->sources.at[first + i];
+        if (source->model->group)
+            source->of_group = plan->sources.at[first + source->model->group_source];
         source->watched = !plan->inputs.smoke;
         plan_model(plan, source);
     }
@@ -374,7 +403,7 @@ struct curve_settings curve_plan_settings(struct curve_plan *planned) {
 
 bool curve_plan_is_unsupported(const struct curve_plan *planned, const struct point *point) {
     return point->flags & FLAG_UNSUPPORTED && point->flags & FLAG_AT_LOAD &&
-           !planned->model->backends_named;
+           spec_may_leave_out(planned->model);
 }
 
 static const struct point *first_counted_point(const struct curve *curve, bool ran) {

@@ -23,6 +23,7 @@ struct turn {
 struct source {
     const struct spec_model *model;
     struct content content;
+    const struct source *of_group; /* that of its group's source model; NULL outside a group */
     /* See replaced.h. */
     bool watched;
     const char *changed_file; /* while the content is out of date */

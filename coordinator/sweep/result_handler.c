@@ -50,6 +50,9 @@ static bool take_load(struct result_handler *handler, struct curve_plan *planned
                            curve->backend, curve->device_class, curve->versions, load->versions);
     if (*load->dtype)
         record_set_text(&curve->dtype, load->dtype);
+    record_set_text(&curve->own_dtype, load->own_dtype);
+    record_set_text(&curve->converted_file, load->converted_file);
+    curve->inputs_digest = load->inputs_digest;
     bool newly_fixed = load->fixed_batch > 0 && !curve->fixed_batch;
     if (newly_fixed) {
         fix_batch(planned, whole_batch(planned, load->fixed_batch));

@@ -95,6 +95,11 @@ static void refresh(struct curve *earlier, const struct curve *asked) {
     record_set_text(&earlier->settings, asked->settings);
     record_set_text(&earlier->baseline, asked->baseline);
     earlier->backend_order = asked->backend_order;
+    earlier->source_only = asked->source_only;
+    record_set_text(&earlier->group, asked->group);
+    record_set_text(&earlier->group_source, asked->group_source);
+    earlier->member_order = asked->member_order;
+    earlier->options_order = asked->options_order;
     earlier->latency_budget_ms = asked->latency_budget_ms;
     earlier->check_outputs = asked->check_outputs;
     earlier->atol = asked->atol;
@@ -188,7 +193,7 @@ static void continue_curve(struct matching *matching, struct curve_plan *planned
     if (!tolerance_equal(&stored.tolerance, &planned->model->tolerance))
         finalize_curve_outputs(earlier); /* the search must see the new verdicts */
     model_free(&stored);
-    if (earlier->kind == CURVE_LEFT_OUT && planned->model->backends_named)
+    if (earlier->kind == CURVE_LEFT_OUT && !spec_may_leave_out(planned->model))
         earlier->kind = CURVE_SWEEP;
     bool is_final = curve_plan_is_auto(planned) && resume_is_final(earlier);
     if (revised || (can_run && earlier->status != CURVE_PARTIAL && !is_final))
@@ -220,8 +225,8 @@ static void reuse(struct matching *matching, struct curve_plan *planned, struct 
                                   &matching->warnings);
     continue_curve(matching, planned, earlier);
     warn_of_other_threads(matching, planned);
-    if (can_run &&
-        ((*earlier->versions && spec_is_opaque(model)) || may_load_now(matching, earlier)))
+    bool is_opaque = spec_is_opaque(model) || *earlier->converted_file;
+    if (can_run && ((*earlier->versions && is_opaque) || may_load_now(matching, earlier)))
         planned->need = NEED_VERIFYING;
 }
 

@@ -285,6 +285,7 @@ enum status sweep_run(struct heartbeat *heartbeat, const struct spec *spec,
                                      options->tasks,
                                      .deadline = deadline_make(options->deadline),
                                      .verbose = options->verbose};
+    sweep.loop.builder.run_id = run->id;
     heartbeat->timeout_s =
         isnan(options->rank_timeout_s) ? default_rank_timeout(spec) : options->rank_timeout_s;
 

@@ -18,6 +18,11 @@ static void set_paths(const struct task_builder *builder, const struct curve *cu
     add_for_file_name(&log, curve->backend);
     record_set_textf(&task->log, "%s.%.6s", log.data, curve->id);
     record_set_textf(&task->cache_dir, "%s/%s", builder->cache_dir, curve->cache);
+    /* A curve that --fresh began has its id for its cache. It takes no earlier conversion. */
+    bool fresh = text_equal(curve->cache, curve->id);
+    record_set_textf(&task->conversions_dir, "%s/converted/%.16s%s%.8s", builder->cache_dir,
+                     curve->content, fresh ? "-" : "", fresh ? curve->run : "");
+    record_set_text(&task->run, builder->run_id);
     record_set_text(&task->folder, builder->folder);
     free(log.data);
 }

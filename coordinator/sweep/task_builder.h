@@ -7,6 +7,7 @@
 /* What all tasks of a run have in common. The paths are absolute, and borrowed. */
 struct task_builder {
     const char *folder, *cache_dir, *log_dir;
+    const char *run_id;
 };
 
 /* The caller owns the task. */

@@ -59,8 +59,8 @@ static void add_row(struct pass *pass, const struct decision *decision) {
     for (size_t i = 0; rank != ANY_RANK && i < decision->count; i++) {
         const struct rated_curve *rated = &decision->curves[i];
         struct curve_plan *planned = map_get(&pass->plans, rated->curve->id);
-        if (planned && rated != winner && rated->recommendation.recommended &&
-            rated_curve_contest(rated, winner).in_doubt)
+        if (planned && rated != winner && !rated->curve->source_only &&
+            rated->recommendation.recommended && rated_curve_contest(rated, winner).in_doubt)
             vec_push(&pass->due, planned);
     }
     if (pass->due.count == first)

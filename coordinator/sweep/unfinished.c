@@ -19,12 +19,13 @@ void unfinished_explain(const struct plan *plan, struct error *error) {
 }
 
 static bool asks_for(const struct spec_model *model, const struct curve *curve) {
-    bool gpus = false;
+    bool gpus = false, listed = false;
+    for (size_t i = 0; i < model->curves.count; i++)
+        listed = listed || (text_equal(model->curves.at[i].variant, curve->variant) &&
+                            text_equal(model->curves.at[i].backend, curve->backend));
     for (size_t i = 0; i < model->gpus.count; i++)
         gpus = gpus || model->gpus.at[i] == curve->gpus;
-    return gpus && strings_has(&model->variants, curve->variant) &&
-           strings_has(&model->backends, curve->backend) &&
-           model->per_device == (*curve->device != '\0') &&
+    return gpus && listed && model->per_device == (*curve->device != '\0') &&
            spec_runs_on(model, curve->device_class);
 }
 

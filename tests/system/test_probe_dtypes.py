@@ -30,12 +30,12 @@ def dtypes():
         ("probe-cpu", "openblas", BMM, {"fp32", "fp64"}),
         ("probe-cuda", "cublas", BMM, FLOATS),
         ("probe-cuda", "nccl", {"allreduce": {"bytes_per_item": 8}}, FLOATS - {"tf32"}),
-        ("probe-onnx", "onnx-cpu", None, {"fp32"}),
+        ("probe-onnx", "onnx-cpu", None, {"fp32", "fp16", "int8"}),
     ],
 )
 def test_a_c_probe_runs_or_refuses_each(tmp_path, dtypes, program, backend, model, expected):
     need((LIBEXEC / program).exists(), f"{program} was not built")
-    env = device = None
+    env, device = {"BATCHSWEEP_PYTHON": sys.executable}, None
     if program == "probe-cuda":
         env = gpu_doubles.environment(tmp_path)
         device = {"kind": "gpu", "id": gpu_doubles.ids(env)[0]}

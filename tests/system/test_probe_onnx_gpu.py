@@ -1,8 +1,11 @@
 """onnx-cuda and onnx-tensorrt, against the doubles of CUDA and of ONNX Runtime's providers."""
 
+import sys
 from contextlib import contextmanager
 
 import gpu_doubles
+import numpy as np
+import onnx
 import pytest
 from harness import need
 from numpy.testing import assert_allclose, assert_array_equal
@@ -19,6 +22,7 @@ def loaded(folder, backend, model, error=None, trouble="", device=None, **machin
     need(DOUBLE.exists(), "the ONNX Runtime double was not built")
     env = gpu_doubles.environment(folder, count=2, **machine)
     env.update(BATCHSWEEP_ONNXRUNTIME=str(DOUBLE), ORT_DOUBLE_TROUBLE=trouble)
+    env.update(BATCHSWEEP_PYTHON=sys.executable)
     device = {"kind": "gpu", "id": device or gpu_doubles.ids(env)[1]}
     with onnx_probe(env=env) as probe:
         yield probe, probe.load(backend, model, device, error, cache_dir=folder / "cache")
@@ -105,11 +109,29 @@ def test_the_dtype_sets_the_providers_precision(tmp_path, backend, dtype, settin
         assert reply["dtype"] == dtype and all(setting in probe.log() for setting in settings)
 
 
-@pytest.mark.parametrize(("dtype", "capability"), [("fp16", 9), ("tf32", 7)])
+@pytest.mark.parametrize(("dtype", "capability"), [("bf16", 9), ("int8", 9), ("tf32", 7)])
 def test_a_dtype_out_of_reach_is_unsupported(tmp_path, dtype, capability):
     model = {**linear(tmp_path), "dtype": dtype}
     with loaded(tmp_path, "onnx-cuda", model, "unsupported", capability=capability) as (_, reply):
         assert dtype in reply["message"]
+
+
+@both
+def test_fp16_is_converted_unless_the_provider_makes_it(tmp_path, backend):
+    with loaded(tmp_path, backend, {**linear(tmp_path), "dtype": "fp16"}) as (probe, reply):
+        assert ("converted_file" in reply) == (backend == "onnx-cuda")
+        assert_allclose(probe.outputs(2)[0], linear_output(0), atol=0.01)
+
+
+def test_int8_for_a_gpu_has_the_symmetric_ranges_that_tensorrt_needs(tmp_path):
+    np.save(tmp_path / "x.npy", np.stack([reals("x", (8,), item) + 1 for item in range(9)]))
+    model = {**linear(tmp_path), "dtype": "int8", "inputs": str(tmp_path / "x.npy")}
+    with loaded(tmp_path, "onnx-tensorrt", model) as (probe, reply):
+        probe.outputs(2)
+        assert "trt_int8_enable=1" in probe.log()
+    weights = onnx.load(reply["converted_file"]).graph.initializer
+    zeros = [onnx.numpy_helper.to_array(each) for each in weights if "zero_point" in each.name]
+    assert zeros and all(each.dtype == np.int8 and not each.any() for each in zeros)
 
 
 def test_provider_options_pass_unless_they_are_ours(tmp_path):

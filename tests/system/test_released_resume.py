@@ -19,7 +19,9 @@ DOUBLED = ["list-gpus", "probe-cpu", "probe-cuda", "probe-onnx", "python/probe.p
 FIRST_ROUND = 8  # the stage from which `auto` looks for drift, which the release did not
 FREE_TEXT = {"message", "cause", "detail"}
 ADDED = {"output_error", "output_rows_offset", "output_rows_count", "output_rows", "error_limit"}
-ADDED |= {"revised", "check_key"}
+ADDED |= {"revised", "check_key", "converted_file", "own_dtype", "source_only", "inputs_digest"}
+ADDED |= {"group", "group_source", "member", "member_order", "options_order", "mode", "options"}
+ADDED |= {"source", "speedup_over_source"}
 # Derived from the samples whenever they are needed.
 SUMMARY = {"sampling_ms", "max_ms", "overruns", "overrun_budget_ms", "first_samples_count"}
 SUMMARY |= {"pooled_p50_ms", "pooled_p99_ms", "pooled_key"}
@@ -90,6 +92,7 @@ def report(path, *args):
 def as_released(decision):
     """Takes out what has been added since: the details, and `limited` on the model with faults."""
     details = decision.pop("caveat_details")
+    del decision["max_batch"]
     caveats = decision["caveats"]
     words = caveats if isinstance(caveats, list) else caveats.split(", ")
     if "limited" in words:

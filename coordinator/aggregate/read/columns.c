@@ -8,7 +8,8 @@
 const char *const default_model_columns[] = {"suite", "model_name", "dims", NULL};
 const char *const default_keys[] = {
     "architecture", "machine", "processor", "processor_name", "device_class", "device",
-    "device_name", "gpus", "parallel", "dtype", "dynamic", "flag_fake_tensor", "flag_no_grad",
+    "device_name", "gpus", "parallel", "dtype", "variant_mode", "variant_options",
+    "dynamic", "flag_fake_tensor", "flag_no_grad",
     "flag_training", "strategy", "version_python", "version_onnx", "version_onnxruntime",
     "version_onnxscript", "version_tag", "version_torch", "version_transformers", "version_monai",
     "version_timm", "exporter", "opt_patterns", "rtopt", NULL};
@@ -124,10 +125,6 @@ struct column_info columns_info(const struct aggregate_options *options, const c
         key = columns_among((const char *const *)options->more_keys.at, name);
     if (!key && options->column_keys.count) /* only a key can be pivoted across */
         key = columns_among(COLUMNS_LIST(options, column_keys), name);
-    for (size_t i = 0; !key && !options->keys.count && i < VARIANT_AXIS_COUNT; i++)
-        if (columns_match(variant_axes[i].name, name) &&
-            !columns_among(default_model_columns, name))
-            key = variant_axes[i].name;
     if (model)
         info = (struct column_info){model, COLUMN_MODEL, KIND_LABEL, COLUMNS_SUMMARY};
     else if (key)

@@ -46,13 +46,13 @@ static void add_identity(struct named_cells *row, const struct decision *decisio
         date_print(floor(curve->planned), date);
     add_text(row, "model", curve->model);
     for (enum variant_axis axis = 0; axis < VARIANT_AXIS_COUNT; axis++)
-        if (!variant_axes[axis].competes)
+        if (!variant_axes[axis].competes && !variant_axes[axis].appended)
             add_axis(row, decision, rated, axis);
     add_text(row, "device_class", curve->device_class);
     add_text(row, "device", curve->device);
     add_count(row, "gpus", curve->gpus);
     for (enum variant_axis axis = VARIANT_AXIS_COUNT; axis-- > 0;) /* the released order */
-        if (variant_axes[axis].competes)
+        if (variant_axes[axis].competes && !variant_axes[axis].appended)
             add_axis(row, decision, rated, axis);
     add_text(row, "backend", curve->backend);
     add_text(row, "variant", variant);
@@ -129,16 +129,39 @@ static void add_checks(struct named_cells *row, const struct rated_curve *rated)
 
 /* The causes that a report would give if the curve had no rivals. */
 static void add_caveats(struct named_cells *row, struct rated_curve rated) {
-    struct decision alone = {&rated, 1, rated.recommendation.recommended ? &rated : NULL, NULL};
+    struct decision alone = {&rated, 1, .winner = rated.recommendation.recommended ? &rated : NULL};
     char *details = caveat_details(&alone);
     add_text(row, "caveat_details", details);
     free(details);
 }
 
+/* The appended axes get a prefix, because other tools' tables have a `mode` that is no key. Files
+ * that do not use an axis get no column for it. `axes` has a bit for each that is used. */
+static void add_appended_axes(struct named_cells *row, const struct rated_curve *rated,
+                              unsigned axes) {
+    for (enum variant_axis axis = 0; axis < VARIANT_AXIS_COUNT; axis++) {
+        char *name = text_format("variant_%s", variant_axes[axis].name);
+        if (axes >> axis & 1U)
+            add_text(row, name, rated->attributes.axes[axis]);
+        free(name);
+    }
+}
+
+static unsigned appended_axes_in_use(const struct decisions *decisions) {
+    unsigned axes = 0;
+    for (size_t i = 0; i < decisions->curves.count; i++)
+        for (enum variant_axis axis = 0; axis < VARIANT_AXIS_COUNT; axis++)
+            if (variant_axes[axis].appended && *decisions->curves.at[i].attributes.axes[axis])
+                axes |= 1U << axis;
+    return axes;
+}
+
 static bool take_curve(struct loader *loader, const char *name, const struct decision *decision,
-                       const struct rated_curve *rated, size_t index, struct error *error) {
+                       const struct rated_curve *rated, unsigned axes, size_t index,
+                       struct error *error) {
     struct named_cells row = {0};
     add_identity(&row, decision, rated);
+    add_appended_axes(&row, rated, axes);
     add_recommendation(&row, rated);
     add_checks(&row, rated);
     char *reason = remarks_reason(failure_message(rated), rated->curve);
@@ -169,10 +192,11 @@ bool result_files_read(struct loader *loader, const char *name, struct results *
     decisions_make(curves.at, curves.count, &(struct decision_options){.latency_budget_ms = NAN},
                    &decisions);
     bool ok = true;
+    unsigned axes = appended_axes_in_use(&decisions);
     for (size_t i = 0, index = 0; i < decisions.list.count; i++) {
         const struct decision *decision = &decisions.list.at[i];
         for (size_t j = 0; ok && j < decision->count; j++)
-            ok = take_curve(loader, name, decision, &decision->curves[j], index++, error);
+            ok = take_curve(loader, name, decision, &decision->curves[j], axes, index++, error);
     }
     decisions_free(&decisions);
     free(curves.at);

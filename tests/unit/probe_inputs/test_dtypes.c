@@ -22,7 +22,7 @@ UNIT_TEST(onnx_weight_types_are_dtypes) {
         [2] = "int8", [3] = "int8", [10] = "fp16", [11] = "fp64", [16] = "bf16", [17] = "fp8",
         [18] = "fp8", [19] = "fp8", [20] = "fp8",  [21] = "int4", [22] = "int4", [23] = "fp4"};
     for (int type = 0; type < (int)COUNT_OF(expected); type++) {
-        const char *dtype = onnx_types_dtype(&(struct onnx_file){.weight_type = type});
+        const char *dtype = onnx_file_dtype(&(struct onnx_file){.weight_type = type});
         assert_string_equal(dtype, expected[type] ? expected[type] : "fp32");
         assert_known(dtype);
     }

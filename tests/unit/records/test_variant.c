@@ -14,6 +14,8 @@ UNIT_TEST(prints_what_it_parsed_and_labels_it) {
         {"{\"dims\":{\"\":0,\"a \\\"b\\\"\":2147483647}}", "=0 a \"b\"=2147483647"},
         {"{\"dims\":{\"dtype\":8,\"h\":224},\"dtype\":\"fp16\",\"parallel\":\"tensor\"}",
          "fp16 dtype=8 h=224 tensor-parallel"},
+        {"{\"mode\":\"train\",\"options\":{\"a\":true,\"b\":{\"c\":1}}}",
+         "train a=true b={\"c\":1}"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         struct variant variant = variant_parse(cases[i][0]);

@@ -13,14 +13,17 @@ UNIT_TEST(every_model_kind_has_a_key_and_a_way_to_run) {
     }
 }
 
-/* The expansion into variants relies on these two shapes. */
+/* The expansion into variants relies on these two shapes. It adds the mode by itself. */
 UNIT_TEST(every_axis_is_a_list_or_a_map_of_lists) {
     for (enum variant_axis axis = 0; axis < VARIANT_AXIS_COUNT; axis++) {
-        const struct key *key = shape_find_key(&keys_of_spec, variant_axes[axis].name);
+        const struct key *key = shape_find_key(&keys_of_spec, variant_axes[axis].key);
         assert_non_null(key);
+        if (axis == VARIANT_MODE)
+            continue;
         const struct shape *list = key->shape->kind == SHAPE_MAP ? key->shape->element : key->shape;
         assert_true(list->kind == SHAPE_LIST && list->min == 1);
-        assert_in_range(list->element->kind, SHAPE_INTEGER, SHAPE_WORD);
+        if (axis != VARIANT_OPTIONS)
+            assert_in_range(list->element->kind, SHAPE_INTEGER, SHAPE_WORD);
     }
 }
 

@@ -1,11 +1,14 @@
 #include "worker/probes/inputs/input.h"
 
+#include <math.h>
+
 #include "worker/probes/inputs/generated_strings.h"
 #include "worker/probes/inputs/onnx_types.h"
 #include "worker/probes/kit/size.h"
 
 enum {
-    FEW_ELEMENTS = 4 /* in an item, so that random ones would often be equal */
+    FEW_ELEMENTS = 4, /* in an item, so that random ones would often be equal */
+    DIGEST_ELEMENTS = 256
 };
 
 bool input_list_read(struct input_list *inputs, struct onnx_plan *plan, struct reply *reply) {
@@ -95,6 +98,11 @@ struct input_tensor input_tensor(const struct input_list *inputs, size_t index, 
             tensor.inner = size_times(tensor.inner, (size_t)tensor.dims[axis]);
     }
     tensor.order = inputs->order;
+    if (batched && inputs->check_items) {
+        size_t timed = inputs->items - inputs->check_items;
+        tensor.first_item = inputs->order ? timed : 0;
+        tensor.items = inputs->order ? inputs->check_items : timed;
+    }
     tensor.elements = size_times(tensor.item_elements, tensor.batch);
     tensor.bytes = size_times(tensor.elements, element_size(input->element));
     return tensor;
@@ -105,7 +113,9 @@ static void copy_sample(const struct input_tensor *tensor, size_t item, size_t f
                         void *out) {
     const struct array *sample = &tensor->input->sample;
     size_t inner = tensor->inner, size = element_size(sample->element);
-    size_t start = (first / inner * tensor->items + item) * inner + first % inner;
+    int axis = tensor->input->batch_axis;
+    size_t items = axis == PLAN_NO_AXIS ? 1 : (size_t)sample->dims[axis];
+    size_t start = (first / inner * items + tensor->first_item + item) * inner + first % inner;
     /* Integers in range have the same bits signed as unsigned, and a double would round them. */
     if (sample->element == tensor->input->element ||
         (!element_is_real(sample->element) && size == element_size(tensor->input->element)))
@@ -169,4 +179,24 @@ void input_fill(const struct input_tensor *tensor, size_t first, size_t count, v
                                   .fill = fill_item,
                                   .source = tensor};
     generator_arrange(&layout, first, count, out);
+}
+
+double input_list_digest(const struct input_list *inputs) {
+    double digest = 0, values[DIGEST_ELEMENTS];
+    for (size_t i = 0; i < inputs->count; i++) {
+        const struct input *input = &inputs->at[i];
+        if (input->batch_axis == PLAN_NO_AXIS || input->element == ELEMENT_STRING)
+            continue;
+        struct input_tensor tensor = input_tensor(inputs, i, 1);
+        size_t count = tensor.elements < DIGEST_ELEMENTS ? tensor.elements : DIGEST_ELEMENTS;
+        double weighted = 0, squares = 0;
+        input_fill(&tensor, 0, count, values);
+        for (size_t j = 0; j < count; j++) {
+            double value = element_get(input->element, values, j);
+            weighted += value * sin((double)((j + 1) * (j + 1)));
+            squares += value * value;
+        }
+        digest += squares > 0 ? weighted / sqrt(squares) : 0;
+    }
+    return digest;
 }

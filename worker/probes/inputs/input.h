@@ -23,7 +23,8 @@ struct input_list {
     struct input *at;
     size_t count;
     struct map by_name;
-    size_t items;                   /* how many different items a batch draws from */
+    size_t items;       /* how many different items a batch draws from */
+    size_t check_items; /* if not 0, so many of the last are the output check's, and only its */
     const struct item_order *order; /* borrowed during an `infer` request, else NULL */
 };
 
@@ -32,6 +33,7 @@ struct input_tensor {
     const struct input *input;
     int64_t dims[ONNX_MAX_RANK];
     size_t batch, items; /* both 1 without a batch axis */
+    size_t first_item;   /* of the samples */
     size_t inner;        /* elements of the axes after the batch axis */
     size_t item_elements, elements, bytes;
     const struct item_order *order;
@@ -51,5 +53,9 @@ struct input_tensor input_tensor(const struct input_list *inputs, size_t index, 
 
 /* Writes `count` of the tensor's elements, from `first` on, so that it can be built in chunks. */
 void input_fill(const struct input_tensor *tensor, size_t first, size_t count, void *out);
+
+/* A number that is alike for like inputs, even if they are rounded or have other names or another
+ * order. docs/probes.md defines it. */
+double input_list_digest(const struct input_list *inputs);
 
 #endif

@@ -15,18 +15,3 @@ bool onnx_types_element(int type, enum element *element) {
         }
     return false;
 }
-
-const char *onnx_types_dtype(const struct onnx_file *file) {
-    int type = file->weight_type;
-    if (type == ONNX_INT8 || type == ONNX_UINT8)
-        return "int8";
-    if (type >= ONNX_FIRST_FLOAT8 && type <= ONNX_FLOAT4)
-        return type < ONNX_UINT4 ? "fp8" : type <= ONNX_INT4 ? "int4" : "fp4";
-    enum element element;
-    if (onnx_types_element(type, &element) && element_is_real(element))
-        return element_name(element);
-    for (size_t i = 0; i < file->inputs.count; i++)
-        if (onnx_types_element(file->inputs.at[i].type, &element) && element_is_real(element))
-            return element_name(element);
-    return element_name(ELEMENT_FP32);
-}

@@ -8,7 +8,4 @@
 /* False for a type that holds no real numbers, integers or booleans, such as strings. */
 bool onnx_types_element(int type, enum element *element);
 
-/* The precision that the model computes in, by its weights or else its inputs. A static string. */
-const char *onnx_types_dtype(const struct onnx_file *file);
-
 #endif

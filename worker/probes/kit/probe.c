@@ -71,6 +71,9 @@ static struct probe_load read_load(const cJSON *request, const struct probe_back
         .device_id = json_text(device, "id", ""),
         .device_class = json_text(device, "class", ""),
         .cache_dir = json_text(request, "cache_dir", "."),
+        .conversions_dir =
+            json_text(request, "conversions_dir", json_text(request, "cache_dir", ".")),
+        .run_id = json_text(request, "run", ""),
         .threads = read_int(device, "threads", 1),
         .gang_size = gang_size,
         .gang_index = read_int(gang, "index", 0),

@@ -13,7 +13,7 @@ struct probe_load {
     const cJSON *options;     /* the model's; may be NULL */
     bool transfers, flush_l2; /* from the options */
     bool tensor_parallel;     /* the model says `parallel: tensor`, in a gang of more than one */
-    const char *device_id, *device_class, *cache_dir;
+    const char *device_id, *device_class, *cache_dir, *conversions_dir, *run_id;
     int threads;
     int gang_size, gang_index;
     const char *gang_id; /* NULL if there is none */

@@ -6,7 +6,7 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 batchsweep_libexec(probe-onnx ${sources})
-target_link_libraries(probe-onnx probe_inputs probe_gpu probe_pip)
+target_link_libraries(probe-onnx probe_inputs probe_gpu probe_pip records)
 add_dependencies(probe-onnx samples-hdf5 samples-npz)
 target_include_directories(probe-onnx SYSTEM PRIVATE ${OnnxRuntime_INCLUDE_DIR})
 if(OnnxRuntime_LIBRARY)

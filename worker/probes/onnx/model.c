@@ -2,11 +2,12 @@
 
 #include <inttypes.h>
 
+#include "common/records/backend.h"
 #include "common/util/file.h"
-#include "worker/probes/inputs/onnx_types.h"
 #include "worker/probes/kit/size.h"
 #include "worker/probes/onnx/built_in_batch.h"
 #include "worker/probes/onnx/options.h"
+#include "worker/probes/onnx/source_inputs.h"
 
 bool model_start(void *state, const struct probe_load *load, struct reply *reply) {
     struct model *model = state;
@@ -21,29 +22,64 @@ static const char **list_names(const struct onnx_values *values) {
     return names;
 }
 
+/* Sets `path`, and what source_inputs_load needs to know of the source. */
+static bool find_file(struct model *model, const cJSON **source, struct reply *reply) {
+    model->path = json_text(model->entry, "onnx", NULL);
+    *source = json_get(model->entry, "source");
+    if (model->path)
+        options_warn_unknown(model->load->options, reply);
+    if (model->path && (!*source || json_get(*source, "input_names")))
+        return true;
+    if (!model->path && !json_get(model->entry, "python") && !json_get(model->entry, "hub"))
+        return reply_unsupported(reply, "this backend runs onnx, python and hub models only");
+    if (!(*source = conversion_read_source(&model->conversion, reply)))
+        return false;
+    if (!model->path) { /* the export has these settings built in */
+        model->path = json_text(*source, "file", "");
+        cJSON_DeleteItemFromObjectCaseSensitive(model->entry, "dims");
+        cJSON_DeleteItemFromObjectCaseSensitive(model->entry, "constants");
+        json_set(model->entry, "batch_dim", cJSON_Duplicate(json_get(*source, "batch_dim"), true));
+        reply_text(reply, "converted_file", model->path);
+    }
+    return true;
+}
+
+static bool change_precision(struct model *model, struct reply *reply) {
+    if (!text_equal(model->own_dtype, "fp32") || text_matches("*.ort", model->path) ||
+        !backend_needs_conversion(backend_find(model->load->backend->name), model->dtype))
+        return true;
+    const char *path = conversion_change_precision(&model->conversion, model->path, model->dtype,
+                                                   &model->inputs, reply);
+    if (!path)
+        return false;
+    model->path = path;
+    model->own_dtype = model->dtype;
+    reply_text(reply, "converted_file", path);
+    return true;
+}
+
 bool model_read(struct model *model, struct reply *reply) {
     const struct probe_load *load = model->load;
-    model->path = json_text(load->model, "onnx", NULL);
-    if (!model->path)
-        return reply_unsupported(reply, "this backend runs onnx models only");
+    const cJSON *source = NULL;
+    model->entry = cJSON_Duplicate(load->model, true);
+    model->conversion = conversion_start(load);
     if (load->tensor_parallel)
         return reply_unsupported(reply, "an ONNX model cannot be sharded; use parallel: data");
-    if (!onnx_file_read(model->path, &model->file, &reply->error))
+    if (!find_file(model, &source, reply) ||
+        !onnx_file_read(model->path, &model->file, &reply->error))
         return false;
-    model->own_dtype = onnx_types_dtype(&model->file);
+    model->own_dtype = onnx_file_dtype(&model->file);
     model->dtype = json_text(load->model, "dtype", model->own_dtype);
     reply_text(reply, "dtype", model->dtype);
+    reply_text(reply, "own_dtype", model->own_dtype);
     model->input_names = list_names(&model->file.inputs);
     model->output_names = list_names(&model->file.outputs);
     model->input_values = memory_new(model->file.inputs.count, sizeof *model->input_values);
     model->output_values = memory_new(model->file.outputs.count, sizeof *model->output_values);
-    options_warn_unknown(load->options, reply);
-    if (!model_inputs_load(&model->inputs, &model->file, load->model, reply))
+    if (!source_inputs_load(&model->inputs, &model->file, model->entry, source, reply))
         return false;
-    reply_number(reply, "check_items", (double)model->inputs.list.items);
-    if (model->inputs.samples.format)
-        reply_number(reply, "given_items", (double)model->inputs.list.items);
-    return true;
+    conversion_warn(source, reply);
+    return change_precision(model, reply);
 }
 
 bool model_refuse_dtype(const struct model *model, struct reply *reply) {
@@ -206,4 +242,6 @@ void model_free(struct model *model) {
     free(model->output_names);
     model_inputs_free(&model->inputs);
     onnx_file_free(&model->file);
+    conversion_free(&model->conversion);
+    cJSON_Delete(model->entry);
 }

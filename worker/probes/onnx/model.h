@@ -4,6 +4,7 @@
 #define BATCHSWEEP_ONNX_MODEL_H
 
 #include "worker/probes/inputs/model_inputs.h"
+#include "worker/probes/onnx/conversion.h"
 #include "worker/probes/onnx/footprints.h"
 #include "worker/probes/onnx/runtime.h"
 
@@ -11,9 +12,11 @@
 struct model {
     struct runtime runtime;
     const struct probe_load *load;
-    const char *path;
-    struct onnx_file file;
-    const char *own_dtype, *dtype; /* the file's, and the one to run in */
+    struct conversion conversion;
+    cJSON *entry;          /* the model's, with the inputs that its source gives it */
+    const char *path;      /* of the file that runs */
+    struct onnx_file file; /* before a change of precision, which keeps its inputs and outputs */
+    const char *own_dtype, *dtype; /* that of `path`, and the one to run in */
     struct model_inputs inputs;
     const char **input_names, **output_names;
     OrtSession *session;
@@ -28,7 +31,8 @@ struct model {
 /* A backend's `start`, for a state that begins with its struct model. */
 bool model_start(void *state, const struct probe_load *load, struct reply *reply);
 
-/* Reads the file and plans its inputs. The backend then checks the dtype and opens the session. */
+/* Reads the file and plans its inputs, converting the model where the backend needs that. The
+ * backend then checks the dtype and opens the session. */
 bool model_read(struct model *model, struct reply *reply);
 bool model_refuse_dtype(const struct model *model, struct reply *reply);
 

@@ -145,6 +145,11 @@ static const struct {
     {"python", NULL},
 };
 
+void options_remove_own(cJSON *options) {
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        cJSON_DeleteItemFromObjectCaseSensitive(options, known[i].key);
+}
+
 void options_warn_unknown(const cJSON *options, struct reply *reply) {
     const char *keys[COUNT_OF(known)];
     for (size_t i = 0; i < COUNT_OF(known); i++)

@@ -23,4 +23,7 @@ void options_warn_unknown(const cJSON *options, struct reply *reply);
 bool options_make(struct runtime *runtime, const struct probe_load *load, OrtSessionOptions **made,
                   struct reply *reply);
 
+/* Removes the keys that are ONNX Runtime's. */
+void options_remove_own(cJSON *options);
+
 #endif

@@ -13,6 +13,14 @@ def main() -> None:
         from batchsweep_probe import backends
 
         print(json.dumps({"backends": backends.describe()}))
+    elif sys.argv[1:-1] == ["--fetch"]:
+        from batchsweep_probe.hub import files
+
+        print("\n" + json.dumps(files.answer(json.loads(sys.argv[2]))))
+    elif sys.argv[1:-1] == ["--convert"]:
+        from batchsweep_probe.convert import request
+
+        print("\n" + json.dumps(request.answer(int(sys.argv[2]))))
     else:
         from batchsweep_probe import protocol
 

@@ -7,7 +7,11 @@ data.decisions.forEach((decision, index) => (decision.anchor = `model-${index}`)
 const axisNames = (competing) => variantAxes.filter(([, competes]) => !!competes === competing).map(([name]) => name);
 const axisValues = (row, competing) => words(...axisNames(competing).map((name) => row[name]));
 const taskName = (decision) => words(decision.model, axisValues(decision, false));
-const entrantName = (entrant) => words(entrant.backend, axisValues(entrant, true));
+const entrantName = (entrant) => words(entrant.member, entrant.backend, axisValues(entrant, true));
+
+// Whether its curves run different files or precisions of the model.
+const hasConversions = (decision) => decision.curves.some((curve) =>
+  curve.converted_file || curve.group || (curve.sizes.length && decision.source && curve.dtype !== decision.source.dtype));
 
 function searchText(decision) {
   return words(taskName(decision), decision.device_class, decision.device,
@@ -20,7 +24,7 @@ function badges(decision) {
 }
 
 function runnerUp(second, decision) {
-  const differences = ["backend", ...axisNames(true)].filter((key) => second[key] !== (decision[key] ?? null));
+  const differences = ["member", "backend", ...axisNames(true)].filter((key) => second[key] !== (decision[key] ?? null));
   const name = words(...differences.map((key) => second[key])) || `batch ${second.batch}`;
   const margin = second.tie
     ? html("span", { class: "badge calm" }, "tie")
@@ -39,6 +43,7 @@ function sizeFacts(size) {
     ["mean", milliseconds(size.mean_ms)],
     ["p50", milliseconds(size.p50_ms)],
     ["p99", milliseconds(size.p99_ms)],
+    ["output error", plain(size.output_error)],
     ["samples", plain(size.samples)],
     ["memory", bytes(size.memory_bytes)],
     ["headroom", percent(size.headroom)],
@@ -73,8 +78,9 @@ function decisionTable() {
     ...taskColumns,
     { name: "Class", value: (row) => (classes.length > 1 ? row.device_class : null) },
     field("Device", "device"),
+    field("Member", "member"),
     field("Backend", "backend", { class: "strong" }),
-    { name: "Precision", value: (row) => axisValues(row, true) || null },
+    { name: data.decisions.some((row) => row.options) ? "Variant" : "Precision", value: (row) => axisValues(row, true) || null },
     numberField("Batch", "batch", (batch, row) => withTip(html("span", {}, String(batch)), `batch ${batch}`,
       [...sizeFacts(row), ["within the noise of", row.tied_batches.join(", ")]]), { class: "strong" }),
     numberField("Items/s", "throughput", (value, row) =>
@@ -83,6 +89,15 @@ function decisionTable() {
     { name: "Note", value: (row) => row.caveats.join() || null, show: (_, row) => badges(row) },
     numberField("Memory", "memory_bytes", bytes),
     numberField("Cost/million", "cost_per_million"),
+    { name: "Max batch", number: true, value: (row) => (row.mode ? row.max_batch : null), show: plain },
+    { name: "Error", number: true, value: (row) => (hasConversions(row) ? row.output_error : null), show: plain },
+    {
+      name: "Over source",
+      number: true,
+      value: (row) => (hasConversions(row) ? row.speedup_over_source : null),
+      show: (value, row) =>
+        withTip(html("span", {}, ratio(value)), `over ${entrantName(row.source)} at batch ${row.source.batch}`),
+    },
     {
       name: "Speedup",
       number: true,

@@ -6,7 +6,7 @@ const DASHES = [null, "6 3", "2 3", "8 3 2 3"];
 
 // A backend has one colour and shape on the whole page, and its variants differ in their lines.
 function seriesOf(decision) {
-  const variantName = (curve) => axisValues(curve, true);
+  const variantName = (curve) => words(curve.member, axisValues(curve, true));
   const variants = distinct(decision.curves.map(variantName));
   return decision.curves.map((curve) => ({
     ...curve,
@@ -136,7 +136,8 @@ function drawCard(card, decision) {
   if (!all.some((series) => series.sizes.length)) return;
   if (batches.length === 1) return card.append(singleSizeTable(all));
   const keys = all.map((series) =>
-    legendKey(series, words(series.name, series.status !== "complete" && `(${series.status})`)));
+    legendKey(series, words(series.name, series.status !== "complete" && `(${series.status})`,
+      series.source_only && "(source only)")));
   card.append(html("div", { class: "legend" }, keys),
     html("div", { class: "charts" }, throughputChart(decision, all), latencyChart(decision, all)));
 }
@@ -171,6 +172,7 @@ function modelCards() {
     const card = html("article", { class: "card waiting", id: decision.anchor },
       html("h3", {}, taskName(decision), html("small", {}, where)),
       html("p", {}, verdict(decision), badges(decision)),
+      decision.converted_file && html("p", { class: "soft cause" }, `Converted file: ${decision.converted_file}`),
       Object.entries(decision.caveat_details).map(([word, detail]) => html("p", { class: "soft cause" }, `${word}: ${detail}`)));
     waiting.set(card, decision);
     observer.observe(card);

@@ -6,8 +6,28 @@ import importlib.metadata
 import importlib.util
 import platform
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
+
+PRECISION_PACKAGES = ("onnx", "onnxruntime")
+EXPORT_PACKAGES = (*PRECISION_PACKAGES, "onnxscript")
+
+
+def is_installed(package: str) -> bool:
+    spec = importlib.util.find_spec(package)
+    # A folder of that name that is left from an old installation has no origin.
+    return spec is not None and spec.origin is not None
+
+
+def install_advice(packages: Iterable[str]) -> str | None:
+    missing = [package for package in packages if not is_installed(package)]
+    if not missing:
+        return None
+    return (
+        f"{sys.executable} lacks {', '.join(missing)}; pip install {' '.join(missing)}, "
+        "or name another Python in BATCHSWEEP_PYTHON"
+    )
 
 
 class Backend(NamedTuple):
@@ -22,9 +42,7 @@ class Backend(NamedTuple):
     def missing(self) -> str | None:
         """Why the backend cannot run in this interpreter."""
         for package in self.packages:
-            spec = importlib.util.find_spec(package)
-            # A folder of that name that is left from an old installation has no origin.
-            if spec is None or spec.origin is None:
+            if not is_installed(package):
                 return f"{package} is not installed for {sys.executable}"
         return None
 
@@ -54,6 +72,7 @@ BACKENDS = {
 OTHER_DISTRIBUTIONS = {
     "tensorflow": ("tensorflow_cpu", "tensorflow_gpu", "tensorflow_aarch64", "tf_nightly"),
     "triton": ("pytorch_triton",),
+    "onnxruntime": ("onnxruntime_gpu",),
 }
 
 JAX_CUDA_PLUGINS = [f"jax_cuda{major}_plugin" for major in range(11, 20)]

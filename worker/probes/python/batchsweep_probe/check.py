@@ -30,8 +30,7 @@ class Check:
         self.outputs = CheckOutputs(trials)
 
     def reply_fields(self) -> Json:
-        given = 0 if self.items.inputs.source == "generator" else len(self.items.own)
-        return {"check_items": len(self.items), "given_items": given}
+        return self.items.reply_fields()
 
     def infer(self, point: Point, request: Json) -> Json:
         positions = indices(request, "positions", point.size)

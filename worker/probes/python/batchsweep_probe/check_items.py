@@ -6,6 +6,7 @@ import hashlib
 
 from . import host, tree
 from .inputs import Input, Inputs, Item
+from .request import Json
 from .variations import LEVELS, Variations
 
 WANTED = 5  # the worker uses no more
@@ -46,6 +47,10 @@ class CheckItems:
             for variant in range(len(LEVELS)):
                 if len(self) < WANTED and self.is_new(self.variations.make(variant)):
                     self.variants.append(variant)
+
+    def reply_fields(self) -> Json:
+        given = 0 if self.inputs.source == "generator" else len(self.own)
+        return {"check_items": len(self), "given_items": given}
 
     def is_new(self, item: Item) -> bool:
         known = len(self.seen)

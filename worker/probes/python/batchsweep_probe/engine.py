@@ -48,6 +48,7 @@ class Engine(ABC):
         self.inputs = inputs
         self.cast_to = cast_to
         self.traced_outputs: Any = None
+        self.own_types: set[str] = set()  # of the weights before the cast, where that is known
         self.start()
 
     @abstractmethod

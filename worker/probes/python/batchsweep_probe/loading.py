@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import importlib
+from collections.abc import Collection
 
 from . import batching, memory, startup
 from .engine import Engine
@@ -22,22 +23,26 @@ def engine_class(load: Load) -> type[Engine]:
     return found
 
 
+def lowest_of(used: Collection[str]) -> str | None:
+    return next((dtype for dtype, element in ELEMENT_TYPES.items() if element in used), None)
+
+
 def lowest_precision(engine: Engine) -> str | None:
     """A model's own precision, which sets the output check's tolerance."""
     used = {each.element_type for each in engine.inputs.batch(1).all}
     # This may trace the model. A failure is reported later, when a point runs.
     with contextlib.suppress(Exception), supervisor.survivable():
         used.update(engine.weight_types())
-    return next((dtype for dtype, element in ELEMENT_TYPES.items() if element in used), None)
+    return lowest_of(used)
 
 
-def start_python(load: Load, gpu: Gpu | None) -> tuple[Session, Json]:
-    user = UserModel(load)
+def start_engine(load: Load, user: UserModel, gpu: Gpu | None) -> tuple[Engine, batching.Batching]:
+    """The engine then has the inputs that the model is timed on."""
     likeliest = user.sample.inputs(batching.first_layout(user.sample))
     framework = user.framework()
     if framework != load.backend.framework:
         raise Unsupported(
-            f"{load.model['python']} gives no {load.backend.framework} model"
+            f"{user.reference} gives no {load.backend.framework} model"
             + (f", but one for {framework}" if framework else "")
         )
     engine = engine_class(load)(load, user.model, likeliest, user.cast_to, gpu)
@@ -48,9 +53,25 @@ def start_python(load: Load, gpu: Gpu | None) -> tuple[Session, Json]:
 
         constants = load.model.get("constants", ())
         engine.inputs = sample_file.apply(load.model["inputs"], engine.inputs, constants)
-    reply: Json = {"versions": {**load.backend.versions(), **user.versions()}}
-    if remarks := engine.remarks() + found.remarks:
-        reply["warning"] = " ".join(remarks)
+    return engine, found
+
+
+def warning(user: UserModel, engine: Engine, found: batching.Batching) -> Json:
+    remarks = user.remarks + engine.remarks() + found.remarks
+    return {"warning": " ".join(remarks)} if remarks else {}
+
+
+def start_python(load: Load, gpu: Gpu | None) -> tuple[Session, Json]:
+    user = UserModel(load)
+    engine, found = start_engine(load, user, gpu)
+    versions = {**load.backend.versions(), **user.versions}
+    reply: Json = {"versions": versions, **warning(user, engine, found)}
+    if own := lowest_of(engine.own_types) if user.cast_to else user.own_dtype:
+        reply["own_dtype"] = own
+    if "group" in load.model:
+        from . import digest
+
+        reply["inputs_digest"] = digest.of(engine.inputs)
     if gpu and engine.keeps_gpu_memory:
         reply["memory_is_total"] = True
     if found.fixed_batch:
@@ -76,4 +97,4 @@ def start(load: Load) -> tuple[Session, Json]:
     startup.configure(load)
     gpu = Gpu(load.gpu, load.flag("flush_l2")) if load.gpu else None
     with memory.limited_after(load.memory_limit_bytes, "loading the model"):
-        return start_python(load, gpu) if "python" in load.model else start_bmm(load, gpu)
+        return start_bmm(load, gpu) if "bmm" in load.model else start_python(load, gpu)

@@ -55,10 +55,18 @@ class Load:
             raise Unsupported(f"{name}: {reason}")
         return load
 
+    @property
+    def trains(self) -> bool:
+        return bool(self.model.get("mode") == "train")
+
     def why_unsupported(self) -> str | None:
         is_torch = self.backend.framework == "torch"
-        if "python" not in self.model and not ("bmm" in self.model and is_torch):
+        if "python" not in self.model and not ({"bmm", "hub"} & self.model.keys() and is_torch):
             return "it does not run this kind of model"
+        if self.trains and not is_torch:
+            return "only PyTorch models are trained"
+        if "hub" in self.model and self.dtype not in (*ELEMENT_TYPES, None):
+            return f"it does not quantise a model to {self.dtype}"
         if self.model.get("parallel") == "tensor":
             return 'it does not shard a model; use "parallel": "data"'
         if self.backend.gpu_only and not self.gpu:

@@ -20,6 +20,7 @@ from .sample import Sample
 
 # The packages whose classes identify a framework.
 FRAMEWORKS = {"torch": "torch", "tensorflow": "tensorflow", "jax": "jax", "jaxlib": "jax"}
+BACKEND_OPTIONS = {"cudnn_benchmark", "flush_l2", "fullgraph", "inductor", "mode", "transfers"}
 
 
 def import_file(path: Path) -> ModuleType:
@@ -85,21 +86,58 @@ def framework_of(values: Iterable[object]) -> str | None:
     return None
 
 
+def source_hash(modules: Iterable[ModuleType | None]) -> dict[str, str]:
+    paths = dict.fromkeys(Path(getattr(each, "__file__", None) or "") for each in modules)
+    source = b"".join(path.read_bytes() for path in paths if path.is_file())
+    return {"source": hashlib.sha256(source).hexdigest()[:16]} if source else {}
+
+
+def check_varied_options(reference: str, arguments: Json, entry: Json) -> None:
+    varied = entry.get("vary", {}).keys() & entry.get("options", {}).keys()
+    if (unread := sorted(varied - BACKEND_OPTIONS)) and "options" not in arguments:
+        raise Failed(
+            f'vary: no backend has the option "{unread[0]}", and {reference} has no "options" '
+            "parameter"
+        )
+
+
 class UserModel:
     def __init__(self, load: Load) -> None:
-        reference = load.model["python"]
+        self.reference: str = load.model.get("python") or load.model["hub"]
+        self.dtype: str | None = None  # that the function builds its model in
+        self.own_dtype: str | None = None  # and would by default
+        self.remarks: list[str] = []
+        self.versions: dict[str, str] = {}
+        model, sample = self.from_function(load) if "python" in load.model else self.from_hub(load)
+        self.model: Callable[..., Any] = model
+        self.sample = Sample(model, sample, load.model)
+
+    def from_hub(self, load: Load) -> tuple[Any, Any]:
+        from .hub.model import HubModel
+
+        self.cast_to = load.element_type()
+        hub = HubModel(load.model)
+        made = hub.build()
+        self.remarks, self.versions = hub.remarks, hub.versions
+        return made
+
+    def from_function(self, load: Load) -> tuple[Any, Any]:
+        reference = self.reference
         sys.path.insert(0, os.getcwd())
         function, module = find_function(reference)
         unpack = find_function(load.model["unpack"])[0] if "unpack" in load.model else None
         # The hash of a file that the spec names is in the curve's fingerprint already.
-        is_file = reference.rpartition(":")[0].endswith(".py")
-        self.modules = [] if is_file else [module, inspect.getmodule(function)]
+        if not reference.rpartition(":")[0].endswith(".py"):
+            self.versions = source_hash([module, inspect.getmodule(function)])
         arguments = arguments_for(function, load)
         if load.model.get("dims") and "dims" not in arguments:
             raise Unsupported(
                 f'{reference} has no "dims" parameter; add one, or give this model "dims": {{}}'
             )
-        self.dtype: str | None = arguments.get("dtype")
+        check_varied_options(reference, arguments, load.model)
+        self.dtype = arguments.get("dtype")
+        default = getattr(inspect.signature(function).parameters.get("dtype"), "default", None)
+        self.own_dtype = default if isinstance(default, str) else None
         self.cast_to = None if self.dtype else load.element_type()
         if self.dtype == "fp64":
             startup.enable_jax_fp64()
@@ -110,14 +148,7 @@ class UserModel:
                 f"{reference} must return a callable model and a sample or a dataloader, "
                 f"not a {type(made).__name__}"
             )
-        self.model: Callable[..., Any] = made[0]
-        self.sample = Sample(self.model, first_sample(made[1], unpack), load.model)
-
-    def versions(self) -> dict[str, str]:
-        """A hash of the module that the spec names, and of the one that defines the function."""
-        paths = dict.fromkeys(Path(getattr(each, "__file__", None) or "") for each in self.modules)
-        source = b"".join(path.read_bytes() for path in paths if path.is_file())
-        return {"source": hashlib.sha256(source).hexdigest()[:16]} if source else {}
+        return made[0], first_sample(made[1], unpack)
 
     def framework(self) -> str | None:
         """A plain function with a numpy sample may have to be called to find out."""

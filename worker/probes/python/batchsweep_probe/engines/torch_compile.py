@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import functools
+from typing import Any
 
 import torch
 import torch._dynamo
@@ -70,10 +70,9 @@ class TorchCompile(TorchEager):
         )
         callback_handler.register_end_callback(lambda *_: headroom.close())
 
-    def compile(self, batch: Batch) -> Bind:
+    def compiled(self) -> Any:
         fullgraph = self.load.flag("fullgraph")
-        model = torch.compile(self.model, dynamic=False, fullgraph=fullgraph, options=self.settings)
-        return functools.partial(batch.bind, model)
+        return torch.compile(self.model, dynamic=False, fullgraph=fullgraph, options=self.settings)
 
     def compilations(self) -> int:
         return int(counters["stats"]["unique_graphs"])

@@ -15,7 +15,7 @@ from .. import startup, tree
 from ..engine import Bind, Engine, LayerCall, Order
 from ..inputs import Batch, Input, Item
 from ..tree import Tensor
-from . import torch_layers
+from . import torch_layers, torch_train
 
 TRIAL_SEED = 0x7E1A15EED  # one that no model sets itself
 
@@ -60,13 +60,14 @@ class TorchEager(Engine):
             torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
             torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
         torch.backends.cudnn.benchmark = self.load.flag("cudnn_benchmark")
-        torch.set_grad_enabled(False)
+        torch.set_grad_enabled(self.load.trains)
         if not self.load.gpu:
             torch.set_num_threads(self.load.threads)
             # Its threads start now, before the memory limit holds.
             torch.ones(512, 512).mm(torch.ones(512, 512)).relu()
         torch.nn.Module.train = inspect.unwrap(torch.nn.Module.train)  # before Dynamo meets it
         self.training = [module for module in startup.set_to_train if module.training]
+        self.own_types = set(self.weight_types())
         for part in parts(self.model):
             self.move_and_cast(part)
 
@@ -74,8 +75,8 @@ class TorchEager(Engine):
         if all(module.training for module in self.training):
             return []
         return [
-            "The model's train() is undone: it runs in eval() mode, because inference is the "
-            'only "mode" that is timed.'
+            "The model's train() is undone: it runs in eval() mode. To time training, set "
+            '"mode": "train".'
         ]
 
     def watching_layers(self) -> AbstractContextManager[list[LayerCall]]:
@@ -87,7 +88,8 @@ class TorchEager(Engine):
             part.to(device=self.device, dtype=dtype)
             # A module from torch.export keeps the mode in which it was exported.
             with contextlib.suppress(NotImplementedError):
-                part.eval()
+                if not (self.load.trains and part.training):  # else layers stay frozen as they are
+                    part.train(self.load.trains)
         else:
             part.data = part.to(self.device, dtype if part.is_floating_point() else None)
 
@@ -124,7 +126,11 @@ class TorchEager(Engine):
         return self.reseeds
 
     def compile(self, batch: Batch) -> Bind:
-        return functools.partial(batch.bind, self.model)
+        bind = functools.partial(batch.bind, self.compiled())
+        return torch_train.with_backward(bind, parts(self.model)) if self.load.trains else bind
+
+    def compiled(self) -> Any:
+        return self.model
 
     def wait(self, outputs: Any) -> None:
         if self.gpu:

@@ -1,0 +1,96 @@
+"""PyTorch models that are exported to ONNX, or trained."""
+
+import os
+import sys
+import time
+
+import torch
+from torch import nn
+
+
+def note_export(name):
+    is_export = "--convert" in sys.argv
+    if is_export:
+        with open("exports", "a") as file:
+            print(name, file=file)
+    return is_export
+
+
+class Ranker(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.words = nn.Embedding(100, 32)
+        self.layers = nn.Sequential(nn.Linear(48, 64), nn.ReLU(), nn.Linear(64, 10))
+
+    def forward(self, ids, features):
+        return self.layers(torch.cat([self.words(ids).mean(1), features], 1))
+
+
+def ranker():
+    note_export("ranker")
+    return Ranker(), (torch.randint(100, (2, 12)), torch.rand(2, 16))
+
+
+def recurrent():
+    """Its batch is on axis 1, a mask has none, and it returns a number too."""
+    lstm = nn.LSTM(8, 16)
+
+    def model(x, mask):
+        states, (last, _) = lstm(x)
+        return {"layers": 1, "states": states * mask, "last": last}
+
+    return model, {"x": torch.rand(5, 2, 8), "mask": torch.rand(16)}
+
+
+def normalised():
+    """onnxscript 0.5.6 folds such layers wrongly, where convolutions have equally many channels."""
+    layers = []
+    for _ in range(3):
+        norm = nn.BatchNorm2d(4)
+        norm.running_mean.normal_()
+        layers += [nn.Conv2d(4, 4, 3, bias=False), norm, nn.Tanh()]
+    return nn.Sequential(*layers), torch.rand(5, 4, 9, 9)
+
+
+def differs_when_exported():
+    layer, sign = nn.Linear(8, 8), -1 if note_export("differs") else 1
+    return lambda x: sign * layer(x), torch.rand(2, 8)
+
+
+def unexportable():
+    note_export("unexportable")
+    return lambda x: torch.linalg.eigvalsh(x + x.transpose(1, 2)), torch.rand(2, 4, 4)
+
+
+def slow_to_export():
+    if note_export("slow") and os.path.exists("hang"):
+        time.sleep(600)
+    return nn.Linear(8, 8), torch.rand(2, 8)
+
+
+class Watched(nn.Module):
+    """Each item keeps 16 MiB for the backward pass, and the passes are noted."""
+
+    def __init__(self):
+        super().__init__()
+        self.weight = nn.Parameter(torch.ones(4))
+        self.frozen = nn.BatchNorm1d(4).eval()
+        self.weight.register_hook(lambda _: self.note("backward"))
+
+    def note(self, event):
+        with open("passes", "a") as file:
+            print(event, self.training, self.frozen.training, self.weight.grad is None, file=file)
+
+    def forward(self, x):
+        wide = (self.frozen(x) * self.weight)[..., None].expand(-1, -1, 1 << 18)
+        for _ in range(4):
+            wide = wide.tanh()
+        return wide.mean(2)
+
+
+def watched():
+    return Watched(), torch.rand(5, 4)
+
+
+def without_weights():
+    return torch.tanh, torch.rand(2, 8)

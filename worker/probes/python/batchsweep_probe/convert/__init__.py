@@ -1,0 +1,1 @@
+"""Exports PyTorch models to ONNX, and changes the precision of ONNX files."""

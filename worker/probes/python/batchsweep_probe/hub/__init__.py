@@ -1,0 +1,1 @@
+"""Models from Hugging Face, for transformers and timm."""
