@@ -56,7 +56,7 @@ def test_a_module_with_two_inputs_gets_one_checked_row(tmp_path):
 
 
 def test_odd_models_are_exported_rightly_and_bad_exports_cost_only_their_curves(tmp_path):
-    names = ["recurrent", "normalised", "differs_when_exported", "unexportable"]
+    names = ["recurrent", "one_exporter_is_wrong", "differs_when_exported", "unexportable"]
     sweep = sweep_of(tmp_path, *names, vary={"enable_mem_pattern": [True, False]})
     sweep.run(ranks=2, status=3)
     for curve in sweep.curves():
@@ -66,6 +66,8 @@ def test_odd_models_are_exported_rightly_and_bad_exports_cost_only_their_curves(
             assert "the export to ONNX failed" in curve["message"] and "eig" in curve["message"]
         else:
             assert set(statuses(curve).values()) == {"wrong"}
+    exporters = {c["versions"].get("exporter") for c in sweep.curves() if c["model"] == names[1]}
+    assert exporters == {None, "TorchScript"}
     assert len(sweep.curves()) == 12 and exports(tmp_path) == ["differs", "unexportable"]
 
 

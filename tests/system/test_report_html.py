@@ -120,6 +120,19 @@ def test_names_stay_text(browser, show):
     assert browser.evaluate("document.querySelectorAll('img').length") == 0
 
 
+def test_a_group_shows_its_winner_its_source_and_the_file_to_deploy(browser, show):
+    sweep, path = Sweep(), "/cache/<b>/model.onnx"
+    sweep.curve(
+        "plain", "onnx-cpu", {1: 4.0, 2: 6.0}, {"dtype": "fp32"}, {"onnx": "a"}, group="bert"
+    )
+    keys = {"group": "bert", "member_order": 1, "converted_file": path}
+    sweep.curve("small", "onnx-cpu", {1: 1.0, 2: 1.5}, {"dtype": "int8"}, **keys)
+    show(sweep)
+    row = dict(zip(browser.texts("#decisions th"), browser.texts("#decisions td")))
+    assert (row["Model"], row["Member"], row["Over source"]) == ("bert", "small", "4.00×")
+    assert browser.texts("#models .cause") == [f"Converted file: {path}"]
+
+
 def test_curves_with_little_or_nothing(browser, show):
     sweep = Sweep()
     sweep.curve("failed", "a", {1: "failed"}, status="failed")

@@ -42,14 +42,12 @@ def recurrent():
     return model, {"x": torch.rand(5, 2, 8), "mask": torch.rand(16)}
 
 
-def normalised():
-    """onnxscript 0.5.6 folds such layers wrongly, where convolutions have equally many channels."""
-    layers = []
-    for _ in range(3):
-        norm = nn.BatchNorm2d(4)
-        norm.running_mean.normal_()
-        layers += [nn.Conv2d(4, 4, 3, bias=False), norm, nn.Tanh()]
-    return nn.Sequential(*layers), torch.rand(5, 4, 9, 9)
+def one_exporter_is_wrong():
+    """As with ResNet-18, whose batch normalisation onnxscript 0.5.6 folds wrongly."""
+    layer = nn.Conv2d(4, 4, 3)
+    return lambda x: -layer(x) if torch.compiler.is_exporting() else layer(x), torch.rand(
+        5, 4, 9, 9
+    )
 
 
 def differs_when_exported():

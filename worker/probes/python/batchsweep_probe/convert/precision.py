@@ -4,6 +4,7 @@ keep their types, so every precision takes the same values."""
 from __future__ import annotations
 
 import math
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -44,13 +45,14 @@ class Samples:
 
 
 def to_fp16(model: Any, path: Path, is_large: bool) -> Json:
+    from onnxruntime.transformers.float16 import convert_float_to_float16
     from onnxruntime.transformers.onnx_model import OnnxModel
 
-    wrapped = OnnxModel(model)
-    wrapped.convert_float_to_float16(
-        use_symbolic_shape_infer=False, keep_io_types=True, disable_shape_infer=is_large
-    )
-    wrapped.save_model_to_file(str(path), use_external_data_format=is_large)
+    # Shape inference returns an empty model for one that protobuf cannot hold.
+    half = convert_float_to_float16(model, keep_io_types=True, disable_shape_infer=is_large)
+    wrapped = OnnxModel(half)
+    wrapped.remove_cascaded_cast_nodes()
+    wrapped.save_model_to_file(str(path), use_external_data_format=is_large)  # sorts its nodes
     return {}
 
 
@@ -107,4 +109,6 @@ def make(request: Json, folder: Path) -> Json:
         made = onnx.load(path, load_external_data=False)
         if not any("quantize" in node.op_type.lower() for node in made.graph.node):
             raise Unsupported("the model has no weights that ONNX Runtime can quantise")
+    for weights in folder.glob("*.data"):  # onnx makes them private
+        shutil.copymode(path, weights)
     return {"file": FILE, "versions": {"onnxruntime_tools": version("onnxruntime")}, **answer}

@@ -10,6 +10,7 @@ from ..errors import Failed
 from ..request import Json
 
 SEQUENCE_LENGTH, IMAGE_SIZE, AUDIO_SAMPLES, AUDIO_FRAMES = 128, 224, 16000, 50
+SIZE_KEYS = ("vocab_size", "type_vocab_size", "max_position_embeddings", "image_size")
 
 
 class Axis(NamedTuple):
@@ -33,6 +34,9 @@ def read(folder: Path) -> Json:
         raise Failed(f"cannot read {folder / 'config.json'}: {error}") from error
     if not isinstance(config, dict) or not {"model_type", "architecture"} & config.keys():
         raise Failed("its config.json is not that of a transformers or timm model")
+    for key in SIZE_KEYS:
+        if isinstance(config.get(key), str):
+            raise Failed(f'in its config.json, "{key}" must be a number without quotes')
     return config
 
 
