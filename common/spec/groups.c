@@ -42,6 +42,8 @@ static void share_inputs(struct spec_model *member, const struct spec_model *sou
 }
 
 void groups_link(struct spec_models *models) {
+    if (!models->count)
+        return;
     struct map sources = {0}, named = {0};
     struct spec_model *end = models->at + models->count;
     for (struct spec_model *model = models->at; model < end; model++)

@@ -76,10 +76,11 @@ cJSON *spec_probe_entry(const struct spec_model *model, const char *variant);
  * another interpreter. If so, what is installed on the host does not matter. */
 bool spec_has_own_runtime(const struct spec_model *model, const char *backend);
 
-/* Whether a backend that answers `unsupported` is left out, instead of failing. Each runtime of an
- * exported model has other precisions, so there this holds for named backends too. */
+/* Whether a backend that answers `unsupported` is left out, instead of failing. The runtimes of an
+ * exported model, and the files of a group, differ in their precisions, so there this holds for
+ * named backends too. */
 static inline bool spec_may_leave_out(const struct spec_model *model) {
-    return !model->backends_named || model->exported;
+    return !model->backends_named || model->exported || model->group;
 }
 
 /* Whether the model must be loaded to learn its versions. That is so if it has its own probe,

@@ -70,6 +70,7 @@ bool operand_list_folder(const char *folder, struct strings *paths, struct error
     return paths->count > before ||
            error_set(error,
                      "%s: no .onnx or .ort file is in this folder or its sub-folders; name a "
-                     "folder of exported models, a spec, or a Python model as file.py:function",
+                     "folder of exported models, a spec, a Python model as file.py:function, or a "
+                     "checkpoint as hf:FOLDER",
                      folder);
 }

@@ -314,7 +314,8 @@ static bool check_named_backends_fit(struct reader *reader) {
             return true;
     return !names || fault_on_line(&reader->fault, 0,
                                    "--backends names none that runs these models; `batchsweep "
-                                   "backends` lists what each runs");
+                                   "backends` lists what each runs, and a `python` model is "
+                                   "exported only if its own `backends` name an ONNX one");
 }
 
 /* A top-level `vary` or a flag must be of use to some model. */
@@ -360,6 +361,7 @@ static struct reader reader_start(const struct spec_source *source, struct spec 
 static bool reader_finish(struct reader *reader, bool ok) {
     cJSON_Delete(reader->passed_by);
     if (ok && names_assign(&reader->spec->models, &reader->spec->canaries, &reader->fault)) {
+        variants_warn_of_idle_options(&reader->spec->models);
         groups_link(&reader->spec->models);
         return true;
     }

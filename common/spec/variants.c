@@ -1,6 +1,7 @@
 #include "common/spec/variants.h"
 
 #include "common/spec/keys.h"
+#include "common/util/log.h"
 #include "common/util/map.h"
 
 /* The values that a spec lists for one axis, or for one name within an axis such as `dims`. */
@@ -104,10 +105,13 @@ static void add_backends(struct expansion *expansion) {
     const struct variant *chosen = &expansion->chosen;
     for (size_t i = 0; i < model->backends.count; i++) {
         const char *backend = model->backends.at[i];
+        if (model->kind == MODEL_HUB && model->exported &&
+            backend_is_torch(backend_find(backend)) && text_equal(dtype_of(chosen), "int8"))
+            continue; /* only ONNX Runtime's tools quantise */
         struct variant own = {0};
         int64_t order = 0;
-        for (const struct variant_value *value = chosen->at; value < chosen->at + chosen->count;
-             value++) {
+        for (size_t j = 0; j < chosen->count; j++) {
+            const struct variant_value *value = &chosen->at[j];
             if (value->axis == VARIANT_OPTIONS && !is_varied_on(model, backend, value->name))
                 continue;
             vec_push(&own, *value);
@@ -198,6 +202,25 @@ bool variants_check_options(const cJSON *vary, struct fault *fault) {
         return false;
     }
     return true;
+}
+
+void variants_warn_of_idle_options(const struct spec_models *models) {
+    struct map settled = {0};
+    for (int warns = 0; warns <= 1; warns++)
+        for (size_t i = 0; i < models->count; i++) {
+            const struct spec_model *model = &models->at[i];
+            cJSON *list, *vary = json_get(model->entry, "vary");
+            cJSON_ArrayForEach (list, vary) {
+                bool is_read = false;
+                for (size_t j = 0; j < model->backends.count; j++)
+                    is_read = is_read || is_varied_on(model, model->backends.at[j], list->string);
+                if (warns && !map_get(&settled, list->string))
+                    log_warning("vary: none of the backends reads \"%.60s\"", list->string);
+                if (warns || is_read)
+                    map_put(&settled, list->string, list);
+            }
+        }
+    map_free(&settled);
 }
 
 static bool check_parallel(const struct spec_model *model, struct fault *fault) {

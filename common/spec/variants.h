@@ -11,4 +11,7 @@ bool variants_read(struct spec_model *model, const cJSON *written, double *expan
 /* Fails if `vary`, which may be NULL, names an option that no built-in backend reads. */
 bool variants_check_options(const cJSON *vary, struct fault *fault);
 
+/* Warns of each option in `vary` that no backend of these models reads. */
+void variants_warn_of_idle_options(const struct spec_models *models);
+
 #endif

@@ -70,8 +70,8 @@ static bool is_plain(const struct curve *curve, const cJSON *settings) {
         json_get(settings, "command") ? NULL : backend_find(curve->backend);
     const char *own = *curve->own_dtype ? curve->own_dtype : "fp32";
     bool is_export = backend && backend_is_onnx(backend) && !json_get(settings, "onnx");
-    return !is_export && !*curve->converted_file &&
-           text_equal(json_text(settings, "dtype", own), own) &&
+    return !is_export && !text_equal(curve->stop_reason, "unsupported") &&
+           !*curve->converted_file && text_equal(json_text(settings, "dtype", own), own) &&
            (backend ? text_equal(backend->plain, backend->name) : curve->backend_order == 0);
 }
 

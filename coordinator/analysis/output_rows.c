@@ -270,16 +270,26 @@ static const char *why_too_little(const struct rows *all, const struct rows_refe
     return NULL;
 }
 
+/* The reference, as a message about `curve` names it. The caller frees it. */
+static char *name_of(const struct rows_reference *reference, const struct curve *curve) {
+    struct text name = {0};
+    char *const *axes = reference->attributes->axes;
+    if (!text_equal(curve->model, reference->curve->model))
+        text_addf(&name, "%s / ", reference->curve->model);
+    text_add(&name, reference->curve->backend);
+    if (*axes[VARIANT_DTYPE])
+        text_addf(&name, " %s", axes[VARIANT_DTYPE]);
+    if (*axes[VARIANT_OPTIONS])
+        text_addf(&name, " %s", axes[VARIANT_OPTIONS]);
+    return text_take(&name);
+}
+
 void rows_judge(const struct point *point, const struct rows_reference *own,
                 const struct rows_reference *reference, const struct tolerance *tolerance,
                 struct verdict *verdict) {
     const struct dtype *precision = own->attributes->precision,
                        *other = reference->attributes->precision;
-    const char *dtype = reference->attributes->axes[VARIANT_DTYPE];
-    bool other_model = !text_equal(own->curve->model, reference->curve->model);
-    char *against =
-        text_format("%s%s%s%s%s", other_model ? reference->curve->model : "",
-                    other_model ? " / " : "", reference->curve->backend, *dtype ? " " : "", dtype);
+    char *against = name_of(reference, own->curve);
     struct rows all = rows_read(&point->output_rows);
     for (size_t i = 0; i < all.outputs.count; i++) {
         struct row_comparison comparison = {.rows = &all.outputs.at[i],

@@ -150,6 +150,8 @@ static void check_point(struct point *point, const struct candidate *own,
     }
     if (doubt && has_rows && !verdict.unchecked.length)
         text_add(&verdict.unchecked, doubt);
+    if (doubt && has_rows && !verdict.wrong.length) /* it is no error against the source */
+        verdict.error = verdict.discrepancy = NAN;
     if (has_rows || has_ends)
         apply(&verdict, point);
     free(loaded.output_last.at);
@@ -236,19 +238,31 @@ static bool is_due(const struct group *group, bool spare_open) {
     return due;
 }
 
+/* NULL if they can be compared. Which values are read depends on the number of outputs. */
+static char *why_incomparable(const struct candidate *own, const struct candidate *reference) {
+    const struct curve *curve = own->curve, *other = reference->curve;
+    size_t outputs = own->rows.alone.rows.outputs.count,
+           wanted = reference->rows.alone.rows.outputs.count;
+    if (*other->converted_file)
+        return text_copy("its source model gave no outputs to compare with");
+    if (text_equal(curve->model, other->model))
+        return NULL;
+    if (fabs(curve->inputs_digest - other->inputs_digest) > DIGEST_ROUNDING)
+        return text_format("its inputs differ from those of %s; give the group one `inputs` file",
+                           other->model);
+    return outputs && wanted && outputs != wanted
+               ? text_format("it has %zu output%s, and %s has %zu; give both the same ones",
+                             outputs, text_plural(outputs), other->model, wanted)
+               : NULL;
+}
+
 static void check_curve(const struct candidate *own, struct group *group) {
     const struct candidate *by_ends = find_reference(own, group, false),
                            *by_rows = find_reference(own, group, true);
-    const struct curve *curve = own->curve, *reference = by_rows->curve;
-    char *doubt = NULL;
-    if (*reference->converted_file) {
-        doubt = text_copy("its source model gave no outputs to compare with");
-    } else if (!text_equal(curve->model, reference->model) &&
-               fabs(curve->inputs_digest - reference->inputs_digest) > DIGEST_ROUNDING) {
-        doubt = text_format("its inputs differ from those of %s; give the group one `inputs` file",
-                            reference->model);
+    const struct curve *curve = own->curve;
+    char *doubt = why_incomparable(own, by_rows);
+    if (doubt)
         by_ends = by_rows = own;
-    }
     for (size_t i = 0; i < curve->points.count; i++)
         check_point(curve->points.at[i], own, by_ends, by_rows, doubt);
     free(doubt);

@@ -121,6 +121,10 @@ static bool read_file(const char *path, struct spec_source source, struct spec *
     source.folder = folder;
     bool ok = file_read(path, SPEC_MAX_BYTES, &text, error) &&
               spec_parse(text.data, text.length, &source, spec, error);
+    const char *slash = strchr(path, '/');
+    if (!ok && !file_exists(folder) && slash && slash != path && !strchr(slash + 1, '/') &&
+        !text_ends_with(path, ".json"))
+        error_append(error, "; for a model on Hugging Face, write " OPERAND_HUB_PREFIX "%s", path);
     free(folder);
     free(text.data);
     return ok;

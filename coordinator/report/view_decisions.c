@@ -125,6 +125,20 @@ static void add_runner_up_label(cJSON *row, const cJSON *runner_up) {
     free(label.data);
 }
 
+static bool ran_out_of_memory(const struct curve *curve) {
+    for (size_t i = 0; i < curve->points.count; i++)
+        if (curve->points.at[i]->status == POINT_OOM && curve->points.at[i]->role != ROLE_SURPLUS)
+            return true;
+    return false;
+}
+
+static cJSON *at_least(double number) {
+    char text[64], *shown = format_number(number, STYLE_PLAIN);
+    snprintf(text, sizeof text, ">= %s", shown);
+    free(shown);
+    return cJSON_CreateString(text);
+}
+
 static cJSON *decision_row(const struct decision *decision) {
     cJSON *row = json_row_of_decision(decision);
     const cJSON *runner_up = json_get(row, "runner_up"), *closest = json_get(row, "closest");
@@ -137,17 +151,15 @@ static cJSON *decision_row(const struct decision *decision) {
     if (!isnan(budget))
         snprintf(text, sizeof text, "%g ms", budget);
     cJSON_AddStringToObject(row, "budget", text);
-    if (cJSON_IsObject(closest)) {
-        char *lowest = format_number(json_number(closest, "p99_ms", NAN), STYLE_PLAIN);
-        snprintf(text, sizeof text, ">= %s", lowest);
-        json_set(row, "p99_ms", cJSON_CreateString(text));
-        free(lowest);
-    }
+    if (cJSON_IsObject(closest))
+        json_set(row, "p99_ms", at_least(json_number(closest, "p99_ms", NAN)));
     /* These would only widen the table. "Every backend" has the TFLOP/s of the other models. */
     if (json_number(row, "headroom", 1) >= ample_headroom)
         cJSON_DeleteItemFromObject(row, "headroom");
     if (!*decision->curves->attributes.axes[VARIANT_MODE])
         cJSON_DeleteItemFromObject(row, "max_batch");
+    else if (decision->winner && !ran_out_of_memory(decision->winner->curve))
+        json_set(row, "max_batch", at_least(json_number(row, "max_batch", NAN)));
     if (!view_sizes_is_single(decision))
         cJSON_DeleteItemFromObject(row, "tflops");
     return row;

@@ -135,7 +135,20 @@ static void stop_workers(struct sweep *sweep) {
         transport_make_mark(); /* this rank lives, though the signal may have gone to another */
 }
 
-/* If no default backend supports a model, its curves count as failed instead of left out. */
+static bool is_supported_in_group(const struct plan *plan, const struct curve *curve) {
+    for (size_t i = 0; *curve->group && i < plan->count; i++) {
+        const struct curve *other = plan->at[i]->curve;
+        if (other->kind == CURVE_SWEEP && text_equal(other->group, curve->group) &&
+            text_equal(other->variant, curve->variant) &&
+            text_equal(other->device_class, curve->device_class) &&
+            !text_equal(other->stop_reason, "unsupported"))
+            return true;
+    }
+    return false;
+}
+
+/* If no default backend supports a variant, nor another model of its group, its curves count as
+ * failed instead of left out. */
 static void finalize(struct sweep *sweep) {
     const struct plan *plan = &sweep->plan;
     for (size_t first = 0, end; first < plan->count; first = end) {
@@ -143,6 +156,7 @@ static void finalize(struct sweep *sweep) {
         for (end = first; end < plan->count && plan->at[end]->group == plan->at[first]->group;
              end++)
             supported = supported || plan->at[end]->curve->kind != CURVE_LEFT_OUT;
+        supported = supported || is_supported_in_group(plan, plan->at[first]->curve);
         for (size_t i = first; !supported && i < end; i++) {
             plan->at[i]->curve->kind = CURVE_SWEEP;
             recorder_update(&sweep->recorder, &curve_type, plan->at[i]->curve);

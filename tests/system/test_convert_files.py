@@ -104,12 +104,16 @@ def test_a_file_that_was_moved_away_is_made_again_and_so_is_one_for_a_fresh_run(
     assert sweep.by("dtype")["fp16"]["converted_file"] != str(made)
 
 
-def test_int8_is_calibrated_on_the_users_samples(tmp_path):
+@pytest.mark.parametrize("opset", [11, 17])
+def test_int8_is_calibrated_on_the_users_samples(tmp_path, opset):
     x = np.random.default_rng(0).uniform(0, 20, (21, 32))
     x[13, 5] = 51  # neither in the first batch nor among the checked items
     np.savez(tmp_path / "real.npz", mine=x, shift=np.zeros((21, 16)))
     inputs = {"file": "real.npz", "names": {"mine": "x"}}
     sweep = Converting(tmp_path, {**dense(tmp_path), "inputs": inputs}, dtype="int8")
+    model = onnx.load(tmp_path / "model.onnx")
+    model.opset_import[0].version = opset
+    onnx.save(model, tmp_path / "model.onnx")
     sweep.run()
     curve = sweep.by("dtype")["int8"]
     graph = onnx.load(curve["converted_file"]).graph

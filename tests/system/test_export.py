@@ -84,6 +84,36 @@ def test_onnx_alone_is_checked_against_pytorch_on_the_users_samples(tmp_path):
     assert "QuantizeLinear" in operators and "DynamicQuantizeLinear" not in operators
 
 
+def test_shared_weights_are_quantised_and_a_built_in_batch_is_refused(tmp_path):
+    sweep = sweep_of(tmp_path, "two_towers", "in_chunks", dtype=["fp32", "int8"])
+    sweep.run(ranks=2, status=3)
+    curves = sweep.by("model", "backend", "dtype")
+    assert is_checked(curves["two_towers", "onnx-cpu", "int8"])
+    assert "fails at another batch size" in curves["in_chunks", "onnx-cpu", "fp32"]["message"]
+
+
+IMPORTING = """
+import torch, helper
+def model():
+    return torch.nn.Sequential(helper.Layer()), torch.rand(2, 8) + float(open("shift").read())
+"""
+
+
+def test_an_export_follows_the_files_that_the_model_imports_and_reads(tmp_path):
+    (tmp_path / "main.py").write_text(IMPORTING)
+    sweep = Converting(tmp_path, {"python": "main.py:model", "backends": BOTH}, batch_sizes=[2])
+    files = []
+    for layer, shift in ("Tanh", "0"), ("Sigmoid", "0"), ("Tanh", "1"), ("Tanh", "0"):
+        (tmp_path / "helper.py").write_text(f"from torch.nn import {layer} as Layer")
+        (tmp_path / "shift").write_text(shift)
+        sweep.output = tmp_path / f"{len(files)}.h5"
+        sweep.run("-o", sweep.output, "--cache-dir=shared", "--backends=onnx-cpu", ranks=2)
+        curve = sweep.by("backend")["onnx-cpu"]
+        assert is_checked(curve)
+        files.append(curve["converted_file"])
+    assert len(set(files)) == 3 and files[0] == files[3]
+
+
 def test_a_job_that_is_killed_during_an_export_resumes(tmp_path):
     sweep = sweep_of(tmp_path, "slow_to_export")
     (tmp_path / "hang").touch()

@@ -7,10 +7,11 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import pytest
 from conversions import Converting, dense, error_of, is_checked
 from harness import batchsweep, environment
-from onnx_models import as_ort
+from onnx_models import as_ort, value
 from python_probe import BYTECODE, MODELS
 from sweeps import Sweep, model, statuses
 
@@ -40,6 +41,16 @@ def test_a_users_own_exports_compete_and_are_checked_against_the_most_precise(tm
     assert decision["member"] in curves and decision["source"]["member"] == "plain"
     assert "alone on plain / onnx-cpu" in sweep.report()
     assert len(sweep.curves("--filter-in", "group:dense")) == 5
+    sweep.write(*members[:3], group="dense", dtype=["fp32", "int8"])
+    sweep.run("-o", "both.h5")
+    sweep.output = tmp_path / "both.h5"
+    assert sweep.by("model", "dtype").keys() == {
+        ("small", "int8"),
+        ("plain", "fp32"),
+        ("plain", "int8"),
+        ("packed", "fp32"),
+    }
+    assert sweep.decisions()[0]["source"]["member"] == "plain"
 
 
 def test_members_take_the_sources_samples_and_other_samples_are_no_fault(tmp_path):
@@ -52,13 +63,19 @@ def test_members_take_the_sources_samples_and_other_samples_are_no_fault(tmp_pat
         dense(tmp_path, "second"),
         dense(tmp_path, "renamed", ("a", "b")),
         {**dense(tmp_path, "third"), "inputs": "others.npz"},
+        dense(tmp_path, "more"),
     ]
+    more = onnx.load(tmp_path / "more.onnx")
+    more.graph.output.append(value("h", ["batch", 64]))
+    onnx.save(more, tmp_path / "more.onnx")
     sweep = Converting(tmp_path, *members, group="dense")
     sweep.run()
     curves = sweep.by("model")
     assert all(is_checked(curves[name]) for name in ("first", "second", "renamed"))
-    for point in curves["third"]["points"]:
-        assert point["status"] == "ok" and "inputs differ from those of first" in point["message"]
+    for name, said in ("third", "inputs differ from those of first"), ("more", "first has 1;"):
+        for point in curves[name]["points"]:
+            assert point["status"] == "ok" and said in point["message"]
+            assert point["output_error"] is None and "unchecked" in point["flags"]
 
 
 EXPORT = """
@@ -74,7 +91,11 @@ for name in "own", "stale":
 
 def test_files_are_checked_against_the_pytorch_model_of_their_group(tmp_path):
     shutil.copy(MODELS / "exported.py", tmp_path)
-    source = {"python": "exported.py:ranker", "backends": "torch-eager"}
+    source = {
+        "python": "exported.py:ranker_by_keywords",
+        "name": "ranker",
+        "backends": "torch-eager",
+    }
     files = [{"onnx": f"{name}.onnx", "group": "ranker"} for name in ("stale", "own")]
     sweep = Converting(tmp_path, *files, source)
     subprocess.run(
@@ -139,6 +160,9 @@ def test_an_option_is_varied_only_on_the_backends_that_read_it(tmp_path):
         ("onnx-cpu", "intra_op_num_threads=2"),
         ("openblas", "fp32"),
     ]
+    assert not done.stderr
+    done = batchsweep("check", "spec.json", "--backends=onnx-cpu", cwd=tmp_path)
+    assert done.stderr == 'warning: vary: none of the backends reads "mode"\n'
 
 
 @pytest.mark.parametrize(

@@ -141,6 +141,23 @@ def test_the_inputs_of_vision_and_speech_models_follow_from_their_configurations
     assert "Only its encoder is timed" in sweep.report()
 
 
+def test_weights_that_do_not_fit_are_not_silently_made_up(hub, checkpoints, tmp_path):
+    from safetensors.numpy import load_file, save_file
+
+    weights = load_file(checkpoints[0] / "model.safetensors")
+    changed = {
+        "prefixed": {f"module.{name}": value for name, value in weights.items()},
+        "headless": {name: value for name, value in weights.items() if "pooler" not in name},
+    }
+    for name, tensors in changed.items():
+        configure(tmp_path / name, BERT)
+        save_file(tensors, tmp_path / name / "model.safetensors")
+    sweep = Converting(tmp_path, *({"hub": name} for name in changed), backends="torch-eager")
+    done = sweep.run(ranks=2, env=hub.env, status=3)
+    assert "lacks 23 of the 23 weights" in sweep.curve("prefixed")["message"]
+    assert is_checked(sweep.curve("headless")) and "such as pooler.dense.bias" in done.stderr
+
+
 CODE = """
 import pathlib, transformers
 pathlib.Path("ran").touch()
@@ -148,6 +165,8 @@ class OwnConfig(transformers.BertConfig):
     model_type = "own"
 class OwnModel(transformers.BertModel):
     config_class = OwnConfig
+    def forward(self, input_ids):
+        return super().forward(input_ids).last_hidden_state
 """
 
 
@@ -170,6 +189,7 @@ def test_a_repositorys_code_runs_only_if_the_spec_asks(hub, tmp_path):
     [
         (["hf:org/absent"], {}, "check the name"),
         (["hf:org/tiny.v1"], {"HF_HUB_OFFLINE": 1}, "on a host that has a network"),
+        (["org/tiny.v1"], {}, "write hf:org/tiny.v1"),
         (["hf:./nowhere"], {}, "there is no folder"),
         (["hf:./bare"], {}, 'try "weights": "random"'),
         (["hf:./odd", "--weights=random"], {}, "give it as a `python` model"),

@@ -29,7 +29,7 @@ def test_it_finds_the_largest_batch_whose_backward_pass_fits(folder):
     largest = decision["max_batch"]
     assert decision["mode"] == "train" and curve["variant"] == {"mode": "train"}
     assert 2 <= largest < 700 / 16 and statuses(curve)[largest + 1] == "oom"
-    assert "max batch" in sweep.report()
+    assert "max batch" in sweep.report() and ">=" not in sweep.report()
     # The module trains, its frozen layer stays so, and each step starts without gradients.
     assert set((folder / "passes").read_text().splitlines()) == {"backward True False True"}
 
@@ -46,6 +46,7 @@ def test_training_gets_a_row_of_its_own_and_runs_compiled_too(folder):
     assert all(is_checked(curves["ranker", "train", backend]) for backend in backends)
     assert "needs a gradient" in curves["without_weights", "train", "torch-eager"]["message"]
     assert [row["mode"] for row in sweep.decisions()] == [None, "train", "train"]
+    assert ">= 4" in sweep.report()
 
 
 def test_only_pytorch_trains(folder):

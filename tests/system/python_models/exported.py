@@ -31,6 +31,11 @@ def ranker():
     return Ranker(), (torch.randint(100, (2, 12)), torch.rand(2, 16))
 
 
+def ranker_by_keywords():
+    model, (ids, features) = ranker()
+    return model, {"features": features, "ids": ids}
+
+
 def recurrent():
     """Its batch is on axis 1, a mask has none, and it returns a number too."""
     lstm = nn.LSTM(8, 16)
@@ -48,6 +53,19 @@ def one_exporter_is_wrong():
     return lambda x: -layer(x) if torch.compiler.is_exporting() else layer(x), torch.rand(
         5, 4, 9, 9
     )
+
+
+def two_towers():
+    layer = nn.Linear(16, 8)
+    return lambda query, document: layer(query) * layer(document), {
+        "document": torch.rand(2, 16),
+        "query": torch.rand(2, 16),
+    }
+
+
+def in_chunks():
+    layer = nn.Linear(8, 8)
+    return lambda x: torch.cat([layer(chunk) for chunk in x.split(2)]), torch.rand(2, 8)
 
 
 def differs_when_exported():

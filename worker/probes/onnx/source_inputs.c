@@ -29,6 +29,15 @@ static void map_arrays(cJSON *entry, const struct onnx_values *own, const struct
     json_set(entry, "inputs", mapped);
 }
 
+static void warn_of_positions(const struct onnx_values *own, const struct strings *names,
+                              struct reply *reply) {
+    struct text pairs = {0};
+    for (size_t i = 0; i < own->count; i++)
+        text_add_item(&pairs, ", ", "\"%s\" as \"%s\"", own->at[i].name, names->at[i]);
+    reply_warn(reply, "Matching its inputs to its source's by position: %s", pairs.data);
+    free(pairs.data);
+}
+
 static void offer_check(struct model_inputs *inputs, const cJSON *entry, const cJSON *source,
                         struct reply *reply) {
     struct input_list *list = &inputs->list;
@@ -54,6 +63,8 @@ bool source_inputs_load(struct model_inputs *inputs, const struct onnx_file *fil
     bool ok = model_inputs_load(inputs, file, entry, reply);
     for (size_t i = 0; ok && by_position && i < names.count; i++)
         inputs->list.at[i].stream = generator_stream(names.at[i]);
+    if (ok && by_position && names.count > 1)
+        warn_of_positions(&file->inputs, &names, reply);
     if (ok)
         offer_check(inputs, entry, source, reply);
     strings_free(&names);

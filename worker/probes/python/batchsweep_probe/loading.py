@@ -48,6 +48,8 @@ def start_engine(load: Load, user: UserModel, gpu: Gpu | None) -> tuple[Engine, 
     engine = engine_class(load)(load, user.model, likeliest, user.cast_to, gpu)
     found = batching.find(engine, user.sample)
     engine.inputs = user.sample.inputs(found.layout)
+    if "hub" in load.model:
+        engine.inputs.source = "generator"
     if "inputs" in load.model:
         from . import sample_file
 

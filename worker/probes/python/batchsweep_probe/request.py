@@ -89,5 +89,6 @@ class Load:
             raise Unsupported(
                 f"the probe casts to {', '.join(ELEMENT_TYPES)} only; for {self.dtype}, "
                 'give the model\'s function a "dtype" parameter'
+                + (", or name an ONNX backend in its `backends`" if self.dtype == "int8" else "")
             )
         return ELEMENT_TYPES[self.dtype]

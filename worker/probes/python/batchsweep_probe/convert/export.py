@@ -11,7 +11,7 @@ from ..backends import BACKENDS
 from ..errors import Failed
 from ..request import Json, Load
 from ..user_model import UserModel
-from . import items
+from . import items, own_files
 
 PLAIN_BACKENDS = {"torch": "torch-eager", "jax": "jax", "tensorflow": "tensorflow"}
 
@@ -31,13 +31,15 @@ def make(request: Json, folder: Path) -> Json:
     gpu = os.environ.get("CUDA_VISIBLE_DEVICES", "")
     startup.configure(load)
     os.environ["CUDA_VISIBLE_DEVICES"] = gpu  # for a function that builds its model there
-    user = UserModel(load)
+    with own_files.watching(entry) as names:
+        user = UserModel(load)
+    stamps = own_files.stamps(names if "python" in entry else (), entry)
     framework, exports = user.framework(), request["step"] == "export"
     if framework is None or (exports and framework != "torch"):
         raise Failed(f"{user.reference} gives no PyTorch model")
     load = dataclasses.replace(load, backend=BACKENDS[PLAIN_BACKENDS[framework]])
     engine, found = loading.start_engine(load, user, None)
-    answer = {"versions": user.versions, **items.save(engine, folder)}
+    answer = {"versions": user.versions, "own_files": stamps, **items.save(engine, folder)}
     if not exports:
         return answer
     from . import torch_export

@@ -14,6 +14,7 @@ from ..engine import Engine
 from ..errors import Failed
 from ..inputs import Input, Inputs, renamed
 from ..request import Json
+from ..sample import parameters_of
 
 FILE = "inputs.npz"
 MAX_TIMED_BYTES = 256 << 20
@@ -22,6 +23,12 @@ MAX_TIMED_BYTES = 256 << 20
 def input_names(inputs: Inputs) -> list[str]:
     names = [renamed(each.name, inputs.aliases) for each in inputs.all]
     return [f"input_{name}" if name[0].isdigit() else name for name in names]
+
+
+def in_order_of_parameters(names: list[str], engine: Engine) -> list[str]:
+    """As the user's own export has them, whatever the order of the sample's keys."""
+    places = {each.name: place for place, each in enumerate(parameters_of(engine.model))}
+    return sorted(names, key=lambda name: places.get(name.partition(".")[0], len(places)))
 
 
 def save(engine: Engine, folder: Path) -> Json:
@@ -47,4 +54,5 @@ def save(engine: Engine, folder: Path) -> Json:
         for name, each in zip(names, inputs.all):
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, np.array(values(each), order="C"))
+    names = in_order_of_parameters(names, engine)
     return {"inputs": FILE, "input_names": names, **check.reply_fields()}

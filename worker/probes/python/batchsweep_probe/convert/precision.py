@@ -3,6 +3,7 @@ keep their types, so every precision takes the same values."""
 
 from __future__ import annotations
 
+import collections
 import math
 import shutil
 from pathlib import Path
@@ -18,6 +19,7 @@ from ..request import Json
 FILE = "model.onnx"
 MAX_INLINE_BYTES = 1 << 30  # of weights; a .onnx file holds 2 GiB at most
 CALIBRATION_BATCH = 8
+PER_CHANNEL_OPSET = 13
 PRODUCTS = ["Conv", "Gemm", "MatMul"]
 DYNAMIC_OPERATORS = ["MatMul", "Gather", "LSTM", "Attention"]  # Gemm is made a MatMul first
 
@@ -56,6 +58,17 @@ def to_fp16(model: Any, path: Path, is_large: bool) -> Json:
     return {}
 
 
+def unshare_weights(graph: Any) -> None:
+    """Dynamic quantisation transposes a Gemm's weights in place, even if they are shared."""
+    weights = {each.name: each for each in graph.initializer}
+    uses = collections.Counter(name for node in graph.node for name in node.input)
+    for node in graph.node:
+        if node.op_type == "Gemm" and (name := node.input[1]) in weights and uses[name] > 1:
+            uses[name] -= 1
+            graph.initializer.append(weights[name])
+            graph.initializer[-1].name = node.input[1] = f"{name}.copy{uses[name]}"
+
+
 def to_int8(model: Any, path: Path, is_large: bool, request: Json) -> Json:
     from onnxruntime import quantization
 
@@ -64,6 +77,7 @@ def to_int8(model: Any, path: Path, is_large: bool, request: Json) -> Json:
     is_convolutional = "Conv" in operators and not operators & {"LayerNormalization", "Erf", "Gelu"}
     del model.graph.value_info[:]  # the tools transpose weights, and would find these stale
     if not request["items"]:
+        unshare_weights(model.graph)
         # ConvInteger takes only unsigned weights. Seven bits cannot overflow on CPUs without VNNI.
         quantization.quantize_dynamic(
             model,
@@ -78,13 +92,14 @@ def to_int8(model: Any, path: Path, is_large: bool, request: Json) -> Json:
             "warning": "int8 is quantised dynamically; with samples in `inputs` it is calibrated."
         }
     on_gpu = request["on_gpu"]
+    opset = max(each.version for each in model.opset_import if each.domain in ("", "ai.onnx"))
     # Between convolutions the values can stay in int8. A transformer's do not survive that.
     quantization.quantize_static(
         model,
         path,
         Samples(request),
         op_types_to_quantize=None if is_convolutional else PRODUCTS,
-        per_channel=True,
+        per_channel=opset >= PER_CHANNEL_OPSET,
         reduce_range=not on_gpu,
         activation_type=int8 if on_gpu else uint8,
         use_external_data_format=is_large,

@@ -5,12 +5,9 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import importlib
-import importlib.util
 import json
 import os
 import resource
-import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,6 +15,7 @@ from .. import errors
 from ..backends import EXPORT_PACKAGES, PRECISION_PACKAGES, install_advice, version
 from ..errors import Failed, Unsupported
 from ..request import Json
+from . import own_files
 from .cache import ANSWER, Entry
 
 # These decide what a model computes, besides its files. The folder's name is a hash of those, but
@@ -34,27 +32,9 @@ DECISIVE_KEYS = (
 DOING = {"export": "the export to ONNX", "inputs": "reading the inputs of the group's source"}
 
 
-def hash_files(paths: Iterable[Path]) -> str:
-    summary = hashlib.sha256()
-    for path in paths:
-        with path.open("rb") as file:
-            while block := file.read(1 << 20):
-                summary.update(block)
-    return summary.hexdigest()
-
-
 def function_key(reference: str) -> list[str]:
-    """A function in a module counts with its whole package."""
     place, _, name = reference.rpartition(":")
-    if place.endswith(".py"):
-        return [name, hash_files([Path(place)])]
-    sys.path.insert(0, os.getcwd())
-    spec = importlib.util.find_spec(place.partition(".")[0])
-    if spec is None:
-        raise Failed(f"there is no module {place}")
-    folders = spec.submodule_search_locations or ()
-    paths = [path for each in folders for path in sorted(Path(each).rglob("*.py"))]
-    return [reference, hash_files(paths or [Path(spec.origin or "")])]
+    return [name, own_files.hash_files([Path(place)])] if place.endswith(".py") else [reference]
 
 
 def source_entry(model: Json) -> Json:
@@ -86,6 +66,17 @@ def require(packages: list[str], model: Json) -> None:
         raise (Failed if is_asked_for else Unsupported)(f"it must be converted, but {advice}")
 
 
+def find_entry(request: Json, key: list[object]) -> Entry:
+    """Only an export shows which files the model is built from. If those have changed since, their
+    present state leads on to another folder, since results may still name the old one."""
+    summary = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()
+    folder = Path(request["folder"], f"{request['step']}-{summary[:12]}")
+    cached = Entry(folder, request["run"], request["seconds"])
+    then = cached.known().get("own_files", {})
+    now = own_files.stamps(then, request.get("entry", {}))
+    return cached if now == then else find_entry(request, [summary, now])
+
+
 def convert(request: Json, samples: BinaryIO) -> Json:
     step, model = request["step"], request["model"]
     if step in DOING:
@@ -104,7 +95,7 @@ def convert(request: Json, samples: BinaryIO) -> Json:
             {
                 "file": Path(request["file"]).parent.name
                 if is_exported
-                else hash_files([Path(request["file"])]),
+                else own_files.hash_files([Path(request["file"])]),
                 "samples": [request.get("samples"), hashlib.sha256(request["data"]).hexdigest()],
                 "on_gpu": step == "int8" and request["on_gpu"],
             },
@@ -112,8 +103,8 @@ def convert(request: Json, samples: BinaryIO) -> Json:
         if step == "int8" and request["on_gpu"] and not request["items"]:
             raise Unsupported("int8 on a GPU must be calibrated; give real samples in `inputs`")
     versions = {name: version(name) for name in packages}
-    summary = hashlib.sha256(json.dumps([key, versions], sort_keys=True).encode()).hexdigest()
-    folder = Path(request["folder"], f"{step}-{summary[:12]}")
+    cached = find_entry(request, [key, versions])
+    folder = cached.folder
 
     def work(part: Path) -> Json:
         # The probe's limit is for inference.
@@ -122,7 +113,6 @@ def convert(request: Json, samples: BinaryIO) -> Json:
         made: Json = importlib.import_module(f".{module}", __package__).make(request, part)
         return made
 
-    cached = Entry(folder, request["run"], request["seconds"])
     files = [folder / name for key in ("file", "inputs") if (name := cached.known().get(key))]
     if not all(map(Path.exists, files)):  # as after the user has moved one away to deploy it
         with contextlib.suppress(FileNotFoundError):

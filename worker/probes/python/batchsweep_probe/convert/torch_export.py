@@ -100,20 +100,25 @@ def input_names_of(path: Path, axes: Json) -> list[str]:
 
 
 def agrees(path: Path, feed: Json, expected: list[Any], threads: int) -> bool:
-    """A rough test, only to choose an exporter. The verdict is the output check's."""
+    """A rough test, only to choose an exporter; the verdict is the output check's. Fails for a
+    file that cannot run this batch, which then has another size built in."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     try:
         session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-        found = session.run(None, {each.name: feed[each.name] for each in session.get_inputs()})
-        for ours, theirs in zip(found, expected):
-            values = theirs.astype(float)
-            limit = ROUGHLY * np.abs(values[np.isfinite(values)]).max(initial=0)
-            np.testing.assert_allclose(ours.astype(float), values, rtol=0, atol=limit)
-    except Exception:
+    except Exception:  # it may need a GPU's kernels
         traceback.print_exc()
         return False
-    return True
+    try:
+        found = session.run(None, {each.name: feed[each.name] for each in session.get_inputs()})
+    except Exception as exception:
+        raise Failed(f"the file fails at another batch size than was traced: {exception}") from None
+
+    def is_close(ours: Any, theirs: Any) -> bool:
+        limit = ROUGHLY * np.abs(theirs[np.isfinite(theirs)]).max(initial=0)
+        return ours.shape == theirs.shape and np.allclose(ours, theirs, 0, limit, equal_nan=True)
+
+    return all(is_close(a.astype(float), b.astype(float)) for a, b in zip(found, expected))
 
 
 def export(engine: Engine, found: Batching, folder: Path) -> Json:
@@ -141,13 +146,15 @@ def export(engine: Engine, found: Batching, folder: Path) -> Json:
             path.parent.mkdir()
             try:
                 exporter(model, batch(TRACED_BATCH), path, by_input, names)
-                made.append((path, input_names_of(path, dynamic)))
+                kept = input_names_of(path, dynamic)
+                is_right = agrees(path, feed, expected, engine.load.threads)
             except Exception as exception:
                 traceback.print_exc()
-                reason = errors.reason(exception.__cause__ or exception)
+                reason = errors.reply_for(exception.__cause__ or exception)["message"]
                 reasons.append(f"with {name}, {reason:.{MAX_REASON}}")
                 continue
-            if agrees(path, feed, expected, engine.load.threads):
+            made.append((path, kept))
+            if is_right:
                 del made[:-1]
                 break
         if not made:

@@ -90,6 +90,8 @@ def find(request: Json) -> Json:
     folder = Path(request["folder"], Path(name).expanduser())
     answer: Json = {}
     if folder.is_dir():
+        if request["revision"] != "main":
+            raise Failed("it is a folder, which has no `revision`")
         config = configuration.read(folder)
         files = [folder / "config.json"]
         if has_weights:
@@ -109,8 +111,9 @@ def find(request: Json) -> Json:
         if request["trust_remote_code"]:
             repository.get_code(config)
     if request["runs_here"]:
-        if advice := install_advice(["torch", configuration.library(config)]):
-            raise Failed(advice)
+        needed = ["torch", configuration.library(config)]
+        if install_advice(needed):
+            raise Failed(install_advice([*needed, *EXPORT_PACKAGES]))
         if advice := install_advice(EXPORT_PACKAGES):
             answer["warning"] = f"the ONNX backends cannot run it: {advice}"
     dims = configuration.default_dims(configuration.inputs(config))

@@ -19,11 +19,12 @@ from .config import Axis, HubInput
 
 SAMPLE_ITEMS = 8
 FIRST_PLAIN_TOKEN = 5  # lower ids are often padding and the like
-PRETRAINING_HEADS = ("ForMaskedLM", "ForPreTraining")
+# Heads that serve only to pretrain, or that take several texts for an item.
+DROPPED_HEADS = ("ForMaskedLM", "ForPreTraining", "ForMultipleChoice")
 
 
 class Encoder(torch.nn.Module):  # type: ignore[misc]
-    """Takes the inputs by name, and returns only tensors, by name."""
+    """Takes the inputs by name, and leaves caches and the like out of the outputs."""
 
     def __init__(self, model: Any, keywords: Json) -> None:
         super().__init__()
@@ -32,6 +33,8 @@ class Encoder(torch.nn.Module):  # type: ignore[misc]
 
     def forward(self, **inputs: Any) -> Any:
         outputs = self.model(**inputs, **self.keywords)
+        if not isinstance(outputs, Mapping):
+            return outputs
         return {name: value for name, value in outputs.items() if torch.is_tensor(value)}
 
 
@@ -42,18 +45,26 @@ def from_timm(folder: Path, entry: Json) -> Any:
 
 
 def model_class(config: Any, trusted: bool) -> Any:
-    """The checkpoint's own, unless its head serves only to pretrain it."""
     import transformers
 
     name = next(iter(config.architectures or ()), "")
     if trusted and (remote := getattr(config, "auto_map", {})):
         automatic = [key for key, value in remote.items() if str(value).endswith(f".{name}")]
         name = automatic[0] if automatic else "AutoModel"
-    found = None if name.endswith(PRETRAINING_HEADS) else getattr(transformers, name, None)
+    found = None if name.endswith(DROPPED_HEADS) else getattr(transformers, name, None)
     return found if hasattr(found, "from_pretrained") else transformers.AutoModel
 
 
-def from_transformers(folder: Path, entry: Json, described: Json) -> Any:
+def remark_on_missing(names: list[str], model: Any) -> list[str]:
+    """transformers makes up the weights that a checkpoint lacks, which is right only for a few."""
+    count = len(model.state_dict())
+    lack = f"its checkpoint lacks {len(names)} of the {count} weights of {type(model).__name__}"
+    if 2 * len(names) > count:
+        raise Failed(f'{lack}, such as {names[0]}; to run without them, set "weights": "random"')
+    return [f"Some weights are random: {lack}, such as {names[0]}."] if names else []
+
+
+def from_transformers(folder: Path, entry: Json, described: Json, remarks: list[str]) -> Any:
     import transformers
 
     trusted = entry.get("trust_remote_code", False)
@@ -66,7 +77,11 @@ def from_transformers(folder: Path, entry: Json, described: Json) -> Any:
     config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=trusted)
     chosen = model_class(config, trusted)
     if entry.get("weights") != "random":
-        return chosen.from_pretrained(folder, config=config, trust_remote_code=trusted).float()
+        model, loaded = chosen.from_pretrained(
+            folder, config=config, trust_remote_code=trusted, output_loading_info=True
+        )
+        remarks += remark_on_missing(sorted(loaded["missing_keys"]), model)
+        return model.float()
     if hasattr(chosen, "from_config"):
         return chosen.from_config(config, trust_remote_code=trusted).float()
     return chosen(config).float()
@@ -140,7 +155,7 @@ class HubModel:
         startup.seed()
         if self.library == "timm":
             return from_timm(self.folder, self.entry).eval(), sample["pixel_values"]
-        model = from_transformers(self.folder, self.entry, self.config)
+        model = from_transformers(self.folder, self.entry, self.config, self.remarks)
         self.versions["class"] = type(model).__name__
         if "decoder_input_ids" in inspect.signature(model.forward).parameters:
             model = model.get_encoder()
