@@ -105,11 +105,27 @@ trap 'warned=true; [[ -z $child ]] || kill -USR1 "$child" 2>/dev/null' USR1
 trap 'exit 75' TERM
 trap 'rm -f -- "$exit_file"' EXIT
 
+# The srun of a heterogeneous job can hang after all its tasks have ended (seen in Slurm 22.05),
+# which would hold the nodes until the time limit. The exit file is written after the results.
+end_lingering_launcher() {
+    local seconds=0
+    while kill -0 "$1" 2>/dev/null; do
+        [[ ! -s $exit_file ]] || ((++seconds))
+        if ((seconds == 20)); then
+            say "the run has ended, but $launcher has not; ending it"
+            kill "$1"
+        fi
+        ((seconds < 25)) || kill -KILL "$1"
+        sleep 1 &>/dev/null
+    done
+}
+
 # Sets status, cause and measured (the number of points) from the exit file.
 run_once() {
     : >"$exit_file" || refuse "cannot write to the job's working directory, $PWD"
     "${launch[@]}" "$program" run --exit-file "$exit_file" "$@" &
     child=$!
+    end_lingering_launcher "$child" &
     while kill -0 "$child" 2>/dev/null; do
         wait "$child" # returns early when a signal comes
     done

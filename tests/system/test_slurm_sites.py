@@ -195,6 +195,13 @@ def test_the_nights_of_a_scrontab_job_are_not_restarts(tmp_path, cron, restarts)
     assert (tmp_path / "restarts").read_text().strip() == restarts
 
 
+def test_a_launcher_that_hangs_after_the_run_is_ended(tmp_path):
+    hangs = "trap '' TERM; echo 3 none 3 >.batchsweep-exit.1; exec sleep 200"
+    env = doubles(tmp_path, scontrol="true", srun=hangs) | {"SLURM_MPI_TYPE": "pmix"}
+    done = batchsweep("spec.json", prefix=SCRIPT[:2], cwd=tmp_path, env=env, status=3, timeout=120)
+    assert "the run has ended, but srun has not" in done.stderr
+
+
 def test_a_job_submitted_from_a_job_inherits_none_of_its_variables(cluster, tmp_path):
     job = Job(cluster, tmp_path)
     outer = {"JOB_ID": "9999", "RESTART_COUNT": "20", "MEM_PER_CPU": "9999", "HET_SIZE": "2"}
