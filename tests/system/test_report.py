@@ -86,17 +86,19 @@ def test_json_has_the_public_fields(sweep, report):
 def test_precisions_compete_and_dims_do_not(sweep, report):
     for size in (8, 16):
         for backend, dtype, factor in [("a", "fp32", 4), ("a", "fp16", 2), ("b", "fp16", 1)]:
-            sweep.curve("m", backend, slowed(factor), {"dtype": dtype, "dims": {"n": size}})
+            variant = {"dtype": dtype, "dims": {"n": size}}
+            sweep.curve("m", backend, slowed(factor), variant, backend_order="ab".index(backend))
     first, second = parsed(report)
     assert (first["dims"], second["dims"]) == ("n=8", "n=16")
     assert (first["backend"], first["dtype"], first["batch"]) == ("b", "fp16", 4)
     assert (first["baseline"], first["speedup"]) == ("a", 2)
-    assert first["speedup_over_source"] == 4
+    assert first["speedup_over_source"] == second["speedup_over_source"] == 4
     assert first["tied_batches"] == [8]
     text = report().stdout
     assert "Recommendations on toy (dtype fp16, baseline a)" in text
     assert "m n=8 b 4 2000 2.200 4.00x 2.00x a (0.50x) 8" in rows(text)
     assert "m n=8 a fp32 4 500 1.00x 1.00x 8 16 saturated" in rows(text)
+    assert "m n=16 a fp32 4 500 1.00x 1.00x 8 16 saturated" in rows(text)
     assert "without a server's queueing" in text
 
 
