@@ -21,9 +21,9 @@ from .cache import ANSWER, Entry
 # These decide what a model computes, besides its files. The folder's name is a hash of those, but
 # the main file is hashed again here, in case it has been replaced since the run began.
 DECISIVE_KEYS = (
+    "dtype",
     "dims",
     "constants",
-    "batch_dim",
     "options",
     "revision",
     "weights",
@@ -51,7 +51,7 @@ def source_entry(model: Json) -> Json:
 
 
 def describe(entry: Json) -> Json:
-    described = {key: entry.get(key) or None for key in (*DECISIVE_KEYS, "dtype")}
+    described = {key: entry.get(key) or None for key in DECISIVE_KEYS}
     described.update(
         {key: function_key(entry[key]) for key in ("python", "unpack") if key in entry}
     )
@@ -77,33 +77,41 @@ def find_entry(request: Json, key: list[object]) -> Entry:
     return cached if now == then else find_entry(request, [summary, now])
 
 
+def versions(packages: list[str]) -> dict[str, str]:
+    return {name: version(name) for name in packages}
+
+
+def export_key(request: Json) -> list[object]:
+    entry = request["entry"]
+    needed = ["torch", *EXPORT_PACKAGES] if request["step"] == "export" else ["numpy"]
+    require(needed, request["model"])
+    libraries = ["transformers", "timm"] if "hub" in entry else []
+    return [describe(entry), versions([*needed, "torch", *libraries])]
+
+
+def precision_key(request: Json) -> list[object]:
+    require(list(PRECISION_PACKAGES), request["model"])
+    on_gpu = request["step"] == "int8" and request["on_gpu"]
+    if on_gpu and not request["items"]:
+        raise Unsupported("int8 on a GPU must be calibrated; give real samples in `inputs`")
+    path = Path(request["file"])
+    key = {
+        # An export's folder is named by its own key.
+        "file": own_files.hash_files([path]) if "onnx" in request["model"] else path.parent.name,
+        "samples": [request.get("samples"), hashlib.sha256(request["data"]).hexdigest()],
+        "on_gpu": on_gpu,
+    }
+    return [key, versions(list(PRECISION_PACKAGES))]
+
+
 def convert(request: Json, samples: BinaryIO) -> Json:
-    step, model = request["step"], request["model"]
+    step = request["step"]
     if step in DOING:
-        entry = request["entry"] = source_entry(model)
-        packages = list(EXPORT_PACKAGES) if step == "export" else ["numpy"]
-        require(["torch", *packages] if step == "export" else packages, model)
-        packages += ["torch", *(("transformers", "timm") if "hub" in entry else ())]
-        module, key = "export", describe(entry)
+        request["entry"] = source_entry(request["model"])
+        module, cached = "export", find_entry(request, export_key(request))
     else:
-        packages = list(PRECISION_PACKAGES)
-        require(packages, model)
         request["data"] = samples.read()
-        is_exported = "onnx" not in model
-        module, key = (
-            "precision",
-            {
-                "file": Path(request["file"]).parent.name
-                if is_exported
-                else own_files.hash_files([Path(request["file"])]),
-                "samples": [request.get("samples"), hashlib.sha256(request["data"]).hexdigest()],
-                "on_gpu": step == "int8" and request["on_gpu"],
-            },
-        )
-        if step == "int8" and request["on_gpu"] and not request["items"]:
-            raise Unsupported("int8 on a GPU must be calibrated; give real samples in `inputs`")
-    versions = {name: version(name) for name in packages}
-    cached = find_entry(request, [key, versions])
+        module, cached = "precision", find_entry(request, precision_key(request))
     folder = cached.folder
 
     def work(part: Path) -> Json:
