@@ -42,6 +42,11 @@ static inline bool backend_is_onnx(const struct backend *backend) {
     return backend_fits(backend, MODEL_ONNX);
 }
 
+/* Whether it fits the kind, or an export of it. */
+static inline bool backend_can_run(const struct backend *backend, enum model_kind kind) {
+    return backend_fits(backend, kind) || (backend_is_onnx(backend) && model_kinds[kind].in_python);
+}
+
 static inline bool backend_is_torch(const struct backend *backend) {
     return backend_fits(backend, MODEL_HUB) && !backend_is_onnx(backend);
 }

@@ -111,8 +111,8 @@ static struct strings fitting_backends(const struct spec_model *model, bool has_
     const struct backend *backend;
     for (int onnx = 0; onnx <= 1; onnx++)
         for (size_t i = 0; (backend = backend_at(i)); i++) {
-            bool fits = backend_fits(backend, model->kind) ||
-                        (onnx && has_own_list && model_kinds[model->kind].in_python);
+            bool fits = has_own_list ? backend_can_run(backend, model->kind)
+                                     : backend_fits(backend, model->kind);
             if (backend_is_onnx(backend) == onnx && fits &&
                 (!model->trains || backend_is_torch(backend)))
                 strings_add(&names, backend->name);

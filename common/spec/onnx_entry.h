@@ -12,12 +12,12 @@
 void onnx_entry_adapt(struct spec_model *model, const char *folder, const cJSON *written,
                       const cJSON *flags, cJSON *passed_by, cJSON *identity);
 
-/* Fails for a name in `passed_by` that no model has kept, since it is probably mistyped. */
-bool onnx_entry_check_names(const struct spec_models *models, const cJSON *passed_by,
-                            struct fault *fault);
-
 /* The same for the `dims` of another kind of model, whose axes are the keys of `axes`. */
 void onnx_entry_keep_dims(cJSON *entry, const cJSON *axes, const cJSON *written, const cJSON *flags,
                           cJSON *passed_by);
+
+/* Fails for a name in `passed_by` that no model has kept, since it is probably mistyped. */
+bool onnx_entry_check_names(const struct spec_models *models, const cJSON *passed_by,
+                            struct fault *fault);
 
 #endif

@@ -37,7 +37,7 @@ static struct sources sources_of(struct reader *reader) {
 static bool any_backend_fits(const cJSON *names, enum model_kind kind) {
     const cJSON *name;
     cJSON_ArrayForEach (name, names)
-        if (backend_find(name->valuestring) && backend_fits(backend_find(name->valuestring), kind))
+        if (backend_fits(backend_find(name->valuestring), kind))
             return true;
     return false;
 }
@@ -110,11 +110,9 @@ static bool exports_by_flag(cJSON *written, const cJSON *names, const struct rea
 /* A model's own list must fit it, so it gets those of the names that do. */
 static void set_own_backends(cJSON *written, const cJSON *names) {
     const cJSON *name;
-    cJSON_ArrayForEach (name, names) {
-        const struct backend *backend = backend_find(name->valuestring);
-        if (backend_fits(backend, MODEL_PYTHON) || backend_is_onnx(backend))
-            json_append(written, "backends", cJSON_CreateString(backend->name));
-    }
+    cJSON_ArrayForEach (name, names)
+        if (backend_can_run(backend_find(name->valuestring), MODEL_PYTHON))
+            json_append(written, "backends", cJSON_CreateString(name->valuestring));
 }
 
 /* The command line's settings are now top-level defaults. Removes the keys that would hide them. */

@@ -44,8 +44,7 @@ static void add_row(struct table *table, const struct backend *backend, struct a
          has_device = on_cpu || !availability_no_gpu(host);
     struct text kinds = {0}, detail = {0};
     for (enum model_kind kind = 0; kind < MODEL_KIND_COUNT; kind++)
-        if (backend_fits(backend, kind) ||
-            (backend_is_onnx(backend) && model_kinds[kind].in_python))
+        if (backend_can_run(backend, kind))
             text_add_item(&kinds, ", ", "%s", model_kinds[kind].name);
     table_add_text(table, backend->name);
     table_add_text(table, kinds.data);
