@@ -7,7 +7,7 @@
 /* Every command, in the order of the help. NAME.c in this folder defines NAME_command. */
 #define COMMANDS(X)                                                                                \
     X(run), X(check), X(init), X(backends), X(submit), X(status), X(report), X(merge),             \
-        X(aggregate), X(compare), X(health), X(manual)
+        X(aggregate), X(compare), X(history), X(health), X(capacity), X(export), X(manual)
 #define VARIABLE(name) name##_command
 #define ADDRESS(name) &name##_command
 

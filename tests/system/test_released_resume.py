@@ -21,7 +21,7 @@ FREE_TEXT = {"message", "cause", "detail"}
 ADDED = {"output_error", "output_rows_offset", "output_rows_count", "output_rows", "error_limit"}
 ADDED |= {"revised", "check_key", "converted_file", "own_dtype", "source_only", "inputs_digest"}
 ADDED |= {"group", "group_source", "member", "member_order", "options_order", "mode", "options"}
-ADDED |= {"source", "speedup_over_source"}
+ADDED |= {"source", "speedup_over_source", "power_limit_w", "hardware"}
 # Derived from the samples whenever they are needed.
 SUMMARY = {"sampling_ms", "max_ms", "overruns", "overrun_budget_ms", "first_samples_count"}
 SUMMARY |= {"pooled_p50_ms", "pooled_p99_ms", "pooled_key"}
