@@ -5,6 +5,12 @@
 #include "common/util/map.h"
 #include "common/util/sort.h"
 
+void decision_options_free(struct decision_options *options) {
+    for (size_t i = 0; i < options->prices.count; i++)
+        free(options->prices.at[i].pattern);
+    free(options->prices.at);
+}
+
 static struct rated_curve rated_curve_of(const struct curve *curve,
                                          const struct decision_options *options) {
     struct rated_curve rated = {

@@ -21,6 +21,8 @@ struct decision_options {
     VEC(struct price) prices; /* of those that match a class, the last counts */
 };
 
+void decision_options_free(struct decision_options *options);
+
 /* A curve with its recommendation under those options. A figure that is not known is NAN. */
 struct rated_curve {
     const struct curve *curve;

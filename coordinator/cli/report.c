@@ -13,35 +13,10 @@ static const struct flag report_flags[] = {
     {"points", 0, NULL, "show batch sizes by backend"},
     {"latency-budget-ms", 0, "MS", "recommend within this p99; overrides the spec's budget"},
     {"tolerance", 0, "LIMIT", "judge the outputs again: an error, atol=A,rtol=R, or false"},
-    {"price", 0, "CLASS=AMOUNT", "a device-hour's price; CLASS may be a pattern; repeatable"},
     {"html", 0, "OUT", "also write a page with plots, which opens offline"},
     {"all", 0, NULL, "also show the older curves that newer ones replaced"},
     {0},
 };
-
-static bool add_price(const char *text, struct decision_options *options, struct error *error) {
-    const char *equals = strrchr(text, '='), *digits = equals ? equals + 1 : text;
-    char *end;
-    double amount = strtod(digits, &end);
-    if (end == digits || *end || !isfinite(amount) || amount < 0)
-        return error_set(error, "--price must be CLASS=AMOUNT, as in '*H100*=2.5', not \"%s\"",
-                         text);
-    char *pattern = equals ? text_format("%.*s", (int)(equals - text), text) : text_copy("*");
-    vec_push(&options->prices, (struct price){pattern, amount});
-    return true;
-}
-
-static bool read_options(const struct arguments *arguments, struct decision_options *options,
-                         struct error *error) {
-    struct strings prices = {0};
-    arguments_all(arguments, "price", &prices);
-    bool ok = arguments_number(arguments, "latency-budget-ms", 1e-6, 1e9,
-                               &options->latency_budget_ms, error);
-    for (size_t i = 0; ok && i < prices.count; i++)
-        ok = add_price(prices.at[i], options, error);
-    strings_free(&prices);
-    return ok;
-}
 
 static bool judge(const struct arguments *arguments, struct results *results, struct error *error) {
     cJSON *settings = cJSON_CreateObject();
@@ -55,24 +30,6 @@ static bool judge(const struct arguments *arguments, struct results *results, st
     }
     cJSON_Delete(settings);
     return ok;
-}
-
-/* A price that matches the class of none of the curves suggests a typo. */
-static bool check_price(const char *pattern, const struct curves *curves, struct error *error) {
-    for (size_t i = 0; i < curves->count; i++)
-        if (text_matches(pattern, curves->at[i]->device_class))
-            return true;
-    struct strings classes = {0};
-    error_set(error, "--price: \"%s\" matches no class; there are", pattern);
-    for (size_t i = 0; i < curves->count; i++) {
-        const char *name = curves->at[i]->device_class;
-        if (!strings_has(&classes, name)) {
-            error_append(error, "%s \"%s\"", i ? "," : "", name);
-            strings_add(&classes, name);
-        }
-    }
-    strings_free(&classes);
-    return false;
 }
 
 /* Keeping no curve is an error, or a mistyped filter would look like a sweep without failures. */
@@ -95,10 +52,8 @@ static enum status show(const struct arguments *arguments, const struct results 
     current_curves(results, &curves);
     if (arguments_has(arguments, "all"))
         current_replaced(results, &replaced);
-    bool ok = true;
-    for (size_t i = 0; ok && curves.count && i < options->prices.count; i++)
-        ok = check_price(options->prices.at[i].pattern, &curves, error);
-    if (ok && filter_both(arguments, &curves, &replaced, error)) {
+    if (price_flags_check(options, &curves, error) &&
+        filter_both(arguments, &curves, &replaced, error)) {
         struct decisions decisions;
         decisions_make(curves.at, curves.count, options, &decisions);
         decisions_add_replaced(&decisions, &replaced, options);
@@ -135,14 +90,14 @@ static enum status run_report(const struct arguments *arguments, struct error *e
     enum format format;
     enum status status = STATUS_BAD_INPUT;
     if (results_flags_format(arguments, &format, error) &&
-        read_options(arguments, &options, error) && check_page(arguments, error) &&
+        arguments_number(arguments, "latency-budget-ms", 1e-6, 1e9, &options.latency_budget_ms,
+                         error) &&
+        price_flags_read(arguments, &options, error) && check_page(arguments, error) &&
         results_flags_read(arguments->operands.at, arguments->operands.count, &results, error) &&
         judge(arguments, &results, error))
         status = show(arguments, &results, &options, format, error);
     results_free(&results);
-    for (size_t i = 0; i < options.prices.count; i++)
-        free(options.prices.at[i].pattern);
-    free(options.prices.at);
+    decision_options_free(&options);
     return status;
 }
 
@@ -159,7 +114,7 @@ const struct command report_command = {
                "  batchsweep report results.h5 --points --filter-in model:bert\n"
                "  batchsweep report a100.h5 h100.h5 --price '*A100*=1.8' --price '*H100*=3'\n"
                "  batchsweep report results.h5 --html report.html\n",
-    .flags = {report_flags, format_flags, filter_flags},
+    .flags = {report_flags, price_flags, format_flags, filter_flags},
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .run = run_report,
