@@ -1,6 +1,6 @@
 #include "coordinator/compare/compare_view.h"
 
-#include "coordinator/compare/compare_setup.h"
+#include "coordinator/analysis/setup.h"
 #include "coordinator/output/json_row.h"
 #include "coordinator/output/table.h"
 
@@ -43,6 +43,39 @@ static void add_change(cJSON *rows, const struct change *change) {
     json_row_text(row, "note", change->note.data);
 }
 
+/* Versions count only for curves that both sides have, because the others are already listed as
+ * added or missing. */
+static void add_side(struct setup *setup, const struct comparison *comparison,
+                     enum compare_side side) {
+    for (size_t i = 0; i < comparison->changes.count; i++) {
+        const struct curve *const *curves = comparison->changes.at[i].curves;
+        if (curves[side])
+            setup_add(setup, "", "device classes", curves[side]->device_class);
+        if (curves[SIDE_BASE] && curves[SIDE_NEW])
+            setup_add_curve(setup, curves[side]->device_class, &comparison->inputs[side].results,
+                            curves[side]);
+    }
+}
+
+static void add_differences(cJSON *rows, const struct comparison *comparison) {
+    struct setup base = {0}, now = {0};
+    struct setup_differences differences = {0};
+    add_side(&base, comparison, SIDE_BASE);
+    add_side(&now, comparison, SIDE_NEW);
+    setup_compare(&base, &now, &differences);
+    for (size_t i = 0; i < differences.count; i++) {
+        const struct setup_difference *difference = &differences.at[i];
+        cJSON *row = json_append_object(rows);
+        json_row_text(row, "device_class", difference->scope);
+        cJSON_AddStringToObject(row, "what", difference->what);
+        json_row_text(row, "base", difference->values[SIDE_BASE]);
+        json_row_text(row, "new", difference->values[SIDE_NEW]);
+    }
+    setup_differences_free(&differences);
+    setup_free(&base);
+    setup_free(&now);
+}
+
 /* What the verdicts cannot show. */
 static void print_limits(const struct comparison *comparison, FILE *out) {
     size_t blunt = 0, unrepeated = 0;
@@ -77,7 +110,7 @@ void compare_print(const struct comparison *comparison, enum format format, FILE
                 add_change(changes, change);
         }
     }
-    compare_setup_add_rows(comparison, differences);
+    add_differences(differences, comparison);
     if (format == FORMAT_JSON) {
         format_print_json(document, out);
     } else if (format == FORMAT_CSV) {

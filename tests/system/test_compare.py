@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 
 import pytest
 from harness import batchsweep
@@ -155,6 +156,20 @@ def test_it_shows_what_differs(tmp_path):
         "devices": ("GPU-0", "GPU-1"),
         "x": (None, "2"),
     }
+
+
+def test_a_power_limit_differs_only_if_both_sides_know_it(tmp_path):
+    def differences(base, new):
+        files = [
+            sweep(tmp_path / f"{name}.h5", {"m": CURVE}, power_limit_w=limit)
+            for name, limit in [("base", base), ("new", new)]
+        ]
+        found = json.loads(batchsweep("compare", *files, "--format=json").stdout)
+        return [(d["what"], d["base"], d["new"]) for d in found["differences"]]
+
+    assert differences(700.0, 350.0) == [("power limit", "700 W", "350 W")]
+    assert differences(700.0, 700.0) == []
+    assert differences(math.nan, 350.0) == differences(700.0, math.nan) == []
 
 
 def test_the_same_run_is_warned_of_and_an_empty_comparison_refused(tmp_path):
