@@ -117,3 +117,12 @@ function applyFilter(query) {
   const wanted = query.toLowerCase().split(/\s+/);
   for (const [node, text] of filterables) node.hidden = !wanted.every((word) => text.includes(word));
 }
+
+document.getElementById("filter").addEventListener("input", (event) => applyFilter(event.target.value));
+
+function addSection(name, title, lead, content) {
+  const id = name.toLowerCase();
+  document.querySelector("nav").append(html("a", { href: `#${id}` }, name));
+  document.querySelector("main").append(
+    html("section", { id }, html("h2", {}, title), lead && html("p", { class: "lead" }, lead), content));
+}

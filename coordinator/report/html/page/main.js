@@ -1,12 +1,5 @@
 // Puts the sections together.
 
-function addSection(name, title, lead, content) {
-  const id = name.toLowerCase();
-  document.querySelector("nav").append(html("a", { href: `#${id}` }, name));
-  document.querySelector("main").append(
-    html("section", { id }, html("h2", {}, title), lead && html("p", { class: "lead" }, lead), content));
-}
-
 function addDecisions() {
   const models = counted(distinct(data.decisions.map((decision) => decision.model)).length, "model");
   const where = classes.length === 1 ? classes[0] : `${classes.length} classes of device`;
@@ -45,4 +38,3 @@ addFleet();
 addRemarks("Failures", "Failures, by cause", true);
 addRemarks("Remarks", "Remarks", false);
 document.querySelector("footer").append(`Made by batchsweep ${data.about.version}.`);
-document.getElementById("filter").addEventListener("input", (event) => applyFilter(event.target.value));
