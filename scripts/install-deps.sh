@@ -3,6 +3,7 @@
 #   build    the tools and libraries for batchsweep and its CPU probes; ONNX Runtime goes to .deps/
 #   test     the additional packages for the tests
 #   lint     the additional packages for lint.sh
+#   eslint   ESLint for lint.sh, in build/
 #   python   the tests' Python environment, in .deps/
 #   vendor   onnxruntime-gpu with NVIDIA's libraries for the tests labelled vendor, in .deps/
 set -euo pipefail
@@ -130,6 +131,15 @@ install_onnxruntime() {
     fi
 }
 
+# Debian 12's ESLint cannot parse `?.`, and ESLint 10 no longer brings the recommended rules.
+install_eslint() {
+    [[ ! -e $eslint/lib/node_modules/eslint ]] || return 0
+    [[ -z ${BATCHSWEEP_ESLINT:-} ]] || die "BATCHSWEEP_ESLINT is $eslint, which lacks lib/node_modules/eslint"
+    [[ -n $conda ]] || die "ESLint needs micromamba, mamba or conda on the PATH, or BATCHSWEEP_ESLINT"
+    say "installing ESLint in $eslint"
+    conda_create "$eslint" eslint=9
+}
+
 # Debian's python3 package lacks ensurepip, and the headers that torch.compile needs.
 python3_is_complete() {
     python3 -c 'import ensurepip, os, sysconfig
@@ -165,9 +175,11 @@ install_vendor() {
 }
 
 parts=("$@")
-[[ "$* " =~ ^((build|test|lint|python|vendor)\ )+$ ]] || die "usage: $0 build|test|lint|python|vendor..."
+known='build|test|lint|eslint|python|vendor'
+[[ "$* " =~ ^(($known)\ )+$ ]] || die "usage: $0 $known..."
 install_system program
 if [[ $* =~ build|test ]]; then install_system library; fi
 if [[ $* =~ build ]]; then install_onnxruntime; fi
+if [[ $* =~ eslint ]]; then install_eslint; fi
 if [[ $* =~ python ]]; then install_python; fi
 if [[ $* =~ vendor ]]; then install_vendor; fi

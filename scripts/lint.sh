@@ -5,7 +5,7 @@ set -euo pipefail
 source "$(dirname "$0")/common.sh"
 cd "$root"
 
-checks=(clang_format shellcheck ruff mypy clang_tidy)
+checks=(clang_format shellcheck ruff mypy eslint clang_tidy)
 
 sources() { # FIND-TEST...
     find . \( -path './build*' -o -path './.deps' -o -name .git -o -name '.*_cache' \) -prune \
@@ -34,6 +34,13 @@ check_mypy() {
         xargs -0 -r -n 1 "$python" -m mypy
 }
 
+# The configuration takes the recommended rules and the browser's names from ESLint's own packages.
+check_eslint() {
+    local package=$eslint/lib/node_modules/eslint
+    PATH=$eslint/bin:$PATH NODE_PATH=$package/node_modules \
+        node "$package/bin/eslint.js" --max-warnings 0 .
+}
+
 # A probe whose runtime is not installed cannot be parsed, so this takes the files that are built.
 # Each gets its own process, since clang-tidy 14 loses track of va_list from the second file on. With the
 # analyzer's default budget of 225,000 states a function, this step alone would take half of CI's time.
@@ -54,7 +61,8 @@ check_clang_tidy() {
 for check; do
     [[ " ${checks[*]} " == *" $check "* ]] || die "no check '$check'; there are: ${checks[*]}"
 done
-"$root/scripts/install-deps.sh" build test lint python
+[[ $* == eslint ]] || "$root/scripts/install-deps.sh" build test lint python
+[[ $* != *eslint* ]] || "$root/scripts/install-deps.sh" eslint
 for check; do
     step "check_$check"
 done
