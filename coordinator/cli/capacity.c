@@ -1,16 +1,103 @@
-#include "coordinator/cli/command.h"
+#include <math.h>
+
+#include "coordinator/capacity/capacity_view.h"
+#include "coordinator/cli/results_flags.h"
+#include "coordinator/cli/server_flags.h"
+
+static const struct flag capacity_flags[] = {
+    {"rate", 0, "R", "say how many replicas R requests a second need"},
+    {"mix", 0, "VARIANT:WEIGHT,...", "the shares of the variants among the requests"},
+    {0},
+};
+
+static bool read_mix(const struct arguments *arguments, struct mix *mix, struct error *error) {
+    struct strings values = {0};
+    arguments_all(arguments, "mix", &values);
+    bool ok = true;
+    for (size_t i = 0; ok && i < values.count; i++)
+        ok = mix_add(mix, values.at[i], error);
+    if (ok && values.count && !mix->names.count)
+        ok = error_set(error, "--mix needs a variant with a weight above 0");
+    strings_free(&values);
+    return ok;
+}
+
+static bool read_question(const struct arguments *arguments, struct capacity_question *question,
+                          struct traffic *traffic, struct error *error) {
+    if (!server_flags_read(arguments, &question->goal, error) ||
+        !arguments_number(arguments, "rate", 1e-6, 1e12, &question->rate, error) ||
+        !read_mix(arguments, &question->mix, error))
+        return false;
+    if (isnan(question->goal.slo_ms))
+        return error_set(error, "give the bound on the p99 with --slo-ms MS");
+    traffic_make(NULL, 0, traffic);
+    if (question->mix.names.count)
+        traffic_mix(traffic, question->mix.weights, question->mix.names.count);
+    question->goal.traffic = traffic;
+    return true;
+}
+
+static enum status answer(const struct decisions *decisions, struct capacity_question *question,
+                          enum format format, struct error *error) {
+    struct capacity capacity;
+    enum status status = STATUS_BAD_INPUT;
+    if (capacity_gather(decisions, question, &capacity, error)) {
+        capacity_solve(&capacity);
+        capacity_print(&capacity, format, stdout);
+        status = capacity_status(&capacity);
+    }
+    capacity_free(&capacity);
+    return status;
+}
+
+static bool decide(const struct arguments *arguments, struct results *results,
+                   struct decisions *decisions, struct error *error) {
+    struct decision_options options = {.latency_budget_ms = NAN};
+    struct curves curves = {0};
+    bool ok = price_flags_read(arguments, &options, error) &&
+              results_flags_load(arguments->operands.at, arguments->operands.count, results, error);
+    if (ok)
+        current_curves(results, &curves);
+    ok = ok && price_flags_check(&options, &curves, error) &&
+         results_flags_filter(arguments, &curves, error);
+    if (ok)
+        decisions_make(curves.at, curves.count, &options, decisions);
+    free(curves.at);
+    decision_options_free(&options);
+    return ok;
+}
 
 static enum status run_capacity(const struct arguments *arguments, struct error *error) {
-    (void)arguments;
-    error_set(error, "capacity is not built yet");
-    return error->status;
+    struct capacity_question question = {.rate = NAN};
+    struct traffic traffic = {0};
+    struct results results = {0};
+    struct decisions decisions = {0};
+    enum format format;
+    enum status status = STATUS_BAD_INPUT;
+    if (results_flags_format(arguments, &format, error) &&
+        read_question(arguments, &question, &traffic, error) &&
+        decide(arguments, &results, &decisions, error))
+        status = answer(&decisions, &question, format, error);
+    decisions_free(&decisions);
+    results_free(&results);
+    traffic_free(&traffic);
+    strings_free(&question.mix.names);
+    return status;
 }
 
 const struct command capacity_command = {
     .name = "capacity",
-    .operands = "FILE...",
+    .operands = "FILE... --slo-ms MS",
     .summary = "say what rate a server sustains, and how many replicas a rate needs",
-    .details = "",
+    .details =
+        "Simulates a dynamic batcher like Triton's over the stored samples. For each model\n"
+        "and class, it finds the backend, batch cap and queue delay that sustain the most\n"
+        "requests within the bound. Exits with 3 if a model meets it on no class.\n"
+        "\n"
+        "  batchsweep capacity results.h5 --slo-ms 45 --rate 5000\n"
+        "  batchsweep capacity results.h5 --slo-ms 45 --price '*A100*=1.8' --price '*L4*=0.7'\n"
+        "  batchsweep capacity results.h5 --slo-ms 45 --mix 128:0.8,512:0.2\n",
+    .flags = {server_flags, capacity_flags, price_flags, format_flags, filter_flags},
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .run = run_capacity,

@@ -2,6 +2,7 @@
 #ifndef BATCHSWEEP_CLI_COMMAND_H
 #define BATCHSWEEP_CLI_COMMAND_H
 
+#include <stdint.h>
 #include <stdio.h>
 
 #include "common/util/memory.h"
@@ -28,7 +29,7 @@ struct arguments {
 };
 
 enum {
-    COMMAND_MAX_FLAG_LISTS = 4
+    COMMAND_MAX_FLAG_LISTS = 6
 };
 
 struct command {

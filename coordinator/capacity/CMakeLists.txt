@@ -1,0 +1,1 @@
+batchsweep_layer(capacity analysis output)

@@ -1,0 +1,175 @@
+#include "coordinator/capacity/plan_caveats.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "coordinator/analysis/caveats.h"
+#include "coordinator/analysis/limit.h"
+
+#define WIDE_GAP 2        /* sizes further apart than in a sweep of doublings */
+#define STILL_RISING 1.05 /* the last size's throughput over that of the one before */
+
+/* The report's caveats that are about one size, and so hold for any size that a batcher uses. */
+static const char *const size_caveats[] = {"partial",   "near limit", "sags",     "unstable",
+                                           "throttled", "disturbed",  "unchecked"};
+
+static void add_fault(struct capacity_plan *plan, const char *word, const struct service *service) {
+    const struct point *fault = service->fault;
+    char *label = curve_label(service->rated->curve);
+    capacity_plan_add_caveat(
+        plan, word, "batch %" PRId64 " of %s %s, and a batcher makes every size up to its cap",
+        fault->batch, label, fault->status == POINT_OOM ? "ran out of memory" : limit_verb(fault));
+    free(label);
+}
+
+static void explain_no_plan(struct capacity_plan *plan, const struct service *services,
+                            size_t count, const struct tuning_goal *goal) {
+    double lone_ms = NAN;
+    int64_t largest = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct batcher batcher = tuning_batcher(services + i * plan->shapes, plan->shapes, goal);
+        int64_t limit = tuning_limit(batcher.services, plan->shapes);
+        largest = limit > largest ? limit : largest;
+        if (limit >= batcher.max_batch)
+            lone_ms = fmin(lone_ms, batcher_lone_ms(&batcher, BATCHER_QUANTILE));
+    }
+    if (lone_ms > goal->slo_ms) {
+        capacity_plan_add_caveat(plan, "over budget", "even a lone request has a p99 of %.4g ms",
+                                 lone_ms);
+    } else if (!isnan(lone_ms)) {
+        capacity_plan_add_caveat(
+            plan, "over budget",
+            "a lone request takes %.4g ms, but at any rate too many arrive together", lone_ms);
+    } else if (largest) {
+        capacity_plan_add_caveat(
+            plan, "limited",
+            "--max-batch is over %" PRId64 ", up to which sizes were measured and right", largest);
+    } else {
+        for (size_t i = 0; i < count * plan->shapes; i++)
+            if (services[i].fault && !service_limit(&services[i]))
+                add_fault(plan, "failed", &services[i]);
+        capacity_plan_add_caveat(plan, "failed", "no backend has a usable point%s",
+                                 plan->shapes > 1 ? " for each shape of the mix" : "");
+    }
+}
+
+static void add_reports_caveats(struct capacity_plan *plan, const struct service *service,
+                                size_t index) {
+    struct rated_curve rated = *service->rated;
+    rated.recommendation.recommended = &rated.recommendation.sizes.at[index];
+    struct decision decision = {.curves = &rated, .count = 1, .winner = &rated};
+    for (const struct caveat *caveat = caveat_list; caveat->word; caveat++) {
+        for (size_t i = 0; i < COUNT_OF(size_caveats); i++) {
+            if (!text_equal(caveat->word, size_caveats[i]) || !caveat->applies(&decision))
+                continue;
+            char *detail = caveat->detail ? caveat->detail(&decision) : text_copy(caveat->meaning);
+            capacity_plan_add_caveat(plan, caveat->word, "%s", detail);
+            free(detail);
+        }
+    }
+}
+
+/* About the sizes between `below`, which may be 0, and the measured size at the index. */
+static void add_gap(struct capacity_plan *plan, const struct service *service, int64_t below,
+                    size_t index) {
+    const struct batch_stats *size = &service->rated->recommendation.sizes.at[index];
+    if (size->batch == below + 1)
+        return;
+    if (service->rated->curve->fixed_batch)
+        capacity_plan_add_caveat(plan, "padded",
+                                 "the model takes only batch %" PRId64
+                                 ", so the server must pad each batch "
+                                 "to that size, which Triton does not do",
+                                 size->batch);
+    else if (!below)
+        capacity_plan_add_caveat(plan, "interpolated",
+                                 "a wide gap: no size below %" PRId64
+                                 " was measured, so each is taken to "
+                                 "be right, and as slow as that one",
+                                 size->batch);
+    else if (size->batch > WIDE_GAP * below)
+        capacity_plan_add_caveat(plan, "interpolated",
+                                 "a wide gap: no size between %" PRId64 " and %" PRId64
+                                 " was measured, and "
+                                 "many backends pad or recompile between sizes",
+                                 below, size->batch);
+    if (below && size->point->compile_ms > 0)
+        capacity_plan_add_caveat(
+            plan, "compiles",
+            "the backend compiles for new batch sizes, so warm up every size up to "
+            "the cap before serving");
+}
+
+static void add_sizes(struct capacity_plan *plan, const struct service *service) {
+    size_t samples = 0;
+    int64_t below = 0;
+    for (size_t i = 0; i < service->sizes.count && below < plan->max_batch; i++) {
+        const struct service_size *size = &service->sizes.at[i];
+        add_gap(plan, service, below, i);
+        add_reports_caveats(plan, service, i);
+        if (service->rated->recommendation.sizes.at[i].point->flags & FLAG_DEPENDENT &&
+            plan->max_batch > 1)
+            capacity_plan_add_caveat(plan, "dependent",
+                                     "a request's output depends on the others in its batch");
+        samples += size->has_samples ? size->ms.count : 0;
+        below = size->batch;
+    }
+    if (samples < RECOMMEND_VERIFYING_SAMPLES)
+        capacity_plan_add_caveat(
+            plan, "unverified",
+            "the sizes up to the cap have under %d samples, too few to show rare slow "
+            "calls",
+            RECOMMEND_VERIFYING_SAMPLES);
+}
+
+/* A request may wait for one batch and then be in the next. So a larger size can be of use if two
+ * of the largest take less than the bound, unless the throughput has stopped rising. */
+static bool ends_too_soon(const struct service *service, const struct tuning_goal *goal) {
+    if (goal->max_batch || !service->rated || service->rated->curve->fixed_batch ||
+        (service->fault && service->fault->status == POINT_OOM))
+        return false;
+    if (!service->sizes.count)
+        return true;
+    const struct service_size *last = &service->sizes.at[service->sizes.count - 1];
+    return 2 * last->mean_ms < goal->slo_ms &&
+           (service->sizes.count == 1 || last[-1].mean_ms / (double)last[-1].batch >
+                                             STILL_RISING * last->mean_ms / (double)last->batch);
+}
+
+static void add_limits(struct capacity_plan *plan, const struct service *own,
+                       const struct service *all, size_t count, const struct tuning_goal *goal) {
+    for (const struct service *service = own; service < own + plan->shapes; service++) {
+        if (service_limit(service) != plan->max_batch || !ends_too_soon(service, goal))
+            continue;
+        if (service->fault)
+            add_fault(plan, "limited", service);
+        capacity_plan_add_caveat(
+            plan, "limited",
+            "the cap is the largest size that was measured, and a larger one may "
+            "sustain more");
+    }
+    /* A rival that is faster by its sizes beyond a fault might have won without it. */
+    for (size_t i = 0; i < count * plan->shapes; i++) {
+        const struct batch_stats *best = all[i].fault ? all[i].rated->recommendation.best : NULL;
+        if (best &&
+            best->throughput > own[i % plan->shapes].rated->recommendation.best->throughput &&
+            ends_too_soon(&all[i], goal))
+            add_fault(plan, "limited", &all[i]);
+    }
+}
+
+void plan_caveats_add(struct capacity_plan *plan, const struct tuning *tuning,
+                      const struct service *services, size_t count,
+                      const struct tuning_goal *goal) {
+    if (!plan->winner) {
+        explain_no_plan(plan, services, count, goal);
+        return;
+    }
+    add_limits(plan, tuning->batcher.services, services, count, goal);
+    if (!tuning_holds_below(tuning, goal->slo_ms))
+        capacity_plan_add_caveat(
+            plan, "light load",
+            "the p99 is over the bound at some lower rates, where batches are small");
+    for (size_t shape = 0; shape < plan->shapes; shape++)
+        add_sizes(plan, &tuning->batcher.services[shape]);
+}

@@ -1,0 +1,181 @@
+/* The search is a race. Each setting is tried once, at a rate a little above the best so far. Most
+ * fail there, and quickly, since a simulation stops when 1% of its requests are late. Only one that
+ * passes has its own highest rate looked for. Rates at or above a setting's saturation are never
+ * tried, so no short run can hide a growing queue.
+ *
+ * The race uses short runs, and the best of many short runs is partly lucky. So the winner's rate
+ * is found again with runs that are sixteen times as long, and only that rate is reported. */
+#include "coordinator/capacity/tuning.h"
+
+#include <math.h>
+
+#include "common/util/sort.h"
+
+enum {
+    SHORT_RUN = TRAFFIC_REQUESTS / 16,
+    LONG_RUN = TRAFFIC_REQUESTS
+};
+
+#define MAX_UTILIZATION 0.99
+#define TIE 1.01        /* rates within this ratio count as equal */
+#define PRECISION 1.005 /* of a highest rate */
+#define MAX_STEP 1.5    /* a longer step could pass over all the rates that meet the bound */
+#define MIN_LOAD 1e-3   /* with fewer requests in the time of the bound, a server is idle */
+
+/* The delays to try, as shares of what a lone request has to spare. */
+static const double delay_shares[] = {0.01, 0.04, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9};
+
+static double highest_stable_rate(const struct batcher *batcher) {
+    return MAX_UTILIZATION * batcher_saturation(batcher);
+}
+
+/* If the setting meets the bound at that rate, notes the rate in it. */
+static bool try_rate(struct tuning *tuning, double rate, int64_t requests, double slo_ms) {
+    if (rate > highest_stable_rate(&tuning->batcher))
+        return false;
+    double p99_ms = batcher_p99_ms(&tuning->batcher, rate, requests, slo_ms);
+    if (p99_ms <= slo_ms)
+        *tuning = (struct tuning){tuning->batcher, rate, p99_ms};
+    return p99_ms <= slo_ms;
+}
+
+/* Steps up from the tuning's rate, or if it has none down from `failed`, in growing steps. Then
+ * bisects. */
+static void find_edge(struct tuning *tuning, double failed, int64_t requests, double slo_ms) {
+    double top = highest_stable_rate(&tuning->batcher), step = TIE;
+    while (isnan(tuning->rate) || isnan(failed) || failed > tuning->rate * PRECISION) {
+        double rate = isnan(tuning->rate) ? failed / step
+                      : isnan(failed)     ? fmin(tuning->rate * step, top)
+                                          : sqrt(tuning->rate * failed);
+        if (tuning->rate >= top || (isnan(tuning->rate) && rate / 1000 * slo_ms < MIN_LOAD))
+            return;
+        if (!try_rate(tuning, rate, requests, slo_ms))
+            failed = rate;
+        step = fmin(step * step, MAX_STEP);
+    }
+}
+
+static struct tuning rate_from(struct batcher batcher, double guess, int64_t requests,
+                               double slo_ms) {
+    struct tuning tuning = {batcher, NAN, NAN};
+    bool passed = try_rate(&tuning, guess, requests, slo_ms);
+    find_edge(&tuning, passed ? NAN : guess, requests, slo_ms);
+    return tuning;
+}
+
+bool tuning_holds_below(const struct tuning *tuning, double slo_ms) {
+    static const double loads[] = {0.05, 0.25, 0.5, 0.75};
+    for (size_t i = 0; i < COUNT_OF(loads); i++)
+        if (batcher_p99_ms(&tuning->batcher, loads[i] * tuning->rate, SHORT_RUN, slo_ms) > slo_ms)
+            return false;
+    return true;
+}
+
+static void challenge(struct tuning *best, struct batcher batcher, const struct tuning_goal *goal) {
+    struct tuning rival = {batcher, NAN, NAN};
+    if (isnan(best->rate))
+        rival = rate_from(batcher, highest_stable_rate(&batcher), SHORT_RUN, goal->slo_ms);
+    else if (try_rate(&rival, best->rate * TIE, SHORT_RUN, goal->slo_ms))
+        find_edge(&rival, NAN, SHORT_RUN, goal->slo_ms);
+    /* A delay that only works while traffic fills the batches would fail every night. */
+    bool chose_delay = isnan(goal->queue_delay_ms) && batcher.queue_delay_ms > 0;
+    if (!isnan(rival.rate) && (!chose_delay || tuning_holds_below(&rival, goal->slo_ms)))
+        *best = rival;
+}
+
+struct batcher tuning_batcher(const struct service *services, size_t shapes,
+                              const struct tuning_goal *goal) {
+    return (struct batcher){.traffic = goal->traffic,
+                            .services = services,
+                            .shapes = shapes,
+                            .max_batch = goal->max_batch ? goal->max_batch : 1,
+                            .queue_delay_ms = fmax(goal->queue_delay_ms, 0),
+                            .overhead = goal->overhead};
+}
+
+int64_t tuning_limit(const struct service *services, size_t shapes) {
+    int64_t limit = INT64_MAX;
+    for (size_t shape = 0; shape < shapes; shape++)
+        if (service_limit(&services[shape]) < limit)
+            limit = service_limit(&services[shape]);
+    return limit;
+}
+
+struct caps {
+    int64_t *at;
+    size_t count, capacity;
+};
+
+/* The measured sizes, ascending. They end with the first that is always too slow: the sizes just
+ * below it may still be of use. */
+static struct caps caps_of(const struct service *services, size_t shapes,
+                           const struct tuning_goal *goal) {
+    struct caps caps = {0};
+    int64_t limit = tuning_limit(services, shapes);
+    if (goal->max_batch && goal->max_batch <= limit)
+        vec_push(&caps, goal->max_batch);
+    if (goal->max_batch)
+        return caps;
+    size_t useful = 0;
+    for (size_t shape = 0; shape < shapes; shape++)
+        for (size_t i = 0; i < services[shape].sizes.count; i++)
+            if (services[shape].sizes.at[i].batch <= limit)
+                vec_push(&caps, services[shape].sizes.at[i].batch);
+    caps.count = sort_distinct(caps.at, caps.count);
+    for (size_t i = 0; i < caps.count; i++)
+        for (size_t shape = 0; shape < shapes; shape++)
+            if (service_ms(service_blend(&services[shape], caps.at[i]), 0) <= goal->slo_ms)
+                useful = i + 2;
+    caps.count = useful < caps.count ? useful : caps.count;
+    return caps;
+}
+
+/* Two significant digits, and whole microseconds, as a configuration holds them. */
+static double round_delay(double ms) {
+    double unit_us = fmax(pow(10, floor(log10(ms * 1000)) - 1), 1);
+    return floor(ms * 1000 / unit_us) * unit_us / 1000;
+}
+
+/* Large caps go first, because they usually win, which spares the others a search. */
+static void race(struct tuning *best, const struct service *services, size_t shapes,
+                 const struct tuning_goal *goal, bool with_delays) {
+    struct caps caps = caps_of(services, shapes, goal);
+    for (size_t i = caps.count; i-- > 0;) {
+        struct batcher batcher = tuning_batcher(services, shapes, goal);
+        batcher.max_batch = caps.at[i];
+        double spare_ms = goal->slo_ms - batcher_lone_ms(&batcher, BATCHER_QUANTILE);
+        if (!with_delays)
+            challenge(best, batcher, goal);
+        for (size_t j = 0; with_delays && spare_ms > 0 && j < COUNT_OF(delay_shares); j++) {
+            batcher.queue_delay_ms = round_delay(delay_shares[j] * spare_ms);
+            if (batcher.max_batch > 1 && batcher.queue_delay_ms > 0)
+                challenge(best, batcher, goal);
+        }
+    }
+    free(caps.at);
+}
+
+/* A smaller cap needs less memory, and leans on fewer sizes that were not measured. */
+static void lower_cap(struct tuning *best, const struct tuning_goal *goal) {
+    struct caps caps = caps_of(best->batcher.services, best->batcher.shapes, goal);
+    for (size_t i = 0; i < caps.count && caps.at[i] < best->batcher.max_batch; i++) {
+        struct tuning smaller = *best;
+        smaller.batcher.max_batch = caps.at[i];
+        if (try_rate(&smaller, best->rate / TIE, SHORT_RUN, goal->slo_ms))
+            *best = smaller;
+    }
+    free(caps.at);
+}
+
+struct tuning tuning_search(const struct service *services, size_t count, size_t shapes,
+                            const struct tuning_goal *goal) {
+    struct tuning best = {.rate = NAN, .p99_ms = NAN};
+    for (size_t i = 0; i < count; i++)
+        race(&best, services + i * shapes, shapes, goal, false);
+    for (size_t i = 0; isnan(goal->queue_delay_ms) && i < count; i++)
+        race(&best, services + i * shapes, shapes, goal, true);
+    if (isnan(best.rate))
+        return best;
+    lower_cap(&best, goal);
+    return rate_from(best.batcher, best.rate, LONG_RUN, goal->slo_ms);
+}

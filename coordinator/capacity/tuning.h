@@ -1,0 +1,36 @@
+/* Finds the backend, batch cap and queue delay that sustain the highest rate within a bound on the
+ * p99. tuning.c says how. */
+#ifndef BATCHSWEEP_CAPACITY_TUNING_H
+#define BATCHSWEEP_CAPACITY_TUNING_H
+
+#include "coordinator/capacity/batcher.h"
+
+struct tuning_goal {
+    double slo_ms;
+    int64_t max_batch;     /* 0 to search the measured sizes */
+    double queue_delay_ms; /* NAN to search */
+    struct overhead overhead;
+    const struct traffic *traffic; /* borrowed */
+};
+
+struct tuning {
+    struct batcher batcher;
+    double rate, p99_ms; /* NAN if no setting meets the bound */
+};
+
+/* `services` holds `shapes` services for each of `count` rivals. A tie goes to the earlier rival,
+ * then to no delay, then to the smaller cap. The answer borrows the winner's services. */
+struct tuning tuning_search(const struct service *services, size_t count, size_t shapes,
+                            const struct tuning_goal *goal);
+
+/* A rival's batcher with what the goal pins, and otherwise with a cap of 1 and no delay. */
+struct batcher tuning_batcher(const struct service *services, size_t shapes,
+                              const struct tuning_goal *goal);
+
+/* The largest cap that a rival allows; 0 if it can serve nothing. */
+int64_t tuning_limit(const struct service *services, size_t shapes);
+
+/* Whether it also meets the bound at lower rates. A long delay, or a slow small size, may not. */
+bool tuning_holds_below(const struct tuning *tuning, double slo_ms);
+
+#endif

@@ -1,0 +1,15 @@
+/* The flags that describe a server, for the commands that plan one. */
+#ifndef BATCHSWEEP_CLI_SERVER_FLAGS_H
+#define BATCHSWEEP_CLI_SERVER_FLAGS_H
+
+#include "coordinator/capacity/tuning.h"
+#include "coordinator/cli/command.h"
+
+/* --slo-ms, --max-batch, --queue-delay-ms and the overheads */
+extern const struct flag server_flags[];
+
+/* Sets all of the goal but its traffic. Without --slo-ms, the bound is NAN. */
+bool server_flags_read(const struct arguments *arguments, struct tuning_goal *goal,
+                       struct error *error);
+
+#endif

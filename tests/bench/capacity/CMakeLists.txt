@@ -1,0 +1,5 @@
+foreach(name bench_capacity_formulas bench_capacity_search)
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} capacity)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+endforeach()

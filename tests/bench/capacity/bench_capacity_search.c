@@ -1,0 +1,100 @@
+/* The search for a plan against an exhaustive one. For random curves and bounds, every cap and a
+ * fine grid of delays are judged by long runs, on other random numbers than the search had. */
+#include <stdio.h>
+
+#include "tests/bench/capacity/queues.h"
+
+enum {
+    CASES = 60,
+    RIVALS = 2,
+    DELAYS = 20,
+    JUDGING_RUN = TRAFFIC_REQUESTS
+};
+
+static unsigned short state[3] = {18, 1, 2};
+
+static double log_uniform(double low, double high) {
+    return low * pow(high / low, erand48(state));
+}
+
+/* Some are flat until the device is full, some pad to 16, and some fall off a cliff. */
+static struct service random_service(int kind, double fixed_ms, double item_ms) {
+    static const enum spread spreads[] = {CONSTANT, NOISY, SPIKY};
+    enum spread spread = spreads[nrand48(state) % 3];
+    struct service service = {0};
+    for (int64_t batch = 1; batch <= 1024; batch *= 2) {
+        double items = kind == 2 ? fmax((double)batch, 16) : (double)batch;
+        double ms = kind == 1 ? fmax(fixed_ms, item_ms * items) : fixed_ms + item_ms * items;
+        add_size(&service, batch, kind == 3 && batch > 16 ? 1.6 * ms : ms, spread);
+    }
+    return service;
+}
+
+static bool passes(const struct batcher *batcher, double rate, double slo_ms) {
+    return rate < batcher_saturation(batcher) &&
+           batcher_p99_ms(batcher, rate, JUDGING_RUN, slo_ms) <= slo_ms;
+}
+
+/* The highest rate that passes, if it is above `low`. */
+static double highest_rate(const struct batcher *batcher, double low, double slo_ms) {
+    if (!passes(batcher, 1.002 * low, slo_ms))
+        return low;
+    for (double high = batcher_saturation(batcher); high > 1.002 * low;)
+        *(passes(batcher, sqrt(low * high), slo_ms) ? &low : &high) = sqrt(low * high);
+    return low;
+}
+
+static double best_of_all(const struct service *services, const struct tuning_goal *goal,
+                          double best) {
+    for (const struct service *service = services; service < services + RIVALS; service++) {
+        struct batcher batcher = tuning_batcher(service, 1, goal);
+        for (size_t i = 0; i < service->sizes.count; i++) {
+            batcher.max_batch = service->sizes.at[i].batch;
+            for (int step = 0; step < DELAYS; step++) {
+                batcher.queue_delay_ms = goal->slo_ms * pow((double)step / DELAYS, 2);
+                best = highest_rate(&batcher, best, goal->slo_ms);
+            }
+        }
+    }
+    return best;
+}
+
+int main(void) {
+    struct traffic seen, fresh;
+    traffic_make(NULL, 0, &seen);
+    traffic_make(NULL, 1, &fresh);
+    double loss = 0, claim = 0, total_claim = 0;
+    for (int i = 0; i < CASES; i++) {
+        double item_ms = log_uniform(0.02, 8), slo_ms = 0;
+        struct service services[RIVALS];
+        for (int j = 0; j < RIVALS; j++) {
+            services[j] =
+                random_service(i % 4, log_uniform(8, 12), item_ms * log_uniform(0.8, 1.25));
+            slo_ms = fmax(slo_ms, services[j].sizes.at[0].mean_ms);
+        }
+        slo_ms *= log_uniform(1.5, 30);
+        struct tuning_goal goal = {.slo_ms = slo_ms, .queue_delay_ms = NAN, .traffic = &seen};
+        struct tuning plan = tuning_search(services, RIVALS, 1, &goal);
+        goal.traffic = plan.batcher.traffic = &fresh;
+        double real = highest_rate(&plan.batcher, plan.rate / 2, slo_ms);
+        double best = best_of_all(services, &goal, real);
+        fprintf(stderr,
+                "case %2d: cap %4d, delay %5.2f of %6.1f ms: claims %.1f, does %.1f, best %.1f\n",
+                i, (int)plan.batcher.max_batch, plan.batcher.queue_delay_ms, slo_ms, plan.rate,
+                real, best);
+        loss = fmax(loss, 1 - fmin(real, plan.rate) / best);
+        claim = fmax(claim, plan.rate / real - 1);
+        total_claim += plan.rate / real - 1;
+        for (int j = 0; j < RIVALS; j++)
+            service_free(&services[j]);
+    }
+    printf("capacity: a plan's rate below an exhaustive search's, worst of %d\t%.1f%%\twithin "
+           "5%%\t%s\n",
+           CASES, 100 * loss, loss <= 0.05 && !isnan(total_claim) ? "met" : "missed");
+    printf("capacity: a plan's rate above what it sustains on other random numbers, worst of "
+           "%d\t%.1f%% (mean %.1f%%)\twithin 5%%\t%s\n",
+           CASES, 100 * claim, 100 * total_claim / CASES, claim <= 0.05 ? "met" : "missed");
+    traffic_free(&seen);
+    traffic_free(&fresh);
+    return 0;
+}
