@@ -45,6 +45,7 @@ enum reply_error {
     F(TEXT, id, NULL, "UUID") \
     F(TEXT, name, NULL, "product name") \
     F(INT, memory_bytes, NULL, "total memory") \
+    F(REAL, power_limit_w, NULL, "the limit that its driver enforces; NaN if not known") \
     F(TEXT, local_cpus, NULL, "the CPUs of its NUMA node, as in 0-3,8")
 
 #define RUNTIME_INFO_FIELDS(F) \

@@ -94,6 +94,7 @@ static const char *assign_gpu(struct rank_info *rank, struct map *taken) {
         gpu = rank->info->gpus.at[0];
     }
     device->memory_bytes = gpu->memory_bytes;
+    device->power_limit_w = gpu->power_limit_w;
     record_set_text(&device->device, gpu->id);
     record_set_text(&device->name, gpu->name);
     record_set_text(&device->driver, rank->info->driver);

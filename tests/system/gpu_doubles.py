@@ -22,6 +22,7 @@ large_us            how long a large bmm or copy takes. Such a product is then w
                     `output` looks, and is NaN elsewhere (0: all the work is done)
 large_extra_us      how much longer that takes on the GPU `on` (0)
 throttle            NVML's bits of reasons for lower clocks, such as SW_THERMAL (0)
+power_limit_mw      the power limit that the driver enforces (400000)
 clock_changes       bit N is set if reading N meets a change of clocks, and so shows HW_SLOWDOWN (0)
 rests               1: the GPU is idle at every other reading, from the first
 foreign             other users' processes on a GPU (0)
@@ -29,7 +30,8 @@ fault               "CALL:fail", "CALL:crash" or "CALL:hang", for a name that th
                     machine_fault, such as cuInit, cudaStreamSynchronize or ncclAllReduce
 status              what a call of tests/doubles/idle_cuda returns at that fault (1)
 fault_after         how many of a process's calls succeed before that (0)
-on                  the index of the one GPU that has `throttle`, `foreign` and `fault` (all)
+on                  the index of the one GPU that has `throttle`, `power_limit_mw`, `foreign` and
+                    `fault` (all)
 """
 
 import json

@@ -29,6 +29,18 @@ def test_a_mig_instance_has_its_own_id(tmp_path):
     assert re.fullmatch(f"MIG-{UUID}", instance) and instance[4:] != gpu[4:]
 
 
+@pytest.mark.parametrize("mig", [0, 1])
+def test_each_gpu_has_its_own_power_limit(tmp_path, mig):
+    listed = list_gpus(environment(tmp_path, 2, mig=mig, power_limit_mw=262500, on=1))
+    assert [gpu["power_limit_w"] for gpu in listed["gpus"]] == [400, 262.5]
+
+
+@pytest.mark.parametrize("call", ["nvmlInit_v2", "nvmlDeviceGetEnforcedPowerLimit"])
+def test_a_power_limit_that_nvml_does_not_give_is_left_out(tmp_path, call):
+    (gpu,) = list_gpus(environment(tmp_path, fault=f"{call}:fail"))["gpus"]
+    assert "power_limit_w" not in gpu
+
+
 def test_without_nvml_the_driver_is_known_by_its_cuda(tmp_path):
     listed = list_gpus(environment(tmp_path, fault="nvmlInit_v2:fail"))
     assert re.fullmatch(r"for CUDA \d\d\.\d", listed["driver"]) and len(listed["gpus"]) == 1

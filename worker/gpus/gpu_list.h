@@ -12,6 +12,7 @@ enum {
 
 /* Returns an object that the caller owns, never NULL:
  *   {"driver": "580.65", "gpus": [{"id": "GPU-…", "name": "…", "memory_bytes": N, "bus": "…"}]}
+ * A GPU also has "power_limit_w" if NVML gives it; a MIG instance has that of its whole GPU.
  * Where the driver is absent or fails, "gpus" is empty and "reason" says why. Then "broken"
  * is true if a driver is there, but fails or hangs. */
 cJSON *gpus_list(void);

@@ -1,6 +1,7 @@
 #include "worker/gpus/nvml.h"
 
 #include "common/util/memory.h"
+#include "common/util/text.h"
 #include "worker/gpus/library.h"
 
 bool nvml_open(struct nvml *nvml) {
@@ -15,6 +16,7 @@ bool nvml_open(struct nvml *nvml) {
         {"nvmlDeviceGetPowerUsage", &nvml->power, false},
         {"nvmlDeviceGetDeviceHandleFromMigDeviceHandle", &nvml->mig_parent, true},
         {"nvmlDeviceGetTotalEnergyConsumption", &nvml->energy, true},
+        {"nvmlDeviceGetEnforcedPowerLimit", &nvml->power_limit, true},
         {"nvmlDeviceGetTemperature", &nvml->temperature, true},
         {"nvmlDeviceGetCurrentClocksThrottleReasons", &nvml->reasons, true},
         {"nvmlDeviceGetCurrentClocksEventReasons", &nvml->reasons, true},
@@ -24,4 +26,12 @@ bool nvml_open(struct nvml *nvml) {
     struct error ignored = {0};
     *nvml = (struct nvml){0};
     return library_load("libnvidia-ml.so.1", calls, COUNT_OF(calls), &ignored) && nvml->init() == 0;
+}
+
+bool nvml_find(const struct nvml *nvml, const char *id, void **device, void **gpu) {
+    if (nvml->device(id, device) != 0)
+        return false;
+    *gpu = *device;
+    return !text_starts_with(id, "MIG-") ||
+           (nvml->mig_parent && nvml->mig_parent(*device, gpu) == 0);
 }

@@ -50,6 +50,7 @@ struct nvml {
     /* These are NULL where the driver lacks them. */
     int (*mig_parent)(void *instance, void **parent);
     int (*energy)(void *device, unsigned long long *millijoules);
+    int (*power_limit)(void *device, unsigned *milliwatts);
     int (*temperature)(void *device, int sensor, unsigned *celsius);
     int (*reasons)(void *device, unsigned long long *reasons);
     int (*processes)(void *device, unsigned *count, struct nvml_process *processes);
@@ -57,5 +58,8 @@ struct nvml {
 
 /* False where NVML is absent or does not start. After true, call nvml->shutdown() at the end. */
 bool nvml_open(struct nvml *nvml);
+
+/* The device with this id, and the GPU that has its sensors: itself, or a MIG instance's parent. */
+bool nvml_find(const struct nvml *nvml, const char *id, void **device, void **gpu);
 
 #endif

@@ -60,16 +60,15 @@ static int64_t max_of(int64_t a, int64_t b) {
 struct telemetry *telemetry_open(const char *device_id) {
     struct nvml nvml;
     void *device = NULL, *gpu = NULL;
-    bool mig = text_starts_with(device_id, "MIG-");
-    if (!(mig || text_starts_with(device_id, "GPU-")) || !nvml_open(&nvml))
+    bool is_gpu = text_starts_with(device_id, "GPU-") || text_starts_with(device_id, "MIG-");
+    if (!is_gpu || !nvml_open(&nvml))
         return NULL;
-    if (nvml.device(device_id, &device) != 0 ||
-        (mig && (!nvml.mig_parent || nvml.mig_parent(device, &gpu) != 0))) {
+    if (!nvml_find(&nvml, device_id, &device, &gpu)) {
         nvml.shutdown();
         return NULL;
     }
     struct telemetry *telemetry = memory_new(1, sizeof *telemetry);
-    *telemetry = (struct telemetry){.nvml = nvml, .device = device, .gpu = mig ? gpu : device};
+    *telemetry = (struct telemetry){.nvml = nvml, .device = device, .gpu = gpu};
     return telemetry;
 }
 

@@ -24,6 +24,7 @@ enum {
     NOT_FOUND = 6,
     DRIVER_NOT_LOADED = 9,
     WATTS = 250,
+    LIMIT_WATTS = 400,
     FOREIGN_BYTES = 1 << 20,
     UNSEEN_PID = 1 << 23, /* beyond Linux's largest */
 };
@@ -160,6 +161,12 @@ int nvmlDeviceGetTemperature(const struct handle *device, int sensor, unsigned *
 int nvmlDeviceGetPowerUsage(const struct handle *device, unsigned *milliwatts) {
     *milliwatts = WATTS * 1000;
     return check_gpu(device);
+}
+
+int nvmlDeviceGetEnforcedPowerLimit(const struct handle *device, unsigned *milliwatts) {
+    long long cap = machine_trouble("POWER_LIMIT_MW", device->gpu);
+    *milliwatts = cap ? (unsigned)cap : LIMIT_WATTS * 1000;
+    return machine_fault("nvmlDeviceGetEnforcedPowerLimit") ? NOT_SUPPORTED : check_gpu(device);
 }
 
 /* It moves ten times a second, as a GPU's does. */
