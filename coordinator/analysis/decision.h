@@ -49,7 +49,10 @@ struct decisions {
     VEC(struct rated_curve) curves;
     struct strings classes;           /* by first appearance */
     VEC(struct rated_curve) replaced; /* older curves: listed, but they compete with nothing */
-    struct devices lost;              /* for the caller to add; a report names them */
+    /* The rest is for a report, and its caller may set it. */
+    struct devices lost;
+    const struct results *results; /* borrowed; they say what else differed between classes */
+    const char *reference;         /* the one of the classes that the others are compared with */
 };
 
 /* Ignores curves that are not of kind `sweep`. */

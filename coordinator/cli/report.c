@@ -7,12 +7,15 @@
 #include "coordinator/cli/results_flags.h"
 #include "coordinator/cli/spec_flags.h"
 #include "coordinator/health/health_view.h"
+#include "coordinator/report/hardware.h"
 #include "coordinator/report/html/html.h"
 
 static const struct flag report_flags[] = {
     {"points", 0, NULL, "show batch sizes by backend"},
     {"latency-budget-ms", 0, "MS", "recommend within this p99; overrides the spec's budget"},
     {"tolerance", 0, "LIMIT", "judge the outputs again: an error, atol=A,rtol=R, or false"},
+    {"reference", 0, "CLASS",
+     "the class that hardware ratios refer to; a part of its name will do"},
     {"html", 0, "OUT", "also write a page with plots, which opens offline"},
     {"all", 0, NULL, "also show the older curves that newer ones replaced"},
     {0},
@@ -44,6 +47,17 @@ static bool filter_both(const struct arguments *arguments, struct curves *curves
     return true;
 }
 
+static bool write_page(const struct arguments *arguments, const struct decisions *decisions,
+                       struct error *error) {
+    const char *path = arguments_text(arguments, "html");
+    if (!path)
+        return true;
+    cJSON *health = health_device_rows(decisions->results);
+    bool ok = html_write(decisions->results, decisions, health, path, error);
+    cJSON_Delete(health);
+    return ok;
+}
+
 static enum status show(const struct arguments *arguments, const struct results *results,
                         const struct decision_options *options, enum format format,
                         struct error *error) {
@@ -58,12 +72,12 @@ static enum status show(const struct arguments *arguments, const struct results 
         decisions_make(curves.at, curves.count, options, &decisions);
         decisions_add_replaced(&decisions, &replaced, options);
         devices_lost(results, NULL, &decisions.lost);
-        const char *page = arguments_text(arguments, "html");
-        cJSON *health = page ? health_device_rows(results) : NULL;
-        if (!page || html_write(results, &decisions, health, page, error))
+        decisions.results = results;
+        const char *reference = arguments_text(arguments, "reference");
+        if ((!reference || hardware_set_reference(&decisions, reference, error)) &&
+            write_page(arguments, &decisions, error))
             report_print(&decisions, arguments_has(arguments, "points"), format, stdout);
         status = report_status(&decisions);
-        cJSON_Delete(health);
         decisions_free(&decisions);
     }
     free(replaced.at);
@@ -104,7 +118,7 @@ static enum status run_report(const struct arguments *arguments, struct error *e
 const struct command report_command = {
     .name = "report",
     .operands = "FILE...",
-    .summary = "say which backend, precision and batch size to use",
+    .summary = "say which backend, precision, batch size and hardware to use",
     .details = "Reads each file's journal too, so it is current during a run and after a kill.\n"
                "Exits with 3 if a curve has no usable point, or is unfinished for want of its\n"
                "devices. Filters can name model, variant, an axis such as dtype or dims,\n"
@@ -113,6 +127,7 @@ const struct command report_command = {
                "  batchsweep report results.h5 --latency-budget-ms 20\n"
                "  batchsweep report results.h5 --points --filter-in model:bert\n"
                "  batchsweep report a100.h5 h100.h5 --price '*A100*=1.8' --price '*H100*=3'\n"
+               "  batchsweep report a100.h5 h100.h5 l4.h5 --reference a100\n"
                "  batchsweep report results.h5 --html report.html\n",
     .flags = {report_flags, price_flags, format_flags, filter_flags},
     .min_operands = 1,

@@ -2,6 +2,7 @@
 
 #include "coordinator/analysis/caveats.h"
 #include "coordinator/analysis/current.h"
+#include "coordinator/report/hardware_json.h"
 #include "coordinator/report/json_rows.h"
 
 /* The row of a current curve or, past those, of a replaced one; NULL past the last. */
@@ -29,6 +30,13 @@ void export_json(const struct decisions *decisions, FILE *out) {
     fputs("\n], \"decisions\": [", out);
     for (size_t i = 0; i < decisions->list.count; i++)
         format_print_json_item(json_row_of_decision(&decisions->list.at[i]), i, out);
+    fputs("\n], \"hardware\": [", out);
+    struct hardware hardware;
+    hardware_make(decisions, &hardware);
+    cJSON *verdict;
+    for (size_t i = 0; (verdict = hardware_json(&hardware, i)); i++)
+        format_print_json_item(verdict, i, out);
+    hardware_free(&hardware);
     fputs("\n], \"remarks\": [", out);
     struct remarks remarks;
     remarks_gather(decisions, &remarks);

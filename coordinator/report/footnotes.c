@@ -1,6 +1,5 @@
 #include "coordinator/report/footnotes.h"
 
-#include "common/util/map.h"
 #include "coordinator/analysis/caveats.h"
 #include "coordinator/output/format.h"
 
@@ -15,14 +14,8 @@ struct footnote {
     size_t row_count;
 };
 
-struct footnote_list {
-    VEC(struct footnote *) all;
-    struct map by_text;
-};
-
-static void add_row(struct footnote_list *list, const struct caveat *caveat,
-                    const struct decision *decision) {
-    char *text = caveat->detail ? caveat->detail(decision) : text_copy(caveat->meaning);
+void footnote_list_add(struct footnote_list *list, char *text, const struct rated_curve *row,
+                       const char *device) {
     struct footnote *footnote = map_get(&list->by_text, text);
     if (!footnote) {
         footnote = memory_new(1, sizeof *footnote);
@@ -33,49 +26,66 @@ static void add_row(struct footnote_list *list, const struct caveat *caveat,
     free(text);
     if (++footnote->row_count > MAX_ROWS_NAMED)
         return;
-    const struct curve *curve = decision->curves->curve;
-    const char *label = decision->curves->attributes.row_label;
+    const struct curve *curve = row->curve;
+    const char *label = row->attributes.row_label;
     text_add_item(&footnote->rows, ", ", "%s%s%s", curve_row_name(curve), *label ? " " : "", label);
     if (curve->gpus > 1)
         text_addf(&footnote->rows, " x%d", (int)curve->gpus);
-    if (*curve->device)
-        text_addf(&footnote->rows, " on %s", curve->device);
+    if (*device)
+        text_addf(&footnote->rows, " on %s", device);
 }
 
-/* Rows are named only where a caveat has several explanations. Frees the list. */
-static void print_list(struct footnote_list *list, const char *word, char **latest, FILE *out) {
-    bool several = list->all.count > 1;
+static void free_list(struct footnote_list *list) {
     for (size_t i = 0; i < list->all.count; i++) {
-        struct footnote *footnote = list->all.at[i];
-        if (footnote->row_count > MAX_ROWS_NAMED)
-            text_addf(&footnote->rows, " and %zu more", footnote->row_count - MAX_ROWS_NAMED);
-        if (several)
-            format_print_line(out, "  %s (%s): %s", word, footnote->rows.data, footnote->text);
-        else if (!text_equal(footnote->text, *latest))
-            format_print_line(out, "  %s: %s", word, footnote->text);
-        free(*latest);
-        *latest = text_copy(several ? "" : footnote->text);
-        free(footnote->rows.data);
-        free(footnote->text);
-        free(footnote);
+        free(list->all.at[i]->rows.data);
+        free(list->all.at[i]->text);
+        free(list->all.at[i]);
     }
     free(list->all.at);
     map_free(&list->by_text);
 }
 
+void footnote_list_print(struct footnote_list *list, const char *word, FILE *out) {
+    for (size_t i = 0; i < list->all.count; i++) {
+        struct footnote *footnote = list->all.at[i];
+        if (footnote->row_count > MAX_ROWS_NAMED)
+            text_addf(&footnote->rows, " and %zu more", footnote->row_count - MAX_ROWS_NAMED);
+        format_print_line(out, "  %s (%s): %s", word, footnote->rows.data, footnote->text);
+    }
+    free_list(list);
+}
+
+/* Rows are named only where a caveat has several explanations. Frees the list. */
+static void print_caveat(struct footnote_list *list, const char *word, char **latest, FILE *out) {
+    if (!list->all.count)
+        return;
+    char *only = text_copy(list->all.count == 1 ? list->all.at[0]->text : "");
+    if (*only && !text_equal(only, *latest))
+        format_print_line(out, "  %s: %s", word, only);
+    if (*only)
+        free_list(list);
+    else
+        footnote_list_print(list, word, out);
+    free(*latest);
+    *latest = only;
+}
+
 void footnotes_print(struct footnotes *footnotes, const struct decisions *decisions,
                      const char *device_class, FILE *out) {
     for (size_t i = 0; caveat_list[i].word; i++) {
+        const struct caveat *caveat = &caveat_list[i];
         struct footnote_list list = {0};
         for (size_t j = 0; j < decisions->list.count; j++) {
             const struct decision *decision = &decisions->list.at[j];
-            if (text_equal(decision->curves->curve->device_class, device_class) &&
-                caveat_list[i].applies(decision))
-                add_row(&list, &caveat_list[i], decision);
+            const struct curve *curve = decision->curves->curve;
+            if (text_equal(curve->device_class, device_class) && caveat->applies(decision))
+                footnote_list_add(
+                    &list, caveat->detail ? caveat->detail(decision) : text_copy(caveat->meaning),
+                    decision->curves, curve->device);
         }
         if (i == footnotes->latest.count)
             strings_add(&footnotes->latest, "");
-        print_list(&list, caveat_list[i].word, &footnotes->latest.at[i], out);
+        print_caveat(&list, caveat->word, &footnotes->latest.at[i], out);
     }
 }
 

@@ -5,7 +5,7 @@
 #include "coordinator/analysis/caveats.h"
 #include "coordinator/output/json_row.h"
 
-static cJSON *interval(double low, double high) {
+cJSON *json_rows_interval(double low, double high) {
     return isfinite(low) && isfinite(high) ? cJSON_CreateDoubleArray((double[]){low, high}, 2)
                                            : NULL;
 }
@@ -18,8 +18,7 @@ static cJSON *flag_list(int64_t flags) {
     return list;
 }
 
-/* The axes that compete for a recommendation, or the others. The curve may be NULL. */
-static void put_axes(cJSON *row, const struct rated_curve *rated, bool competing) {
+void json_rows_put_axes(cJSON *row, const struct rated_curve *rated, bool competing) {
     for (size_t i = 0; i < VARIANT_AXIS_COUNT; i++)
         if (variant_axes[i].competes == competing)
             json_row_text(row, variant_axes[i].name, rated ? rated->attributes.axes[i] : NULL);
@@ -30,7 +29,7 @@ static void put_workload(cJSON *row, const struct rated_curve *rated, const char
     const struct curve *curve = rated->curve;
     json_row_put(row, "model", cJSON_CreateString(name));
     json_row_text(row, "group", curve->group);
-    put_axes(row, rated, false);
+    json_rows_put_axes(row, rated, false);
     json_row_text(row, "shape", rated->attributes.shape);
     json_row_put(row, "device_class", cJSON_CreateString(curve->device_class));
     json_row_number(row, "gpus", (double)curve->gpus);
@@ -42,7 +41,7 @@ static void put_workload(cJSON *row, const struct rated_curve *rated, const char
 static void put_backend_and_axes(cJSON *row, const struct rated_curve *rated) {
     json_row_text(row, "member", rated && *rated->curve->group ? rated->curve->model : NULL);
     json_row_text(row, "backend", rated ? rated->curve->backend : NULL);
-    put_axes(row, rated, true);
+    json_rows_put_axes(row, rated, true);
 }
 
 static void put_comparisons(cJSON *row, const struct rated_curve *rated) {
@@ -82,7 +81,7 @@ static void put_size(cJSON *row, const struct rated_curve *rated, const struct b
     bool has_limit = size->memory_bytes > 0 && size->memory_limit_bytes > 0;
     json_row_count(row, "batch", size->batch);
     json_row_number(row, "throughput", size->throughput);
-    json_row_put(row, "interval", interval(size->interval_low, size->interval_high));
+    json_row_put(row, "interval", json_rows_interval(size->interval_low, size->interval_high));
     json_row_number(row, "mean_ms", size->mean_ms);
     json_row_number(row, "p50_ms", size->p50_ms);
     json_row_number(row, "p99_ms", size->p99_ms);
@@ -117,7 +116,7 @@ static cJSON *tied_batches(const struct rated_curve *winner) {
     return list;
 }
 
-static cJSON *alternative(const struct rated_curve *rated, const struct batch_stats *size) {
+cJSON *json_row_of_alternative(const struct rated_curve *rated, const struct batch_stats *size) {
     cJSON *row = cJSON_CreateObject();
     put_backend_and_axes(row, rated);
     json_row_count(row, "batch", size->batch);
@@ -137,7 +136,7 @@ static cJSON *runner_up(const struct decision *decision) {
     }
     if (!winner || !next)
         return NULL;
-    cJSON *row = alternative(second ? second : winner, next);
+    cJSON *row = json_row_of_alternative(second ? second : winner, next);
     const struct batch_stats *chosen = winner->recommendation.recommended;
     struct contest contest = {next->throughput / chosen->throughput,
                               .tied = batch_stats_tied(next, chosen)};
@@ -162,7 +161,7 @@ static cJSON *closest(const struct decision *decision) {
             }
         }
     }
-    return lowest ? alternative(owner, lowest) : NULL;
+    return lowest ? json_row_of_alternative(owner, lowest) : NULL;
 }
 
 static void put_caveats(cJSON *row, const struct decision *decision) {
@@ -191,7 +190,9 @@ cJSON *json_row_of_decision(const struct decision *decision) {
     const struct rated_curve *source = decision->source;
     const struct batch_stats *plain = source ? source->recommendation.recommended : NULL;
     json_row_put(row, "source",
-                 source ? alternative(source, plain ? plain : source->recommendation.best) : NULL);
+                 source
+                     ? json_row_of_alternative(source, plain ? plain : source->recommendation.best)
+                     : NULL);
     json_row_put(row, "runner_up", runner_up(decision));
     json_row_put(row, "tied_batches", tied_batches(winner));
     json_row_put(row, "closest", closest(decision));
@@ -238,8 +239,9 @@ cJSON *json_row_of_point(const struct rated_curve *rated, const struct point *po
     struct estimate visit = noise_of_visit(point);
     double widening =
         (1 + noise_margin(&rated->recommendation.noise, &visit)) / (1 + visit.sample_margin);
-    json_row_put(row, "interval",
-                 interval(point->interval_low / widening, point->interval_high * widening));
+    json_row_put(
+        row, "interval",
+        json_rows_interval(point->interval_low / widening, point->interval_high * widening));
     json_row_number(row, "device_ms", point->device_ms);
     json_row_number(row, "compile_ms", point->compile_ms);
     json_row_count(row, "memory_bytes", point->memory_bytes);

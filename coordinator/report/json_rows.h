@@ -13,6 +13,15 @@ cJSON *json_row_of_size(const struct rated_curve *rated, const struct batch_stat
 cJSON *json_row_of_device(const struct device *device);
 cJSON *json_row_of_remarks(const struct remark_group *group);
 
+/* A short row: which of a decision's curves, at which size, and how fast. */
+cJSON *json_row_of_alternative(const struct rated_curve *rated, const struct batch_stats *size);
+
+/* NULL unless both ends are finite. */
+cJSON *json_rows_interval(double low, double high);
+
+/* Adds the axes that compete for a recommendation, or the others. The curve may be NULL. */
+void json_rows_put_axes(cJSON *row, const struct rated_curve *rated, bool competing);
+
 /* Adds a column for each variant axis that competes for a recommendation, or that does not. */
 void json_rows_add_axis_columns(struct table *table, bool competing);
 

@@ -9,6 +9,7 @@
 #include "coordinator/report/export.h"
 #include "coordinator/report/json_rows.h"
 #include "coordinator/report/view_decisions.h"
+#include "coordinator/report/view_hardware.h"
 #include "coordinator/report/view_sizes.h"
 
 enum {
@@ -125,8 +126,10 @@ static void print_text(const struct decisions *decisions, bool points, FILE *out
         print_lost_devices(decisions, out);
         return;
     }
-    if (!points)
+    if (!points) {
         view_decisions(decisions, out);
+        view_hardware(decisions, out);
+    }
     for (size_t i = 0; i < decisions->classes.count; i++) {
         if (!points)
             view_decisions_curves(decisions, decisions->classes.at[i], out);

@@ -165,68 +165,6 @@ static cJSON *decision_row(const struct decision *decision) {
     return row;
 }
 
-static const struct metric {
-    const char *title, *superlative;
-    const char *key; /* in the JSON row of a size */
-    double sign;     /* 1 if more is better */
-} metrics[] = {
-    {"items per second", "fastest", "throughput", 1},
-    {"cost of a million items", "cheapest", "cost_per_million", -1},
-    {"joules per item", "least energy", "joules_per_item", -1},
-};
-
-/* The best value on the class, which may have a decision for each of its devices. */
-static double value_on(const struct decision *decisions, size_t count, const char *device_class,
-                       const struct metric *metric) {
-    double best = NAN;
-    for (size_t i = 0; i < count; i++) {
-        const struct rated_curve *winner = decisions[i].winner;
-        if (!winner || !is_on(&decisions[i], device_class))
-            continue;
-        cJSON *row = json_row_of_size(winner, winner->recommendation.recommended);
-        best = fmax(best, metric->sign * json_number(row, metric->key, NAN));
-        cJSON_Delete(row);
-    }
-    return metric->sign * best;
-}
-
-/* Adds a row if two classes or more have a value for the workload of these decisions. */
-static void add_workload(const struct strings *classes, const struct decision *decisions,
-                         size_t count, const struct metric *metric, struct table *table) {
-    double *values = memory_new(classes->count, sizeof *values);
-    size_t known = 0, best = 0;
-    for (size_t i = 0; i < classes->count; i++) {
-        values[i] = value_on(decisions, count, classes->at[i], metric);
-        if (!isnan(values[i]) && (!known++ || metric->sign * (values[i] - values[best]) > 0))
-            best = i;
-    }
-    if (known > 1) {
-        add_row(table, json_row_of_curve(decisions->curves), decisions);
-        for (size_t i = 0; i < classes->count; i++)
-            table_add_number(table, values[i]);
-        table_add_text(table, classes->at[best]);
-    }
-    free(values);
-}
-
-static void print_classes_side_by_side(const struct decisions *decisions, FILE *out) {
-    const struct decision *all = decisions->list.at;
-    size_t count = decisions->list.count;
-    for (const struct metric *metric = metrics; metric < metrics + COUNT_OF(metrics); metric++) {
-        struct table table = json_rows_table(decisions);
-        for (size_t i = 0; i < decisions->classes.count; i++)
-            table_add_column(&table, decisions->classes.at[i], STYLE_PLAIN);
-        table_add_column(&table, metric->superlative, STYLE_PLAIN);
-        for (size_t first = 0, end = 0; first < count; first = end) {
-            while (end < count && rated_curve_same_workload(all[first].curves, all[end].curves))
-                end++;
-            add_workload(&decisions->classes, &all[first], end - first, metric, &table);
-        }
-        table_print_titled(&table, out, "Classes side by side: %s", metric->title);
-        table_free(&table);
-    }
-}
-
 static void print_converted_files(const struct decisions *decisions, const char *device_class,
                                   FILE *out) {
     for (size_t i = 0; i < decisions->list.count; i++) {
@@ -255,8 +193,6 @@ void view_decisions(const struct decisions *decisions, FILE *out) {
         print_converted_files(decisions, decisions->classes.at[i], out);
     }
     footnotes_free(&footnotes);
-    if (decisions->classes.count > 1)
-        print_classes_side_by_side(decisions, out);
 }
 
 void view_decisions_curves(const struct decisions *decisions, const char *device_class, FILE *out) {

@@ -6,7 +6,7 @@
 
 #include "coordinator/analysis/decision.h"
 
-/* Each class's recommendations, what their notes mean, and the classes side by side. */
+/* Each class's recommendations, and what their notes mean. */
 void view_decisions(const struct decisions *decisions, FILE *out);
 
 /* Every curve on the class, except those of models that ran at a single batch size. */

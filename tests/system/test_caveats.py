@@ -74,7 +74,7 @@ def test_a_footnote_stands_under_its_own_class(tmp_path):
     sweep = made_up.Sweep()
     sweep.curve("m", "a", {1: 1.0, 2: "crashed"}, device_class="old")
     sweep.curve("m", "a", RISING, device_class="new")
-    old, new = report(sweep, tmp_path).split("Recommendations on new")
+    old, new = report(sweep, tmp_path).split("Hardware against")[0].split("Recommendations on new")
     assert "  limited: batch 2 crashed" in old and "limited" not in new
 
 

@@ -81,9 +81,50 @@ def test_tables_sort_and_filter(browser, show):
     assert browser.texts("article h3") == ["gammabig"]
 
 
-def test_hardware_devices_and_timeline(browser, show):
-    show(two_classes(), "--price", "big=9", "--price", "small=1")
-    assert browser.texts("#hardware tbody tr:first-child td") == ["beta", "3,200", "1,600", "small"]
+def centre(browser, selector):
+    box = browser.evaluate(f"document.querySelector('{selector}').getBoundingClientRect().toJSON()")
+    return box["x"] + box["width"] / 2
+
+
+def test_the_hardware_verdict(browser, show):
+    sweep = Sweep()
+    for name, driver, speeds in [("old", "535", [1, 1, 1]), ("new", "580", [4, 1, "oom"])]:
+        sweep.device(name, name)["driver"] = driver
+        for model, speed in zip(["far", "level", "large"], speeds):
+            sweep.curve(model, "a", {1: speed if speed == "oom" else 1 / speed}, device_class=name)
+    show(sweep, "--price", "old=1", "--price", "new=3", status=3)
+    assert browser.texts("#hardware h2") == ["Hardware against old"]
+    assert browser.texts("#hardware .lane p") == ["new2.00×", "new1.50×"]
+    parity, mean, far = (centre(browser, f".lane .{name}") for name in ("parity", "mean", "dot"))
+    assert far > parity + 100 and mean == pytest.approx((parity + far) / 2, abs=1)
+    browser.hover(".lane .dot")
+    assert browser.texts("#tip")[0].startswith("far: newspeed4.00×")
+    assert browser.texts(".workloads td") == [
+        *["far", "1,000", "4,0004.00×cheapest", ""],
+        *["level", "1,000cheapest", "1,0001.00×tie", ""],
+        *["large", "1,000", "out of memory", "left out"],
+    ]
+    assert browser.texts(".differences td") == ["driver", "new", "580", "535"]
+    browser.type("#filter", "level")
+    assert browser.texts(".workloads td:first-child") == ["level"]
+
+
+def test_classes_with_nothing_in_common(browser, show):
+    name, sweep = "<img src=x>", Sweep()
+    sweep.curve(name, name, {1: 1.0}, device_class=name)
+    sweep.curve("m", "a", device_class="__proto__", status="partial", stop_reason="")
+    show(sweep)
+    assert "There is no mean" in browser.texts("#hardware .lead")[0]
+    assert browser.texts(".workloads td") == [
+        *[name, "1,000", "absent", "left out"],
+        *["m", "absent", "unfinished", "left out"],
+    ]
+    show(sweep, "--filter-in", "model:m")
+    assert browser.texts("#hardware") == []
+
+
+def test_devices_and_timeline(browser, show):
+    show(two_classes())
     assert len(browser.texts(".tile")) == 16
     assert browser.texts(".tile.slow") == ["80%"]
     browser.hover(".tile.slow")

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "coordinator/analysis/caveats.h"
+#include "coordinator/report/hardware_json.h"
 #include "coordinator/report/html/page/page.h"
 #include "coordinator/report/json_rows.h"
 
@@ -38,6 +39,15 @@ static void add_decisions(const struct decisions *decisions, struct text *page) 
         }
         page_add_item(page, row);
     }
+}
+
+static void add_hardware(const struct decisions *decisions, struct text *page) {
+    struct hardware hardware;
+    hardware_make(decisions, &hardware);
+    cJSON *verdict;
+    for (size_t i = 0; (verdict = hardware_json(&hardware, i)); i++)
+        page_add_item(page, verdict);
+    hardware_free(&hardware);
 }
 
 static void add_remarks(const struct decisions *decisions, struct text *page) {
@@ -120,6 +130,8 @@ void html_add_data(const struct results *results, const struct decisions *decisi
     page_add_value(page, about(decisions));
     text_add(page, ",\n\"decisions\":[");
     add_decisions(decisions, page);
+    text_add(page, "],\n\"hardware\":[");
+    add_hardware(decisions, page);
     text_add(page, "],\n\"remarks\":[");
     add_remarks(decisions, page);
     text_add(page, "],\n\"health\":");

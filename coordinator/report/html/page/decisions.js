@@ -1,4 +1,4 @@
-// The decision table, the classes side by side, and the failures.
+// The decision table and the failures.
 
 const classes = distinct(data.decisions.map((decision) => decision.device_class));
 const hasGangs = data.decisions.some((decision) => decision.gpus > 1);
@@ -112,41 +112,6 @@ function decisionTable() {
     numberField("J/item", "joules_per_item"),
   ];
   return html("div", { class: "card scroll" }, table(columns, data.decisions, searchText));
-}
-
-function classColumn(name, index) {
-  return {
-    name,
-    number: true,
-    class: "bars",
-    value: (row) => row.byClass.get(name)?.throughput,
-    show: (value, row) => {
-      const decision = row.byClass.get(name);
-      return withTip(bar(value / row.fastest, lookAt(index).colour, plain(value)),
-        `${entrantName(decision)}, batch ${decision.batch}`,
-        [["against the fastest", ratio(value / row.fastest)], ...sizeFacts(decision)]);
-    },
-  };
-}
-
-function hardwareTable() {
-  const answered = data.decisions.filter((decision) => decision.throughput != null);
-  const tasks = groupBy(answered, (decision) => JSON.stringify([decision.model, axisValues(decision, false), decision.gpus]));
-  const rows = [...tasks.values()].map((decisions) => {
-    // Where each device has a decision of its own, the class's fastest comes last and stays.
-    const ascending = [...decisions].sort((a, b) => a.throughput - b.throughput);
-    const priced = decisions.filter((decision) => decision.cost_per_million != null);
-    priced.sort((a, b) => a.cost_per_million - b.cost_per_million);
-    return {
-      ...decisions[0],
-      byClass: new Map(ascending.map((decision) => [decision.device_class, decision])),
-      fastest: ascending.at(-1).throughput,
-      cheapest: priced.length > 1 ? priced[0].device_class : null,
-      text: decisions.map(searchText).join(" "),
-    };
-  });
-  const columns = [...taskColumns, ...classes.map(classColumn), field("Cheapest", "cheapest")];
-  return html("div", { class: "card scroll" }, table(columns, rows, (row) => row.text));
 }
 
 function remarkTable(groups) {

@@ -5,13 +5,10 @@ function addDecisions() {
   const where = classes.length === 1 ? classes[0] : `${classes.length} classes of device`;
   const budget = sharedBudget() ? `, for a p99 within ${sharedBudget()} ms` : "";
   addSection("Decisions", "What to deploy", `${models} on ${where}${budget}. ${data.about.scope}`, decisionTable());
+  addHardware();
   addSection("Models", "Models",
     "Shading shows 95% intervals, a ring the recommendation, a hollow mark a p99 over the budget, " +
     "and a cross a failed size.", modelCards());
-  const [lead, bars] = classes.length > 1
-    ? ["Items per second at each recommendation.", hardwareTable()]
-    : [`Everything ran on ${where}. To compare hardware, give the report the files of other classes too.`];
-  addSection("Hardware", "Hardware side by side", lead, bars);
 }
 
 function addFleet() {
