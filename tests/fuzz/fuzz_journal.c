@@ -35,6 +35,7 @@ static void print_report(const struct results *results, enum format format, FILE
     struct decisions decisions;
     decisions_make(curves.at, curves.count, &options, &decisions);
     decisions_add_replaced(&decisions, &replaced, &options);
+    decisions.results = results;
     report_print(&decisions, false, format, out);
     cJSON *rows = health_device_rows(results);
     if (format == FORMAT_JSON)
