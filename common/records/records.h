@@ -91,7 +91,11 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(INT, points_reused, NULL, "points that it took from earlier runs") \
     F(JSON, files, NULL, "for the `content` of each curve that it began, the files' hashes") \
     F(JSON, environment, NULL, "rank 0's search paths and compilers, by variable") \
-    F(INT, slurm_restarts, NULL, "how often Slurm had requeued the job")
+    F(INT, slurm_restarts, NULL, "how often Slurm had requeued the job") \
+    F(TEXT, slurm_array, NULL, "id of the job array that the job is a task of") \
+    F(INT, shard, NULL, "I of `--shard I/N`") \
+    F(INT, shards, NULL, "N of that flag; 0 if the run had the whole sweep") \
+    F(JSON, other_parts, NULL, "for each of a part's classes, the models that it left to other parts")
 
 #define DEVICE_FIELDS(F) \
     F(TEXT, id, NULL, "RUN/RANK") \
@@ -278,6 +282,10 @@ extern const struct record_type run_type, device_type, curve_type, point_type, t
 
 /* Two views of struct point: its id with the output check's verdict, and those with its summary. */
 extern const struct record_type point_verdict_type, point_summary_type;
+
+enum {
+    MAX_SHARDS = 10000
+};
 
 /* The class of a device that could not be identified. */
 #define UNKNOWN_DEVICE_CLASS "unknown"

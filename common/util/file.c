@@ -1,5 +1,6 @@
 #include "common/util/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -106,6 +107,18 @@ static int remove_entry(const char *path, const struct stat *info, int type, str
 
 void file_remove_tree(const char *path) {
     nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+struct strings file_list(const char *folder, const char *prefix) {
+    struct strings paths = {0};
+    DIR *listing = opendir(folder);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        if (text_starts_with(entry->d_name, prefix) && !text_equal(entry->d_name, ".") &&
+            !text_equal(entry->d_name, ".."))
+            strings_take(&paths, path_join(folder, entry->d_name));
+    if (listing)
+        closedir(listing);
+    return paths;
 }
 
 bool file_exists(const char *path) {

@@ -25,6 +25,10 @@ void file_remove_tree(const char *path);
 
 bool file_exists(const char *path);
 
+/* The paths of a folder's entries whose names have the prefix, in no order; none if it is absent.
+ */
+struct strings file_list(const char *folder, const char *prefix);
+
 /* `path` itself if it is absolute, else `folder/path`. */
 char *path_join(const char *folder, const char *path);
 char *path_absolute(const char *path);

@@ -195,6 +195,15 @@ void strings_set_variable(struct strings *strings, const char *name, const char 
     strings->at[index] = variable;
 }
 
+static int by_text(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strings_sort(struct strings *strings) {
+    if (strings->count)
+        qsort(strings->at, strings->count, sizeof *strings->at, by_text);
+}
+
 bool strings_has(const struct strings *strings, const char *string) {
     for (size_t i = 0; i < strings->count; i++)
         if (text_equal(strings->at[i], string))

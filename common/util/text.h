@@ -84,6 +84,7 @@ void strings_add_all(struct strings *strings, const struct strings *more);
 /* Sets NAME=VALUE in a list that is an environment. */
 void strings_set_variable(struct strings *strings, const char *name, const char *value);
 
+void strings_sort(struct strings *strings);
 bool strings_has(const struct strings *strings, const char *string);
 void strings_free(struct strings *strings);
 

@@ -3,7 +3,6 @@
 #include "common/util/log.h"
 #include "coordinator/analysis/current.h"
 #include "coordinator/cli/command.h"
-#include "coordinator/store/store.h"
 
 static const struct flag merge_flags[] = {
     {"output", 'o', "FILE", "the file to write; it may be one of the inputs"},
@@ -30,8 +29,7 @@ static enum status run_merge(const struct arguments *arguments, struct error *er
     struct results results = {0};
     if (!output)
         error_record(error, STATUS_BAD_INPUT, "merge needs an output, as in -o all.h5");
-    else if (merge_read(&arguments->operands, &results, error) &&
-             store_write(output, &results, &arguments->operands, error))
+    else if (merge_files(&arguments->operands, output, &results, error))
         log_summary(output, &results);
     results_free(&results);
     return error->status;
@@ -44,7 +42,8 @@ const struct command merge_command = {
     .details =
         "Keeps every run, curve, point and sample once. It refuses to overwrite a file of\n"
         "another program, a live run's file, or results that are not among its inputs. With\n"
-        "one file as both input and output, it writes a killed run's journal to that file.\n"
+        "one file as both input and output, it writes a killed run's journal, or the parts\n"
+        "of a sweep, to that file.\n"
         "\n"
         "  batchsweep merge a100.h5 h100.h5 -o all.h5\n"
         "  batchsweep merge results.h5 -o results.h5\n",

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "common/util/file.h"
-#include "coordinator/store/disk.h"
+#include "coordinator/store/store.h"
 
 enum {
     HEAD_BYTES = 1 << 16
@@ -42,14 +42,6 @@ static bool is_among(const char *path, const struct strings *others) {
     return found;
 }
 
-/* Until a run first writes its result file, only the journal shows that the name is taken. */
-static bool has_journal(const char *path) {
-    char *journal = disk_beside(path, "journal");
-    bool found = file_exists(journal);
-    free(journal);
-    return found;
-}
-
 static bool is_own(const struct output_file *output, const char *path) {
     char head[HEAD_BYTES];
     FILE *file = fopen(path, "rbe");
@@ -66,7 +58,7 @@ static bool check_replaceable(const struct output_file *output, const char *path
     bool exists = stat(path, &info) == 0;
     if (exists && S_ISDIR(info.st_mode))
         return error_set(error, "is a folder; name a file");
-    if (has_journal(path))
+    if (store_has_records_beside(path))
         return error_set(error, "is not %s, but a result file; choose another name", output->kind);
     if (exists && S_ISREG(info.st_mode) && info.st_size > 0 && !is_own(output, path))
         return error_set(error,

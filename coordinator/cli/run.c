@@ -21,6 +21,7 @@
 
 static const struct flag own_flags[] = {
     {"smoke", 0, NULL, "try one tiny point of each curve, and store nothing"},
+    {"shard", 0, "I/N", "run the I-th of N parts, from 0; parts may run at the same time"},
     {"exit-file", 0, "FILE", "for batch scripts: gets the line STATUS CAUSE POINTS-MEASURED"},
     {0},
 };
@@ -40,6 +41,20 @@ static char *side_folder(const char *output, struct error *error) {
     return NULL;
 }
 
+static bool read_shard(const struct arguments *arguments, struct shard *shard,
+                       struct error *error) {
+    const char *text = arguments_text(arguments, "shard");
+    char index[8], count[8];
+    int length = 0;
+    *shard = (struct shard){0};
+    if (text && sscanf(text, "%7[0-9]/%7[0-9]%n", index, count, &length) == 2 && !text[length])
+        *shard = (struct shard){strtoll(index, NULL, 10), strtoll(count, NULL, 10)};
+    return !text || (shard->index < shard->count && shard->count <= MAX_SHARDS) ||
+           error_set(error,
+                     "--shard must be I/N, with I from 0 to N - 1 and N at most %d, not \"%s\"",
+                     MAX_SHARDS, text);
+}
+
 static bool read_options(const struct arguments *arguments, double started,
                          struct sweep_options *options, struct error *error) {
     const char *output = arguments_text(arguments, "output");
@@ -56,7 +71,8 @@ static bool read_options(const struct arguments *arguments, double started,
     };
     if (arguments_has(arguments, "smoke"))
         options->output = NULL;
-    bool ok = run_flags_times(arguments, &limit_s, &options->rank_timeout_s, error);
+    bool ok = run_flags_times(arguments, &limit_s, &options->rank_timeout_s, error) &&
+              read_shard(arguments, &options->shard, error);
     options->deadline = started + limit_s;
     return ok;
 }
@@ -213,9 +229,10 @@ static enum status run_run(const struct arguments *arguments, struct error *erro
     if (!transport.comm)
         return error->status;
     const char *output = arguments_text(arguments, "output");
-    if (!arguments_has(arguments, "smoke"))
+    struct shard shard;
+    if (!arguments_has(arguments, "smoke") && read_shard(arguments, &shard, &(struct error){0}))
         transport_mark_signals(
-            stop_mark_path(output ? output : RUN_DEFAULT_OUTPUT, comm_rank(transport.comm)));
+            stop_mark_path(output ? output : RUN_DEFAULT_OUTPUT, shard, comm_rank(transport.comm)));
     pthread_t worker;
     if (!channel_open(&channel, error) || !worker_start(&channel, &worker, error))
         comm_abort(transport.comm, log_error(error));
@@ -238,7 +255,8 @@ const struct command run_command = {
                "  mpirun -n 4 batchsweep run model.onnx\n"
                "  batchsweep run hf:sentence-transformers/all-MiniLM-L6-v2 --dtype fp32,int8\n"
                "  batchsweep run models/ zoo.py:resnet50\n"
-               "  batchsweep run sweep.json -o sweep.h5 --time-limit 2:00:00\n",
+               "  batchsweep run sweep.json -o sweep.h5 --time-limit 2:00:00\n"
+               "  batchsweep run sweep.json -o sweep.h5 --shard 0/4\n",
     .flags = {run_flags, own_flags, spec_flags, format_flags},
     .max_operands = SIZE_MAX,
     .run = run_run,

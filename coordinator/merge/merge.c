@@ -37,18 +37,15 @@ static void order_by_run(const struct results *results, void *list, size_t count
     free(keys);
 }
 
-static int by_text(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-bool merge_read(const struct strings *paths, struct results *results, struct error *error) {
+static bool read_all(const struct strings *paths, struct results *results, struct error *error) {
     /* Two copies of a file that were resumed separately have no natural order, so go by path. */
-    char **sorted = memory_copy(paths->at, paths->count, sizeof *sorted);
-    qsort(sorted, paths->count, sizeof *sorted, by_text);
+    struct strings sorted = {0};
+    strings_add_all(&sorted, paths);
+    strings_sort(&sorted);
     bool ok = true;
     for (size_t i = 0; ok && i < paths->count; i++)
-        ok = store_read_thoroughly(sorted[i], results, error);
-    free(sorted);
+        ok = store_read_thoroughly(sorted.at[i], results, error);
+    strings_free(&sorted);
     if (!ok)
         return false;
     order_by_run(results, results->runs.at, results->runs.count, offsetof(struct run, id));
@@ -58,4 +55,14 @@ bool merge_read(const struct strings *paths, struct results *results, struct err
     order_by_run(results, results->points.at, results->points.count, offsetof(struct point, run));
     finalize_results(results);
     return true;
+}
+
+/* The lease comes before the reading, because the output may be an input that parts add to. */
+bool merge_files(const struct strings *inputs, const char *output, struct results *results,
+                 struct error *error) {
+    struct store *store = store_hold(output, error);
+    bool ok =
+        store && read_all(inputs, results, error) && store_replace(store, results, inputs, error);
+    store_release(store);
+    return ok;
 }

@@ -53,14 +53,14 @@ static int compare_revisions(const struct revision *a, const struct revision *b)
 }
 
 static bool is_update(const struct results *into, const struct results *from,
-                      const struct record_type *type, const void *record) {
+                      const struct record_type *type, const void *record, bool later) {
     const void *kept = results_find(into, type, results_id_of(record));
     if (!kept)
         return true;
     struct revision revision = revision_of(from, type, record),
                     kept_revision = revision_of(into, type, kept);
     int order = compare_revisions(&revision, &kept_revision);
-    if (order == 0) {
+    if (order == 0 && !later) {
         /* Break the tie by content, so that the order of the inputs does not matter. */
         char *text = record_print_outline(type, record),
              *kept_text = record_print_outline(type, kept);
@@ -68,7 +68,7 @@ static bool is_update(const struct results *into, const struct results *from,
         free(text);
         free(kept_text);
     }
-    return order > 0;
+    return order > 0 || (order == 0 && later);
 }
 
 struct update {
@@ -76,7 +76,7 @@ struct update {
     const void *record;
 };
 
-void join_results(struct results *into, struct results *from) {
+static void join(struct results *into, struct results *from, bool later) {
     if (into->by_id.count == 0) {
         results_move_sources(from, into);
         results_free(into);
@@ -88,7 +88,7 @@ void join_results(struct results *into, struct results *from) {
     VEC(struct update) updates = {0};
     for (const struct record_type *const *type = results_types; *type; type++)
         for (size_t i = 0; i < results_count(from, *type); i++)
-            if (is_update(into, from, *type, results_at(from, *type, i)))
+            if (is_update(into, from, *type, results_at(from, *type, i), later))
                 vec_push(&updates, (struct update){*type, results_at(from, *type, i)});
     for (size_t i = 0; i < updates.count; i++)
         results_put(into, updates.at[i].type,
@@ -96,6 +96,14 @@ void join_results(struct results *into, struct results *from) {
     free(updates.at);
     results_move_sources(into, from);
     results_free(from);
+}
+
+void join_results(struct results *into, struct results *from) {
+    join(into, from, false);
+}
+
+void join_later_results(struct results *into, struct results *from) {
+    join(into, from, true);
 }
 
 bool join_covers(const struct results *whole, const struct results *part) {

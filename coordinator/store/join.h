@@ -7,6 +7,9 @@
 /* Adds `from` and frees it. Of two copies of a record, the newer stays. */
 void join_results(struct results *into, struct results *from);
 
+/* The same, but `from` also wins where neither copy looks newer. */
+void join_later_results(struct results *into, struct results *from);
+
 /* Whether `whole` has a copy of every run, device, curve and point of `part`. */
 bool join_covers(const struct results *whole, const struct results *part);
 

@@ -1,7 +1,6 @@
 #include "coordinator/store/lease.h"
 
 #include <assert.h>
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -31,6 +30,7 @@ enum {
 /* Long enough to see a heartbeat where file times are whole seconds. */
 static const double min_wait_s = 2.5 * LEASE_HEARTBEAT_S;
 static const double poll_period_s = 0.05;
+static const double max_queueing_s = 20 * 60; /* less than the other ranks wait for rank 0 */
 _Static_assert(LEASE_EXPIRY_S > 3 * LEASE_HEARTBEAT_S, "one late heartbeat must not evict");
 
 struct lease {
@@ -134,6 +134,10 @@ static bool owner_shares_job(const cJSON *owner, const cJSON *self) {
            same(owner, self, "slurm_cluster");
 }
 
+static bool owner_is_brief(const cJSON *owner) {
+    return json_flag(owner, "brief", false);
+}
+
 static char *owner_label(const cJSON *owner) {
     if (!json_get(owner, "pid"))
         return text_copy("an unknown process");
@@ -143,15 +147,9 @@ static char *owner_label(const cJSON *owner) {
 }
 
 static char *first_file_in(const char *folder) {
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return NULL;
-    const struct dirent *entry;
-    while ((entry = readdir(listing)) &&
-           (text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..")))
-        continue;
-    char *file = entry ? path_join(folder, entry->d_name) : NULL;
-    closedir(listing);
+    struct strings files = file_list(folder, "");
+    char *file = files.count ? text_copy(files.at[0]) : NULL;
+    strings_free(&files);
     return file;
 }
 
@@ -208,7 +206,7 @@ static bool wait_for_heartbeat(const char *path, const struct snapshot *seen) {
         return false;
     double wait = time_to_wait(seen, clock_wall() - last);
     assert(wait <= LEASE_EXPIRY_S); /* whatever the file's time */
-    if (!owner_shares_job(seen->owner, seen->self)) {
+    if (!owner_shares_job(seen->owner, seen->self) && !owner_is_brief(seen->owner)) {
         char *label = owner_label(seen->owner);
         log_info("%s: its lease is held by %s; waiting up to %.0f s for its heartbeat", path, label,
                  ceil(wait));
@@ -217,11 +215,15 @@ static bool wait_for_heartbeat(const char *path, const struct snapshot *seen) {
     return hears_heartbeat(seen->file, wait);
 }
 
-static bool evict_if_dead(const char *path, const struct snapshot *seen, struct error *error) {
+/* False with no error if it is worth waiting for the owner. */
+static bool evict_if_dead(const char *path, const struct snapshot *seen, double give_up,
+                          struct error *error) {
     assert(text_starts_with(seen->file, seen->folder)); /* nothing else may be removed */
     enum owner_life life = owner_life(seen->owner, seen->self);
     if (life == OWNER_DEAD || (life == OWNER_UNKNOWN && !wait_for_heartbeat(path, seen)))
         return unlink(seen->file) == 0 || errno == ENOENT || disk_failed(seen->file, error);
+    if (owner_is_brief(seen->owner) && clock_now() < give_up)
+        return false;
     char *label = owner_label(seen->owner);
     error_record(error, STATUS_BAD_INPUT,
                  "%s: is in use by another run (%s); wait for it to end, or name "
@@ -263,12 +265,18 @@ static struct lease *claim(const struct snapshot *seen, struct error *error) {
     return lease;
 }
 
-struct lease *lease_take(const char *path, struct error *error) {
+static struct lease *take(const char *path, bool brief, struct error *error) {
     struct lease *lease = NULL;
+    double give_up = clock_now() + max_queueing_s;
     for (int tries = 0; !lease && !error->status && tries < MAX_TRIES; tries++) {
         struct snapshot seen = take_snapshot(path);
-        if (!seen.file || evict_if_dead(path, &seen, error))
+        cJSON_AddBoolToObject(seen.self, "brief", brief);
+        if (!seen.file || evict_if_dead(path, &seen, give_up, error))
             lease = claim(&seen, error);
+        if (!lease && owner_is_brief(seen.owner)) {
+            tries = 0;
+            clock_sleep(poll_period_s);
+        }
         snapshot_free(&seen);
     }
     if (!lease)
@@ -277,6 +285,22 @@ struct lease *lease_take(const char *path, struct error *error) {
                      path);
     assert(!lease == (error->status != STATUS_DONE)); /* a lease or an error, never both */
     return lease;
+}
+
+struct lease *lease_take(const char *path, struct error *error) {
+    return take(path, false, error);
+}
+
+struct lease *lease_take_briefly(const char *path, struct error *error) {
+    return take(path, true, error);
+}
+
+bool lease_is_free(const char *path) {
+    char *folder = disk_beside(path, "lease"), *file = first_file_in(folder);
+    bool is_free = !file;
+    free(file);
+    free(folder);
+    return is_free;
 }
 
 bool lease_was_taken_over(const struct lease *lease) {
@@ -300,7 +324,8 @@ void lease_release(struct lease *lease) {
 
 static char *find_owner(const char *path, bool may_wait) {
     struct snapshot seen = take_snapshot(path);
-    enum owner_life life = seen.file ? owner_life(seen.owner, seen.self) : OWNER_DEAD;
+    enum owner_life life =
+        seen.file && !owner_is_brief(seen.owner) ? owner_life(seen.owner, seen.self) : OWNER_DEAD;
     bool live = life == OWNER_ALIVE;
     if (life == OWNER_UNKNOWN) {
         double age = clock_wall() - last_heartbeat(seen.file);

@@ -10,7 +10,10 @@
  * If the lease is held, the process first checks whether the owner is dead: through /proc on the
  * same machine, and elsewhere by waiting for a heartbeat. It then *evicts* a dead owner by removing
  * the owner file. The name is unique, so a slow process cannot evict a newer owner by mistake. An
- * owner that had only stalled finds its file gone at its next heartbeat, and must stop writing. */
+ * owner that had only stalled finds its file gone at its next heartbeat, and must stop writing.
+ *
+ * A run holds the lease from start to end, and any other writer is refused. A *brief* owner only
+ * merges, or lets a part begin (parts.h), so the others wait for their turn. */
 #ifndef BATCHSWEEP_STORE_LEASE_H
 #define BATCHSWEEP_STORE_LEASE_H
 
@@ -23,9 +26,13 @@ enum {
 
 struct lease;
 
-/* Takes the result file's lease; FILE.d must exist. It may wait for a heartbeat. NULL on failure;
- * a live owner is bad input. */
+/* Takes the result file's lease; FILE.d must exist. It may wait for a heartbeat, or for a
+ * brief owner. NULL on failure; any other live owner is bad input. */
 struct lease *lease_take(const char *path, struct error *error);
+struct lease *lease_take_briefly(const char *path, struct error *error);
+
+/* Whether no process holds it, not even a dead one. */
+bool lease_is_free(const char *path);
 
 /* Whether an owner was evicted for it. That one may only have stalled, with its files open. */
 bool lease_was_taken_over(const struct lease *lease);
@@ -36,7 +43,8 @@ bool lease_renew(const struct lease *lease);
 /* Releases and frees it. Accepts NULL. */
 void lease_release(struct lease *lease);
 
-/* The label of the live owner, which the caller frees, or NULL. It neither waits nor writes. */
+/* The label of the live owner, which the caller frees; NULL if there is none but a brief one. It
+ * neither waits nor writes. */
 char *lease_live_owner(const char *path);
 
 /* The same, but right even if the machines' clocks differ: where the last heartbeat seems old or in

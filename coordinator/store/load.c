@@ -10,6 +10,7 @@
 #include "coordinator/store/h5_read.h"
 #include "coordinator/store/join.h"
 #include "coordinator/store/lease.h"
+#include "coordinator/store/parts.h"
 #include "coordinator/store/store.h"
 
 enum {
@@ -98,40 +99,80 @@ static bool is_owned(const char *path) {
     return owned;
 }
 
+bool store_has_records_beside(const char *path) {
+    struct strings parts = parts_list(path);
+    bool found = parts.count || has_journal(path);
+    strings_free(&parts);
+    return found;
+}
+
 static bool check_present(const char *path, struct error *error) {
-    bool found;
+    bool found, beside = store_has_records_beside(path);
     if (!load_has_content(path, &found, error))
         return false;
-    return found || has_journal(path) ||
+    return found || beside ||
            error_set(error, "%s: %s, and there is no journal in %s.d", path,
                      file_exists(path) ? "is empty" : "no such file", path);
 }
 
-static bool read_both(const char *path, bool thorough, struct results *results,
+/* Needs empty results. `sources` says how many the reader has open already. */
+static bool read_both(const char *path, bool thorough, size_t sources, struct results *found,
                       struct error *error) {
-    struct results found = {0};
     struct journal_state state;
     /* The lease is checked before and after reading, because a run may start or end meanwhile. */
     bool was_owned = is_owned(path);
-    bool ok = (was_owned || check_present(path, error)) &&
-              load_file(path, thorough, &found, error) &&
-              load_journal(path, thorough, &found, &state, error) &&
-              (results->sources.count < MAX_SOURCES || results_load_series(&found, error) ||
+    bool ok = load_file(path, thorough, found, error) &&
+              load_journal(path, thorough, found, &state, error) &&
+              (sources < MAX_SOURCES || results_load_series(found, error) ||
                error_wrap(error, "%s: is damaged", path));
     if (ok && !was_owned && !is_owned(path))
-        load_mark_killed(&found);
-    if (ok) {
+        load_mark_killed(found);
+    if (ok)
         load_warn_of_damage(path, &state);
+    return ok;
+}
+
+static bool read_parts(const char *path, bool thorough, size_t sources, struct results *results,
+                       struct error *error) {
+    struct strings parts = parts_list(path);
+    bool ok = true;
+    for (size_t i = 0; ok && i < parts.count; i++) {
+        struct results found = {0};
+        struct error cause = {0};
+        if (read_both(parts.at[i], thorough, sources + results->sources.count, &found, &cause))
+            join_later_results(results, &found);
+        else if (parts_has(parts.at[i]))
+            ok = error_set(error, "%s", cause.message);
+        results_free(&found);
+    }
+    strings_free(&parts);
+    return ok;
+}
+
+static bool read_whole(const char *path, bool thorough, struct results *results,
+                       struct error *error) {
+    struct results parts = {0}, found = {0};
+    size_t sources = results->sources.count;
+    bool ok = read_parts(path, thorough, sources, &parts, error) &&
+              read_both(path, thorough, sources + parts.sources.count, &found, error);
+    if (ok) {
+        join_later_results(&found, &parts);
         join_results(results, &found);
     }
     results_free(&found);
+    results_free(&parts);
     return ok;
 }
 
 bool store_read(const char *path, struct results *results, struct error *error) {
-    return read_both(path, false, results, error);
+    return (is_owned(path) || check_present(path, error)) &&
+           read_whole(path, false, results, error);
+}
+
+bool store_read_if_any(const char *path, struct results *results, struct error *error) {
+    return read_whole(path, false, results, error);
 }
 
 bool store_read_thoroughly(const char *path, struct results *results, struct error *error) {
-    return read_both(path, true, results, error);
+    return (is_owned(path) || check_present(path, error)) && read_whole(path, true, results, error);
 }

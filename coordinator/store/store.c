@@ -17,6 +17,7 @@
 #include "coordinator/store/join.h"
 #include "coordinator/store/journal.h"
 #include "coordinator/store/load.h"
+#include "coordinator/store/parts.h"
 #include "coordinator/store/sync_thread.h"
 
 enum {
@@ -31,6 +32,7 @@ struct store {
     struct lease *lease;
     struct sync_thread *sync_thread;
     struct journal *journal;
+    struct strings closed_parts; /* as of taking the lease, so before anything was read */
 };
 
 static bool check_writable(const char *path, const char *target, int access_mode,
@@ -98,11 +100,14 @@ bool store_check_output(const char *path, struct error *error) {
     return ok;
 }
 
-static void store_free(struct store *store) {
+void store_release(struct store *store) {
+    if (!store)
+        return;
     sync_thread_stop(store->sync_thread);
     journal_close(store->journal);
     lease_release(store->lease);
     rmdir(store->folder); /* fails unless it is empty */
+    strings_free(&store->closed_parts);
     free(store->journal_path);
     free(store->folder);
     free(store->path);
@@ -118,26 +123,41 @@ static bool make_folder(const struct store *store, struct error *error) {
                      strerror(errno));
 }
 
+/* A run wants all of the file's work, so it closes every part. */
+static bool find_closed_parts(struct store *store, bool brief, struct error *error) {
+    struct strings parts = parts_list(store->path);
+    for (size_t i = 0; i < parts.count && (brief || parts_close(parts.at[i], error)); i++)
+        if (lease_is_free(parts.at[i]))
+            strings_add(&store->closed_parts, parts.at[i]);
+    strings_free(&parts);
+    return !error->status;
+}
+
 /* Takes the lease, and starts the thread that renews it. NULL on failure. */
-static struct store *acquire(const char *path, struct error *error) {
+static struct store *acquire(const char *path, bool brief, struct error *error) {
     if (!check_output_path(path, error))
         return NULL;
     struct store *store = memory_new(1, sizeof *store);
     store->path = text_copy(path);
     store->folder = disk_beside(path, "");
     store->journal_path = disk_beside(path, "journal");
-    if (make_folder(store, error) && (store->lease = lease_take(path, error)) &&
-        (store->sync_thread = sync_thread_start(store->lease, error)))
+    if (make_folder(store, error) &&
+        (store->lease = brief ? lease_take_briefly(path, error) : lease_take(path, error)) &&
+        (store->sync_thread = sync_thread_start(store->lease, error)) &&
+        find_closed_parts(store, brief, error))
         return store;
-    store_free(store);
+    store_release(store);
     return NULL;
 }
 
 /* Copies instead of renaming, so that a kill at any moment leaves the journal in place. */
-static bool keep_damaged_journal(const struct store *store, int64_t bytes, struct error *error) {
+static bool keep_damaged_journal(const struct store *store, const char *path, int64_t bytes,
+                                 struct error *error) {
     struct hash hash = {""};
     struct disk_draft draft;
-    int fd = open(store->journal_path, O_RDONLY | O_CLOEXEC);
+    char *journal = disk_beside(path, "journal");
+    int fd = open(journal, O_RDONLY | O_CLOEXEC);
+    free(journal);
     hash_start_of(fd, bytes, &hash);
     char *aside = text_format("%s.damaged-%.8s", store->journal_path, hash.hex);
     bool ok = disk_draft_open(aside, &draft, error);
@@ -157,15 +177,16 @@ static bool keep_damaged_journal(const struct store *store, int64_t bytes, struc
     return ok;
 }
 
-/* Reads every line of the journal, because a damaged one must not be copied to the next. */
-static bool load_owned(const struct store *store, struct results *found, struct error *error) {
+/* Reads the store's file, or one of its parts. Reads every line of the journal, because a damaged
+ * one must not be copied to the next. */
+static bool load_owned(const struct store *store, const char *path, struct results *found,
+                       struct error *error) {
     struct journal_state state;
-    if (!load_output(store->path, found, error) ||
-        !load_journal(store->path, true, found, &state, error))
+    if (!load_output(path, found, error) || !load_journal(path, true, found, &state, error))
         return false;
     load_mark_killed(found);
-    load_warn_of_damage(store->path, &state);
-    return !state.damaged_lines || keep_damaged_journal(store, state.bytes, error);
+    load_warn_of_damage(path, &state);
+    return !state.damaged_lines || keep_damaged_journal(store, path, state.bytes, error);
 }
 
 /* Rewriting a journal takes as long as its series are, so a large one is continued if the last run
@@ -245,34 +266,69 @@ static bool replace_file(const struct store *store, struct results *results,
     return ok;
 }
 
-struct store *store_open(const char *path, struct results *results, struct error *error) {
-    assert(!results->by_id.count);
-    struct store *store = acquire(path, error);
-    if (!store || continue_journal(store, results) ||
-        (load_owned(store, results, error) && rewrite_journal(store, results, error)))
-        return store;
-    store_free(store);
-    return NULL;
+struct store *store_hold(const char *path, struct error *error) {
+    return acquire(path, true, error);
 }
 
-bool store_write(const char *path, struct results *results, const struct strings *inputs,
-                 struct error *error) {
-    struct store *store = acquire(path, error);
-    if (!store)
-        return false;
+static bool check_covered(const struct store *store, const char *path,
+                          const struct results *results, struct error *error) {
     struct results found = {0};
-    bool ok = load_owned(store, &found, error) &&
+    bool ok = load_owned(store, path, &found, error) &&
               (join_covers(results, &found) ||
                error_set(error,
                          "%s: holds other results, which would be lost; name it among the inputs "
                          "too, or name another output with -o",
-                         path));
+                         store->path));
     results_free(&found);
-    /* Readers apply the journal after the file, so an old journal would undo newer records. */
-    ok = ok && (!file_exists(store->journal_path) || rewrite_journal(store, results, error)) &&
-         replace_file(store, results, inputs, error);
-    store_free(store);
     return ok;
+}
+
+bool store_replace(struct store *store, struct results *results, const struct strings *inputs,
+                   struct error *error) {
+    const struct strings *parts = &store->closed_parts;
+    bool ok = check_covered(store, store->path, results, error);
+    for (size_t i = 0; ok && i < parts->count; i++)
+        ok = check_covered(store, parts->at[i], results, error);
+    /* Readers apply the journal after the file, so an old journal would undo newer records. And
+     * only a journal can keep the parts' records of which points were running at a kill. */
+    bool journalled = parts->count || file_exists(store->journal_path);
+    ok = ok && (!journalled || rewrite_journal(store, results, error)) &&
+         replace_file(store, results, inputs, error);
+    journal_close(store->journal);
+    store->journal = NULL;
+    for (size_t i = 0; ok && i < parts->count; i++)
+        parts_remove(parts->at[i]);
+    return ok;
+}
+
+bool store_write(const char *path, struct results *results, const struct strings *inputs,
+                 struct error *error) {
+    struct store *store = store_hold(path, error);
+    bool ok = store && store_replace(store, results, inputs, error);
+    store_release(store);
+    return ok;
+}
+
+static bool gather_parts(struct store *store, struct error *error) {
+    if (!store->closed_parts.count)
+        return true;
+    struct results all = {0};
+    bool ok = store_read_thoroughly(store->path, &all, error);
+    load_mark_killed(&all);
+    ok = ok && store_replace(store, &all, &(struct strings){0}, error);
+    results_free(&all);
+    return ok;
+}
+
+struct store *store_open(const char *path, struct results *results, struct error *error) {
+    assert(!results->by_id.count);
+    struct store *store = acquire(path, false, error);
+    if (store && gather_parts(store, error) &&
+        (continue_journal(store, results) ||
+         (load_owned(store, path, results, error) && rewrite_journal(store, results, error))))
+        return store;
+    store_release(store);
+    return NULL;
 }
 
 void store_note(struct store *store, const struct record_type *type, void *record) {
@@ -367,6 +423,6 @@ bool store_close(struct store *store, struct results *results, struct error *err
     }
     if (results && !lease_renew(store->lease))
         rescue(store, results);
-    store_free(store);
+    store_release(store);
     return ok;
 }

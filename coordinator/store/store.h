@@ -1,20 +1,40 @@
-/* A result file and its folder FILE.d, which holds the journal and the lease. Any number of
- * processes may read them. Only the process that holds the lease may write. */
+/* A result file and its folder FILE.d, which holds the journal, the lease and any parts. Any number
+ * of processes may read them. Only the process that holds the lease may write. */
 #ifndef BATCHSWEEP_STORE_STORE_H
 #define BATCHSWEEP_STORE_STORE_H
 
 #include "coordinator/store/results.h"
 
-/* Adds the records of the file and its journal, one of which must exist, to the results. Of two
- * copies of a record the newer stays. A `running` run without a live lease is read as `killed`.
- * Writes nothing, works during a run, and warns of damaged journal lines. Series are mostly left
- * on disk (series.h), so only the second form is sure to notice damage among them. */
+/* Adds the records of the file, its journal and its parts, one of which must exist, to the results.
+ * Of two copies of a record the newer stays. A `running` run without a live lease is read as
+ * `killed`. Writes nothing, works during a run, and warns of damaged journal lines. Series are
+ * mostly left on disk (series.h), so only the second form is sure to notice damage among them. */
 bool store_read(const char *path, struct results *results, struct error *error);
 bool store_read_thoroughly(const char *path, struct results *results, struct error *error);
 
-/* Takes the lease, and replaces the HDF5 file and its journal, if it has one. Refuses the same
- * paths as store_open, and a file with any record that the results lack. Keeps what users have
- * added to that file and to the `inputs`. */
+/* As store_read, but a path without results is no error. */
+bool store_read_if_any(const char *path, struct results *results, struct error *error);
+
+/* Whether a journal or a part shows that the name is taken, even before the file is written. */
+bool store_has_records_beside(const char *path);
+
+/* A result file whose lease this process holds. */
+struct store;
+
+/* Takes the lease for a short while, in which other writers wait. Refuses the same paths as
+ * store_open. NULL on failure. */
+struct store *store_hold(const char *path, struct error *error);
+
+/* Replaces the held HDF5 file and its journal, if it has one, and removes its closed parts. Refuses
+ * if the results lack any of their records. Keeps what users have added to that file and to the
+ * `inputs`. */
+bool store_replace(struct store *store, struct results *results, const struct strings *inputs,
+                   struct error *error);
+
+/* Releases the lease and frees the store. Accepts NULL. */
+void store_release(struct store *store);
+
+/* The three steps above, in one. */
 bool store_write(const char *path, struct results *results, const struct strings *inputs,
                  struct error *error);
 
@@ -25,12 +45,10 @@ char *store_owner(const char *path);
 /* Whether store_open would accept the path, apart from the lease. Writes nothing. */
 bool store_check_output(const char *path, struct error *error);
 
-/* A result file that is open for writing. */
-struct store;
-
 /* Takes the lease, and puts the stored records into empty results, which must outlive the store.
- * Earlier `running` runs become `killed`. NULL on failure. A path that cannot be written, is
- * not a result file, or belongs to a live run is bad input, and is left unchanged. */
+ * Earlier `running` runs become `killed`, and parts are gathered. NULL on failure. A path that
+ * cannot be written, is not a result file, or belongs to a live run is bad input, and is left
+ * unchanged. */
 struct store *store_open(const char *path, struct results *results, struct error *error);
 
 /* Adds a record of the results, as it is now, to the next journal entry. A later commit may unload

@@ -166,13 +166,31 @@ static bool fits_any_class(const struct plan *plan, const struct spec_model *mod
     return false;
 }
 
+static const struct spec_curve *first_that_fits(const struct plan *plan,
+                                                const struct spec_model *model,
+                                                const struct spec_curve *first,
+                                                const struct spec_curve *end, size_t device_class) {
+    while (first < end && !fits_device(plan, model, first->backend, device_class))
+        first++;
+    return first < end ? first : NULL;
+}
+
+static bool has_work_for(const struct plan *plan, const struct spec_model *model,
+                         size_t device_class) {
+    return first_that_fits(plan, model, model->curves.at, model->curves.at + model->curves.count,
+                           device_class);
+}
+
 /* A backend that cannot run is left out, or if it is `required`, gets a failed curve. */
 static void plan_backend(struct plan *plan, const struct slot *slot, const struct spec_curve *asked,
                          size_t group, bool required) {
     const char *backend = asked->backend;
     const struct device_class *members = class_of(plan, slot->device_class);
     if (!fits_device(plan, slot->model, backend, slot->device_class)) {
-        if (required && !fits_any_class(plan, slot->model, backend))
+        /* Another part may have the other kind of device. */
+        bool may_fit_elsewhere =
+            plan->inputs.shard.count && has_work_for(plan, slot->model, slot->device_class);
+        if (required && !may_fit_elsewhere && !fits_any_class(plan, slot->model, backend))
             rule_out(add_planned(plan, slot, asked, group), "no_device",
                      text_copy(members->kind == DEVICE_CPU
                                    ? "it needs a GPU, and no worker of this job has one"
@@ -198,13 +216,6 @@ static void plan_backend(struct plan *plan, const struct slot *slot, const struc
                              slot->gpus, members->name, members->ranks.count));
 }
 
-static const struct spec_curve *first_that_fits(const struct plan *plan, const struct slot *slot) {
-    for (const struct spec_curve *asked = slot->first; asked < slot->end; asked++)
-        if (fits_device(plan, slot->model, asked->backend, slot->device_class))
-            return asked;
-    return slot->first;
-}
-
 /* A model that no backend can run gets one failed curve, so that the report still shows it.
  * Returns whether a curve is to be measured on a converted file. */
 static bool plan_slot(struct plan *plan, const struct slot *slot) {
@@ -217,8 +228,10 @@ static bool plan_slot(struct plan *plan, const struct slot *slot) {
         converts |=
             asked->converted && next < plan->count && plan->at[next]->need == NEED_MEASURING;
     }
+    const struct spec_curve *fitting =
+        first_that_fits(plan, slot->model, slot->first, slot->end, slot->device_class);
     if (plan->count == before && !named && is_asked_for)
-        plan_backend(plan, slot, first_that_fits(plan, slot), group, true);
+        plan_backend(plan, slot, fitting ? fitting : slot->first, group, true);
     return converts;
 }
 
@@ -245,6 +258,24 @@ static struct source *add_source(struct plan *plan, const struct spec_model *mod
                                                                                        : NULL;
 }
 
+char *plan_claim(const char *model, const char *device_class) {
+    return text_format("%s\x1f%s", model, device_class);
+}
+
+static void leave_to_others(struct plan *plan, const struct spec_model *model,
+                            size_t device_class) {
+    const char *name = class_of(plan, device_class)->name;
+    if (spec_runs_on(model, name) && has_work_for(plan, model, device_class))
+        json_append(plan->other_parts, name, cJSON_CreateString(model->name));
+}
+
+static bool is_taken(const struct plan *plan, const struct spec_model *model, size_t device_class) {
+    char *claim = plan_claim(model->name, class_of(plan, device_class)->name);
+    bool taken = map_get(&plan->taken, claim);
+    free(claim);
+    return taken;
+}
+
 static void plan_model(struct plan *plan, struct source *source) {
     const struct spec_model *model = source->model;
     struct slot slot = {model, source, CURVE_SWEEP, .worker = ANY_RANK};
@@ -254,6 +285,10 @@ static void plan_model(struct plan *plan, struct source *source) {
         if (!spec_runs_on(model, members->name))
             continue;
         runs = true;
+        if (is_taken(plan, model, slot.device_class)) {
+            leave_to_others(plan, model, slot.device_class);
+            continue;
+        }
         for (size_t i = 0; i < (model->per_device ? members->ranks.count : 1); i++) {
             slot.worker = model->per_device ? members->ranks.at[i] : ANY_RANK;
             plan_variants(plan, &slot);
@@ -265,17 +300,27 @@ static void plan_model(struct plan *plan, struct source *source) {
 
 void plan_models(struct plan *plan, struct error *error) {
     const struct spec_models *models = &plan->inputs.spec->models;
-    size_t first = plan->sources.count;
-    for (size_t i = 0; i < models->count; i++)
-        if (!add_source(plan, &models->at[i], error))
-            return;
-    for (size_t i = 0; i < models->count; i++) {
-        struct source *source = plan->sources.at[first + i];
-        if (source->model->group)
-            source->of_group = plan->sources.at[first + source->model->group_source];
-        source->watched = !plan->inputs.smoke;
-        plan_model(plan, source);
+    size_t classes = plan->inputs.assignment->classes.count;
+    if (plan->inputs.shard.count)
+        plan->other_parts = cJSON_CreateObject();
+    for (size_t each = 0; plan->other_parts && each < classes; each++)
+        cJSON_AddArrayToObject(plan->other_parts, class_of(plan, each)->name);
+    bool *own = shard_deal(plan->inputs.shard, models);
+    struct source **sources = memory_new(models->count, sizeof *sources);
+    for (size_t i = 0; i < models->count && !error->status; i++)
+        sources[i] = own[i] ? add_source(plan, &models->at[i], error) : NULL;
+    for (size_t i = 0; i < models->count && !error->status; i++) {
+        for (size_t each = 0; !sources[i] && each < classes; each++)
+            leave_to_others(plan, &models->at[i], each);
+        if (!sources[i])
+            continue;
+        if (models->at[i].group)
+            sources[i]->of_group = sources[models->at[i].group_source];
+        sources[i]->watched = !plan->inputs.smoke;
+        plan_model(plan, sources[i]);
     }
+    free(sources);
+    free(own);
 }
 
 static void curve_plan_free(struct curve_plan *planned) {
@@ -330,6 +375,8 @@ void plan_free(struct plan *plan) {
     free(plan->sources.at);
     free(plan->at);
     strings_free(&plan->not_installed);
+    map_free(&plan->taken);
+    cJSON_Delete(plan->other_parts);
 }
 
 /* Above this, max_batch_size means "as far as it goes", and is not expected to run. */

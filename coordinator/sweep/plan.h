@@ -6,6 +6,7 @@
 #include "common/spec/spec.h"
 #include "coordinator/schedule/schedule.h"
 #include "coordinator/sweep/assignment.h"
+#include "coordinator/sweep/shard.h"
 
 enum need {
     NEED_NOTHING,
@@ -71,6 +72,7 @@ struct plan_inputs {
     const struct assignment *assignment;
     const char *run_id;
     bool smoke;
+    struct shard shard;
 };
 
 /* Start with only the inputs. The plan owns its entries, whose addresses never change. */
@@ -81,6 +83,8 @@ struct plan {
     VEC(struct source *) sources;
     size_t groups;
     struct strings not_installed; /* default backends that were left out */
+    struct map taken;             /* by plan_claim: work that another live part is doing */
+    cJSON *other_parts;           /* as in struct run; NULL for a whole sweep */
 };
 
 /* Each adds entries whose curves are not yet in the results. They fail if a model's files cannot
@@ -90,6 +94,9 @@ bool plan_canaries(struct plan *plan, int rank, struct error *error);
 
 /* Replaces the source's entries, after its content has been read again. */
 void plan_again(struct plan *plan, struct source *source);
+
+/* Names the work that only one part may do at a time. The caller frees it. */
+char *plan_claim(const char *model, const char *device_class);
 
 /* The installed runtime's versions, as JSON; "null" if the model brings its own. */
 const char *plan_runtime_versions(const struct plan *plan, const struct curve_plan *planned);

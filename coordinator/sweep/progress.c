@@ -35,6 +35,10 @@ void progress_print_devices(const struct plan *plan) {
         if (members->ranks.count > MAX_LISTED_DEVICES)
             log_info("    and %zu more", members->ranks.count - MAX_LISTED_DEVICES);
     }
+    struct shard shard = plan->inputs.shard;
+    if (shard.count)
+        log_info("This is part %" PRId64 "/%" PRId64 ", with %zu of the spec's %zu models",
+                 shard.index, shard.count, plan->sources.count, plan->inputs.spec->models.count);
     struct text missing = {0};
     for (size_t i = 0; i < plan->not_installed.count; i++)
         text_add_item(&missing, ", ", "%s", plan->not_installed.at[i]);

@@ -9,13 +9,15 @@
 /* Each job waits this many times as long as it took, and for at least a second. */
 static const double WAIT_OVER_WORK = 40, MIN_WAIT_S = 1;
 
-bool recorder_open(struct recorder *recorder, const char *path, struct error *error) {
+bool recorder_open(struct recorder *recorder, const char *path, bool refreshed,
+                   struct error *error) {
     recorder->store = store_open(path, recorder->results, error);
     if (!recorder->store)
         return false;
     finalize_for_search(recorder->results);
     recorder->summarized_points = recorder->results->points.count;
-    recorder->refresh = refresh_make(recorder->store, path, recorder->results->points.count);
+    if (refreshed)
+        recorder->refresh = refresh_make(recorder->store, path, recorder->results->points.count);
     return true;
 }
 
@@ -75,7 +77,8 @@ void recorder_tend(struct recorder *recorder, bool trace, struct error *error) {
         store_catch_up(recorder->store, error);
         recorder->next_catch_up = next_turn(now);
     }
-    refresh_tend(&recorder->refresh, points, trace);
+    if (recorder->refresh.store)
+        refresh_tend(&recorder->refresh, points, trace);
 }
 
 void recorder_summarize(struct recorder *recorder, struct error *error) {
@@ -86,6 +89,7 @@ void recorder_summarize(struct recorder *recorder, struct error *error) {
 bool recorder_close(struct recorder *recorder, struct error *error) {
     if (!recorder->store)
         return true;
-    refresh_stop(&recorder->refresh);
+    if (recorder->refresh.store)
+        refresh_stop(&recorder->refresh);
     return store_close(recorder->store, recorder->results, error);
 }

@@ -13,8 +13,10 @@ struct recorder {
     size_t summarized_points; /* how many there were at the last summaries */
 };
 
-/* Opens the result file, and reads it into the results. */
-bool recorder_open(struct recorder *recorder, const char *path, struct error *error);
+/* Opens the result file, and reads it into the results. If it is to be `refreshed` during the run,
+ * the path must outlive the recorder. */
+bool recorder_open(struct recorder *recorder, const char *path, bool refreshed,
+                   struct error *error);
 
 /* Takes over a new record, and returns it as it is in the results. */
 void *recorder_add(struct recorder *recorder, const struct record_type *type, void *record);

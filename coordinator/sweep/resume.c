@@ -105,7 +105,8 @@ static void refresh(struct curve *earlier, const struct curve *asked) {
     earlier->atol = asked->atol;
     earlier->rtol = asked->rtol;
     earlier->error_limit = asked->error_limit;
-    earlier->planned = asked->planned;
+    /* It tells the newer of two copies, so it must rise even if this node's clock is behind. */
+    earlier->planned = fmax(asked->planned, earlier->planned + 1e-3);
 }
 
 bool resume_is_final(const struct curve *curve) {

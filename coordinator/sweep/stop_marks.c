@@ -1,36 +1,44 @@
 #include "coordinator/sweep/stop_marks.h"
 
-#include <dirent.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "common/util/file.h"
 #include "coordinator/store/disk.h"
 
-#define PREFIX "signalled."
+/* A rank names its mark before it hears from rank 0, so parts differ only in what each rank knows.
+ */
+static char *prefix_of(struct shard shard, const char *slurm_job) {
+    return shard.count
+               ? text_format("signalled-%s.", hash_format("%" PRId64 "/%" PRId64 " %s", shard.index,
+                                                          shard.count, slurm_job)
+                                                  .hex)
+               : text_copy("signalled.");
+}
 
-char *stop_mark_path(const char *output, int rank) {
-    char *name = text_format(PREFIX "%d", rank), *path = disk_beside(output, name);
+char *stop_mark_path(const char *output, struct shard shard, int rank) {
+    const char *job = getenv("SLURM_JOB_ID");
+    char *prefix = prefix_of(shard, job ? job : ""), *name = text_format("%s%d", prefix, rank);
+    char *path = disk_beside(output, name);
     free(name);
+    free(prefix);
     return path;
 }
 
-struct strings stop_marks_find(const char *output) {
-    struct strings marks = {0};
-    char *path = output ? disk_beside(output, "") : NULL;
-    DIR *folder = path ? opendir(path) : NULL;
-    for (const struct dirent *entry; folder && (entry = readdir(folder));)
-        if (text_starts_with(entry->d_name, PREFIX))
-            strings_take(&marks, path_join(path, entry->d_name));
-    if (folder)
-        closedir(folder);
-    free(path);
+struct strings stop_marks_find(const char *output, const struct run *run) {
+    char *folder = disk_beside(output, "");
+    char *prefix = prefix_of((struct shard){run->shard, run->shards}, run->slurm_job);
+    struct strings marks = file_list(folder, prefix);
+    free(prefix);
+    free(folder);
     return marks;
 }
 
-void stop_marks_remove(struct strings *marks) {
-    for (size_t i = 0; i < marks->count; i++)
-        unlink(marks->at[i]);
-    strings_free(marks);
+void stop_marks_remove(const char *output, const struct run *run) {
+    struct strings marks = stop_marks_find(output, run);
+    for (size_t i = 0; i < marks.count; i++)
+        unlink(marks.at[i]);
+    strings_free(&marks);
 }
 
 enum stop_cause stop_marks_cause(const struct strings *marks, const struct run *dead,

@@ -7,15 +7,14 @@
 #define BATCHSWEEP_SWEEP_STOP_MARKS_H
 
 #include "common/records/records.h"
+#include "coordinator/sweep/shard.h"
 
-/* FILE.d/signalled.RANK, which the caller frees. */
-char *stop_mark_path(const char *output, int rank);
+/* This process's FILE.d/signalled.RANK, or for a part a name like it. The caller frees it. */
+char *stop_mark_path(const char *output, struct shard shard, int rank);
 
-/* The paths of the marks that the last run left. */
-struct strings stop_marks_find(const char *output);
-
-/* Deletes the files, and frees the list. */
-void stop_marks_remove(struct strings *marks);
+/* The paths of the marks that the run left. The next run of the same work removes them. */
+struct strings stop_marks_find(const char *output, const struct run *run);
+void stop_marks_remove(const char *output, const struct run *run);
 
 enum stop_cause {
     STOP_FROM_OUTSIDE,

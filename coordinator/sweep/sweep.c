@@ -11,9 +11,9 @@
 #include "coordinator/health/health.h"
 #include "coordinator/sweep/canary.h"
 #include "coordinator/sweep/handshake.h"
+#include "coordinator/sweep/part.h"
 #include "coordinator/sweep/replaced.h"
 #include "coordinator/sweep/revisit.h"
-#include "coordinator/sweep/stop_marks.h"
 #include "coordinator/sweep/task_log.h"
 #include "coordinator/sweep/turns.h"
 #include "coordinator/sweep/unfinished.h"
@@ -56,7 +56,9 @@ static void plan_curves(struct sweep *sweep) {
 static void open_results(struct sweep *sweep) {
     struct recorder *recorder = &sweep->recorder;
     const char *output = sweep->options->output;
-    if (output && !recorder_open(recorder, output, sweep->error))
+    if (output &&
+        !(sweep->options->shard.count ? part_open(output, &sweep->plan, recorder, sweep->error)
+                                      : recorder_open(recorder, output, true, sweep->error)))
         return;
     struct error error = {0};
     if (file_make_folders(sweep->options->tasks.cache_dir, &error))
@@ -73,10 +75,8 @@ static void record_start(struct sweep *sweep) {
     sweep->outcome->run = recorder_add(recorder, &run_type, recorder->run);
     for (int rank = 0; rank < sweep->heartbeat->size; rank++)
         recorder_add(recorder, &device_type, assignment_device(&sweep->assignment, rank));
-    struct strings marks = stop_marks_find(sweep->options->output);
-    task_log_count_deaths(recorder, &marks, sweep->options->resume.restarted);
-    recorder_commit(recorder, sweep->error);
-    stop_marks_remove(&marks);
+    task_log_count_deaths(recorder, sweep->options->output, sweep->options->resume.restarted,
+                          sweep->error);
     progress_print_devices(&sweep->plan);
     if (sweep->options->resume.restarted)
         deadline_count_earlier_runs(&sweep->loop.deadline, recorder->results, recorder->run);
@@ -217,7 +217,10 @@ static void record_end(struct sweep *sweep) {
 
 static void write_results(struct sweep *sweep) {
     struct error error = {0};
-    if (!recorder_close(&sweep->recorder, &error) && sweep->error->status != STATUS_CANNOT_WRITE)
+    const struct sweep_options *options = sweep->options;
+    bool ok = recorder_close(&sweep->recorder, &error) &&
+              (!options->output || !options->shard.count || part_gather(options->output, &error));
+    if (!ok && sweep->error->status != STATUS_CANNOT_WRITE)
         *sweep->error = error;
 }
 
@@ -253,10 +256,11 @@ static double default_rank_timeout(const struct spec *spec) {
     return fmin(seconds, MAX_RANK_TIMEOUT_S);
 }
 
-static struct run *new_run(const struct spec *spec, char *const *argv, int ranks) {
+static struct run *new_run(const struct spec *spec, const struct sweep_options *options,
+                           int ranks) {
     struct run *run = record_new(&run_type);
     struct strings words = {0};
-    for (; *argv; argv++)
+    for (char *const *argv = options->argv; *argv; argv++)
         strings_add(&words, *argv);
     char *mpi = comm_library(), *spec_text = json_print(spec->json);
     record_set_text(&run->id, hash_unique().hex);
@@ -266,10 +270,13 @@ static struct run *new_run(const struct spec *spec, char *const *argv, int ranks
     record_set_text(&run->folder, spec->folder);
     record_set_text(&run->spec, spec_text);
     record_set_text(&run->slurm_job, getenv("SLURM_JOB_ID"));
+    record_set_text(&run->slurm_array, getenv("SLURM_ARRAY_JOB_ID"));
     record_set_json(&run->environment, revisit_environment());
     run->slurm_restarts = (int64_t)fmin(fmax(environment_number("SLURM_RESTART_COUNT"), 0), 1e9);
     run->started = clock_wall();
     run->ranks = ranks;
+    run->shard = options->shard.index;
+    run->shards = options->shard.count;
     free(spec_text);
     free(mpi);
     strings_free(&words);
@@ -286,9 +293,10 @@ enum status sweep_run(struct heartbeat *heartbeat, const struct spec *spec,
                       const struct sweep_options *options, struct sweep_outcome *outcome,
                       struct error *error) {
     struct sweep sweep = {spec, options, heartbeat, outcome, error, .started = clock_now()};
-    struct run *run = new_run(spec, options->argv, heartbeat->size);
+    struct run *run = new_run(spec, options, heartbeat->size);
     sweep.recorder = (struct recorder){.results = &outcome->results, .run = run};
-    sweep.plan.inputs = (struct plan_inputs){spec, &sweep.assignment, run->id, !options->output};
+    sweep.plan.inputs =
+        (struct plan_inputs){spec, &sweep.assignment, run->id, !options->output, options->shard};
     sweep.meter.on_terminal = log_is_terminal();
     sweep.resume = (struct resume){options->resume, &sweep.plan, &sweep.recorder, &sweep.meter,
                                    options->tasks.cache_dir};

@@ -14,6 +14,7 @@ struct sweep_options {
     double deadline;       /* on the monotonic clock, or INFINITY */
     double rank_timeout_s; /* NAN to follow the spec's time-outs */
     bool verbose;
+    struct shard shard;
     struct resume_options resume;
     struct task_builder tasks;
 };

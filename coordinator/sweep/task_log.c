@@ -39,28 +39,35 @@ static void give_up_on(struct recorder *recorder, struct task_record *task) {
     free(label);
 }
 
-static bool counts_as_death(const struct recorder *recorder, const struct strings *marks,
-                            bool restarted, struct task_record *task) {
+static bool counts_as_death(const struct recorder *recorder, const char *output, bool restarted,
+                            struct task_record *task) {
     const struct run *run = results_find(recorder->results, &run_type, task->run);
     const struct curve *curve = results_find(recorder->results, &curve_type, task->curve);
     if (!run || !curve)
         return false;
-    enum stop_cause cause = stop_marks_cause(marks, run, restarted ? recorder->run : NULL,
+    struct strings marks = stop_marks_find(output, run);
+    enum stop_cause cause = stop_marks_cause(&marks, run, restarted ? recorder->run : NULL,
                                              curve->gpus > 1 ? -1 : task->rank);
+    strings_free(&marks);
     return cause == STOP_RANK_DIED ||
            (cause == STOP_UNEXPLAINED && ++task->unexplained % UNEXPLAINED_PER_DEATH == 0);
 }
 
-void task_log_count_deaths(struct recorder *recorder, const struct strings *marks, bool restarted) {
+void task_log_count_deaths(struct recorder *recorder, const char *output, bool restarted,
+                           struct error *error) {
     for (size_t i = 0; i < recorder->results->task_records.count; i++) {
         struct task_record *task = recorder->results->task_records.at[i];
         if (!task->flying)
             continue;
         task->flying = 0;
-        if (counts_as_death(recorder, marks, restarted, task) && ++task->deaths > DEATHS_TO_ISOLATE)
+        if (counts_as_death(recorder, output, restarted, task) &&
+            ++task->deaths > DEATHS_TO_ISOLATE)
             give_up_on(recorder, task);
         recorder_update(recorder, &task_record_type, task);
     }
+    recorder_commit(recorder, error);
+    for (size_t i = 0; output && i < recorder->results->runs.count; i++)
+        stop_marks_remove(output, recorder->results->runs.at[i]);
 }
 
 void task_log_isolate_suspects(const struct results *results, const struct plan *plan) {

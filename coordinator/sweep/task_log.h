@@ -8,8 +8,10 @@
 
 /* At the start of a run: counts a death for each point that the last run left running, unless
  * its marks (stop_marks.h) show that it was stopped from outside. `restarted` says
- * that the batch script or Slurm started this run. */
-void task_log_count_deaths(struct recorder *recorder, const struct strings *marks, bool restarted);
+ * that the batch script or Slurm started this run. It commits the journal, and then removes the
+ * marks. */
+void task_log_count_deaths(struct recorder *recorder, const char *output, bool restarted,
+                           struct error *error);
 
 /* Tells the schedule that holds the plan's curves which points must run alone. */
 void task_log_isolate_suspects(const struct results *results, const struct plan *plan);
