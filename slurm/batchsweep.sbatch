@@ -10,6 +10,7 @@
 #   --launcher NAME     srun or mpirun (srun)
 #   --max-restarts N    restarts after a lost rank, counted anew after each requeue (5)
 #   --max-requeues N    requeues at the time limit or after a failed node (20)
+#   --parts N           the job is one of N parts, by its index in an array (the whole sweep)
 #
 # Use --gres, not --gpus-per-task, which hides the node's other GPUs from NCCL. Give --mem too.
 # SLURM_MPI_TYPE overrides the choice of srun's --mpi.
@@ -22,13 +23,14 @@
 
 set -u
 
-program=batchsweep launcher=srun max_restarts=5 max_requeues=20
+program=batchsweep launcher=srun max_restarts=5 max_requeues=20 parts=''
 while (($# > 1)); do
     case $1 in
     --batchsweep) program=$2 ;;
     --launcher) launcher=$2 ;;
     --max-restarts) max_restarts=$2 ;;
     --max-requeues) max_requeues=$2 ;;
+    --parts) parts=$2 ;;
     *) break ;;
     esac
     shift 2
@@ -51,6 +53,14 @@ command -v -- "$program" >/dev/null || refuse "$program was not found; give --ba
 # One task of an array has the array's id, by which Slurm would understand all of them.
 job=$SLURM_JOB_ID
 [[ ${SLURM_ARRAY_JOB_ID:-} != "$job" ]] || job+=_$SLURM_ARRAY_TASK_ID
+
+[[ -z $parts ]] || set -- --shard "${SLURM_ARRAY_TASK_ID:-0}/$parts" "$@"
+output=results.h5 previous=''
+for word; do
+    [[ $previous != -o && $previous != --output ]] || output=$word
+    [[ $word != --output=* ]] || output=${word#*=}
+    previous=$word
+done
 
 # Open MPI needs PMIx, whatever the site's default is. Other libraries take that default.
 mpi_type() {
@@ -100,10 +110,19 @@ fi
 
 # A launcher may hide rank 0's exit status, so rank 0 also writes it to this file.
 exit_file=$PWD/.batchsweep-exit.$SLURM_JOB_ID
-warned=false child=
+warned=false child='' cause=none
+
+# A part writes all parts into the result file when it ends. A killed one cannot, and may be the last.
+clean_up() {
+    rm -f -- "$exit_file"
+    [[ -n $parts && $cause == lost ]] || return 0
+    [[ -z $child ]] || wait "$child"
+    "$program" merge --output="$output" -- "$output"
+}
+
 trap 'warned=true; [[ -z $child ]] || kill -USR1 "$child" 2>/dev/null' USR1
 trap 'exit 75' TERM
-trap 'rm -f -- "$exit_file"' EXIT
+trap clean_up EXIT
 
 # The srun of a heterogeneous job can hang after all its tasks have ended (seen in Slurm 22.05),
 # which would hold the nodes until the time limit. The exit file is written after the results.
@@ -123,6 +142,7 @@ end_lingering_launcher() {
 # Sets status, cause and measured (the number of points) from the exit file.
 run_once() {
     : >"$exit_file" || refuse "cannot write to the job's working directory, $PWD"
+    status=75 cause=lost measured=unknown
     "${launch[@]}" "$program" run --exit-file "$exit_file" "$@" &
     child=$!
     end_lingering_launcher "$child" &
@@ -131,7 +151,6 @@ run_once() {
     done
     child=
     # Rank 0 removes the file when it begins. If it never has, a restart would fail in the same way.
-    status=75 cause=lost measured=unknown
     if [[ -s $exit_file ]]; then
         read -r status cause measured <"$exit_file"
     elif [[ -e $exit_file ]] && ((restarts == 0)) && ! $warned; then

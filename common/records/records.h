@@ -290,6 +290,11 @@ enum {
 /* The class of a device that could not be identified. */
 #define UNKNOWN_DEVICE_CLASS "unknown"
 
+/* Whether it reached the end of its work, perhaps with a finding. */
+static inline bool run_is_done(const struct run *run) {
+    return run->outcome == RUN_DONE || run->outcome == RUN_FINDING;
+}
+
 static inline bool device_is_lost(const struct device *device) {
     return device->state >= DEVICE_RETIRED;
 }

@@ -179,6 +179,14 @@ void strings_add(struct strings *strings, const char *string) {
     strings_take(strings, text_copy(string));
 }
 
+void strings_insert(struct strings *strings, size_t index, const char *string) {
+    strings_add(strings, string);
+    char *added = strings->at[strings->count - 1];
+    memmove(strings->at + index + 1, strings->at + index,
+            (strings->count - 1 - index) * sizeof *strings->at);
+    strings->at[index] = added;
+}
+
 void strings_add_all(struct strings *strings, const struct strings *more) {
     for (size_t i = 0; i < more->count; i++)
         strings_add(strings, more->at[i]);

@@ -79,6 +79,7 @@ struct strings {
 void strings_add(struct strings *strings, const char *string);
 /* Adds an allocated string itself, instead of a copy. */
 void strings_take(struct strings *strings, char *string);
+void strings_insert(struct strings *strings, size_t index, const char *string);
 void strings_add_all(struct strings *strings, const struct strings *more);
 
 /* Sets NAME=VALUE in a list that is an environment. */

@@ -14,6 +14,8 @@ static void log_summary(const char *output, const struct results *results) {
         if (results->runs.at[i]->outcome == RUN_RUNNING)
             log_warning("the run on %s is still running; merge again when it has ended",
                         results->runs.at[i]->host);
+    for (size_t i = 0; i < results->missing.count; i++)
+        log_warning("an input is incomplete: %s", results->missing.at[i]);
     log_info("%s: runs %zu, curves %zu, points %zu", output, results->runs.count,
              results->curves.count, results->points.count);
     struct curves replaced = {0};

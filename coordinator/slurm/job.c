@@ -5,9 +5,7 @@
 
 #include "common/util/child.h"
 #include "common/util/clock.h"
-#include "common/util/file.h"
-#include "common/util/memory.h"
-#include "coordinator/store/disk.h"
+#include "coordinator/store/submission.h"
 
 /* Rank 0 asks between two messages, so it must not wait as long as the other ranks do for it. */
 static const double IN_JOB_TIMEOUT_S = 5, TIMEOUT_S = 30;
@@ -24,6 +22,8 @@ static bool ask_squeue(const char *name, const char *format, double timeout_s, s
     strings_add(&words, "squeue");
     strings_add(&words, "--noheader");
     strings_add(&words, "--states=all");
+    if (strstr(format, "%K"))
+        strings_add(&words, "--array");
     strings_take(&words, text_format("--format=%s", format));
     strings_take(&words, text_format("--jobs=%.*s", (int)strcspn(name, ";"), name));
     if (strchr(name, ';'))
@@ -48,45 +48,59 @@ static enum slurm_phase phase_of(const char *state) {
 }
 
 /* The "=" tells a job's line from the heading that --clusters adds. */
-void slurm_job_parse(char *reply, struct slurm_job *job) {
+void slurm_job_parse(char *reply, struct slurm_job *tasks, size_t count) {
     char *rest = NULL;
     for (char *line = strtok_r(reply, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-        struct slurm_job part = *job;
-        if (sscanf(line, "=%31s %127[^\n]", part.state, part.reason) == 2 &&
-            (part.phase = phase_of(part.state)) >= job->phase)
-            *job = part;
+        size_t task = strtoul(line, NULL, 10); /* 0 for N/A */
+        if (task >= count)
+            continue;
+        struct slurm_job part = tasks[task];
+        if (sscanf(line + strspn(line, "0123456789N/A"), "=%31s %127[^\n]", part.state,
+                   part.reason) == 2 &&
+            (part.phase = phase_of(part.state)) >= tasks[task].phase)
+            tasks[task] = part;
     }
 }
 
-bool slurm_job_find(const char *name, struct slurm_job *job, struct error *error) {
-    *job = (struct slurm_job){0};
-    if (sscanf(name, "%31[0-9]", job->id) != 1)
+static bool find(const char *name, const char *format, struct slurm_job *tasks, size_t count,
+                 struct error *error) {
+    struct slurm_job unknown = {0};
+    bool named = sscanf(name, "%31[0-9]", unknown.id) == 1;
+    for (size_t i = 0; i < count; i++)
+        tasks[i] = unknown;
+    if (!named)
         return true;
     struct text reply = {0};
     struct error failure = {0};
     /* Status 127 is that of a machine without Slurm, to which the results were copied. */
-    bool ok = ask_squeue(name, "=%T %r", TIMEOUT_S, &reply, &failure) ||
+    bool ok = ask_squeue(name, format, TIMEOUT_S, &reply, &failure) ||
               strstr(failure.message, "exited with status 127") ||
               strstr(failure.message, "Invalid job id") || error_set(error, "%s", failure.message);
-    slurm_job_parse(reply.data, job);
+    slurm_job_parse(reply.data, tasks, count);
     free(reply.data);
     return ok;
 }
 
-bool slurm_job_record(const char *output, const char *name, struct error *error) {
-    char *path = disk_beside(output, "job");
-    bool ok = file_replace(path, name, strlen(name), error);
-    free(path);
-    return ok;
+bool slurm_job_find(const char *name, struct slurm_job *job, struct error *error) {
+    return find(name, "=%T %r", job, 1, error);
+}
+
+bool slurm_job_find_tasks(const char *name, struct slurm_job *tasks, size_t count,
+                          struct error *error) {
+    return find(name, "%K=%T %r", tasks, count, error);
 }
 
 bool slurm_job_find_recorded(const char *output, struct slurm_job *job, struct error *error) {
-    char *path = disk_beside(output, "job");
-    struct text name = {0};
-    struct error absent = {0};
-    bool ok = slurm_job_find(file_read(path, 256, &name, &absent) ? name.data : "", job, error);
-    free(name.data);
-    free(path);
+    struct submission submission = submission_read(output);
+    *job = (struct slurm_job){0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < submission.jobs.count; i++) {
+        struct slurm_job one;
+        ok = slurm_job_find(submission.jobs.at[i].name, &one, error);
+        if (!i || one.phase > job->phase)
+            *job = one;
+    }
+    submission_free(&submission);
     return ok;
 }
 

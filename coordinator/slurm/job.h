@@ -1,4 +1,4 @@
-/* Asks Slurm about a job. FILE.d/job names the last job that was submitted for a result file. */
+/* Asks Slurm about a job. */
 #ifndef BATCHSWEEP_SLURM_JOB_H
 #define BATCHSWEEP_SLURM_JOB_H
 
@@ -21,10 +21,14 @@ struct slurm_job {
  * of its most active part. */
 bool slurm_job_find(const char *name, struct slurm_job *job, struct error *error);
 
-/* Reads squeue's lines of the form "=STATE REASON", and overwrites them. */
-void slurm_job_parse(char *reply, struct slurm_job *job);
+/* The same for each of an array's first `count` tasks. A job that is no array is task 0. */
+bool slurm_job_find_tasks(const char *name, struct slurm_job *tasks, size_t count,
+                          struct error *error);
 
-bool slurm_job_record(const char *output, const char *name, struct error *error);
+/* Reads squeue's lines of the form "[TASK]=STATE REASON", and overwrites them. */
+void slurm_job_parse(char *reply, struct slurm_job *tasks, size_t count);
+
+/* The most active of the jobs that were last submitted for the result file. */
 bool slurm_job_find_recorded(const char *output, struct slurm_job *job, struct error *error);
 
 /* Of the job that this process runs in; INFINITY if it has no limit. */

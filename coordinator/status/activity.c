@@ -29,7 +29,7 @@ void activity_match_run(struct activity *activity, struct run *run) {
     if (!run)
         return;
     bool same_job = text_equal(activity->job.id, run->slurm_job);
-    if (run->outcome == RUN_DONE || run->outcome == RUN_FINDING) {
+    if (run_is_done(run)) {
         if (same_job) /* Slurm may still be clearing it away */
             activity->job.phase = SLURM_ENDED;
         return;

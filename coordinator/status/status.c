@@ -42,7 +42,9 @@ static void count_curve(const struct curve *curve, struct sweep_status *status) 
         vec_push(&status->failures, (struct status_failure){curve, NULL});
 }
 
-static void list_workers(const struct results *results, struct sweep_status *status) {
+static void list_workers(const struct results *results, const struct run *run, double now,
+                         struct sweep_status *status) {
+    bool live = run->outcome == RUN_RUNNING;
     struct map task_records = {0}; /* by the id of their device */
     for (size_t i = 0; i < results->task_records.count; i++) {
         struct task_record *task = results->task_records.at[i];
@@ -54,34 +56,40 @@ static void list_workers(const struct results *results, struct sweep_status *sta
     }
     for (size_t i = 0; i < results->devices.count; i++) {
         const struct device *device = results->devices.at[i];
-        if (!text_equal(device->run, status->run->id))
+        if (!text_equal(device->run, run->id))
             continue;
         const struct task_record *task = map_get(&task_records, device->id);
         const struct curve *curve = task ? results_find(results, &curve_type, task->curve) : NULL;
-        vec_push(&status->workers, (struct status_worker){device, task, curve});
+        vec_push(&status->workers,
+                 (struct status_worker){device, task, curve, live,
+                                        task && live ? fmax(now - task->started, 0) : NAN});
     }
     map_free(&task_records);
 }
 
-static void estimate(const struct results *results, double now, struct sweep_status *status) {
-    const struct run *run = status->run;
+struct status_times status_add_run(const struct results *results, const struct run *run, double now,
+                                   struct sweep_status *status) {
     const struct progress *progress = results_find(results, &progress_type, run->id);
     bool live = run->outcome == RUN_RUNNING;
     /* This machine's clock may be behind that of the run. */
     double end = fmax(run_end(results, run), live ? now : -INFINITY);
-    status->elapsed_s = end - run->started;
-    if (run->outcome == RUN_DONE || run->outcome == RUN_FINDING) {
-        status->points_left = status->seconds_left = 0;
+    struct status_times times = {end - run->started, NAN, NAN, NAN};
+    if (run_is_done(run)) {
+        times.points_left = times.seconds_left = 0;
     } else if (progress) {
-        status->points_left = (double)progress->points_left;
+        times.points_left = (double)progress->points_left;
         double left = progress->seconds_left - (live ? fmax(now - progress->updated, 0) : 0);
-        status->seconds_left = left < 0 ? 0 : left;
+        times.seconds_left = left < 0 ? 0 : left;
+        times.expected_end = live ? round(now + times.seconds_left) : NAN;
     }
+    list_workers(results, run, end, status);
+    return times;
 }
 
 void status_assess(const struct results *results, double now, struct sweep_status *status) {
-    *status = (struct sweep_status){
-        .run = status_last_run(results), .elapsed_s = NAN, .points_left = NAN, .seconds_left = NAN};
+    *status = (struct sweep_status){.run = status_last_run(results),
+                                    .times = {NAN, NAN, NAN, NAN},
+                                    .missing = &results->missing};
     struct curves curves = {0};
     current_curves(results, &curves);
     if (!curves.count && status->run)
@@ -89,13 +97,12 @@ void status_assess(const struct results *results, double now, struct sweep_statu
     for (size_t i = 0; i < curves.count; i++)
         count_curve(curves.at[i], status);
     free(curves.at);
-    if (status->run) {
-        list_workers(results, status);
-        estimate(results, now, status);
-    }
+    if (status->run)
+        status->times = status_add_run(results, status->run, now, status);
 }
 
 void status_free(struct sweep_status *status) {
+    free(status->parts.at);
     free(status->workers.at);
     free(status->failures.at);
 }

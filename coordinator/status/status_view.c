@@ -1,12 +1,14 @@
 #include "coordinator/status/status_view.h"
 
 #include <math.h>
+#include <time.h>
 
 #include "coordinator/analysis/remarks.h"
 #include "coordinator/output/json_row.h"
 #include "coordinator/output/table.h"
 
 enum {
+    PARTS_SHOWN = 64,
     WORKERS_SHOWN = 64,
     FAILURES_SHOWN = 20
 };
@@ -17,6 +19,18 @@ static const char *const outcome_texts[] = {
     [RUN_STOPPED] = "stopped early",
     [RUN_FAILED] = "failed",
     [RUN_KILLED] = "killed",
+};
+
+static const struct column part_columns[] = {
+    {.key = "on"},
+    {.key = "part"},
+    {"slurm_job", .name = "job"},
+    {.key = "state"},
+    {"slurm_state", .name = "Slurm"},
+    {"device_class", .name = "class"},
+    {"ends", .name = "expected end"},
+    {"message", .name = "cause"},
+    {0},
 };
 
 static const struct column worker_columns[] = {
@@ -43,36 +57,68 @@ static const struct column failure_columns[] = {
 
 static const char csv_keys[] =
     "state message run owner slurm_job started elapsed_s points_done points_left seconds_left "
-    "curves.complete curves.partial curves.failed failure_count slurm_state";
+    "curves.complete curves.partial curves.failed failure_count slurm_state expected_end";
 
 static bool is_live(const struct sweep_status *status) {
     return status->run && status->run->outcome == RUN_RUNNING;
 }
 
-static const char *state_of(const struct sweep_status *status, const struct status_worker *worker) {
+static const char *state_of(const struct status_worker *worker) {
     if (worker->device->state != DEVICE_WORKING)
         return device_state_names[worker->device->state];
-    if (is_live(status))
+    if (worker->live)
         return worker->task ? "working" : "idle";
     return worker->task ? "interrupted" : "ended";
 }
 
-static void add_worker(cJSON *rows, const struct sweep_status *status,
-                       const struct status_worker *worker) {
+static void add_worker(cJSON *rows, const struct status_worker *worker) {
     cJSON *row = json_append_object(rows);
-    const struct task_record *task = worker->task;
     char *label = worker->curve ? curve_label(worker->curve) : NULL;
-    double now = status->run->started + status->elapsed_s;
     json_row_number(row, "rank", (double)worker->device->rank);
     cJSON_AddStringToObject(row, "host", worker->device->host);
     cJSON_AddStringToObject(row, "device", worker->device->device);
-    json_row_text(row, "state", state_of(status, worker));
+    json_row_text(row, "state", state_of(worker));
     json_row_text(row, "curve", label);
-    json_row_count(row, "batch", task ? task->batch : 0);
-    json_row_number(row, "busy_s",
-                    task && is_live(status) ? round(fmax(now - task->started, 0)) : NAN);
+    json_row_count(row, "batch", worker->task ? worker->task->batch : 0);
+    json_row_number(row, "busy_s", round(worker->busy_s));
     json_row_text(row, "message", worker->device->message);
     free(label);
+}
+
+struct local_time {
+    char text[64]; /* empty if it is not known */
+};
+
+static struct local_time local_time_of(double seconds) {
+    struct local_time shown = {""};
+    struct tm fields;
+    if (seconds > 0 && seconds < 1e11 && localtime_r(&(time_t){(time_t)seconds}, &fields))
+        strftime(shown.text, sizeof shown.text, "%a %F %H:%M %Z", &fields);
+    return shown;
+}
+
+static void add_part(cJSON *rows, const struct status_part *part, enum format format) {
+    cJSON *row = json_append_object(rows);
+    const struct run *run = part->run;
+    char *classes = run ? latest_parts_classes(run) : NULL;
+    char *job = !part->set->job   ? text_copy(run ? run->slurm_job : "")
+                : part->count > 1 ? text_format("%s_%zu", part->job.id, part->index)
+                                  : text_copy(part->job.id);
+    json_row_text(row, "on", part->set->job ? part->set->job->on : NULL);
+    json_row_number(row, "part", (double)part->index);
+    json_row_text(row, "slurm_job", job);
+    json_row_text(row, "state", part->state);
+    json_row_text(row, "device_class", classes ? classes : part->set->job ? NULL : part->set->name);
+    json_row_text(row, "run", run ? run->id : NULL);
+    json_row_number(row, "seconds_left", part->times.seconds_left);
+    json_row_number(row, "expected_end", part->times.expected_end);
+    bool queued = part->job.phase == SLURM_QUEUED;
+    json_row_text(row, "slurm_state", part->job.state);
+    json_row_text(row, "message", queued ? part->job.reason : run ? run->message : NULL);
+    if (format == FORMAT_TABLE)
+        cJSON_AddStringToObject(row, "ends", local_time_of(part->times.expected_end).text);
+    free(job);
+    free(classes);
 }
 
 static void add_failure(cJSON *rows, const struct status_failure *failure) {
@@ -95,17 +141,20 @@ static void add_summary(cJSON *summary, const struct sweep_status *status,
     const struct run *run = status->run;
     const char *active = activity_state(activity), *job = activity->job.id;
     json_row_text(summary, "state",
-                  active ? active : run_outcome_names[run ? run->outcome : RUN_KILLED]);
+                  status->state_of_parts ? status->state_of_parts
+                  : active               ? active
+                                         : run_outcome_names[run ? run->outcome : RUN_KILLED]);
     json_row_text(summary, "message", run && !active ? run->message : NULL);
     json_row_text(summary, "run", run ? run->id : NULL);
     json_row_text(summary, "owner", activity->owner);
     json_row_text(summary, "slurm_job", activity->job.phase ? job : run ? run->slurm_job : NULL);
     json_row_text(summary, "slurm_state", activity->job.phase ? activity->job.state : NULL);
     json_row_number(summary, "started", run ? run->started : NAN);
-    json_row_number(summary, "elapsed_s", status->elapsed_s);
+    json_row_number(summary, "elapsed_s", status->times.elapsed_s);
     json_row_number(summary, "points_done", (double)status->points_done);
-    json_row_number(summary, "points_left", status->points_left);
-    json_row_number(summary, "seconds_left", status->seconds_left);
+    json_row_number(summary, "points_left", status->times.points_left);
+    json_row_number(summary, "seconds_left", status->times.seconds_left);
+    json_row_number(summary, "expected_end", status->times.expected_end);
     cJSON *curves = cJSON_AddObjectToObject(summary, "curves");
     for (size_t i = 0; i < COUNT_OF(status->curves); i++)
         json_row_number(curves, curve_status_names[i], (double)status->curves[i]);
@@ -143,11 +192,30 @@ static void print_outcome(const struct run *run, FILE *out) {
         format_print_line(out, "Reason:    %s", run->message);
 }
 
+static void print_state_of_parts(const struct sweep_status *status, FILE *out) {
+    size_t done = 0;
+    bool active = false, fresh = false;
+    for (size_t i = 0; i < status->parts.count; i++) {
+        const struct status_part *part = &status->parts.at[i];
+        done += part->run && run_is_done(part->run);
+        active = active || part->job.phase || text_equal(part->state, "running");
+        fresh = fresh || (part->run && was_fresh(part->run));
+    }
+    const char *state = status->state_of_parts;
+    bool finding = text_equal(state, "finding"), open = !finding && !text_equal(state, "done");
+    format_print_line(out, "State:     %s%s%s", finding ? outcome_texts[RUN_FINDING] : state,
+                      open && !active ? "; submit or run it again to finish the rest" : "",
+                      open && !active && fresh ? ", without --fresh" : "");
+    fprintf(out, "Parts:     %zu of %zu done\n", done, status->parts.count);
+}
+
 static void print_summary(const struct sweep_status *status, const struct activity *activity,
                           FILE *out) {
     const char *active = activity_state(activity);
     const struct slurm_job *job = &activity->job;
-    if (job->phase == SLURM_QUEUED && !activity->owner)
+    if (status->parts.count)
+        print_state_of_parts(status, out);
+    else if (job->phase == SLURM_QUEUED && !activity->owner)
         format_print_line(out, "State:     queued as Slurm job %s (%s)", job->id, job->reason);
     else if (activity->owner)
         format_print_line(out, "State:     %s as %s", active, activity->owner);
@@ -159,22 +227,26 @@ static void print_summary(const struct sweep_status *status, const struct activi
             status->curves[CURVE_COMPLETE], status->curves[CURVE_PARTIAL],
             status->curves[CURVE_FAILED]);
     fprintf(out, "Points:    %zu done", status->points_done);
-    if (status->points_left > 0)
-        fprintf(out, ", about %.0f to go", status->points_left);
+    if (status->times.points_left > 0)
+        fprintf(out, ", about %.0f to go", status->times.points_left);
     fprintf(out, "\nFailures:  %zu\n", status->failures.count);
-    if (isfinite(status->elapsed_s))
-        print_duration(is_live(status) ? "Running:" : "Last run:", "", status->elapsed_s, "", out);
-    if (isfinite(status->seconds_left) && status->points_left > 0)
-        print_duration("Time left:", "about ", status->seconds_left,
+    if (isfinite(status->times.elapsed_s))
+        print_duration(is_live(status) ? "Running:" : "Last run:", "", status->times.elapsed_s, "",
+                       out);
+    if (isfinite(status->times.seconds_left) && status->times.points_left > 0)
+        print_duration("Time left:", "about ", status->times.seconds_left,
                        is_live(status) ? "" : ", with the same number of workers", out);
     else if (status->curves[CURVE_PARTIAL] || active)
         fputs("Time left: not known\n", out);
+    if (isfinite(status->times.expected_end))
+        fprintf(out, "Ends:      about %s\n", local_time_of(status->times.expected_end).text);
+    for (size_t i = 0; i < status->missing->count; i++)
+        format_print_line(out, "Missing:   %s", status->missing->at[i]);
 }
 
 /* Once a run has ended, only the workers that were interrupted or taken out are listed. */
-static bool is_worth_showing(const struct sweep_status *status,
-                             const struct status_worker *worker) {
-    return is_live(status) || worker->task || worker->device->state != DEVICE_WORKING;
+static bool is_worth_showing(const struct status_worker *worker) {
+    return worker->live || worker->task || worker->device->state != DEVICE_WORKING;
 }
 
 void status_print(const struct sweep_status *status, const struct activity *activity,
@@ -183,17 +255,22 @@ void status_print(const struct sweep_status *status, const struct activity *acti
     add_summary(summary, status, activity);
     cJSON *workers = cJSON_AddArrayToObject(summary, "workers");
     for (size_t i = 0; i < status->workers.count; i++)
-        if (format != FORMAT_TABLE || is_worth_showing(status, &status->workers.at[i]))
-            add_worker(workers, status, &status->workers.at[i]);
+        if (format != FORMAT_TABLE || is_worth_showing(&status->workers.at[i]))
+            add_worker(workers, &status->workers.at[i]);
     cJSON *failures = cJSON_AddArrayToObject(summary, "failures");
     for (size_t i = 0; i < status->failures.count; i++)
         add_failure(failures, &status->failures.at[i]);
+    cJSON *parts = cJSON_AddArrayToObject(summary, "parts");
+    for (size_t i = 0; i < status->parts.count; i++)
+        add_part(parts, &status->parts.at[i], format);
+    json_row_put(summary, "missing", json_from_strings(status->missing));
     if (format == FORMAT_JSON) {
         format_print_json(summary, out);
     } else if (format == FORMAT_CSV) {
         table_print_rows_csv(summaries, csv_keys, out);
     } else {
         print_summary(status, activity, out);
+        table_print_rows("Parts", parts, part_columns, PARTS_SHOWN, out);
         table_print_rows("Workers", workers, worker_columns, WORKERS_SHOWN, out);
         table_print_rows("Failures", failures, failure_columns, FAILURES_SHOWN, out);
     }

@@ -77,7 +77,10 @@ struct update {
 };
 
 static void join(struct results *into, struct results *from, bool later) {
+    strings_add_all(&into->missing, &from->missing);
     if (into->by_id.count == 0) {
+        strings_free(&from->missing);
+        strings_add_all(&from->missing, &into->missing);
         results_move_sources(from, into);
         results_free(into);
         *into = *from;

@@ -10,6 +10,7 @@
 #include "coordinator/store/h5_read.h"
 #include "coordinator/store/join.h"
 #include "coordinator/store/lease.h"
+#include "coordinator/store/missing.h"
 #include "coordinator/store/parts.h"
 #include "coordinator/store/store.h"
 
@@ -106,11 +107,11 @@ bool store_has_records_beside(const char *path) {
     return found;
 }
 
-static bool check_present(const char *path, struct error *error) {
+bool store_check_present(const char *path, struct error *error) {
     bool found, beside = store_has_records_beside(path);
     if (!load_has_content(path, &found, error))
         return false;
-    return found || beside ||
+    return found || beside || is_owned(path) ||
            error_set(error, "%s: %s, and there is no journal in %s.d", path,
                      file_exists(path) ? "is empty" : "no such file", path);
 }
@@ -157,6 +158,7 @@ static bool read_whole(const char *path, bool thorough, struct results *results,
               read_both(path, thorough, sources + parts.sources.count, &found, error);
     if (ok) {
         join_later_results(&found, &parts);
+        missing_describe(path, &found, &found.missing);
         join_results(results, &found);
     }
     results_free(&found);
@@ -165,14 +167,17 @@ static bool read_whole(const char *path, bool thorough, struct results *results,
 }
 
 bool store_read(const char *path, struct results *results, struct error *error) {
-    return (is_owned(path) || check_present(path, error)) &&
-           read_whole(path, false, results, error);
-}
-
-bool store_read_if_any(const char *path, struct results *results, struct error *error) {
-    return read_whole(path, false, results, error);
+    size_t known = results->missing.count;
+    bool ok = store_check_present(path, error) && read_whole(path, false, results, error);
+    for (size_t i = known; i < results->missing.count; i++)
+        log_warning("%s is incomplete: %s", path, results->missing.at[i]);
+    return ok;
 }
 
 bool store_read_thoroughly(const char *path, struct results *results, struct error *error) {
-    return (is_owned(path) || check_present(path, error)) && read_whole(path, true, results, error);
+    return store_check_present(path, error) && read_whole(path, true, results, error);
+}
+
+bool store_read_quietly(const char *path, struct results *results, struct error *error) {
+    return read_whole(path, false, results, error);
 }

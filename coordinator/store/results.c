@@ -193,6 +193,7 @@ void results_free(struct results *results) {
         record_free(&(list_type), results->list.at[i]);                                            \
     free(results->list.at);
     LISTS(FREE)
+    strings_free(&results->missing);
     map_free(&results->by_id);
     *results = (struct results){0};
 }

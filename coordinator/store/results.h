@@ -14,6 +14,7 @@ struct results {
     struct points points;
     VEC(struct task_record *) task_records;
     VEC(struct progress *) progress;
+    struct strings missing; /* what sweeps in parts still lack, in sentences: see missing.h */
     struct map by_id;
     VEC(struct curve *) placeholders;    /* hold the points whose curve has not arrived yet */
     VEC(struct series_source *) sources; /* the open files that hold the points' series */

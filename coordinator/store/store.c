@@ -313,7 +313,7 @@ static bool gather_parts(struct store *store, struct error *error) {
     if (!store->closed_parts.count)
         return true;
     struct results all = {0};
-    bool ok = store_read_thoroughly(store->path, &all, error);
+    bool ok = store_read_quietly(store->path, &all, error);
     load_mark_killed(&all);
     ok = ok && store_replace(store, &all, &(struct strings){0}, error);
     results_free(&all);

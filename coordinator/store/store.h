@@ -7,13 +7,16 @@
 
 /* Adds the records of the file, its journal and its parts, one of which must exist, to the results.
  * Of two copies of a record the newer stays. A `running` run without a live lease is read as
- * `killed`. Writes nothing, works during a run, and warns of damaged journal lines. Series are
- * mostly left on disk (series.h), so only the second form is sure to notice damage among them. */
+ * `killed`. Writes nothing, works during a run, and warns of damaged journal lines and of missing
+ * parts. Series are mostly left on disk (series.h), so only the second form is sure to notice
+ * damage among them. It leaves the warning of missing parts to its caller. */
 bool store_read(const char *path, struct results *results, struct error *error);
 bool store_read_thoroughly(const char *path, struct results *results, struct error *error);
 
-/* As store_read, but a path without results is no error. */
-bool store_read_if_any(const char *path, struct results *results, struct error *error);
+/* The two halves of store_read. The second accepts a path without results, and does not warn of
+ * what is missing. */
+bool store_check_present(const char *path, struct error *error);
+bool store_read_quietly(const char *path, struct results *results, struct error *error);
 
 /* Whether a journal or a part shows that the name is taken, even before the file is written. */
 bool store_has_records_beside(const char *path);

@@ -3,10 +3,11 @@
 #ifndef BATCHSWEEP_SUBMIT_DEFAULT_MEMORY_H
 #define BATCHSWEEP_SUBMIT_DEFAULT_MEMORY_H
 
-#include "coordinator/submit/submit.h"
+#include "coordinator/submit/sbatch_options.h"
 
 /* Inserts a --mem option after the first word of the sbatch command, unless none is needed or Slurm
  * would refuse it. A dry run asks Slurm nothing, and gets the first choice. */
-void default_memory_add(const struct submit_job *job, struct strings *command);
+void default_memory_add(const struct strings *options, struct gpu_request gpus, bool dry_run,
+                        struct strings *command);
 
 #endif

@@ -8,52 +8,28 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/spec/operand.h"
 #include "common/util/child.h"
+#include "common/util/clock.h"
 #include "common/util/file.h"
 #include "common/util/log.h"
-#include "common/util/memory.h"
 #include "coordinator/slurm/job.h"
 #include "coordinator/store/disk.h"
 #include "coordinator/store/lease.h"
-#include "coordinator/submit/default_memory.h"
+#include "coordinator/store/parts.h"
+#include "coordinator/store/submission.h"
+#include "coordinator/submit/sbatch_command.h"
 
-static void add_option(struct strings *words, const char *name, char *value) {
-    strings_add(words, name);
-    strings_take(words, value);
-}
+/* One call of sbatch. */
+struct call {
+    const char *on;
+    struct strings words;
+    pid_t pid;
+    FILE *reply; /* its stdout; NULL unless it was started */
+    bool submitted;
+};
 
-/* The user's options follow ours, to override them. Paths become absolute, because those options
- * may start the job in another folder. */
-static void build_command(const struct submit_job *job, const char *output, struct strings *words) {
-    strings_add(words, "sbatch");
-    strings_add(words, "--parsable");
-    strings_take(words, text_format("--nodes=%d", job->nodes));
-    strings_take(words, text_format("--ntasks-per-node=%d", job->tasks_per_node));
-    strings_take(words, text_format("--cpus-per-task=%d", job->cpus_per_task));
-    if (job->gpus_per_node)
-        strings_take(words, text_format("--gres=gpu:%s", job->gpus_per_node));
-    strings_add_all(words, job->sbatch_options);
-
-    strings_take(words, path_installed("share/batchsweep/slurm/batchsweep.sbatch"));
-    add_option(words, "--batchsweep", path_installed("bin/batchsweep"));
-    if (job->launcher)
-        add_option(words, "--launcher", text_copy(job->launcher));
-    if (job->max_restarts >= 0)
-        add_option(words, "--max-restarts", text_format("%d", job->max_restarts));
-    if (job->max_requeues >= 0)
-        add_option(words, "--max-requeues", text_format("%d", job->max_requeues));
-
-    for (size_t i = 0; i < job->inputs->count; i++) {
-        const char *input = job->inputs->at[i];
-        strings_take(words, operand_kind(input) == OPERAND_IMPORT ? text_copy(input)
-                                                                  : path_absolute(input));
-    }
-    strings_take(words, text_format("--output=%s", output));
-    strings_add_all(words, &job->run_flags);
-}
-
-static bool check_unused(const char *output, struct error *error) {
+/* New parts need not wait for parts that run by hand, since they leave their work to them. */
+static bool check_unused(const char *output, bool in_parts, struct error *error) {
     struct slurm_job job;
     if (!slurm_job_find_recorded(output, &job, error))
         return false;
@@ -63,6 +39,10 @@ static bool check_unused(const char *output, struct error *error) {
                          "choose another file with -o",
                          output, job.id, job.state, job.id);
     char *owner = lease_await_owner(output);
+    struct strings parts = parts_list(output);
+    for (size_t i = 0; !owner && !in_parts && i < parts.count; i++)
+        owner = lease_live_owner(parts.at[i]);
+    strings_free(&parts);
     if (owner)
         error_set(
             error,
@@ -122,57 +102,88 @@ static FILE *start_sbatch(const struct strings *words, pid_t *pid, struct error 
 
 /* With --parsable, sbatch prints JOB or JOB;CLUSTER, and with --test-only nothing. The line is
  * handled when it comes, because with --wait sbatch then runs for as long as the job does. */
-static bool record_job(FILE *reply, const char *output, struct error *error) {
-    bool submitted = false;
-    for (char line[256]; fgets(line, sizeof line, reply);) {
+static void record_job(struct call *call, const char *output, struct submission *submission,
+                       struct error *error) {
+    for (char line[256]; !call->submitted && fgets(line, sizeof line, call->reply);) {
         line[strcspn(line, "\n")] = '\0';
         int digits = (int)strspn(line, "0123456789");
         if (!digits || (line[digits] && line[digits] != ';'))
             continue; /* a site's wrapper may print more */
-        submitted = true;
-        slurm_job_record(output, line, error);
+        call->submitted = true;
+        submission_add(submission, line, call->on);
+        submission_write(output, submission, error);
         printf("%.*s\n", digits, line);
         fflush(stdout);
-        log_info("Submitted job %.*s. Follow it with: batchsweep status %s", digits, line, output);
+        log_info("Submitted job %.*s%s%s. Follow it with: batchsweep status %s", digits, line,
+                 *call->on ? " on " : "", call->on, output);
     }
-    return submitted;
 }
 
-static enum status call_sbatch(const struct strings *words, const char *output,
-                               struct error *error) {
-    char *folder = disk_beside(output, "");
-    pid_t pid = 0;
-    FILE *reply = file_make_folders(folder, error) ? start_sbatch(words, &pid, error) : NULL;
-    free(folder);
-    if (!reply)
-        return error->status;
-    bool submitted = record_job(reply, output, error);
-    fclose(reply);
+static int finish(struct call *call, struct error *error) {
+    while (fgetc(call->reply) != EOF)
+        continue;
+    fclose(call->reply);
+    call->reply = NULL;
     int status = 0;
-    waitpid(pid, &status, 0);
-    if (status && !(submitted && WIFEXITED(status))) {
+    waitpid(call->pid, &status, 0);
+    if (status && !(call->submitted && WIFEXITED(status))) {
         char *end = child_describe_end(status);
-        error_set(error, "sbatch %s", end);
+        error_set(error, "sbatch %s%s%s", end, *call->on ? " for --on " : "", call->on);
         free(end);
     }
-    return error->status ? error->status : (enum status)WEXITSTATUS(status);
+    return WEXITSTATUS(status);
+}
+
+/* A mistake in the last --on must not leave the first in the queue, where it would block the
+ * corrected command. */
+static bool try_all(const struct call *calls, size_t count, struct error *error) {
+    for (size_t i = 0; count > 1 && i < count; i++)
+        if (!sbatch_command_try(&calls[i].words, NULL, error))
+            return error_wrap(error, "nothing was submitted, since Slurm refuses --on %s",
+                              calls[i].on);
+    return true;
+}
+
+/* All are submitted before any is waited for. A finding is less bad than any other status but 0. */
+static enum status call_all(const struct submit_job *job, struct call *calls, size_t count,
+                            struct error *error) {
+    struct submission submission = {.parts = submit_parts(job), .time = clock_wall()};
+    char *folder = disk_beside(job->output, "");
+    bool ok = try_all(calls, count, error) && file_make_folders(folder, error);
+    for (size_t i = 0; ok && i < count && !error->status; i++) {
+        if ((calls[i].reply = start_sbatch(&calls[i].words, &calls[i].pid, error)))
+            record_job(&calls[i], job->output, &submission, error);
+        if (calls[i].reply && !calls[i].submitted)
+            finish(&calls[i], error);
+    }
+    if (error->status && submission.jobs.count)
+        error_append(error, "; the jobs above are submitted");
+    int worst = STATUS_DONE;
+    for (size_t i = 0; i < count; i++) {
+        int status = calls[i].reply ? finish(&calls[i], error) : STATUS_DONE;
+        worst = status && (!worst || worst == STATUS_FINDING) ? status : worst;
+    }
+    free(folder);
+    submission_free(&submission);
+    return error->status ? error->status : (enum status)worst;
 }
 
 enum status submit_job(const struct submit_job *job, struct error *error) {
     if (getenv("SLURM_JOB_ID"))
         forget_enclosing_job();
-    if (!check_unused(job->output, error))
-        return error->status;
-    char *output = path_absolute(job->output);
-    struct strings words = {0};
-    build_command(job, output, &words);
-    default_memory_add(job, &words);
-    enum status status = STATUS_DONE;
-    if (job->dry_run)
-        print_quoted(&words);
-    else
-        status = call_sbatch(&words, job->output, error);
-    strings_free(&words);
-    free(output);
+    size_t count = job->on.count ? job->on.count : 1;
+    struct call *calls = memory_new(count, sizeof *calls);
+    bool ok = check_unused(job->output, submit_parts(job), error);
+    for (size_t i = 0; ok && i < count; i++) {
+        calls[i].on = job->on.count ? job->on.at[i] : "";
+        ok = sbatch_command_build(job, calls[i].on, &calls[i].words, error);
+    }
+    enum status status = ok && !job->dry_run ? call_all(job, calls, count, error) : error->status;
+    for (size_t i = 0; i < count; i++) {
+        if (ok && job->dry_run)
+            print_quoted(&calls[i].words);
+        strings_free(&calls[i].words);
+    }
+    free(calls);
     return status;
 }

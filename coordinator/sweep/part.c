@@ -106,7 +106,7 @@ static bool open_seeded(const char *output, const struct plan *plan, struct reco
                         struct error *error) {
     struct claims claims = claims_of(plan);
     struct results all = {0}, seed = {0};
-    bool ok = store_read_if_any(output, &all, error);
+    bool ok = store_read_quietly(output, &all, error);
     select_seed(&all, &claims, recorder->run, &seed);
     char *part = ok ? parts_add(output, &claims.list, error) : NULL;
     ok = part && (!seed.by_id.count || store_write(part, &seed, &(struct strings){0}, error)) &&

@@ -1,14 +1,8 @@
 #!/bin/sh
-# One spec on two types of GPU, in separate jobs so that neither waits for the other. A third job
-# compares them.  Usage: two-gpu-types.sh SPEC.json [SBATCH-OPTION...]
+# One spec on two types of GPU, in jobs of one GPU each, so that none waits for a whole node.
+# `batchsweep report types.h5` compares them.  Usage: two-gpu-types.sh SPEC.json [SBATCH-OPTION...]
 set -eu
 spec=${1:?name a spec}
 shift
-jobs=
-for type in a100 h100; do
-    job=$(batchsweep submit "$spec" --nodes 1 --gpus-per-node "$type:4" -o "$type.h5" -- \
-        --time=4:00:00 "$@")
-    jobs=$jobs:$job
-done
-sbatch --dependency="afterany$jobs" --time=10 "$@" \
-    --wrap 'batchsweep report a100.h5 h100.h5 --html comparison.html'
+batchsweep submit "$spec" --on --gres=gpu:a100:1 --on --gres=gpu:h100:1 --array 4 -o types.h5 -- \
+    --time=4:00:00 "$@"

@@ -4,7 +4,7 @@ The model's `options`:
   latency      [a, b]: a sample takes a + b * batch ms (default [1, 0.25])
   curve        {batch: items per second}, or `trace`: every point's latencies in order
   sleep        the part of each latency that really passes; `point_s`, `load_s`: fixed waits
-  slow         {rank: factor}
+  slow         {rank or host: factor}
   capacity     batches above it are out of memory; `leak`: each earlier point takes this much of it
   faults       [{"do", "op" (run), "batch", "rank", "index", "times"}]; see Probe.misbehave
   events       a file to which every request is appended, as a line of JSON
@@ -117,7 +117,8 @@ class Probe:
         if "curve" in self.options:
             return 1000 * self.batch / self.options["curve"][str(self.batch)]
         fixed, each = self.options.get("latency", [1, 0.25])
-        return (fixed + each * self.batch) * self.options.get("slow", {}).get(str(self.rank), 1)
+        slow = self.options.get("slow", {})
+        return (fixed + each * self.batch) * slow.get(str(self.rank), slow.get(os.uname()[1], 1))
 
     def load(self, _):
         time.sleep(self.options.get("load_s", 0))

@@ -5,7 +5,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     char *reply = fuzz_text(bytes, length);
     struct slurm_job job = {0};
-    slurm_job_parse(reply, &job);
+    slurm_job_parse(reply, &job, 1);
     fuzz_require(job.phase == SLURM_ENDED || (*job.state && *job.reason),
                  "a live job has a state and a reason");
     free(reply);

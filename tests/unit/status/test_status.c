@@ -6,8 +6,8 @@ static void assert_times(const struct results *results, double now, double elaps
                          double seconds_left) {
     struct sweep_status status;
     status_assess(results, now, &status);
-    assert_near(status.elapsed_s, elapsed_s, 0);
-    assert_near(status.seconds_left, seconds_left, 0);
+    assert_near(status.times.elapsed_s, elapsed_s, 0);
+    assert_near(status.times.seconds_left, seconds_left, 0);
     status_free(&status);
 }
 

@@ -1,0 +1,27 @@
+/* The parts that a sweep was last divided into, and the latest run of each. */
+#ifndef BATCHSWEEP_STORE_LATEST_PARTS_H
+#define BATCHSWEEP_STORE_LATEST_PARTS_H
+
+#include "coordinator/store/results.h"
+#include "coordinator/store/submission.h"
+
+/* The parts of one submitted job, or those that were run by hand on the same classes of device. */
+struct part_set {
+    const struct submitted_job *job; /* borrowed; NULL if it was run by hand */
+    char *name;                      /* its --on or its classes; may be empty */
+    struct run **runs;               /* borrowed, by part; NULL if that has not started */
+};
+
+struct latest_parts {
+    VEC(struct part_set) sets; /* none if the sweep was last run whole */
+    size_t count;              /* of the parts in each set */
+};
+
+struct latest_parts latest_parts_find(const struct results *results,
+                                      const struct submission *submission);
+void latest_parts_free(struct latest_parts *parts);
+
+/* The classes of a part's devices, joined by commas. The caller frees it. */
+char *latest_parts_classes(const struct run *run);
+
+#endif
