@@ -12,6 +12,7 @@
 #include "coordinator/cli/results_flags.h"
 #include "coordinator/cli/run_flags.h"
 #include "coordinator/cli/spec_flags.h"
+#include "coordinator/estimate/estimate_view.h"
 #include "coordinator/health/health_view.h"
 #include "coordinator/report/report.h"
 #include "coordinator/store/disk.h"
@@ -21,6 +22,7 @@
 
 static const struct flag own_flags[] = {
     {"smoke", 0, NULL, "try one tiny point of each curve, and store nothing"},
+    {"estimate", 0, NULL, "a longer --smoke, which says how long the sweep will take"},
     {"shard", 0, "I/N", "run the I-th of N parts, from 0; parts may run at the same time"},
     {"exit-file", 0, "FILE", "for batch scripts: gets the line STATUS CAUSE POINTS-MEASURED"},
     {0},
@@ -39,6 +41,10 @@ static char *side_folder(const char *output, struct error *error) {
     error_record(error, STATUS_CANNOT_WRITE, "%s: cannot be created: %s", folder, strerror(errno));
     free(folder);
     return NULL;
+}
+
+static bool is_smoke(const struct arguments *arguments) {
+    return arguments_has(arguments, "smoke") || arguments_has(arguments, "estimate");
 }
 
 static bool read_shard(const struct arguments *arguments, struct shard *shard,
@@ -64,12 +70,13 @@ static bool read_options(const struct arguments *arguments, double started,
         .output = output ? output : RUN_DEFAULT_OUTPUT,
         .rank_timeout_s = NAN,
         .verbose = arguments_has(arguments, "verbose"),
+        .estimate = arguments_has(arguments, "estimate"),
         .resume = {.fresh = arguments_has(arguments, "fresh"),
                    .retry_failed = arguments_has(arguments, "retry-failed"),
                    .restarted = environment_number("SLURM_RESTART_COUNT") > 0 ||
                                 environment_number("BATCHSWEEP_RESTART_COUNT") > 0},
     };
-    if (arguments_has(arguments, "smoke"))
+    if (is_smoke(arguments))
         options->output = NULL;
     bool ok = run_flags_times(arguments, &limit_s, &options->rank_timeout_s, error) &&
               read_shard(arguments, &options->shard, error);
@@ -79,7 +86,9 @@ static bool read_options(const struct arguments *arguments, double started,
 
 static void print_outcome(const struct spec *spec, const struct sweep_outcome *outcome,
                           enum format format, FILE *out) {
-    if (spec->models.count) {
+    if (outcome->estimates.count) {
+        estimate_print(&outcome->estimates, format, out);
+    } else if (spec->models.count) {
         struct decisions decisions;
         decisions_make(outcome->curves.at, outcome->curves.count,
                        &(struct decision_options){.latency_budget_ms = NAN}, &decisions);
@@ -96,7 +105,9 @@ static void print_outcome(const struct spec *spec, const struct sweep_outcome *o
 }
 
 static void report_location(const struct sweep_options *options, struct error *error) {
-    if (!options->output)
+    if (options->estimate)
+        log_info("This was only an estimate, and nothing was stored");
+    else if (!options->output)
         log_info("This was a smoke test: its timings mean little, and nothing was stored");
     else if (!error->status)
         log_info("The results are in %s", options->output);
@@ -230,7 +241,7 @@ static enum status run_run(const struct arguments *arguments, struct error *erro
         return error->status;
     const char *output = arguments_text(arguments, "output");
     struct shard shard;
-    if (!arguments_has(arguments, "smoke") && read_shard(arguments, &shard, &(struct error){0}))
+    if (!is_smoke(arguments) && read_shard(arguments, &shard, &(struct error){0}))
         transport_mark_signals(
             stop_mark_path(output ? output : RUN_DEFAULT_OUTPUT, shard, comm_rank(transport.comm)));
     pthread_t worker;
@@ -256,7 +267,8 @@ const struct command run_command = {
                "  batchsweep run hf:sentence-transformers/all-MiniLM-L6-v2 --dtype fp32,int8\n"
                "  batchsweep run models/ zoo.py:resnet50\n"
                "  batchsweep run sweep.json -o sweep.h5 --time-limit 2:00:00\n"
-               "  batchsweep run sweep.json -o sweep.h5 --shard 0/4\n",
+               "  batchsweep run sweep.json -o sweep.h5 --shard 0/4\n"
+               "  batchsweep run sweep.json --smoke --estimate\n",
     .flags = {run_flags, own_flags, spec_flags, format_flags},
     .max_operands = SIZE_MAX,
     .run = run_run,

@@ -8,6 +8,9 @@
 /* The searches, as a strategy_list. */
 const struct strategy_schema *search_schema_at(size_t index);
 
+/* The search of `run --estimate`, which a spec cannot name. */
+const struct strategy_schema *search_pilot(void);
+
 /* `points` are in any order, with none superseded. The search decides afresh which are surplus. A
  * point whose status is `wrong` counts in the scan, but is never recommended. */
 void search_plan(const struct search_settings *settings, const struct points *points,

@@ -1,1 +1,1 @@
-batchsweep_layer(sweep schedule health merge slurm spec mpi hwloc::hwloc)
+batchsweep_layer(sweep schedule estimate health merge slurm spec mpi hwloc::hwloc)

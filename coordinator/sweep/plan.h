@@ -43,7 +43,7 @@ struct curve_plan {
     size_t group; /* the same for curves that differ only in backend */
     enum need need;
     struct turn turn; /* for NEED_TURN */
-    bool on_gpu, smoke;
+    bool on_gpu, smoke, pilot;
     bool in_results, resumed;
     char *loaded_versions;         /* owned; NULL unless the model has loaded for NEED_VERIFYING */
     struct curve_state *state;     /* while it is in a schedule */
@@ -71,7 +71,7 @@ struct plan_inputs {
     const struct spec *spec;
     const struct assignment *assignment;
     const char *run_id;
-    bool smoke;
+    bool smoke, pilot; /* a pilot is a smoke test that measures enough for an estimate */
     struct shard shard;
 };
 

@@ -166,6 +166,23 @@ static void finalize(struct sweep *sweep) {
     finalize_results(sweep->recorder.results);
 }
 
+static void estimate(struct sweep *sweep) {
+    struct estimates *estimates = &sweep->outcome->estimates;
+    for (size_t i = 0; sweep->options->estimate && i < sweep->plan.count; i++) {
+        struct curve_plan real = *sweep->plan.at[i];
+        if (real.curve->kind != CURVE_SWEEP)
+            continue;
+        real.smoke = real.pilot = false;
+        struct search_settings search = curve_plan_settings(&real).search;
+        struct curve_estimate one =
+            estimate_curve(real.curve, &search, &real.model->measure, real.model->point_timeout_s);
+        one.row = real.group;
+        one.workers = sweep->assignment.classes.at[real.device_class].ranks.count;
+        vec_push(estimates, one);
+    }
+    estimate_add_turns(estimates);
+}
+
 /* Without a model, the run is a health check, in which any fault of a device is a finding. */
 static bool has_bad_device(const struct sweep *sweep) {
     struct health health = {0};
@@ -245,6 +262,7 @@ static const struct {
     {"rank close backends", rank_close_curves, false},
     {"stop the workers", stop_workers, true},
     {"finalize the curves", finalize, true},
+    {"estimate the real sweep's time", estimate, false},
     {"record the end", record_end, true},
     {"write the result file", write_results, true},
 };
@@ -295,8 +313,8 @@ enum status sweep_run(struct heartbeat *heartbeat, const struct spec *spec,
     struct sweep sweep = {spec, options, heartbeat, outcome, error, .started = clock_now()};
     struct run *run = new_run(spec, options, heartbeat->size);
     sweep.recorder = (struct recorder){.results = &outcome->results, .run = run};
-    sweep.plan.inputs =
-        (struct plan_inputs){spec, &sweep.assignment, run->id, !options->output, options->shard};
+    sweep.plan.inputs = (struct plan_inputs){
+        spec, &sweep.assignment, run->id, !options->output, options->estimate, options->shard};
     sweep.meter.on_terminal = log_is_terminal();
     sweep.resume = (struct resume){options->resume, &sweep.plan, &sweep.recorder, &sweep.meter,
                                    options->tasks.cache_dir};
@@ -337,6 +355,7 @@ enum status sweep_run(struct heartbeat *heartbeat, const struct spec *spec,
 
 void sweep_outcome_free(struct sweep_outcome *outcome) {
     strings_free(&outcome->failed_hosts);
+    free(outcome->estimates.at);
     free(outcome->curves.at);
     results_free(&outcome->results);
 }

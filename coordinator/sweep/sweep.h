@@ -3,6 +3,7 @@
 #define BATCHSWEEP_SWEEP_SWEEP_H
 
 #include "coordinator/analysis/current.h"
+#include "coordinator/estimate/estimate.h"
 #include "coordinator/sweep/heartbeat.h"
 #include "coordinator/sweep/resume.h"
 #include "coordinator/sweep/task_builder.h"
@@ -13,7 +14,7 @@ struct sweep_options {
     const char *output;    /* as the user gave it; NULL for a smoke test, which stores nothing */
     double deadline;       /* on the monotonic clock, or INFINITY */
     double rank_timeout_s; /* NAN to follow the spec's time-outs */
-    bool verbose;
+    bool verbose, estimate;
     struct shard shard;
     struct resume_options resume;
     struct task_builder tasks;
@@ -26,6 +27,7 @@ struct sweep_outcome {
     struct curves curves;  /* in the results: those that this sweep asked for */
     const char *cause;     /* static; why it stopped early: warned, time_limit, job_end or lost */
     struct strings failed_hosts; /* on which no device works any longer */
+    struct estimates estimates;  /* if they were asked for */
 };
 
 /* Returns the exit status. The error is set if the run was refused, failed or stopped early. Once

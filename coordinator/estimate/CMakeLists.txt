@@ -1,0 +1,1 @@
+batchsweep_layer(estimate search stop output)

@@ -1,0 +1,31 @@
+/* How long a sweep will take. The real search and stop strategy sweep a replica of each curve
+ * (replica.h) several times, so the estimate follows any change to them. */
+#ifndef BATCHSWEEP_ESTIMATE_ESTIMATE_H
+#define BATCHSWEEP_ESTIMATE_ESTIMATE_H
+
+#include "coordinator/search/plan.h"
+
+struct curve_estimate {
+    const struct curve *curve; /* borrowed; it holds the pilot's points */
+    size_t row;                /* the same for curves that compete */
+    size_t workers;            /* of its class, in this run */
+    double seconds;            /* on one device or gang; NAN if no size of it ran */
+    double turn_s;             /* for one turn against the others of its row; 0 if it takes none */
+    double throughput;         /* the best, for telling which curves will take turns */
+};
+
+/* Start from {0}, and free(at) at the end. */
+struct estimates {
+    struct curve_estimate *at;
+    size_t count, capacity;
+};
+
+/* Fills in all but `row` and `workers`. The settings are those of the real sweep. */
+struct curve_estimate estimate_curve(const struct curve *curve,
+                                     const struct search_settings *search,
+                                     const struct strategy_choice *measure, double timeout_s);
+
+/* Adds the turns that close curves will take. Those of a row must be next to each other. */
+void estimate_add_turns(struct estimates *estimates);
+
+#endif
