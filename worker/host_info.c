@@ -145,6 +145,7 @@ static void add_gpus(struct host_info *info) {
         record_set_text(&gpu->id, json_text(item, "id", ""));
         record_set_text(&gpu->name, json_text(item, "name", "GPU"));
         gpu->memory_bytes = json_integer(item, "memory_bytes", 0);
+        gpu->power_limit_w = json_number(item, "power_limit_w", NAN);
         find_local_cpus(json_text(item, "bus", ""), gpu);
         vec_push(&info->gpus, gpu);
     }

@@ -4,5 +4,6 @@
 set -eu
 spec=${1:?name a spec}
 shift
-batchsweep submit "$spec" --on --gres=gpu:a100:1 --on --gres=gpu:h100:1 --array 4 -o types.h5 -- \
-    --time=4:00:00 "$@"
+batchsweep submit "$spec" --array 4 -o types.h5 \
+    --on "--gres=${FIRST_GRES:-gpu:a100:1}" --on "--gres=${SECOND_GRES:-gpu:h100:1}" \
+    -- --time=4:00:00 "$@"

@@ -75,6 +75,13 @@ def test_ranks_that_see_all_gpus_take_one_each_and_the_extra_one_idles(sweep):
     assert all(statuses(curve) == {1: "ok", 4: "ok"} for curve in sweep.curves())
 
 
+def test_each_device_is_stored_with_its_power_limit(sweep):
+    sweep.write(BMM)
+    sweep.run(gpus=2, power_limit_mw=262500, on=1)
+    limits = {row["device"]: row["power_limit_w"] for row in sweep.table("devices")}
+    assert limits == dict(zip(gpu_doubles.ids(sweep.env), [400, 262.5]))
+
+
 def test_ranks_that_are_bound_to_a_gpu_keep_it(sweep):
     sweep.write(BMM, placement="per_device")
     env = gpu_doubles.environment(sweep.folder, 3)

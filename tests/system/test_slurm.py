@@ -96,10 +96,11 @@ def test_the_examples_submit_their_jobs(cluster, tmp_path):
     Sweep(tmp_path, model())
     less = ["--nodes=1", "--ntasks-per-node=1", "--gres=gpu:1", "--mem=0", "--hold"]
     less += ["--job-name=example"]
-    path = {"PATH": f"{BATCHSWEEP.parent}:{cluster.environment['PATH']}"}
+    env = {"PATH": f"{BATCHSWEEP.parent}:{cluster.environment['PATH']}"}
+    env |= {"FIRST_GRES": "gpu:1", "SECOND_GRES": "gpu:2"}
     for example in (ROOT / "slurm" / "examples").iterdir():
-        cluster.call(example, "spec.json", *less, cwd=tmp_path, env=path)
-    assert len(cluster.call("squeue", "-h", "--name=example").stdout.splitlines()) == 5
+        cluster.call(example, "spec.json", *less, cwd=tmp_path, env=env)
+    assert len(cluster.call("squeue", "-h", "--name=example").stdout.splitlines()) == 4
     cluster.call("scancel", "--name=example")
 
 

@@ -60,6 +60,7 @@ def test_a_second_submit_finishes_a_killed_and_a_cancelled_part(cluster, tmp_pat
 
     report, warnings = read(cluster, sweep, "report")
     assert Counter(curve["status"] for curve in report["curves"]) == {"complete": 6, "partial": 1}
+    assert report["hardware"][0]["common_models"] == 2
     assert f"part 1 of job {old} (-p old" in warnings and "has not finished" in warnings
     assert f"part 2 of job {new} (--partition=new" in warnings and "has not started" in warnings
     assert "no results on New One (double) (0 GiB) for c" in warnings
@@ -69,6 +70,9 @@ def test_a_second_submit_finishes_a_killed_and_a_cancelled_part(cluster, tmp_pat
     submit(cluster, sweep, *KINDS, "--array", 2, "--", "--wait")
     report, warnings = read(cluster, sweep, "report")
     assert not warnings and read(cluster, sweep, "status")[0]["state"] == "done"
+    (verdict,) = report["hardware"]
+    assert (verdict["reference"][:3], verdict["common_models"]) == ("Old", len(NAMES))
+    assert verdict["geomean_ratio"] == pytest.approx(2)
     prepared = Counter((event["name"], event["batch"]) for event in sweep.events("prepare"))
     assert prepared == {(name, size): 2 for name in NAMES for size in SIZES} | {("b", 4): 3}
     with h5py.File(sweep.output) as file:
