@@ -11,7 +11,6 @@ enum {
     MAX_STEPS = 20000000, /* of all dry runs, which bounds the time that any file can take */
     NEARBY_SIZES = 1024,
     FIXED_AXES = 2, /* of each input that get a bit: a batch is among the first two */
-    ANY_SIZE = 960  /* to find uses: it survives strides, and many numbers divide it */
 };
 
 struct fit {
@@ -53,7 +52,7 @@ static struct onnx_tensor describe(const struct onnx_plan *plan, const struct pl
             *size = (struct onnx_number){(double)input->declared->axes.at[i].size,
                                          for_uses ? plan_fit_fixed_bit(plan, input, i) : 0};
         else if (for_uses)
-            *size = (struct onnx_number){ANY_SIZE, axis->bit};
+            *size = (struct onnx_number){PLAN_FIT_ANY_SIZE, axis->bit};
         else
             *size = (int)i == input->batch_axis ? (struct onnx_number){1, 0} : size_of(axis);
     }

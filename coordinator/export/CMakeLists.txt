@@ -1,0 +1,1 @@
+batchsweep_layer(export capacity spec)

@@ -1,0 +1,155 @@
+#include "coordinator/export/signature.h"
+
+#include <inttypes.h>
+
+#include "common/onnx/output_shapes.h"
+#include "common/outputs/rows.h"
+
+static const char *const data_types[] = {
+    [ONNX_FLOAT] = "TYPE_FP32",    [ONNX_UINT8] = "TYPE_UINT8",   [ONNX_INT8] = "TYPE_INT8",
+    [ONNX_UINT16] = "TYPE_UINT16", [ONNX_INT16] = "TYPE_INT16",   [ONNX_INT32] = "TYPE_INT32",
+    [ONNX_INT64] = "TYPE_INT64",   [ONNX_STRING] = "TYPE_STRING", [ONNX_BOOL] = "TYPE_BOOL",
+    [ONNX_FLOAT16] = "TYPE_FP16",  [ONNX_DOUBLE] = "TYPE_FP64",   [ONNX_UINT32] = "TYPE_UINT32",
+    [ONNX_UINT64] = "TYPE_UINT64", [ONNX_BFLOAT16] = "TYPE_BF16",
+};
+
+void signature_set_unbatched(struct signature *signature, const char *format, ...) {
+    if (signature->unbatched)
+        return;
+    struct text reason = {0};
+    TEXT_ADD_ARGUMENTS(&reason, format);
+    signature->unbatched = text_take(&reason);
+}
+
+/* NULL, with an error, if Triton has no such type. */
+static struct signature_tensor *add_tensor(struct signature_tensors *tensors, const char *role,
+                                           const struct onnx_value *value, struct error *error) {
+    const char *type = (size_t)value->type < COUNT_OF(data_types) ? data_types[value->type] : NULL;
+    if (!type) {
+        (void)error_set(error, "its %s \"%s\" %s", role, value->name,
+                        value->type ? "has a type that Triton lacks"
+                                    : "is a sequence or a map, not a tensor (in skl2onnx, convert "
+                                      "with the option zipmap=False)");
+        return NULL;
+    }
+    vec_push(tensors, (struct signature_tensor){text_copy(value->name), type, {0}});
+    return &tensors->at[tensors->count - 1];
+}
+
+static bool add_size(struct signature_tensor *tensor, int64_t size, struct error *error) {
+    vec_push(&tensor->dims, size);
+    return size || error_set(error, "\"%s\" has an axis of size 0", tensor->name);
+}
+
+static bool add_input(struct signature *signature, const struct plan_input *input,
+                      int64_t fixed_batch, struct error *error) {
+    const struct onnx_value *value = input->declared;
+    struct signature_tensor *tensor = add_tensor(&signature->inputs, "input", value, error);
+    if (!tensor)
+        return false;
+    if (!value->ranked)
+        return error_set(error, "the file gives no shape for its input \"%s\"", value->name);
+    if (input->batch_axis == PLAN_NO_AXIS)
+        signature_set_unbatched(signature, "its input \"%s\" has no batch axis", value->name);
+    else if (input->batch_axis > 0)
+        signature_set_unbatched(signature, "the batch is axis %d of its input \"%s\"",
+                                input->batch_axis, value->name);
+    for (size_t i = 0; i < value->axes.count; i++) {
+        int64_t size = value->axes.at[i].size;
+        bool is_built_in = size < 0 && (int)i == input->batch_axis && fixed_batch > 0;
+        if (!add_size(tensor, is_built_in ? fixed_batch : size, error))
+            return false;
+    }
+    return true;
+}
+
+/* A bit for each output in which the output check found no axis that follows the batch, as in a
+ * list of all the detections of a batch. */
+static uint64_t outputs_without_items(const struct curve *curve) {
+    uint64_t found = 0;
+    for (size_t i = 0; i < curve->points.count; i++) {
+        const struct point *point = curve->points.at[i];
+        if (point->batch == 1 || !point_ran(point))
+            continue;
+        struct series stored = series_read(&point->output_rows);
+        struct rows rows = rows_read(&stored);
+        for (size_t j = 0; j < rows.outputs.count; j++)
+            if (rows.outputs.at[j].fit >= FIT_WHOLE && (uint64_t)rows.outputs.at[j].output < 64)
+                found |= UINT64_C(1) << rows.outputs.at[j].output;
+        free(rows.outputs.at);
+        free(stored.at);
+    }
+    return found;
+}
+
+static bool add_output(struct signature *signature, const struct onnx_value *value,
+                       const struct output_axes *axes, bool lacks_items, struct error *error) {
+    struct signature_tensor *tensor = add_tensor(&signature->outputs, "output", value, error);
+    if (!tensor)
+        return false;
+    bool leads = axes->count && (axes->at->kind == OUTPUT_AXIS_BATCH ||
+                                 (axes->at->kind == OUTPUT_AXIS_UNKNOWN && !lacks_items));
+    bool is_guess = !axes->ranked || !value->ranked;
+    for (size_t i = 0; i < axes->count; i++) {
+        enum output_axis_kind kind = axes->at[i].kind;
+        is_guess |= kind == OUTPUT_AXIS_INFERRED || (kind == OUTPUT_AXIS_UNKNOWN && i > 0);
+        leads &= kind != OUTPUT_AXIS_BATCH || axes->at->kind == OUTPUT_AXIS_BATCH;
+        if (!add_size(tensor, axes->at[i].size, error))
+            return false;
+    }
+    if (!axes->ranked)
+        signature_set_unbatched(signature, "the file gives no shape for its output \"%s\"",
+                                value->name);
+    else if (!leads)
+        signature_set_unbatched(signature, "the batch is not the first axis of its output \"%s\"",
+                                value->name);
+    if (is_guess && !signature->doubtful)
+        signature->doubtful = text_copy(value->name);
+    return true;
+}
+
+static void free_tensors(struct signature_tensors *tensors) {
+    for (size_t i = 0; i < tensors->count; i++) {
+        free(tensors->at[i].name);
+        free(tensors->at[i].dims.at);
+    }
+    free(tensors->at);
+    *tensors = (struct signature_tensors){0};
+}
+
+static bool add_outputs(struct signature *signature, struct onnx_plan *plan,
+                        const struct curve *curve, struct error *error) {
+    struct output_axes *axes = output_shapes_find(plan);
+    uint64_t without_items = outputs_without_items(curve);
+    bool ok = true, ranked = true;
+    for (size_t i = 0; ok && i < plan->file->outputs.count; i++, without_items >>= 1) {
+        ok = add_output(signature, &plan->file->outputs.at[i], &axes[i], without_items & 1, error);
+        ranked &= axes[i].ranked;
+    }
+    if (!ranked)
+        free_tensors(&signature->outputs);
+    free(axes);
+    return ok;
+}
+
+bool signature_read(struct signature *signature, const struct onnx_file *file,
+                    const struct curve *curve, const cJSON *settings, struct error *error) {
+    struct onnx_plan plan = {0};
+    /* An export of a Python model has its settings built in, and names its batch axis. */
+    bool ok = onnx_plan_start(&plan, file, json_get(settings, "onnx") ? settings : NULL, error);
+    int64_t fixed = plan.fixed_batch ? plan.fixed_batch : curve->fixed_batch;
+    if (fixed > 0)
+        signature_set_unbatched(signature, "it takes only batches of %" PRId64, fixed);
+    for (size_t i = 0; ok && i < file->inputs.count; i++)
+        ok = add_input(signature, &plan.inputs[i], fixed, error);
+    ok = ok && add_outputs(signature, &plan, curve, error);
+    onnx_plan_free(&plan);
+    return ok;
+}
+
+void signature_free(struct signature *signature) {
+    free_tensors(&signature->inputs);
+    free_tensors(&signature->outputs);
+    free(signature->unbatched);
+    free(signature->doubtful);
+}
