@@ -5,15 +5,21 @@
 
 #include "common/util/memory.h"
 
-/* Evenly spaced fractions in random order. Unlike independent draws, they have just the right
- * share of short gaps and of slow samples, which removes most of the error at a light load. */
+/* Each block holds evenly spaced fractions in random order. Unlike independent draws, they have
+ * just the right share of short gaps and of slow samples, which removes most of the error at a light
+ * load. The blocks are shifted against each other, so that together they are finer. */
 static double *shuffled_fractions(int64_t count, uint16_t seed, uint16_t stream) {
+    static const int shifts[] = {7, 12, 1, 10, 5, 14, 3, 8, 6, 13, 0, 11, 4, 15, 2, 9};
     unsigned short state[3] = {0x330E, stream, seed};
     double *fractions = memory_new((size_t)count, sizeof *fractions);
-    for (int64_t i = 0; i < count; i++) {
-        int64_t other = (int64_t)(erand48(state) * (double)(i + 1));
-        fractions[i] = fractions[other];
-        fractions[other] = ((double)i + 0.5) / (double)count;
+    for (int64_t first = 0; first < count; first += TRAFFIC_BLOCK) {
+        double *block = fractions + first, size = fmin((double)(count - first), TRAFFIC_BLOCK);
+        double shift = (shifts[first / TRAFFIC_BLOCK % 16] + 0.5) / 16;
+        for (int i = 0; i < size; i++) {
+            int other = (int)(erand48(state) * (i + 1));
+            block[i] = block[other];
+            block[other] = (i + shift) / size;
+        }
     }
     return fractions;
 }

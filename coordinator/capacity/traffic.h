@@ -11,6 +11,7 @@
 
 enum {
     TRAFFIC_REQUESTS = 1 << 20, /* the least that a pattern holds */
+    TRAFFIC_BLOCK = 1 << 16, /* a run of whole blocks has the least error */
     TRAFFIC_MAX_SHAPES = 64
 };
 

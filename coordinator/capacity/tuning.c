@@ -4,7 +4,7 @@
  * tried, so no short run can hide a growing queue.
  *
  * The race uses short runs, and the best of many short runs is partly lucky. So the winner's rate
- * is found again with runs that are sixteen times as long, and only that rate is reported. */
+ * is found again with longer runs, and only that rate is reported. */
 #include "coordinator/capacity/tuning.h"
 
 #include <math.h>
@@ -12,8 +12,9 @@
 #include "common/util/sort.h"
 
 enum {
-    SHORT_RUN = TRAFFIC_REQUESTS / 16,
-    LONG_RUN = TRAFFIC_REQUESTS
+    SHORT_RUN = TRAFFIC_BLOCK,
+    LONG_RUN = 4 * TRAFFIC_BLOCK,
+    LONG_UNBATCHED_RUN = TRAFFIC_REQUESTS /* without batches a request is far cheaper to simulate */
 };
 
 #define MAX_UTILIZATION 0.99
@@ -23,7 +24,7 @@ enum {
 #define MIN_LOAD 1e-3   /* with fewer requests in the time of the bound, a server is idle */
 
 /* The delays to try, as shares of what a lone request has to spare. */
-static const double delay_shares[] = {0.01, 0.04, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9};
+static const double delay_shares[] = {0.01, 0.05, 0.15, 0.3, 0.5, 0.8};
 
 static double highest_stable_rate(const struct batcher *batcher) {
     return MAX_UTILIZATION * batcher_saturation(batcher);
@@ -64,9 +65,12 @@ static struct tuning rate_from(struct batcher batcher, double guess, int64_t req
 }
 
 bool tuning_holds_below(const struct tuning *tuning, double slo_ms) {
-    static const double loads[] = {0.05, 0.25, 0.5, 0.75};
+    static const double loads[] = {0.1, 0.3, 0.6};
+    const struct batcher *batcher = &tuning->batcher;
+    if (batcher->queue_delay_ms == 0 && batcher_lone_ms(batcher, BATCHER_QUANTILE) <= slo_ms)
+        return true;
     for (size_t i = 0; i < COUNT_OF(loads); i++)
-        if (batcher_p99_ms(&tuning->batcher, loads[i] * tuning->rate, SHORT_RUN, slo_ms) > slo_ms)
+        if (batcher_p99_ms(batcher, loads[i] * tuning->rate, SHORT_RUN, slo_ms) > slo_ms)
             return false;
     return true;
 }
@@ -137,19 +141,28 @@ static double round_delay(double ms) {
 }
 
 /* Large caps go first, because they usually win, which spares the others a search. */
-static void race(struct tuning *best, const struct service *services, size_t shapes,
-                 const struct tuning_goal *goal, bool with_delays) {
-    struct caps caps = caps_of(services, shapes, goal);
+static void race_caps(struct tuning *best, struct batcher batcher, const struct tuning_goal *goal) {
+    struct caps caps = caps_of(batcher.services, batcher.shapes, goal);
     for (size_t i = caps.count; i-- > 0;) {
-        struct batcher batcher = tuning_batcher(services, shapes, goal);
         batcher.max_batch = caps.at[i];
+        challenge(best, batcher, goal);
+    }
+    free(caps.at);
+}
+
+/* A delay seldom gains much, so it is tried only with the largest cap and with the best. */
+static void race_delays(struct tuning *best, struct batcher batcher,
+                        const struct tuning_goal *goal) {
+    struct caps caps = caps_of(batcher.services, batcher.shapes, goal);
+    for (size_t i = caps.count; i-- > 0;) {
+        if (caps.at[i] == 1 || (i + 1 < caps.count && caps.at[i] != best->batcher.max_batch))
+            continue;
+        batcher.max_batch = caps.at[i];
+        batcher.queue_delay_ms = 0;
         double spare_ms = goal->slo_ms - batcher_lone_ms(&batcher, BATCHER_QUANTILE);
-        if (!with_delays)
-            challenge(best, batcher, goal);
-        for (size_t j = 0; with_delays && spare_ms > 0 && j < COUNT_OF(delay_shares); j++) {
+        for (size_t j = 0; spare_ms > 0 && j < COUNT_OF(delay_shares); j++) {
             batcher.queue_delay_ms = round_delay(delay_shares[j] * spare_ms);
-            if (batcher.max_batch > 1 && batcher.queue_delay_ms > 0)
-                challenge(best, batcher, goal);
+            challenge(best, batcher, goal);
         }
     }
     free(caps.at);
@@ -171,11 +184,12 @@ struct tuning tuning_search(const struct service *services, size_t count, size_t
                             const struct tuning_goal *goal) {
     struct tuning best = {.rate = NAN, .p99_ms = NAN};
     for (size_t i = 0; i < count; i++)
-        race(&best, services + i * shapes, shapes, goal, false);
+        race_caps(&best, tuning_batcher(services + i * shapes, shapes, goal), goal);
     for (size_t i = 0; isnan(goal->queue_delay_ms) && i < count; i++)
-        race(&best, services + i * shapes, shapes, goal, true);
+        race_delays(&best, tuning_batcher(services + i * shapes, shapes, goal), goal);
     if (isnan(best.rate))
         return best;
     lower_cap(&best, goal);
-    return rate_from(best.batcher, best.rate, LONG_RUN, goal->slo_ms);
+    int64_t requests = best.batcher.max_batch > 1 ? LONG_RUN : LONG_UNBATCHED_RUN;
+    return rate_from(best.batcher, best.rate, requests, goal->slo_ms);
 }
