@@ -1,1 +1,1 @@
-batchsweep_layer(aggregate_read analysis encoding csv::csv zip::zip)
+batchsweep_layer(aggregate_read analysis input zip::zip)

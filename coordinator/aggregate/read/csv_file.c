@@ -4,9 +4,9 @@
 
 #include "common/encoding/encoding.h"
 #include "common/util/log.h"
-#include "coordinator/aggregate/read/delimited.h"
 #include "coordinator/aggregate/read/dialect.h"
 #include "coordinator/aggregate/read/translator.h"
+#include "coordinator/input/delimited.h"
 
 enum {
     BLOCK_SIZE = 1 << 16,

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "coordinator/aggregate/read/date.h"
-#include "coordinator/aggregate/read/delimited.h"
-#include "coordinator/aggregate/read/number.h"
 #include "coordinator/aggregate/read/translator.h"
+#include "coordinator/input/date.h"
+#include "coordinator/input/delimited.h"
+#include "coordinator/input/number.h"
 
 enum {
     MAX_TITLE_LINES = 100,

@@ -1,6 +1,6 @@
 #include "coordinator/aggregate/read/frame.h"
 
-#include "coordinator/aggregate/read/number.h"
+#include "coordinator/input/number.h"
 
 struct frame_column *frame_find(const struct frame *frame, const char *name) {
     char *folded = columns_fold(name);

@@ -4,8 +4,8 @@
 #include <strings.h>
 
 #include "common/encoding/encoding.h"
-#include "coordinator/aggregate/read/date.h"
-#include "coordinator/aggregate/read/number.h"
+#include "coordinator/input/date.h"
+#include "coordinator/input/number.h"
 
 static const char *hold(struct text *scratch, const char *text) {
     scratch->length = 0;

@@ -1,13 +1,13 @@
 #include "coordinator/aggregate/read/result_files.h"
 
 #include "common/util/log.h"
-#include "coordinator/aggregate/read/date.h"
-#include "coordinator/aggregate/read/number.h"
 #include "coordinator/analysis/caveats.h"
 #include "coordinator/analysis/current.h"
 #include "coordinator/analysis/decision.h"
 #include "coordinator/analysis/finalize.h"
 #include "coordinator/analysis/remarks.h"
+#include "coordinator/input/date.h"
+#include "coordinator/input/number.h"
 
 struct named_cells {
     struct strings names, cells;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "common/util/log.h"
-#include "coordinator/aggregate/read/number.h"
+#include "coordinator/input/number.h"
 
 enum {
     MAX_ADDED = 32 /* columns that a tool adds */

@@ -1,6 +1,6 @@
 #include "coordinator/aggregate/write/cells.h"
 
-#include "coordinator/aggregate/read/number.h"
+#include "coordinator/input/number.h"
 
 enum {
     MAX_TABLE_CELLS = 100000000,

@@ -1,6 +1,6 @@
-#include "coordinator/aggregate/read/date.h"
 #include "coordinator/aggregate/read/normalize.h"
-#include "coordinator/aggregate/read/number.h"
+#include "coordinator/input/date.h"
+#include "coordinator/input/number.h"
 #include "tests/unit/unit.h"
 
 /* An expected text that starts with ! is part of an error's message. */

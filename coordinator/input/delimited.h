@@ -1,6 +1,6 @@
 /* Splits delimited text into records with libcsv, counting lines and limiting sizes. */
-#ifndef BATCHSWEEP_AGGREGATE_READ_DELIMITED_H
-#define BATCHSWEEP_AGGREGATE_READ_DELIMITED_H
+#ifndef BATCHSWEEP_INPUT_DELIMITED_H
+#define BATCHSWEEP_INPUT_DELIMITED_H
 
 #include <csv.h>
 

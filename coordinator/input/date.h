@@ -1,6 +1,6 @@
 /* Parses dates in common formats, and prints them in one that sorts as text. */
-#ifndef BATCHSWEEP_AGGREGATE_READ_DATE_H
-#define BATCHSWEEP_AGGREGATE_READ_DATE_H
+#ifndef BATCHSWEEP_INPUT_DATE_H
+#define BATCHSWEEP_INPUT_DATE_H
 
 #include <stdbool.h>
 

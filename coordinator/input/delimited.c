@@ -1,4 +1,4 @@
-#include "coordinator/aggregate/read/delimited.h"
+#include "coordinator/input/delimited.h"
 
 enum {
     MAX_FIELD = 16 << 20,

@@ -1,4 +1,4 @@
-#include "coordinator/aggregate/read/number.h"
+#include "coordinator/input/number.h"
 
 #include <math.h>
 #include <strings.h>

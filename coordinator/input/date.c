@@ -1,4 +1,4 @@
-#include "coordinator/aggregate/read/date.h"
+#include "coordinator/input/date.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -6,7 +6,7 @@
 
 #include "common/util/memory.h"
 #include "common/util/text.h"
-#include "coordinator/aggregate/read/number.h"
+#include "coordinator/input/number.h"
 
 enum {
     DAY_S = 86400,

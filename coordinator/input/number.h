@@ -1,6 +1,6 @@
 /* Parses numbers with a decimal point or comma, and with thousands separators. */
-#ifndef BATCHSWEEP_AGGREGATE_READ_NUMBER_H
-#define BATCHSWEEP_AGGREGATE_READ_NUMBER_H
+#ifndef BATCHSWEEP_INPUT_NUMBER_H
+#define BATCHSWEEP_INPUT_NUMBER_H
 
 #include <stdbool.h>
 

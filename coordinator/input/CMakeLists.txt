@@ -1,0 +1,1 @@
+batchsweep_layer(input encoding csv::csv)
