@@ -12,6 +12,10 @@ static inline int sort_by_integer(const void *a, const void *b) {
     return ORDER(*(const int64_t *)a, *(const int64_t *)b);
 }
 
+static inline int sort_by_real(const void *a, const void *b) {
+    return ORDER(*(const double *)a, *(const double *)b);
+}
+
 /* Sorts the values and drops the repeats. Returns how many are left. */
 static inline size_t sort_distinct(int64_t *values, size_t count) {
     size_t kept = 0;

@@ -1,1 +1,1 @@
-batchsweep_layer(capacity analysis output)
+batchsweep_layer(capacity analysis input output)

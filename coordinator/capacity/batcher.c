@@ -5,9 +5,12 @@
 #include <math.h>
 #include <string.h>
 
+#define INLINE __attribute__((always_inline)) static inline
+
 enum {
     KNOWN_BLENDS = 64,      /* small batches are so many that their look-up is worth saving */
     WATCHED_PER_BATCH = 16, /* of larger batches, only about that many requests are timed */
+    LIGHT_LOAD = 8,         /* requests in the time of the limit */
     /* Latencies are counted in bins, by the leading bits of their share of the limit. */
     OCTAVE_BITS = 9,
     BINS = 32 << OCTAVE_BITS,
@@ -15,13 +18,19 @@ enum {
     FIRST_BIN = (1023 << OCTAVE_BITS) - BINS
 };
 
-/* Its times are in mean gaps between requests, as the traffic's are. */
+typedef struct service_blend known_blends[TRAFFIC_MAX_SHAPES][KNOWN_BLENDS];
+
+/* Its times are in mean gaps between requests, as the traffic's are. It holds copies, which the
+ * compiler can keep in registers. */
 struct queue {
-    const struct batcher *batcher;
+    struct batcher batcher;
+    struct traffic traffic;
+    known_blends *blends;
     double gaps_per_ms, gap_ms;
     int64_t head; /* the oldest request that waits */
+    int64_t draw; /* the next batch's */
+    bool draws_by_request;
     double free_at;
-    struct service_blend blends[TRAFFIC_MAX_SHAPES][KNOWN_BLENDS];
 };
 
 struct batch {
@@ -34,35 +43,40 @@ static double overhead_ms(const struct batcher *batcher, int64_t size) {
 }
 
 /* Unlike fmin and fmax, these compile to one instruction. */
-static inline double earlier(double a, double b) {
+INLINE double earlier(double a, double b) {
     return a < b ? a : b;
 }
 
-static inline double later(double a, double b) {
+INLINE double later(double a, double b) {
     return a > b ? a : b;
 }
 
-static inline double arrival(const struct traffic *traffic, int64_t request) {
+INLINE double arrival(const struct traffic *traffic, int64_t request) {
     if (request < traffic->count)
         return traffic->times[request];
     int64_t within = request % traffic->count;
     return (double)(request - within) + traffic->times[within];
 }
 
-static void start_queue(struct queue *queue, const struct batcher *batcher, double rate) {
-    queue->batcher = batcher;
-    queue->gaps_per_ms = rate / 1000;
-    queue->gap_ms = 1000 / rate;
-    queue->head = 0;
-    queue->free_at = 0;
-    for (size_t shape = 0; shape < batcher->shapes; shape++)
-        for (int64_t size = 1; size < KNOWN_BLENDS && size <= batcher->max_batch; size++)
-            queue->blends[shape][size] = service_blend(&batcher->services[shape], size);
+INLINE struct queue start_queue(struct batcher batcher, double rate, known_blends *blends) {
+    for (size_t shape = 0; shape < batcher.shapes; shape++)
+        for (int64_t size = 1; size < KNOWN_BLENDS && size <= batcher.max_batch; size++)
+            (*blends)[shape][size] = service_blend(&batcher.services[shape], size);
+    const struct traffic *traffic = batcher.traffic;
+    return (struct queue){batcher,
+                          {.count = traffic->count,
+                           .times = traffic->times,
+                           .draws = traffic->draws,
+                           .shapes = traffic->shapes,
+                           .runs = traffic->runs},
+                          blends,
+                          .gaps_per_ms = rate / 1000,
+                          .gap_ms = 1000 / rate};
 }
 
 /* How many of the `most` requests from `first` on have arrived. The first has. */
-static inline int64_t count_arrived(const struct traffic *traffic, int64_t first, int64_t most,
-                                    double now) {
+INLINE int64_t count_arrived(const struct traffic *traffic, int64_t first, int64_t most,
+                             double now) {
     int64_t last = first;
     if (most == 1 || arrival(traffic, first + 1) > now)
         return 1;
@@ -71,9 +85,9 @@ static inline int64_t count_arrived(const struct traffic *traffic, int64_t first
     return last - first + 1;
 }
 
-__attribute__((always_inline)) static inline struct batch next_batch(struct queue *queue) {
-    const struct batcher *batcher = queue->batcher;
-    const struct traffic *traffic = batcher->traffic;
+INLINE struct batch next_batch(struct queue *queue) {
+    const struct batcher *batcher = &queue->batcher;
+    const struct traffic *traffic = &queue->traffic;
     while (queue->head >= traffic->count) {
         queue->head -= traffic->count;
         queue->free_at -= (double)traffic->count;
@@ -91,24 +105,27 @@ __attribute__((always_inline)) static inline struct batch next_batch(struct queu
     struct batch batch = {.first = first, .start = later(ready, queue->free_at)};
     batch.size = count_arrived(traffic, first, most, batch.start);
     struct service_blend blend = batch.size < KNOWN_BLENDS
-                                     ? queue->blends[shape][batch.size]
+                                     ? (*queue->blends)[shape][batch.size]
                                      : service_blend(&batcher->services[shape], batch.size);
-    batch.busy_ms = service_ms(blend, traffic->draws[first]) + overhead_ms(batcher, batch.size);
+    batch.busy_ms =
+        service_ms(blend, traffic->draws[queue->draw]) + overhead_ms(batcher, batch.size);
+    queue->draw += queue->draws_by_request ? batch.size : 1;
+    if (queue->draw >= TRAFFIC_DRAWS)
+        queue->draw %= TRAFFIC_DRAWS;
     queue->free_at = batch.start + batch.busy_ms * queue->gaps_per_ms;
     queue->head += batch.size;
     return batch;
 }
 
-static inline double latency_ms(const struct queue *queue, const struct batch *batch,
-                                int64_t place) {
-    double waited = batch->start - arrival(queue->batcher->traffic, batch->first + place);
-    return waited * queue->gap_ms + batch->busy_ms + queue->batcher->overhead.network_ms;
+INLINE double latency_ms(const struct queue *queue, const struct batch *batch, int64_t place) {
+    double waited = batch->start - arrival(&queue->traffic, batch->first + place);
+    return waited * queue->gap_ms + batch->busy_ms + queue->batcher.overhead.network_ms;
 }
 
 void batcher_latencies(const struct batcher *batcher, double rate, double *latencies_ms,
                        int64_t count) {
-    struct queue queue;
-    start_queue(&queue, batcher, rate);
+    known_blends blends;
+    struct queue queue = start_queue(*batcher, rate, &blends);
     for (int64_t done = 0; done < count;) {
         struct batch batch = next_batch(&queue);
         for (int64_t place = 0; place < batch.size && done < count; place++)
@@ -117,7 +134,7 @@ void batcher_latencies(const struct batcher *batcher, double rate, double *laten
 }
 
 /* The last bin, BINS, holds what is over the limit. */
-static inline int64_t bin_of(double share_of_limit) {
+INLINE int64_t bin_of(double share_of_limit) {
     int64_t bits;
     memcpy(&bits, &share_of_limit, sizeof bits);
     int64_t bin = (bits >> BIN_SHIFT) - FIRST_BIN;
@@ -141,17 +158,20 @@ static int64_t stride_of(const struct batcher *batcher, double rate, double limi
     return (int64_t)(batch / fmax(batch * changes, 1) / WATCHED_PER_BATCH) | 1;
 }
 
-double batcher_p99_ms(const struct batcher *batcher, double rate, int64_t requests,
-                      double limit_ms) {
+INLINE double p99_ms(const struct batcher *batcher, double rate, int64_t requests, double limit_ms,
+                     int64_t stride) {
     /* A trace is always played to its end, since its worst burst may come last. */
     int64_t length = batcher->traffic->trace_length;
     int64_t count = (requests + length - 1) / length * length;
     int64_t allowed = (int64_t)((1 - BATCHER_QUANTILE) * (double)count);
-    int64_t stride = stride_of(batcher, rate, limit_ms), place = 0;
+    int64_t place = 0;
     double scale = (1 - 1e-9) / limit_ms; /* a latency that equals the limit meets it */
     int32_t bins[BINS + 1] = {0};
-    struct queue queue;
-    start_queue(&queue, batcher, rate);
+    known_blends blends;
+    struct queue queue = start_queue(*batcher, rate, &blends);
+    /* Under a light load, a draw stays with its request, so that two settings meet the same slow
+     * calls. Under a heavy one the batches take the draws in turn, or they would skip most. */
+    queue.draws_by_request = rate / 1000 * limit_ms < LIGHT_LOAD;
     for (int64_t done = 0; done < count && bins[BINS] <= allowed;) {
         struct batch batch = next_batch(&queue);
         for (; place < batch.size && done < count; place += stride, done++)
@@ -162,6 +182,16 @@ double batcher_p99_ms(const struct batcher *batcher, double rate, int64_t reques
     for (int64_t above = bins[bin]; above <= allowed; above += bins[bin])
         bin--;
     return bin == BINS ? INFINITY : top_of_bin(bin) * limit_ms;
+}
+
+double batcher_p99_ms(const struct batcher *batcher, double rate, int64_t requests,
+                      double limit_ms) {
+    if (batcher->max_batch > 1 || batcher->shapes > 1)
+        return p99_ms(batcher, rate, requests, limit_ms, stride_of(batcher, rate, limit_ms));
+    /* With these constants the compiler makes a copy of the loop that is several times as fast. */
+    struct batcher unbatched = {batcher->traffic, batcher->services, .shapes = 1, .max_batch = 1,
+                                .overhead = batcher->overhead};
+    return p99_ms(&unbatched, rate, requests, limit_ms, 1);
 }
 
 /* In a backlog, a batch ends at the cap, or where the next request has another shape. */

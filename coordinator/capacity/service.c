@@ -41,10 +41,6 @@ static void add_samples(const struct curve *curve, struct service_size *size) {
     }
 }
 
-static int by_value(const void *a, const void *b) {
-    return ORDER(*(const double *)a, *(const double *)b);
-}
-
 struct service service_of(const struct rated_curve *rated) {
     struct service service = {.rated = rated, .fault = first_fault(rated)};
     for (size_t i = 0; i < rated->recommendation.sizes.count; i++) {
@@ -57,7 +53,7 @@ struct service service_of(const struct rated_curve *rated) {
         size.has_samples = size.ms.count > 0;
         for (int j = 0; !size.has_samples && j < STAND_IN_SAMPLES; j++)
             vec_push(&size.ms, j ? stats->mean_ms : fmax(stats->p99_ms, stats->mean_ms));
-        qsort(size.ms.at, size.ms.count, sizeof *size.ms.at, by_value);
+        qsort(size.ms.at, size.ms.count, sizeof *size.ms.at, sort_by_real);
         size.mean_ms = stats_mean(size.ms.at, size.ms.count);
         vec_push(&service.sizes, size);
     }

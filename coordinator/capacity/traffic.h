@@ -11,16 +11,19 @@
 
 enum {
     TRAFFIC_REQUESTS = 1 << 20, /* the least that a pattern holds */
-    TRAFFIC_BLOCK = 1 << 16, /* a run of whole blocks has the least error */
+    TRAFFIC_BLOCK = 1 << 16,    /* a run of whole blocks of requests has the least error */
+    TRAFFIC_DRAW_BLOCK = 1 << 12,
+    /* More than the requests, so that a pattern's next round meets other draws. */
+    TRAFFIC_DRAWS = TRAFFIC_REQUESTS + TRAFFIC_DRAW_BLOCK,
     TRAFFIC_MAX_SHAPES = 64
 };
 
-/* It owns its arrays, each of which has an entry for each request. */
+/* It owns its arrays. All but `draws` have an entry for each request. */
 struct traffic {
     int64_t count;
     int64_t trace_length; /* the pattern is a whole number of these; 1 for Poisson arrivals */
     double *times;        /* ascending, from 0 to at most `count` */
-    float *draws;         /* from 0 to below 1: the quantile of the batch that the request heads */
+    double *draws;        /* quantiles of the batches' times, from 0 to below 1 */
 
     /* These are set by traffic_mix. */
     double shares[TRAFFIC_MAX_SHAPES];

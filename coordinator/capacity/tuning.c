@@ -13,8 +13,7 @@
 
 enum {
     SHORT_RUN = TRAFFIC_BLOCK,
-    LONG_RUN = 4 * TRAFFIC_BLOCK,
-    LONG_UNBATCHED_RUN = TRAFFIC_REQUESTS /* without batches a request is far cheaper to simulate */
+    LONG_RUN = 4 * TRAFFIC_BLOCK
 };
 
 #define MAX_UTILIZATION 0.99
@@ -23,8 +22,10 @@ enum {
 #define MAX_STEP 1.5    /* a longer step could pass over all the rates that meet the bound */
 #define MIN_LOAD 1e-3   /* with fewer requests in the time of the bound, a server is idle */
 
-/* The delays to try, as shares of what a lone request has to spare. */
-static const double delay_shares[] = {0.01, 0.05, 0.15, 0.3, 0.5, 0.8};
+/* The delays to try, as shares of what a lone request has to spare: at first, and once one helps.
+ */
+static const double delay_shares[][6] = {{0.01, 0.05, 0.15, 0.3, 0.5, 0.8},
+                                         {0.1, 0.22, 0.4, 0.6, 0.7, 0.92}};
 
 static double highest_stable_rate(const struct batcher *batcher) {
     return MAX_UTILIZATION * batcher_saturation(batcher);
@@ -77,9 +78,13 @@ bool tuning_holds_below(const struct tuning *tuning, double slo_ms) {
 
 static void challenge(struct tuning *best, struct batcher batcher, const struct tuning_goal *goal) {
     struct tuning rival = {batcher, NAN, NAN};
+    /* With bursts, a setting may fail at a low rate and yet pass at a far higher one. */
+    double top = highest_stable_rate(&batcher);
+    for (int halvings = 0; isnan(rival.rate) && ldexp(top, -halvings) > 4 * best->rate; halvings++)
+        try_rate(&rival, ldexp(top, -halvings), SHORT_RUN, goal->slo_ms);
     if (isnan(best->rate))
-        rival = rate_from(batcher, highest_stable_rate(&batcher), SHORT_RUN, goal->slo_ms);
-    else if (try_rate(&rival, best->rate * TIE, SHORT_RUN, goal->slo_ms))
+        rival = rate_from(batcher, top, SHORT_RUN, goal->slo_ms);
+    else if (!isnan(rival.rate) || try_rate(&rival, best->rate * TIE, SHORT_RUN, goal->slo_ms))
         find_edge(&rival, NAN, SHORT_RUN, goal->slo_ms);
     /* A delay that only works while traffic fills the batches would fail every night. */
     bool chose_delay = isnan(goal->queue_delay_ms) && batcher.queue_delay_ms > 0;
@@ -151,8 +156,8 @@ static void race_caps(struct tuning *best, struct batcher batcher, const struct 
 }
 
 /* A delay seldom gains much, so it is tried only with the largest cap and with the best. */
-static void race_delays(struct tuning *best, struct batcher batcher,
-                        const struct tuning_goal *goal) {
+static void race_delays(struct tuning *best, struct batcher batcher, const struct tuning_goal *goal,
+                        size_t round) {
     struct caps caps = caps_of(batcher.services, batcher.shapes, goal);
     for (size_t i = caps.count; i-- > 0;) {
         if (caps.at[i] == 1 || (i + 1 < caps.count && caps.at[i] != best->batcher.max_batch))
@@ -160,8 +165,8 @@ static void race_delays(struct tuning *best, struct batcher batcher,
         batcher.max_batch = caps.at[i];
         batcher.queue_delay_ms = 0;
         double spare_ms = goal->slo_ms - batcher_lone_ms(&batcher, BATCHER_QUANTILE);
-        for (size_t j = 0; spare_ms > 0 && j < COUNT_OF(delay_shares); j++) {
-            batcher.queue_delay_ms = round_delay(delay_shares[j] * spare_ms);
+        for (size_t j = 0; spare_ms > 0 && j < COUNT_OF(*delay_shares); j++) {
+            batcher.queue_delay_ms = round_delay(delay_shares[round][j] * spare_ms);
             challenge(best, batcher, goal);
         }
     }
@@ -174,10 +179,19 @@ static void lower_cap(struct tuning *best, const struct tuning_goal *goal) {
     for (size_t i = 0; i < caps.count && caps.at[i] < best->batcher.max_batch; i++) {
         struct tuning smaller = *best;
         smaller.batcher.max_batch = caps.at[i];
+        if (caps.at[i] == 1)
+            smaller.batcher.queue_delay_ms = fmax(goal->queue_delay_ms, 0);
         if (try_rate(&smaller, best->rate / TIE, SHORT_RUN, goal->slo_ms))
             *best = smaller;
     }
     free(caps.at);
+}
+
+/* Without batches, a request is far cheaper to simulate. With a few very slow calls, the p99
+ * rests on rare coincidences. */
+static int64_t long_run_of(const struct batcher *batcher) {
+    bool is_spread = batcher_lone_ms(batcher, 0.999) > 2 * batcher_lone_ms(batcher, 0.5);
+    return (int64_t)LONG_RUN * (batcher->max_batch == 1 ? 4 : 1) * (is_spread ? 4 : 1);
 }
 
 struct tuning tuning_search(const struct service *services, size_t count, size_t shapes,
@@ -185,11 +199,11 @@ struct tuning tuning_search(const struct service *services, size_t count, size_t
     struct tuning best = {.rate = NAN, .p99_ms = NAN};
     for (size_t i = 0; i < count; i++)
         race_caps(&best, tuning_batcher(services + i * shapes, shapes, goal), goal);
-    for (size_t i = 0; isnan(goal->queue_delay_ms) && i < count; i++)
-        race_delays(&best, tuning_batcher(services + i * shapes, shapes, goal), goal);
+    for (size_t round = 0; isnan(goal->queue_delay_ms) && round < COUNT_OF(delay_shares); round++)
+        for (size_t i = 0; i < count && (!round || best.batcher.queue_delay_ms > 0); i++)
+            race_delays(&best, tuning_batcher(services + i * shapes, shapes, goal), goal, round);
     if (isnan(best.rate))
         return best;
     lower_cap(&best, goal);
-    int64_t requests = best.batcher.max_batch > 1 ? LONG_RUN : LONG_UNBATCHED_RUN;
-    return rate_from(best.batcher, best.rate, requests, goal->slo_ms);
+    return rate_from(best.batcher, best.rate, long_run_of(&best.batcher), goal->slo_ms);
 }

@@ -1,11 +1,16 @@
 #include <math.h>
 
+#include "common/util/file.h"
+#include "coordinator/capacity/arrivals.h"
+#include "coordinator/capacity/calibrate.h"
 #include "coordinator/capacity/capacity_view.h"
 #include "coordinator/cli/results_flags.h"
 #include "coordinator/cli/server_flags.h"
 
 static const struct flag capacity_flags[] = {
     {"rate", 0, "R", "say how many replicas R requests a second need"},
+    {"arrivals", 0, "FILE", "replay these timestamps, scaled in time, instead of Poisson arrivals"},
+    {"calibrate", 0, "FILE", "fit the overheads to perf_analyzer's CSV or JSON"},
     {"mix", 0, "VARIANT:WEIGHT,...", "the shares of the variants among the requests"},
     {0},
 };
@@ -22,6 +27,29 @@ static bool read_mix(const struct arguments *arguments, struct mix *mix, struct 
     return ok;
 }
 
+static bool read_arrivals(const char *path, struct series *timestamps, struct error *error) {
+    struct text file = {0};
+    bool ok = !path ||
+              (file_read(path, ARRIVALS_MAX_BYTES, &file, error) &&
+               (arrivals_parse(path, &file, timestamps, error) || error_wrap(error, "%s", path)));
+    free(file.data);
+    return ok || error_wrap(error, "--arrivals");
+}
+
+static bool fit_overhead(const struct decisions *decisions, struct capacity_question *question,
+                         struct error *error) {
+    const char *path = question->calibration;
+    struct text file = {0};
+    struct load_test test = {0};
+    bool ok =
+        !path || (file_read(path, LOAD_TEST_MAX_BYTES, &file, error) &&
+                  (load_test_parse(path, &file, &test, error) || error_wrap(error, "%s", path)) &&
+                  calibrate_goal(&test, decisions, &question->goal, error));
+    load_test_free(&test);
+    free(file.data);
+    return ok || error_wrap(error, "--calibrate");
+}
+
 static bool read_question(const struct arguments *arguments, struct capacity_question *question,
                           struct traffic *traffic, struct error *error) {
     if (!server_flags_read(arguments, &question->goal, error) ||
@@ -30,7 +58,17 @@ static bool read_question(const struct arguments *arguments, struct capacity_que
         return false;
     if (isnan(question->goal.slo_ms))
         return error_set(error, "give the bound on the p99 with --slo-ms MS");
-    traffic_make(NULL, 0, traffic);
+    question->arrivals = arguments_text(arguments, "arrivals");
+    question->calibration = arguments_text(arguments, "calibrate");
+    if (question->calibration &&
+        (arguments_has(arguments, "overhead-ms") || arguments_has(arguments, "item-overhead-ms")))
+        return error_set(error, "--calibrate fits --overhead-ms and --item-overhead-ms; give "
+                                "either it or them");
+    struct series timestamps = {0};
+    if (!read_arrivals(question->arrivals, &timestamps, error))
+        return false;
+    traffic_make(&timestamps, 0, traffic);
+    free(timestamps.at);
     if (question->mix.names.count)
         traffic_mix(traffic, question->mix.weights, question->mix.names.count);
     question->goal.traffic = traffic;
@@ -41,7 +79,8 @@ static enum status answer(const struct decisions *decisions, struct capacity_que
                           enum format format, struct error *error) {
     struct capacity capacity;
     enum status status = STATUS_BAD_INPUT;
-    if (capacity_gather(decisions, question, &capacity, error)) {
+    if (capacity_gather(decisions, question, &capacity, error) &&
+        fit_overhead(decisions, question, error)) {
         capacity_solve(&capacity);
         capacity_print(&capacity, format, stdout);
         status = capacity_status(&capacity);

@@ -21,13 +21,18 @@ LIMIT_S = 60
 
 
 def write(path: Path) -> Path:
-    """Calls of 0.3 to 30 ms, which 1 to 1,000 items double; 11 sizes of 200 samples each."""
+    """Calls of 0.3 to 30 ms, which 1 to 1,000 items double; 11 sizes of 200 samples each.
+
+    In every other curve, one sample of each size is a spike.
+    """
     random = np.random.default_rng(18)
     sweep = SampledSweep()
     for index in range(CURVES):
         fixed_ms = 0.3 * 100 ** random.random()
         means = line(fixed_ms, fixed_ms / 1000 ** random.random(), 1024)
-        samples = {batch: ms * random.lognormal(0, 0.05, 200) for batch, ms in means.items()}
+        spread = random.lognormal(0, 0.05, 200)
+        spread[0] *= 3 if index % 2 else 1
+        samples = {batch: ms * spread for batch, ms in means.items()}
         sweep.curve(f"model{index}", "backend", samples)
     return sweep.write(path)
 

@@ -44,19 +44,26 @@ static double highest_rate(const struct batcher *batcher, double low, double slo
     return low;
 }
 
-static double best_of_all(const struct service *services, const struct tuning_goal *goal,
-                          double best) {
+static struct tuning best_of_all(const struct service *services, const struct tuning_goal *goal,
+                                 struct tuning best) {
     for (const struct service *service = services; service < services + RIVALS; service++) {
         struct batcher batcher = tuning_batcher(service, 1, goal);
         for (size_t i = 0; i < service->sizes.count; i++) {
             batcher.max_batch = service->sizes.at[i].batch;
             for (int step = 0; step < DELAYS; step++) {
                 batcher.queue_delay_ms = goal->slo_ms * pow((double)step / DELAYS, 2);
-                best = highest_rate(&batcher, best, goal->slo_ms);
+                double rate = highest_rate(&batcher, best.rate, goal->slo_ms);
+                if (rate > best.rate)
+                    best = (struct tuning){batcher, .rate = rate};
             }
         }
     }
     return best;
+}
+
+static void tell(const char *what, const struct tuning *tuning) {
+    fprintf(stderr, "; %s %.1f/s with cap %d and delay %.2g ms", what, tuning->rate,
+            (int)tuning->batcher.max_batch, tuning->batcher.queue_delay_ms);
 }
 
 int main(void) {
@@ -77,12 +84,13 @@ int main(void) {
         struct tuning plan = tuning_search(services, RIVALS, 1, &goal);
         goal.traffic = plan.batcher.traffic = &fresh;
         double real = highest_rate(&plan.batcher, plan.rate / 2, slo_ms);
-        double best = best_of_all(services, &goal, real);
-        fprintf(stderr,
-                "case %2d: cap %4d, delay %5.2f of %6.1f ms: claims %.1f, does %.1f, best %.1f\n",
-                i, (int)plan.batcher.max_batch, plan.batcher.queue_delay_ms, slo_ms, plan.rate,
-                real, best);
-        loss = fmax(loss, 1 - fmin(real, plan.rate) / best);
+        struct tuning best =
+            best_of_all(services, &goal, (struct tuning){plan.batcher, .rate = real});
+        fprintf(stderr, "case %d: bound %.1f ms", i, slo_ms);
+        tell("plan", &plan);
+        tell("best", &best);
+        fprintf(stderr, "; the plan sustains %.1f/s\n", real);
+        loss = fmax(loss, 1 - fmin(real, plan.rate) / best.rate);
         claim = fmax(claim, plan.rate / real - 1);
         total_claim += plan.rate / real - 1;
         for (int j = 0; j < RIVALS; j++)
