@@ -29,8 +29,10 @@ static void write_signature(struct deployment *deployment, struct pbtxt *out) {
     for (size_t i = 0; i < signature->outputs.count; i++)
         write_tensor(out, "output", &signature->outputs.at[i], deployment->max_batch > 0);
     if (!signature->outputs.count)
-        deployment_note(deployment, "The outputs are left for Triton to fill in, so do not start "
-                                    "it with --disable-auto-complete-config.");
+        deployment_note(
+            deployment,
+            "The file leaves sizes of its outputs open. Triton fills them in, so do not start "
+            "it with --disable-auto-complete-config.");
     else if (signature->doubtful)
         deployment_note(deployment,
                         "The file leaves sizes of its output \"%s\" open, so they are inferred. If "

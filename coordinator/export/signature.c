@@ -82,29 +82,41 @@ static uint64_t outputs_without_items(const struct curve *curve) {
     return found;
 }
 
+/* A first axis that nothing explains is taken for the batch, as Triton's own completion does. */
+static bool has_batch_first(const struct output_axes *axes, bool lacks_items) {
+    if (!axes->count || axes->at->kind != OUTPUT_AXIS_UNKNOWN)
+        return axes->count && axes->at->kind == OUTPUT_AXIS_BATCH;
+    for (size_t i = 1; i < axes->count; i++)
+        if (axes->at[i].kind == OUTPUT_AXIS_BATCH)
+            return false;
+    return !lacks_items;
+}
+
+/* ONNX Runtime may infer a size where the dry run has lost track. */
+static bool has_known_sizes(const struct output_axes *axes) {
+    for (size_t i = 1; i < axes->count; i++)
+        if (axes->at[i].kind == OUTPUT_AXIS_UNKNOWN)
+            return false;
+    return axes->ranked;
+}
+
 static bool add_output(struct signature *signature, const struct onnx_value *value,
                        const struct output_axes *axes, bool lacks_items, struct error *error) {
     struct signature_tensor *tensor = add_tensor(&signature->outputs, "output", value, error);
     if (!tensor)
         return false;
-    bool leads = axes->count && (axes->at->kind == OUTPUT_AXIS_BATCH ||
-                                 (axes->at->kind == OUTPUT_AXIS_UNKNOWN && !lacks_items));
-    bool is_guess = !axes->ranked || !value->ranked;
-    for (size_t i = 0; i < axes->count; i++) {
-        enum output_axis_kind kind = axes->at[i].kind;
-        is_guess |= kind == OUTPUT_AXIS_INFERRED || (kind == OUTPUT_AXIS_UNKNOWN && i > 0);
-        leads &= kind != OUTPUT_AXIS_BATCH || axes->at->kind == OUTPUT_AXIS_BATCH;
-        if (!add_size(tensor, axes->at[i].size, error))
-            return false;
-    }
     if (!axes->ranked)
         signature_set_unbatched(signature, "the file gives no shape for its output \"%s\"",
                                 value->name);
-    else if (!leads)
+    else if (!has_batch_first(axes, lacks_items))
         signature_set_unbatched(signature, "the batch is not the first axis of its output \"%s\"",
                                 value->name);
-    if (is_guess && !signature->doubtful)
-        signature->doubtful = text_copy(value->name);
+    for (size_t i = 0; i < axes->count; i++) {
+        if (axes->at[i].kind == OUTPUT_AXIS_INFERRED && !signature->doubtful)
+            signature->doubtful = text_copy(value->name);
+        if (!add_size(tensor, axes->at[i].size, error))
+            return false;
+    }
     return true;
 }
 
@@ -121,12 +133,12 @@ static bool add_outputs(struct signature *signature, struct onnx_plan *plan,
                         const struct curve *curve, struct error *error) {
     struct output_axes *axes = output_shapes_find(plan);
     uint64_t without_items = outputs_without_items(curve);
-    bool ok = true, ranked = true;
+    bool ok = true, known = true;
     for (size_t i = 0; ok && i < plan->file->outputs.count; i++, without_items >>= 1) {
         ok = add_output(signature, &plan->file->outputs.at[i], &axes[i], without_items & 1, error);
-        ranked &= axes[i].ranked;
+        known &= has_known_sizes(&axes[i]);
     }
-    if (!ranked)
+    if (!known)
         free_tensors(&signature->outputs);
     free(axes);
     return ok;

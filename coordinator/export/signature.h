@@ -22,9 +22,9 @@ struct signature_tensors {
 
 /* Start from {0}. It owns all that it points to. */
 struct signature {
-    struct signature_tensors inputs, outputs; /* no outputs if the rank of one is not known */
+    struct signature_tensors inputs, outputs; /* no outputs unless all their sizes are known */
     char *unbatched; /* why Triton cannot batch its requests; NULL if it can */
-    char *doubtful;  /* the name of an output whose sizes are a guess; NULL if there is none */
+    char *doubtful;  /* the name of an output whose sizes only the graph gives, or NULL */
 };
 
 /* The error says why Triton cannot load the file. Free the signature even then. */

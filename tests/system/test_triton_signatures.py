@@ -79,10 +79,16 @@ def test_any_other_is_exported_unbatched_with_the_reason(zoo, name):
 
 
 def test_an_output_that_is_no_tensor_is_named(zoo):
-    assert {*BATCHED, *UNBATCHED, "zip_map"} == set(ZOO)
+    assert {*BATCHED, *UNBATCHED, "unfollowed", "zip_map"} == set(ZOO)
     assert zoo[1]["zip_map"]["name"] is None
     assert "zipmap=False" in zoo[1]["zip_map"]["notes"][0]
     assert not (zoo[0] / "repository" / "zip_map").exists()
+
+
+def test_sizes_that_only_onnx_runtime_knows_are_left_to_triton(zoo):
+    config = read_config(zoo[0] / "repository" / "unfollowed")
+    assert shapes(config) == [[-1, 3, 4]] and config.max_batch_size > 0
+    assert "Triton fills them in" in " ".join(zoo[1]["unfollowed"]["notes"])
 
 
 def test_only_inferred_sizes_are_called_so(zoo):

@@ -87,6 +87,9 @@ ZOO = {
         f, "Reshape", ROWS, value("y", ["rows", 2]), {"shape": np.array([-1, 2])}
     ),
     "detections": detections,
+    "unfollowed": lambda f: one_node(
+        f, "Einsum", [value("x", ["batch", 3, 4])], value("y", ["a", "b", "c"]), equation="abc->acb"
+    ),
     "zip_map": zip_map,
 }
 
