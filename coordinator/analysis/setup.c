@@ -93,6 +93,18 @@ void setup_free(struct setup *setup) {
     *setup = (struct setup){0};
 }
 
+char *setup_key(const struct setup *setup) {
+    struct text key = {0};
+    for (size_t i = 0; i < setup->properties.count; i++) {
+        const struct setup_property *property = setup->properties.at[i];
+        for (size_t j = 0; j < property->values.count; j++)
+            if (!text_equal(property->what, SETUP_DEVICES))
+                text_addf(&key, "%s\x1f%s\x1f%s\x1e", property->scope, property->what,
+                          property->values.at[j]);
+    }
+    return text_take(&key);
+}
+
 static const struct setup_property absent;
 
 static const struct setup_property *counterpart(const struct setup_property *property,

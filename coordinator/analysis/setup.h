@@ -25,6 +25,9 @@ void setup_add_curve(struct setup *setup, const char *scope, const struct result
                      const struct curve *curve);
 void setup_free(struct setup *setup);
 
+/* A text that is only equal for setups that differ in nothing but their devices. Free it. */
+char *setup_key(const struct setup *setup);
+
 /* `values` lists the first few values of each setup, starting with those that the other lacks. A
  * list is empty if that setup does not have the property. */
 struct setup_difference {

@@ -1,0 +1,3 @@
+add_executable(bench_history bench_history.c)
+target_link_libraries(bench_history history)
+set_target_properties(bench_history PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
