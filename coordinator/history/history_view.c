@@ -61,7 +61,8 @@ static double spark_level(const struct curve_history *curve, size_t cell, size_t
 static char *sparkline(const struct curve_history *curve) {
     static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     size_t width = curve->nights.count < MAX_SPARK_WIDTH ? curve->nights.count : MAX_SPARK_WIDTH;
-    double low = NAN, high = NAN, steps = COUNT_OF(bars);
+    size_t top = COUNT_OF(bars) - 1;
+    double low = NAN, high = NAN;
     for (size_t i = 0; i < curve->nights.count; i++) {
         if (!curve->levels[i].outlier) {
             low = fmin(low, log(curve->levels[i].level));
@@ -72,8 +73,8 @@ static char *sparkline(const struct curve_history *curve) {
     struct text line = {0};
     for (size_t cell = 0; cell < width; cell++) {
         double height = 0.5 + (log(spark_level(curve, cell, width)) - (low + high) / 2) / span;
-        text_add(&line,
-                 isnan(height) ? "x" : bars[(size_t)fmin(fmax(height * steps, 0), steps - 1)]);
+        size_t bar = (size_t)fmin(fmax(height * (double)(top + 1), 0), (double)top);
+        text_add(&line, isnan(height) ? "x" : bars[bar]);
     }
     return text_take(&line);
 }

@@ -201,6 +201,16 @@ def test_real_runs_into_one_file(tmp_path):
     assert curve["what_changed"] == "setting options.latency: [4,0] -> [5,0]"
 
 
+def test_a_night_in_parts_is_one_night(tmp_path):
+    sweep = sweeps.Sweep(tmp_path, *map(sweeps.model, "abcd"), batch_sizes=[1])
+    sweep.run("--shard=0/2", "-o", "first.h5")
+    sweep.run("--shard=1/2", "-o", "first.h5")
+    sweep.run("--shard=0/2", "-o", "unfinished.h5")
+    curves = history(tmp_path / "unfinished.h5", tmp_path / "first.h5")
+    assert [curve["model"] for curve in curves] == list("abcd")
+    assert sorted(curve["nights"] for curve in curves) == [1, 1, 2, 2]
+
+
 def test_a_slowdown_after_a_larger_gain_is_noted(judge):
     curve = judge(measured([1.0] * 4 + [1.3] * 4 + [1.15] * 4))
     assert (curve["verdict"], curve["note"]) == ("faster", "its latest change is a slowdown")
