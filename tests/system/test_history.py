@@ -206,7 +206,9 @@ def test_a_night_in_parts_is_one_night(tmp_path):
     sweep.run("--shard=0/2", "-o", "first.h5")
     sweep.run("--shard=1/2", "-o", "first.h5")
     sweep.run("--shard=0/2", "-o", "unfinished.h5")
-    curves = history(tmp_path / "unfinished.h5", tmp_path / "first.h5")
+    done = batchsweep("history", "unfinished.h5", "first.h5", "--format=json", cwd=tmp_path)
+    assert "unfinished.h5 is incomplete" in done.stderr
+    curves = json.loads(done.stdout)["curves"]
     assert [curve["model"] for curve in curves] == list("abcd")
     assert sorted(curve["nights"] for curve in curves) == [1, 1, 2, 2]
 
