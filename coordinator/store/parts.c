@@ -1,5 +1,6 @@
 #include "coordinator/store/parts.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -43,6 +44,13 @@ bool parts_has(const char *part) {
     bool found = file_exists(folder);
     free(folder);
     return found;
+}
+
+void parts_restore_folder(const char *path) {
+    char *folder = path_folder(path);
+    if (fnmatch("*.d/parts/" PREFIX "*", folder, 0) == 0)
+        file_make_folders(folder, &(struct error){0});
+    free(folder);
 }
 
 char *parts_add(const char *path, const struct strings *claims, struct error *error) {

@@ -21,6 +21,9 @@ struct strings parts_list(const char *path);
 /* Whether the part's folder is still there. */
 bool parts_has(const char *part);
 
+/* If the path is that of a part, makes its folder again, after a user has removed it. */
+void parts_restore_folder(const char *path);
+
 /* The rest need the lease of FILE. */
 
 /* Makes a part's folder, and returns the part's path, which the caller frees; NULL on failure. */

@@ -404,6 +404,7 @@ static void rescue(const struct store *store, struct results *results) {
         return;
     struct error error = {0};
     drop_lost_series(results);
+    parts_restore_folder(store->path);
     if (store_write(store->path, results, &(struct strings){0}, &error))
         log_info("%s was removed, so the results so far were written to %s", store->folder,
                  store->path);

@@ -235,8 +235,9 @@ static void record_end(struct sweep *sweep) {
 static void write_results(struct sweep *sweep) {
     struct error error = {0};
     const struct sweep_options *options = sweep->options;
-    bool ok = recorder_close(&sweep->recorder, &error) &&
-              (!options->output || !options->shard.count || part_gather(options->output, &error));
+    bool ok = recorder_close(&sweep->recorder, &error);
+    if (options->output && options->shard.count)
+        ok = part_gather(options->output, &error) && ok;
     if (!ok && sweep->error->status != STATUS_CANNOT_WRITE)
         *sweep->error = error;
 }

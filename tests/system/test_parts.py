@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 from collections import Counter
@@ -247,3 +248,11 @@ def test_a_bad_shard_is_refused(tmp_path, shard):
     sweep = sweep_of(tmp_path)
     assert "--shard must be I/N" in sweep.run(f"--shard={shard}", status=2).stderr
     assert [path.name for path in tmp_path.iterdir()] == ["spec.json"]
+
+
+def test_a_part_whose_folder_is_removed_still_writes_the_file(tmp_path, start):
+    sweep = sweep_of(tmp_path, a=HANG)
+    part = start_hanging(start, sweep, "0/5", "a")
+    shutil.rmtree(tmp_path / "results.h5.d")
+    assert part.wait() == 74
+    assert points_in_file(sweep) == [("a", 1), ("a", 2)]
