@@ -36,7 +36,7 @@ struct replica replica_make(const struct points *pilot, double timeout_s) {
         }
     }
     for (size_t i = 0; i < replica.sizes.count; i++)
-        if (watched ? replica.sizes.at[i]->batch == watched->batch : i == 0)
+        if (watched ? replica.sizes.at[i]->batch == watched->batch : i + 1 == replica.sizes.count)
             add_to_trace(&replica, replica.sizes.at[i]);
     if (replica.trace.count)
         replica.trace_step_ms = stats_mean(replica.trace.at, replica.trace.count);

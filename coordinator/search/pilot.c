@@ -1,8 +1,8 @@
 /* The search of `run --estimate`: the few points from which the real search's time is forecast.
  *
- * It leaps up the sizes until a call is long enough to show the cost of an item. It then visits one
- * size a few times in a new probe. That shows the host's noise and drift, and what loading and
- * building cost once the caches are warm. */
+ * It leaps up the sizes until a call is long enough to show the cost of an item. For `auto`, it
+ * then visits one size a few times in a new probe. That shows the host's noise and drift, and what
+ * loading and building cost once the caches are warm. */
 #include "common/records/noise.h"
 #include "coordinator/search/search.h"
 #include "coordinator/search/strategy.h"
@@ -12,6 +12,7 @@ enum {
     LONG_CALL_MS = 10,  /* beyond the fixed costs of most runtimes */
     SLOW_CALL_MS = 100, /* from here on, a leap would take a large part of the sweep's own time */
     SCAN_SAMPLES = 3,
+    SCAN_MS = 50, /* to show the noise, if no size is watched */
     WATCH_VISITS = 4,
     WATCH_MS = 600 /* in all */
 };
@@ -34,11 +35,13 @@ static bool shows_slope(const struct point *latest, const struct point *before) 
 static const char *plan(struct search *search) {
     const struct point *latest = NULL, *watched = NULL;
     const char *reason = "exhausted";
+    bool watches = search->settings->choice.values[0] > 0;
+    struct goal goal = {.min_samples = SCAN_SAMPLES, .fill_ms = watches ? 0 : SCAN_MS};
     for (int64_t batch = sizes_after(search->settings, 0); batch;) {
         const struct point *point = search_take(search, STAGE_SCAN, batch);
         if (!point) {
             search_ask(search, (struct search_task){.needed = true},
-                       (struct task_step){batch, {.min_samples = SCAN_SAMPLES}});
+                       (struct task_step){batch, goal});
             return NULL;
         }
         if (!point_ran(point)) {
@@ -51,7 +54,7 @@ static const char *plan(struct search *search) {
         if (!watched || watched->mean_ms * GOAL_CHEAP_SAMPLES * WATCH_VISITS < WATCH_MS)
             watched = point;
     }
-    if (!watched || search_take_quietly(search, STAGE_ROUND, watched->batch)) {
+    if (!watches || !watched || search_take_quietly(search, STAGE_ROUND, watched->batch)) {
         for (size_t i = 0; i < search->points->count; i++)
             search->plan->counted.at[i] |= search->points->at[i]->stage == STAGE_ROUND;
         return reason;
@@ -68,6 +71,6 @@ static const char *plan(struct search *search) {
 
 static const struct search_strategy pilot = {.schema = {.name = "pilot"}, .plan = plan};
 
-const struct strategy_schema *search_pilot(void) {
-    return &pilot.schema;
+struct strategy_choice search_pilot(const struct strategy_choice *real) {
+    return (struct strategy_choice){&pilot.schema, {real->schema == &search_auto.schema}};
 }

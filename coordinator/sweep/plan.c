@@ -434,7 +434,7 @@ struct curve_settings curve_plan_settings(struct curve_plan *planned) {
     if (planned->smoke || planned->need == NEED_VERIFYING)
         search.choice = (struct strategy_choice){.schema = strategy_find(search_schema_at, "all")};
     if (planned->pilot)
-        search.choice.schema = search_pilot();
+        search.choice = search_pilot(&model->search);
     if (planned->need == NEED_VERIFYING && !planned->only_batch)
         planned->only_batch = batch_to_verify(planned->curve, &search);
     if (planned->only_batch) {
