@@ -69,8 +69,8 @@ struct latest_parts latest_parts_find(const struct results *results,
     for (size_t i = 0; i < results->runs.count; i++)
         last = is_later(results->runs.at[i], last) ? results->runs.at[i] : last;
     bool submitted = !last || last->started < submission->time;
-    for (size_t i = 0; !submitted && i < submission->jobs.count; i++)
-        submitted = is_of_job(last, &submission->jobs.at[i]);
+    for (size_t i = 0; last && i < submission->jobs.count; i++)
+        submitted = submitted || is_of_job(last, &submission->jobs.at[i]);
     struct latest_parts parts = {0};
     if (submitted)
         find_submitted(results, submission, &parts);
