@@ -8,6 +8,17 @@
 const char caveat_of_scope[] = "These figures time the model alone, without a server's queueing, "
                                "batching delay or network.";
 
+const char caveat_of_queueing[] = "Items/s under a budget leave out queueing, so a server sustains "
+                                  "less: `batchsweep capacity` says how much.";
+
+bool caveat_of_queueing_applies(const struct decisions *decisions) {
+    for (size_t i = 0; i < decisions->curves.count; i++)
+        if (!isnan(decisions->curves.at[i].latency_budget_ms) &&
+            decisions->curves.at[i].recommendation.best)
+            return true;
+    return false;
+}
+
 static const struct batch_stats *chosen(const struct decision *decision) {
     return decision->winner ? decision->winner->recommendation.recommended : NULL;
 }

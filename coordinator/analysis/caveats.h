@@ -19,4 +19,9 @@ char *caveat_details(const struct decision *decision);
 /* The disclaimer at the end of every report. */
 extern const char caveat_of_scope[];
 
+/* The warning beside items/s under a latency budget, which a reader may take for a server's rate.
+ */
+extern const char caveat_of_queueing[];
+bool caveat_of_queueing_applies(const struct decisions *decisions);
+
 #endif

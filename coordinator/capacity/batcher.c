@@ -148,10 +148,23 @@ static double top_of_bin(int64_t bin) {
     return share_of_limit;
 }
 
+/* Within a factor of two: the size that holds the requests which arrive while it runs. */
+static int64_t usual_size(const struct batcher *batcher, double rate) {
+    for (int64_t size = 1;; size *= 2) {
+        double cycle_ms = INFINITY;
+        for (size_t shape = 0; shape < batcher->shapes; shape++)
+            cycle_ms =
+                fmin(cycle_ms, service_mean_ms(service_blend(&batcher->services[shape], size)));
+        cycle_ms = fmax(cycle_ms + overhead_ms(batcher, size), batcher->queue_delay_ms);
+        if (2 * size > batcher->max_batch || (double)size >= rate / 1000 * cycle_ms)
+            return size;
+    }
+}
+
 /* Timing only every n-th request lets a run hold thousands of batches, however large they are. The
  * stride is odd, so that it does not fall into step with full batches. */
-static int64_t stride_of(const struct batcher *batcher, double rate, double limit_ms) {
-    double batch = fmin((double)batcher->max_batch, rate / 1000 * limit_ms / 2);
+static int64_t stride_of(const struct batcher *batcher, double rate) {
+    double batch = (double)usual_size(batcher, rate);
     double changes = 0; /* of shape, for each request */
     for (size_t shape = 0; batcher->shapes > 1 && shape < batcher->shapes; shape++)
         changes += batcher->traffic->shares[shape] * (1 - batcher->traffic->shares[shape]);
@@ -187,7 +200,7 @@ INLINE double p99_ms(const struct batcher *batcher, double rate, int64_t request
 double batcher_p99_ms(const struct batcher *batcher, double rate, int64_t requests,
                       double limit_ms) {
     if (batcher->max_batch > 1 || batcher->shapes > 1)
-        return p99_ms(batcher, rate, requests, limit_ms, stride_of(batcher, rate, limit_ms));
+        return p99_ms(batcher, rate, requests, limit_ms, stride_of(batcher, rate));
     /* With these constants the compiler makes a copy of the loop that is several times as fast. */
     struct batcher unbatched = {batcher->traffic, batcher->services, .shapes = 1, .max_batch = 1,
                                 .overhead = batcher->overhead};

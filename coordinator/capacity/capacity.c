@@ -61,13 +61,16 @@ static void add_model(struct capacity *capacity, const struct decision *first,
                       const struct decision *end) {
     const struct mix *mix = &capacity->question->mix;
     size_t first_row = capacity->rows.count;
+    double slo_ms = capacity->question->goal.slo_ms;
     bool is_mixed = false;
     for (const struct decision *decision = first; decision < end; decision++)
         is_mixed = is_mixed || in_mix(mix, decision);
     for (const struct decision *decision = first; decision < end; decision++) {
         struct capacity_row row = {.subject = decision->curves,
                                    .workload = (is_mixed ? first : decision)->curves->row_order,
-                                   .is_mixed = is_mixed};
+                                   .is_mixed = is_mixed,
+                                   .slo_ms = isnan(slo_ms) ? decision->curves->latency_budget_ms
+                                                           : slo_ms};
         if (capacity_plan_why_unserved(decision->curves))
             vec_push(&capacity->unserved, decision);
         else if (!is_mixed || in_mix(mix, decision))
@@ -118,6 +121,22 @@ bool capacity_gather(const struct decisions *decisions, const struct capacity_qu
     return true;
 }
 
+size_t capacity_keep_bounded(struct capacity *capacity, size_t most) {
+    size_t kept = 0, dropped = 0;
+    for (size_t i = 0; i < capacity->rows.count; i++) {
+        struct capacity_row row = capacity->rows.at[i];
+        bool is_bounded = row.slo_ms >= TUNING_MIN_SLO_MS && row.slo_ms <= TUNING_MAX_MS;
+        if (is_bounded && kept < most) {
+            capacity->rows.at[kept++] = row;
+        } else {
+            dropped += is_bounded;
+            free(row.decisions.at);
+        }
+    }
+    capacity->rows.count = kept;
+    return dropped;
+}
+
 static bool same_devices(const struct curve *a, const struct curve *b) {
     return a->gpus == b->gpus && text_equal(a->device, b->device);
 }
@@ -159,7 +178,9 @@ static struct capacity_plan plan_of(const struct capacity_row *row, const struct
         }
         count += whole;
     }
-    struct capacity_plan plan = capacity_plan_best(curves, count, shapes, &question->goal);
+    struct tuning_goal goal = question->goal;
+    goal.slo_ms = row->slo_ms;
+    struct capacity_plan plan = capacity_plan_best(curves, count, shapes, &goal);
     free(curves);
     return plan;
 }

@@ -20,6 +20,7 @@ struct capacity_row {
     const struct rated_curve *subject; /* names the row: the plan's winner if it has one */
     size_t workload;                   /* equal for the rows of one workload */
     bool is_mixed;
+    double slo_ms; /* the goal's, or if that is NAN the subject's own budget */
     struct capacity_plan plan;
     double replicas, cost_per_hour; /* for the question's rate; NAN if not known */
     bool is_cheapest;               /* of the workload's rows that have a price */
@@ -36,6 +37,9 @@ struct capacity {
  * the capacity even then. */
 bool capacity_gather(const struct decisions *decisions, const struct capacity_question *question,
                      struct capacity *capacity, struct error *error);
+/* Keeps the first rows that have a bound, and counts the other such rows. */
+size_t capacity_keep_bounded(struct capacity *capacity, size_t most);
+/* Every row must have a bound. */
 void capacity_solve(struct capacity *capacity);
 void capacity_free(struct capacity *capacity);
 

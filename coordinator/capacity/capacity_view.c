@@ -5,8 +5,8 @@
 #include "coordinator/output/json_row.h"
 #include "coordinator/output/table.h"
 
-static const char left_out[] =
-    "The plans are simulated. Check one under load before you rely on it; see --calibrate.";
+const char capacity_scope[] = "The plans are simulated from the model's own times. Test one on "
+                              "your server, and fit the difference with --calibrate.";
 
 static const struct column plan_columns[] = {
     {"workload", .name = "model"},
@@ -129,6 +129,7 @@ static void add_plan(cJSON *plans, const struct capacity_row *row,
     json_row_number(json, "queue_delay_ms", plan->queue_delay_ms);
     json_row_number(json, "rate_per_replica", plan->rate);
     json_row_number(json, "p99_ms", plan->p99_ms);
+    json_row_number(json, "rate_without_queueing", plan->rate_without_queueing);
     json_row_number(json, "replicas", row->replicas);
     json_row_number(json, "cost_per_hour", row->cost_per_hour);
     json_row_number(json, "cost_per_million", plan->cost_per_million);
@@ -140,10 +141,16 @@ static void add_plan(cJSON *plans, const struct capacity_row *row,
         cJSON_AddItemToArray(words, cJSON_CreateString(plan->caveats.at[i].word));
         json_row_text(details, plan->caveats.at[i].word, plan->caveats.at[i].detail);
     }
-    json_row_number(json, "slo_ms", question->goal.slo_ms);
+    json_row_number(json, "slo_ms", row->slo_ms);
     json_row_number(json, "rate", question->rate);
     json_row_put(json, "assumptions", assumptions_of(question, row->is_mixed));
     put_taken(json, "assumed", assumptions_in_words(question, row->is_mixed));
+    for (size_t i = 0; i < plan->load.count; i++) {
+        cJSON *point = cJSON_CreateObject();
+        json_row_number(point, "rate", plan->load.at[i].rate);
+        json_row_number(point, "p99_ms", plan->load.at[i].p99_ms);
+        json_append(json, "load", point);
+    }
 }
 
 cJSON *capacity_json(const struct capacity *capacity) {
@@ -238,7 +245,7 @@ static void print_text(const struct capacity *capacity, const cJSON *document, F
     print_remarks(remarks, false, out);
     print_remarks(skipped, true, out);
     print_cheapest(capacity, plans, out);
-    fprintf(out, "\n%s\n", left_out);
+    fprintf(out, "\n%s\n", capacity_scope);
     free(fleet);
     free(rate);
     table_free(&table);

@@ -5,6 +5,9 @@
 #include "coordinator/capacity/capacity.h"
 #include "coordinator/output/format.h"
 
+/* The disclaimer under the plans. */
+extern const char capacity_scope[];
+
 /* What `--format json` prints. The caller owns it. */
 cJSON *capacity_json(const struct capacity *capacity);
 

@@ -20,6 +20,14 @@ void capacity_plan_add_caveat(struct capacity_plan *plan, const char *word, cons
     vec_push(&plan->caveats, (struct plan_caveat){word, text_take(&detail)});
 }
 
+static double rate_without_queueing(const struct rated_curve *rated, double slo_ms) {
+    struct recommendation recommendation;
+    recommend(&rated->curve->points, slo_ms, &recommendation);
+    double rate = recommendation.recommended ? recommendation.recommended->throughput : NAN;
+    recommendation_free(&recommendation);
+    return rate;
+}
+
 struct capacity_plan capacity_plan_best(const struct rated_curve *const *curves, size_t count,
                                         size_t shapes, const struct tuning_goal *goal) {
     struct service *services = memory_new(count * shapes, sizeof *services);
@@ -31,13 +39,18 @@ struct capacity_plan capacity_plan_best(const struct rated_curve *const *curves,
                                  .queue_delay_ms = NAN,
                                  .rate = tuning.rate,
                                  .p99_ms = tuning.p99_ms,
-                                 .cost_per_million = NAN};
+                                 .cost_per_million = NAN,
+                                 .rate_without_queueing = NAN};
     if (!isnan(tuning.rate)) {
         plan.winner = tuning.batcher.services->rated;
         plan.max_batch = tuning.batcher.max_batch;
         plan.queue_delay_ms = tuning.batcher.queue_delay_ms;
         plan.cost_per_million = plan.winner->per_device_hour *
                                 fmax((double)plan.winner->curve->gpus, 1) / 3600 / plan.rate * 1e6;
+        if (shapes == 1)
+            plan.rate_without_queueing = rate_without_queueing(plan.winner, goal->slo_ms);
+        if (goal->wants_load_curve)
+            plan.load = tuning_load_curve(&tuning, goal->slo_ms);
     }
     plan_caveats_add(&plan, &tuning, services, count, goal);
     for (size_t i = 0; i < count * shapes; i++)
@@ -50,4 +63,5 @@ void capacity_plan_free(struct capacity_plan *plan) {
     for (size_t i = 0; i < plan->caveats.count; i++)
         free(plan->caveats.at[i].detail);
     free(plan->caveats.at);
+    free(plan->load.at);
 }

@@ -23,7 +23,9 @@ struct capacity_plan {
     size_t shapes;
     int64_t max_batch;
     double queue_delay_ms, rate, p99_ms;
-    double cost_per_million; /* at that rate */
+    double cost_per_million;      /* at that rate */
+    double rate_without_queueing; /* what a report gives for the winner within the bound */
+    struct load_curve load;       /* empty unless the goal wants it */
     VEC(struct plan_caveat) caveats;
 };
 

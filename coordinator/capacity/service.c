@@ -12,6 +12,11 @@ enum {
     STAND_IN_SAMPLES = 50 /* one of them is the p99, which is then the 99th percentile again */
 };
 
+/* Only a damaged file has other times, and they could keep a search from ending. */
+static bool is_plausible(double ms) {
+    return ms >= 1e-9 && ms <= 1e12;
+}
+
 static const struct point *first_fault(const struct rated_curve *rated) {
     const struct point *fault = NULL;
     for (size_t i = 0; i < rated->curve->points.count; i++) {
@@ -35,7 +40,7 @@ static void add_samples(const struct curve *curve, struct service_size *size) {
             continue;
         struct series samples = series_read(&point->samples);
         for (size_t j = (size_t)point->kept_first; j < samples.count; j++)
-            if (isfinite(samples.at[j]) && samples.at[j] > 0)
+            if (is_plausible(samples.at[j]))
                 vec_push(&size->ms, samples.at[j]);
         free(samples.at);
     }
@@ -46,13 +51,13 @@ struct service service_of(const struct rated_curve *rated) {
     for (size_t i = 0; i < rated->recommendation.sizes.count; i++) {
         const struct batch_stats *stats = &rated->recommendation.sizes.at[i];
         if ((service.fault && stats->batch > service.fault->batch) || stats->batch < 1 ||
-            !isfinite(stats->mean_ms) || stats->mean_ms <= 0)
+            stats->batch > INT32_MAX || !is_plausible(stats->mean_ms))
             break;
         struct service_size size = {.batch = stats->batch};
         add_samples(rated->curve, &size);
         size.has_samples = size.ms.count > 0;
         for (int j = 0; !size.has_samples && j < STAND_IN_SAMPLES; j++)
-            vec_push(&size.ms, j ? stats->mean_ms : fmax(stats->p99_ms, stats->mean_ms));
+            vec_push(&size.ms, j || !is_plausible(stats->p99_ms) ? stats->mean_ms : stats->p99_ms);
         qsort(size.ms.at, size.ms.count, sizeof *size.ms.at, sort_by_real);
         size.mean_ms = stats_mean(size.ms.at, size.ms.count);
         vec_push(&service.sizes, size);

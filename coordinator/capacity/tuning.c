@@ -76,6 +76,25 @@ bool tuning_holds_below(const struct tuning *tuning, double slo_ms) {
     return true;
 }
 
+struct load_curve tuning_load_curve(const struct tuning *tuning, double slo_ms) {
+    static const double below[] = {0.02, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.96};
+    static const double beyond[] = {0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95}; /* to saturation */
+    double saturation = batcher_saturation(&tuning->batcher);
+    struct load_curve curve = {0};
+    for (size_t i = 0; i < COUNT_OF(below) + COUNT_OF(beyond); i++) {
+        if (i == COUNT_OF(below))
+            vec_push(&curve, (struct load_point){tuning->rate, tuning->p99_ms});
+        double rate = i < COUNT_OF(below) ? below[i] * tuning->rate
+                                          : tuning->rate + beyond[i - COUNT_OF(below)] *
+                                                               (saturation - tuning->rate);
+        if (rate < highest_stable_rate(&tuning->batcher))
+            vec_push(&curve, (struct load_point){rate, batcher_p99_ms(&tuning->batcher, rate,
+                                                                      SHORT_RUN, 4 * slo_ms)});
+    }
+    vec_push(&curve, (struct load_point){saturation, INFINITY});
+    return curve;
+}
+
 static void challenge(struct tuning *best, struct batcher batcher, const struct tuning_goal *goal) {
     struct tuning rival = {batcher, NAN, NAN};
     /* With bursts, a setting may fail at a low rate and yet pass at a far higher one. */

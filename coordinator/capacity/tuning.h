@@ -5,12 +5,16 @@
 
 #include "coordinator/capacity/batcher.h"
 
+#define TUNING_MIN_SLO_MS 1e-6
+#define TUNING_MAX_MS 1e9 /* for each time in a goal */
+
 struct tuning_goal {
     double slo_ms;
     int64_t max_batch;     /* 0 to search the measured sizes */
     double queue_delay_ms; /* NAN to search */
     struct overhead overhead;
     const struct traffic *traffic; /* borrowed */
+    bool wants_load_curve;
 };
 
 struct tuning {
@@ -29,6 +33,18 @@ struct batcher tuning_batcher(const struct service *services, size_t shapes,
 
 /* The largest cap that a rival allows; 0 if it can serve nothing. */
 int64_t tuning_limit(const struct service *services, size_t shapes);
+
+struct load_point {
+    double rate, p99_ms; /* the p99 is INFINITY if it is over four times the bound */
+};
+
+struct load_curve {
+    struct load_point *at;
+    size_t count, capacity;
+};
+
+/* A tuned batcher's p99 from almost no load to too much, its own rate included. Free `at`. */
+struct load_curve tuning_load_curve(const struct tuning *tuning, double slo_ms);
 
 /* Whether it also meets the bound at lower rates. A long delay, or a slow small size, may not. */
 bool tuning_holds_below(const struct tuning *tuning, double slo_ms);

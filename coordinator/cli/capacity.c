@@ -1,17 +1,18 @@
 #include <math.h>
 
 #include "common/util/file.h"
-#include "coordinator/capacity/arrivals.h"
 #include "coordinator/capacity/calibrate.h"
+#include "coordinator/capacity/capacity_page.h"
 #include "coordinator/capacity/capacity_view.h"
+#include "coordinator/cli/output_file.h"
 #include "coordinator/cli/results_flags.h"
 #include "coordinator/cli/server_flags.h"
 
 static const struct flag capacity_flags[] = {
     {"rate", 0, "R", "say how many replicas R requests a second need"},
-    {"arrivals", 0, "FILE", "replay these timestamps, scaled in time, instead of Poisson arrivals"},
     {"calibrate", 0, "FILE", "fit the overheads to perf_analyzer's CSV or JSON"},
     {"mix", 0, "VARIANT:WEIGHT,...", "the shares of the variants among the requests"},
+    {"html", 0, "OUT", "also write a page that plots the p99 against the load"},
     {0},
 };
 
@@ -25,15 +26,6 @@ static bool read_mix(const struct arguments *arguments, struct mix *mix, struct 
         ok = error_set(error, "--mix needs a variant with a weight above 0");
     strings_free(&values);
     return ok;
-}
-
-static bool read_arrivals(const char *path, struct series *timestamps, struct error *error) {
-    struct text file = {0};
-    bool ok = !path ||
-              (file_read(path, ARRIVALS_MAX_BYTES, &file, error) &&
-               (arrivals_parse(path, &file, timestamps, error) || error_wrap(error, "%s", path)));
-    free(file.data);
-    return ok || error_wrap(error, "--arrivals");
 }
 
 static bool fit_overhead(const struct decisions *decisions, struct capacity_question *question,
@@ -64,25 +56,39 @@ static bool read_question(const struct arguments *arguments, struct capacity_que
         (arguments_has(arguments, "overhead-ms") || arguments_has(arguments, "item-overhead-ms")))
         return error_set(error, "--calibrate fits --overhead-ms and --item-overhead-ms; give "
                                 "either it or them");
-    struct series timestamps = {0};
-    if (!read_arrivals(question->arrivals, &timestamps, error))
+    if (!arrivals_flags_read(arguments, traffic, error))
         return false;
-    traffic_make(&timestamps, 0, traffic);
-    free(timestamps.at);
     if (question->mix.names.count)
         traffic_mix(traffic, question->mix.weights, question->mix.names.count);
     question->goal.traffic = traffic;
     return true;
 }
 
+static bool is_page(const char *path, const char *head, const void *context) {
+    (void)path, (void)context;
+    return capacity_page_is_own(head);
+}
+
+static bool check_page(const struct arguments *arguments, struct error *error) {
+    struct strings in_use = {0};
+    arguments_all(arguments, "arrivals", &in_use);
+    arguments_all(arguments, "calibrate", &in_use);
+    struct output_file page = {"html", "a page of plans", .is_own = is_page};
+    bool ok = output_file_check(arguments, page, &in_use, error);
+    strings_free(&in_use);
+    return ok;
+}
+
 static enum status answer(const struct decisions *decisions, struct capacity_question *question,
-                          enum format format, struct error *error) {
+                          enum format format, const char *page, struct error *error) {
     struct capacity capacity;
+    question->goal.wants_load_curve = page != NULL;
     enum status status = STATUS_BAD_INPUT;
     if (capacity_gather(decisions, question, &capacity, error) &&
         fit_overhead(decisions, question, error)) {
         capacity_solve(&capacity);
-        capacity_print(&capacity, format, stdout);
+        if (!page || capacity_page_write(&capacity, page, error))
+            capacity_print(&capacity, format, stdout);
         status = capacity_status(&capacity);
     }
     capacity_free(&capacity);
@@ -113,10 +119,10 @@ static enum status run_capacity(const struct arguments *arguments, struct error 
     struct decisions decisions = {0};
     enum format format;
     enum status status = STATUS_BAD_INPUT;
-    if (results_flags_format(arguments, &format, error) &&
+    if (results_flags_format(arguments, &format, error) && check_page(arguments, error) &&
         read_question(arguments, &question, &traffic, error) &&
         decide(arguments, &results, &decisions, error))
-        status = answer(&decisions, &question, format, error);
+        status = answer(&decisions, &question, format, arguments_text(arguments, "html"), error);
     decisions_free(&decisions);
     results_free(&results);
     traffic_free(&traffic);
@@ -135,8 +141,10 @@ const struct command capacity_command = {
         "\n"
         "  batchsweep capacity results.h5 --slo-ms 45 --rate 5000\n"
         "  batchsweep capacity results.h5 --slo-ms 45 --price '*A100*=1.8' --price '*L4*=0.7'\n"
-        "  batchsweep capacity results.h5 --slo-ms 45 --mix 128:0.8,512:0.2\n",
-    .flags = {server_flags, capacity_flags, price_flags, format_flags, filter_flags},
+        "  batchsweep capacity results.h5 --slo-ms 45 --mix 128:0.8,512:0.2\n"
+        "  batchsweep capacity results.h5 --slo-ms 45 --arrivals monday.csv --html plans.html\n",
+    .flags = {server_flags, arrivals_flags, capacity_flags, price_flags, format_flags,
+              filter_flags},
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .run = run_capacity,

@@ -135,6 +135,8 @@ static void print_text(const struct decisions *decisions, bool points, FILE *out
             view_decisions_curves(decisions, decisions->classes.at[i], out);
         view_sizes(decisions, decisions->classes.at[i], points, out);
     }
+    if (points && caveat_of_queueing_applies(decisions))
+        fprintf(out, "\n%s\n", caveat_of_queueing);
     view_decisions_replaced(decisions, out);
     print_remarks(decisions, out);
     print_stranded(decisions, out);

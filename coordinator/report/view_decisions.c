@@ -3,6 +3,7 @@
 #include <math.h>
 #include <time.h>
 
+#include "coordinator/analysis/caveats.h"
 #include "coordinator/output/json_row.h"
 #include "coordinator/report/footnotes.h"
 #include "coordinator/report/json_rows.h"
@@ -193,6 +194,8 @@ void view_decisions(const struct decisions *decisions, FILE *out) {
         print_converted_files(decisions, decisions->classes.at[i], out);
     }
     footnotes_free(&footnotes);
+    if (caveat_of_queueing_applies(decisions))
+        fprintf(out, "\n%s\n", caveat_of_queueing);
 }
 
 void view_decisions_curves(const struct decisions *decisions, const char *device_class, FILE *out) {

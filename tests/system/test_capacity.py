@@ -48,6 +48,24 @@ def test_a_plan_has_the_best_backend_its_replicas_and_its_cost(sweep):
     assert row["assumed"] in sweep.capacity().stdout
 
 
+def test_a_report_under_a_budget_names_capacity(sweep, tmp_path):
+    sweep.curve("toy", "a", TOY)
+    path = sweep.write(tmp_path / "r.h5")
+    assert "capacity" not in batchsweep("report", path).stdout
+    for view in ([], ["--points"]):
+        text = batchsweep("report", path, "--latency-budget-ms", 84, *view).stdout
+        assert (
+            text.count("leave out queueing, so a server sustains less: `batchsweep capacity`") == 1
+        )
+    assert sweep.plans()[0]["rate_without_queueing"] == pytest.approx(32000 / 84)
+
+
+def test_batches_of_millions_are_planned(sweep, tmp_path):
+    sweep.curve("tiny", "a", line(0.001, 0.00002, 2**22))
+    [plan] = sweep.plans("--html", tmp_path / "page.html", slo=1000)
+    assert plan["rate_per_replica"] == pytest.approx(0.985 * 5e7, rel=0.01)
+
+
 def test_the_cheapest_class_depends_on_the_rate(sweep):
     sweep.curve("toy", "a", TOY, device_class="small")
     sweep.curve("toy", "a", line(5, 0.5), device_class="large")

@@ -1,9 +1,12 @@
 """The report's page in headless Chromium, on result files with made-up figures."""
 
+import json
+
 import pytest
 from browser import PROGRAM, Browser
 from harness import batchsweep, need
 from made_up import Sweep
+from sampled import SampledSweep, line
 
 MODELS = "#decisions tbody td:first-child"
 
@@ -49,6 +52,52 @@ def two_classes():
     return sweep
 
 
+def test_rows_with_a_budget_show_what_a_server_sustains(browser, show):
+    sweep = Sweep()
+    sweep.curve("free", "a", latencies(1))
+    for index in range(14):
+        sweep.curve(f"m{index}", "a", {1: 10}, latency_budget_ms=20.0 + index)
+    show(sweep)
+    assert "batchsweep capacity" in browser.texts("#decisions .lead code")
+    assert "queueing" not in browser.texts("#model-0 p")[0]
+    assert "without queueing (see capacity)" in browser.texts("#model-1 p")[0]
+    assert browser.texts("#load h3") == [f"m{index}" for index in range(12)]
+    assert "the other 2 rows" in browser.texts("#load .lead")[0]
+    browser.hover("#load .card:nth-child(2)")
+    assert "over the bound of 21 ms" in browser.texts("#load .card:nth-child(2) .note")
+
+
+def test_the_page_of_capacity_plots_the_p99_against_the_load(browser, tmp_path):
+    sweep, page, name = SampledSweep(), tmp_path / "page.html", "</script><b>toy"
+    sweep.curve(name, "a", line(20, 2), device_class="small")
+    sweep.curve(name, "a", line(10, 1), device_class="big")
+    sweep.curve("slow", "a", {1: 500}, device_class="big")
+    results = sweep.write(tmp_path / "r.h5")
+    flags = ("capacity", results, "--slo-ms", 84, "--price", 1, "--html")
+    assert "--html" in batchsweep(*flags, results, status=2).stderr
+    batchsweep(*flags, page, status=3)
+    plan = json.loads(batchsweep(*flags, page, "--format", "json", status=3).stdout)["plans"][1]
+    browser.open(page)
+    assert browser.texts("#load h3") == [name, "slow"]
+    assert browser.texts("#plans td:nth-child(2)") == ["big cheapest", "small ", "big "]
+    assert browser.texts("#load .note")[0] == f"{plan['rate_per_replica']:.0f}/s"
+    assert "lone request has a p99 of 500 ms" in browser.texts("#load .cause")[0]
+    ring, bound = (
+        browser.evaluate(
+            f"(box => box.y + box.height / 2)(document.querySelector('{mark}').getBBox())"
+        )
+        for mark in (".planned", ".bound")
+    )
+    assert ring == pytest.approx(bound, abs=2)
+    browser.hover("#load .promised")
+    assert browser.texts("#tip dd") == ["865"]  # 64 items in 74 ms
+    finite = [point["p99_ms"] for point in plan["load"] if point["p99_ms"]]
+    assert finite == sorted(finite)
+    assert finite[0] < 44 and finite[-1] > 120
+    assert browser.complaints() == []
+    assert browser.requests() == [page.as_uri()]
+
+
 def test_charts_mark_and_hover(browser, show):
     show(two_classes())
     assert browser.texts("h2")[0] == "What to deploy"
@@ -78,7 +127,7 @@ def test_tables_sort_and_filter(browser, show):
     assert browser.texts(MODELS) == ["alpha", "beta", "gamma"]
     browser.type("#filter", "big GAM")
     assert browser.texts(MODELS) == ["gamma"]
-    assert browser.texts("article h3") == ["gammabig"]
+    assert browser.texts("article h3") == ["gamma", "gammabig"]
 
 
 def centre(browser, selector):

@@ -1,6 +1,6 @@
-batchsweep_layer(html report page)
+batchsweep_layer(html report capacity page)
 batchsweep_add_subfolders()
 
 include(Embed)
-batchsweep_embed(html html_script page/decisions.js page/hardware.js page/models.js page/fleet.js
-                 page/main.js)
+batchsweep_embed(html html_script page/decisions.js page/hardware.js ../../capacity/page/load.js
+                 page/models.js page/fleet.js page/main.js)

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "coordinator/analysis/caveats.h"
+#include "coordinator/capacity/capacity_page.h"
 #include "coordinator/report/hardware_json.h"
 #include "coordinator/report/html/page/page.h"
 #include "coordinator/report/json_rows.h"
@@ -119,6 +120,8 @@ static cJSON *about(const struct decisions *decisions) {
         cJSON_AddStringToObject(caveats, caveat->word, caveat->meaning);
     cJSON_AddStringToObject(object, "version", BATCHSWEEP_VERSION);
     cJSON_AddStringToObject(object, "scope", caveat_of_scope);
+    if (caveat_of_queueing_applies(decisions))
+        cJSON_AddStringToObject(object, "queueing", caveat_of_queueing);
     cJSON_AddNumberToObject(object, "sustained_runs", (double)time.sustained_runs);
     cJSON_AddNumberToObject(object, "sustained_seconds", time.sustained_s);
     return object;
@@ -136,6 +139,8 @@ void html_add_data(const struct results *results, const struct decisions *decisi
     add_remarks(decisions, page);
     text_add(page, "],\n\"health\":");
     page_add_value(page, cJSON_Duplicate(health, true));
+    text_add(page, ",\n\"capacity\":");
+    page_add_value(page, capacity_page_preview(decisions));
     text_add(page, ",\n\"runs\":[");
     add_runs(results, page);
     text_add(page, "],\n\"workers\":[");

@@ -53,7 +53,9 @@ def main() -> None:
                 asked = [each for each in folders if each.name != "half"]  # JSON has no fp16
                 wrong = [each.name for each in asked if not answers_right(server, each)]
             say(f"wrong answers: {wrong}")
-            measured = f"{len(folders)} load; {len(asked) - len(wrong)} of {len(asked)} answer right"
+            measured = (
+                f"{len(folders)} load; {len(asked) - len(wrong)} of {len(asked)} answer right"
+            )
             report(f"`{what}`: models in a real Triton", measured, "all", not wrong)
 
 

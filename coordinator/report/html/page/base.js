@@ -21,6 +21,9 @@ function svg(tag, attributes = {}, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
+// For our own sentences, whose `commands` are in backticks.
+const withCode = (text) => text.split("`").map((part, i) => (i % 2 ? html("code", {}, part) : part));
+
 function groupBy(items, keyOf) {
   const groups = new Map();
   for (const item of items) {

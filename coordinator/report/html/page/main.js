@@ -4,8 +4,10 @@ function addDecisions() {
   const models = counted(distinct(data.decisions.map((decision) => decision.model)).length, "model");
   const where = classes.length === 1 ? classes[0] : `${classes.length} classes of device`;
   const budget = sharedBudget() ? `, for a p99 within ${sharedBudget()} ms` : "";
-  addSection("Decisions", "What to deploy", `${models} on ${where}${budget}. ${data.about.scope}`, decisionTable());
+  addSection("Decisions", "What to deploy",
+    [`${models} on ${where}${budget}. `, withCode(words(data.about.scope, data.about.queueing))], decisionTable());
   addHardware();
+  addLoadPreview(data.capacity);
   addSection("Models", "Models",
     "Shading shows 95% intervals, a ring the recommendation, a hollow mark a p99 over the budget, " +
     "and a cross a failed size.", modelCards());

@@ -152,6 +152,7 @@ function verdict(decision) {
   return [
     "Use ", html("b", {}, entrantName(decision)), " at ", html("b", {}, `batch ${decision.batch}`),
     `: ${plain(decision.throughput)} items/s`, decision.p99_ms != null && `, p99 ${milliseconds(decision.p99_ms)}`,
+    decision.latency_budget_ms > 0 && html("span", {}, withCode(", without queueing (see `capacity`)")),
     ". ", tied.length > 0 && `Within the noise of batch ${tied.join(", ")}. `,
   ];
 }
