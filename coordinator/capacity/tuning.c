@@ -13,7 +13,8 @@
 
 enum {
     SHORT_RUN = TRAFFIC_BLOCK,
-    LONG_RUN = 4 * TRAFFIC_BLOCK
+    LONG_RUN = 4 * TRAFFIC_BLOCK,
+    SCOUTS = 6
 };
 
 #define MAX_UTILIZATION 0.99
@@ -22,19 +23,27 @@ enum {
 #define MAX_STEP 1.5    /* a longer step could pass over all the rates that meet the bound */
 #define MIN_LOAD 1e-3   /* with fewer requests in the time of the bound, a server is idle */
 
-/* The delays to try, as shares of what a lone request has to spare: at first, and once one helps.
+/* The delays to try, as shares of what a lone request has to spare. The first few are the scouts.
  */
-static const double delay_shares[][6] = {{0.01, 0.05, 0.15, 0.3, 0.5, 0.8},
-                                         {0.1, 0.22, 0.4, 0.6, 0.7, 0.92}};
+static const double delay_shares[] = {0.01, 0.05, 0.15, 0.3, 0.5, 0.8,
+                                      0.1,  0.22, 0.4,  0.6, 0.7, 0.92};
 
 static double highest_stable_rate(const struct batcher *batcher) {
     return MAX_UTILIZATION * batcher_saturation(batcher);
+}
+
+/* Calls that are late by themselves use up part of the 1%, at any rate. The rest then changes so
+ * little with the rate that it takes longer runs to find where it is used up. */
+static bool has_late_spikes(const struct batcher *batcher, double slo_ms) {
+    return batcher_lone_ms(batcher, 0.998) - batcher->queue_delay_ms > slo_ms;
 }
 
 /* If the setting meets the bound at that rate, notes the rate in it. */
 static bool try_rate(struct tuning *tuning, double rate, int64_t requests, double slo_ms) {
     if (rate > highest_stable_rate(&tuning->batcher))
         return false;
+    if (has_late_spikes(&tuning->batcher, slo_ms))
+        requests *= 3;
     double p99_ms = batcher_p99_ms(&tuning->batcher, rate, requests, slo_ms);
     if (p99_ms <= slo_ms)
         *tuning = (struct tuning){tuning->batcher, rate, p99_ms};
@@ -174,18 +183,20 @@ static void race_caps(struct tuning *best, struct batcher batcher, const struct 
     free(caps.at);
 }
 
-/* A delay seldom gains much, so it is tried only with the largest cap and with the best. */
+/* A delay seldom gains much, so at first only the scouts are tried, with the largest cap and with
+ * the best. */
 static void race_delays(struct tuning *best, struct batcher batcher, const struct tuning_goal *goal,
-                        size_t round) {
+                        bool thorough) {
     struct caps caps = caps_of(batcher.services, batcher.shapes, goal);
     for (size_t i = caps.count; i-- > 0;) {
-        if (caps.at[i] == 1 || (i + 1 < caps.count && caps.at[i] != best->batcher.max_batch))
+        if (caps.at[i] == 1 ||
+            (!thorough && i + 1 < caps.count && caps.at[i] != best->batcher.max_batch))
             continue;
         batcher.max_batch = caps.at[i];
         batcher.queue_delay_ms = 0;
         double spare_ms = goal->slo_ms - batcher_lone_ms(&batcher, BATCHER_QUANTILE);
-        for (size_t j = 0; spare_ms > 0 && j < COUNT_OF(*delay_shares); j++) {
-            batcher.queue_delay_ms = round_delay(delay_shares[round][j] * spare_ms);
+        for (size_t j = 0; spare_ms > 0 && j < (thorough ? COUNT_OF(delay_shares) : SCOUTS); j++) {
+            batcher.queue_delay_ms = round_delay(delay_shares[j] * spare_ms);
             challenge(best, batcher, goal);
         }
     }
@@ -218,9 +229,11 @@ struct tuning tuning_search(const struct service *services, size_t count, size_t
     struct tuning best = {.rate = NAN, .p99_ms = NAN};
     for (size_t i = 0; i < count; i++)
         race_caps(&best, tuning_batcher(services + i * shapes, shapes, goal), goal);
-    for (size_t round = 0; isnan(goal->queue_delay_ms) && round < COUNT_OF(delay_shares); round++)
-        for (size_t i = 0; i < count && (!round || best.batcher.queue_delay_ms > 0); i++)
-            race_delays(&best, tuning_batcher(services + i * shapes, shapes, goal), goal, round);
+    bool is_free = isnan(goal->queue_delay_ms);
+    for (size_t i = 0; is_free && i < count; i++)
+        race_delays(&best, tuning_batcher(services + i * shapes, shapes, goal), goal, false);
+    for (size_t i = 0; is_free && best.batcher.queue_delay_ms > 0 && i < count; i++)
+        race_delays(&best, tuning_batcher(services + i * shapes, shapes, goal), goal, true);
     if (isnan(best.rate))
         return best;
     lower_cap(&best, goal);

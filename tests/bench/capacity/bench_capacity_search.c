@@ -1,5 +1,6 @@
-/* The search for a plan against an exhaustive one. For random curves and bounds, every cap and a
- * fine grid of delays are judged by long runs, on other random numbers than the search had. */
+/* The search for a plan against an exhaustive one. For random curves and bounds, the exhaustive
+ * search tries every cap and a fine grid of delays, with long runs. Both winners may have been
+ * lucky, so they are judged by yet longer runs, on random numbers that neither has seen. */
 #include <stdio.h>
 
 #include "tests/bench/capacity/queues.h"
@@ -8,10 +9,11 @@ enum {
     CASES = 60,
     RIVALS = 2,
     DELAYS = 20,
-    JUDGING_RUN = TRAFFIC_REQUESTS
+    SEARCHING_RUN = TRAFFIC_REQUESTS / 2,
+    JUDGING_RUN = 8 * TRAFFIC_REQUESTS
 };
 
-static unsigned short state[3] = {18, 1, 2};
+static unsigned short state[3] = {18, 3, 4};
 
 static double log_uniform(double low, double high) {
     return low * pow(high / low, erand48(state));
@@ -30,17 +32,17 @@ static struct service random_service(int kind, double fixed_ms, double item_ms) 
     return service;
 }
 
-static bool passes(const struct batcher *batcher, double rate, double slo_ms) {
+static bool passes(const struct batcher *batcher, double rate, int64_t run, double slo_ms) {
     return rate < batcher_saturation(batcher) &&
-           batcher_p99_ms(batcher, rate, JUDGING_RUN, slo_ms) <= slo_ms;
+           batcher_p99_ms(batcher, rate, run, slo_ms) <= slo_ms;
 }
 
 /* The highest rate that passes, if it is above `low`. */
-static double highest_rate(const struct batcher *batcher, double low, double slo_ms) {
-    if (!passes(batcher, 1.002 * low, slo_ms))
+static double highest_rate(const struct batcher *batcher, double low, int64_t run, double slo_ms) {
+    if (!passes(batcher, 1.002 * low, run, slo_ms))
         return low;
     for (double high = batcher_saturation(batcher); high > 1.002 * low;)
-        *(passes(batcher, sqrt(low * high), slo_ms) ? &low : &high) = sqrt(low * high);
+        *(passes(batcher, sqrt(low * high), run, slo_ms) ? &low : &high) = sqrt(low * high);
     return low;
 }
 
@@ -52,7 +54,7 @@ static struct tuning best_of_all(const struct service *services, const struct tu
             batcher.max_batch = service->sizes.at[i].batch;
             for (int step = 0; step < DELAYS; step++) {
                 batcher.queue_delay_ms = goal->slo_ms * pow((double)step / DELAYS, 2);
-                double rate = highest_rate(&batcher, best.rate, goal->slo_ms);
+                double rate = highest_rate(&batcher, best.rate, SEARCHING_RUN, goal->slo_ms);
                 if (rate > best.rate)
                     best = (struct tuning){batcher, .rate = rate};
             }
@@ -67,9 +69,10 @@ static void tell(const char *what, const struct tuning *tuning) {
 }
 
 int main(void) {
-    struct traffic seen, fresh;
+    struct traffic seen, other, fresh;
     traffic_make(NULL, 0, &seen);
-    traffic_make(NULL, 1, &fresh);
+    traffic_make(NULL, 1, &other);
+    traffic_make(NULL, 2, &fresh);
     double loss = 0, claim = 0, total_claim = 0;
     for (int i = 0; i < CASES; i++) {
         double item_ms = log_uniform(0.02, 8), slo_ms = 0;
@@ -82,10 +85,12 @@ int main(void) {
         slo_ms *= log_uniform(1.5, 30);
         struct tuning_goal goal = {.slo_ms = slo_ms, .queue_delay_ms = NAN, .traffic = &seen};
         struct tuning plan = tuning_search(services, RIVALS, 1, &goal);
-        goal.traffic = plan.batcher.traffic = &fresh;
-        double real = highest_rate(&plan.batcher, plan.rate / 2, slo_ms);
+        goal.traffic = &other;
         struct tuning best =
-            best_of_all(services, &goal, (struct tuning){plan.batcher, .rate = real});
+            best_of_all(services, &goal, (struct tuning){plan.batcher, .rate = 0.9 * plan.rate});
+        plan.batcher.traffic = best.batcher.traffic = &fresh;
+        double real = highest_rate(&plan.batcher, plan.rate / 2, JUDGING_RUN, slo_ms);
+        best.rate = highest_rate(&best.batcher, plan.rate / 2, JUDGING_RUN, slo_ms);
         fprintf(stderr, "case %d: bound %.1f ms", i, slo_ms);
         tell("plan", &plan);
         tell("best", &best);
@@ -103,6 +108,7 @@ int main(void) {
            "%d\t%.1f%% (mean %.1f%%)\twithin 5%%\t%s\n",
            CASES, 100 * claim, 100 * total_claim / CASES, claim <= 0.05 ? "met" : "missed");
     traffic_free(&seen);
+    traffic_free(&other);
     traffic_free(&fresh);
     return 0;
 }
