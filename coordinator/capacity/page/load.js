@@ -83,8 +83,7 @@ function loadChart(plans) {
 
 function planLine(plan) {
   const answer = plan.rate_per_replica == null ? "no plan. " : [
-    html("b", {}, `${plain(plan.rate_per_replica)} requests/s`), ` with ${planSettings(plan)}`,
-    plan.replicas != null && `; ${counted(plan.replicas, "replica")}`, ". "];
+    html("b", {}, `${plain(plan.rate_per_replica)} requests/s`), ` with ${planSettings(plan)}. `];
   return html("p", {}, legendKey(plan.look, `${plan.device_class}: `), answer, planBadges(plan));
 }
 
