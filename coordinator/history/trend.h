@@ -8,7 +8,7 @@
 enum {
     TREND_LASTING = 3, /* the fewest nights that make a level */
     TREND_MIN_NIGHTS = 2 * TREND_LASTING,
-    TREND_MAX_CHANGES = 12
+    TREND_MAX_CHANGES = 24
 };
 
 enum trend_verdict {
