@@ -86,13 +86,14 @@ static char *joined(const struct strings *strings) {
     return text_take(&text);
 }
 
-/* A cluster gives a job other nodes on most nights. One that ran at both levels shows that the
- * change is not due to that. */
+/* A move is no news if every night has another place, as on a large cluster. And a place that ran
+ * at both levels shows that the change is not due to it. */
 static bool compare_places(const struct curve_history *curve, const struct trend_change *change,
                            bool hosts, struct setup_differences *differences) {
     struct strings before = places_from(curve, change->after, false, hosts);
     struct strings after = places_from(curve, change->latest, true, hosts);
-    bool moved = before.count && after.count;
+    bool moved = before.count && after.count &&
+                 (before.count < TREND_LASTING || after.count < TREND_LASTING);
     for (size_t i = 0; i < after.count; i++)
         moved = moved && !strings_has(&before, after.at[i]);
     if (moved)

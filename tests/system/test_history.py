@@ -128,8 +128,9 @@ def test_it_names_what_changed_on_that_night(judge, device, curve, expected):
     assert [(d["what"], d["before"], d["after"]) for d in found["differences"]] == expected
 
 
-def test_it_does_not_name_another_nights_change_or_hosts_that_take_turns(judge):
-    nights = [Night(i, host=f"node{i % 2}", driver="550" if i < 8 else "570") for i in range(10)]
+@pytest.mark.parametrize("hosts", [2, 10])
+def test_it_does_not_name_another_nights_change_or_hosts_that_take_turns(judge, hosts):
+    nights = [Night(i, host=f"n{i % hosts}", driver="550" if i < 8 else "570") for i in range(10)]
     for night, speed in zip(nights, STEP, strict=True):
         night.measure(speed=speed)
     curve = judge(nights)
