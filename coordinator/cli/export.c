@@ -21,7 +21,8 @@ static bool check_flags(const struct arguments *arguments, struct error *error) 
         return error_set(error, "give --slo-ms, which counts queueing, or --latency-budget-ms, "
                                 "which does not, but not both");
     for (size_t i = 0; !plans && i < arguments->uses.count; i++)
-        if (flag_is_in(server_flags, arguments->uses.at[i].flag))
+        if (flag_is_in(server_flags, arguments->uses.at[i].flag) ||
+            flag_is_in(arrivals_flags, arguments->uses.at[i].flag))
             return error_set(error, "--%s needs --slo-ms", arguments->uses.at[i].flag->name);
     return true;
 }
@@ -55,9 +56,8 @@ static enum status run_export(const struct arguments *arguments, struct error *e
     enum status status = STATUS_BAD_INPUT;
     if (check_flags(arguments, error) && results_flags_format(arguments, &format, error) &&
         server_flags_read(arguments, &goal, error) &&
+        (isnan(goal.slo_ms) || arrivals_flags_read(arguments, &traffic, error)) &&
         decide(arguments, &results, &decisions, error)) {
-        if (!isnan(goal.slo_ms))
-            traffic_make(NULL, 0, &traffic);
         goal.traffic = &traffic;
         status = export_repository(&results, &decisions, &goal, arguments_text(arguments, "to"),
                                    format, error);
@@ -79,7 +79,8 @@ const struct command export_command = {
                "\n"
                "  batchsweep export results.h5 --to models\n"
                "  batchsweep export results.h5 --to models --slo-ms 45 --filter-in model:bert\n",
-    .flags = {export_flags, ranking_flags, server_flags, format_flags, filter_flags},
+    .flags = {export_flags, ranking_flags, server_flags, arrivals_flags, format_flags,
+              filter_flags},
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .run = run_export,

@@ -1,9 +1,9 @@
 #include "coordinator/export/config.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "coordinator/export/runtime_options.h"
+#include "coordinator/output/format.h"
 
 /* Triton's `dims` leave out the axis that it batches along, and may not be empty. One value for
  * each item needs a `reshape`. A scalar must not have one. */
@@ -46,10 +46,14 @@ static void write_heading(const struct deployment *deployment, struct pbtxt *out
     char *label = curve_label(curve);
     pbtxt_comment(out, "Written by batchsweep for %s, as measured on %s.", label,
                   curve->device_class);
-    if (!isnan(deployment->rate))
+    if (deployment->assumed) {
+        char *rate = format_number(deployment->rate, STYLE_PLAIN);
         pbtxt_comment(out,
-                      "Planned for %.4g requests a second on each instance, at a p99 of %.4g ms.",
-                      deployment->rate, deployment->p99_ms);
+                      "Planned for %s requests a second on each instance, at a p99 of %.4g ms.",
+                      rate, deployment->p99_ms);
+        pbtxt_comment(out, "Assumed: %s.", deployment->assumed);
+        free(rate);
+    }
     for (size_t i = 0; i < deployment->notes.count; i++)
         pbtxt_comment(out, "%s", deployment->notes.at[i]);
     free(label);

@@ -153,6 +153,11 @@ static struct candidate *choose_by_plan(const struct choice *choice,
         deployment->queue_delay_ms = plan.queue_delay_ms;
         deployment->rate = plan.rate;
         deployment->p99_ms = plan.p99_ms;
+        deployment->assumed = text_format(
+            "%s arrivals of one item and one shape; an overhead of %g ms a batch, %g ms an item "
+            "and %g ms in the network",
+            goal->traffic->trace_length > 1 ? "replayed" : "Poisson", goal->overhead.batch_ms,
+            goal->overhead.item_ms, goal->overhead.network_ms);
     }
     capacity_plan_free(&plan);
     return chosen;
@@ -187,6 +192,7 @@ bool deployment_choose(const struct results *results, const struct decision *dec
 void deployment_free(struct deployment *deployment) {
     candidate_free(&deployment->model);
     strings_free(&deployment->notes);
+    free(deployment->assumed);
     free(deployment->name);
     free(deployment->config);
 }

@@ -14,6 +14,7 @@ struct deployment {
     int64_t max_batch;      /* 0 if Triton cannot batch it */
     double queue_delay_ms;
     double rate, p99_ms;  /* by the plan for a bound; else NAN */
+    char *assumed;        /* by that plan, in words; else NULL */
     struct strings notes; /* sentences for the user */
     char *config;
 };

@@ -34,6 +34,7 @@ static void add_row(cJSON *rows, const struct deployment *deployment) {
                         deployment->max_batch ? deployment->queue_delay_ms : NAN);
         json_row_number(row, "rate_per_replica", deployment->rate);
         json_row_number(row, "p99_ms", deployment->p99_ms);
+        json_row_text(row, "assumed", deployment->assumed);
         json_row_text(row, "file", deployment->model.path);
     }
     json_row_put(row, "notes", json_from_strings(&deployment->notes));
@@ -68,6 +69,9 @@ static void print(const struct deployments *deployments, const char *folder, enu
                              stdout);
     else
         table_print_rows(title, models, columns, SIZE_MAX, stdout);
+    const char *assumed = json_text(models->child, "assumed", NULL);
+    if (format == FORMAT_TABLE && assumed)
+        format_print_line(stdout, "  assumed: %s", assumed);
     free(title);
     cJSON_Delete(root);
 }

@@ -39,7 +39,8 @@ static bool check_original(const struct curve *curve, const cJSON *settings, con
     if (!hashes && samples)
         strings_take(&model.files, path_join(folder, samples));
     struct content content = {0};
-    bool ok = content_read(&content, &model, cache, error) && check_each(&content, hashes, error);
+    content_read(&content, &model, cache, &(struct error){0}); /* a missing file has no hash */
+    bool ok = check_each(&content, hashes, error);
     if (ok && !hashes && !text_equal(content.hash.hex, curve->content))
         ok = error_set(error,
                        "%s or its samples have changed since they were measured, or the results "

@@ -57,7 +57,7 @@ class Night(made_up.Sweep):
         return made_up.result_files.write(path, runs, self.devices, self.curves, points)
 
     def export(self, *flags, **how):
-        return export(self.results(), self.repository, *flags, **how)
+        return export(self.results(), self.repository, *flags, cwd=self.folder, **how)
 
     def config(self, name="m"):
         return read_config(self.repository / name)
@@ -269,13 +269,19 @@ def test_results_of_the_first_release_are_checked_by_their_one_hash(night):
     assert night.names() == ["m"]
 
 
-@pytest.mark.parametrize("flags", [(), ("--queue-delay-ms", 1.5, "--overhead-ms", 1)])
+@pytest.mark.parametrize(
+    "flags", [(), ("--queue-delay-ms", 1.5, "--overhead-ms", 1), ("--arrivals", "bursts.txt")]
+)
 def test_with_a_bound_it_writes_the_plan_of_capacity(night, flags):
     night.onnx("m", {batch: 20.0 + 2 * batch for batch in (1, 2, 4, 8, 16, 32, 64)}, "onnx-cuda")
     night.onnx("m", {batch: 70.0 + batch / 10 for batch in (1, 64)}, "onnx-tensorrt")
+    bursts = [burst + item / 1000 for burst in range(400) for item in range(5)]
+    (night.folder / "bursts.txt").write_text("\n".join(map(str, bursts)))
     flags = ("--slo-ms", 84, *flags)
-    done = batchsweep("capacity", night.results(), "--format=json", *flags)
+    done = batchsweep("capacity", night.results(), "--format=json", *flags, cwd=night.folder)
     (plan,), (row,) = json.loads(done.stdout)["plans"], night.export(*flags)["models"]
+    assert row["assumed"].startswith("replayed" if "--arrivals" in flags else "Poisson")
+    assert f"# Assumed: {row['assumed']}." in (night.repository / "m/config.pbtxt").read_text()
     for key in ("backend", "max_batch", "queue_delay_ms", "rate_per_replica", "p99_ms"):
         assert row[key] == plan[key]
     config = night.config()
