@@ -57,3 +57,16 @@ set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, hdf5-tools, slurm-client")
 set(CPACK_SOURCE_GENERATOR TGZ)
 set(CPACK_SOURCE_IGNORE_FILES /\\.git/ /\\.deps/ /build[^/]*/ /__pycache__/ /\\.[a-z]+_cache/)
 include(CPack)
+
+set(BATCHSWEEP_MODULES "" CACHE STRING "The modules that batchsweep's own loads, separated by spaces")
+configure_file(packaging/modulefile.in modulefile @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/modulefile DESTINATION share/modulefiles/batchsweep
+        RENAME ${PROJECT_VERSION})
+
+# Set by packaging/install.sh, where it puts Open MPI in the installation's runtime/.
+if(BATCHSWEEP_OWN_MPI)
+  target_sources(batchsweep PRIVATE packaging/mpi/locate.c)
+  install(PROGRAMS packaging/mpi/mpirun DESTINATION bin)
+  install(FILES packaging/mpi/openmpi-mca-params.conf packaging/mpi/pmix-mca-params.conf
+          DESTINATION ${BATCHSWEEP_LIBEXEC}/runtime/etc)
+endif()

@@ -38,6 +38,7 @@ test  optional program h5dump       hdf5-tools
 test  optional program ip           iproute2
 test  optional program man          man-db
 test  optional program patchelf     patchelf
+test  optional program /usr/share/lmod/lmod/libexec/lmod lmod
 test  optional program munge        munge
 test  optional program sbatch       slurm-wlm
 test  optional program chromium|google-chrome chromium

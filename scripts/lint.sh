@@ -51,7 +51,7 @@ check_clang_tidy() {
         return
     {
         sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' "$build/compile_commands.json" | grep -vF "$build/"
-        find "$root/examples" -name '*.c'
+        find "$root/examples" "$root/packaging" -name '*.c'
     } | sort -u | xargs -d '\n' -n 1 -P "$(nproc)" \
         clang-tidy --quiet -p "$build" "${budget[@]}" 2>&1 |
         sed '/^[0-9]* warnings\? generated\.$/d'

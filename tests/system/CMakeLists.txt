@@ -9,3 +9,6 @@ foreach(source IN LISTS sources)
   set_tests_properties(${name} PROPERTIES LABELS system TIMEOUT 900 ENVIRONMENT
     "BATCHSWEEP_BUILD=${PROJECT_BINARY_DIR};BATCHSWEEP_REQUIRE_ALL=$<BOOL:${BATCHSWEEP_REQUIRE_ALL}>")
 endforeach()
+
+# CI leaves this one out: it builds twice more, and downloads CUDA.
+set_tests_properties(system.without_root_options PROPERTIES LABELS slow TIMEOUT 1800)
