@@ -56,6 +56,17 @@ static void add_to_row(struct capacity *capacity, size_t first_row, struct capac
     vec_push(&capacity->rows.at[i].decisions, decision);
 }
 
+/* Once for each workload and class. */
+static void add_unserved(struct capacity *capacity, const struct decision *decision) {
+    for (size_t i = 0; i < capacity->unserved.count; i++) {
+        const struct rated_curve *other = capacity->unserved.at[i]->curves;
+        if (other->row_order == decision->curves->row_order &&
+            text_equal(other->curve->device_class, decision->curves->curve->device_class))
+            return;
+    }
+    vec_push(&capacity->unserved, decision);
+}
+
 /* A model that the mix does not name is planned without it. */
 static void add_model(struct capacity *capacity, const struct decision *first,
                       const struct decision *end) {
@@ -72,7 +83,7 @@ static void add_model(struct capacity *capacity, const struct decision *first,
                                    .slo_ms = isnan(slo_ms) ? decision->curves->latency_budget_ms
                                                            : slo_ms};
         if (capacity_plan_why_unserved(decision->curves))
-            vec_push(&capacity->unserved, decision);
+            add_unserved(capacity, decision);
         else if (!is_mixed || in_mix(mix, decision))
             add_to_row(capacity, first_row, row, decision);
     }
@@ -258,22 +269,23 @@ static bool is_cheaper(const struct capacity_row *a, const struct capacity_row *
 }
 
 void capacity_solve(struct capacity *capacity) {
-    struct capacity_row *rows = capacity->rows.at, *end = rows + capacity->rows.count;
-    for (struct capacity_row *row = rows; row < end; row++)
-        plan_row(row, capacity->question);
-    for (struct capacity_row *row = rows; row < end; row++) {
-        row->is_cheapest = !isnan(row->plan.cost_per_million);
-        for (const struct capacity_row *other = rows; row->is_cheapest && other < end; other++)
-            row->is_cheapest = other->workload != row->workload || !is_cheaper(other, row);
+    struct capacity_row *rows = capacity->rows.at;
+    for (size_t i = 0; i < capacity->rows.count; i++)
+        plan_row(&rows[i], capacity->question);
+    for (size_t i = 0; i < capacity->rows.count; i++) {
+        rows[i].is_cheapest = !isnan(rows[i].plan.cost_per_million);
+        for (size_t j = 0; rows[i].is_cheapest && j < capacity->rows.count; j++)
+            rows[i].is_cheapest =
+                rows[j].workload != rows[i].workload || !is_cheaper(&rows[j], &rows[i]);
     }
 }
 
 enum status capacity_status(const struct capacity *capacity) {
-    const struct capacity_row *rows = capacity->rows.at, *end = rows + capacity->rows.count;
-    for (const struct capacity_row *row = rows; row < end; row++) {
-        bool planned = row->plan.winner != NULL;
-        for (const struct capacity_row *other = rows; !planned && other < end; other++)
-            planned = other->workload == row->workload && other->plan.winner;
+    const struct capacity_row *rows = capacity->rows.at;
+    for (size_t i = 0; i < capacity->rows.count; i++) {
+        bool planned = rows[i].plan.winner != NULL;
+        for (size_t j = 0; !planned && j < capacity->rows.count; j++)
+            planned = rows[j].workload == rows[i].workload && rows[j].plan.winner;
         if (!planned)
             return STATUS_FINDING;
     }

@@ -3,6 +3,9 @@
  * passes has its own highest rate looked for. Rates at or above a setting's saturation are never
  * tried, so no short run can hide a growing queue.
  *
+ * Caps are raced first, without a delay. Delays follow, and the more they gain, the more finely
+ * they are searched.
+ *
  * The race uses short runs, and the best of many short runs is partly lucky. So the winner's rate
  * is found again with longer runs, and only that rate is reported. */
 #include "coordinator/capacity/tuning.h"
@@ -14,13 +17,16 @@
 enum {
     SHORT_RUN = TRAFFIC_BLOCK,
     LONG_RUN = 4 * TRAFFIC_BLOCK,
+    LONGEST_RUN = 8 * LONG_RUN,
     SCOUTS = 6
 };
 
 #define MAX_UTILIZATION 0.99
 #define TIE 1.01        /* rates within this ratio count as equal */
 #define PRECISION 1.005 /* of a highest rate */
+#define ROUGH_PRECISION 1.015
 #define MAX_STEP 1.5    /* a longer step could pass over all the rates that meet the bound */
+#define CLEAR_GAIN 1.03 /* of a delay that is worth refining */
 #define MIN_LOAD 1e-3   /* with fewer requests in the time of the bound, a server is idle */
 
 /* The delays to try, as shares of what a lone request has to spare. The first few are the scouts.
@@ -43,7 +49,7 @@ static bool try_rate(struct tuning *tuning, double rate, int64_t requests, doubl
     if (rate > highest_stable_rate(&tuning->batcher))
         return false;
     if (has_late_spikes(&tuning->batcher, slo_ms))
-        requests *= 3;
+        requests = requests < LONGEST_RUN ? 2 * requests : requests;
     double p99_ms = batcher_p99_ms(&tuning->batcher, rate, requests, slo_ms);
     if (p99_ms <= slo_ms)
         *tuning = (struct tuning){tuning->batcher, rate, p99_ms};
@@ -53,8 +59,10 @@ static bool try_rate(struct tuning *tuning, double rate, int64_t requests, doubl
 /* Steps up from the tuning's rate, or if it has none down from `failed`, in growing steps. Then
  * bisects. */
 static void find_edge(struct tuning *tuning, double failed, int64_t requests, double slo_ms) {
-    double top = highest_stable_rate(&tuning->batcher), step = TIE;
-    while (isnan(tuning->rate) || isnan(failed) || failed > tuning->rate * PRECISION) {
+    double top = highest_stable_rate(&tuning->batcher);
+    double precision = has_late_spikes(&tuning->batcher, slo_ms) ? ROUGH_PRECISION : PRECISION;
+    double step = precision * precision;
+    while (isnan(tuning->rate) || isnan(failed) || failed > tuning->rate * precision) {
         double rate = isnan(tuning->rate) ? failed / step
                       : isnan(failed)     ? fmin(tuning->rate * step, top)
                                           : sqrt(tuning->rate * failed);
@@ -104,16 +112,17 @@ struct load_curve tuning_load_curve(const struct tuning *tuning, double slo_ms) 
     return curve;
 }
 
-static void challenge(struct tuning *best, struct batcher batcher, const struct tuning_goal *goal) {
+static void challenge(struct tuning *best, struct batcher batcher, int64_t requests,
+                      const struct tuning_goal *goal) {
     struct tuning rival = {batcher, NAN, NAN};
     /* With bursts, a setting may fail at a low rate and yet pass at a far higher one. */
     double top = highest_stable_rate(&batcher);
     for (int halvings = 0; isnan(rival.rate) && ldexp(top, -halvings) > 4 * best->rate; halvings++)
-        try_rate(&rival, ldexp(top, -halvings), SHORT_RUN, goal->slo_ms);
+        try_rate(&rival, ldexp(top, -halvings), requests, goal->slo_ms);
     if (isnan(best->rate))
-        rival = rate_from(batcher, top, SHORT_RUN, goal->slo_ms);
-    else if (!isnan(rival.rate) || try_rate(&rival, best->rate * TIE, SHORT_RUN, goal->slo_ms))
-        find_edge(&rival, NAN, SHORT_RUN, goal->slo_ms);
+        rival = rate_from(batcher, top, requests, goal->slo_ms);
+    else if (!isnan(rival.rate) || try_rate(&rival, best->rate * TIE, requests, goal->slo_ms))
+        find_edge(&rival, NAN, requests, goal->slo_ms);
     /* A delay that only works while traffic fills the batches would fail every night. */
     bool chose_delay = isnan(goal->queue_delay_ms) && batcher.queue_delay_ms > 0;
     if (!isnan(rival.rate) && (!chose_delay || tuning_holds_below(&rival, goal->slo_ms)))
@@ -167,9 +176,9 @@ static struct caps caps_of(const struct service *services, size_t shapes,
     return caps;
 }
 
-/* Two significant digits, and whole microseconds, as a configuration holds them. */
+/* Three significant digits, and whole microseconds, as a configuration holds them. */
 static double round_delay(double ms) {
-    double unit_us = fmax(pow(10, floor(log10(ms * 1000)) - 1), 1);
+    double unit_us = fmax(pow(10, floor(log10(ms * 1000)) - 2), 1);
     return floor(ms * 1000 / unit_us) * unit_us / 1000;
 }
 
@@ -178,7 +187,7 @@ static void race_caps(struct tuning *best, struct batcher batcher, const struct 
     struct caps caps = caps_of(batcher.services, batcher.shapes, goal);
     for (size_t i = caps.count; i-- > 0;) {
         batcher.max_batch = caps.at[i];
-        challenge(best, batcher, goal);
+        challenge(best, batcher, SHORT_RUN, goal);
     }
     free(caps.at);
 }
@@ -189,39 +198,58 @@ static void race_delays(struct tuning *best, struct batcher batcher, const struc
                         bool thorough) {
     struct caps caps = caps_of(batcher.services, batcher.shapes, goal);
     for (size_t i = caps.count; i-- > 0;) {
+        /* A cap that hardly any batch reaches does the same as the largest. */
+        bool is_reached = (double)caps.at[i] <= 2 + best->rate / 1000 * goal->slo_ms;
         if (caps.at[i] == 1 ||
-            (!thorough && i + 1 < caps.count && caps.at[i] != best->batcher.max_batch))
+            !(i + 1 == caps.count ||
+              (is_reached && (thorough || caps.at[i] == best->batcher.max_batch))))
             continue;
         batcher.max_batch = caps.at[i];
         batcher.queue_delay_ms = 0;
         double spare_ms = goal->slo_ms - batcher_lone_ms(&batcher, BATCHER_QUANTILE);
         for (size_t j = 0; spare_ms > 0 && j < (thorough ? COUNT_OF(delay_shares) : SCOUTS); j++) {
             batcher.queue_delay_ms = round_delay(delay_shares[j] * spare_ms);
-            challenge(best, batcher, goal);
+            challenge(best, batcher, SHORT_RUN, goal);
         }
     }
     free(caps.at);
 }
 
+/* Where a delay gains much, the bound is usually near two calls, and the rate depends steeply on
+ * the delay. */
+static void refine_delay(struct tuning *best, const struct tuning_goal *goal) {
+    static const double factors[] = {1.12, 0.89, 1.06, 0.94, 1.03, 0.97, 1.015, 0.985};
+    *best = rate_from(best->batcher, best->rate, LONG_RUN, goal->slo_ms);
+    for (size_t i = 0; i < COUNT_OF(factors); i++) {
+        struct batcher batcher = best->batcher;
+        batcher.queue_delay_ms = round_delay(factors[i] * batcher.queue_delay_ms);
+        challenge(best, batcher, LONG_RUN, goal);
+    }
+}
+
 /* A smaller cap needs less memory, and leans on fewer sizes that were not measured. */
-static void lower_cap(struct tuning *best, const struct tuning_goal *goal) {
+static void lower_cap(struct tuning *best, int64_t requests, const struct tuning_goal *goal) {
     struct caps caps = caps_of(best->batcher.services, best->batcher.shapes, goal);
     for (size_t i = 0; i < caps.count && caps.at[i] < best->batcher.max_batch; i++) {
         struct tuning smaller = *best;
         smaller.batcher.max_batch = caps.at[i];
         if (caps.at[i] == 1)
             smaller.batcher.queue_delay_ms = fmax(goal->queue_delay_ms, 0);
-        if (try_rate(&smaller, best->rate / TIE, SHORT_RUN, goal->slo_ms))
+        if (try_rate(&smaller, best->rate / TIE, requests, goal->slo_ms) ||
+            try_rate(&smaller, best->rate, requests, goal->slo_ms))
             *best = smaller;
     }
     free(caps.at);
 }
 
-/* Without batches, a request is far cheaper to simulate. With a few very slow calls, the p99
- * rests on rare coincidences. */
-static int64_t long_run_of(const struct batcher *batcher) {
-    bool is_spread = batcher_lone_ms(batcher, 0.999) > 2 * batcher_lone_ms(batcher, 0.5);
-    return (int64_t)LONG_RUN * (batcher->max_batch == 1 ? 4 : 1) * (is_spread ? 4 : 1);
+/* Without batches, a request is far cheaper to simulate. With a few calls that are very slow, and
+ * near the bound, the p99 rests on rare coincidences. */
+static int64_t long_run_of(const struct batcher *batcher, bool is_refined, double slo_ms) {
+    bool is_spread =
+        batcher_lone_ms(batcher, 0.999) > fmax(2 * batcher_lone_ms(batcher, 0.5), slo_ms / 4);
+    int64_t requests =
+        (int64_t)LONG_RUN * (batcher->max_batch == 1 ? 4 : 1) * (is_spread || is_refined ? 4 : 1);
+    return requests < LONGEST_RUN ? requests : LONGEST_RUN;
 }
 
 struct tuning tuning_search(const struct service *services, size_t count, size_t shapes,
@@ -229,13 +257,18 @@ struct tuning tuning_search(const struct service *services, size_t count, size_t
     struct tuning best = {.rate = NAN, .p99_ms = NAN};
     for (size_t i = 0; i < count; i++)
         race_caps(&best, tuning_batcher(services + i * shapes, shapes, goal), goal);
+    double undelayed_rate = fmax(best.rate, 0);
     bool is_free = isnan(goal->queue_delay_ms);
     for (size_t i = 0; is_free && i < count; i++)
         race_delays(&best, tuning_batcher(services + i * shapes, shapes, goal), goal, false);
     for (size_t i = 0; is_free && best.batcher.queue_delay_ms > 0 && i < count; i++)
         race_delays(&best, tuning_batcher(services + i * shapes, shapes, goal), goal, true);
+    bool refines = best.rate > CLEAR_GAIN * undelayed_rate;
+    if (refines)
+        refine_delay(&best, goal);
     if (isnan(best.rate))
         return best;
-    lower_cap(&best, goal);
-    return rate_from(best.batcher, best.rate, long_run_of(&best.batcher), goal->slo_ms);
+    lower_cap(&best, refines ? LONG_RUN : SHORT_RUN, goal);
+    return rate_from(best.batcher, best.rate, long_run_of(&best.batcher, refines, goal->slo_ms),
+                     goal->slo_ms);
 }

@@ -128,7 +128,7 @@ static cJSON *about(const struct decisions *decisions) {
 }
 
 void html_add_data(const struct results *results, const struct decisions *decisions,
-                   const cJSON *health, struct text *page) {
+                   const cJSON *health, cJSON *plans, struct text *page) {
     text_add(page, "{\"about\":");
     page_add_value(page, about(decisions));
     text_add(page, ",\n\"decisions\":[");
@@ -140,7 +140,7 @@ void html_add_data(const struct results *results, const struct decisions *decisi
     text_add(page, "],\n\"health\":");
     page_add_value(page, cJSON_Duplicate(health, true));
     text_add(page, ",\n\"capacity\":");
-    page_add_value(page, capacity_page_preview(decisions));
+    page_add_value(page, plans);
     text_add(page, ",\n\"runs\":[");
     add_runs(results, page);
     text_add(page, "],\n\"workers\":[");
@@ -157,7 +157,7 @@ bool html_is_own(const char *head) {
 bool html_write(const struct results *results, const struct decisions *decisions,
                 const cJSON *health, const char *path, struct error *error) {
     struct text data = {0};
-    html_add_data(results, decisions, health, &data);
+    html_add_data(results, decisions, health, capacity_page_preview(decisions), &data);
     bool ok = page_write("report", data.data, html_script, path, error);
     free(data.data);
     return ok;

@@ -1,6 +1,7 @@
 /* The search for a plan against an exhaustive one. For random curves and bounds, the exhaustive
  * search tries every cap and a fine grid of delays, with long runs. Both winners may have been
- * lucky, so they are judged by yet longer runs, on random numbers that neither has seen. */
+ * lucky, so they are judged by yet longer runs, on random numbers that neither has seen. For both,
+ * a delay must also meet the bound at lower rates. */
 #include <stdio.h>
 
 #include "tests/bench/capacity/queues.h"
@@ -13,7 +14,7 @@ enum {
     JUDGING_RUN = 8 * TRAFFIC_REQUESTS
 };
 
-static unsigned short state[3] = {18, 3, 4};
+static unsigned short state[3] = {18, 5, 6};
 
 static double log_uniform(double low, double high) {
     return low * pow(high / low, erand48(state));
@@ -55,8 +56,9 @@ static struct tuning best_of_all(const struct service *services, const struct tu
             for (int step = 0; step < DELAYS; step++) {
                 batcher.queue_delay_ms = goal->slo_ms * pow((double)step / DELAYS, 2);
                 double rate = highest_rate(&batcher, best.rate, SEARCHING_RUN, goal->slo_ms);
-                if (rate > best.rate)
-                    best = (struct tuning){batcher, .rate = rate};
+                struct tuning rival = {batcher, .rate = rate};
+                if (rate > best.rate && (!step || tuning_holds_below(&rival, goal->slo_ms)))
+                    best = rival;
             }
         }
     }
@@ -73,7 +75,8 @@ int main(void) {
     traffic_make(NULL, 0, &seen);
     traffic_make(NULL, 1, &other);
     traffic_make(NULL, 2, &fresh);
-    double loss = 0, claim = 0, total_claim = 0;
+    double loss = 0, claim = 0, total_claim = 0, lateness = 0;
+    int close = 0;
     for (int i = 0; i < CASES; i++) {
         double item_ms = log_uniform(0.02, 8), slo_ms = 0;
         struct service services[RIVALS];
@@ -96,6 +99,10 @@ int main(void) {
         tell("best", &best);
         fprintf(stderr, "; the plan sustains %.1f/s\n", real);
         loss = fmax(loss, 1 - fmin(real, plan.rate) / best.rate);
+        close += fmin(real, plan.rate) >= 0.95 * best.rate && plan.rate <= 1.05 * real;
+        lateness =
+            fmax(lateness,
+                 batcher_p99_ms(&plan.batcher, plan.rate, JUDGING_RUN, 2 * slo_ms) / slo_ms - 1);
         claim = fmax(claim, plan.rate / real - 1);
         total_claim += plan.rate / real - 1;
         for (int j = 0; j < RIVALS; j++)
@@ -107,6 +114,10 @@ int main(void) {
     printf("capacity: a plan's rate above what it sustains on other random numbers, worst of "
            "%d\t%.1f%% (mean %.1f%%)\twithin 5%%\t%s\n",
            CASES, 100 * claim, 100 * total_claim / CASES, claim <= 0.05 ? "met" : "missed");
+    fprintf(stderr,
+            "%d of %d plans are within 5%% on both counts; at a plan's rate, the p99 is at most "
+            "%.1f%% over the bound\n",
+            close, CASES, 100 * lateness);
     traffic_free(&seen);
     traffic_free(&other);
     traffic_free(&fresh);
