@@ -27,8 +27,9 @@ struct queue {
     struct traffic traffic;
     known_blends *blends;
     double gaps_per_ms, gap_ms;
-    int64_t head; /* the oldest request that waits */
-    int64_t draw; /* the next batch's */
+    int64_t likely_most; /* few batches are larger, so the search for a size starts below it */
+    int64_t head;        /* the oldest request that waits */
+    int64_t draw;        /* the next batch's */
     bool draws_by_request;
     double free_at;
 };
@@ -58,6 +59,19 @@ INLINE double arrival(const struct traffic *traffic, int64_t request) {
     return (double)(request - within) + traffic->times[within];
 }
 
+/* Within a factor of two: the size that holds the requests which arrive while it runs. */
+static int64_t usual_size(const struct batcher *batcher, double rate) {
+    for (int64_t size = 1;; size *= 2) {
+        double cycle_ms = INFINITY;
+        for (size_t shape = 0; shape < batcher->shapes; shape++)
+            cycle_ms =
+                fmin(cycle_ms, service_mean_ms(service_blend(&batcher->services[shape], size)));
+        cycle_ms = fmax(cycle_ms + overhead_ms(batcher, size), batcher->queue_delay_ms);
+        if (2 * size > batcher->max_batch || (double)size >= rate / 1000 * cycle_ms)
+            return size;
+    }
+}
+
 INLINE struct queue start_queue(struct batcher batcher, double rate, known_blends *blends) {
     for (size_t shape = 0; shape < batcher.shapes; shape++)
         for (int64_t size = 1; size < KNOWN_BLENDS && size <= batcher.max_batch; size++)
@@ -70,16 +84,19 @@ INLINE struct queue start_queue(struct batcher batcher, double rate, known_blend
                            .shapes = traffic->shapes,
                            .runs = traffic->runs},
                           blends,
+                          .likely_most = 4 * usual_size(&batcher, rate),
                           .gaps_per_ms = rate / 1000,
                           .gap_ms = 1000 / rate};
 }
 
 /* How many of the `most` requests from `first` on have arrived. The first has. */
-INLINE int64_t count_arrived(const struct traffic *traffic, int64_t first, int64_t most,
-                             double now) {
+INLINE int64_t count_arrived(const struct queue *queue, int64_t first, int64_t most, double now) {
+    const struct traffic *traffic = &queue->traffic;
     int64_t last = first;
     if (most == 1 || arrival(traffic, first + 1) > now)
         return 1;
+    if (most > queue->likely_most && arrival(traffic, first + queue->likely_most) > now)
+        most = queue->likely_most;
     for (int64_t left = most; left > 1; left -= left / 2)
         last = arrival(traffic, last + left / 2) <= now ? last + left / 2 : last;
     return last - first + 1;
@@ -103,7 +120,7 @@ INLINE struct batch next_batch(struct queue *queue) {
         ready =
             earlier(ready + batcher->queue_delay_ms * queue->gaps_per_ms, arrival(traffic, closer));
     struct batch batch = {.first = first, .start = later(ready, queue->free_at)};
-    batch.size = count_arrived(traffic, first, most, batch.start);
+    batch.size = count_arrived(queue, first, most, batch.start);
     struct service_blend blend = batch.size < KNOWN_BLENDS
                                      ? (*queue->blends)[shape][batch.size]
                                      : service_blend(&batcher->services[shape], batch.size);
@@ -146,19 +163,6 @@ static double top_of_bin(int64_t bin) {
     double share_of_limit;
     memcpy(&share_of_limit, &bits, sizeof bits);
     return share_of_limit;
-}
-
-/* Within a factor of two: the size that holds the requests which arrive while it runs. */
-static int64_t usual_size(const struct batcher *batcher, double rate) {
-    for (int64_t size = 1;; size *= 2) {
-        double cycle_ms = INFINITY;
-        for (size_t shape = 0; shape < batcher->shapes; shape++)
-            cycle_ms =
-                fmin(cycle_ms, service_mean_ms(service_blend(&batcher->services[shape], size)));
-        cycle_ms = fmax(cycle_ms + overhead_ms(batcher, size), batcher->queue_delay_ms);
-        if (2 * size > batcher->max_batch || (double)size >= rate / 1000 * cycle_ms)
-            return size;
-    }
 }
 
 /* Timing only every n-th request lets a run hold thousands of batches, however large they are. The
