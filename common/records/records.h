@@ -95,7 +95,8 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(TEXT, slurm_array, NULL, "id of the job array that the job is a task of") \
     F(INT, shard, NULL, "I of `--shard I/N`") \
     F(INT, shards, NULL, "N of that flag; 0 if the run had the whole sweep") \
-    F(JSON, other_parts, NULL, "for each of a part's classes, the models that it left to other parts")
+    F(JSON, other_parts, NULL, "for each of a part's classes, the models that it left to other parts") \
+    F(REAL, fresh_since, NULL, "the time of `--fresh-since`; NaN without that flag")
 
 #define DEVICE_FIELDS(F) \
     F(TEXT, id, NULL, "RUN/RANK") \

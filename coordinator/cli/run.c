@@ -24,6 +24,7 @@ static const struct flag own_flags[] = {
     {"smoke", 0, NULL, "try one tiny point of each curve, and store nothing"},
     {"estimate", 0, NULL, "a longer --smoke, which says how long the sweep will take"},
     {"shard", 0, "I/N", "run the I-th of N parts, from 0; parts may run at the same time"},
+    {"fresh-since", 0, "SECONDS", "measure again the curves that were begun before this Unix time"},
     {"exit-file", 0, "FILE", "for batch scripts: gets the line STATUS CAUSE POINTS-MEASURED"},
     {0},
 };
@@ -73,13 +74,18 @@ static bool read_options(const struct arguments *arguments, double started,
         .estimate = arguments_has(arguments, "estimate"),
         .resume = {.fresh = arguments_has(arguments, "fresh"),
                    .retry_failed = arguments_has(arguments, "retry-failed"),
+                   .fresh_since = NAN,
                    .restarted = environment_number("SLURM_RESTART_COUNT") > 0 ||
                                 environment_number("BATCHSWEEP_RESTART_COUNT") > 0},
     };
     if (is_smoke(arguments))
         options->output = NULL;
-    bool ok = run_flags_times(arguments, &limit_s, &options->rank_timeout_s, error) &&
-              read_shard(arguments, &options->shard, error);
+    bool ok =
+        run_flags_times(arguments, &limit_s, &options->rank_timeout_s, error) &&
+        read_shard(arguments, &options->shard, error) &&
+        arguments_number(arguments, "fresh-since", 0, 1e11, &options->resume.fresh_since, error) &&
+        (!options->estimate || !arguments_has(arguments, "health") ||
+         error_set(error, "--estimate is for a sweep of models, not for --health"));
     options->deadline = started + limit_s;
     return ok;
 }

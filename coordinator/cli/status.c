@@ -18,7 +18,7 @@ static enum status run_status(const struct arguments *arguments, struct error *e
         struct submission submission = submission_read(path);
         struct latest_parts parts = latest_parts_find(&results, &submission);
         struct sweep_status status;
-        if (!parts.sets.count)
+        if (!parts.count)
             activity_match_run(&activity, status_last_run(&results));
         status_assess(&results, clock_wall(), &status);
         status_parts_add(&results, &parts, clock_wall(), &status);

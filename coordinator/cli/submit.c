@@ -48,6 +48,10 @@ static bool read_parts(const struct arguments *arguments, const struct spec *spe
     if (submit_parts(job) && strings_has(job->sbatch_options, ":"))
         return error_set(error,
                          "a heterogeneous job (\":\") cannot be combined with --on or --array");
+    if (job->array && !spec->models.count)
+        return error_set(
+            error,
+            "--array shares models, and --health has none; it compares the devices of one job");
     int bundles = 0;
     for (size_t i = 0; i < spec->models.count; i++)
         bundles += !spec->models.at[i].group || spec->models.at[i].group_source == i;
@@ -99,6 +103,7 @@ static enum status run(const struct arguments *arguments, struct error *error) {
         .max_requeues = -1,
         .sbatch_options = &arguments->passed_on,
         .inputs = &arguments->operands,
+        .fresh = arguments_has(arguments, "fresh"),
         .dry_run = arguments_has(arguments, "dry-run"),
     };
     add_run_flags(arguments, &job.run_flags);

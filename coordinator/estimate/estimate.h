@@ -5,6 +5,10 @@
 
 #include "coordinator/search/plan.h"
 
+enum {
+    ESTIMATE_ARRAYS = 6 /* of 2, 4, 8 and so on parts */
+};
+
 struct curve_estimate {
     const struct curve *curve; /* borrowed; it holds the pilot's points */
     size_t row;                /* the same for curves that compete */
@@ -12,6 +16,7 @@ struct curve_estimate {
     double seconds;            /* on one device or gang; NAN if no size of it ran */
     double turn_s;             /* for one turn against the others of its row; 0 if it takes none */
     double throughput;         /* the best, for telling which curves will take turns */
+    int64_t part[ESTIMATE_ARRAYS]; /* that it would be in, in each of those arrays */
 };
 
 /* Start from {0}, and free(at) at the end. */
@@ -20,7 +25,7 @@ struct estimates {
     size_t count, capacity;
 };
 
-/* Fills in all but `row` and `workers`. The settings are those of the real sweep. */
+/* Fills in all but `row`, `workers` and `part`. The settings are those of the real sweep. */
 struct curve_estimate estimate_curve(const struct curve *curve,
                                      const struct search_settings *search,
                                      const struct strategy_choice *measure, double timeout_s);

@@ -18,17 +18,20 @@ enum {
 };
 
 struct total {
-    const char *device_class;
-    size_t workers, curves, failed;
+    const struct curve_estimate *first;
+    size_t curves, failed;
     int64_t largest_gang;
     double device_s, longest_s;
 };
 
-static struct total total_of(const struct estimates *estimates,
-                             const struct curve_estimate *first) {
-    struct total total = {first->curve->device_class, first->workers, .largest_gang = 1};
+/* Of the curves of first's class: all, or if `array` is not negative, those in that one's `part`.
+ */
+static struct total total_of(const struct estimates *estimates, const struct curve_estimate *first,
+                             int array, int64_t part) {
+    struct total total = {first, .largest_gang = 1};
     for (const struct curve_estimate *one = first; one < estimates->at + estimates->count; one++) {
-        if (!text_equal(one->curve->device_class, total.device_class))
+        if (!text_equal(one->curve->device_class, first->curve->device_class) ||
+            (array >= 0 && one->part[array] != part))
             continue;
         total.failed += isnan(one->seconds) != 0;
         if (isnan(one->seconds))
@@ -78,15 +81,50 @@ static void print_other_workers(const struct total *total, FILE *out) {
     cJSON_Delete(rows);
 }
 
-static void print_class(const struct total *total, FILE *out) {
+/* Doubles the parts for as long as that shortens the longest. */
+static void print_arrays(const struct estimates *estimates, const struct total *total, FILE *out) {
+    static const struct column columns[] = {{"parts", .name = "--array"},
+                                            {"takes", .name = "longest part"},
+                                            {"time", .name = "--time"},
+                                            {0}};
+    cJSON *rows = cJSON_CreateArray();
+    size_t workers = total->first->workers;
+    double before_s = wall_s(total, workers);
+    for (int array = 0; array < ESTIMATE_ARRAYS && before_s > FIXED_S; array++) {
+        double longest_s = 0;
+        for (int64_t part = 0; part < (int64_t)2 << array; part++) {
+            struct total share = total_of(estimates, total->first, array, part);
+            longest_s = fmax(longest_s, wall_s(&share, workers));
+        }
+        if (longest_s >= before_s)
+            continue;
+        cJSON *row = json_append_object(rows);
+        json_row_count(row, "parts", (int64_t)2 << array);
+        add_duration(row, "takes", before_s = longest_s);
+        add_time(row, longest_s);
+    }
+    table_print_rows("In parts, each with this run's workers", rows, columns, SIZE_MAX, out);
+    cJSON_Delete(rows);
+}
+
+static void print_class(const struct estimates *estimates, const struct total *total, FILE *out) {
     char *device_time = text_duration(total->device_s);
     fputc('\n', out);
     format_print_line(out, "Estimate for %s: %s of device time, for %zu curve%s",
-                      total->device_class, device_time, total->curves, text_plural(total->curves));
+                      total->first->curve->device_class, device_time, total->curves,
+                      text_plural(total->curves));
     if (total->failed)
-        fprintf(out, "It leaves out %zu curve%s that did not run here.\n", total->failed,
+        fprintf(out, "It leaves out %zu curve%s that did not run here:\n", total->failed,
                 text_plural(total->failed));
+    size_t shown = 0;
+    for (const struct curve_estimate *one = total->first; one < estimates->at + estimates->count;
+         one++)
+        if (isnan(one->seconds) &&
+            text_equal(one->curve->device_class, total->first->curve->device_class) &&
+            shown++ < CURVES_SHOWN)
+            format_print_line(out, "  %s", one->curve->message);
     print_other_workers(total, out);
+    print_arrays(estimates, total, out);
     free(device_time);
 }
 
@@ -125,18 +163,18 @@ void estimate_print(const struct estimates *estimates, enum format format, FILE 
     for (size_t i = 0; i < estimates->count; i++) {
         if (strings_has(&seen, estimates->at[i].curve->device_class))
             continue;
-        struct total total = total_of(estimates, &estimates->at[i]);
-        strings_add(&seen, total.device_class);
+        struct total total = total_of(estimates, &estimates->at[i], -1, 0);
+        strings_add(&seen, total.first->curve->device_class);
         cJSON *row = json_append_object(classes);
-        json_row_text(row, "device_class", total.device_class);
-        json_row_count(row, "workers", (int64_t)total.workers);
+        json_row_text(row, "device_class", total.first->curve->device_class);
+        json_row_count(row, "workers", (int64_t)total.first->workers);
         json_row_number(row, "device_seconds", total.device_s);
-        add_time(row, wall_s(&total, total.workers));
+        add_time(row, wall_s(&total, total.first->workers));
         device_s += total.device_s;
-        seconds = fmax(seconds, wall_s(&total, total.workers));
-        workers += total.workers;
+        seconds = fmax(seconds, wall_s(&total, total.first->workers));
+        workers += total.first->workers;
         if (format == FORMAT_TABLE)
-            print_class(&total, out);
+            print_class(estimates, &total, out);
     }
     json_row_number(whole, "device_seconds", device_s);
     add_time(whole, seconds);

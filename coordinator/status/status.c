@@ -61,7 +61,7 @@ static void list_workers(const struct results *results, const struct run *run, d
         const struct task_record *task = map_get(&task_records, device->id);
         const struct curve *curve = task ? results_find(results, &curve_type, task->curve) : NULL;
         vec_push(&status->workers,
-                 (struct status_worker){device, task, curve, live,
+                 (struct status_worker){device, task, curve, run, live,
                                         task && live ? fmax(now - task->started, 0) : NAN});
     }
     map_free(&task_records);

@@ -9,8 +9,9 @@ struct status_worker {
     const struct device *device;
     const struct task_record *task; /* NULL if idle; for a killed run, its task at the kill */
     const struct curve *curve;      /* the task's; may be NULL */
-    bool live;                      /* whether its run is */
-    double busy_s;                  /* with that task; NAN unless it is working on one */
+    const struct run *run;
+    bool live;     /* whether its run is */
+    double busy_s; /* with that task; NAN unless it is working on one */
 };
 
 /* Of one run, or of all parts together. Each is NAN if it is not known. */
@@ -22,7 +23,7 @@ struct status_times {
 
 struct status_part {
     const struct part_set *set;
-    size_t index, count;
+    size_t index;
     const struct run *run; /* NULL if it has not started */
     struct slurm_job job;
     const char *state; /* as that of a sweep, or "not_started" */

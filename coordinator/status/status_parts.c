@@ -20,19 +20,19 @@ static const char *state_of(const struct run *run, const struct slurm_job *job) 
     return run ? run_outcome_names[run->outcome] : "not_started";
 }
 
-static void add_set(const struct results *results, const struct part_set *set, size_t count,
-                    double now, struct sweep_status *status) {
-    struct slurm_job *jobs = memory_new(count, sizeof *jobs);
+static void add_set(const struct results *results, const struct part_set *set, double now,
+                    struct sweep_status *status) {
+    struct slurm_job *jobs = memory_new(set->count, sizeof *jobs);
     struct error error = {0};
-    if (set->job && !slurm_job_find_tasks(set->job->name, jobs, count, &error))
+    if (set->job && !slurm_job_find_tasks(set->job->name, jobs, set->count, &error))
         log_warning("%s", error.message);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < set->count; i++) {
         struct run *run = set->runs[i];
         /* Slurm knows of an end sooner than the lease's heartbeat shows it. */
         if (run && run->outcome == RUN_RUNNING && *jobs[i].state && jobs[i].phase <= SLURM_QUEUED)
             run->outcome = RUN_KILLED;
         struct status_part part = {
-            set, i, count, run, jobs[i], state_of(run, &jobs[i]), {NAN, NAN, NAN, NAN}};
+            set, i, run, jobs[i], state_of(run, &jobs[i]), {NAN, NAN, NAN, NAN}};
         if (run)
             part.times = status_add_run(results, run, now, status);
         vec_push(&status->parts, part);
@@ -45,29 +45,30 @@ static double later(double a, double b) {
     return a > b || isnan(a) ? a : b;
 }
 
-static bool has_nothing_to_do(const struct status_part *part, const struct sweep_status *status) {
-    if (part->run)
-        return run_is_done(part->run);
-    /* Nobody needs to start a part if the others have done all the work. */
-    return !part->job.phase && !status->missing->count && !status->curves[CURVE_PARTIAL];
+/* A part that ended early, or never began, no longer matters once others have done its work. */
+static bool has_work_left(const struct status_part *part, const struct sweep_status *status) {
+    if (part->run && run_is_done(part->run))
+        return false;
+    return part->job.phase || text_equal(part->state, "running") || status->missing->count;
 }
 
 void status_parts_add(const struct results *results, const struct latest_parts *parts, double now,
                       struct sweep_status *status) {
-    if (!parts->sets.count)
+    if (!parts->count)
         return;
     status->workers.count = 0;
-    for (size_t i = 0; i < parts->sets.count; i++)
-        add_set(results, &parts->sets.at[i], parts->count, now, status);
+    for (size_t i = 0; i < parts->count; i++)
+        add_set(results, &parts->at[i], now, status);
     struct status_times *all = &status->times;
     *all = (struct status_times){NAN, 0, 0, -INFINITY};
     size_t first = COUNT_OF(states) - 1;
     for (size_t i = 0; i < status->parts.count; i++) {
         const struct status_part *part = &status->parts.at[i];
         all->elapsed_s = fmax(all->elapsed_s, part->times.elapsed_s);
-        for (size_t j = 0; j < first && (part->run || !has_nothing_to_do(part, status)); j++)
+        bool open = has_work_left(part, status);
+        for (size_t j = 0; j < first && (open || text_equal(part->state, "finding")); j++)
             first = text_equal(states[j], part->state) ? j : first;
-        if (has_nothing_to_do(part, status))
+        if (!open)
             continue;
         all->points_left += part->times.points_left;
         all->seconds_left = later(all->seconds_left, part->times.seconds_left);

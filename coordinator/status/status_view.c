@@ -34,6 +34,8 @@ static const struct column part_columns[] = {
 };
 
 static const struct column worker_columns[] = {
+    {.key = "part"},
+    {"slurm_job", .name = "job"},
     {.key = "rank"},
     {.key = "host"},
     {.key = "device"},
@@ -71,9 +73,20 @@ static const char *state_of(const struct status_worker *worker) {
     return worker->task ? "interrupted" : "ended";
 }
 
+/* A part's job as squeue shows it; else NULL. The caller frees it. */
+static char *job_of(const struct run *run) {
+    if (!run->shards)
+        return NULL;
+    return *run->slurm_array ? text_format("%s_%lld", run->slurm_array, (long long)run->shard)
+                             : text_copy(run->slurm_job);
+}
+
 static void add_worker(cJSON *rows, const struct status_worker *worker) {
     cJSON *row = json_append_object(rows);
     char *label = worker->curve ? curve_label(worker->curve) : NULL;
+    char *job = job_of(worker->run);
+    json_row_number(row, "part", worker->run->shards ? (double)worker->run->shard : NAN);
+    json_row_text(row, "slurm_job", job);
     json_row_number(row, "rank", (double)worker->device->rank);
     cJSON_AddStringToObject(row, "host", worker->device->host);
     cJSON_AddStringToObject(row, "device", worker->device->device);
@@ -83,6 +96,7 @@ static void add_worker(cJSON *rows, const struct status_worker *worker) {
     json_row_number(row, "busy_s", round(worker->busy_s));
     json_row_text(row, "message", worker->device->message);
     free(label);
+    free(job);
 }
 
 struct local_time {
@@ -101,10 +115,12 @@ static void add_part(cJSON *rows, const struct status_part *part, enum format fo
     cJSON *row = json_append_object(rows);
     const struct run *run = part->run;
     char *classes = run ? latest_parts_classes(run) : NULL;
-    char *job = !part->set->job   ? text_copy(run ? run->slurm_job : "")
-                : part->count > 1 ? text_format("%s_%zu", part->job.id, part->index)
-                                  : text_copy(part->job.id);
-    json_row_text(row, "on", part->set->job ? part->set->job->on : NULL);
+    char *job = run                    ? job_of(run)
+                : !part->set->job      ? NULL
+                : part->set->count > 1 ? text_format("%s_%zu", part->job.id, part->index)
+                                       : text_copy(part->job.id);
+    bool repeats = format == FORMAT_TABLE && part->index && part->set->job && *part->set->name;
+    json_row_text(row, "on", repeats ? " " : part->set->job ? part->set->job->on : NULL);
     json_row_number(row, "part", (double)part->index);
     json_row_text(row, "slurm_job", job);
     json_row_text(row, "state", part->state);
@@ -112,7 +128,7 @@ static void add_part(cJSON *rows, const struct status_part *part, enum format fo
     json_row_text(row, "run", run ? run->id : NULL);
     json_row_number(row, "seconds_left", part->times.seconds_left);
     json_row_number(row, "expected_end", part->times.expected_end);
-    bool queued = part->job.phase == SLURM_QUEUED;
+    bool queued = part->job.phase == SLURM_QUEUED && !text_equal(part->job.reason, "None");
     json_row_text(row, "slurm_state", part->job.state);
     json_row_text(row, "message", queued ? part->job.reason : run ? run->message : NULL);
     if (format == FORMAT_TABLE)

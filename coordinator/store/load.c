@@ -9,6 +9,7 @@
 #include "coordinator/store/disk.h"
 #include "coordinator/store/h5_read.h"
 #include "coordinator/store/join.h"
+#include "coordinator/store/latest_parts.h"
 #include "coordinator/store/lease.h"
 #include "coordinator/store/missing.h"
 #include "coordinator/store/parts.h"
@@ -102,7 +103,9 @@ static bool is_owned(const char *path) {
 
 bool store_has_records_beside(const char *path) {
     struct strings parts = parts_list(path);
-    bool found = parts.count || has_journal(path);
+    struct submission submission = submission_read(path);
+    bool found = parts.count || submission.parts || has_journal(path);
+    submission_free(&submission);
     strings_free(&parts);
     return found;
 }
@@ -158,6 +161,7 @@ static bool read_whole(const char *path, bool thorough, struct results *results,
               read_both(path, thorough, sources + parts.sources.count, &found, error);
     if (ok) {
         join_later_results(&found, &parts);
+        latest_parts_order_curves(&found);
         missing_describe(path, &found, &found.missing);
         join_results(results, &found);
     }

@@ -4,9 +4,9 @@
 
 #include "coordinator/store/results.h"
 
-/* For each class of device, a sentence names the models that were left to other parts and have no
- * curve. More name the parts that have not started or not finished. The results must be those of
- * this one file. */
+/* Appends sentences. For each class of device that was last swept in parts, they name the models
+ * whose results are absent, unfinished or out of date. Then they name the submitted parts that have
+ * not started, whose class is not known yet. The results must be those of this one file. */
 void missing_describe(const char *path, const struct results *results, struct strings *lines);
 
 #endif

@@ -83,10 +83,20 @@ struct strings parts_claims(const char *part) {
     return claims;
 }
 
-bool parts_close(const char *part, struct error *error) {
+bool parts_close(const char *path, const char *part, struct error *error) {
+    struct error cause = {0};
     if (!lease_is_free(part))
-        lease_release(lease_take(part, error));
-    return !error->status;
+        lease_release(lease_take(part, &cause));
+    if (!cause.status)
+        return true;
+    char *owner = cause.status == STATUS_BAD_INPUT ? lease_live_owner(part) : NULL;
+    if (owner)
+        error_set(error, "%s: is in use by another run (%s), which has a part of the sweep", path,
+                  owner);
+    else
+        error_record(error, cause.status, "%s", cause.message);
+    free(owner);
+    return false;
 }
 
 /* It is renamed first, so that a reader who misses a piece of it finds all of it gone. */

@@ -32,7 +32,7 @@ char *parts_add(const char *path, const struct strings *claims, struct error *er
 struct strings parts_claims(const char *part);
 
 /* Evicts a dead run. A live one is bad input. */
-bool parts_close(const char *part, struct error *error);
+bool parts_close(const char *path, const char *part, struct error *error);
 
 void parts_remove(const char *part);
 

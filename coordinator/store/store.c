@@ -126,7 +126,8 @@ static bool make_folder(const struct store *store, struct error *error) {
 /* A run wants all of the file's work, so it closes every part. */
 static bool find_closed_parts(struct store *store, bool brief, struct error *error) {
     struct strings parts = parts_list(store->path);
-    for (size_t i = 0; i < parts.count && (brief || parts_close(parts.at[i], error)); i++)
+    for (size_t i = 0; i < parts.count && (brief || parts_close(store->path, parts.at[i], error));
+         i++)
         if (lease_is_free(parts.at[i]))
             strings_add(&store->closed_parts, parts.at[i]);
     strings_free(&parts);

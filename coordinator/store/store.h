@@ -18,7 +18,8 @@ bool store_read_thoroughly(const char *path, struct results *results, struct err
 bool store_check_present(const char *path, struct error *error);
 bool store_read_quietly(const char *path, struct results *results, struct error *error);
 
-/* Whether a journal or a part shows that the name is taken, even before the file is written. */
+/* Whether a journal or a part, if only a queued one, shows that the name is taken, even before the
+ * file is written. */
 bool store_has_records_beside(const char *path);
 
 /* A result file whose lease this process holds. */

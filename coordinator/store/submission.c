@@ -1,5 +1,7 @@
 #include "coordinator/store/submission.h"
 
+#include <math.h>
+
 #include "common/records/records.h"
 #include "common/util/file.h"
 #include "common/util/json.h"
@@ -18,6 +20,7 @@ bool submission_write(const char *output, const struct submission *submission,
     cJSON *json = cJSON_CreateObject(), *jobs = cJSON_AddArrayToObject(json, "jobs");
     cJSON_AddNumberToObject(json, "parts", (double)submission->parts);
     cJSON_AddNumberToObject(json, "time", submission->time);
+    cJSON_AddNumberToObject(json, "fresh_since", submission->fresh_since);
     for (size_t i = 0; i < submission->jobs.count; i++) {
         cJSON *job = json_append_object(jobs);
         cJSON_AddStringToObject(job, "name", submission->jobs.at[i].name);
@@ -38,7 +41,8 @@ struct submission submission_read(const char *output) {
     cJSON *json = cJSON_Parse(text.data), *jobs = json_get(json, "jobs"), *job;
     int64_t parts = json_integer(json, "parts", 0);
     struct submission submission = {.parts = parts > 0 && parts <= MAX_SHARDS ? parts : 0,
-                                    .time = json_number(json, "time", 0)};
+                                    .time = json_number(json, "time", 0),
+                                    .fresh_since = json_number(json, "fresh_since", NAN)};
     cJSON_ArrayForEach (job, jobs)
         submission_add(&submission, json_text(job, "name", ""), json_text(job, "on", ""));
     if (found && text.length && !cJSON_IsObject(json)) /* earlier releases wrote only a name */

@@ -17,6 +17,7 @@ struct submission {
     VEC(struct submitted_job) jobs;
     int64_t parts; /* of each job; 0 if the one job has the whole sweep */
     double time;
+    double fresh_since; /* as in struct run */
 };
 
 void submission_add(struct submission *submission, const char *name, const char *on);

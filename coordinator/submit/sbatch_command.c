@@ -5,6 +5,7 @@
 #include "common/spec/operand.h"
 #include "common/util/child.h"
 #include "common/util/file.h"
+#include "common/util/log.h"
 #include "coordinator/submit/default_memory.h"
 #include "coordinator/submit/sbatch_options.h"
 
@@ -88,6 +89,20 @@ static bool check_on(const char *text, const struct strings *on, struct error *e
                      text);
 }
 
+/* The tasks of an array that submit does not know of would each want the whole sweep. */
+static bool check_array(const struct submit_job *job, const struct strings *options,
+                        struct error *error) {
+    if (!sbatch_options_find(options, "array", 'a'))
+        return true;
+    if (submit_parts(job))
+        return error_set(
+            error,
+            "--array is among the options for sbatch; give it to submit itself, as --array N");
+    log_warning(
+        "sbatch's --array does not share the sweep among its tasks; submit's own --array N does");
+    return true;
+}
+
 /* The user's options follow ours, to override them. */
 bool sbatch_command_build(const struct submit_job *job, const char *on, struct strings *words,
                           struct error *error) {
@@ -98,7 +113,8 @@ bool sbatch_command_build(const struct submit_job *job, const char *on, struct s
     strings_add_all(&options, &own);
     strings_add(words, "sbatch");
     strings_add(words, "--parsable");
-    ok = ok && add_resources(job, &own, &options, &gpus, words, error);
+    ok = ok && check_array(job, &options, error) &&
+         add_resources(job, &own, &options, &gpus, words, error);
     if (ok) {
         if (job->array)
             strings_take(words, job->array_limit ? text_format("--array=0-%d%%%d", job->array - 1,

@@ -61,6 +61,9 @@ struct gpu_request sbatch_options_gpus(const struct strings *words) {
     const char *total = sbatch_options_find(words, "gpus", 'G');
     int per_node = sum_of(sbatch_options_find(words, "gpus-per-node", 0), "");
     per_node = per_node ? per_node : sum_of(sbatch_options_find(words, "gres", 0), "gpu");
+    const char *tasks = sbatch_options_find(words, "ntasks", 'n');
+    if (!per_node && !total && tasks && sbatch_options_find(words, "gpus-per-task", 0))
+        total = tasks;
     return per_node ? (struct gpu_request){per_node, true, NULL}
                     : (struct gpu_request){sum_of(total, ""), false, total};
 }

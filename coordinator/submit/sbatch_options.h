@@ -20,7 +20,7 @@ struct gpu_request {
     const char *gpus; /* [TYPE:]N of the latter, borrowed */
 };
 
-/* Reads --gres, --gpus-per-node and --gpus. */
+/* Reads --gres, --gpus-per-node, --gpus, and --gpus-per-task with --ntasks. */
 struct gpu_request sbatch_options_gpus(const struct strings *words);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -70,16 +71,24 @@ static void forget_enclosing_job(void) {
     strings_free(&names);
 }
 
-static void print_quoted(const struct strings *words) {
+/* As a shell reads it back. The caller frees it. */
+static char *quoted(const char *word) {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
                                 "-_=+:,./@%";
+    const char *quote = *word && !word[strspn(word, plain)] ? "" : "'";
+    struct text text = {0};
+    text_add(&text, quote);
+    for (; *word; word++)
+        text_addf(&text, "%s%c", *word == '\'' ? "'\\'" : "", *word); /* ' becomes '\'' */
+    text_add(&text, quote);
+    return text_take(&text);
+}
+
+static void print_quoted(const struct strings *words) {
     for (size_t i = 0; i < words->count; i++) {
-        const char *word = words->at[i];
-        const char *quote = *word && !word[strspn(word, plain)] ? "" : "'";
-        fputs(quote, stdout);
-        for (; *word; word++)
-            printf("%s%c", *word == '\'' ? "'\\'" : "", *word); /* ' becomes '\'' */
-        printf("%s%c", quote, i + 1 < words->count ? ' ' : '\n');
+        char *word = quoted(words->at[i]);
+        printf("%s%c", word, i + 1 < words->count ? ' ' : '\n');
+        free(word);
     }
 }
 
@@ -114,8 +123,10 @@ static void record_job(struct call *call, const char *output, struct submission 
         submission_write(output, submission, error);
         printf("%.*s\n", digits, line);
         fflush(stdout);
+        char *name = quoted(output);
         log_info("Submitted job %.*s%s%s. Follow it with: batchsweep status %s", digits, line,
-                 *call->on ? " on " : "", call->on, output);
+                 *call->on ? " on " : "", call->on, name);
+        free(name);
     }
 }
 
@@ -144,10 +155,22 @@ static bool try_all(const struct call *calls, size_t count, struct error *error)
     return true;
 }
 
+/* A part that never starts cannot note that its old curves are to be replaced. So the time of a
+ * --fresh in parts goes to its own jobs, and to those of every later submit. */
+static double fresh_since_of(const struct submit_job *job) {
+    struct submission last = submission_read(job->output);
+    double since = !job->fresh         ? last.fresh_since
+                   : submit_parts(job) ? fmax(floor(clock_wall()), last.fresh_since + 1)
+                                       : NAN;
+    submission_free(&last);
+    return since;
+}
+
 /* All are submitted before any is waited for. A finding is less bad than any other status but 0. */
 static enum status call_all(const struct submit_job *job, struct call *calls, size_t count,
-                            struct error *error) {
-    struct submission submission = {.parts = submit_parts(job), .time = clock_wall()};
+                            double fresh_since, struct error *error) {
+    struct submission submission = {
+        .parts = submit_parts(job), .time = clock_wall(), .fresh_since = fresh_since};
     char *folder = disk_beside(job->output, "");
     bool ok = try_all(calls, count, error) && file_make_folders(folder, error);
     for (size_t i = 0; ok && i < count && !error->status; i++) {
@@ -173,12 +196,16 @@ enum status submit_job(const struct submit_job *job, struct error *error) {
         forget_enclosing_job();
     size_t count = job->on.count ? job->on.count : 1;
     struct call *calls = memory_new(count, sizeof *calls);
+    double fresh_since = fresh_since_of(job);
     bool ok = check_unused(job->output, submit_parts(job), error);
     for (size_t i = 0; ok && i < count; i++) {
         calls[i].on = job->on.count ? job->on.at[i] : "";
         ok = sbatch_command_build(job, calls[i].on, &calls[i].words, error);
+        if (!isnan(fresh_since))
+            strings_take(&calls[i].words, text_format("--fresh-since=%.0f", fresh_since));
     }
-    enum status status = ok && !job->dry_run ? call_all(job, calls, count, error) : error->status;
+    enum status status =
+        ok && !job->dry_run ? call_all(job, calls, count, fresh_since, error) : error->status;
     for (size_t i = 0; i < count; i++) {
         if (ok && job->dry_run)
             print_quoted(&calls[i].words);

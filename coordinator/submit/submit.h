@@ -21,7 +21,7 @@ struct submit_job {
     int max_restarts, max_requeues; /* -1 for the script's default */
     const struct strings *sbatch_options, *inputs;
     struct strings run_flags; /* all but --output */
-    bool dry_run;
+    bool fresh, dry_run;
 };
 
 /* N of each job's `run --shard I/N`; 0 if one job has the whole sweep. */

@@ -28,7 +28,8 @@ static void claims_free(struct claims *claims) {
 }
 
 /* If the part has claimed any of the plan's work, either it is dead and is closed, or it keeps
- * that. */
+ * that. A Slurm job that is left with nothing has not failed: two --on may lead to the same class.
+ */
 static void settle_with(const char *output, const char *part, const struct claims *own,
                         struct plan *plan, struct error *error) {
     struct strings theirs = parts_claims(part);
@@ -36,25 +37,20 @@ static void settle_with(const char *output, const char *part, const struct claim
     for (size_t i = 0; i < theirs.count; i++)
         shared += map_get(&own->sources, theirs.at[i]) != NULL;
     struct error refusal = {0};
-    if (shared && !parts_close(part, &refusal) && refusal.status != STATUS_BAD_INPUT)
-        *error = refusal;
-    for (size_t i = 0; refusal.status == STATUS_BAD_INPUT && i < theirs.count; i++) {
+    bool keeps =
+        shared && !parts_close(output, part, &refusal) && refusal.status == STATUS_BAD_INPUT;
+    for (size_t i = 0; keeps && i < theirs.count; i++) {
         struct source *source = map_get(&own->sources, theirs.at[i]);
         if (source) {
             map_put(&plan->taken, theirs.at[i], source);
             plan_again(plan, source);
         }
     }
-    char *owner = refusal.status == STATUS_BAD_INPUT ? store_owner(part) : NULL;
-    if (refusal.status == STATUS_BAD_INPUT && !plan->count)
-        error_set(error,
-                  "%s: this part is in use by another run (%s), which measures the same models on "
-                  "the same class of device",
-                  output, owner ? owner : "an unknown process");
-    else if (refusal.status == STATUS_BAD_INPUT)
-        log_warning("%zu model%s left to another part (%s), which is measuring the same", shared,
-                    shared == 1 ? " is" : "s are", owner ? owner : "an unknown process");
-    free(owner);
+    if (keeps && (plan->count || getenv("SLURM_JOB_ID")))
+        log_warning("%s; %zu model%s left to that", refusal.message, shared,
+                    shared == 1 ? " is" : "s are");
+    else if (refusal.status)
+        *error = refusal;
     strings_free(&theirs);
 }
 

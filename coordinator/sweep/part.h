@@ -5,8 +5,9 @@
 #include "coordinator/sweep/plan.h"
 #include "coordinator/sweep/recorder.h"
 
-/* Takes from the plan what another live part is measuring, and is bad input if that is all of it.
- * Then opens a new part of the output for the recorder, with all that is stored of the rest. */
+/* Takes from the plan what another live part is measuring, and outside Slurm is bad input if that
+ * is all of it. Then opens a new part of the output for the recorder, with all that is stored of
+ * the rest. */
 bool part_open(const char *output, struct plan *plan, struct recorder *recorder,
                struct error *error);
 

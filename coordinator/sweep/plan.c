@@ -306,10 +306,11 @@ void plan_models(struct plan *plan, struct error *error) {
         plan->other_parts = cJSON_CreateObject();
     for (size_t each = 0; plan->other_parts && each < classes; each++)
         cJSON_AddArrayToObject(plan->other_parts, class_of(plan, each)->name);
-    bool *own = shard_deal(plan->inputs.shard, models);
+    int64_t *owners = shard_deal(plan->inputs.shard.count, models);
     struct source **sources = memory_new(models->count, sizeof *sources);
     for (size_t i = 0; i < models->count && !error->status; i++)
-        sources[i] = own[i] ? add_source(plan, &models->at[i], error) : NULL;
+        sources[i] =
+            owners[i] == plan->inputs.shard.index ? add_source(plan, &models->at[i], error) : NULL;
     for (size_t i = 0; i < models->count && !error->status; i++) {
         for (size_t each = 0; !sources[i] && each < classes; each++)
             leave_to_others(plan, &models->at[i], each);
@@ -321,7 +322,7 @@ void plan_models(struct plan *plan, struct error *error) {
         plan_model(plan, sources[i]);
     }
     free(sources);
-    free(own);
+    free(owners);
 }
 
 static void curve_plan_free(struct curve_plan *planned) {

@@ -236,10 +236,22 @@ static void announce(struct matching *matching, const struct curve *curve, char 
     free(reason);
 }
 
+/* The runs of one --fresh-since know each other by it, so their clocks need not agree. */
+static bool is_too_old(const struct matching *matching, const struct curve *curve) {
+    const struct resume_options *options = &matching->resume->options;
+    const struct run *run = results_find(matching->recorder->results, &run_type, curve->run);
+    if (run && run->fresh_since == options->fresh_since)
+        return false;
+    return options->fresh ? !is_from_this_job(matching, curve->run)
+                          : run && run->started < options->fresh_since;
+}
+
 static void match(struct matching *matching, struct curve_plan *planned) {
     const struct plan *plan = matching->resume->plan;
     struct curve *earlier = stored_curves_match(&matching->stored, plan, planned, NULL);
-    if (matching->resume->options.fresh && earlier && !is_from_this_job(matching, earlier->run)) {
+    if (earlier && is_too_old(matching, earlier)) {
+        if (!matching->resume->options.fresh)
+            announce(matching, planned->curve, text_copy("it predates the last --fresh"));
         record_set_text(&planned->curve->cache, planned->curve->id);
     } else if (earlier) {
         reuse(matching, planned, earlier);

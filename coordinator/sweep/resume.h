@@ -11,7 +11,8 @@
 
 struct resume_options {
     bool fresh, retry_failed;
-    bool restarted; /* by Slurm; the two options above then do not repeat this job's points */
+    double fresh_since; /* curves that were begun before it are measured again; NAN for none */
+    bool restarted;     /* by Slurm; the first two options then do not repeat this job's points */
 };
 
 /* The pointers are borrowed. */

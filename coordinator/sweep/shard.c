@@ -26,11 +26,11 @@ static int heaviest_first(const void *left, const void *right) {
 }
 
 /* Each bundle in turn goes to the part that has the fewest curves so far. */
-bool *shard_deal(struct shard shard, const struct spec_models *models) {
-    size_t parts = shard.count ? (size_t)shard.count : 1;
+int64_t *shard_deal(int64_t count, const struct spec_models *models) {
+    size_t parts = count ? (size_t)count : 1;
     struct bundle *bundles = memory_new(models->count, sizeof *bundles);
     int64_t *loads = memory_new(parts, sizeof *loads);
-    bool *own = memory_new(models->count, sizeof *own);
+    int64_t *owners = memory_new(models->count, sizeof *owners);
     for (size_t i = 0; i < models->count; i++) {
         bundles[i].first_model = i;
         bundles[first_of_bundle(models, i)].weight += weight_of(&models->at[i]);
@@ -42,11 +42,11 @@ bool *shard_deal(struct shard shard, const struct spec_models *models) {
             if (loads[part] < loads[lightest])
                 lightest = part;
         loads[lightest] += bundles[i].weight;
-        own[bundles[i].first_model] = lightest == (size_t)shard.index;
+        owners[bundles[i].first_model] = (int64_t)lightest;
     }
     for (size_t i = 0; i < models->count; i++)
-        own[i] = own[first_of_bundle(models, i)];
+        owners[i] = owners[first_of_bundle(models, i)];
     free(loads);
     free(bundles);
-    return own;
+    return owners;
 }

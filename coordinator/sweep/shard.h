@@ -12,7 +12,7 @@ struct shard {
     int64_t index, count; /* both are 0 for a run that has the whole sweep */
 };
 
-/* For each model, whether it is the shard's. The caller frees the list. */
-bool *shard_deal(struct shard shard, const struct spec_models *models);
+/* For each model, the index of its shard among so many. The caller frees the list. */
+int64_t *shard_deal(int64_t count, const struct spec_models *models);
 
 #endif

@@ -10,6 +10,7 @@
 #include "coordinator/analysis/finalize.h"
 #include "coordinator/health/health.h"
 #include "coordinator/sweep/canary.h"
+#include "coordinator/sweep/forecast.h"
 #include "coordinator/sweep/handshake.h"
 #include "coordinator/sweep/part.h"
 #include "coordinator/sweep/replaced.h"
@@ -167,20 +168,8 @@ static void finalize(struct sweep *sweep) {
 }
 
 static void estimate(struct sweep *sweep) {
-    struct estimates *estimates = &sweep->outcome->estimates;
-    for (size_t i = 0; sweep->options->estimate && i < sweep->plan.count; i++) {
-        struct curve_plan real = *sweep->plan.at[i];
-        if (real.curve->kind != CURVE_SWEEP)
-            continue;
-        real.smoke = real.pilot = false;
-        struct search_settings search = curve_plan_settings(&real).search;
-        struct curve_estimate one =
-            estimate_curve(real.curve, &search, &real.model->measure, real.model->point_timeout_s);
-        one.row = real.group;
-        one.workers = sweep->assignment.classes.at[real.device_class].ranks.count;
-        vec_push(estimates, one);
-    }
-    estimate_add_turns(estimates);
+    if (sweep->options->estimate)
+        forecast_plan(&sweep->plan, &sweep->outcome->estimates);
 }
 
 /* Without a model, the run is a health check, in which any fault of a device is a finding. */
@@ -294,6 +283,7 @@ static struct run *new_run(const struct spec *spec, const struct sweep_options *
     run->slurm_restarts = (int64_t)fmin(fmax(environment_number("SLURM_RESTART_COUNT"), 0), 1e9);
     run->started = clock_wall();
     run->ranks = ranks;
+    run->fresh_since = options->resume.fresh_since;
     run->shard = options->shard.index;
     run->shards = options->shard.count;
     free(spec_text);

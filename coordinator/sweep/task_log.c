@@ -25,6 +25,7 @@ static void give_up_on(struct recorder *recorder, struct task_record *task) {
     point->stage = task->stage;
     point->rank = task->rank;
     point->started = task->started;
+    task->started += 1e-3; /* so that no older copy of the record, with its deaths, looks newer */
     point->status = POINT_CRASHED;
     point->flags = FLAG_FATAL;
     record_set_text(&point->host, device ? device->host : "");

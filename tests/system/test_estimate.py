@@ -64,7 +64,8 @@ def test_it_gives_a_time_for_these_workers_and_for_others(tmp_path):
     assert 1600 < 60 * (60 * hours + minutes) < 3200
     text = sweep.run("--estimate", ranks=2, status=3).stdout
     assert f"With 2 workers, as in this run, ask Slurm for --time={found['time']}" in text
-    assert "leaves out 1 curve" in text
+    assert "leaves out 1 curve" in text and "double says failed" in text
+    assert re.search(r"^ +4 +8 min +0:13:00$", text.partition("In parts")[2], re.MULTILINE), text
     assert re.search(r"^ +16 +7 min +0:11:00$", text, re.MULTILINE), text
 
 

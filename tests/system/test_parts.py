@@ -150,7 +150,7 @@ def test_a_live_parts_work_is_left_to_it(tmp_path, start):
     assert "in use" in sweep.run("--shard", "0/3", status=2).stderr
     assert "in use" in sweep.run(status=2).stderr
     assert "result file" in batchsweep("aggregate", "--xlsx", sweep.output, "x", status=2).stderr
-    assert "left to another part" in sweep.run("--shard", "0/1").stderr
+    assert "2 models are left to that" in sweep.run("--shard", "0/1").stderr
     assert {name for name, _ in prepared(sweep)} >= {"b", "c", "e"}
     assert set(prepared(sweep).values()) == {1}
     assert status(sweep)["state"] == "running"
@@ -197,6 +197,22 @@ def test_a_point_that_kills_its_part_is_skipped_in_the_end(tmp_path):
         sweep.run("--shard", "1/2")
     sweep.run("--shard", "0/2")
     assert ["fatal" in point["flags"] for point in sweep.curve("a")["points"]] == [0, 0, 1]
+    sweep.forget_events()
+    sweep.run("--shard", "0/2", "--retry-failed", status=-signal.SIGKILL)
+    assert prepared(sweep) == {("a", 4): 1}
+
+
+def test_each_class_is_judged_by_its_curves_whatever_the_numbers_of_parts(tmp_path):
+    sweep = sweep_of(tmp_path, a={"do": "kill_rank", "batch": 4, "times": 1})
+    sweep.run("--shard", "0/2", env=on("X"), status=-signal.SIGKILL)
+    sweep.run("--shard", "1/2", env=on("X"))
+    sweep.run("--shard", "0/1", env=on("Y"))
+    now = status(sweep)
+    assert (now["state"], now["missing"]) == ("killed", ["unfinished curves on X for a, c, e"])
+    sweep.run("--shard", "0/1", env=on("X"))
+    sweep.run("--shard", "1/2", env=on("Y"))
+    assert (status(sweep)["state"], status(sweep)["missing"]) == ("done", [])
+    assert list(dict.fromkeys(curve["model"] for curve in sweep.curves())) == NAMES
 
 
 def test_a_group_stays_in_one_part_and_parts_get_equal_work(tmp_path):
@@ -209,13 +225,15 @@ def test_a_group_stays_in_one_part_and_parts_get_equal_work(tmp_path):
 
 def test_parts_follow_a_changed_spec_and_keep_the_users_data(tmp_path):
     sweep = sweep_of(tmp_path)
-    sweep.run()
+    sweep.run(env=on("X"))
     with h5py.File(sweep.output, "a") as file:
         file.attrs["note"] = "mine"
     sweep.forget_events()
     sweep.write(*(model(name, faults=[]) for name in NAMES), batch_sizes=[1, 2, 16])
-    for index in range(2):
-        sweep.run("--shard", f"{index}/2")
+    sweep.run("--shard", "0/2", env=on("X"))
+    (missing,) = status(sweep)["missing"]
+    assert missing == "only results from before the latest spec or --fresh on X for b, d"
+    sweep.run("--shard", "1/2", env=on("X"))
     assert prepared(sweep) == {(name, 16): 1 for name in NAMES}
     assert {curve["best_batch"] for curve in sweep.curves()} == {16}
     roles = {point["batch"]: point["role"] for point in sweep.curve("c")["points"]}

@@ -48,6 +48,7 @@ def test_a_second_submit_finishes_a_killed_and_a_cancelled_part(cluster, tmp_pat
     status, _ = read(cluster, sweep, "status")
     assert [status["state"], *(part["state"] for part in status["parts"])] == ["queued"] * 7
 
+    assert "have not started" in read(cluster, sweep, "report")[1]
     cluster.call("scancel", f"{new}_2")
     cluster.call("scontrol", "release", f"{old}_1")
     wait_until((tmp_path / "b.fault-0-0").exists, "the hang")
@@ -61,7 +62,7 @@ def test_a_second_submit_finishes_a_killed_and_a_cancelled_part(cluster, tmp_pat
     report, warnings = read(cluster, sweep, "report")
     assert Counter(curve["status"] for curve in report["curves"]) == {"complete": 6, "partial": 1}
     assert report["hardware"][0]["common_models"] == 2
-    assert f"part 1 of job {old} (-p old" in warnings and "has not finished" in warnings
+    assert "unfinished curves on Old (double) (0 GiB) for b" in warnings
     assert f"part 2 of job {new} (--partition=new" in warnings and "has not started" in warnings
     assert "no results on New One (double) (0 GiB) for c" in warnings
     with h5py.File(sweep.output) as file:
@@ -95,6 +96,27 @@ def test_a_total_of_gpus_gets_a_rank_each_and_a_cancelled_last_part_is_written(c
         assert set(file["devices"]["state"]) == {b"working"}
 
 
+def test_an_interrupted_fresh_is_finished_and_one_class_is_measured_once(cluster, tmp_path):
+    sweep = Sweep(
+        tmp_path, *(model(name, point_s=0.2) for name in "ab"), batch_sizes=[1, 2], canary=False
+    )
+    twice = [*KINDS, "--on", "-p all -G1 --export=ALL,GPU_DOUBLE_NAME=Old", "--array", 2]
+    submit(cluster, sweep, *twice, "--", "--wait")
+    assert len(sweep.events("prepare")) == 8
+    assert read(cluster, sweep, "status")[0]["state"] == "done"
+
+    wait_for_empty_queue(cluster)
+    old, *others = submit(cluster, sweep, *twice, "--fresh", "--", "--hold").stdout.split()
+    cluster.call("scancel", f"{old}_1", *others)
+    cluster.call("scontrol", "release", f"{old}_0")
+    wait_for_empty_queue(cluster)
+    assert "or --fresh on Old (double) (0 GiB) for b" in read(cluster, sweep, "report")[1]
+    submit(cluster, sweep, *KINDS, "--", "--wait")
+    assert len(sweep.events("prepare")) == 16
+    assert not read(cluster, sweep, "report")[1]
+    wait_for_empty_queue(cluster)
+
+
 def test_nothing_is_submitted_if_slurm_refuses_one_kind(cluster, tmp_path):
     sweep = Sweep(tmp_path, model())
     done = submit(cluster, sweep, *KINDS[:2], "--on", "-p absent --gpus=1", status=2)
@@ -114,6 +136,7 @@ def dry_run(folder, *flags, status=0):
         ("--gres gpu", "--mem=32G --nodes=1 --ntasks-per-node=1"),
         ("--gpus-per-node=a100:2,v100:1", "--mem=96G --nodes=1 --ntasks-per-node=3"),
         ("-Gh100:8 --mem=1G", "--ntasks=8 --gpus-per-task=h100:1 --gpu-bind=none"),
+        ("--gpus-per-task=1 -n4", "--mem-per-gpu=32G"),
         ("--gpus 8 -n 8", "--mem-per-gpu=32G"),
         ("-C 'a100|h100' --gres=gpumem:4", "--mem=64G --nodes=1 --ntasks-per-node=2 --gres=gpu:2"),
     ],
@@ -138,6 +161,7 @@ def test_each_kind_gets_a_task_for_each_of_its_gpus(tmp_path, on, added):
         (["--on", "-G1", "--array", "0"], "number of parts"),
         (["--on", "-G1", "--array", "0-3"], "number of parts"),
         (["--on", "-G1", "--array", "10001"], "number of parts"),
+        (["--on", "-G1 --array=0-3"], "to submit itself"),
         (["--on", "-G1", "--", ":", "-G1"], "heterogeneous"),
     ],
 )
