@@ -81,24 +81,27 @@ get_packages() {
     [[ $mpi == site ]] || libraries+=(openmpi=5)
     create "$runtime" --relocate-prefix /nonexistent "${libraries[@]}"
     create "$tools" "gcc_impl_$platform=14" "sysroot_$platform=$GLIBC" cmake ninja patchelf
+    [[ $cuda != site && $cuda != none ]] || return 0
     # Apart from the rest, whose folder comes before LD_LIBRARY_PATH: pip's CUDA must be able to win.
-    [[ $cuda == site || $cuda == none ]] || create "$runtime/cuda" --relocate-prefix /nonexistent \
-        "cuda-version=$cuda" cuda-cudart-dev "cuda-crt-dev_$platform" cuda-nvcc-tools libcublas-dev nccl
+    create "$runtime/cuda" --relocate-prefix /nonexistent "cuda-version=$cuda" cuda-cudart-dev \
+        "cuda-crt-dev_$platform" cuda-nvcc-tools libcublas-dev nccl
+    # CMake looks here where nvcc cannot name its headers, which is on a host without g++.
+    ln -s "$runtime"/cuda/targets/*/include "$runtime/cuda/include"
 }
 
 build() (
     # Loaded modules and active environments set these, and would bring in their own libraries.
     unset CFLAGS CPPFLAGS LDFLAGS CPATH C_INCLUDE_PATH LIBRARY_PATH LD_RUN_PATH CONDA_PREFIX \
         ONNXRUNTIME_ROOT "${!CMAKE_PREFIX@}" "${!HDF5_@}"
-    local compiler options
-    compiler=$tools/bin/$(uname -m)-conda-linux-gnu-gcc
-    options=(-Wno-dev -G Ninja "-DCMAKE_MAKE_PROGRAM=$tools/bin/ninja" "-DCMAKE_C_COMPILER=$compiler"
+    local options=(-G Ninja "-DCMAKE_MAKE_PROGRAM=$tools/bin/ninja"
+        "-DCMAKE_C_COMPILER=$tools/bin/$(uname -m)-conda-linux-gnu-gcc"
         "-DCMAKE_C_FLAGS=-ffile-prefix-map=$root=. -ffile-prefix-map=$work=."
         -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_FLAGS_RELEASE=-O2 -DBUILD_TESTING=OFF
         "-DCMAKE_INSTALL_PREFIX=$prefix" "-DCMAKE_PREFIX_PATH=$runtime"
-        "-DONNXRUNTIME_ROOT=$runtime" -DBATCHSWEEP_COPY_ONNXRUNTIME=OFF
-        "-DBATCHSWEEP_ARCHIVES=${archives:-$work/archives}" "-DBATCHSWEEP_MODULES=${modules# }"
-        -DHDF5_NO_FIND_PACKAGE_CONFIG_FILE=ON -DHDF5_C_COMPILER_EXECUTABLE=/nonexistent)
+        "-DONNXRUNTIME_ROOT=$runtime" -DCMAKE_POLICY_DEFAULT_CMP0144=NEW -DBATCHSWEEP_COPY_ONNXRUNTIME=OFF
+        "-DBATCHSWEEP_ARCHIVES=${archives:-$work/archives}" "-DBATCHSWEEP_MODULES=${modules# }")
+    # HDF5's own descriptions of itself name the path that does not exist.
+    options+=(-DHDF5_NO_FIND_PACKAGE_CONFIG_FILE=ON -DHDF5_C_COMPILER_EXECUTABLE=/nonexistent)
     # A site's libraries may need a newer C library than the compiler has. The site's nodes have it.
     options+=("-DCMAKE_"{EXE,MODULE}"_LINKER_FLAGS=-Wl,--allow-shlib-undefined")
     if [[ $mpi == site ]]; then
@@ -107,6 +110,7 @@ build() (
         export OPAL_PREFIX=$runtime
         options+=("-DMPI_C_COMPILER=$runtime/bin/mpicc" -DBATCHSWEEP_OWN_MPI=ON)
     fi
+    [[ $cuda == none ]] || options+=(-DBATCHSWEEP_REQUIRE_ALL=ON)
     case $cuda in
     none) options+=(-DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON) ;;
     site) options+=("-DCUDAToolkit_ROOT=$(dirname "$(realpath "$nvcc")")/..") ;;
