@@ -6,7 +6,9 @@
 #include "coordinator/analysis/caveats.h"
 #include "coordinator/analysis/limit.h"
 
-#define WIDE_GAP 2        /* sizes further apart than in a sweep of doublings */
+#define WIDE_GAP 2 /* sizes further apart than in a sweep of doublings */
+#define SMALL_ERROR 0.03
+#define LARGE_LOSS 0.15
 #define STILL_RISING 1.05 /* the last size's throughput over that of the one before */
 
 /* The report's caveats that are about one size, and so hold for any size that a batcher uses. */
@@ -158,6 +160,19 @@ static void add_limits(struct capacity_plan *plan, const struct service *own,
     }
 }
 
+/* Where the p99 hardly rises with the load, a small error in the times is a large one in the rate.
+ */
+static void add_sensitivity(struct capacity_plan *plan, const struct tuning *tuning,
+                            double slo_ms) {
+    double tighter_ms = (1 - SMALL_ERROR) * slo_ms, lower_rate = (1 - LARGE_LOSS) * tuning->rate;
+    if (batcher_p99_ms(&tuning->batcher, lower_rate, TRAFFIC_BLOCK, tighter_ms) <= tighter_ms)
+        return;
+    capacity_plan_add_caveat(plan, "sensitive",
+                             "the p99 hardly changes with the load, so the rate is uncertain: if "
+                             "requests take %g%% longer, it is about %.4g a second",
+                             100 * SMALL_ERROR, tuning_rate_within(tuning, tighter_ms));
+}
+
 void plan_caveats_add(struct capacity_plan *plan, const struct tuning *tuning,
                       const struct service *services, size_t count,
                       const struct tuning_goal *goal) {
@@ -166,6 +181,7 @@ void plan_caveats_add(struct capacity_plan *plan, const struct tuning *tuning,
         return;
     }
     add_limits(plan, tuning->batcher.services, services, count, goal);
+    add_sensitivity(plan, tuning, goal->slo_ms);
     if (!tuning_holds_below(tuning, goal->slo_ms))
         capacity_plan_add_caveat(
             plan, "light load",

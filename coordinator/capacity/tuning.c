@@ -22,15 +22,14 @@ enum {
 };
 
 #define MAX_UTILIZATION 0.99
-#define TIE 1.01        /* rates within this ratio count as equal */
-#define PRECISION 1.005 /* of a highest rate */
-#define ROUGH_PRECISION 1.015
-#define MAX_STEP 1.5    /* a longer step could pass over all the rates that meet the bound */
-#define CLEAR_GAIN 1.03 /* of a delay that is worth refining */
-#define MIN_LOAD 1e-3   /* with fewer requests in the time of the bound, a server is idle */
+#define TIE 1.01              /* rates within this ratio count as equal */
+#define PRECISION 1.005       /* of a highest rate */
+#define ROUGH_PRECISION 1.015 /* where the runs' own error is larger */
+#define MAX_STEP 1.5          /* a longer step could pass over all the rates that meet the bound */
+#define CLEAR_GAIN 1.03       /* of a delay that is worth refining */
+#define MIN_LOAD 1e-3         /* with fewer requests in the time of the bound, a server is idle */
 
-/* The delays to try, as shares of what a lone request has to spare. The first few are the scouts.
- */
+/* The delays to try, as shares of what a lone request has to spare. The scouts come first. */
 static const double delay_shares[] = {0.01, 0.05, 0.15, 0.3, 0.5, 0.8,
                                       0.1,  0.22, 0.4,  0.6, 0.7, 0.92};
 
@@ -82,6 +81,10 @@ static struct tuning rate_from(struct batcher batcher, double guess, int64_t req
     return tuning;
 }
 
+double tuning_rate_within(const struct tuning *tuning, double slo_ms) {
+    return fmax(rate_from(tuning->batcher, tuning->rate, SHORT_RUN, slo_ms).rate, 0);
+}
+
 bool tuning_holds_below(const struct tuning *tuning, double slo_ms) {
     static const double loads[] = {0.1, 0.3, 0.6};
     const struct batcher *batcher = &tuning->batcher;
@@ -101,12 +104,14 @@ struct load_curve tuning_load_curve(const struct tuning *tuning, double slo_ms) 
     for (size_t i = 0; i < COUNT_OF(below) + COUNT_OF(beyond); i++) {
         if (i == COUNT_OF(below))
             vec_push(&curve, (struct load_point){tuning->rate, tuning->p99_ms});
-        double rate = i < COUNT_OF(below) ? below[i] * tuning->rate
-                                          : tuning->rate + beyond[i - COUNT_OF(below)] *
-                                                               (saturation - tuning->rate);
-        if (rate < highest_stable_rate(&tuning->batcher))
-            vec_push(&curve, (struct load_point){rate, batcher_p99_ms(&tuning->batcher, rate,
-                                                                      SHORT_RUN, 4 * slo_ms)});
+        bool is_below = i < COUNT_OF(below);
+        double spare = saturation - tuning->rate;
+        double rate =
+            is_below ? below[i] * tuning->rate : tuning->rate + beyond[i - COUNT_OF(below)] * spare;
+        if (rate >= highest_stable_rate(&tuning->batcher))
+            break;
+        double p99_ms = batcher_p99_ms(&tuning->batcher, rate, SHORT_RUN, 4 * slo_ms);
+        vec_push(&curve, (struct load_point){rate, p99_ms});
     }
     vec_push(&curve, (struct load_point){saturation, INFINITY});
     return curve;

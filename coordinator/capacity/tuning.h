@@ -46,6 +46,9 @@ struct load_curve {
 /* A tuned batcher's p99 from almost no load to too much, its own rate included. Free `at`. */
 struct load_curve tuning_load_curve(const struct tuning *tuning, double slo_ms);
 
+/* Roughly, the highest rate of the same settings under a tighter bound; 0 if there is none. */
+double tuning_rate_within(const struct tuning *tuning, double slo_ms);
+
 /* Whether it also meets the bound at lower rates. A long delay, or a slow small size, may not. */
 bool tuning_holds_below(const struct tuning *tuning, double slo_ms);
 

@@ -117,9 +117,17 @@ def test_doubts_about_any_size_in_use_are_passed_on(sweep):
     assert set(sweep.plans()[0]["caveats"]) == {"throttled", "dependent", "compiles", "unverified"}
 
 
+def test_a_rate_that_hangs_on_a_few_percent_of_latency_is_marked(sweep):
+    sweep.curve("toy", "a", TOY)
+    [plan], [tighter] = sweep.plans(slo=50), sweep.plans(slo=48.5)
+    lower = float(plan["caveat_details"]["sensitive"].split()[-3])
+    assert lower == pytest.approx(tighter["rate_per_replica"], rel=0.1)
+    assert lower < 0.85 * plan["rate_per_replica"]
+
+
 def test_a_delay_that_needs_full_batches_is_marked(sweep):
     sweep.curve("toy", "a", TOY)
-    assert sweep.plans("--max-batch", 8, "--queue-delay-ms", 75, slo=100)[0]["caveats"] == []
+    assert sweep.plans("--max-batch", 8, "--queue-delay-ms", 30, slo=100)[0]["caveats"] == []
     assert (
         "light load"
         in sweep.plans("--max-batch", 4, "--queue-delay-ms", 400, slo=200)[0]["caveats"]

@@ -7,14 +7,15 @@
 #include "tests/bench/capacity/queues.h"
 
 enum {
-    CASES = 60,
+    CASES = 120,
+    CASES_PER_SEED = 60,
     RIVALS = 2,
     DELAYS = 20,
     SEARCHING_RUN = TRAFFIC_REQUESTS / 2,
     JUDGING_RUN = 8 * TRAFFIC_REQUESTS
 };
 
-static unsigned short state[3] = {18, 5, 6};
+static unsigned short state[3] = {0};
 
 static double log_uniform(double low, double high) {
     return low * pow(high / low, erand48(state));
@@ -78,6 +79,10 @@ int main(void) {
     double loss = 0, claim = 0, total_claim = 0, lateness = 0;
     int close = 0;
     for (int i = 0; i < CASES; i++) {
+        if (i % CASES_PER_SEED == 0) {
+            unsigned short seed = (unsigned short)(3 + 2 * (i / CASES_PER_SEED));
+            memcpy(state, (unsigned short[]){18, seed, seed + 1}, sizeof state);
+        }
         double item_ms = log_uniform(0.02, 8), slo_ms = 0;
         struct service services[RIVALS];
         for (int j = 0; j < RIVALS; j++) {
