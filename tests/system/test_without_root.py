@@ -55,6 +55,13 @@ def test_it_runs_a_sweep_whatever_libraries_other_modules_offer(user, prefix):
     assert (folder / "seen").read_text() == f"{offered}\n"
 
 
+def test_its_mpirun_keeps_a_line_that_stderr_interrupts(user, prefix):
+    script = 'for part; do printf %s "$part"; sleep 0.1; echo log >&2; done'
+    parts = "a\n", "b", "c", "d\n"
+    done = user.run(prefix / "bin" / "mpirun", "-n", 1, "sh", "-c", script, "sh", *parts)
+    assert done.stdout == "".join(parts)
+
+
 def test_it_has_the_cuda_backends(user, prefix):
     need(NVCC, "there is no CUDA Toolkit")
     lines = user.run(prefix / "bin" / "batchsweep", "backends").stdout.splitlines()
