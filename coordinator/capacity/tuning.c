@@ -59,7 +59,9 @@ static bool try_rate(struct tuning *tuning, double rate, int64_t requests, doubl
  * bisects. */
 static void find_edge(struct tuning *tuning, double failed, int64_t requests, double slo_ms) {
     double top = highest_stable_rate(&tuning->batcher);
-    double precision = has_late_spikes(&tuning->batcher, slo_ms) ? ROUGH_PRECISION : PRECISION;
+    bool is_rough = tuning->batcher.max_batch > 1 &&
+                    (requests > LONG_RUN || has_late_spikes(&tuning->batcher, slo_ms));
+    double precision = is_rough ? ROUGH_PRECISION : PRECISION;
     double step = precision * precision;
     while (isnan(tuning->rate) || isnan(failed) || failed > tuning->rate * precision) {
         double rate = isnan(tuning->rate) ? failed / step
@@ -266,7 +268,7 @@ struct tuning tuning_search(const struct service *services, size_t count, size_t
     bool is_free = isnan(goal->queue_delay_ms);
     for (size_t i = 0; is_free && i < count; i++)
         race_delays(&best, tuning_batcher(services + i * shapes, shapes, goal), goal, false);
-    for (size_t i = 0; is_free && best.batcher.queue_delay_ms > 0 && i < count; i++)
+    for (size_t i = 0; best.rate > TIE * TIE * undelayed_rate && i < count; i++)
         race_delays(&best, tuning_batcher(services + i * shapes, shapes, goal), goal, true);
     bool refines = best.rate > CLEAR_GAIN * undelayed_rate;
     if (refines)
