@@ -6,7 +6,7 @@
 #include "common/onnx/onnx_plan.h"
 
 enum output_axis_kind {
-    OUTPUT_AXIS_DECLARED, /* the file gives its size */
+    OUTPUT_AXIS_DECLARED, /* the file, or a runtime, gives its size */
     OUTPUT_AXIS_INFERRED, /* only the graph does */
     OUTPUT_AXIS_BATCH,
     OUTPUT_AXIS_VARIES, /* with the inputs, but it is not the batch */

@@ -129,9 +129,44 @@ static void free_tensors(struct signature_tensors *tensors) {
     *tensors = (struct signature_tensors){0};
 }
 
+/* An empty shape is a scalar's or an unknown one, which ONNX Runtime does not tell apart. */
+static void take_shape(const cJSON *shape, struct output_axes *axes) {
+    size_t rank = (size_t)cJSON_GetArraySize(shape);
+    if (!rank || rank > ONNX_MAX_RANK)
+        return;
+    for (size_t i = 0; i < rank; i++) {
+        const cJSON *size = cJSON_GetArrayItem(shape, (int)i);
+        enum output_axis_kind kind = rank == axes->count ? axes->at[i].kind : OUTPUT_AXIS_UNKNOWN;
+        if (json_is_integer(size) && size->valuedouble >= 0)
+            axes->at[i] = (struct output_axis){OUTPUT_AXIS_DECLARED, (int64_t)size->valuedouble};
+        else if (kind == OUTPUT_AXIS_BATCH || (kind == OUTPUT_AXIS_UNKNOWN && i == 0))
+            axes->at[i] = (struct output_axis){kind, -1};
+        else
+            axes->at[i] = (struct output_axis){OUTPUT_AXIS_VARIES, -1};
+    }
+    axes->ranked = true;
+    axes->count = rank;
+}
+
+/* The probe notes what ONNX Runtime inferred, which overrules the dry run. Older results lack it.
+ */
+static void take_noted_shapes(const struct curve *curve, struct output_axes *axes, size_t count) {
+    for (size_t i = 0; i < curve->points.count; i++) {
+        cJSON *notes = cJSON_Parse(curve->points.at[i]->notes);
+        const cJSON *shapes = json_get(notes, "output_shapes");
+        bool found = (size_t)cJSON_GetArraySize(shapes) == count;
+        for (size_t j = 0; found && j < count; j++)
+            take_shape(cJSON_GetArrayItem(shapes, (int)j), &axes[j]);
+        cJSON_Delete(notes);
+        if (found)
+            return;
+    }
+}
+
 static bool add_outputs(struct signature *signature, struct onnx_plan *plan,
                         const struct curve *curve, struct error *error) {
     struct output_axes *axes = output_shapes_find(plan);
+    take_noted_shapes(curve, axes, plan->file->outputs.count);
     uint64_t without_items = outputs_without_items(curve);
     bool ok = true, known = true;
     for (size_t i = 0; ok && i < plan->file->outputs.count; i++, without_items >>= 1) {

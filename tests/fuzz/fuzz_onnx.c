@@ -1,5 +1,5 @@
 /* An ONNX or .ort file, as `init` and the fingerprint scan it. */
-#include "common/onnx/onnx_plan.h"
+#include "common/onnx/output_shapes.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_input(const struct onnx_value *input) {
@@ -16,6 +16,12 @@ static void check_plan(const struct onnx_file *model) {
     for (size_t i = 0; i < plan.axes.count; i++)
         fuzz_require(plan.axes.at[i]->is_batch || plan.axes.at[i]->size >= 0,
                      "a dynamic axis is the batch, or has a size");
+    struct output_axes *outputs = output_shapes_find(&plan);
+    for (size_t i = 0; i < model->outputs.count; i++)
+        fuzz_require(!model->outputs.at[i].ranked ||
+                         outputs[i].count == model->outputs.at[i].axes.count,
+                     "an output keeps its declared rank");
+    free(outputs);
     onnx_plan_free(&plan);
 }
 

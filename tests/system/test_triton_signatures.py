@@ -5,6 +5,7 @@ import re
 import shutil
 import time
 
+import h5py
 import pytest
 from conversions import Converting, dense
 from harness import need
@@ -39,6 +40,7 @@ BATCHED = {
     "sequence": [[-1, -1, 8], [-1, -1, 5]],
     "named_output": [[-1, 8], [-1, 5]],
     "shapeless_output": [[-1, 8], [-1, 5]],
+    "unfollowed": [[-1, 3, 4], [-1, 4, 3]],
     "one_value": [[-1], [-1]],
     "text": [[-1, 1], [-1, 1]],
     "types": [[-1, 2]] * 22,
@@ -79,21 +81,27 @@ def test_any_other_is_exported_unbatched_with_the_reason(zoo, name):
 
 
 def test_an_output_that_is_no_tensor_is_named(zoo):
-    assert {*BATCHED, *UNBATCHED, "unfollowed", "zip_map"} == set(ZOO)
+    assert {*BATCHED, *UNBATCHED, "zip_map"} == set(ZOO)
     assert zoo[1]["zip_map"]["name"] is None
     assert "zipmap=False" in zoo[1]["zip_map"]["notes"][0]
     assert not (zoo[0] / "repository" / "zip_map").exists()
 
 
-def test_sizes_that_only_onnx_runtime_knows_are_left_to_triton(zoo):
-    config = read_config(zoo[0] / "repository" / "unfollowed")
-    assert shapes(config) == [[-1, 3, 4]] and config.max_batch_size > 0
-    assert "Triton fills them in" in " ".join(zoo[1]["unfollowed"]["notes"])
-
-
-def test_only_inferred_sizes_are_called_so(zoo):
-    doubted = {name for name, row in zoo[1].items() if "are inferred" in " ".join(row["notes"])}
-    assert doubted == {"named_output", "shapeless_output", "transposed"}
+def test_without_the_probes_note_sizes_are_inferred_or_left_to_triton(zoo, tmp_path):
+    assert not any("open" in note for row in zoo[1].values() for note in row["notes"])
+    older = shutil.copy(zoo[0] / "results.h5", tmp_path)
+    with h5py.File(older, "r+") as file:
+        points = file["points"][:]
+        points["notes"] = ""
+        file["points"][:] = points
+    rows = export(older, tmp_path / "out", status=3)["models"]
+    notes = {row["name"]: " ".join(row["notes"]) for row in rows}
+    inferred = {name for name in notes if "are inferred" in notes[name]}
+    assert inferred == {"named_output", "shapeless_output", "transposed"}
+    for name in inferred:
+        run_as_configured(tmp_path / "out" / name)
+    assert shapes(read_config(tmp_path / "out" / "unfollowed")) == [[-1, 3, 4]]
+    assert "Triton fills them in" in notes["unfollowed"]
 
 
 def test_the_files_are_those_that_were_measured(zoo):

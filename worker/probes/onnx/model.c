@@ -6,6 +6,7 @@
 #include "common/util/file.h"
 #include "worker/probes/kit/size.h"
 #include "worker/probes/onnx/built_in_batch.h"
+#include "worker/probes/onnx/inferred_shapes.h"
 #include "worker/probes/onnx/options.h"
 #include "worker/probes/onnx/source_inputs.h"
 
@@ -130,7 +131,9 @@ bool model_open_session(struct model *model, OrtSessionOptions *options,
                        CreateSession(runtime->env, model->path, options, &model->session)) ||
               open_less_optimized(model, options, reply);
     runtime_watch_placement(runtime, NULL);
-    if (!ok)
+    if (ok)
+        inferred_shapes_note(model, reply);
+    else
         name_missing_weights(model, reply);
     return ok;
 }
