@@ -43,6 +43,9 @@ void export_json(const struct decisions *decisions, FILE *out) {
     for (size_t i = 0; i < remarks.groups.count; i++)
         format_print_json_item(json_row_of_remarks(remarks.groups.at[i]), i, out);
     remarks_free(&remarks);
+    fputs("\n], \"missing\": [", out);
+    for (size_t i = 0; decisions->results && i < decisions->results->missing.count; i++)
+        format_print_json_item(cJSON_CreateString(decisions->results->missing.at[i]), i, out);
     if (decisions->lost.count)
         fputs("\n], \"failed_devices\": [", out);
     for (size_t i = 0; i < decisions->lost.count; i++)

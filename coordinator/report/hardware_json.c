@@ -14,6 +14,10 @@ static void put_ratios(cJSON *row, struct ratios ratios, const char *const keys[
         json_row_number(row, keys[figure], ratios.of[figure]);
     json_row_put(row, "interval", json_rows_interval(speed / widening, speed * widening));
     json_row_put(row, "tie", isnan(speed) ? NULL : cJSON_CreateBool(ratios.tied));
+    json_row_number(row, "margin", widening - 1);
+    double cost = ratios.of[FIGURE_COST];
+    json_row_put(row, "cost_tie",
+                 isnan(cost) ? NULL : cJSON_CreateBool(noise_ties(cost, ratios.margin)));
 }
 
 static cJSON *score_row(const struct score *score) {

@@ -121,6 +121,8 @@ static void print_device_time(const struct decisions *decisions, FILE *out) {
 }
 
 static void print_text(const struct decisions *decisions, bool points, FILE *out) {
+    for (size_t i = 0; decisions->results && i < decisions->results->missing.count; i++)
+        format_print_line(out, "Missing: %s", decisions->results->missing.at[i]);
     if (!decisions->classes.count && !decisions->replaced.count) {
         fputs("There are no curves to report.\n", out);
         print_lost_devices(decisions, out);

@@ -10,6 +10,7 @@
 static const struct column mean_columns[] = {
     {"device_class", .name = "class"},
     {"geomean_ratio", "speed", .style = STYLE_RATIO},
+    {"margin", .style = STYLE_PERCENT},
     {"lowest_ratio", "lowest", .style = STYLE_RATIO},
     {"highest_ratio", "highest", .style = STYLE_RATIO},
     {"geomean_cost_ratio", "cost/item", .style = STYLE_RATIO},
@@ -20,6 +21,7 @@ static const struct column mean_columns[] = {
 
 static const struct column workload_columns[] = {
     {"ratio", "speed", .style = STYLE_RATIO},
+    {"margin", .style = STYLE_PERCENT},
     {"own.throughput", .name = "items/s"},
     {"reference.throughput", .name = "ref items/s"},
     {"cost_ratio", "cost/item", .style = STYLE_RATIO},
@@ -35,6 +37,8 @@ static void add_note(cJSON *row, const char *last) {
     cJSON *words = cJSON_AddArrayToObject(row, "note");
     if (json_flag(row, "tie", false))
         cJSON_AddItemToArray(words, cJSON_CreateString("tie"));
+    if (json_flag(row, "cost_tie", false))
+        cJSON_AddItemToArray(words, cJSON_CreateString("cost tie"));
     for (const cJSON *word = json_get(row, "caveats")->child; word; word = word->next)
         cJSON_AddItemToArray(words, cJSON_CreateString(word->valuestring));
     if (last)

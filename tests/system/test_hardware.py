@@ -77,8 +77,8 @@ def test_each_class_counts_at_its_own_best_backend_and_batch(sweep, report, new)
     assert [(one["backend"], one["batch"]) for one in (own, reference)] == [("b", 16), ("a", 4)]
     text = lines(report())
     assert "Hardware against old: geometric mean of the 3 models that every class ran" in text
-    assert "new 2.00x 0.25x 8.00x" in text
-    assert "m 4.00x 8000 2000" in text
+    assert "new 2.00x 1.4% 0.25x 8.00x" in text
+    assert "m 4.00x 1.4% 8000 2000" in text
 
 
 def test_one_class_has_no_verdict(sweep, report, verdicts):
@@ -99,7 +99,7 @@ def test_a_difference_within_the_noise_is_a_tie(sweep, report, new):
     verdict = new()
     assert column(verdict, "tie") == [False, True, True]
     assert verdict["models"][1]["interval"] == approx([1.05 / 1.089, 1.05 * 1.089], rel=0.01)
-    assert "loose 1.05x 105 100 tie" in lines(report())
+    assert "loose 1.05x 8.9% 105 100 tie" in lines(report())
     assert new("--filter-in", "model:loose")["tie"] is True
     assert new("--filter-in", "model:exact")["tie"] is False
 
@@ -172,7 +172,7 @@ def test_gangs_are_compared_with_gangs_of_their_size(sweep, report, new):
     assert (one["ratio"], two["ratio"], four["ratio"]) == (approx(4), None, approx(800 / 360))
     assert [four[side]["scaling_efficiency"] for side in ("own", "reference")] == approx([0.5, 0.9])
     text = lines(report("--reference", "old"))
-    assert "m 4 2.22x 800 360 50.0% 90.0%" in text
+    assert "m 4 2.22x 1.4% 800 360 50.0% 90.0%" in text
     assert "left out (m x2): absent on old" in text
 
 
@@ -186,7 +186,10 @@ def test_cost_and_energy_where_they_are_known(sweep, report, new):
     assert column(verdict, "energy_ratio") == [approx(0.75), None]
     assert verdict["geomean_cost_ratio"] == approx(0.75)
     assert (verdict["geomean_energy_ratio"], verdict["energy_models"]) == (approx(0.75), 1)
-    assert "new 4.00x 2.00x 8.00x 0.75x 0.75x energy of 1 model" in lines(report(*prices))
+    assert "new 4.00x 1.4% 2.00x 8.00x 0.75x 0.75x energy of 1 model" in lines(report(*prices))
+    level = "--price", "old=1", "--price", "new=2.01"
+    assert column(new(*level), "cost_tie") == [True, False]
+    assert "m 2.00x 1.4% 200 100 1.00x 0.75x cost tie" in lines(report(*level))
     assert new("--price", "new=3")["geomean_cost_ratio"] is None
     assert new("--price", "old=0", "--price", "new=3")["geomean_cost_ratio"] is None
 

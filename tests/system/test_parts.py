@@ -113,6 +113,8 @@ def test_every_command_says_what_is_missing(tmp_path):
     for words in [*commands, ["merge", "-o", copy]]:
         assert missing in batchsweep(*words, sweep.output, status=None).stderr, words
     assert missing in batchsweep("report", copy).stderr
+    assert json.loads(batchsweep("report", copy, "--format=json").stdout)["missing"] == [missing]
+    assert f"Missing: {missing}" in batchsweep("report", copy).stdout
     now = status(sweep)
     assert (now["state"], now["missing"]) == ("stopped", [missing])
     assert [part["state"] for part in now["parts"]] == ["not_started", "done", "not_started"]

@@ -163,7 +163,7 @@ def test_classes_from_several_files_and_older_curves(sweep, report, tmp_path):
     later.curve("m", "a", CLIMB, device_class="big toy")
     other = later.write(tmp_path / "later.h5")
     text = report(other, "--price", "*=1", "--price", "BIG*=3").stdout
-    assert "m 2.00x 2000 1000 1.50x" in rows(text)
+    assert "m 2.00x 1.4% 2000 1000 1.50x" in rows(text)
     assert "run-print" not in text and "canary" not in text
     assert "run-print" in report(other, "--all").stdout
     curves = parsed(report, other, "--all", key="curves")

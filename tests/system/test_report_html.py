@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import sweeps
 from browser import PROGRAM, Browser
 from harness import batchsweep, need
 from made_up import Sweep
@@ -50,6 +51,14 @@ def two_classes():
                 points = latencies(per_item * factor * slower)
                 sweep.curve(model, backend, points, device_class=name, latency_budget_ms=6.0)
     return sweep
+
+
+def test_the_page_says_what_a_sweep_in_parts_lacks(browser, tmp_path):
+    sweep = sweeps.Sweep(tmp_path, sweeps.model("a"), sweeps.model("<b>&"), batch_sizes=[1])
+    sweep.run("--shard", "0/2", env={"BATCHSWEEP_DEVICE_CLASS": "X"})
+    batchsweep("report", sweep.output, "--html", tmp_path / "page.html")
+    browser.open(tmp_path / "page.html")
+    assert browser.texts("#missing li") == ["no results on X for <b>&"]
 
 
 def test_rows_with_a_budget_show_what_a_server_sustains(browser, show):
@@ -143,7 +152,7 @@ def test_the_hardware_verdict(browser, show):
             sweep.curve(model, "a", {1: speed if speed == "oom" else 1 / speed}, device_class=name)
     show(sweep, "--price", "old=1", "--price", "new=3", status=3)
     assert browser.texts("#hardware h2") == ["Hardware against old"]
-    assert browser.texts("#hardware .lane p") == ["new2.00×", "new1.50×"]
+    assert browser.texts("#hardware .lane p") == ["new2.00×± 1%", "new1.50×± 1%"]
     parity, mean, far = (centre(browser, f".lane .{name}") for name in ("parity", "mean", "dot"))
     assert far > parity + 100 and mean == pytest.approx((parity + far) / 2, abs=1)
     browser.hover(".lane .dot")

@@ -131,6 +131,8 @@ void html_add_data(const struct results *results, const struct decisions *decisi
                    const cJSON *health, cJSON *plans, struct text *page) {
     text_add(page, "{\"about\":");
     page_add_value(page, about(decisions));
+    text_add(page, ",\n\"missing\":");
+    page_add_value(page, json_from_strings(&results->missing));
     text_add(page, ",\n\"decisions\":[");
     add_decisions(decisions, page);
     text_add(page, "],\n\"hardware\":[");

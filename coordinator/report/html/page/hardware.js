@@ -5,8 +5,8 @@
 /* exported addHardware */
 
 const FIGURES = [
-  { key: "ratio", title: "Speed", better: "higher", models: "common_models" },
-  { key: "cost_ratio", title: "Cost per item", better: "lower", models: "common_models" },
+  { key: "ratio", title: "Speed", better: "higher", models: "common_models", tie: "tie" },
+  { key: "cost_ratio", title: "Cost per item", better: "lower", models: "common_models", tie: "cost_tie" },
   { key: "energy_ratio", title: "Energy per item", better: "lower", models: "energy_models" },
 ];
 const LANE_HEIGHT = 40;
@@ -16,7 +16,7 @@ const meanOf = (verdict, figure) => verdict[`geomean_${figure.key}`];
 const classColour = (name) => lookAt(classes.indexOf(name)).colour;
 const workloadName = (row) => words(taskName(row), row.gpus > 1 && `on ${row.gpus} GPUs`);
 const whyLeftOut = (row) => row.left_out.map((cause) => `${cause.reason} on ${cause.device_class}`).join("; ");
-const tieBadge = (row) => row.tie && html("span", { class: "badge calm" }, "tie");
+const tieBadge = (tied) => tied && html("span", { class: "badge calm" }, "tie");
 const scoreName = (score) => `${entrantName(score)}, batch ${score.batch}`;
 const ratioInterval = (row) => row.interval?.map(ratio).join(" to ");
 
@@ -64,7 +64,8 @@ function lane(verdict, figure, { ticks, x }) {
     : withTip(html("b", {}, ratio(mean)), `Geometric mean of ${counted(verdict[figure.models], "model")}`,
       isSpeed ? [["95% interval", ratioInterval(verdict)], ["notes", verdict.caveats.join(", ")]] : []);
   return html("div", { class: "lane" },
-    html("p", {}, html("span", {}, verdict.device_class), isSpeed && tieBadge(verdict), headline),
+    html("p", {}, html("span", {}, verdict.device_class), tieBadge(verdict[figure.tie]), headline,
+      mean != null && figure.tie && html("small", { class: "soft" }, `± ${percent(verdict.margin)}`)),
     svg("svg", { class: "plot", height: LANE_HEIGHT, role: "img",
       "aria-label": `${figure.title} of ${verdict.device_class} over that of ${verdict.reference}, by model` },
     ticks.map((tick) => upright(tick, tick === 1 ? "parity" : "grid")),
@@ -106,7 +107,9 @@ function workloadRows(reference) {
     const fastest = most([...scores.values()].map((score) => score?.throughput ?? 0));
     const priced = [...scores].filter(([, score]) => score?.cost_per_million != null)
       .sort(([, a], [, b]) => a.cost_per_million - b.cost_per_million);
-    return { ...first, against, scores, fastest, cheapest: priced.length > 1 ? priced[0][0] : null,
+    const margin = most([0, ...priced.slice(0, 2).map(([name]) => against.get(name)?.margin ?? 0)]);
+    const isClear = priced.length > 1 && priced[1][1].cost_per_million > (1 + margin) * priced[0][1].cost_per_million;
+    return { ...first, against, scores, fastest, cheapest: isClear ? priced[0][0] : null,
       anchor: decisions[0].anchor, text: decisions.map(searchText).join(" ") };
   });
 }
@@ -119,7 +122,7 @@ function scoreCell(row, name) {
   const cell = html("div", { class: "score" },
     html("span", { class: "track" }, html("i", { style: `width: ${width}; background: ${classColour(name)}` })),
     html("span", { class: "amount" }, plain(score.throughput)),
-    versus?.ratio != null && [html("b", {}, ratio(versus.ratio)), tieBadge(versus)],
+    versus?.ratio != null && [html("b", {}, ratio(versus.ratio)), tieBadge(versus.tie)],
     name === row.cheapest && html("span", { class: "badge calm" }, "cheapest"),
     scaling && html("span", { class: "soft" }, `scaling ${scaling}`));
   return withTip(cell, scoreName(score), [

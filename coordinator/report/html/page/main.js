@@ -31,6 +31,10 @@ function addRemarks(name, title, failure) {
   if (groups.length) addSection(name, title, null, remarkTable(groups));
 }
 
+if (data.missing.length) {
+  addSection("Missing", "This sweep is incomplete", null,
+    html("ul", {}, data.missing.map((line) => html("li", {}, line))));
+}
 if (data.decisions.length) addDecisions();
 else addSection("Decisions", "What to deploy", "There are no curves to report.");
 addFleet();
