@@ -2,7 +2,8 @@
 
 batchsweep sweeps the model, and is calibrated on one run of perf_analyzer. Triton then gets each
 plan's cap and delay. perf_analyzer finds the rate that it sustains, and MLPerf's LoadGen judges it
-below and above the planned rate. Arguments replace the bounds, in ms.
+below and above the planned rate. Arguments replace the cases: each is a bound in ms, perhaps with
+a queue delay to use in place of the best, as in 84:10.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ from real_triton import HERE, PYTHON, Server, environment, install, serve  # noq
 from serving import Load, plan, report, say  # noqa: E402
 from sweeps import Sweep  # noqa: E402
 
-BOUNDS_MS = (52, 84, 148)
+CASES = ("52", "84", "148", "84:10")
 SIZES = [1, 2, 4, 8, 16, 32]
 CALIBRATION_RATE = 100
 LOAD = Load("sleeper", requests=6000)
@@ -55,9 +56,16 @@ def loadgen(server: Server, rate: float, bound_ms: float, folder: Path) -> tuple
     return fields["Result is"], float(fields["99.00 percentile latency (ns)"]) / 1e6
 
 
-def check(folder: Path, results: Path, calibration: Path, bound_ms: float) -> None:
+def check(folder: Path, results: Path, calibration: Path, case: str) -> None:
+    bound, _, delay = case.partition(":")
+    bound_ms = float(bound)
     planned = plan(results, bound_ms, "--calibrate", calibration)
+    if delay:  # beside --calibrate, this flag would describe the server that was calibrated on
+        keys = "overhead_ms", "item_overhead_ms", "network_ms"
+        fit = [f"--{key.replace('_', '-')}={planned['assumptions'][key]}" for key in keys]
+        planned = plan(results, bound_ms, *fit, "--queue-delay-ms", delay)
     rate, title = planned["rate_per_replica"], f"sleeping model, p99 of {bound_ms:g} ms"
+    title += f", delay of {delay} ms" if delay else ""
     with serve(repository(folder, planned["max_batch"], planned["queue_delay_ms"])) as server:
         real, _ = LOAD.sustained(server, bound_ms, rate)
         report(
@@ -83,8 +91,8 @@ def main() -> None:
         with serve(repository(folder, SIZES[-1], 0)) as server:
             LOAD.send(server, CALIBRATION_RATE, "-f", str(calibration))
         say(calibration.read_text())
-        for bound_ms in map(float, sys.argv[1:] or BOUNDS_MS):
-            check(folder, sweep.output, calibration, bound_ms)
+        for case in sys.argv[1:] or CASES:
+            check(folder, sweep.output, calibration, case)
 
 
 if __name__ == "__main__":
