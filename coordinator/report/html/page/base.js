@@ -123,6 +123,26 @@ function applyFilter(query) {
 
 document.getElementById("filter").addEventListener("input", (event) => applyFilter(event.target.value));
 
+const undrawn = new Map();
+const cardWatcher = new IntersectionObserver(
+  (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => drawNow(entry.target)),
+  { rootMargin: "800px" });
+addEventListener("beforeprint", () => [...undrawn.keys()].forEach(drawNow));
+
+function drawNow(card) {
+  card.classList.remove("waiting");
+  undrawn.get(card)?.();
+  undrawn.delete(card);
+  cardWatcher.unobserve(card);
+}
+
+// A card is drawn when it comes into view, so that a page of hundreds opens at once.
+function drawWhenSeen(card, draw) {
+  card.classList.add("waiting");
+  undrawn.set(card, draw);
+  cardWatcher.observe(card);
+}
+
 function addSection(name, title, lead, content) {
   const id = name.toLowerCase();
   document.querySelector("nav").append(html("a", { href: `#${id}` }, name));

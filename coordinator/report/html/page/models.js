@@ -132,7 +132,6 @@ function singleSizeTable(all) {
 function drawCard(card, decision) {
   const all = seriesOf(decision);
   const batches = distinct(all.flatMap((series) => [...series.sizes, ...series.failures]).map((point) => point.batch));
-  card.classList.remove("waiting");
   if (!all.some((series) => series.sizes.length)) return;
   if (batches.length === 1) return card.append(singleSizeTable(all));
   const keys = all.map((series) =>
@@ -158,25 +157,14 @@ function verdict(decision) {
 }
 
 function modelCards() {
-  const waiting = new Map();
-  const draw = (card) => {
-    if (waiting.has(card)) drawCard(card, waiting.get(card));
-    waiting.delete(card);
-    observer.unobserve(card);
-  };
-  const observer = new IntersectionObserver(
-    (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => draw(entry.target)),
-    { rootMargin: "800px" });
-  addEventListener("beforeprint", () => [...waiting.keys()].forEach(draw));
   return data.decisions.map((decision) => {
     const where = words(decision.gpus > 1 && `${decision.gpus} ×`, decision.device_class, decision.device);
-    const card = html("article", { class: "card waiting", id: decision.anchor },
+    const card = html("article", { class: "card", id: decision.anchor },
       html("h3", {}, taskName(decision), html("small", {}, where)),
       html("p", {}, verdict(decision), badges(decision)),
       decision.converted_file && html("p", { class: "soft cause" }, `Converted file: ${decision.converted_file}`),
       Object.entries(decision.caveat_details).map(([word, detail]) => html("p", { class: "soft cause" }, `${word}: ${detail}`)));
-    waiting.set(card, decision);
-    observer.observe(card);
+    drawWhenSeen(card, () => drawCard(card, decision));
     return filterable(card, searchText(decision));
   });
 }
