@@ -1,6 +1,7 @@
 #include "coordinator/cli/results_flags.h"
 
 #include <math.h>
+#include <sys/stat.h>
 
 #include "coordinator/analysis/finalize.h"
 #include "coordinator/store/store.h"
@@ -26,10 +27,23 @@ bool results_flags_format(const struct arguments *arguments, enum format *format
     return format_parse(arguments_text(arguments, "format"), format, error);
 }
 
+bool results_flags_is_side_folder(char *const *paths, size_t count, size_t index) {
+    struct stat status;
+    if (stat(paths[index], &status) != 0 || !S_ISDIR(status.st_mode))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        size_t length = strlen(paths[i]);
+        if (strncmp(paths[index], paths[i], length) == 0 &&
+            (text_equal(paths[index] + length, ".d") || text_equal(paths[index] + length, ".d/")))
+            return true;
+    }
+    return false;
+}
+
 bool results_flags_read(char *const *paths, size_t count, struct results *results,
                         struct error *error) {
     for (size_t i = 0; i < count; i++)
-        if (!store_read(paths[i], results, error))
+        if (!results_flags_is_side_folder(paths, count, i) && !store_read(paths[i], results, error))
             return false;
     return true;
 }

@@ -13,7 +13,11 @@ extern const struct flag price_flags[];  /* --price */
 bool results_flags_format(const struct arguments *arguments, enum format *format,
                           struct error *error);
 
-/* Each reads the files, and the second also finalizes the results. Free those even on failure. */
+/* Whether that path is the folder FILE.d of another, as a pattern such as nightly-* gives. */
+bool results_flags_is_side_folder(char *const *paths, size_t count, size_t index);
+
+/* Each reads the files, passing over such folders, and the second also finalizes the results. Free
+ * those even on failure. */
 bool results_flags_read(char *const *paths, size_t count, struct results *results,
                         struct error *error);
 bool results_flags_load(char *const *paths, size_t count, struct results *results,

@@ -53,12 +53,17 @@ void causes_between(const struct night *before, const struct night *after,
     if (before->content != after->content)
         add_difference(&all, "model files", text_format("%.8s", before->content),
                        text_format("%.8s", after->content));
+    size_t reported = all.count;
     if (before->settings != after->settings)
         compare_settings((const struct night *[]){before, after}, &all);
-    for (const struct setup_difference *each = all.at; each != all.at + all.count; each++)
-        if (!text_equal(each->what, SETUP_DEVICES))
+    for (size_t i = 0; i < all.count; i++) {
+        const struct setup_difference *each = &all.at[i];
+        /* A probe that did not start reported no versions, which does not mean that they went. */
+        bool unknown = i < reported && !*each->values[1] && level_has_failed(after);
+        if (!unknown && !text_equal(each->what, SETUP_DEVICES))
             add_difference(differences, each->what, text_abridge(each->values[0], MAX_VALUE_BYTES),
                            text_abridge(each->values[1], MAX_VALUE_BYTES));
+    }
     setup_differences_free(&all);
 }
 
@@ -66,9 +71,12 @@ void causes_between(const struct night *before, const struct night *after,
 static struct strings places_from(const struct curve_history *curve, size_t night, bool forwards,
                                   bool hosts) {
     struct strings places = {0};
+    bool of_failure = curve->levels[night].failed;
     for (size_t seen = 0; night < curve->nights.count && seen < TREND_LASTING;
          night = forwards ? night + 1 : night - 1) {
-        const struct night_size *source = curve->nights.at[night]->source;
+        const struct night *each = curve->nights.at[night];
+        bool failed_there = of_failure && each->failed.batch;
+        const struct night_size *source = failed_there ? &each->failed : each->source;
         if (!source || curve->levels[night].outlier)
             continue;
         const char *place = hosts ? source->host : source->device;
@@ -105,20 +113,61 @@ static bool compare_places(const struct curve_history *curve, const struct trend
 }
 
 static char *describe_failure(const struct night *night, int64_t batch) {
-    return level_is_cut_off(night, batch)
+    if (!level_has_failed(night) && !level_is_cut_off(night, batch))
+        return text_copy("");
+    return night->failed.batch
                ? text_format("%s at batch %" PRId64, point_status_names[night->failure],
-                             night->failed_batch)
-               : text_copy("");
+                             night->failed.batch)
+               : text_copy("failed");
+}
+
+static bool differ_in(const struct night *a, const struct night *b, const char *what) {
+    struct setup_differences differences = {0};
+    bool found = false;
+    causes_between(a, b, &differences);
+    for (size_t i = 0; i < differences.count; i++)
+        found = found || text_equal(differences.at[i].what, what);
+    setup_differences_free(&differences);
+    return found;
+}
+
+/* Whether it also differs between each two of the few nights on either side of the change, as the
+ * version of a nightly build does. */
+static bool changes_nightly(const struct curve_history *curve, const struct trend_change *change,
+                            const char *what) {
+    size_t pairs = 0;
+    for (int forwards = 0; forwards < 2; forwards++) {
+        const struct night *previous = NULL;
+        for (size_t i = forwards ? change->latest : change->after, seen = 0;
+             i < curve->nights.count && seen < TREND_LASTING; i = forwards ? i + 1 : i - 1) {
+            const struct night *night = curve->nights.at[i];
+            if (!night->source)
+                continue;
+            if (previous && !differ_in(previous, night, what))
+                return false;
+            pairs += previous != NULL;
+            previous = night;
+            seen++;
+        }
+    }
+    return pairs >= TREND_LASTING - 1;
 }
 
 void causes_of_change(const struct curve_history *curve, const struct trend_change *change,
                       struct setup_differences *differences) {
     const struct night *before = curve->nights.at[change->after];
     const struct night *after = curve->nights.at[change->latest];
-    if (level_is_cut_off(before, curve->batch) != level_is_cut_off(after, curve->batch))
+    if (level_has_failed(after) ||
+        level_is_cut_off(before, curve->batch) != level_is_cut_off(after, curve->batch))
         add_difference(differences, "failure", describe_failure(before, curve->batch),
                        describe_failure(after, curve->batch));
-    causes_between(before, after, differences);
+    struct setup_differences all = {0};
+    causes_between(before, after, &all);
+    for (const struct setup_difference *each = all.at; each != all.at + all.count; each++)
+        if (!changes_nightly(curve, change, each->what))
+            add_difference(differences, each->what, text_copy(each->values[0]),
+                           text_copy(each->values[1]));
+    setup_differences_free(&all);
     if (!compare_places(curve, change, true, differences))
         compare_places(curve, change, false, differences);
 }

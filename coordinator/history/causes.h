@@ -8,7 +8,8 @@
 void causes_between(const struct night *before, const struct night *after,
                     struct setup_differences *differences);
 
-/* The same for the start of a change, with hosts or devices, and a size that began to fail. */
+/* The same for the start of a change, with hosts or devices, and a size that began to fail.
+ * What changes every night is left out. */
 void causes_of_change(const struct curve_history *curve, const struct trend_change *change,
                       struct setup_differences *differences);
 

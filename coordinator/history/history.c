@@ -5,6 +5,7 @@
 #include "common/records/recommend.h"
 #include "common/util/sort.h"
 #include "coordinator/history/level.h"
+#include "coordinator/history/missed.h"
 
 static const char *shared_text(struct history *history, const char *text) {
     char *kept = map_get(&history->texts_by_value, text);
@@ -50,6 +51,13 @@ static void take_times(struct history *history, const struct results *results,
     night->started = run && isfinite(run->started) ? run->started : night->first_point;
 }
 
+static struct night_size size_of(struct history *history, const struct point *point,
+                                 double throughput) {
+    return (struct night_size){
+        point->batch, throughput, shared_text(history, point->host),
+        shared_text(history, *point->members ? point->members : point->device)};
+}
+
 static void take_sizes(struct history *history, const struct curve *curve, struct night *night) {
     struct recommendation found;
     recommend(&curve->points, curve->latency_budget_ms, &found);
@@ -59,9 +67,7 @@ static void take_sizes(struct history *history, const struct curve *curve, struc
         const struct point *point = size->point;
         if (size->batch > 0 && size->throughput > 0 && isfinite(size->throughput) &&
             !point_left_cold(point))
-            night->sizes[night->size_count++] = (struct night_size){
-                size->batch, size->throughput, shared_text(history, point->host),
-                shared_text(history, *point->members ? point->members : point->device)};
+            night->sizes[night->size_count++] = size_of(history, point, size->throughput);
     }
     if (night->size_count)
         night->recommended_batch = (found.recommended ? found.recommended : found.best)->batch;
@@ -69,8 +75,8 @@ static void take_sizes(struct history *history, const struct curve *curve, struc
         const struct point *point = curve->points.at[i];
         if (point->role != ROLE_SURPLUS && !point_usable(point) &&
             !recommend_size_at(&found, point->batch) &&
-            (!night->failed_batch || point->batch < night->failed_batch)) {
-            night->failed_batch = point->batch;
+            (!night->failed.batch || point->batch < night->failed.batch)) {
+            night->failed = size_of(history, point, 0);
             night->failure = point->status;
         }
     }
@@ -111,31 +117,11 @@ static struct curve_history *history_of(struct history *history, const struct cu
     struct curve_history *found = map_get(&history->by_identity, identity);
     if (!found) {
         found = memory_new(1, sizeof *found);
-        found->identity = record_copy(&curve_type, curve);
         vec_push(&history->curves, found);
         map_put(&history->by_identity, identity, found);
     }
     free(identity);
     return found;
-}
-
-void history_add(struct history *history, const char *file, const struct results *results,
-                 const struct curves *curves) {
-    for (size_t i = 0; i < curves->count; i++) {
-        struct night night = summarize(history, file, results, curves->at[i]);
-        struct night *kept = map_get(&history->nights_by_id, night.id);
-        if (!kept) {
-            struct curve_history *curve = history_of(history, curves->at[i]);
-            kept = memory_copy(&night, 1, sizeof night);
-            vec_push(&curve->nights, kept);
-            map_put(&history->nights_by_id, night.id, kept);
-        } else if (is_later_copy(&night, kept)) {
-            clear_night(kept);
-            *kept = night;
-        } else {
-            clear_night(&night);
-        }
-    }
 }
 
 static int by_time(const void *left, const void *right) {
@@ -145,6 +131,32 @@ static int by_time(const void *left, const void *right) {
     if (a->first_point != b->first_point)
         return ORDER(a->first_point, b->first_point);
     return a->planned != b->planned ? ORDER(a->planned, b->planned) : strcmp(a->id, b->id);
+}
+
+void history_add(struct history *history, const char *file, const struct results *results,
+                 const struct curves *curves) {
+    for (size_t i = 0; i < curves->count; i++) {
+        struct night night = summarize(history, file, results, curves->at[i]);
+        struct night *kept = map_get(&history->nights_by_id, night.id);
+        struct curve_history *curve = history_of(history, curves->at[i]);
+        if (!kept) {
+            kept = memory_copy(&night, 1, sizeof night);
+            vec_push(&curve->nights, kept);
+            map_put(&history->nights_by_id, night.id, kept);
+        } else if (is_later_copy(&night, kept)) {
+            clear_night(kept);
+            *kept = night;
+        } else {
+            clear_night(&night);
+            continue;
+        }
+        if (!curve->latest || by_time(&kept, &curve->latest) >= 0) {
+            if (curve->identity)
+                record_free(&curve_type, curve->identity);
+            curve->identity = record_copy(&curve_type, curves->at[i]);
+            curve->latest = kept;
+        }
+    }
 }
 
 static int by_identity(const void *left, const void *right) {
@@ -167,28 +179,48 @@ static void keep_latest(struct curve_history *curve, size_t count) {
             curve->nights.count * sizeof *curve->nights.at);
 }
 
-void history_judge(struct history *history, struct history_settings settings) {
+static void free_curve(struct curve_history *curve) {
+    keep_latest(curve, 0);
+    record_free(&curve_type, curve->identity);
+    free(curve->nights.at);
+    free(curve->levels);
+    free(curve);
+}
+
+bool history_judge(struct history *history, struct history_settings *settings,
+                   struct error *error) {
     map_free(&history->nights_by_id);
+    map_free(&history->by_identity);
     for (size_t i = 0; i < history->curves.count; i++) {
         struct curve_history *curve = history->curves.at[i];
         qsort(curve->nights.at, curve->nights.count, sizeof *curve->nights.at, by_time);
-        keep_latest(curve, settings.max_nights);
-        level_nights(curve);
-        curve->trend = trend_find(curve->levels, curve->nights.count, settings.threshold);
     }
-    if (history->curves.count)
-        qsort(history->curves.at, history->curves.count, sizeof *history->curves.at, by_identity);
+    /* Before the filter, which must not change what is said of the curves that it keeps. */
+    missed_count(history);
+    bool ok = true;
+    size_t kept = 0;
+    for (size_t i = 0; i < history->curves.count; i++) {
+        struct curve_history *curve = history->curves.at[i];
+        struct curves wanted = {&curve->identity, 1, 1};
+        ok = ok && current_filter(&wanted, &settings->filter, error);
+        if (!wanted.count || curve->missed >= settings->max_nights) {
+            free_curve(curve);
+            continue;
+        }
+        keep_latest(curve, settings->max_nights - curve->missed);
+        level_nights(curve);
+        curve->trend = trend_find(curve->levels, curve->nights.count, settings->threshold);
+        history->curves.at[kept++] = curve;
+    }
+    history->curves.count = kept;
+    if (kept)
+        qsort(history->curves.at, kept, sizeof *history->curves.at, by_identity);
+    return ok;
 }
 
 void history_free(struct history *history) {
-    for (size_t i = 0; i < history->curves.count; i++) {
-        struct curve_history *curve = history->curves.at[i];
-        keep_latest(curve, 0);
-        record_free(&curve_type, curve->identity);
-        free(curve->nights.at);
-        free(curve->levels);
-        free(curve);
-    }
+    for (size_t i = 0; i < history->curves.count; i++)
+        free_curve(history->curves.at[i]);
     for (size_t i = 0; i < history->setups.count; i++) {
         setup_free(history->setups.at[i]);
         free(history->setups.at[i]);

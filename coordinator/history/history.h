@@ -29,7 +29,7 @@ struct night {
     struct night_size *sizes; /* ascending */
     size_t size_count;
     int64_t recommended_batch; /* or else the fastest; 0 if no size is usable */
-    int64_t failed_batch;      /* the smallest that is not usable; 0 if there is none */
+    struct night_size failed;  /* the smallest that is not usable; its batch is 0 if none is */
     enum point_status failure; /* of that size */
     const struct setup *setup; /* its devices are another night's */
     const char *content, *settings;
@@ -37,12 +37,14 @@ struct night {
 };
 
 struct curve_history {
-    struct curve *identity; /* a copy of one of its stored curves, without points */
+    struct curve *identity; /* a copy of the latest night's stored curve, without points */
     VEC(struct night *) nights;
+    const struct night *latest;
     /* Set by history_judge, which also puts the nights in order of time. */
     int64_t batch;              /* at which the levels are taken; 0 if no night has one */
     struct trend_night *levels; /* one for each night */
     struct trend trend;
+    size_t missed; /* nights since its latest, if it is no longer measured; otherwise 0 */
 };
 
 /* Start from {0}. It owns all that it points to. */
@@ -59,11 +61,14 @@ void history_add(struct history *history, const char *file, const struct results
 
 struct history_settings {
     double threshold;  /* a smaller change is steady */
-    size_t max_nights; /* only so many of each curve's latest nights are kept */
+    size_t max_nights; /* only so many of each curve's latest nights count, missed ones included */
+    struct filter filter;
 };
 
-/* Call it once, after the last file. It sorts the curves by their identity. */
-void history_judge(struct history *history, struct history_settings settings);
+/* Call it once, after the last file. It drops the curves that have no night left, or whose latest
+ * night the filter does not keep, and sorts the rest by their identity. It fails only if the filter
+ * names an unknown column. */
+bool history_judge(struct history *history, struct history_settings *settings, struct error *error);
 
 void history_free(struct history *history);
 

@@ -1,6 +1,6 @@
 // The page of `batchsweep history`: a table of the curves, their lasting changes, and a plot for each curve.
 /* global data, html, svg, distinct, least, most, words, counted, plain, ratio, legendKey, filterable, addSection,
-   table, field, numberField, Plot, tickLabel */
+   drawWhenSeen, table, field, numberField, Plot, tickLabel */
 
 const VERDICT_COLOURS = { slower: "#d55e00", faster: "#009e73", steady: "#0072b2" };
 const NIGHT_COLOUR = "#5b6676";
@@ -9,11 +9,13 @@ const MARKS = {
   noLevel: "M-3.5-3.5l7 7M3.5-3.5l-7 7",
   setup: "M0-4.5L4.5 3.5H-4.5z",
 };
+const LASTING = 3; // nights
 const MIN_SPAN = 0.2; // of the level, so that a little noise does not look like a change
 
 const verdictRank = (curve) => Object.keys(VERDICT_COLOURS).indexOf(curve.verdict);
 const curves = data.curves.map((curve, index) => ({ ...curve, anchor: `curve-${index}` }))
   .sort((a, b) => verdictRank(a) - verdictRank(b) || (a.verdict === "steady" ? 0 : a.change - b.change));
+const ends = curves.flatMap((curve) => [curve.runs[0], curve.runs.at(-1)]).sort((a, b) => a.started - b.started);
 const placeOf = (curve) => words(curve.device_class, curve.device);
 const allPlaces = distinct(curves.map(placeOf));
 const searchWords = (curve) => words(curve.label, placeOf(curve), curve.verdict);
@@ -76,10 +78,10 @@ function drawChanges(plot, curve) {
     const colour = VERDICT_COLOURS[change.change < 1 ? "slower" : "faster"];
     const [x, from, to] = [change.since, ...change.since_range].map(plot.x);
     plot.add("rect", { x: from, y: plot.top, width: to - from, height: plot.bottom - plot.top, fill: colour, opacity: 0.1 });
-    plot.add("path", { class: "limit change", stroke: colour, d: `M${x} ${plot.top}V${plot.bottom}` });
+    plot.add("path", { class: "limit change", stroke: colour, d: `M${x} ${plot.top + 18}V${plot.bottom}` });
     if (x - labelled < 80) continue;
     labelled = x;
-    plot.note(x, plot.top - 4, `${change.kind} ${ratio(change.change)}`);
+    plot.note(x, plot.top + 13, `${change.kind} ${ratio(change.change)}`);
   }
 }
 
@@ -112,9 +114,10 @@ function levelPlot(curve) {
   return plot.node;
 }
 
+// All share one time scale, so that a curve that has ended stops short.
 function miniature(curve) {
   const scale = levelScale(curve);
-  const time = timeAxis(curve.runs).scale;
+  const time = timeAxis([ends[0], ends.at(-1)]).scale;
   const nights = levelled(curve);
   const stride = Math.ceil(nights.length / 60);
   const places = nights.filter((_, i) => (nights.length - 1 - i) % stride === 0)
@@ -166,26 +169,15 @@ function changeSentence(change) {
     change.differences.length ? `Changed then: ${withArrows(change)}.` : "Nothing on record changed then.");
 }
 
-// Plots are drawn when they come into view, so that a page of hundreds opens at once.
 function curveCards() {
-  const undrawn = new Map();
-  const reveal = (card) => {
-    if (undrawn.has(card)) card.querySelector("p").after(levelPlot(undrawn.get(card)));
-    undrawn.delete(card);
-    card.classList.remove("waiting");
-  };
-  const watcher = new IntersectionObserver((seen) => seen.forEach((one) => one.isIntersecting && reveal(one.target)),
-    { rootMargin: "800px" });
-  addEventListener("beforeprint", () => document.querySelectorAll("article").forEach(reveal));
   return html("div", { class: "charts", style: "column-gap: 14px; grid-template-columns: repeat(auto-fill, minmax(min(480px, 100%), 1fr))" },
     curves.filter((curve) => curve.nights).map((curve) => {
       const levels = `: ${plain(curve.first_level)} → ${plain(curve.latest_level)} items/s, ${ratio(curve.change)}`;
-      const card = html("article", { class: "card waiting", id: curve.anchor },
+      const card = html("article", { class: "card", id: curve.anchor },
         html("h3", {}, curve.label, html("small", {}, placeOf(curve))),
         html("p", {}, verdictWord(curve.verdict), levels, curve.note && html("span", { class: "soft" }, ` (${curve.note})`)),
         curve.changes.map(changeSentence));
-      undrawn.set(card, curve);
-      watcher.observe(card);
+      drawWhenSeen(card, () => card.querySelector("p").after(levelPlot(curve)));
       return filterable(card, searchWords(curve));
     }));
 }
@@ -196,16 +188,18 @@ function plotLegend() {
   return html("div", { class: "legend" },
     key("a night", { d: MARKS.night, fill: NIGHT_COLOUR }),
     key("an outlier, at the edge if it is off the scale", { d: MARKS.night, fill: "#fff", stroke: NIGHT_COLOUR, "stroke-width": 1.4 }),
-    key("failed or unfinished", { d: MARKS.noLevel, stroke: "#a84300", "stroke-width": 1.8 }),
+    key("failed, unfinished or at other batch sizes", { d: MARKS.noLevel, stroke: "#a84300", "stroke-width": 1.8 }),
     key("software, power limit or model changed", { d: MARKS.setup, fill: "#e69f00" }),
     legendKey({ colour: "#d55e0030" }, "when a change may have begun"));
 }
 
 function summary() {
-  const nights = curves.flatMap((curve) => [curve.runs[0], curve.runs.at(-1)]).sort((a, b) => a.started - b.started);
+  const also = (what, test) => (curves.some(test) ? `${what}: ${counted(curves.filter(test).length, "curve")}. ` : "");
   const tally = Object.keys(VERDICT_COLOURS).map((verdict) => [curves.filter((curve) => curve.verdict === verdict).length, verdict]);
-  return `${counted(curves.length, "curve")}${allPlaces.length === 1 ? ` on ${allPlaces[0]}` : ""}, from ${dayOf(nights[0])} to ` +
-    `${dayOf(nights.at(-1))}: ${tally.filter(([count]) => count).map((pair) => pair.join(" ")).join(", ")}. ` +
+  return `${counted(curves.length, "curve")}${allPlaces.length === 1 ? ` on ${allPlaces[0]}` : ""}, from ${dayOf(ends[0])} to ` +
+    `${dayOf(ends.at(-1))}: ${tally.filter(([count]) => count).map((pair) => pair.join(" ")).join(", ")}. ` +
+    also(`Failing for ${LASTING} nights or more`, (curve) => curve.failed_nights >= LASTING) +
+    also("No longer measured", (curve) => curve.missed_nights) +
     "A change is the latest level over the first.";
 }
 

@@ -1,11 +1,10 @@
 #include "coordinator/history/history_rows.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <time.h>
 
 #include "coordinator/history/causes.h"
-#include "coordinator/history/level.h"
+#include "coordinator/history/notes.h"
 #include "coordinator/output/json_row.h"
 
 /* In local time, so that it agrees with a file that `date` named on that evening. */
@@ -67,47 +66,6 @@ static cJSON *change_row(const struct curve_history *curve, const struct trend_c
     return row;
 }
 
-/* Why the night has no level, or has it from another size; "" otherwise. The caller frees it. */
-static char *night_note(const struct night *night, int64_t batch) {
-    const char *failure = point_status_names[night->failure];
-    if (night->source && night->source->batch == batch)
-        return text_copy("");
-    if (night->status == CURVE_PARTIAL)
-        return text_copy("unfinished");
-    if (!night->size_count)
-        return text_copy(night->failed_batch ? failure : "failed");
-    if (level_is_cut_off(night, batch))
-        return text_format("%s at batch %" PRId64, failure, night->failed_batch);
-    return night->source ? text_format("scaled from batch %" PRId64, night->source->batch)
-                         : text_copy("no batch size in common");
-}
-
-/* What the verdict does not show. */
-static char *curve_note(const struct curve_history *curve) {
-    struct text note = {0};
-    size_t count = curve->nights.count, lacking = 0;
-    while (lacking < count && !curve->nights.at[count - 1 - lacking]->source)
-        lacking++;
-    if (!curve->trend.judged && lacking < count)
-        text_add(&note, "too few nights to judge");
-    const struct trend *trend = &curve->trend;
-    if (trend->verdict != TREND_SLOWER && trend->change_count &&
-        trend->changes[trend->change_count - 1].ratio < 1)
-        text_add(&note, "its latest change is a slowdown");
-    if (lacking) {
-        char *why = night_note(curve->nights.at[count - 1], curve->batch);
-        if (lacking == 1)
-            text_add_item(&note, "; ", "no level on the last night: %s", why);
-        else
-            text_add_item(&note, "; ", "no level on the last %zu nights: %s", lacking, why);
-        free(why);
-    } else if (curve->levels[count - 1].outlier) {
-        text_add_item(&note, "; ", "the last night is an outlier, at %.2fx",
-                      curve->levels[count - 1].level / curve->trend.latest_level);
-    }
-    return text_take(&note);
-}
-
 static void put_note(cJSON *row, char *note) {
     json_row_text(row, "note", note);
     free(note);
@@ -126,11 +84,13 @@ cJSON *history_row_summary(const struct curve_history *curve) {
                trend->verdict == TREND_STEADY ? NULL : &trend->changes[trend->decisive]);
     json_row_count(row, "batch", curve->batch);
     json_row_number(row, "nights", (double)nights);
-    put_date(row, "latest_date", curve->nights.at[curve->nights.count - 1]);
+    put_date(row, "latest_date", curve->latest);
     json_row_number(row, "first_level", trend->first_level);
     json_row_number(row, "latest_level", trend->latest_level);
     json_row_number(row, "noise", trend->noise);
-    put_note(row, curve_note(curve));
+    put_note(row, notes_of_curve(curve));
+    json_row_number(row, "failed_nights", (double)trend->failing);
+    json_row_number(row, "missed_nights", (double)curve->missed);
     cJSON *changes = cJSON_AddArrayToObject(row, "changes");
     for (size_t i = 0; i < trend->change_count; i++)
         cJSON_AddItemToArray(changes, change_row(curve, &trend->changes[i]));
@@ -153,7 +113,7 @@ static cJSON *night_row(const struct curve_history *curve, size_t index,
     json_row_count(row, "recommended_batch", night->recommended_batch);
     json_row_text(row, "host", night->source ? night->source->host : NULL);
     json_row_text(row, "device", night->source ? night->source->device : NULL);
-    put_note(row, night_note(night, curve->batch));
+    put_note(row, notes_of_night(night, curve->batch));
     struct setup_differences differences = {0};
     if (previous && night->source)
         causes_between(previous, night, &differences);

@@ -92,27 +92,50 @@ static void add_text_rows(const struct curve_history *curve, cJSON *curves, cJSO
     }
 }
 
+/* The findings come last, so that they do not scroll out of sight. */
+enum rank {
+    RANK_STEADY,
+    RANK_FASTER,
+    RANK_SLOWER,
+    RANK_FAILING,
+    RANK_COUNT
+};
+
+static enum rank rank_of(const struct trend *trend) {
+    if (trend->failing >= TREND_LASTING)
+        return RANK_FAILING;
+    if (trend->verdict == TREND_STEADY)
+        return RANK_STEADY;
+    return trend->verdict == TREND_FASTER ? RANK_FASTER : RANK_SLOWER;
+}
+
 static void print_text(const struct history *history, FILE *out) {
-    /* The findings come last, so that they do not scroll out of sight. */
-    static const enum trend_verdict order[] = {TREND_STEADY, TREND_FASTER, TREND_SLOWER};
     cJSON *curves = cJSON_CreateArray(), *changes = cJSON_CreateArray();
-    size_t unjudged = 0;
-    for (size_t turn = 0; turn < COUNT_OF(order); turn++) {
+    size_t unjudged = 0, failing = 0, retired = 0;
+    for (enum rank rank = 0; rank < RANK_COUNT; rank++) {
         for (size_t i = 0; i < history->curves.count; i++) {
             const struct curve_history *curve = history->curves.at[i];
-            if (curve->trend.verdict != order[turn])
+            if (rank_of(&curve->trend) != rank)
                 continue;
             add_text_rows(curve, curves, changes);
-            unjudged += !curve->trend.judged;
+            unjudged += !curve->trend.judged && !curve->missed && rank != RANK_FAILING;
+            failing += rank == RANK_FAILING;
+            retired += curve->missed > 0;
         }
     }
     table_print_rows("Items per second, night by night", curves, curve_columns, SIZE_MAX, out);
     table_print_rows("Lasting changes", changes, change_columns, SIZE_MAX, out);
     json_row_print_tally("Curves", curves, trend_verdict_names, out);
+    if (failing)
+        fprintf(out, "Failing for %d nights or more: %zu curve%s\n", TREND_LASTING, failing,
+                text_plural(failing));
+    if (retired)
+        fprintf(out, "No longer measured: %zu curve%s\n", retired, text_plural(retired));
     if (unjudged)
         fprintf(out,
-                "For %zu curve%s `steady` means nothing yet: a verdict takes at least %d nights "
-                "with a level.\nA run on a finished file adds no night, unless it has --fresh.\n",
+                "For %zu curve%s `steady` means nothing yet: a verdict takes %d nights with a "
+                "level, and more if some\nstand apart. A run on a finished file adds no night, "
+                "unless it has --fresh.\n",
                 unjudged, text_plural(unjudged), TREND_MIN_NIGHTS);
     cJSON_Delete(changes);
     cJSON_Delete(curves);
@@ -125,7 +148,7 @@ static void print_csv(const struct history *history, FILE *out) {
     table_print_rows_csv(rows,
                          "model label backend device_class gpus device batch nights latest_date "
                          "first_level latest_level noise change verdict kind since since_date "
-                         "since_file what_changed note",
+                         "since_file what_changed note failed_nights missed_nights",
                          out);
     cJSON_Delete(rows);
 }

@@ -22,8 +22,17 @@ static double distance(double a, double b) {
 }
 
 bool level_is_cut_off(const struct night *night, int64_t batch) {
-    return night->size_count && night->failed_batch && night->failed_batch <= batch &&
+    return night->size_count && night->failed.batch && night->failed.batch <= batch &&
            night->sizes[night->size_count - 1].batch < batch;
+}
+
+bool level_has_failed(const struct night *night) {
+    return !night->size_count && night->status != CURVE_PARTIAL &&
+           (night->failed.batch || night->status == CURVE_FAILED);
+}
+
+bool level_is_unrelated(const struct night *night) {
+    return !night->source && night->size_count && night->status != CURVE_PARTIAL;
 }
 
 /* The size that the first nights recommended, as in `compare`. If that is one that few nights
@@ -58,10 +67,10 @@ static int64_t choose_batch(const struct night *const *nights, size_t count) {
 }
 
 /* Unfinished nights have only their small sizes, so they choose only if no other can. */
-static int64_t batch_of(const struct curve_history *curve) {
+static int64_t batch_of(const struct curve_history *curve, size_t from) {
     VEC(const struct night *) nights = {0};
     for (int unfinished = 0; unfinished < 2 && !nights.count; unfinished++)
-        for (size_t i = 0; i < curve->nights.count; i++)
+        for (size_t i = from; i < curve->nights.count; i++)
             if (curve->nights.at[i]->size_count &&
                 (curve->nights.at[i]->status == CURVE_PARTIAL) == unfinished)
                 vec_push(&nights, curve->nights.at[i]);
@@ -119,11 +128,27 @@ static double level_of(const struct curve_history *curve, struct night *night) {
                                                  : scaled_from_nearest(curve, night);
 }
 
-void level_nights(struct curve_history *curve) {
-    curve->batch = batch_of(curve);
-    curve->levels = memory_new(curve->nights.count, sizeof *curve->levels);
+/* Gives all nights their levels, at the batch size that suits those from `from` on. Returns where
+ * the curve begins anew, with enough nights for a verdict at other sizes; 0 if it does not. */
+static size_t take_levels(struct curve_history *curve, size_t from) {
+    size_t after_last_level = 0, unrelated = 0;
+    curve->batch = batch_of(curve, from);
     for (size_t i = 0; i < curve->nights.count; i++) {
-        curve->levels[i].time = curve->nights.at[i]->started;
-        curve->levels[i].level = level_of(curve, curve->nights.at[i]);
+        struct night *night = curve->nights.at[i];
+        curve->levels[i] = (struct trend_night){.time = night->started,
+                                                .level = level_of(curve, night),
+                                                .failed = level_has_failed(night)};
+        if (night->source) {
+            after_last_level = i + 1;
+            unrelated = 0;
+        }
+        unrelated += level_is_unrelated(night);
     }
+    return unrelated >= TREND_MIN_NIGHTS ? after_last_level : 0;
+}
+
+void level_nights(struct curve_history *curve) {
+    curve->levels = memory_new(curve->nights.count, sizeof *curve->levels);
+    for (size_t from = take_levels(curve, 0); from;)
+        from = take_levels(curve, from);
 }

@@ -12,4 +12,10 @@ void level_nights(struct curve_history *curve);
 /* Whether a failure kept the night from reaching that batch size. */
 bool level_is_cut_off(const struct night *night, int64_t batch);
 
+/* Whether the night tried to measure, and nothing worked. */
+bool level_has_failed(const struct night *night);
+
+/* Whether the night has no level only because it shares no batch size with those that have. */
+bool level_is_unrelated(const struct night *night);
+
 #endif

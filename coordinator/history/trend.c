@@ -13,7 +13,8 @@
  *    that falls by the factor 1 + limit^2 / freedom, so that factor is the price of a change, and
  *    the best model has the least product of its squares and its changes' prices.
  * 3. The verdict compares the model's last level with its first, by a further t test and the
- *    user's threshold. So a step that was undone is a pair of changes, and no finding. */
+ *    user's threshold. So a step that was undone is a pair of changes, and no finding.
+ * 4. Failure that lasts until the latest night is a step to a level of 0. */
 #include "coordinator/history/trend.h"
 
 #include <math.h>
@@ -35,6 +36,8 @@
 /* In variances: the true start of a step fits worse than the best by less than x with a chance of
  * (1 - exp(-x / 2))^2, which is 95% here. */
 #define START_LIMIT 7.35
+/* Nights too few to judge are too few to know their noise, so an outlier must be this far off. */
+#define PLAIN_OUTLIER 0.15
 
 enum {
     WINDOW = 2 * TREND_LASTING - 1, /* a median of so many ignores whatever does not last */
@@ -119,6 +122,15 @@ static double distance_from_neighbours(const struct sample *sample, size_t index
     return fmax(sample->y[index] - fmax(median, heading), fmin(median, heading) - sample->y[index]);
 }
 
+/* So many bad nights in a row are unlikely to be chance, if `bad` of `all` nights are bad. One bad
+ * night says nothing of how often they come. */
+static size_t lasting_among(double bad, size_t all) {
+    size_t lasting = TREND_LASTING;
+    while (bad > 1 && lasting < all && pow(bad / (double)all, (double)lasting) > FALSE_ALARMS)
+        lasting++;
+    return lasting;
+}
+
 static void drop_outliers(struct sample *sample, struct trend_night *nights) {
     /* Steps and outliers hardly move the median distance between one night and the next. */
     double noise = fmax(median_gap(sample->y, sample->count) / MEDIAN_DISTANCE, MIN_NOISE);
@@ -130,10 +142,7 @@ static void drop_outliers(struct sample *sample, struct trend_night *nights) {
         /* A usual night among bad ones stays, as the evidence that their level did not last. */
         nights[sample->night[i]].outlier = fabs(sample->y[i] - usual) > limit / 2;
     }
-    /* One outlier says nothing of how often they come. */
-    while (far > 1 && sample->lasting < sample->count &&
-           pow(far / (double)sample->count, (double)sample->lasting) > FALSE_ALARMS)
-        sample->lasting++;
+    sample->lasting = lasting_among(far, sample->count);
     size_t kept = 0;
     for (size_t i = 0; i < sample->count; i++) {
         if (nights[sample->night[i]].outlier)
@@ -306,10 +315,11 @@ static enum trend_verdict verdict_of(double ratio, double threshold) {
     return ratio < 1 ? TREND_SLOWER : TREND_FASTER;
 }
 
-/* The change that last took the level past the threshold. */
+/* The largest change in the verdict's direction, of those that were not undone before the level
+ * last passed the threshold. */
 static size_t find_decisive(const struct trend *trend, const struct trend_night *nights,
                             size_t count, double threshold) {
-    size_t crossing = 0, decisive = 0;
+    size_t crossing = 0;
     for (size_t i = count; i-- > 0;) {
         if (isnan(nights[i].fitted))
             continue;
@@ -317,11 +327,17 @@ static size_t find_decisive(const struct trend *trend, const struct trend_night 
             break;
         crossing = i;
     }
-    for (size_t i = 0; i < trend->change_count; i++)
-        if (trend->changes[i].first <= crossing &&
-            verdict_of(trend->changes[i].ratio, 0) == trend->verdict)
-            decisive = i;
-    return decisive;
+    const struct trend_change *largest = NULL;
+    for (size_t i = 0; i < trend->change_count; i++) {
+        const struct trend_change *change = &trend->changes[i];
+        if (verdict_of(change->ratio, 0) == trend->verdict) {
+            if (!largest || fabs(log(change->ratio)) > fabs(log(largest->ratio)))
+                largest = change;
+        } else if (largest && largest->last < crossing && change->first < crossing) {
+            largest = NULL;
+        }
+    }
+    return largest ? (size_t)(largest - trend->changes) : 0;
 }
 
 /* A change within the threshold is worth a mention only if it adds to the verdict. */
@@ -361,10 +377,34 @@ static void judge(const struct sample *sample, struct trend_night *nights, doubl
     fit_free(fit);
 }
 
+/* A curve that has often failed and recovered must fail for longer. */
+static void judge_failure(const struct trend_night *nights, size_t count, struct trend *trend) {
+    struct trend_change change = {0};
+    size_t levels = 0, recoveries = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!isnan(nights[i].level)) {
+            recoveries += levels++ && trend->failing;
+            trend->failing = 0;
+            change.after = i;
+        } else if (nights[i].failed && !trend->failing++) {
+            change.first = change.last = change.latest = i;
+        }
+    }
+    if (!levels || trend->failing < lasting_among((double)recoveries, levels + recoveries))
+        return;
+    trend->verdict = TREND_SLOWER;
+    trend->judged = true;
+    trend->latest_level = 0;
+    trend->decisive = trend->change_count;
+    trend->changes[trend->change_count++] = change;
+}
+
 struct trend trend_find(struct trend_night *nights, size_t count, double threshold) {
     struct trend trend = {.first_level = NAN, .latest_level = NAN, .noise = NAN};
-    for (size_t i = 0; i < count; i++)
-        nights[i] = (struct trend_night){nights[i].time, nights[i].level, NAN, false};
+    for (size_t i = 0; i < count; i++) {
+        nights[i].fitted = NAN;
+        nights[i].outlier = false;
+    }
     struct sample sample = sample_of(nights, count);
     if (sample.count >= TREND_MIN_NIGHTS)
         drop_outliers(&sample, nights);
@@ -376,6 +416,10 @@ struct trend trend_find(struct trend_night *nights, size_t count, double thresho
     }
     if (sample.count >= 2 * sample.lasting)
         judge(&sample, nights, threshold, &trend);
+    for (size_t i = 0; !trend.judged && i < count; i++)
+        if (fabs(nights[i].level / trend.latest_level - 1) < PLAIN_OUTLIER)
+            nights[i].outlier = false;
+    judge_failure(nights, count, &trend);
     free(sample.night);
     free(sample.y);
     free(sample.x);

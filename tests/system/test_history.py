@@ -175,6 +175,110 @@ def test_failed_wrong_and_unfinished_nights_have_no_level(judge):
     assert (never["change"], never["note"]) == (None, "no level on the last 7 nights: failed")
 
 
+@pytest.mark.parametrize(
+    ("points", "device", "cause"),
+    [
+        ({8: "oom"}, {"driver": "570"}, "failure: none -> oom at batch 8; driver: 550 -> 570"),
+        (
+            {1: "crashed"},
+            {"host": "n1"},
+            "failure: none -> crashed at batch 1; hosts: node0 -> n1",
+        ),
+        ({}, {}, "failure: none -> failed"),
+    ],
+)
+def test_lasting_failure_is_the_largest_slowdown(tmp_path, points, device, cause):
+    nights = [Night(i, **{"driver": "550"} | (device if i >= 6 else {})) for i in range(10)]
+    for index, night in enumerate(nights):
+        night.measure("dead", **({"points": points, "status": "failed"} if index >= 6 else {}))
+        night.measure("slow", STEP[index])
+    path = write_together(tmp_path / "all.h5", nights)
+    (dead,) = history(path, "--filter-in=model:dead")
+    assert (dead["verdict"], dead["change"], dead["since"]) == ("slower", 0, started(6))
+    assert (dead["what_changed"], dead["failed_nights"]) == (cause, 4)
+    text = batchsweep("history", path, status=3).stdout
+    assert text.index("slow / b") < text.index("dead / b")
+    assert "2 slower\nFailing for 3 nights or more: 1 curve\n" in text
+
+    # A filter chooses curves by their latest night, and leaves them all their nights.
+    assert history(path, "--filter-in=status:failed") == [dead]
+    assert [curve["model"] for curve in history(path, "--filter-in=status:complete")] == ["slow"]
+
+
+def test_a_curve_begins_anew_at_other_batch_sizes(judge):
+    resized = [latencies(speed, (16, 32)) for speed in [1] * 4 + [0.5] * 6]
+    curve = judge(with_points([latencies(sizes=(8,))] * 14 + resized))
+    assert (curve["verdict"], curve["change"]) == ("slower", pytest.approx(0.5))
+    assert (curve["since"], curve["batch"]) == (started(18), 16)
+    assert curve["note"] == "not compared with 14 earlier nights at other batch sizes"
+
+
+def test_a_curve_that_is_no_longer_measured_is_noted_and_ages_out(tmp_path):
+    nights = [Night(index) for index in range(20)]
+    for index, night in enumerate(nights):
+        night.measure("kept")
+        if index < len(STEP):
+            night.measure("retired", STEP[index])
+    path = write_together(tmp_path / "all.h5", nights)
+    kept, retired = history(path)
+    assert (kept["note"], retired["note"]) == (None, "no longer measured: missed about 10 nights")
+    assert (retired["verdict"], retired["missed_nights"]) == ("slower", 10)
+    assert history(path, "--filter-in=model:retired") == [retired]
+    assert "No longer measured: 1 curve\n" in batchsweep("history", path, status=3).stdout
+    _, fading = history(path, "--nights=14")
+    assert (fading["verdict"], fading["nights"]) == ("steady", 4)
+    assert [curve["model"] for curve in history(path, "--nights=10")] == ["kept"]
+
+
+def test_curves_on_other_schedules_are_still_measured(tmp_path):
+    schedules = {
+        "nightly": range(42),
+        "late part": [night + 0.4 for night in range(42)],
+        "weekly": range(0, 42, 7),
+        "weekdays": [night for night in range(42) if night % 7 < 5],
+        "all in an hour": [40 + run / 200 for run in range(8)],
+    }
+    nights = []
+    for model, times in schedules.items():
+        for time in times:
+            nights.append(Night(time, run=f"{model}{time}"))
+            nights[-1].measure(model)
+    curves = history(write_together(tmp_path / "all.h5", nights), "--nights=6")
+    assert [(curve["nights"], curve["note"]) for curve in curves] == [(6, None)] * len(schedules)
+
+
+@pytest.mark.parametrize(
+    ("speeds", "note"),
+    [
+        ([1] * 12 + [1, 0.6] * 6, "6 of the last 12 nights are slow, at 0.60x the others"),
+        ([1] * 20 + [0.1, 0.2], "the last 2 nights are outliers, at 0.10x and 0.20x"),
+        ([0.5, 1, 0.992, 0.992, 0.995, 1.046, 1.044], "too few nights are alike to judge"),
+    ],
+)
+def test_bad_nights_that_make_no_level_are_noted(judge, speeds, note):
+    curve = judge(measured(speeds))
+    assert (curve["verdict"], curve["note"]) == ("steady", note)
+
+
+def test_what_changes_every_night_is_not_named_as_the_cause(judge):
+    nights = [Night(index, driver="550" if index < 6 else "570") for index in range(len(STEP))]
+    for index, night in enumerate(nights):
+        night.measure(speed=STEP[index], versions=f'{{"torch":"dev{index}"}}', content=f"{index}")
+    curve = judge(nights)
+    assert curve["what_changed"] == "driver: 550 -> 570"
+    assert "torch: dev5 -> dev6" in curve["runs"][6]["what_changed"]
+
+
+@pytest.mark.parametrize("command", ["history", "report"])
+def test_the_folder_beside_a_file_is_passed_over(tmp_path, command):
+    files = write_apart(tmp_path, measured([1.0, 1.0]))
+    folder = tmp_path / "night0.h5.d"
+    folder.mkdir()
+    expected = batchsweep(command, *files).stdout
+    assert batchsweep(command, folder, *files, f"{folder}/").stdout == expected
+    assert folder.name in batchsweep(command, files[1], folder, status=2).stderr
+
+
 def test_a_resumed_night_counts_once_and_without_its_superseded_points(tmp_path):
     begun, resumed = Night(0), Night(1)
     curve = begun.measure(points=latencies(sizes=(1, 2)), status="partial")
@@ -288,6 +392,8 @@ def test_the_page(tmp_path):
     for index, night in enumerate(nights):
         night.measure(name, points={1: "failed"} if index == 4 else latencies())
         night.measure("never", points={1: "oom"})
+        if index < 4:
+            night.measure("retired")
     nights[0].measure("once")
     page = tmp_path / "page.html"
     files = write_apart(tmp_path, nights)
@@ -295,9 +401,14 @@ def test_the_page(tmp_path):
     browser = Browser(tmp_path / "profile")
     try:
         browser.open(page)
-        labels = [f"{model} / b" for model in ("m", name, "never", "once")]
+        labels = [f"{model} / b" for model in ("m", name, "never", "once", "retired")]
         assert browser.texts("#curves td:first-child") == labels
         assert browser.texts("#changes td")[-1] == f"driver: 550 → {name}"
+        (lead,) = browser.texts("#curves .lead")
+        assert "Failing for 3 nights or more: 1 curve. No longer measured: 2 curves." in lead
+        widths = "[...document.querySelectorAll('#curves path')].map((p) => p.getBBox().width)"
+        whole, *_, retired = browser.evaluate(widths)
+        assert retired == pytest.approx(whole / 3, abs=1)
         browser.click("#curves tbody a")
         assert browser.texts("article:first-child .note") == ["step 0.90×"]
         marks = [len(browser.texts(f"article:first-child .{kind}")) for kind in ("night", "setup")]
@@ -308,7 +419,7 @@ def test_the_page(tmp_path):
         browser.hover("article:nth-child(2) .no-level")
         assert "failed" in browser.texts("#tip")[0]
         browser.hover("article:last-child")
-        assert len(browser.texts(".plot")) == 3
+        assert len(browser.texts(".plot")) == 4
         browser.type("#filter", "slower")
         assert browser.texts("article h3") == ["m / btoy"]
         assert browser.complaints() == [] and browser.requests() == [page.as_uri()]

@@ -7,13 +7,15 @@ enum {
 
 static struct trend_night nights[NIGHTS];
 
-/* A digit is a night whose level is that many tenths below 1, and "x" is one without a level. */
+/* A digit is a night whose level is that many tenths below 1, "x" is one without a level, and
+ * "F" one that failed. */
 static struct trend trend_of(const char *levels) {
     size_t count = strlen(levels);
     for (size_t i = 0; i < count; i++)
         nights[i] = (struct trend_night){
             .time = 86400.0 * (double)i,
-            .level = levels[i] == 'x' ? NAN : 1 - 0.1 * (double)(levels[i] - '0')};
+            .failed = levels[i] == 'F',
+            .level = strchr("xF", levels[i]) ? NAN : 1 - 0.1 * (double)(levels[i] - '0')};
     return trend_find(nights, count, SIMULATED_THRESHOLD);
 }
 
@@ -33,11 +35,24 @@ UNIT_TEST(a_step_is_dated_and_sized) {
     assert_finds("500000001111111111115", TREND_SLOWER, 0.9, 8);
 }
 
-UNIT_TEST(since_is_when_the_level_last_left_the_first) {
-    assert_finds("000001111122222", TREND_SLOWER, 0.8, 5);
+UNIT_TEST(since_is_of_the_largest_change_that_was_not_undone) {
+    assert_finds("000001111144444", TREND_SLOWER, 0.6, 10);
+    assert_finds("000003333344444", TREND_SLOWER, 0.6, 5);
+    assert_finds("555554444400000", TREND_FASTER, 2, 10);
     assert_finds("00000222220000011111", TREND_SLOWER, 0.9, 15);
     assert_finds("111110000022222", TREND_SLOWER, 0.8 / 0.9, 10);
     assert_finds("000003333311111", TREND_SLOWER, 0.9, 5);
+}
+
+UNIT_TEST(lasting_failure_is_the_largest_slowdown) {
+    assert_finds("000000FFF", TREND_SLOWER, 0, 6);
+    assert_finds("0xFxFFx", TREND_SLOWER, 0, 2);
+    assert_finds("555000FFF", TREND_SLOWER, 0, 6);
+    assert_finds("0F00FF0F00FFFFFFF", TREND_SLOWER, 0, 10);
+    static const char *const steady[] = {"000000FF", "000000FxF", "000FFFF000", "FFFFFFF",
+                                         "0F00FF0F00FFF"};
+    for (size_t i = 0; i < COUNT_OF(steady); i++)
+        assert_int_equal(trend_of(steady[i]).verdict, TREND_STEADY);
 }
 
 UNIT_TEST(one_or_two_bad_nights_are_no_finding_wherever_they_are) {
@@ -143,7 +158,8 @@ UNIT_TEST(a_drift_of_a_hundredth_a_night_is_found_near_its_start) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_step_is_dated_and_sized),
-        cmocka_unit_test(since_is_when_the_level_last_left_the_first),
+        cmocka_unit_test(since_is_of_the_largest_change_that_was_not_undone),
+        cmocka_unit_test(lasting_failure_is_the_largest_slowdown),
         cmocka_unit_test(one_or_two_bad_nights_are_no_finding_wherever_they_are),
         cmocka_unit_test(a_step_that_was_undone_is_two_changes_and_no_finding),
         cmocka_unit_test(small_changes_are_listed_only_if_they_add_up),
