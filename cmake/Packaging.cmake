@@ -67,6 +67,8 @@ install(FILES ${PROJECT_BINARY_DIR}/modulefile DESTINATION share/modulefiles/bat
 if(BATCHSWEEP_OWN_MPI)
   target_sources(batchsweep PRIVATE packaging/mpi/locate.c)
   install(PROGRAMS packaging/mpi/mpirun DESTINATION bin)
+  install(PROGRAMS packaging/mpi/mpirun DESTINATION bin RENAME mpiexec)
   install(FILES packaging/mpi/openmpi-mca-params.conf packaging/mpi/pmix-mca-params.conf
           DESTINATION ${BATCHSWEEP_LIBEXEC}/runtime/etc)
+  install(FILES packaging/mpi/ucx.conf DESTINATION ${BATCHSWEEP_LIBEXEC}/runtime/etc/ucx)
 endif()

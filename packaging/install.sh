@@ -74,13 +74,19 @@ create() { # FOLDER [OPTION...] PACKAGE...
         --override-channels --channel conda-forge --prefix "$@"
 }
 
+# With CMake alone, so that a missing archive is known before the large downloads.
+get_archives() {
+    create "$tools" cmake ninja patchelf
+    "$tools/bin/cmake" "-DBATCHSWEEP_ARCHIVES=$archives" -P "$root/cmake/SourceArchives.cmake"
+}
+
 get_packages() {
     local platform libraries=('hdf5=1.14=nompi*' icu libhwloc libzip onednn 'onnxruntime-cpp=*=*cpu'
         openblas xxhash zlib)
     platform=linux-$(uname -m | sed s/x86_//)
     [[ $mpi == site ]] || libraries+=(openmpi=5)
     create "$runtime" --relocate-prefix /nonexistent "${libraries[@]}"
-    create "$tools" "gcc_impl_$platform=14" "sysroot_$platform=$GLIBC" cmake ninja patchelf
+    create "$compiler" "gcc_impl_$platform=14" "sysroot_$platform=$GLIBC"
     [[ $cuda != site && $cuda != none ]] || return 0
     # Apart from the rest, whose folder comes before LD_LIBRARY_PATH: pip's CUDA must be able to win.
     create "$runtime/cuda" --relocate-prefix /nonexistent "cuda-version=$cuda" cuda-cudart-dev \
@@ -94,12 +100,12 @@ build() (
     unset CFLAGS CPPFLAGS LDFLAGS CPATH C_INCLUDE_PATH LIBRARY_PATH LD_RUN_PATH CONDA_PREFIX \
         ONNXRUNTIME_ROOT "${!CMAKE_PREFIX@}" "${!HDF5_@}"
     local options=(-G Ninja "-DCMAKE_MAKE_PROGRAM=$tools/bin/ninja"
-        "-DCMAKE_C_COMPILER=$tools/bin/$(uname -m)-conda-linux-gnu-gcc"
+        "-DCMAKE_C_COMPILER=$compiler/bin/$(uname -m)-conda-linux-gnu-gcc"
         "-DCMAKE_C_FLAGS=-ffile-prefix-map=$root=. -ffile-prefix-map=$work=."
         -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_FLAGS_RELEASE=-O2 -DBUILD_TESTING=OFF
         "-DCMAKE_INSTALL_PREFIX=$prefix" "-DCMAKE_PREFIX_PATH=$runtime"
         "-DONNXRUNTIME_ROOT=$runtime" -DCMAKE_POLICY_DEFAULT_CMP0144=NEW -DBATCHSWEEP_COPY_ONNXRUNTIME=OFF
-        "-DBATCHSWEEP_ARCHIVES=${archives:-$work/archives}" "-DBATCHSWEEP_MODULES=${modules# }")
+        "-DBATCHSWEEP_ARCHIVES=$archives" "-DBATCHSWEEP_MODULES=${modules# }")
     # HDF5's own descriptions of itself name the path that does not exist.
     options+=(-DHDF5_NO_FIND_PACKAGE_CONFIG_FILE=ON -DHDF5_C_COMPILER_EXECUTABLE=/nonexistent)
     # A site's libraries may need a newer C library than the compiler has. The site's nodes have it.
@@ -137,6 +143,17 @@ relocate() { # FILE
     "$tools/bin/patchelf" "${kind[@]}" --set-rpath "${kept#:}" "$1"
 }
 
+# Conda leaves a package's licences in its cache, at the place that the package's record names.
+copy_licences() {
+    local record package licences=$prefix/share/doc/batchsweep/licenses
+    mkdir "$licences"
+    find "$runtime" -path '*/conda-meta/*.json' | while read -r record; do
+        package=$(sed -n 's/^ *"extracted_package_dir": "\(.*\)",$/\1/p' "$record")
+        [[ -d $package/info ]] || refuse "$record does not say where its package's licences are"
+        [[ ! -d $package/info/licenses ]] || cp -rLT "$package/info/licenses" "$licences/${package##*/}"
+    done
+}
+
 finish() {
     local file
     find "$prefix/bin/batchsweep" "$libexec" -maxdepth 1 -type f |
@@ -161,14 +178,18 @@ clean_up() {
 read_arguments "$@"
 check_arguments
 libexec=$prefix/libexec/batchsweep
-runtime=$libexec/runtime work=$prefix/.build tools=$prefix/.build/tools
+runtime=$libexec/runtime work=$prefix/.build tools=$prefix/.build/tools compiler=$prefix/.build/compiler
+archives=${archives:-$work/archives}
 mkdir -p "$work" || refuse "cannot write to $prefix"
 exec 3>&2 </dev/null &>"$work/log"
 trap clean_up EXIT
 trap 'exit 1' INT TERM HUP
+say "getting CMake and the source archives" 2>&3
+get_archives
 say "getting the compiler and the libraries from conda-forge" 2>&3
 get_packages
 say "building" 2>&3
 build
+copy_licences
 finish
 say "installed. Put $prefix/bin on your PATH, or: module use $prefix/share/modulefiles" 2>&3

@@ -17,12 +17,23 @@ static void drop_from_library_path(const char *folder) {
         unsetenv("LD_LIBRARY_PATH");
 }
 
+/* A site sets these for its own Open MPI, as in OMPI_MCA_pml=ucx. They would override
+ * openmpi-mca-params.conf with components that cannot work here. */
+static void drop_choices_of_transport(void) {
+    unsetenv("OMPI_MCA_pml");
+    unsetenv("OMPI_MCA_btl");
+    unsetenv("OMPI_MCA_mtl");
+    unsetenv("OMPI_MCA_osc");
+    unsetenv("OMPI_MCA_coll");
+}
+
 __attribute__((constructor)) static void locate_mpi(void) {
     char *runtime = path_installed("libexec/batchsweep/runtime");
     char *libraries = path_join(runtime, "lib");
     setenv("OPAL_PREFIX", runtime, 1);
     setenv("PMIX_PREFIX", runtime, 1);
     drop_from_library_path(libraries);
+    drop_choices_of_transport();
     free(libraries);
     free(runtime);
 }

@@ -16,7 +16,7 @@ NOBODY = 65534
 NETWORK_SETTINGS = re.compile(r"(?i)SSL_CERT_FILE|CURL_CA_BUNDLE|(https?|no)_proxy")
 OVERSUBSCRIBE = "--oversubscribe", "-n", 2
 
-# Debian's source packages hold the release archives that cmake/SourceLibraries.cmake pins.
+# Debian's source packages hold the release archives that cmake/SourceArchives.cmake pins.
 ARCHIVES = "cjson/trixie", "libcsv/bookworm", "libxlsxwriter/bookworm"
 
 

@@ -3,6 +3,7 @@
 import os
 import platform
 import shutil
+import signal
 from pathlib import Path
 
 import h5py
@@ -40,7 +41,7 @@ def prefix(user):
     return user.install("--cuda", cuda, "--load", "site/1", path=path)
 
 
-def test_it_runs_a_sweep_whatever_libraries_other_modules_offer(user, prefix):
+def test_it_runs_a_sweep_whatever_libraries_and_settings_other_modules_offer(user, prefix):
     folder = user.new_folder()
     offered = folder / "lib"
     offered.mkdir()
@@ -50,7 +51,9 @@ def test_it_runs_a_sweep_whatever_libraries_other_modules_offer(user, prefix):
     command = ["sh", "-c", 'echo "$LD_LIBRARY_PATH" >seen; exec python3 "$0"', str(probe)]
     write_spec(prefix, folder, {"name": "own", "command": command})
     sweep = ["mpirun", *OVERSUBSCRIBE, "batchsweep", "run", "spec.json"]
-    user.run(*sweep, cwd=folder, path=[prefix / "bin"], env={"LD_LIBRARY_PATH": offered})
+    env = {"LD_LIBRARY_PATH": offered, "OMPI_MCA_pml": "ucx", "OMPI_MCA_btl": "self,vader,openib"}
+    env |= {"OMPI_MCA_mtl": "psm2", "OMPI_MCA_osc": "ucx", "OMPI_MCA_coll": "hcoll"}
+    user.run(*sweep, cwd=folder, path=[prefix / "bin"], env=env)
     check_results(user, prefix, folder)
     assert (folder / "seen").read_text() == f"{offered}\n"
 
@@ -60,6 +63,25 @@ def test_its_mpirun_keeps_a_line_that_stderr_interrupts(user, prefix):
     parts = "a\n", "b", "c", "d\n"
     done = user.run(prefix / "bin" / "mpirun", "-n", 1, "sh", "-c", script, "sh", *parts)
     assert done.stdout == "".join(parts)
+
+
+def test_ucx_neither_patches_the_c_library_nor_undoes_nohup(user, prefix):
+    """Looks at the program while it waits on a pipe. A patched page of code becomes anonymous."""
+    script = """mkfifo a.csv; nohup "$0" aggregate a.csv & exec 3>a.csv
+        awk '/^SigIgn/ { print $2 }' /proc/$!/status
+        awk '/^[0-9a-f]+-/ { code = /r-xp.*libc.so/ }
+            code && /^Anonymous/ { print $2 }' /proc/$!/smaps
+    """
+    words = "timeout", 60, "sh", "-c", script, prefix / "bin" / "batchsweep"
+    ignored, *patched = user.run(*words, cwd=user.new_folder()).stdout.split()
+    assert int(ignored, 16) & 1 << (signal.SIGHUP - 1)
+    assert patched == ["0"]
+
+
+def test_it_has_the_licences_of_what_it_holds_and_no_others(prefix):
+    for package in "openmpi", "hdf5", "onnxruntime-cpp", "libopenblas", "onednn", "xxhash":
+        assert list(prefix.glob(f"share/doc/batchsweep/licenses/{package}-[0-9]*/*")), package
+    assert os.listdir(prefix / "libexec/batchsweep/lib") == ["libxxhash.so.0"]
 
 
 def test_it_has_the_cuda_backends(user, prefix):
@@ -147,10 +169,10 @@ def test_the_module_loads_and_unloads(user, prefix, system, linked):
         (tree / "batchsweep").mkdir()
         os.symlink(*own.glob("batchsweep/*"), tree / "batchsweep" / "1.0")
     script = """program=("$@"); module() { eval "$("${program[@]}" bash "$@")"; }
-        module load batchsweep; type -P batchsweep mpirun; echo "$SITE"
+        module load batchsweep; type -P batchsweep mpirun mpiexec; echo "$SITE"
         module unload batchsweep; type -P batchsweep || echo "gone$SITE"
     """
     env = {"MODULEPATH": tree if linked else f"{own}:{tree}"}
     done = user.run("bash", "-c", script, "bash", *program, env=env)
-    expected = [f"{prefix}/bin/batchsweep", f"{prefix}/bin/mpirun", "loaded", "gone"]
-    assert done.stdout.splitlines() == expected, done.stderr
+    expected = [f"{prefix}/bin/{name}" for name in ("batchsweep", "mpirun", "mpiexec")]
+    assert done.stdout.splitlines() == [*expected, "loaded", "gone"], done.stderr

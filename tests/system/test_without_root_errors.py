@@ -10,6 +10,7 @@ import pytest
 from harness import ROOT
 
 RIGHT = b"the release"
+ARCHIVES = (ROOT / "cmake" / "SourceArchives.cmake").read_text()
 
 
 def install(folder, *args, micromamba="exit 0"):
@@ -62,38 +63,50 @@ def test_a_failure_is_shown_and_leaves_the_folder_ready_for_another_try(tmp_path
     assert os.listdir(tmp_path / "opt") == []
 
 
-def get_archive(folder, served):
-    """Asks for an archive that holds RIGHT, where the folder has a wrong one of the same name."""
+def test_a_missing_archive_is_known_before_the_large_downloads(tmp_path):
+    (tmp_path / "cmake").write_text('#!/bin/sh\necho "double of cmake $*"; exit 1\n')
+    (tmp_path / "cmake").chmod(0o755)
+    micromamba = 'echo "$*" >>asked; mkdir -p "$7/bin"; /bin/cp cmake "$7/bin"'
+    done = install(tmp_path, "--archives", "mine", "opt", micromamba=micromamba)
+    assert done.returncode == 1
+    assert re.search(r"double of cmake \S+/mine -P \S+/SourceArchives.cmake", done.stderr)
+    (asked,) = (tmp_path / "asked").read_text().splitlines()
+    assert asked.endswith("/tools cmake ninja patchelf")
+
+
+def get_archives(folder, served):
+    """Runs a copy of the script in which each archive holds RIGHT and comes from a local file.
+    The folder has a wrong one under cJSON's name."""
     (folder / "archives").mkdir(exist_ok=True)
-    (folder / "archives" / "a-1.tar.gz").write_text("cut short")
+    (folder / "archives" / "cJSON-1.7.18.tar.gz").write_text("cut short")
     if served:
-        (folder / "served").write_bytes(served)
-    (folder / "get.cmake").write_text(f"""cmake_minimum_required(VERSION 3.22)
-        include("{ROOT}/cmake/SourceLibraries.cmake")
-        set(BATCHSWEEP_ARCHIVES "{folder}/archives")
-        batchsweep_get_archive(a-1 {(folder / "served").as_uri()} {sha256(RIGHT).hexdigest()})
-        message("${{archive}}")""")
-    return subprocess.run(["cmake", "-P", folder / "get.cmake"], capture_output=True, text=True)
+        (folder / "v1.7.18.tar.gz").write_bytes(served)
+    script = re.sub(r"https://\S+/", f"{folder.as_uri()}/", ARCHIVES)
+    script = re.sub(r"\w{64}(?=\)?$)", sha256(RIGHT).hexdigest(), script, flags=re.MULTILINE)
+    (folder / "get.cmake").write_text(script + 'message("${cJSON-1.7.18_archive}")')
+    words = ["cmake", f"-DBATCHSWEEP_ARCHIVES={folder}/archives", "-P", folder / "get.cmake"]
+    return subprocess.run(words, capture_output=True, text=True)
 
 
 def test_an_archive_is_downloaded_unless_a_file_has_its_checksum(tmp_path):
-    downloaded = Path(get_archive(tmp_path, RIGHT).stderr.strip())
+    downloaded = Path(get_archives(tmp_path, RIGHT).stderr.strip())
     assert downloaded.read_bytes() == RIGHT
     renamed = downloaded.rename(downloaded.with_name("v1 (2).tgz"))
-    assert get_archive(tmp_path, b"not asked for").stderr.strip() == str(renamed)
+    assert get_archives(tmp_path, b"not asked for").stderr.strip() == str(renamed)
 
 
 @pytest.mark.parametrize("served", [None, b"a proxy's login page"])
-def test_a_failed_download_names_the_file_to_bring(tmp_path, served):
-    done = get_archive(tmp_path, served)
+def test_failed_downloads_name_every_file_to_bring(tmp_path, served):
+    done = get_archives(tmp_path, served)
     assert done.returncode == 1
-    assert re.search(rf"file://\S+/served\s+SHA-256 {sha256(RIGHT).hexdigest()}", done.stderr)
-    assert os.listdir(tmp_path / "archives") == ["a-1.tar.gz"]
+    named = re.findall(rf"file://\S+/(\S+)\s+SHA-256 {sha256(RIGHT).hexdigest()}", done.stderr)
+    assert named == ["v1.7.18.tar.gz", "libcsv-3.0.3.tar.gz", "RELEASE_1.1.4.tar.gz"]
+    assert os.listdir(tmp_path / "archives") == ["cJSON-1.7.18.tar.gz"]
 
 
 def test_the_spack_recipe_offers_the_archives_that_the_build_wants():
-    pinned = r'(https://[^\s"]+\.tar\.gz)\W+(?:SHA256 )?(\w{64})'
-    wanted = re.findall(pinned, (ROOT / "cmake" / "SourceLibraries.cmake").read_text())
+    pinned = r'(https://[^\s"]+\.tar\.gz)\W+(\w{64})'
+    wanted = re.findall(pinned, ARCHIVES)
     recipe = ROOT / "packaging" / "spack" / "packages" / "batchsweep" / "package.py"
     assert len(wanted) == 3
     assert re.findall(pinned, recipe.read_text()) == wanted

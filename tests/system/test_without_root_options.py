@@ -28,6 +28,8 @@ def test_by_default_it_brings_cuda_and_needs_nothing_outside():
         prefix = user.install()
         check_a_sweep(user, prefix)
         assert outside_library_folders(prefix) == set()
+        for package in "libcublas", "nccl":
+            assert list(prefix.glob(f"share/doc/batchsweep/licenses/{package}-[0-9]*/LICENSE*"))
         probe = prefix / "libexec" / "batchsweep" / "probe-cuda"
         loaded = user.run(probe, "--describe", env={"LD_DEBUG": "libs"}).stderr
         for name in "libcudart.so.12", "libcublasLt.so.12", "libnccl.so.2":

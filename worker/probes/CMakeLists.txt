@@ -12,11 +12,12 @@ foreach(library IN LISTS libraries)
   if(headers MATCHES "SONAME +([^\n]+)") # a static library has none
     configure_file(${library} ${PROJECT_BINARY_DIR}/${carried}/${CMAKE_MATCH_1} COPYONLY)
     install(FILES ${PROJECT_BINARY_DIR}/${carried}/${CMAKE_MATCH_1} DESTINATION ${carried})
+    string(REPLACE .so. "" package ${CMAKE_MATCH_1}) # Debian's name for it
+    if(library MATCHES "^(/usr)?/lib/")
+      install(FILES /usr/share/doc/${package}/copyright DESTINATION ${carried}
+              RENAME ${package}.copyright OPTIONAL)
+    endif()
   endif()
-endforeach()
-foreach(package IN ITEMS libcjson1 libxxhash0 libzip4)
-  install(FILES /usr/share/doc/${package}/copyright DESTINATION ${carried}
-          RENAME ${package}.copyright OPTIONAL)
 endforeach()
 
 batchsweep_add_subfolders()

@@ -12,7 +12,7 @@ except ImportError:  # before Spack 1.0
 
 
 def archive(name: str, url: str, sha256: str) -> None:
-    """Puts it at the top of the source, where cmake/SourceLibraries.cmake is told to look."""
+    """Puts it at the top of the source, where cmake/SourceArchives.cmake is told to look."""
     placement = {url.rpartition("/")[2]: f"{name}.tar.gz"}
     resource(name=name, url=url, sha256=sha256, expand=False, placement=placement)
 
