@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/records/recommend.h"
 #include "coordinator/estimate/replica.h"
 #include "coordinator/search/search.h"
 
@@ -55,10 +56,19 @@ static void sweep(struct replica *replica, struct search_settings search,
     search_plan_free(&plan);
 }
 
+double estimate_drift(const struct curve *curve) {
+    struct recommendation recommendation = {0};
+    recommend(&curve->points, NAN, &recommendation);
+    double drift = recommendation.noise.freedom > 0 ? noise_drift(&recommendation.noise) : NAN;
+    recommendation_free(&recommendation);
+    return drift;
+}
+
 struct curve_estimate estimate_curve(const struct curve *curve,
                                      const struct search_settings *search,
-                                     const struct strategy_choice *measure, double timeout_s) {
-    struct replica replica = replica_make(&curve->points, timeout_s);
+                                     const struct strategy_choice *measure, double timeout_s,
+                                     double drift) {
+    struct replica replica = replica_make(&curve->points, timeout_s, drift);
     struct curve_estimate estimate = {curve, .seconds = replica.trace.count ? 0 : NAN};
     for (int i = 0; replica.trace.count && i < SWEEPS; i++)
         sweep(&replica, *search, measure, &estimate);

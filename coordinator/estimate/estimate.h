@@ -25,10 +25,15 @@ struct estimates {
     size_t count, capacity;
 };
 
-/* Fills in all but `row`, `workers` and `part`. The settings are those of the real sweep. */
+/* The deviation between the visits of a pilot; NAN if it visited no size twice. */
+double estimate_drift(const struct curve *curve);
+
+/* Fills in all but `row`, `workers` and `part`. The settings are those of the real sweep, and the
+ * drift that of the host. */
 struct curve_estimate estimate_curve(const struct curve *curve,
                                      const struct search_settings *search,
-                                     const struct strategy_choice *measure, double timeout_s);
+                                     const struct strategy_choice *measure, double timeout_s,
+                                     double drift);
 
 /* Adds the turns that close curves will take. Those of a row must be next to each other. */
 void estimate_add_turns(struct estimates *estimates);

@@ -6,6 +6,9 @@
 #include "common/records/stats.h"
 #include "worker/stop/stop.h"
 
+/* A shared host keeps its speed for about this long. */
+static const double DRIFT_MEMORY_S = 2;
+
 static double seconds_of(double ms) {
     return fmax(ms, 0) / 1000; /* 0 for NAN */
 }
@@ -15,8 +18,8 @@ static void add_to_trace(struct replica *replica, const struct point *visit) {
         vec_push(&replica->trace, visit->samples.at[i]);
 }
 
-struct replica replica_make(const struct points *pilot, double timeout_s) {
-    struct replica replica = {.timeout_s = timeout_s, .seed = {1, 2, 3}};
+struct replica replica_make(const struct points *pilot, double timeout_s, double drift) {
+    struct replica replica = {.timeout_s = timeout_s, .drift = drift, .seed = {1, 2, 3}};
     const struct point *watched = NULL;
     for (size_t i = 0; i < pilot->count; i++) {
         struct point *point = pilot->at[i];
@@ -30,7 +33,8 @@ struct replica replica_make(const struct points *pilot, double timeout_s) {
         } else if (point->stage == STAGE_SCAN) {
             replica.failure = point;
         } else if (point_ran(point)) {
-            *(watched ? &replica.revisit_s : &replica.rebuild_s) = seconds_of(point->compile_ms);
+            *(point->flags & FLAG_FRESH ? &replica.rebuild_s : &replica.revisit_s) =
+                seconds_of(point->compile_ms);
             replica.load_s = point->load_ms > 0 ? seconds_of(point->load_ms) : replica.load_s;
             add_to_trace(&replica, watched = point);
         }
@@ -89,13 +93,21 @@ static double along(const struct replica *replica, double (*value)(const struct 
     return value(to) + slope * (double)(batch - to->batch);
 }
 
+/* Its steps are uniform, with a variance of 1; their sum is normal enough. */
+static void wander(struct replica *replica, double seconds) {
+    double stays = exp(-seconds / DRIFT_MEMORY_S), step = sqrt(12) * (erand48(replica->seed) - 0.5);
+    replica->wandered = stays * replica->wandered + sqrt(1 - stays * stays) * step;
+}
+
 /* A long call averages the stretch of the trace that it lasts. */
 static double draw_sample(struct replica *replica, double ms) {
     size_t steps = (size_t)fmin(fmax(ms / replica->trace_step_ms, 1), (double)replica->trace.count);
     double sum = 0;
     for (size_t i = 0; i < steps; i++)
         sum += replica->trace.at[replica->place++ % replica->trace.count];
-    return ms * sum / (double)steps / replica->trace_step_ms;
+    wander(replica, ms / 1000);
+    return ms * exp(replica->drift * replica->wandered) * sum / (double)steps /
+           replica->trace_step_ms;
 }
 
 static void load(struct replica *replica, struct point *point) {
@@ -104,6 +116,7 @@ static void load(struct replica *replica, struct point *point) {
     replica->first_loaded = replica->built.count;
     replica->place = (size_t)nrand48(replica->seed);
     replica->has_probe = true;
+    wander(replica, INFINITY);
 }
 
 /* Only the first build pays for starting the compiler, so any other costs what the last one did. */

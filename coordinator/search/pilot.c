@@ -3,6 +3,8 @@
  * It leaps up the sizes until a call is long enough to show the cost of an item. For `auto`, it
  * then visits one size a few times in a new probe. That shows the host's noise and drift, and what
  * loading and building cost once the caches are warm. */
+#include <sys/param.h>
+
 #include "common/records/noise.h"
 #include "coordinator/search/search.h"
 #include "coordinator/search/strategy.h"
@@ -14,7 +16,9 @@ enum {
     SCAN_SAMPLES = 3,
     SCAN_MS = 50, /* to show the noise, if no size is watched */
     WATCH_VISITS = 4,
-    WATCH_MS = 600 /* in all */
+    WATCH_MS = 600,     /* for a round */
+    SWEEP_WATCHES = 12, /* the rounds of all curves together; a drift takes seconds to show */
+    SLOW_LOAD_MS = 2000
 };
 
 static int64_t next_size(const struct search_settings *settings, const struct point *latest) {
@@ -32,10 +36,36 @@ static bool shows_slope(const struct point *latest, const struct point *before) 
     return point_is_dear(latest) || (latest->mean_ms >= LONG_CALL_MS && growth * growth >= leap);
 }
 
+/* Returns whether it has asked for another round. */
+static bool watch(struct search *search, const struct point *size, int64_t rounds) {
+    int64_t done = 0;
+    bool affordable = true;
+    for (size_t i = 0; i < search->points->count; i++) {
+        const struct point *visit = search->points->at[i];
+        if (visit->stage < STAGE_ROUND)
+            continue;
+        search->plan->counted.at[i] = true;
+        done = MAX(done, visit->stage - STAGE_ROUND + 1);
+        affordable = affordable && point_usable(visit) && !(visit->load_ms > SLOW_LOAD_MS) &&
+                     !point_is_dear(visit) && visit->mean_ms < SLOW_CALL_MS;
+    }
+    if (done >= rounds || !affordable)
+        return false;
+    struct task_step step = {size->batch,
+                             {.min_samples = 1, .fill_ms = (double)WATCH_MS / WATCH_VISITS}};
+    search_ask(
+        search,
+        (struct search_task){STAGE_ROUND + done, ROLE_CONFIRM, .needed = true, .fresh = true},
+        step);
+    for (int visits = size->mean_ms < SLOW_CALL_MS ? WATCH_VISITS : 2; --visits;)
+        search_add_step(search, step);
+    return true;
+}
+
 static const char *plan(struct search *search) {
     const struct point *latest = NULL, *watched = NULL;
     const char *reason = "exhausted";
-    bool watches = search->settings->choice.values[0] > 0;
+    int64_t watches = (int64_t)search->settings->choice.values[0];
     struct goal goal = {.min_samples = SCAN_SAMPLES, .fill_ms = watches ? 0 : SCAN_MS};
     for (int64_t batch = sizes_after(search->settings, 0); batch;) {
         const struct point *point = search_take(search, STAGE_SCAN, batch);
@@ -54,23 +84,12 @@ static const char *plan(struct search *search) {
         if (!watched || watched->mean_ms * GOAL_CHEAP_SAMPLES * WATCH_VISITS < WATCH_MS)
             watched = point;
     }
-    if (!watches || !watched || search_take_quietly(search, STAGE_ROUND, watched->batch)) {
-        for (size_t i = 0; i < search->points->count; i++)
-            search->plan->counted.at[i] |= search->points->at[i]->stage == STAGE_ROUND;
-        return reason;
-    }
-    struct task_step step = {watched->batch,
-                             {.min_samples = 1, .fill_ms = (double)WATCH_MS / WATCH_VISITS}};
-    search_ask(search,
-               (struct search_task){STAGE_ROUND, ROLE_CONFIRM, .needed = true, .fresh = true},
-               step);
-    for (int visits = watched->mean_ms < SLOW_CALL_MS ? WATCH_VISITS : 2; --visits;)
-        search_add_step(search, step);
-    return NULL;
+    return watched && watch(search, watched, watches) ? NULL : reason;
 }
 
 static const struct search_strategy pilot = {.schema = {.name = "pilot"}, .plan = plan};
 
-struct strategy_choice search_pilot(const struct strategy_choice *real) {
-    return (struct strategy_choice){&pilot.schema, {real->schema == &search_auto.schema}};
+struct strategy_choice search_pilot(const struct strategy_choice *real, size_t curves) {
+    size_t rounds = real->schema == &search_auto.schema ? (SWEEP_WATCHES + curves - 1) / curves : 0;
+    return (struct strategy_choice){&pilot.schema, {(double)rounds}};
 }

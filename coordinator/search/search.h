@@ -8,8 +8,9 @@
 /* The searches, as a strategy_list. */
 const struct strategy_schema *search_schema_at(size_t index);
 
-/* The search that `run --estimate` runs in place of the real one. A spec cannot name it. */
-struct strategy_choice search_pilot(const struct strategy_choice *real);
+/* The search that `run --estimate` runs in place of the real one, in a sweep of so many curves. A
+ * spec cannot name it. */
+struct strategy_choice search_pilot(const struct strategy_choice *real, size_t curves);
 
 /* `points` are in any order, with none superseded. The search decides afresh which are surplus. A
  * point whose status is `wrong` counts in the scan, but is never recommended. */

@@ -126,8 +126,7 @@ static struct curve_plan *add_planned(struct plan *plan, const struct slot *slot
                                    .group = group,
                                    .need = NEED_MEASURING,
                                    .on_gpu = class_of(plan, slot->device_class)->kind == DEVICE_GPU,
-                                   .smoke = plan->inputs.smoke,
-                                   .pilot = plan->inputs.pilot};
+                                   .smoke = plan->inputs.smoke};
     set_hashes(plan, planned);
     vec_push(plan, planned);
     return planned;
@@ -321,6 +320,8 @@ void plan_models(struct plan *plan, struct error *error) {
         sources[i]->watched = !plan->inputs.smoke;
         plan_model(plan, sources[i]);
     }
+    for (size_t i = 0; plan->inputs.pilot && i < plan->count; i++)
+        plan->at[i]->pilots = plan->count;
     free(sources);
     free(owners);
 }
@@ -431,11 +432,11 @@ struct curve_settings curve_plan_settings(struct curve_plan *planned) {
                                          text_equal(model->measure.schema->name, "auto")};
     planned->only_batch = planned->curve->fixed_batch;
     search.may_refuse_small = model_kinds[model->kind].takes_inputs;
-    search.first_size_only = planned->smoke && !planned->pilot;
+    search.first_size_only = planned->smoke && !planned->pilots;
     if (planned->smoke || planned->need == NEED_VERIFYING)
         search.choice = (struct strategy_choice){.schema = strategy_find(search_schema_at, "all")};
-    if (planned->pilot)
-        search.choice = search_pilot(&model->search);
+    if (planned->pilots)
+        search.choice = search_pilot(&model->search, planned->pilots);
     if (planned->need == NEED_VERIFYING && !planned->only_batch)
         planned->only_batch = batch_to_verify(planned->curve, &search);
     if (planned->only_batch) {

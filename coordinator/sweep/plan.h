@@ -43,7 +43,8 @@ struct curve_plan {
     size_t group; /* the same for curves that differ only in backend */
     enum need need;
     struct turn turn; /* for NEED_TURN */
-    bool on_gpu, smoke, pilot;
+    bool on_gpu, smoke;
+    size_t pilots; /* if it is one, how many the plan has; else 0 */
     bool in_results, resumed;
     char *loaded_versions;         /* owned; NULL unless the model has loaded for NEED_VERIFYING */
     struct curve_state *state;     /* while it is in a schedule */

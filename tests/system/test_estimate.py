@@ -36,7 +36,7 @@ def test_the_estimate_follows_the_search_and_the_stop_strategy(tmp_path, keys):
     sweep = Sweep(tmp_path, model(latency=[40, 8]), **keys)
     estimated = estimate(sweep)["device_seconds"]
     assert not sweep.output.exists()
-    assert len(sweep.events("prepare")) <= 8
+    assert len({event["batch"] for event in sweep.events("prepare")}) <= 4
     assert estimated == pytest.approx(sampling_seconds(sweep), rel=0.3)
 
 
