@@ -33,6 +33,9 @@ static const char *const headings[] = {"timestamp", "*timestamp*", "*time?stamp*
                                        "t",         "start*",      "date*",        NULL};
 static const char *const gap_headings[] = {"*inter*arriv*", "gap*", "interval*",
                                            "*delta*",       "iat*", NULL};
+static const char *const count_headings[] = {
+    "requests", "count", "request?count", "n?requests", "num?requests", "requests?per*", "arrivals",
+    "hits",     "qps",   "rps",           NULL};
 static const char *const summaries[] = {"total",   "total:", "grand total", "sum",
                                         "average", "mean",   NULL};
 
@@ -200,7 +203,7 @@ static struct series *best_reading(struct reader *reader) {
     return best;
 }
 
-static void warn(const char *name, const struct series *times, size_t disorder, size_t blanks) {
+static void warn(const char *name, const struct series *times, bool was_unordered, size_t blanks) {
     size_t repeats = 0;
     double pause = 0;
     for (size_t i = 1; i < times->count; i++) {
@@ -209,7 +212,7 @@ static void warn(const char *name, const struct series *times, size_t disorder, 
     }
     if (blanks)
         log_warning("%s: skipped %zu row%s without a timestamp", name, blanks, text_plural(blanks));
-    if (4 * disorder > times->count)
+    if (was_unordered)
         log_warning("%s: its values are in no order, and were sorted; if they are the gaps between "
                     "requests, add them up first",
                     name);
@@ -221,9 +224,51 @@ static void warn(const char *name, const struct series *times, size_t disorder, 
         log_warning("%s: one pause is most of its time, and lowers the mean rate; is its first or "
                     "last timestamp a stray?",
                     name);
+    if (pause * (double)(times->count - 1) < 1.01 * span_of(times) && times->count > 2)
+        log_warning("%s: its timestamps are evenly spaced, which flatters a server; each row must "
+                    "be one request, not the count for an interval",
+                    name);
     if (times->count < FEW_ARRIVALS)
         log_warning("%s: %zu requests are too few for a p99; they are replayed over and over", name,
                     times->count);
+}
+
+/* The heading of another column that fits one of the patterns; else NULL. */
+static const char *other_heading(const struct reader *reader, const char *const *patterns) {
+    for (size_t i = 0; reader->column < reader->header.count && i < reader->header.count; i++)
+        if (i != reader->column && is_among(patterns, reader->header.at[i]))
+            return reader->header.at[i];
+    return NULL;
+}
+
+static bool is_unordered(const struct series *times) {
+    return 4 * disorder_of(times) > times->count;
+}
+
+static bool check_columns(const struct reader *reader, const struct series *times,
+                          struct error *error) {
+    const char *counts = other_heading(reader, count_headings);
+    if (counts)
+        return error_set(error,
+                         "\"%.60s\" seems to count the requests of each row; write a row for each "
+                         "request, or remove that column if each row is one",
+                         counts);
+    const char *rival = other_heading(reader, headings);
+    if (rival && is_unordered(times) && !is_named("timestamp", reader->header.at[reader->column]))
+        return error_set(
+            error,
+            "cannot tell whether \"%.60s\", which is in no order, or \"%.60s\" holds the "
+            "times of arrival; give one the heading \"timestamp\"",
+            reader->header.at[reader->column], rival);
+    return true;
+}
+
+static void tell(const char *name, const struct reader *reader) {
+    if (reader->column < reader->header.count)
+        log_info("%s: read %zu requests from the column \"%.60s\"", name, reader->count,
+                 reader->header.at[reader->column]);
+    else
+        log_info("%s: read %zu requests", name, reader->count);
 }
 
 static bool finish(const char *name, struct reader *reader, struct series *timestamps,
@@ -235,11 +280,14 @@ static bool finish(const char *name, struct reader *reader, struct series *times
     if (!times)
         return error_set(error, "holds no timestamp; write one on each line, as 12.5 or as "
                                 "2025-03-14 09:30:00.25");
-    size_t disorder = disorder_of(times);
+    if (!check_columns(reader, times, error))
+        return false;
+    bool was_unordered = is_unordered(times);
     qsort(times->at, times->count, sizeof *times->at, sort_by_real);
     if (!(span_of(times) > 0))
         return error_set(error, "needs at least two different timestamps");
-    warn(name, times, disorder, reader->blanks);
+    tell(name, reader);
+    warn(name, times, was_unordered, reader->blanks);
     *timestamps = *times;
     *times = (struct series){0};
     return true;

@@ -21,6 +21,8 @@ enum {
 #define RUN_NOISE 0.04
 #define REPLAY_NOISE 0.02
 #define POOR_FIT 0.15
+#define LARGE_OVERHEAD 3    /* times the model's own time */
+#define USUAL_OVERHEAD_MS 2 /* a server may take this long, however fast its model is */
 
 struct fitting {
     const struct load_test *test;
@@ -155,15 +157,27 @@ static void tell(const struct calibration *fit, const struct batcher *batcher) {
              "--overhead-ms %g --item-overhead-ms %g --network-ms %g",
              batcher->max_batch, batcher->queue_delay_ms, fit->overhead.batch_ms,
              fit->overhead.item_ms, fit->overhead.network_ms);
+}
+
+/* NULL if there is none. */
+static char *doubt_about(const struct calibration *fit, const struct service *service) {
+    double own_ms = service->sizes.at->mean_ms;
+    double added_ms = fit->overhead.batch_ms + fit->overhead.item_ms;
+    struct text doubt = {0};
     if (fabs(log(fit->simulated_ms / fit->measured_ms)) > log(1 + POOR_FIT))
-        log_warning("the fit is poor: the %s was %.4g ms, and is simulated as %.4g ms. Did the "
-                    "server run this curve's model with those settings, under Poisson arrivals of "
-                    "one item each?",
-                    fit->figure, fit->measured_ms, fit->simulated_ms);
+        text_addf(&doubt, "the load test's %s was %.4g ms, and is simulated as %.4g ms",
+                  fit->figure, fit->measured_ms, fit->simulated_ms);
+    if (added_ms > fmax(LARGE_OVERHEAD * own_ms, USUAL_OVERHEAD_MS))
+        text_add_item(&doubt, "; ", "an overhead of %.4g ms is %.0f times the model's own time",
+                      added_ms, added_ms / own_ms);
+    if (doubt.length)
+        text_add(&doubt, ". Did the server run this curve's model with those settings, under "
+                         "Poisson arrivals of one item each?");
+    return doubt.data;
 }
 
 bool calibrate_goal(const struct load_test *test, const struct decisions *decisions,
-                    struct tuning_goal *goal, struct error *error) {
+                    struct tuning_goal *goal, char **doubt, struct error *error) {
     const struct rated_curve *rated = tested_curve(decisions, error);
     if (!rated)
         return false;
@@ -178,6 +192,9 @@ bool calibrate_goal(const struct load_test *test, const struct decisions *decisi
         struct calibration fit = calibrate(test, batcher);
         goal->overhead = fit.overhead;
         tell(&fit, &batcher);
+        *doubt = doubt_about(&fit, &service);
+        if (*doubt)
+            log_warning("the fit is poor: %s", *doubt);
     }
     service_free(&service);
     return ok;

@@ -17,8 +17,9 @@ struct calibration {
 struct calibration calibrate(const struct load_test *test, struct batcher batcher);
 
 /* Sets the goal's overhead and tells the user. The decisions must have just one curve that a server
- * could run. That server had the goal's cap and delay, or else the largest cap and no delay. */
+ * could run. That server had the goal's cap and delay, or else the largest cap and no delay. If the
+ * fit may be wrong, `doubt` is set to the reason, which the caller frees. */
 bool calibrate_goal(const struct load_test *test, const struct decisions *decisions,
-                    struct tuning_goal *goal, struct error *error);
+                    struct tuning_goal *goal, char **doubt, struct error *error);
 
 #endif

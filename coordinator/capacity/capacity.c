@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/util/sort.h"
+#include "coordinator/capacity/batch_axis.h"
 
 static const char *label_of(const struct decision *decision) {
     return decision->curves->attributes.row_label;
@@ -191,6 +192,7 @@ static struct capacity_plan plan_of(const struct capacity_row *row, const struct
     }
     struct tuning_goal goal = question->goal;
     goal.slo_ms = row->slo_ms;
+    goal.wanted_rate = question->rate;
     struct capacity_plan plan = capacity_plan_best(curves, count, shapes, &goal);
     free(curves);
     return plan;
@@ -244,6 +246,36 @@ static bool is_thriftier(const struct capacity_plan *a, const struct capacity_pl
     return islessgreater(saved, 0) ? saved > 0 : a->rate / gpus_of(a) > b->rate / gpus_of(b);
 }
 
+/* A name of the mix for which the row has no curve; else NULL. */
+static const char *missing_shape(const struct capacity_row *row, const struct mix *mix) {
+    for (size_t shape = 0; row->is_mixed && shape < mix->names.count; shape++) {
+        bool found = false;
+        for (size_t i = 0; !found && i < row->decisions.count; i++)
+            found = is_shape(mix, shape, row->decisions.at[i]);
+        if (!found)
+            return mix->names.at[shape];
+    }
+    return NULL;
+}
+
+/* Those that a plan cannot know by itself, or that `export` settles from the model's file. */
+static void add_caveats(struct capacity_row *row, const struct capacity_question *question) {
+    struct capacity_plan *plan = &row->plan;
+    const char *missing = missing_shape(row, &question->mix);
+    if (missing) {
+        free(plan->caveats.at->detail);
+        plan->caveats.at->detail = text_format("%s of the mix was never measured", missing);
+    }
+    const char *unbatched = plan->max_batch > 1 ? batch_axis_doubt(plan->winner->curve) : NULL;
+    if (unbatched)
+        capacity_plan_add_caveat(plan, "batch axis",
+                                 "%s, and Triton batches only along the first axis of every input "
+                                 "and output; --max-batch 1 gives the rate without batching",
+                                 unbatched);
+    if (question->calibration_doubt)
+        capacity_plan_add_caveat(plan, "poor fit", "%s", question->calibration_doubt);
+}
+
 static void plan_row(struct capacity_row *row, const struct capacity_question *question) {
     VEC(int64_t) sizes = {0};
     for (size_t i = 0; i < row->decisions.count; i++)
@@ -254,6 +286,7 @@ static void plan_row(struct capacity_row *row, const struct capacity_question *q
         keep_one(&row->plan, plan, !i || is_thriftier(&plan, &row->plan, question->rate));
     }
     free(sizes.at);
+    add_caveats(row, question);
     const struct rated_curve *winner = row->plan.winner;
     row->subject = winner ? winner : row->subject;
     row->replicas = ceil(question->rate / row->plan.rate);

@@ -6,12 +6,13 @@
 #include "coordinator/capacity/mix.h"
 #include "coordinator/capacity/plan.h"
 
-/* What the user asked. It borrows its texts, but for the mix's. */
+/* What the user asked. It borrows its texts, but for the mix's and the doubt. */
 struct capacity_question {
     struct tuning_goal goal; /* its traffic has the mix's weights */
     double rate;             /* of all replicas together; NAN if none was given */
     struct mix mix;
     const char *arrivals, *calibration; /* the files' paths, or NULL */
+    char *calibration_doubt;            /* why the fit may be wrong, or NULL */
 };
 
 /* The decisions of a workload on one class, which differ in shape, GPU count or device. */

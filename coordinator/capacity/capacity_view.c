@@ -86,18 +86,21 @@ static char *assumptions_in_words(const struct capacity_question *question, bool
         text_addf(&text, "the arrivals in %s, scaled in time", question->arrivals);
     else
         text_add(&text, "Poisson arrivals");
-    text_add(&text, is_mixed ? "; a mix of" : "; requests of one shape");
-    for (size_t i = 0; is_mixed && i < question->mix.names.count; i++)
-        text_addf(&text, "%s %.3g%% %s", i ? "," : "", 100 * question->goal.traffic->shares[i],
-                  question->mix.names.at[i]);
+    size_t shapes = is_mixed ? question->mix.names.count : 0;
+    text_add(&text, shapes > 1 ? "; a mix of" : "; requests of one shape");
+    if (shapes == 1)
+        text_addf(&text, " (%s)", question->mix.names.at[0]);
+    for (size_t i = 0; shapes > 1 && i < shapes; i++)
+        text_addf(&text, "%s %s (%.3g%%)", i ? "," : "", question->mix.names.at[i],
+                  100 * question->goal.traffic->shares[i]);
     if (overhead->batch_ms > 0)
         text_addf(&times, "%g ms a batch", overhead->batch_ms);
     if (overhead->item_ms > 0)
         text_add_item(&times, ", ", "%g ms an item", overhead->item_ms);
-    if (overhead->network_ms > 0)
-        text_add_item(&times, ", ", "%g ms in the network", overhead->network_ms);
     text_addf(&text, "; %s%s", times.length ? "a server overhead of " : "no server overhead",
               times.length ? times.data : "");
+    if (overhead->network_ms > 0)
+        text_addf(&text, ", and %g ms in the network", overhead->network_ms);
     if (question->calibration)
         text_addf(&text, ", fitted to %s", question->calibration);
     free(times.data);

@@ -20,11 +20,17 @@ void capacity_plan_add_caveat(struct capacity_plan *plan, const char *word, cons
     vec_push(&plan->caveats, (struct plan_caveat){word, text_take(&detail)});
 }
 
-static double rate_without_queueing(const struct rated_curve *rated, double slo_ms) {
+static double rate_without_queueing(const struct service *service, double slo_ms) {
+    const struct points *all = &service->rated->curve->points;
+    struct points usable = {0};
+    for (size_t i = 0; i < all->count; i++)
+        if (all->at[i]->batch <= service_limit(service))
+            vec_push(&usable, all->at[i]);
     struct recommendation recommendation;
-    recommend(&rated->curve->points, slo_ms, &recommendation);
+    recommend(&usable, slo_ms, &recommendation);
     double rate = recommendation.recommended ? recommendation.recommended->throughput : NAN;
     recommendation_free(&recommendation);
+    free(usable.at);
     return rate;
 }
 
@@ -48,7 +54,8 @@ struct capacity_plan capacity_plan_best(const struct rated_curve *const *curves,
         plan.cost_per_million = plan.winner->per_device_hour *
                                 fmax((double)plan.winner->curve->gpus, 1) / 3600 / plan.rate * 1e6;
         if (shapes == 1)
-            plan.rate_without_queueing = rate_without_queueing(plan.winner, goal->slo_ms);
+            plan.rate_without_queueing =
+                rate_without_queueing(tuning.batcher.services, goal->slo_ms);
         if (goal->wants_load_curve)
             plan.load = tuning_load_curve(&tuning, goal->slo_ms);
     }

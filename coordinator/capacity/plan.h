@@ -24,7 +24,7 @@ struct capacity_plan {
     int64_t max_batch;
     double queue_delay_ms, rate, p99_ms;
     double cost_per_million;      /* at that rate */
-    double rate_without_queueing; /* what a report gives for the winner within the bound */
+    double rate_without_queueing; /* a report's items/s within the bound, below the first fault */
     struct load_curve load;       /* empty unless the goal wants it */
     VEC(struct plan_caveat) caveats;
 };

@@ -9,6 +9,7 @@
 #define WIDE_GAP 2 /* sizes further apart than in a sweep of doublings */
 #define SMALL_ERROR 0.03
 #define LARGE_LOSS 0.15
+#define FAR_OVER 1e4      /* times the bound */
 #define STILL_RISING 1.05 /* the last size's throughput over that of the one before */
 
 /* The report's caveats that are about one size, and so hold for any size that a batcher uses. */
@@ -35,7 +36,12 @@ static void explain_no_plan(struct capacity_plan *plan, const struct service *se
         if (limit >= batcher.max_batch)
             lone_ms = fmin(lone_ms, batcher_lone_ms(&batcher, BATCHER_QUANTILE));
     }
-    if (lone_ms > goal->slo_ms) {
+    if (lone_ms > goal->slo_ms && goal->max_batch > 1 && goal->queue_delay_ms > 0) {
+        capacity_plan_add_caveat(
+            plan, "over budget",
+            "even a lone request has a p99 of %.4g ms, of which %g ms are the --queue-delay-ms",
+            lone_ms, goal->queue_delay_ms);
+    } else if (lone_ms > goal->slo_ms) {
         capacity_plan_add_caveat(plan, "over budget", "even a lone request has a p99 of %.4g ms",
                                  lone_ms);
     } else if (!isnan(lone_ms)) {
@@ -102,7 +108,8 @@ static void add_gap(struct capacity_plan *plan, const struct service *service, i
             "the cap before serving");
 }
 
-static void add_sizes(struct capacity_plan *plan, const struct service *service) {
+static void add_sizes(struct capacity_plan *plan, const struct service *service, double slo_ms) {
+    const struct service_size *lucky = NULL;
     size_t samples = 0;
     int64_t below = 0;
     for (size_t i = 0; i < service->sizes.count && below < plan->max_batch; i++) {
@@ -113,7 +120,9 @@ static void add_sizes(struct capacity_plan *plan, const struct service *service)
             plan->max_batch > 1)
             capacity_plan_add_caveat(plan, "dependent",
                                      "a request's output depends on the others in its batch");
-        samples += size->has_samples ? size->ms.count : 0;
+        samples += size->samples;
+        if (size->borrowed_ms > slo_ms / 2)
+            lucky = size;
         below = size->batch;
     }
     if (samples < RECOMMEND_VERIFYING_SAMPLES)
@@ -122,13 +131,19 @@ static void add_sizes(struct capacity_plan *plan, const struct service *service)
             "the sizes up to the cap have under %d samples, too few to show rare slow "
             "calls",
             RECOMMEND_VERIFYING_SAMPLES);
+    if (lucky)
+        capacity_plan_add_caveat(
+            plan, "rare spikes",
+            "the %zu samples of batch %" PRId64 " caught fewer slow calls than "
+            "the other sizes did, so it is given their share, of up to %.4g ms; "
+            "more samples would make the rate surer",
+            lucky->samples, lucky->batch, lucky->borrowed_ms);
 }
 
 /* A request may wait for one batch and then be in the next. So a larger size can be of use if two
  * of the largest take less than the bound, unless the throughput has stopped rising. */
 static bool ends_too_soon(const struct service *service, const struct tuning_goal *goal) {
-    if (goal->max_batch || !service->rated || service->rated->curve->fixed_batch ||
-        (service->fault && service->fault->status == POINT_OOM))
+    if (goal->max_batch || !service->rated || service->rated->curve->fixed_batch)
         return false;
     if (!service->sizes.count)
         return true;
@@ -173,6 +188,24 @@ static void add_sensitivity(struct capacity_plan *plan, const struct tuning *tun
                              100 * SMALL_ERROR, tuning_rate_within(tuning, tighter_ms));
 }
 
+static void add_lighter_loads(struct capacity_plan *plan, const struct tuning *tuning,
+                              const struct tuning_goal *goal) {
+    double missed = tuning_highest_miss(tuning, goal->slo_ms);
+    double share = goal->wanted_rate / ceil(goal->wanted_rate / tuning->rate);
+    if (tuning_misses_at(tuning, share, goal->slo_ms)) {
+        missed = fmax(missed, share);
+        capacity_plan_add_caveat(
+            plan, "misses rate",
+            "at --rate, a replica gets %.4g requests a second, and its p99 is then %.4g ms", share,
+            batcher_p99_ms(&tuning->batcher, share, TRAFFIC_REQUESTS, FAR_OVER * goal->slo_ms));
+    }
+    if (!isnan(missed))
+        capacity_plan_add_caveat(plan, "light load",
+                                 "the p99 is over the bound at some lower rates, such as %.4g "
+                                 "a second, where batches are small",
+                                 missed);
+}
+
 void plan_caveats_add(struct capacity_plan *plan, const struct tuning *tuning,
                       const struct service *services, size_t count,
                       const struct tuning_goal *goal) {
@@ -182,10 +215,7 @@ void plan_caveats_add(struct capacity_plan *plan, const struct tuning *tuning,
     }
     add_limits(plan, tuning->batcher.services, services, count, goal);
     add_sensitivity(plan, tuning, goal->slo_ms);
-    if (!tuning_holds_below(tuning, goal->slo_ms))
-        capacity_plan_add_caveat(
-            plan, "light load",
-            "the p99 is over the bound at some lower rates, where batches are small");
+    add_lighter_loads(plan, tuning, goal);
     for (size_t shape = 0; shape < plan->shapes; shape++)
-        add_sizes(plan, &tuning->batcher.services[shape]);
+        add_sizes(plan, &tuning->batcher.services[shape], goal->slo_ms);
 }

@@ -7,6 +7,7 @@
 #include "common/records/stats.h"
 #include "common/records/strategy.h"
 #include "common/util/sort.h"
+#include "coordinator/capacity/spikes.h"
 
 enum {
     STAND_IN_SAMPLES = 50 /* one of them is the p99, which is then the 99th percentile again */
@@ -55,12 +56,16 @@ struct service service_of(const struct rated_curve *rated) {
             break;
         struct service_size size = {.batch = stats->batch};
         add_samples(rated->curve, &size);
-        size.has_samples = size.ms.count > 0;
-        for (int j = 0; !size.has_samples && j < STAND_IN_SAMPLES; j++)
+        size.samples = size.ms.count;
+        for (int j = 0; !size.samples && j < STAND_IN_SAMPLES; j++)
             vec_push(&size.ms, j || !is_plausible(stats->p99_ms) ? stats->mean_ms : stats->p99_ms);
         qsort(size.ms.at, size.ms.count, sizeof *size.ms.at, sort_by_real);
-        size.mean_ms = stats_mean(size.ms.at, size.ms.count);
         vec_push(&service.sizes, size);
+    }
+    spikes_share(service.sizes.at, service.sizes.count);
+    for (size_t i = 0; i < service.sizes.count; i++) {
+        struct service_size *size = &service.sizes.at[i];
+        size->mean_ms = stats_mean(size->ms.at, size->ms.count);
     }
     return service;
 }

@@ -12,7 +12,8 @@ struct service_size {
     int64_t batch;
     struct series ms; /* ascending: its samples after the warm-up, with the spikes */
     double mean_ms;
-    bool has_samples; /* else `ms` stands for the stored mean and p99 */
+    size_t samples;     /* that were measured; if 0, `ms` stands for the stored mean and p99 */
+    double borrowed_ms; /* the longest spike that it has from other sizes; 0 if none */
 };
 
 /* It owns its sizes, which are the first of the curve's `recommendation.sizes`. */

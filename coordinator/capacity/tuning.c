@@ -6,6 +6,9 @@
  * Caps are raced first, without a delay. Delays follow, and the more they gain, the more finely
  * they are searched.
  *
+ * The p99 need not rise with the load. Where a small batch is slower than a larger one, the rates
+ * that meet the bound may be a narrow band just below saturation, so those are stepped through.
+ *
  * The race uses short runs, and the best of many short runs is partly lucky. So the winner's rate
  * is found again with longer runs, and only that rate is reported. */
 #include "coordinator/capacity/tuning.h"
@@ -26,8 +29,15 @@ enum {
 #define PRECISION 1.005       /* of a highest rate */
 #define ROUGH_PRECISION 1.015 /* where the runs' own error is larger */
 #define MAX_STEP 1.5          /* a longer step could pass over all the rates that meet the bound */
+#define BAND_STEP 1.03        /* the same where they may be a narrow band */
+#define DIP 1.03              /* a size's time over a larger one's, beyond which it matters */
 #define CLEAR_GAIN 1.03       /* of a delay that is worth refining */
+#define SURE_GAIN 1.15        /* of one that cannot be luck */
 #define MIN_LOAD 1e-3         /* with fewer requests in the time of the bound, a server is idle */
+#define RARELY_MEET 0.1       /* with fewer in that time, a lighter load brings nothing new */
+
+/* Shares of a plan's rate. */
+static const double lighter_loads[] = {0.02, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.96};
 
 /* The delays to try, as shares of what a lone request has to spare. The scouts come first. */
 static const double delay_shares[] = {0.01, 0.05, 0.15, 0.3, 0.5, 0.8,
@@ -41,6 +51,28 @@ static double highest_stable_rate(const struct batcher *batcher) {
  * little with the rate that it takes longer runs to find where it is used up. */
 static bool has_late_spikes(const struct batcher *batcher, double slo_ms) {
     return batcher_lone_ms(batcher, 0.998) - batcher->queue_delay_ms > slo_ms;
+}
+
+/* Whether some size in use is slower than a larger one. */
+static bool has_dip(const struct batcher *batcher, double quantile) {
+    for (size_t shape = 0; shape < batcher->shapes; shape++) {
+        const struct service *service = &batcher->services[shape];
+        double slowest_ms = 0;
+        for (size_t i = 0; i < service->sizes.count; i++) {
+            int64_t batch = service->sizes.at[i].batch;
+            batch = batch < batcher->max_batch ? batch : batcher->max_batch;
+            double ms = service_ms(service_blend(service, batch), quantile);
+            if (slowest_ms > DIP * ms)
+                return true;
+            slowest_ms = fmax(slowest_ms, ms);
+        }
+    }
+    return false;
+}
+
+/* A band needs a load that fills batches. */
+static bool may_be_in_band(const struct batcher *batcher, double rate, double slo_ms) {
+    return rate / 1000 * slo_ms > 2 && has_dip(batcher, 0.5);
 }
 
 /* If the setting meets the bound at that rate, notes the rate in it. */
@@ -71,7 +103,8 @@ static void find_edge(struct tuning *tuning, double failed, int64_t requests, do
             return;
         if (!try_rate(tuning, rate, requests, slo_ms))
             failed = rate;
-        step = fmin(step * step, MAX_STEP);
+        bool seeks_band = isnan(tuning->rate) && may_be_in_band(&tuning->batcher, rate, slo_ms);
+        step = fmin(step * step, seeks_band ? BAND_STEP : MAX_STEP);
     }
 }
 
@@ -87,29 +120,53 @@ double tuning_rate_within(const struct tuning *tuning, double slo_ms) {
     return fmax(rate_from(tuning->batcher, tuning->rate, SHORT_RUN, slo_ms).rate, 0);
 }
 
+/* Then a lighter load is sure to meet the bound too. */
+static bool rises_with_load(const struct batcher *batcher, double slo_ms) {
+    return batcher->queue_delay_ms == 0 && batcher->traffic->trace_length == 1 &&
+           batcher_lone_ms(batcher, BATCHER_QUANTILE) <= slo_ms && !has_dip(batcher, 0.5) &&
+           !has_dip(batcher, BATCHER_QUANTILE);
+}
+
 bool tuning_holds_below(const struct tuning *tuning, double slo_ms) {
     static const double loads[] = {0.1, 0.3, 0.6};
-    const struct batcher *batcher = &tuning->batcher;
-    if (batcher->queue_delay_ms == 0 && batcher_lone_ms(batcher, BATCHER_QUANTILE) <= slo_ms)
-        return true;
     for (size_t i = 0; i < COUNT_OF(loads); i++)
-        if (batcher_p99_ms(batcher, loads[i] * tuning->rate, SHORT_RUN, slo_ms) > slo_ms)
+        if (batcher_p99_ms(&tuning->batcher, loads[i] * tuning->rate, SHORT_RUN, slo_ms) > slo_ms)
             return false;
     return true;
 }
 
+/* Near the edge, a short run may fail by chance, so a long one has the last word. */
+bool tuning_misses_at(const struct tuning *tuning, double rate, double slo_ms) {
+    const struct batcher *batcher = &tuning->batcher;
+    return rate < tuning->rate && !rises_with_load(batcher, slo_ms) &&
+           batcher_p99_ms(batcher, rate, SHORT_RUN, slo_ms) > slo_ms &&
+           batcher_p99_ms(batcher, rate, LONG_RUN, slo_ms) > slo_ms;
+}
+
+double tuning_highest_miss(const struct tuning *tuning, double slo_ms) {
+    for (size_t i = COUNT_OF(lighter_loads); i-- > 0;)
+        if (tuning_misses_at(tuning, lighter_loads[i] * tuning->rate, slo_ms))
+            return lighter_loads[i] * tuning->rate;
+    double rate = lighter_loads[0] * tuning->rate;
+    while (rate / 1000 * slo_ms > RARELY_MEET) {
+        rate /= 4;
+        if (tuning_misses_at(tuning, rate, slo_ms))
+            return rate;
+    }
+    return NAN;
+}
+
 struct load_curve tuning_load_curve(const struct tuning *tuning, double slo_ms) {
-    static const double below[] = {0.02, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.96};
     static const double beyond[] = {0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95}; /* to saturation */
     double saturation = batcher_saturation(&tuning->batcher);
     struct load_curve curve = {0};
-    for (size_t i = 0; i < COUNT_OF(below) + COUNT_OF(beyond); i++) {
-        if (i == COUNT_OF(below))
+    size_t below = COUNT_OF(lighter_loads);
+    for (size_t i = 0; i < below + COUNT_OF(beyond); i++) {
+        if (i == below)
             vec_push(&curve, (struct load_point){tuning->rate, tuning->p99_ms});
-        bool is_below = i < COUNT_OF(below);
         double spare = saturation - tuning->rate;
         double rate =
-            is_below ? below[i] * tuning->rate : tuning->rate + beyond[i - COUNT_OF(below)] * spare;
+            i < below ? lighter_loads[i] * tuning->rate : tuning->rate + beyond[i - below] * spare;
         if (rate >= highest_stable_rate(&tuning->batcher))
             break;
         double p99_ms = batcher_p99_ms(&tuning->batcher, rate, SHORT_RUN, 4 * slo_ms);
@@ -122,10 +179,14 @@ struct load_curve tuning_load_curve(const struct tuning *tuning, double slo_ms) 
 static void challenge(struct tuning *best, struct batcher batcher, int64_t requests,
                       const struct tuning_goal *goal) {
     struct tuning rival = {batcher, NAN, NAN};
-    /* With bursts, a setting may fail at a low rate and yet pass at a far higher one. */
-    double top = highest_stable_rate(&batcher);
-    for (int halvings = 0; isnan(rival.rate) && ldexp(top, -halvings) > 4 * best->rate; halvings++)
-        try_rate(&rival, ldexp(top, -halvings), requests, goal->slo_ms);
+    double top = highest_stable_rate(&batcher), rate = top;
+    while (isnan(rival.rate) && rate > best->rate * TIE) {
+        bool seeks_band = may_be_in_band(&batcher, rate, goal->slo_ms);
+        /* With bursts too, a setting may fail at a low rate and yet pass at a far higher one. */
+        if (seeks_band || rate > 4 * best->rate)
+            try_rate(&rival, rate, requests, goal->slo_ms);
+        rate /= seeks_band ? BAND_STEP : 2;
+    }
     if (isnan(best->rate))
         rival = rate_from(batcher, top, requests, goal->slo_ms);
     else if (!isnan(rival.rate) || try_rate(&rival, best->rate * TIE, requests, goal->slo_ms))
@@ -259,6 +320,16 @@ static int64_t long_run_of(const struct batcher *batcher, bool is_refined, doubl
     return requests < LONGEST_RUN ? requests : LONGEST_RUN;
 }
 
+/* In the short runs, a delay may have won by luck. */
+static void drop_idle_delay(struct tuning *best, int64_t requests, double slo_ms) {
+    struct tuning undelayed = *best;
+    undelayed.batcher.queue_delay_ms = 0;
+    if (!try_rate(&undelayed, best->rate / TIE, requests, slo_ms))
+        return;
+    find_edge(&undelayed, NAN, requests, slo_ms);
+    *best = undelayed;
+}
+
 struct tuning tuning_search(const struct service *services, size_t count, size_t shapes,
                             const struct tuning_goal *goal) {
     struct tuning best = {.rate = NAN, .p99_ms = NAN};
@@ -276,6 +347,9 @@ struct tuning tuning_search(const struct service *services, size_t count, size_t
     if (isnan(best.rate))
         return best;
     lower_cap(&best, refines ? LONG_RUN : SHORT_RUN, goal);
-    return rate_from(best.batcher, best.rate, long_run_of(&best.batcher, refines, goal->slo_ms),
-                     goal->slo_ms);
+    int64_t requests = long_run_of(&best.batcher, refines, goal->slo_ms);
+    best = rate_from(best.batcher, best.rate, requests, goal->slo_ms);
+    if (is_free && best.batcher.queue_delay_ms > 0 && best.rate < SURE_GAIN * undelayed_rate)
+        drop_idle_delay(&best, requests, goal->slo_ms);
+    return best;
 }

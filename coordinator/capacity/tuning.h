@@ -12,6 +12,7 @@ struct tuning_goal {
     double slo_ms;
     int64_t max_batch;     /* 0 to search the measured sizes */
     double queue_delay_ms; /* NAN to search */
+    double wanted_rate;    /* of all replicas together; 0 or NAN if there is none */
     struct overhead overhead;
     const struct traffic *traffic; /* borrowed */
     bool wants_load_curve;
@@ -49,7 +50,10 @@ struct load_curve tuning_load_curve(const struct tuning *tuning, double slo_ms);
 /* Roughly, the highest rate of the same settings under a tighter bound; 0 if there is none. */
 double tuning_rate_within(const struct tuning *tuning, double slo_ms);
 
-/* Whether it also meets the bound at lower rates. A long delay, or a slow small size, may not. */
+/* A long delay, or a slow small size, may miss the bound below the tuning's rate. The first is the
+ * quick test that a delay must pass. The last tries many rates, and gives NAN if all meet it. */
 bool tuning_holds_below(const struct tuning *tuning, double slo_ms);
+bool tuning_misses_at(const struct tuning *tuning, double rate, double slo_ms);
+double tuning_highest_miss(const struct tuning *tuning, double slo_ms);
 
 #endif

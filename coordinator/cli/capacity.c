@@ -34,9 +34,10 @@ static bool fit_overhead(const struct decisions *decisions, struct capacity_ques
     struct text file = {0};
     struct load_test test = {0};
     bool ok =
-        !path || (file_read(path, LOAD_TEST_MAX_BYTES, &file, error) &&
-                  (load_test_parse(path, &file, &test, error) || error_wrap(error, "%s", path)) &&
-                  calibrate_goal(&test, decisions, &question->goal, error));
+        !path ||
+        (file_read(path, LOAD_TEST_MAX_BYTES, &file, error) &&
+         (load_test_parse(path, &file, &test, error) || error_wrap(error, "%s", path)) &&
+         calibrate_goal(&test, decisions, &question->goal, &question->calibration_doubt, error));
     load_test_free(&test);
     free(file.data);
     return ok || error_wrap(error, "--calibrate");
@@ -127,6 +128,7 @@ static enum status run_capacity(const struct arguments *arguments, struct error 
     results_free(&results);
     traffic_free(&traffic);
     strings_free(&question.mix.names);
+    free(question.calibration_doubt);
     return status;
 }
 

@@ -90,7 +90,8 @@ def test_the_cap_stays_below_a_fault(sweep, fault):
     sweep.curve("holed", "a", {**TOY, 8: fault})
     sweep.curve("broken", "a", {**TOY, 1: fault})
     holed, broken = sweep.plans(slo=148, status=3)
-    assert (holed["max_batch"], holed["caveats"]) == (4, [] if fault == "oom" else ["limited"])
+    assert (holed["max_batch"], holed["caveats"]) == (4, ["limited"])
+    assert holed["rate_without_queueing"] == pytest.approx(4000 / 28)
     assert (broken["rate_per_replica"], broken["caveats"]) == (None, ["failed"])
     assert "batch 1 of broken" in broken["caveat_details"]["failed"]
     assert sweep.plans("--max-batch", 8, status=3)[0]["caveats"] == ["limited"]
@@ -134,6 +135,63 @@ def test_a_delay_that_needs_full_batches_is_marked(sweep):
     )
 
 
+BUMP = {1: 40, 2: 40, 4: 10, 8: 12, 16: 14, 32: 60}
+
+
+def test_a_bound_that_is_missed_at_lighter_loads_is_marked(sweep):
+    sweep.curve("bump", "a", BUMP)
+    [light], [heavy] = (sweep.plans("--rate", rate, slo=60) for rate in (50, 2000))
+    assert light["caveats"] == ["misses rate", "light load"]
+    assert float(light["caveat_details"]["misses rate"].split()[-2]) == pytest.approx(79, abs=1)
+    assert heavy["caveats"] == ["light load"]
+
+
+def test_a_narrow_band_of_rates_is_found(sweep):
+    sweep.curve("bump", "a", BUMP)
+    rates = [sweep.plans(slo=slo)[0]["rate_per_replica"] for slo in (39, 40, 50, 60)]
+    assert rates[0] > 1000 and rates == sorted(rates)
+
+
+def test_a_size_that_caught_no_spike_by_luck_does_not_win(sweep):
+    def curve(model, spikes):
+        sizes = zip(line(10, 0.1).items(), spikes)
+        sweep.curve(model, "a", {b: [ms] * (200 - n) + [30 * ms] * n for (b, ms), n in sizes})
+
+    curve("even", [1] * 7)
+    curve("lucky", [1, 1, 1, 2, 0, 1, 1])
+    curve("own", [0] * 6 + [30])
+    even, lucky, own = sweep.plans("--max-batch", 16, "--queue-delay-ms", 0, slo=200)
+    assert lucky["rate_per_replica"] == pytest.approx(even["rate_per_replica"], rel=0.2)
+    assert "batch 16" in lucky["caveat_details"]["rare spikes"]
+    assert sweep.plans(slo=200)[1]["rate_per_replica"] < 30
+    assert own["rate_per_replica"] > 1300
+
+
+def test_a_short_stall_of_a_small_size_is_not_scaled_up(sweep):
+    sweep.curve("toy", "a", {1: [0.01] * 196 + [1] * 4, 2: [10] * 100})
+    [plan] = sweep.plans("--max-batch", 2, "--queue-delay-ms", 10, slo=100)
+    assert plan["rate_per_replica"] > 150
+
+
+def test_a_delay_that_gains_nothing_is_dropped(sweep):
+    sweep.curve("toy", "a", line(30, 0.5))
+    assert sweep.plans()[0]["queue_delay_ms"] == 0
+
+
+def test_a_given_delay_is_named_when_it_breaks_the_bound(sweep):
+    sweep.curve("toy", "a", TOY)
+    [plan] = sweep.plans("--max-batch", 8, "--queue-delay-ms", 70, status=3)
+    assert "92 ms, of which 70 ms are" in plan["caveat_details"]["over budget"]
+
+
+def test_a_batch_that_is_not_the_first_axis_is_marked(sweep):
+    sweep.curve("first", "a", TOY, settings={"batch_dim": {"x": 0}})
+    sweep.curve("given", "a", TOY, settings={"batch_dim": {"x": 0, "y": 1}})
+    sweep.curve("inferred", "a", TOY, message='Using axis 1 of "x" as the batch.')
+    assert [plan["caveats"] for plan in sweep.plans()] == [[], ["batch axis"], ["batch axis"]]
+    assert "batch axis" not in sweep.capacity("--max-batch", 1).stdout
+
+
 def test_what_no_server_runs_is_left_out(sweep):
     sweep.curve("toy", "a", TOY, variant={"mode": "train"})
     assert "measured in training" in sweep.capacity(status=2).stderr
@@ -167,7 +225,7 @@ def test_overhead_is_as_good_as_a_slower_model(sweep):
     toy = sweep.plans()[0]
     bare = sweep.plans("--overhead-ms", 3, "--item-overhead-ms", 0.5, "--network-ms", 6, slo=90)[1]
     assert bare["rate_per_replica"] == pytest.approx(toy["rate_per_replica"], rel=0.02)
-    assert "3 ms a batch, 0.5 ms an item, 6 ms in the network" in bare["assumed"]
+    assert "3 ms a batch, 0.5 ms an item, and 6 ms in the network" in bare["assumed"]
 
 
 def lengths(sweep, model, backend, latencies):
@@ -188,6 +246,15 @@ def test_only_equal_shapes_share_a_batch(sweep):
     assert 50 < mixed["rate_per_replica"] < 2000 / 24 < other["rate_per_replica"] / 4
     light, heavy = (sweep.plans("--mix", f"128:{n},512:1", slo=300)[0] for n in (9, 1))
     assert light["rate_per_replica"] > 2 * heavy["rate_per_replica"]
+
+
+def test_a_shape_that_a_model_lacks_is_named(sweep):
+    lengths(sweep, "whole", "a", {128: TOY, 512: TOY})
+    lengths(sweep, "part", "a", {128: TOY})
+    whole, part = sweep.plans("--mix", "128:.8,512:.2", status=3)
+    assert "a mix of 128 (80%), 512 (20%)" in whole["assumed"]
+    assert part["caveat_details"] == {"failed": "512 of the mix was never measured"}
+    assert "requests of one shape (128)" in sweep.capacity("--mix", "128:1").stdout
 
 
 @pytest.mark.parametrize(
@@ -223,6 +290,14 @@ def test_a_trace_is_scaled_in_time_and_played_to_its_end(sweep, tmp_path):
     assert rate([1] * 90000 + [0.25] * 10000) == pytest.approx(100 * 0.25 / 0.925, rel=0.02)
     poisson = sweep.plans(slo=30)[0]["rate_per_replica"]
     assert rate(np.random.default_rng(1).exponential(1, 50000)) == pytest.approx(poisson, rel=0.05)
+
+
+def test_what_was_read_of_a_trace_is_said(sweep, tmp_path):
+    sweep.curve("toy", "a", {1: 10})
+    (tmp_path / "t.csv").write_text("n,ts\n" + "".join(f"7,{i}\n" for i in range(50)))
+    said = sweep.capacity("--arrivals", tmp_path / "t.csv").stderr
+    assert 'read 50 requests from the column "ts"' in said
+    assert "evenly spaced" in said
 
 
 def serve(rate, count, batch_ms, item_ms):
@@ -279,6 +354,13 @@ def test_calibration_replays_a_profile(sweep, tmp_path):
     fit = sweep.plans(*PINNED, "--calibrate", tmp_path / "pa.json")[0]["assumptions"]
     assert fit["overhead_ms"] == pytest.approx(1, abs=0.7)
     assert fit["item_overhead_ms"] == pytest.approx(1, abs=0.2)
+
+
+@pytest.mark.parametrize(("us", "cause"), [(900, "was 0.9 ms"), (22000, "10 times the model's")])
+def test_a_doubtful_calibration_is_a_caveat_of_the_plan(sweep, tmp_path, us, cause):
+    sweep.curve("toy", "a", line(2, 0))
+    path = load_test_csv(tmp_path / "pa.csv", [["Concurrency", 1, 40, 0, 0, us, us, us]])
+    assert cause in sweep.plans("--calibrate", path)[0]["caveat_details"]["poor fit"]
 
 
 def test_calibration_says_what_it_cannot_use(sweep, tmp_path):

@@ -15,7 +15,7 @@ enum spread {
 
 static inline void add_size(struct service *service, int64_t batch, double ms, enum spread spread) {
     int count = spread == CONSTANT ? 1 : spread == EXPONENTIAL ? 100000 : 400;
-    struct service_size size = {.batch = batch, .has_samples = true};
+    struct service_size size = {.batch = batch, .samples = (size_t)count};
     for (int i = 0; i < count; i++) {
         double quantile = (i + 0.5) / count;
         double factor = spread == EXPONENTIAL                 ? -log(1 - quantile)

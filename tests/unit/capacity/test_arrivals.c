@@ -54,6 +54,8 @@ UNIT_TEST(a_file_that_is_no_trace_is_refused_with_the_cause) {
         {"1,0.5,9\n2,1.5,9\n", "which column"},
         {"timestamp,size\n0,5,9\n", "must be in quotes"},
         {"inter_arrival_ms\n5\n7\n", "gaps"},
+        {"timestamp,requests\n0,1\n1,900\n", "\"requests\" seems to count"},
+        {"time_ms,start\n5,1\n9,2\n4,3\n", "\"time_ms\", which is in no order, or \"start\""},
         {"[0.5, 1.5]", "JSON"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
