@@ -178,10 +178,12 @@ struct load_curve tuning_load_curve(const struct tuning *tuning, double slo_ms) 
 
 static void challenge(struct tuning *best, struct batcher batcher, int64_t requests,
                       const struct tuning_goal *goal) {
+    /* A delay that only works while traffic fills the batches would fail every night. */
+    bool chose_delay = isnan(goal->queue_delay_ms) && batcher.queue_delay_ms > 0;
     struct tuning rival = {batcher, NAN, NAN};
     double top = highest_stable_rate(&batcher), rate = top;
     while (isnan(rival.rate) && rate > best->rate * TIE) {
-        bool seeks_band = may_be_in_band(&batcher, rate, goal->slo_ms);
+        bool seeks_band = !chose_delay && may_be_in_band(&batcher, rate, goal->slo_ms);
         /* With bursts too, a setting may fail at a low rate and yet pass at a far higher one. */
         if (seeks_band || rate > 4 * best->rate)
             try_rate(&rival, rate, requests, goal->slo_ms);
@@ -191,8 +193,6 @@ static void challenge(struct tuning *best, struct batcher batcher, int64_t reque
         rival = rate_from(batcher, top, requests, goal->slo_ms);
     else if (!isnan(rival.rate) || try_rate(&rival, best->rate * TIE, requests, goal->slo_ms))
         find_edge(&rival, NAN, requests, goal->slo_ms);
-    /* A delay that only works while traffic fills the batches would fail every night. */
-    bool chose_delay = isnan(goal->queue_delay_ms) && batcher.queue_delay_ms > 0;
     if (!isnan(rival.rate) && (!chose_delay || tuning_holds_below(&rival, goal->slo_ms)))
         *best = rival;
 }
