@@ -2,38 +2,21 @@
 
 #include <math.h>
 
-#include "coordinator/analysis/finalize.h"
 #include "coordinator/cli/output_file.h"
+#include "coordinator/cli/ranking_flags.h"
 #include "coordinator/cli/results_flags.h"
-#include "coordinator/cli/spec_flags.h"
 #include "coordinator/health/health_view.h"
 #include "coordinator/report/hardware.h"
 #include "coordinator/report/html/html.h"
 
 static const struct flag report_flags[] = {
     {"points", 0, NULL, "show batch sizes by backend"},
-    {"latency-budget-ms", 0, "MS", "recommend within this p99; overrides the spec's budget"},
-    {"tolerance", 0, "LIMIT", "judge the outputs again: an error, atol=A,rtol=R, or false"},
     {"reference", 0, "CLASS",
      "the class that hardware ratios refer to; a part of its name will do"},
     {"html", 0, "OUT", "also write a page with plots, which opens offline"},
     {"all", 0, NULL, "also show the older curves that newer ones replaced"},
     {0},
 };
-
-static bool judge(const struct arguments *arguments, struct results *results, struct error *error) {
-    cJSON *settings = cJSON_CreateObject();
-    bool ok = true;
-    for (size_t i = 0; ok && i < arguments->uses.count; i++)
-        if (text_equal(arguments->uses.at[i].flag->name, "tolerance"))
-            ok = spec_flags_add_setting(settings, &arguments->uses.at[i], error);
-    if (ok) {
-        struct tolerance tolerance = tolerance_of(settings);
-        finalize_with_tolerance(results, settings->child ? &tolerance : NULL);
-    }
-    cJSON_Delete(settings);
-    return ok;
-}
 
 /* Keeping no curve is an error, or a mistyped filter would look like a sweep without failures. */
 static bool filter_both(const struct arguments *arguments, struct curves *curves,
@@ -104,11 +87,9 @@ static enum status run_report(const struct arguments *arguments, struct error *e
     enum format format;
     enum status status = STATUS_BAD_INPUT;
     if (results_flags_format(arguments, &format, error) &&
-        arguments_number(arguments, "latency-budget-ms", 1e-6, 1e9, &options.latency_budget_ms,
-                         error) &&
         price_flags_read(arguments, &options, error) && check_page(arguments, error) &&
         results_flags_read(arguments->operands.at, arguments->operands.count, &results, error) &&
-        judge(arguments, &results, error))
+        ranking_flags_apply(arguments, &results, &options, error))
         status = show(arguments, &results, &options, format, error);
     results_free(&results);
     decision_options_free(&options);
@@ -129,7 +110,7 @@ const struct command report_command = {
                "  batchsweep report a100.h5 h100.h5 --price '*A100*=1.8' --price '*H100*=3'\n"
                "  batchsweep report a100.h5 h100.h5 l4.h5 --reference a100\n"
                "  batchsweep report results.h5 --html report.html\n",
-    .flags = {report_flags, price_flags, format_flags, filter_flags},
+    .flags = {report_flags, ranking_flags, price_flags, format_flags, filter_flags},
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .run = run_report,
