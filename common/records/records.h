@@ -159,7 +159,8 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(TEXT, group_source, NULL, "hash of the files and settings of that group's source model") \
     F(INT, member_order, NULL, "orders the models of its group; 0 for the source") \
     F(INT, options_order, NULL, "the place of its options among those of `vary`, from 0") \
-    F(REAL, inputs_digest, NULL, "in a group, a number that is alike for like inputs")
+    F(REAL, inputs_digest, NULL, "in a group, a number that is alike for like inputs") \
+    F(TEXT, converted_content, NULL, "hash of `converted_file` and its weights; empty if the run was stopped")
 
 /* What is derived from a point's samples, so that they need not be read again: see samples.h. */
 #define POINT_SUMMARY_FIELDS(F) \

@@ -59,8 +59,8 @@ static enum status run_export(const struct arguments *arguments, struct error *e
         (isnan(goal.slo_ms) || arrivals_flags_read(arguments, &traffic, error)) &&
         decide(arguments, &results, &decisions, error)) {
         goal.traffic = &traffic;
-        status = export_repository(&results, &decisions, &goal, arguments_text(arguments, "to"),
-                                   format, error);
+        status = export_repository(&results, &arguments->operands, &decisions, &goal,
+                                   arguments_text(arguments, "to"), format, error);
     }
     decisions_free(&decisions);
     results_free(&results);

@@ -4,13 +4,10 @@
 
 #include "common/records/backend.h"
 #include "coordinator/capacity/plan.h"
-#include "coordinator/export/measured_file.h"
 
 const char *candidate_why_unserved(const struct rated_curve *rated) {
     const char *reason = capacity_plan_why_unserved(rated);
-    return !reason && rated->curve->gpus > 1
-               ? "it ran on several devices, and a Triton instance has one"
-               : reason;
+    return !reason && rated->curve->gpus > 1 ? "it ran on several devices" : reason;
 }
 
 static bool runs_onnx_file(const struct curve *curve, const cJSON *settings, struct error *error) {
@@ -53,14 +50,13 @@ static void find_max_batch(struct candidate *candidate) {
     service_free(&service);
 }
 
-static bool read_file(struct candidate *candidate, const struct results *results,
-                      struct file_cache *cache, struct error *error) {
+static bool read_file(struct candidate *candidate, struct file_search *search,
+                      struct error *error) {
     const struct curve *curve = candidate->rated->curve;
     struct onnx_file file;
     struct error lost = {0};
     bool ok = true;
-    if (measured_file_read(results, curve, candidate->settings, cache, &candidate->path, &file,
-                           &lost)) {
+    if (measured_file_read(search, curve, candidate->settings, &candidate->path, &file, &lost)) {
         strings_add_all(&candidate->weights, &file.external_files);
         ok = signature_read(&candidate->signature, &file, curve, candidate->settings, error);
     } else {
@@ -72,12 +68,11 @@ static bool read_file(struct candidate *candidate, const struct results *results
     return ok;
 }
 
-struct candidate candidate_of(const struct results *results, const struct rated_curve *rated,
-                              struct file_cache *cache) {
+struct candidate candidate_of(const struct rated_curve *rated, struct file_search *search) {
     struct candidate candidate = {rated, .settings = cJSON_Parse(rated->curve->settings)};
     struct error error = {0};
     if (runs_onnx_file(rated->curve, candidate.settings, &error) &&
-        read_file(&candidate, results, cache, &error))
+        read_file(&candidate, search, &error))
         find_max_batch(&candidate);
     else
         candidate.unloadable = text_copy(error.message);

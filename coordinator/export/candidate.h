@@ -2,8 +2,8 @@
 #ifndef BATCHSWEEP_EXPORT_CANDIDATE_H
 #define BATCHSWEEP_EXPORT_CANDIDATE_H
 
-#include "common/spec/content.h"
 #include "coordinator/analysis/decision.h"
+#include "coordinator/export/measured_file.h"
 #include "coordinator/export/signature.h"
 
 #define CANDIDATE_FILE "model.onnx" /* the name that Triton looks for */
@@ -20,8 +20,7 @@ struct candidate {
     int64_t max_batch; /* up to which every measured size was right; 0 if Triton cannot batch it */
 };
 
-struct candidate candidate_of(const struct results *results, const struct rated_curve *rated,
-                              struct file_cache *cache);
+struct candidate candidate_of(const struct rated_curve *rated, struct file_search *search);
 void candidate_free(struct candidate *candidate);
 
 /* Why no curve of its row can be exported, whatever its backend; else NULL. */

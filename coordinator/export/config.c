@@ -28,6 +28,11 @@ static void write_signature(struct deployment *deployment, struct pbtxt *out) {
         write_tensor(out, "input", &signature->inputs.at[i], deployment->max_batch > 0);
     for (size_t i = 0; i < signature->outputs.count; i++)
         write_tensor(out, "output", &signature->outputs.at[i], deployment->max_batch > 0);
+    if (signature->padded && deployment->max_batch > 1)
+        deployment_note(deployment,
+                        "Its output \"%s\" is longer in a batch than alone, so a reply's shape "
+                        "depends on the other requests.",
+                        signature->padded);
     if (!signature->outputs.count)
         deployment_note(
             deployment,

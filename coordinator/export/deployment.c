@@ -64,6 +64,12 @@ static void take_recommended_batch(struct deployment *deployment, const struct c
                         "between them failed or was wrong, and Triton makes every size up to its "
                         "cap.",
                         deployment->max_batch, size->batch);
+    int64_t smallest = chosen->rated->recommendation.sizes.at->batch;
+    if (deployment->max_batch && smallest > 1)
+        deployment_note(deployment,
+                        "No size below %" PRId64 " was run or checked, but Triton sends those too "
+                        "when few requests wait. Add batch 1 to the sweep.",
+                        smallest);
     if (deployment->max_batch > 1 && size->point->flags & FLAG_DEPENDENT)
         deployment_note(deployment,
                         "dependent: a request's output depends on the others in its batch.");
@@ -163,19 +169,19 @@ static struct candidate *choose_by_plan(const struct choice *choice,
     return chosen;
 }
 
-bool deployment_choose(const struct results *results, const struct decision *decision,
-                       const struct tuning_goal *goal, struct file_cache *cache,
-                       struct deployment *deployment, struct error *error) {
+bool deployment_choose(const struct decision *decision, const struct tuning_goal *goal,
+                       struct file_search *search, struct deployment *deployment,
+                       struct error *error) {
     *deployment = (struct deployment){decision, .rate = NAN, .p99_ms = NAN};
     const char *unserved = candidate_why_unserved(decision->curves);
     if (unserved) {
-        deployment_note(deployment, "Triton cannot load it: %s.", unserved);
+        deployment_note(deployment, "Only inference on one device is exported, and %s.", unserved);
         return true;
     }
     struct choice choice = {deployment, memory_new(decision->count, sizeof *choice.candidates),
                             decision->count};
     for (size_t i = 0; i < choice.count; i++)
-        choice.candidates[i] = candidate_of(results, &decision->curves[i], cache);
+        choice.candidates[i] = candidate_of(&decision->curves[i], search);
     struct candidate *chosen =
         isnan(goal->slo_ms) ? choose_by_report(&choice) : choose_by_plan(&choice, goal);
     for (size_t i = 0; i < choice.count; i++)

@@ -26,9 +26,9 @@ struct deployments {
 
 /* Chooses by the report's rule if the goal's bound is NAN, else as `capacity` does. It fails if the
  * chosen file is lost or changed. Free the deployment even then. */
-bool deployment_choose(const struct results *results, const struct decision *decision,
-                       const struct tuning_goal *goal, struct file_cache *cache,
-                       struct deployment *deployment, struct error *error);
+bool deployment_choose(const struct decision *decision, const struct tuning_goal *goal,
+                       struct file_search *search, struct deployment *deployment,
+                       struct error *error);
 
 void deployment_note(struct deployment *deployment, const char *format, ...) PRINTF_LIKE(2);
 void deployment_free(struct deployment *deployment);

@@ -43,10 +43,11 @@ static void add_row(cJSON *rows, const struct deployment *deployment) {
 static void warn(const struct deployment *deployment) {
     const struct rated_curve *row = deployment->decision->curves;
     const char *label = row->attributes.row_label;
+    const char *where = *row->curve->device ? row->curve->device : row->curve->device_class;
     char *subject = deployment->name
                         ? text_copy(deployment->name)
                         : text_format("%s%s%s on %s is not exported", curve_row_name(row->curve),
-                                      *label ? " " : "", label, row->curve->device_class);
+                                      *label ? " " : "", label, where);
     for (size_t i = 0; i < deployment->notes.count; i++)
         log_warning("%s: %s", subject, deployment->notes.at[i]);
     free(subject);
@@ -92,16 +93,15 @@ static bool lacks_a_model(const struct deployments *deployments) {
     return false;
 }
 
-enum status export_repository(const struct results *results, const struct decisions *decisions,
-                              const struct tuning_goal *goal, const char *folder,
-                              enum format format, struct error *error) {
+enum status export_repository(const struct results *results, const struct strings *result_files,
+                              const struct decisions *decisions, const struct tuning_goal *goal,
+                              const char *folder, enum format format, struct error *error) {
     struct deployments deployments = {0};
-    struct file_cache cache = {0};
+    struct file_search search = {.results = results, .result_files = result_files};
     bool ok = true;
     for (size_t i = 0; ok && i < decisions->list.count; i++) {
         vec_push(&deployments, (struct deployment){0});
-        ok = deployment_choose(results, &decisions->list.at[i], goal, &cache, &deployments.at[i],
-                               error);
+        ok = deployment_choose(&decisions->list.at[i], goal, &search, &deployments.at[i], error);
     }
     if (ok)
         naming_assign(&deployments);
@@ -117,6 +117,6 @@ enum status export_repository(const struct results *results, const struct decisi
     for (size_t i = 0; i < deployments.count; i++)
         deployment_free(&deployments.at[i]);
     free(deployments.at);
-    file_cache_free(&cache);
+    file_cache_free(&search.cache);
     return status;
 }

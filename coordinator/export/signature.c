@@ -63,9 +63,8 @@ static bool add_input(struct signature *signature, const struct plan_input *inpu
     return true;
 }
 
-/* A bit for each output in which the output check found no axis that follows the batch, as in a
- * list of all the detections of a batch. */
-static uint64_t outputs_without_items(const struct curve *curve) {
+/* A bit for each output in which the output check found a fit within these. */
+static uint64_t outputs_that_fit(const struct curve *curve, enum row_fit best, enum row_fit worst) {
     uint64_t found = 0;
     for (size_t i = 0; i < curve->points.count; i++) {
         const struct point *point = curve->points.at[i];
@@ -74,13 +73,20 @@ static uint64_t outputs_without_items(const struct curve *curve) {
         struct series stored = series_read(&point->output_rows);
         struct rows rows = rows_read(&stored);
         for (size_t j = 0; j < rows.outputs.count; j++)
-            if (rows.outputs.at[j].fit >= FIT_WHOLE && (uint64_t)rows.outputs.at[j].output < 64)
+            if (rows.outputs.at[j].fit >= best && rows.outputs.at[j].fit <= worst &&
+                (uint64_t)rows.outputs.at[j].output < 64)
                 found |= UINT64_C(1) << rows.outputs.at[j].output;
         free(rows.outputs.at);
         free(stored.at);
     }
     return found;
 }
+
+/* What the output check found of one output. */
+struct seen {
+    bool lacks_items; /* no axis follows the batch, as in a list of all of a batch's detections */
+    bool is_padded;   /* an item's part is longer in a batch than alone */
+};
 
 /* A first axis that nothing explains is taken for the batch, as Triton's own completion does. */
 static bool has_batch_first(const struct output_axes *axes, bool lacks_items) {
@@ -92,6 +98,28 @@ static bool has_batch_first(const struct output_axes *axes, bool lacks_items) {
     return !lacks_items;
 }
 
+static bool has_other_dynamic_axes(const struct onnx_plan *plan) {
+    for (size_t i = 0; i < plan->axes.count; i++)
+        if (plan->axes.at[i]->is_other)
+            return true;
+    return false;
+}
+
+/* As in scores for each pair of items. The dry run may take a length for the batch, after a reshape
+ * that involves both. So if the model has a length, the file's names must agree. */
+static bool has_batch_again(const struct onnx_plan *plan, const struct onnx_value *value,
+                            const struct output_axes *axes) {
+    for (size_t i = 1; i < axes->count; i++) {
+        if (axes->at[i].kind != OUTPUT_AXIS_BATCH)
+            continue;
+        const char *name = i < value->axes.count ? value->axes.at[i].name : NULL;
+        const struct plan_axis *named = name ? map_get(&plan->axes_by_name, name) : NULL;
+        if ((named && named->is_batch) || !has_other_dynamic_axes(plan))
+            return true;
+    }
+    return false;
+}
+
 /* ONNX Runtime may infer a size where the dry run has lost track. */
 static bool has_known_sizes(const struct output_axes *axes) {
     for (size_t i = 1; i < axes->count; i++)
@@ -100,17 +128,25 @@ static bool has_known_sizes(const struct output_axes *axes) {
     return axes->ranked;
 }
 
-static bool add_output(struct signature *signature, const struct onnx_value *value,
-                       const struct output_axes *axes, bool lacks_items, struct error *error) {
+static bool add_output(struct signature *signature, const struct onnx_plan *plan,
+                       const struct onnx_value *value, const struct output_axes *axes,
+                       struct seen seen, struct error *error) {
     struct signature_tensor *tensor = add_tensor(&signature->outputs, "output", value, error);
     if (!tensor)
         return false;
     if (!axes->ranked)
         signature_set_unbatched(signature, "the file gives no shape for its output \"%s\"",
                                 value->name);
-    else if (!has_batch_first(axes, lacks_items))
+    else if (!has_batch_first(axes, seen.lacks_items))
         signature_set_unbatched(signature, "the batch is not the first axis of its output \"%s\"",
                                 value->name);
+    else if (has_batch_again(plan, value, axes))
+        signature_set_unbatched(signature,
+                                "the batch is more than one axis of its output \"%s\", so a reply "
+                                "would depend on the other requests",
+                                value->name);
+    if (seen.is_padded && !signature->padded)
+        signature->padded = text_copy(value->name);
     for (size_t i = 0; i < axes->count; i++) {
         if (axes->at[i].kind == OUTPUT_AXIS_INFERRED && !signature->doubtful)
             signature->doubtful = text_copy(value->name);
@@ -167,10 +203,13 @@ static bool add_outputs(struct signature *signature, struct onnx_plan *plan,
                         const struct curve *curve, struct error *error) {
     struct output_axes *axes = output_shapes_find(plan);
     take_noted_shapes(curve, axes, plan->file->outputs.count);
-    uint64_t without_items = outputs_without_items(curve);
+    uint64_t without_items = outputs_that_fit(curve, FIT_WHOLE, FIT_NONE);
+    uint64_t padded = outputs_that_fit(curve, FIT_PADDED, FIT_PADDED);
     bool ok = true, known = true;
-    for (size_t i = 0; ok && i < plan->file->outputs.count; i++, without_items >>= 1) {
-        ok = add_output(signature, &plan->file->outputs.at[i], &axes[i], without_items & 1, error);
+    for (size_t i = 0; ok && i < plan->file->outputs.count;
+         i++, without_items >>= 1, padded >>= 1) {
+        struct seen seen = {without_items & 1, padded & 1};
+        ok = add_output(signature, plan, &plan->file->outputs.at[i], &axes[i], seen, error);
         known &= has_known_sizes(&axes[i]);
     }
     if (!known)
@@ -198,5 +237,6 @@ void signature_free(struct signature *signature) {
     free_tensors(&signature->inputs);
     free_tensors(&signature->outputs);
     free(signature->unbatched);
+    free(signature->padded);
     free(signature->doubtful);
 }

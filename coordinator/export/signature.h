@@ -24,6 +24,7 @@ struct signature_tensors {
 struct signature {
     struct signature_tensors inputs, outputs; /* no outputs unless all their sizes are known */
     char *unbatched; /* why Triton cannot batch its requests; NULL if it can */
+    char *padded;    /* the name of an output that was longer in a batch than alone, or NULL */
     char *doubtful;  /* the name of an output whose sizes only the graph gives, or NULL */
 };
 

@@ -12,7 +12,8 @@ static struct revision curve_revision(const struct curve *curve) {
     if (!curve)
         return (struct revision){{NAN}};
     return (struct revision){{curve->planned, (double)curve->points.count,
-                              curve->status != CURVE_PARTIAL, *curve->versions != '\0'}};
+                              curve->status != CURVE_PARTIAL, *curve->versions != '\0',
+                              *curve->converted_content != '\0'}};
 }
 
 /* A point's role can change back and forth, so the copy whose curve is newer wins. */

@@ -10,6 +10,7 @@
 #include "coordinator/analysis/finalize.h"
 #include "coordinator/health/health.h"
 #include "coordinator/sweep/canary.h"
+#include "coordinator/sweep/conversions.h"
 #include "coordinator/sweep/forecast.h"
 #include "coordinator/sweep/handshake.h"
 #include "coordinator/sweep/part.h"
@@ -136,6 +137,11 @@ static void stop_workers(struct sweep *sweep) {
         transport_make_mark(); /* this rank lives, though the signal may have gone to another */
 }
 
+static void hash_conversions(struct sweep *sweep) {
+    if (sweep->options->output)
+        conversions_hash(&sweep->plan, &sweep->recorder, sweep->heartbeat);
+}
+
 static bool is_supported_in_group(const struct plan *plan, const struct curve *curve) {
     for (size_t i = 0; *curve->group && i < plan->count; i++) {
         const struct curve *other = plan->at[i]->curve;
@@ -251,6 +257,7 @@ static const struct {
     {"look for unfinished curves", explain_unfinished, false},
     {"rank close backends", rank_close_curves, false},
     {"stop the workers", stop_workers, true},
+    {"hash the converted files", hash_conversions, false},
     {"finalize the curves", finalize, true},
     {"estimate the real sweep's time", estimate, false},
     {"record the end", record_end, true},

@@ -8,7 +8,7 @@ import h5py
 import made_up
 import onnx
 import pytest
-from harness import batchsweep, need
+from harness import ROOT, batchsweep, need
 from onnx_models import PROBE, linear
 from sweeps import Sweep
 from triton_models import export, external, read_config, triton_messages
@@ -110,6 +110,22 @@ def test_the_cap_stays_below_a_size_that_was_wrong(night, fault, cap):
     stderr = night.export()["stderr"]
     assert night.config().max_batch_size == cap
     assert ("not the recommended 8" if cap else "its batch 1 ended as `wrong`") in stderr
+
+
+def test_sizes_below_the_smallest_that_was_measured_are_named(night):
+    night.onnx("m", {16: 4.0, 64: 8.0})
+    assert "No size below 16 was run or checked" in night.export()["stderr"]
+    assert night.config().max_batch_size == 64
+
+
+def test_a_row_of_one_device_is_named_by_it(tmp_path):
+    results = ROOT / "tests/fixtures/v1-resume/done.h5"
+    stderr = export(results, tmp_path, "--filter-in", "model:upload", status=3)["stderr"]
+    assert stderr.splitlines() == [
+        f"warning: upload on {device} is not exported: "
+        "Only inference on one device is exported, and it measures bandwidth."
+        for device in ("GPU-0", "GPU-1")
+    ]
 
 
 def test_session_options_get_tritons_names(night):

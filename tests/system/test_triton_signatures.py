@@ -3,20 +3,18 @@
 import os
 import re
 import shutil
-import time
 
 import h5py
+import numpy as np
 import pytest
-from conversions import Converting, dense
 from harness import need
-from onnx_models import PROBE, linear
+from onnx_models import PROBE, node, save, value
 from sweeps import Sweep
 from triton_models import (
     ODD_NAMES,
     ODD_TENSOR,
     ZOO,
     export,
-    external,
     model_shape,
     read_config,
     run_as_configured,
@@ -125,44 +123,36 @@ def test_names_stay_names(zoo):
     assert read_config(folder / "repository" / "odd_tensor").input[0].name == ODD_TENSOR
 
 
-def swept(folder, build):
+def test_an_output_that_grows_with_the_batch_is_named(tmp_path):
     need(PROBE.exists(), "ONNX Runtime was not found when batchsweep was built")
-    folder.mkdir()
-    build(folder)
-    sweep = Sweep(folder, {"name": "m", "onnx": "model.onnx"}, batch_sizes=[1, 2])
-    sweep.run("--backends", "onnx-cpu")
-    return sweep
-
-
-def test_a_changed_or_missing_file_is_refused_and_a_moved_one_is_found(tmp_path):
-    sweep = swept(tmp_path / "night", external)
-    for name in ("model.onnx", "data/w.bin"):
-        file = sweep.folder / name
-        original = file.read_bytes()
-        file.write_bytes(original[:-1] + bytes([original[-1] ^ 1]))
-        assert f"{file} has changed" in export(sweep.output, tmp_path / "out", status=2)["stderr"]
-        file.unlink()
-        assert f"{file} is missing" in export(sweep.output, tmp_path / "out", status=2)["stderr"]
-        file.write_bytes(original)
-    assert not (tmp_path / "out").exists()
-    moved = shutil.move(sweep.folder, tmp_path / "moved")
-    export("results.h5", tmp_path / "out", cwd=moved)
-    run_as_configured(tmp_path / "out" / "m")
-
-
-def test_the_converted_file_is_exported_unless_it_has_changed(tmp_path):
-    sweep = Converting(tmp_path, dense(tmp_path), dtype="int8", backends=["onnx-cpu"])
+    pairs = [node("Transpose", ["x"], ["t"]), node("MatMul", ["x", "t"], ["p"])]
+    same = [*pairs, node("Identity", ["p"], ["y"])]
+    wider = [
+        *pairs,
+        node("Sub", ["p", "p"], ["zeros"]),
+        node("Concat", ["x", "zeros"], ["y"], axis=1),
+    ]
+    # To a dry run, the length that this reshape infers looks like the batch.
+    reshaped = [node("Reshape", ["x", "shape"], ["y"])]
+    models = {
+        "named": (same, ["N", "features"], ["N", "N"]),
+        "unnamed": (same, ["N", 8], None),
+        "wider": (wider, ["N", 8], ["N", "width"]),
+        "reshaped": (reshaped, ["N", "length", 8], ["N", "steps", 8]),
+    }
+    entries = []
+    for name, (nodes, x, y) in models.items():
+        (tmp_path / name).mkdir()
+        shape = {"shape": np.array([0, -1, 8])} if name == "reshaped" else None
+        entry = save(tmp_path / name, nodes, [value("x", x)], [value("y", y)], shape)
+        entries.append({"name": name, **entry})
+    entries[0]["dims"] = {"features": 8}
+    sweep = Sweep(tmp_path, *entries, backends=["onnx-cpu"], batch_sizes=[1, 4])
     sweep.run()
-    (converted,) = sweep.conversions("int8")
-    (row,) = export(sweep.output, tmp_path / "out")["models"]
-    assert (tmp_path / "out/model/1/model.onnx").read_bytes() == converted.read_bytes()
-    assert row["file"] == str(converted)
-    assert [each.name for each in run_as_configured(tmp_path / "out/model").input] == ["x", "shift"]
-    linear(converted.parent)
-    assert "has changed" in export(sweep.output, tmp_path / "again", status=2)["stderr"]
-    later = time.time() + 60
-    for file in converted.parent.iterdir():  # as if it had been converted again
-        os.utime(file, (later, later))
-    assert "has changed" in export(sweep.output, tmp_path / "again", status=2)["stderr"]
-    converted.unlink()
-    assert "is missing" in export(sweep.output, tmp_path / "again", status=2)["stderr"]
+    rows = {row["name"]: row for row in export(sweep.output, tmp_path / "out")["models"]}
+    notes = {name: " ".join(row["notes"]) for name, row in rows.items()}
+    for name in ("named", "unnamed"):
+        assert run_as_configured(tmp_path / "out" / name).max_batch_size == 0
+        assert 'the batch is more than one axis of its output "y"' in notes[name]
+    assert 'Its output "y" is longer in a batch than alone' in notes["wider"]
+    assert rows["reshaped"]["max_batch"] > 0 and "other requests" not in notes["reshaped"]
