@@ -114,7 +114,7 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(JSON, libraries, NULL, "versions of the runtimes that it found, by name") \
     F(CHOICE, state, device_state_names, "whether it worked to the end, or why not") \
     F(TEXT, message, NULL, "why it was taken out of the run") \
-    F(REAL, power_limit_w, NULL, "the power limit that the GPU's driver enforced")
+    F(REAL, power_limit_w, NULL, "the GPU's power limit when the run began; under MIG, the whole GPU's")
 
 #define CURVE_FIELDS(F) \
     F(TEXT, id, NULL, "unique id") \
