@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/records/recommend.h"
+#include "common/records/stats.h"
 #include "coordinator/estimate/replica.h"
 #include "coordinator/search/search.h"
 
@@ -56,10 +57,21 @@ static void sweep(struct replica *replica, struct search_settings search,
     search_plan_free(&plan);
 }
 
+/* The deviation between the means of the thirds of a point's samples, in which noise cancels. */
+static double drift_within(const struct point *point) {
+    double means[3];
+    size_t third = (point->samples.count - (size_t)point->kept_first) / COUNT_OF(means);
+    for (size_t i = 0; third && i < COUNT_OF(means); i++)
+        means[i] = stats_mean(point->samples.at + point->kept_first + i * third, third);
+    return third ? stats_stdev(means, COUNT_OF(means)) / point->mean_ms : NAN;
+}
+
 double estimate_drift(const struct curve *curve) {
     struct recommendation recommendation = {0};
     recommend(&curve->points, NAN, &recommendation);
-    double drift = recommendation.noise.freedom > 0 ? noise_drift(&recommendation.noise) : NAN;
+    double drift = recommendation.noise.freedom > 0 ? noise_drift(&recommendation.noise)
+                   : recommendation.best            ? drift_within(recommendation.best->point)
+                                                    : NAN;
     recommendation_free(&recommendation);
     return drift;
 }

@@ -25,7 +25,7 @@ struct estimates {
     size_t count, capacity;
 };
 
-/* The deviation between the visits of a pilot; NAN if it visited no size twice. */
+/* The deviation between a pilot's visits, or within one if it made no others; NAN if none ran. */
 double estimate_drift(const struct curve *curve);
 
 /* Fills in all but `row`, `workers` and `part`. The settings are those of the real sweep, and the

@@ -79,12 +79,18 @@ static double overhead_s_of(const struct point *point) {
                 0);
 }
 
-/* Past the last size it neither falls, nor grows faster than the batch. */
-static double along(const struct replica *replica, double (*value)(const struct point *),
-                    int64_t batch) {
+/* The index of the first size that is not smaller; else the last. */
+static size_t size_from(const struct replica *replica, int64_t batch) {
     size_t i = 0;
     while (i + 1 < replica->sizes.count && replica->sizes.at[i]->batch < batch)
         i++;
+    return i;
+}
+
+/* Past the last size it neither falls, nor grows faster than the batch. */
+static double along(const struct replica *replica, double (*value)(const struct point *),
+                    int64_t batch) {
+    size_t i = size_from(replica, batch);
     const struct point *to = replica->sizes.at[i], *from = replica->sizes.at[i ? i - 1 : 0];
     double slope = i ? (value(to) - value(from)) / (double)(to->batch - from->batch) : 0;
     if (batch > to->batch)
@@ -99,15 +105,23 @@ static void wander(struct replica *replica, double seconds) {
     replica->wandered = stays * replica->wandered + sqrt(1 - stays * stays) * step;
 }
 
-/* A long call averages the stretch of the trace that it lasts. */
-static double draw_sample(struct replica *replica, double ms) {
+/* A long call averages the stretch of the trace that it lasts. A short one scatters more than the
+ * trace does, as its own size's samples show. */
+static double draw_noise(struct replica *replica, const struct point *near, double ms) {
+    size_t first = (size_t)near->kept_first, own = near->samples.count - first;
+    if (2 * near->mean_ms < replica->trace_step_ms && own)
+        return near->samples.at[first + replica->place++ % own] / near->mean_ms;
     size_t steps = (size_t)fmin(fmax(ms / replica->trace_step_ms, 1), (double)replica->trace.count);
     double sum = 0;
     for (size_t i = 0; i < steps; i++)
         sum += replica->trace.at[replica->place++ % replica->trace.count];
+    return sum / (double)steps / replica->trace_step_ms;
+}
+
+static double draw_sample(struct replica *replica, int64_t batch, double ms) {
     wander(replica, ms / 1000);
-    return ms * exp(replica->drift * replica->wandered) * sum / (double)steps /
-           replica->trace_step_ms;
+    return ms * exp(replica->drift * replica->wandered) *
+           draw_noise(replica, replica->sizes.at[size_from(replica, batch)], ms);
 }
 
 static void load(struct replica *replica, struct point *point) {
@@ -156,7 +170,7 @@ struct point *replica_measure(struct replica *replica, const struct strategy_cho
         for (size_t more;
              point->status == POINT_OK && (more = stop_decide(measure, &step.goal, point));) {
             for (; more && point->status == POINT_OK; more--) {
-                vec_push(&point->samples, draw_sample(replica, ms));
+                vec_push(&point->samples, draw_sample(replica, step.batch, ms));
                 sampling_s += point->samples.at[point->samples.count - 1] / 1000;
                 point->status =
                     !is_long && sampling_s > replica->timeout_s ? POINT_TIMEOUT : POINT_OK;
