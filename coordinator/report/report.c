@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/util/log.h"
 #include "coordinator/analysis/caveats.h"
 #include "coordinator/analysis/device_time.h"
 #include "coordinator/analysis/remarks.h"
@@ -156,6 +157,8 @@ void report_print(const struct decisions *decisions, bool points, enum format fo
         export_points_csv(decisions, out);
     else
         export_decisions_csv(decisions, out);
+    if (format != FORMAT_TABLE && caveat_of_queueing_applies(decisions))
+        log_info("%s", caveat_of_queueing);
 }
 
 enum status report_status(const struct decisions *decisions) {

@@ -57,6 +57,10 @@ def test_a_report_under_a_budget_names_capacity(sweep, tmp_path):
         assert (
             text.count("leave out queueing, so a server sustains less: `batchsweep capacity`") == 1
         )
+    for view in (["--format=json"], ["--format=csv"], ["--format=csv", "--points"]):
+        assert not batchsweep("report", path, *view).stderr
+        done = batchsweep("report", path, "--latency-budget-ms", 84, *view)
+        assert done.stderr.count("leave out queueing") == 1 and "queueing" not in done.stdout
     assert sweep.plans()[0]["rate_without_queueing"] == pytest.approx(32000 / 84)
 
 

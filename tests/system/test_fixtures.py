@@ -29,7 +29,7 @@ def v1(tmp_path):
 
 def read(command, path):
     done = batchsweep(command, path, "--format", "json")
-    assert not done.stderr
+    assert all("leave out queueing" in line for line in done.stderr.splitlines())
     return json.loads(done.stdout)
 
 

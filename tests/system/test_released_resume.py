@@ -87,7 +87,7 @@ def released(name):
 
 def report(path, *args):
     done = batchsweep("report", path, *args)
-    assert not done.stderr
+    assert all("leave out queueing" in line for line in done.stderr.splitlines())
     return done.stdout
 
 
