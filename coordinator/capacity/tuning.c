@@ -94,7 +94,8 @@ static void find_edge(struct tuning *tuning, double failed, int64_t requests, do
     bool is_rough = tuning->batcher.max_batch > 1 &&
                     (requests > LONG_RUN || has_late_spikes(&tuning->batcher, slo_ms));
     double precision = is_rough ? ROUGH_PRECISION : PRECISION;
-    double step = precision * precision;
+    double step = is_rough && requests > LONG_RUN ? precision : precision * precision;
+    precision *= 1 + 1e-9; /* or rounding may cost another run */
     while (isnan(tuning->rate) || isnan(failed) || failed > tuning->rate * precision) {
         double rate = isnan(tuning->rate) ? failed / step
                       : isnan(failed)     ? fmin(tuning->rate * step, top)
@@ -183,7 +184,9 @@ static void challenge(struct tuning *best, struct batcher batcher, int64_t reque
     struct tuning rival = {batcher, NAN, NAN};
     double top = highest_stable_rate(&batcher), rate = top;
     while (isnan(rival.rate) && rate > best->rate * TIE) {
-        bool seeks_band = !chose_delay && may_be_in_band(&batcher, rate, goal->slo_ms);
+        /* A band far below this cap's saturation is left to a smaller cap. */
+        bool seeks_band = !chose_delay && (goal->max_batch || rate > top / 3) &&
+                          may_be_in_band(&batcher, rate, goal->slo_ms);
         /* With bursts too, a setting may fail at a low rate and yet pass at a far higher one. */
         if (seeks_band || rate > 4 * best->rate)
             try_rate(&rival, rate, requests, goal->slo_ms);
