@@ -32,7 +32,7 @@ enum {
 #define BAND_STEP 1.03        /* the same where they may be a narrow band */
 #define DIP 1.03              /* a size's time over a larger one's, beyond which it matters */
 #define CLEAR_GAIN 1.03       /* of a delay that is worth refining */
-#define SURE_GAIN 1.15        /* of one that cannot be luck */
+#define SURE_GAIN 1.08        /* of one that cannot be luck */
 #define MIN_LOAD 1e-3         /* with fewer requests in the time of the bound, a server is idle */
 #define RARELY_MEET 0.1       /* with fewer in that time, a lighter load brings nothing new */
 
@@ -70,9 +70,10 @@ static bool has_dip(const struct batcher *batcher, double quantile) {
     return false;
 }
 
-/* A band needs a load that fills batches. */
+/* A band needs a load that fills batches. One far below saturation is left to a smaller cap. */
 static bool may_be_in_band(const struct batcher *batcher, double rate, double slo_ms) {
-    return rate / 1000 * slo_ms > 2 && has_dip(batcher, 0.5);
+    return rate / 1000 * slo_ms > 2 && rate > batcher_saturation(batcher) / 4 &&
+           has_dip(batcher, 0.5);
 }
 
 /* If the setting meets the bound at that rate, notes the rate in it. */
@@ -184,9 +185,7 @@ static void challenge(struct tuning *best, struct batcher batcher, int64_t reque
     struct tuning rival = {batcher, NAN, NAN};
     double top = highest_stable_rate(&batcher), rate = top;
     while (isnan(rival.rate) && rate > best->rate * TIE) {
-        /* A band far below this cap's saturation is left to a smaller cap. */
-        bool seeks_band = !chose_delay && (goal->max_batch || rate > top / 3) &&
-                          may_be_in_band(&batcher, rate, goal->slo_ms);
+        bool seeks_band = !chose_delay && may_be_in_band(&batcher, rate, goal->slo_ms);
         /* With bursts too, a setting may fail at a low rate and yet pass at a far higher one. */
         if (seeks_band || rate > 4 * best->rate)
             try_rate(&rival, rate, requests, goal->slo_ms);
@@ -327,10 +326,8 @@ static int64_t long_run_of(const struct batcher *batcher, bool is_refined, doubl
 static void drop_idle_delay(struct tuning *best, int64_t requests, double slo_ms) {
     struct tuning undelayed = *best;
     undelayed.batcher.queue_delay_ms = 0;
-    if (!try_rate(&undelayed, best->rate / TIE, requests, slo_ms))
-        return;
-    find_edge(&undelayed, NAN, requests, slo_ms);
-    *best = undelayed;
+    if (try_rate(&undelayed, best->rate / TIE, requests, slo_ms))
+        *best = undelayed;
 }
 
 struct tuning tuning_search(const struct service *services, size_t count, size_t shapes,
