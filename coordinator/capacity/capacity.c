@@ -262,7 +262,7 @@ static const char *missing_shape(const struct capacity_row *row, const struct mi
 static void add_caveats(struct capacity_row *row, const struct capacity_question *question) {
     struct capacity_plan *plan = &row->plan;
     const char *missing = missing_shape(row, &question->mix);
-    if (missing) {
+    if (missing && plan->caveats.count) { /* its only caveat is then `failed` */
         free(plan->caveats.at->detail);
         plan->caveats.at->detail = text_format("%s of the mix was never measured", missing);
     }
