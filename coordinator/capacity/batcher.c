@@ -31,7 +31,7 @@ struct queue {
     int64_t head;        /* the oldest request that waits */
     int64_t draw;        /* the next batch's */
     bool draws_by_request;
-    double free_at;
+    double started_at, free_at; /* of the last batch */
 };
 
 struct batch {
@@ -107,6 +107,7 @@ INLINE struct batch next_batch(struct queue *queue) {
     const struct traffic *traffic = &queue->traffic;
     while (queue->head >= traffic->count) {
         queue->head -= traffic->count;
+        queue->started_at -= (double)traffic->count;
         queue->free_at -= (double)traffic->count;
     }
     int64_t first = queue->head, most = batcher->max_batch, closer = first + most - 1;
@@ -121,6 +122,9 @@ INLINE struct batch next_batch(struct queue *queue) {
             earlier(ready + batcher->queue_delay_ms * queue->gaps_per_ms, arrival(traffic, closer));
     struct batch batch = {.first = first, .start = later(ready, queue->free_at)};
     batch.size = count_arrived(queue, first, most, batch.start);
+    if (batcher->queue_delay_ms > 0 && batcher->shapes == 1 && batch.size < most)
+        batch.size = count_arrived(queue, first, most, later(ready, queue->started_at));
+    queue->started_at = batch.start;
     struct service_blend blend = batch.size < KNOWN_BLENDS
                                      ? (*queue->blends)[shape][batch.size]
                                      : service_blend(&batcher->services[shape], batch.size);

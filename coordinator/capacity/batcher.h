@@ -2,8 +2,10 @@
  *
  * Requests of one item wait in one queue, in the order of their arrival. The batch at its head is
  * ready when it has reached the cap, when the next request has another shape, or when its oldest
- * request has waited for the queue delay. It goes on growing until the model is free, and then
- * takes a time that is drawn from the curve's samples. All rates are requests per second. */
+ * request has waited for the queue delay. It starts when the model is free, and takes a time that
+ * is drawn from the curve's samples. Until then it goes on growing, unless there is a delay:
+ * Triton's batcher then sleeps until the batch could be full, or the one before it starts.
+ * (Requests of varying shapes wake it.) All rates are requests per second. */
 #ifndef BATCHSWEEP_CAPACITY_BATCHER_H
 #define BATCHSWEEP_CAPACITY_BATCHER_H
 

@@ -76,6 +76,11 @@ UNIT_TEST(a_delay_ends_when_the_batch_is_full) {
            (double[]){13.5, 12.5, 23.5, 22.5, 12.5});
 }
 
+UNIT_TEST(with_a_delay_a_batch_that_is_ready_stops_growing) {
+    replay((struct batcher){.max_batch = 4, .queue_delay_ms = 0.5}, NULL,
+           (double[]){11.5, 21.5, 32.5, 31.5, 11.5});
+}
+
 UNIT_TEST(another_shape_ends_a_batch) {
     replay((struct batcher){.max_batch = 4, .queue_delay_ms = 5}, (uint8_t[]){0, 0, 1, 0, 0},
            (double[]){14, 13, 33, 43, 16});
@@ -139,6 +144,7 @@ int main(void) {
         cmocka_unit_test(the_cap_stops_short_of_a_cliff),
         cmocka_unit_test(a_batch_grows_while_the_model_is_busy),
         cmocka_unit_test(a_delay_ends_when_the_batch_is_full),
+        cmocka_unit_test(with_a_delay_a_batch_that_is_ready_stops_growing),
         cmocka_unit_test(another_shape_ends_a_batch),
         cmocka_unit_test(only_the_servers_own_overhead_holds_up_others),
         cmocka_unit_test(the_saturation_of_a_mix_is_the_rate_at_which_a_backlog_drains),
