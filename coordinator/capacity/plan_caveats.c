@@ -215,6 +215,10 @@ void plan_caveats_add(struct capacity_plan *plan, const struct tuning *tuning,
     }
     add_limits(plan, tuning->batcher.services, services, count, goal);
     add_sensitivity(plan, tuning, goal->slo_ms);
+    if (tuning->batcher.queue_delay_ms > 0 && tuning->batcher.max_batch > 1)
+        capacity_plan_add_caveat(
+            plan, "delayed",
+            "with a queue delay, a real server may sustain much less; test it under load");
     add_lighter_loads(plan, tuning, goal);
     for (size_t shape = 0; shape < plan->shapes; shape++)
         add_sizes(plan, &tuning->batcher.services[shape], goal->slo_ms);

@@ -132,7 +132,9 @@ def test_a_rate_that_hangs_on_a_few_percent_of_latency_is_marked(sweep):
 
 def test_a_delay_that_needs_full_batches_is_marked(sweep):
     sweep.curve("toy", "a", TOY)
-    assert sweep.plans("--max-batch", 8, "--queue-delay-ms", 30, slo=100)[0]["caveats"] == []
+    assert sweep.plans("--max-batch", 8, "--queue-delay-ms", 30, slo=100)[0]["caveats"] == [
+        "delayed"
+    ]
     assert (
         "light load"
         in sweep.plans("--max-batch", 4, "--queue-delay-ms", 400, slo=200)[0]["caveats"]

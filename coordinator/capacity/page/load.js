@@ -1,6 +1,6 @@
 // The p99 against the offered load: a card for each workload, with a line for each class.
 /* global html, groupBy, distinct, most, words, counted, plain, percent, milliseconds, lookAt, legendKey, withTip,
-   withCode, filterable, addSection, linearScale, tickLabel, Plot */
+   withCode, filterable, addSection, linearScale, tickLabel, Plot, drawWhenSeen */
 /* exported LOAD_KEY, loadCards, planBadges, planText, addLoadPreview */
 
 const LOAD_KEY = "A ring marks the highest rate within the bound, and a hollow mark the items/s without queueing.";
@@ -91,25 +91,14 @@ function planLine(plan) {
 function loadCards(allPlans) {
   const classNames = distinct(allPlans.map((plan) => plan.device_class));
   const looks = allPlans.map((plan) => ({ ...plan, look: lookAt(classNames.indexOf(plan.device_class)) }));
-  const waiting = new Map();
-  const draw = (card) => {
-    if (waiting.has(card)) card.append(loadChart(waiting.get(card)));
-    card.classList.remove("waiting");
-    waiting.delete(card);
-  };
-  const observer = new IntersectionObserver(
-    (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => draw(entry.target)),
-    { rootMargin: "800px" });
-  addEventListener("beforeprint", () => [...waiting.keys()].forEach(draw));
   const groups = groupBy(looks, (plan) => JSON.stringify([plan.model, plan.workload, plan.slo_ms]));
   const cards = [...groups.values()].map((plans) => {
     const planned = plans.filter((plan) => plan.load);
     const reasons = plans.filter((plan) => !plan.load).flatMap((plan) => Object.values(plan.caveat_details));
-    const card = html("article", { class: words("card", planned.length && "waiting") },
+    const card = html("article", { class: "card" },
       html("h3", {}, plans[0].workload), plans.map(planLine),
       distinct(reasons).map((reason) => html("p", { class: "soft cause" }, `No plan: ${reason}.`)));
-    if (planned.length) waiting.set(card, planned);
-    observer.observe(card);
+    if (planned.length) drawWhenSeen(card, () => card.append(loadChart(planned)));
     return filterable(card, plans.map(planText).join(" "));
   });
   return html("div", { class: "loads" }, cards);
