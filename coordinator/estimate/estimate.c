@@ -13,6 +13,9 @@ enum {
     USUAL_TURNS = 4 /* half the most that a row takes */
 };
 
+/* That of the drifting host in the benchmarks. */
+static const double SHARED_HOST_DRIFT = 0.08;
+
 /* Curves whose pilots are further apart than this seldom leave their order in doubt. */
 static const double CLOSE_RATIO = 1.25;
 
@@ -84,6 +87,11 @@ struct curve_estimate estimate_curve(const struct curve *curve,
     struct curve_estimate estimate = {curve, .seconds = replica.trace.count ? 0 : NAN};
     for (int i = 0; replica.trace.count && i < SWEEPS; i++)
         sweep(&replica, *search, measure, &estimate);
+    struct curve_estimate drifting = {0};
+    replica.drift = fmax(drift, SHARED_HOST_DRIFT);
+    for (int i = 0; replica.trace.count && replica.drift > drift && i < SWEEPS; i++)
+        sweep(&replica, *search, measure, &drifting);
+    estimate.drifting_s = fmax(drifting.seconds, estimate.seconds);
     replica_free(&replica);
     return estimate;
 }

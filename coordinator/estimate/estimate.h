@@ -14,6 +14,7 @@ struct curve_estimate {
     size_t row;                /* the same for curves that compete */
     size_t workers;            /* of its class, in this run */
     double seconds;            /* on one device or gang; NAN if no size of it ran */
+    double drifting_s;         /* the same if the host should drift as shared ones do */
     double turn_s;             /* for one turn against the others of its row; 0 if it takes none */
     double throughput;         /* the best, for telling which curves will take turns */
     int64_t part[ESTIMATE_ARRAYS]; /* that it would be in, in each of those arrays */

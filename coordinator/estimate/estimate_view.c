@@ -21,7 +21,7 @@ struct total {
     const struct curve_estimate *first;
     size_t curves, failed;
     int64_t largest_gang;
-    double device_s, longest_s;
+    double device_s, drifting_s, longest_s;
 };
 
 /* Of the curves of first's class: all, or if `array` is not negative, those in that one's `part`.
@@ -38,6 +38,7 @@ static struct total total_of(const struct estimates *estimates, const struct cur
             continue;
         total.curves++;
         total.device_s += one->seconds * (double)one->curve->gpus;
+        total.drifting_s += fmax(one->drifting_s, one->seconds) * (double)one->curve->gpus;
         total.longest_s = fmax(total.longest_s, one->seconds);
         total.largest_gang = (int64_t)fmax((double)total.largest_gang, (double)one->curve->gpus);
     }
@@ -113,6 +114,13 @@ static void print_class(const struct estimates *estimates, const struct total *t
     format_print_line(out, "Estimate for %s: %s of device time, for %zu curve%s",
                       total->first->curve->device_class, device_time, total->curves,
                       text_plural(total->curves));
+    char *drifting = text_duration(total->drifting_s);
+    if (total->drifting_s > MARGIN * total->device_s)
+        fprintf(
+            out,
+            "If the devices' speed begins to drift, as on a shared host, it will take about %s.\n",
+            drifting);
+    free(drifting);
     if (total->failed)
         fprintf(out, "It leaves out %zu curve%s that did not run here:\n", total->failed,
                 text_plural(total->failed));
@@ -169,6 +177,7 @@ void estimate_print(const struct estimates *estimates, enum format format, FILE 
         json_row_text(row, "device_class", total.first->curve->device_class);
         json_row_count(row, "workers", (int64_t)total.first->workers);
         json_row_number(row, "device_seconds", total.device_s);
+        json_row_number(row, "device_seconds_drifting", total.drifting_s);
         add_time(row, wall_s(&total, total.first->workers));
         device_s += total.device_s;
         seconds = fmax(seconds, wall_s(&total, total.first->workers));

@@ -48,6 +48,8 @@ def test_a_host_that_drifts_takes_longer_and_memory_ends_a_curve(tmp_path):
 
     seeded = {"seed": 1, "host": str(tmp_path / "host"), "noise": 0.005}
     assert estimated(drift=0.08, **seeded) > 3 * estimated(drift=0, **seeded)
+    (quiet,) = estimate(Sweep(tmp_path, model(), search="auto", measure="auto"))["classes"]
+    assert quiet["device_seconds_drifting"] > 3 * quiet["device_seconds"]
     every = {"search": "all", "measure": "num_steps", "memory_limit_mb": 1000}
     # 30 calls at each size up to 512, where an item takes 2 ms.
     assert estimated(every, noise=0, drift=0, item_bytes=1 << 20) == pytest.approx(61, rel=0.2)
