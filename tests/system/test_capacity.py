@@ -111,7 +111,7 @@ def test_sizes_that_were_not_measured_are_named(sweep):
     assert "between 1 and 64" in gap["caveat_details"]["interpolated"]
     assert "below 8" in late["caveat_details"]["interpolated"]
     assert (fixed["max_batch"], fixed["caveats"]) == (8, ["padded"])
-    assert short["caveats"] == ["limited"]
+    assert short["caveats"] == ["limited", "delayed"]
 
 
 def test_doubts_about_any_size_in_use_are_passed_on(sweep):
