@@ -165,7 +165,7 @@ def test_completion_offers_every_command_and_flag(installed, flags_in_help):
         (["re"], ["report"]),
         (["--v"], ["--version"]),
         (["run", "sp"], ["-o default"]),
-        (["run", "spec.json", "--fre"], ["--fresh"]),
+        (["run", "spec.json", "--fre"], ["--fresh", "--fresh-since"]),
         (["run", "-o", ""], ["-o default"]),
         (["run", "--cache-dir", ""], ["-o dirnames"]),
         (["run", "--time-limit", ""], []),
