@@ -90,6 +90,12 @@ static void add_load_keys(cJSON *request, const struct task *task, const struct 
     cJSON *gang = cJSON_AddObjectToObject(request, "gang");
     cJSON_AddNumberToObject(gang, "size", (double)task->members.count);
     cJSON_AddNumberToObject(gang, "index", (double)call->index);
+    for (size_t i = 0; i < task->hosts.count && i < task->devices.count; i++) {
+        cJSON *member = cJSON_CreateObject();
+        cJSON_AddStringToObject(member, "host", task->hosts.at[i]);
+        cJSON_AddStringToObject(member, "id", task->devices.at[i]);
+        json_append(gang, "members", member);
+    }
     if (*call->id)
         cJSON_AddStringToObject(gang, "id", call->id);
     cJSON_AddStringToObject(request, "cache_dir", task->cache_dir);

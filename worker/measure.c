@@ -1,6 +1,7 @@
 #include "worker/measure.h"
 
 #include <math.h>
+#include <stddef.h>
 
 #include "common/records/recommend.h"
 #include "common/util/clock.h"
@@ -43,14 +44,14 @@ static const struct reply *prepare(struct gang *gang, struct point *point) {
     return NULL;
 }
 
-/* Appends a block of times, each the slowest member's; nothing if some member reported none. */
-static void add_slowest(const struct gang *gang, size_t count, bool on_device,
+/* Appends a block of times, each the slowest member's; nothing if some member reported none.
+ * `offset` is that of the times in struct reply. */
+static void add_slowest(const struct gang *gang, size_t count, size_t offset,
                         struct series *series) {
     for (size_t sample = 0; sample < count; sample++) {
         double slowest = 0;
         for (size_t i = 0; i < gang_size(gang); i++) {
-            const struct reply *reply = gang_reply(gang, i);
-            const struct series *times = on_device ? &reply->device_ms : &reply->latencies_ms;
+            const struct series *times = (const void *)((const char *)gang_reply(gang, i) + offset);
             if (times->count != count)
                 return;
             slowest = fmax(slowest, times->at[sample]);
@@ -63,11 +64,15 @@ static const struct reply *run_block(struct gang *gang, size_t count, double tim
                                      struct point *point) {
     const struct reply *failure =
         gang_size(gang) > 1 ? gang_call(gang, (struct call){.op = CALL_READY}) : NULL;
-    struct call run = {.op = CALL_RUN, .count = (int64_t)count, .timeout_s = timeout_s};
+    struct call run = {.op = CALL_RUN,
+                       .count = (int64_t)count,
+                       .timeout_s = timeout_s,
+                       .generates = point->new_tokens > 0};
     if (failure || (failure = gang_call(gang, run)))
         return failure;
-    add_slowest(gang, count, false, &point->samples);
-    add_slowest(gang, count, true, &point->device_samples);
+    add_slowest(gang, count, offsetof(struct reply, latencies_ms), &point->samples);
+    add_slowest(gang, count, offsetof(struct reply, first_token_ms), &point->first_token_samples);
+    add_slowest(gang, count, offsetof(struct reply, device_ms), &point->device_samples);
     if (point->device_samples.count != point->samples.count)
         point->device_samples.count = 0;
     for (size_t i = 0; i < gang_size(gang); i++) {

@@ -41,6 +41,13 @@ static bool read_times(const cJSON *list, int64_t count, double min, struct seri
     return ok;
 }
 
+static bool read_first_tokens(const cJSON *list, struct reply *reply) {
+    bool ok = read_times(list, (int64_t)reply->latencies_ms.count, MIN_MS, &reply->first_token_ms);
+    for (size_t i = 0; ok && i < reply->first_token_ms.count; i++)
+        ok = reply->first_token_ms.at[i] <= reply->latencies_ms.at[i];
+    return ok;
+}
+
 /* False if the list holds anything but numbers and nulls. */
 static bool read_output(const cJSON *list, struct series *values) {
     int stride = (cJSON_GetArraySize(list) + REPLY_OUTPUT_LIMIT - 1) / REPLY_OUTPUT_LIMIT,
@@ -112,6 +119,9 @@ static bool read_success(const struct call *call, const cJSON *json, struct repl
         !read_times(json_get(json, "latencies_ms"), call->count, MIN_MS, &reply->latencies_ms))
         return error_set(error, "latencies_ms must list %" PRId64 " number%s above zero",
                          call->count, text_plural(call->count));
+    if (call->generates && !read_first_tokens(json_get(json, "first_token_ms"), reply))
+        return error_set(error, "with `generate`, first_token_ms must list a time for each of "
+                                "latencies_ms, above zero and not above it");
     if (call->op == CALL_OUTPUT && !(read_output(json_get(json, "first"), &reply->first) &&
                                      read_output(json_get(json, "last"), &reply->last)))
         return error_set(error, "first and last must be lists of numbers and nulls");

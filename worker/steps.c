@@ -27,6 +27,7 @@ static struct point *new_point(const struct gang *gang, int64_t batch) {
     const struct device *device = gang->self->device;
     struct point *point = record_new(&point_type);
     point->batch = batch;
+    point->new_tokens = gang->task->new_tokens;
     point->started = clock_wall();
     point->threads = device->threads;
     point->memory_limit_bytes = launch_memory_limit(gang->task, device);

@@ -76,6 +76,8 @@ enum reply_error {
     F(TEXT, id, NULL, "the curve and the gang; tasks with one id can share a loaded probe") \
     F(TEXT, label, NULL, "the curve, for messages") \
     F(SERIES, members, NULL, "the gang's ranks; the first is the leader") \
+    F(STRINGS, hosts, NULL, "each member's host") \
+    F(STRINGS, devices, NULL, "each member's device") \
     F(TEXT, backend, NULL, "the backend's name") \
     F(JSON, model, NULL, "the model's entry, for the probe") \
     F(STRINGS, launcher, NULL, "words before the probe's command") \
@@ -91,6 +93,7 @@ enum reply_error {
     F(REAL, time_left_s, NULL, "until the run's deadline; NaN if it has none") \
     F(REAL, memory_limit_mb, NULL, "NaN for the worker's share") \
     F(INT, linked, NULL, "1 if the members work on one batch together, rather than split it") \
+    F(INT, new_tokens, NULL, "that each item generates; 0 without `generate`") \
     F(INT, check_outputs, NULL, "1 to ask for outputs") \
     F(INT, fresh, NULL, "1 to start a new probe") \
     F(INT, load_only, NULL, "1 to learn the runtime's versions, and measure nothing") \
@@ -108,6 +111,7 @@ enum reply_error {
     F(INT, batch, NULL, "prepare, check: the member's share") \
     F(INT, count, NULL, "run: samples to take") \
     F(REAL, timeout_s, NULL, "run: the time left") \
+    F(INT, generates, NULL, "run: 1 if the reply must have first_token_ms") \
     F(SERIES, positions, NULL, "infer: places in the batch") \
     F(SERIES, items, NULL, "infer: the item at each of them") \
     F(INT, rest, NULL, "infer: the item everywhere else") \
@@ -140,6 +144,7 @@ enum reply_error {
     F(REAL, bytes, NULL, "prepare: bytes moved in one call") \
     F(SERIES, latencies_ms, NULL, "run: one for each sample") \
     F(SERIES, device_ms, NULL, "run: the same on the device's clock, or none") \
+    F(SERIES, first_token_ms, NULL, "run: each generation's time to its first token") \
     F(INT, memory_bytes, NULL, "run: peak memory") \
     F(SERIES, first, NULL, "output: of the batch's first item") \
     F(SERIES, last, NULL, "output: of its last item") \

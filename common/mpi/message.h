@@ -6,7 +6,7 @@
 #include "common/mpi/bodies.h"
 
 /* All ranks of a job must agree on it. Raise the number when a message changes. */
-#define MESSAGE_VERSION BATCHSWEEP_VERSION " (messages 8)"
+#define MESSAGE_VERSION BATCHSWEEP_VERSION " (messages 9)"
 
 /* Each comment starts with the member of struct message that holds the body, if there is one. */
 enum message_type {

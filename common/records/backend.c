@@ -62,6 +62,8 @@ static const struct backend backends[] = {
      .plain = "tensorflow"},
     {"tensorflow-xla", FITS_PYTHON, ON_CPU | ON_GPU, PYTHON_PROBE, GET_TENSORFLOW, GPU_OPTIONS,
      .plain = "tensorflow"},
+    {"server", 1U << MODEL_SERVER, ON_CPU | ON_GPU, PYTHON_PROBE, GET_PYTHON("httpx"), "",
+     .plain = "server"},
 };
 
 const struct backend *backend_at(size_t index) {

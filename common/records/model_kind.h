@@ -14,6 +14,7 @@ enum model_kind {
     MODEL_COMMAND,
     MODEL_COPY,
     MODEL_HUB,
+    MODEL_SERVER,
     MODEL_KIND_COUNT
 };
 
@@ -21,6 +22,7 @@ struct model_kind_info {
     const char *name;     /* the spec key that makes a model one of this kind */
     const char *dtype;    /* its default precision; NULL if each model has its own */
     bool is_file;         /* the key's value is a file, or a pattern that gives a model per file */
+    bool is_command;      /* the key's value is a program and its arguments */
     bool takes_inputs;    /* `dims`, `batch_dim` and `inputs` apply to it */
     bool in_python;       /* Python code builds it: it can train, and be exported to ONNX */
     bool takes_options;   /* it is the user's code, which may read options of its own */

@@ -29,6 +29,8 @@ static struct batch_stats combine(const struct point *const *points, size_t coun
                                .mean_ms = estimate.mean_ms,
                                .p50_ms = NAN,
                                .p99_ms = NAN,
+                               .ttft_p99_ms = NAN,
+                               .tpot_p99_ms = NAN,
                                .joules_per_item = NAN,
                                .point = first};
     if (count > 1 || noise_drift(noise) > 0) {
@@ -36,7 +38,7 @@ static struct batch_stats combine(const struct point *const *points, size_t coun
         size.interval_low = size.throughput / widening;
         size.interval_high = size.throughput * widening;
     }
-    double metered_ms = 0;
+    double metered_ms = 0, first_token_ms = 0, whole_ms = 0;
     for (size_t i = 0; i < count; i++) {
         const struct point *point = points[i];
         size.samples_kept += point->samples_kept;
@@ -45,6 +47,8 @@ static struct batch_stats combine(const struct point *const *points, size_t coun
         if (point->samples_kept > size.point->samples_kept)
             size.point = point;
         take_memory(point, &size);
+        first_token_ms += (double)point->samples_kept * point->ttft_ms;
+        whole_ms += (double)point->samples_kept * point->mean_ms;
         /* The power sensor is slow, so the longest run has the best figure. */
         double kept_ms = fmax(point->samples_kept, 1) * estimate.mean_ms;
         if (!isnan(point->joules_per_item) && kept_ms > metered_ms) {
@@ -52,6 +56,9 @@ static struct batch_stats combine(const struct point *const *points, size_t coun
             size.joules_per_item = point->joules_per_item;
         }
     }
+    /* As a share of the estimate, so that TTFT and TPOT add up to it. */
+    size.ttft_ms = size.mean_ms * (first_token_ms / whole_ms);
+    size.tpot_ms = tokens_tpot_ms(size.mean_ms, size.ttft_ms, first->new_tokens);
     return size;
 }
 
@@ -72,6 +79,17 @@ static void combine_percentiles(const struct point *const *points, size_t count,
                                                    : samples_overruns(points[i], budget_ms);
 }
 
+static void combine_token_percentiles(const struct point *const *points, size_t count,
+                                      struct budget budget, struct batch_stats *size) {
+    struct token_tail tail = tokens_tail(points, count, budget);
+    size->ttft_p99_ms = tail.ttft_p99_ms;
+    size->tpot_p99_ms = tail.tpot_p99_ms;
+    if (budget_share(budget, NAN, tail.ttft_p99_ms, tail.tpot_p99_ms) > 1)
+        size->overruns = size->tail_samples;
+    else if (tail.overruns > size->overruns)
+        size->overruns = tail.overruns;
+}
+
 bool recommend_verifies(double overruns, double samples) {
     return samples >= RECOMMEND_VERIFYING_SAMPLES && overruns < 0.01 * samples &&
            stats_binomial_cdf(overruns, samples, 0.01) <= 0.05;
@@ -85,10 +103,10 @@ bool recommend_refutes(double overruns, double samples) {
 }
 
 /* A size that is still not verified after the most samples is too close to the budget to trust. */
-static bool is_within_budget(const struct batch_stats *size, double budget_ms) {
-    return isnan(budget_ms) ||
-           (size->p99_ms <= budget_ms && (size->tail_samples < RECOMMEND_MAX_VERIFYING ||
-                                          recommend_verifies(size->overruns, size->tail_samples)));
+static bool is_within_budget(const struct batch_stats *size, struct budget budget) {
+    return !budget_is_set(budget) ||
+           (size->budget_share <= 1 && (size->tail_samples < RECOMMEND_MAX_VERIFYING ||
+                                        recommend_verifies(size->overruns, size->tail_samples)));
 }
 
 /* How far the drift may have misplaced a size. It is capped, or a size that was hardly measured
@@ -185,7 +203,7 @@ static size_t keep_usable(const struct point **points, size_t count, int64_t *ma
     return kept;
 }
 
-void recommend_sorted(const struct point **points, size_t count, double latency_budget_ms,
+void recommend_sorted(const struct point **points, size_t count, struct budget budget,
                       bool percentiles, struct recommendation *recommendation) {
     *recommendation = (struct recommendation){0};
     count = keep_usable(points, count, &recommendation->max_batch);
@@ -198,18 +216,21 @@ void recommend_sorted(const struct point **points, size_t count, double latency_
         struct batch_stats size = combine(points + first, end - first, &recommendation->noise,
                                           estimates[recommendation->sizes.count]);
         if (percentiles)
-            combine_percentiles(points + first, end - first, latency_budget_ms, &size);
-        size.within_budget = is_within_budget(&size, latency_budget_ms);
+            combine_percentiles(points + first, end - first, budget.latency_ms, &size);
+        if (percentiles && size.point->new_tokens)
+            combine_token_percentiles(points + first, end - first, budget, &size);
+        size.budget_share = budget_share(budget, size.p99_ms, size.ttft_p99_ms, size.tpot_p99_ms);
+        size.within_budget = is_within_budget(&size, budget);
         vec_push(&recommendation->sizes, size);
     }
     free(estimates);
     pick(recommendation);
     const struct batch_stats *size = recommendation->recommended;
     recommendation->budget_verified =
-        !isnan(latency_budget_ms) && size && recommend_verifies(size->overruns, size->tail_samples);
+        budget_is_set(budget) && size && recommend_verifies(size->overruns, size->tail_samples);
 }
 
-void recommend(const struct points *points, double latency_budget_ms,
+void recommend(const struct points *points, struct budget budget,
                struct recommendation *recommendation) {
     const struct point **counted = memory_new(points->count, sizeof *counted);
     size_t count = 0;
@@ -217,7 +238,7 @@ void recommend(const struct points *points, double latency_budget_ms,
         if (points->at[i]->role != ROLE_SURPLUS)
             counted[count++] = points->at[i];
     qsort(counted, count, sizeof *counted, by_size);
-    recommend_sorted(counted, count, latency_budget_ms, true, recommendation);
+    recommend_sorted(counted, count, budget, true, recommendation);
     free(counted);
 }
 

@@ -3,6 +3,7 @@
 #define BATCHSWEEP_RECORDS_RECOMMEND_H
 
 #include "common/records/noise.h"
+#include "common/records/tokens.h"
 
 enum {
     RECOMMEND_VERIFYING_SAMPLES = 300, /* the fewest that can show a p99 at 95% */
@@ -18,9 +19,11 @@ struct batch_stats {
     double throughput, interval_low, interval_high;
     struct estimate estimate;
     double mean_ms, p50_ms, p99_ms;
+    double ttft_ms, tpot_ms, ttft_p99_ms, tpot_p99_ms; /* NAN unless it generates */
+    double budget_share;                               /* of its p99s; see budget.h */
     int64_t samples_kept;
     int64_t tail_samples; /* the samples behind p99_ms */
-    int64_t overruns;     /* those of them that are over the budget; all if p99_ms is */
+    int64_t overruns;     /* those of them that are over the budget; all if a p99 is */
     bool within_budget;   /* true if there is none */
     bool had_fresh_probe; /* the memory is then that probe's, since arenas never shrink */
     int64_t memory_bytes, memory_limit_bytes;
@@ -36,15 +39,15 @@ struct recommendation {
     int64_t max_batch; /* 0 if none ran */
 };
 
-/* Ignores surplus points. The budget is NAN for none. */
-void recommend(const struct points *points, double latency_budget_ms,
+/* Ignores surplus points. */
+void recommend(const struct points *points, struct budget budget,
                struct recommendation *recommendation);
 void recommendation_free(struct recommendation *recommendation);
 
 /* A faster form for searches. It takes points of any role, sorted by batch and then stage,
  * and overwrites that array. Percentiles cost a pass over the samples, so they are NAN unless asked
  * for. */
-void recommend_sorted(const struct point **points, size_t count, double latency_budget_ms,
+void recommend_sorted(const struct point **points, size_t count, struct budget budget,
                       bool percentiles, struct recommendation *recommendation);
 
 /* Whether a point says something about its size: it is usable, or it rules the size out. */

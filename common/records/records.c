@@ -82,3 +82,11 @@ char *curve_label(const struct curve *curve) {
     free(variant);
     return text_take(&label);
 }
+
+int64_t curve_new_tokens(const struct curve *curve) {
+    cJSON *variant = cJSON_Parse(curve->variant);
+    int64_t count =
+        json_integer(json_get(variant, variant_axes[VARIANT_GENERATE].name), "new_tokens", 0);
+    cJSON_Delete(variant);
+    return count;
+}

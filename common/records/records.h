@@ -121,7 +121,7 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(TEXT, run, NULL, "id of the run that began it") \
     F(CHOICE, kind, curve_kind_names, "left_out: a default backend that does not fit the model") \
     F(TEXT, model, NULL, "the model's name") \
-    F(JSON, variant, NULL, "its dtype, dims, parallel, mode and options, with sorted keys") \
+    F(JSON, variant, NULL, "its dtype, dims, generate, parallel, mode and options, with sorted keys") \
     F(TEXT, backend, NULL, "the backend's name") \
     F(TEXT, device_class, NULL, "the class of the devices that measured it") \
     F(INT, gpus, NULL, "devices that work together on a point") \
@@ -160,7 +160,9 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(INT, member_order, NULL, "orders the models of its group; 0 for the source") \
     F(INT, options_order, NULL, "the place of its options among those of `vary`, from 0") \
     F(REAL, inputs_digest, NULL, "in a group, a number that is alike for like inputs") \
-    F(TEXT, converted_content, NULL, "hash of `converted_file` and its weights; empty if the run was stopped")
+    F(TEXT, converted_content, NULL, "hash of `converted_file` and its weights; empty if the run was stopped") \
+    F(REAL, ttft_budget_ms, NULL, "the spec's limit on the p99 of the time to the first token") \
+    F(REAL, tpot_budget_ms, NULL, "its limit on the p99 of the time per later token")
 
 /* What is derived from a point's samples, so that they need not be read again: see samples.h. */
 #define POINT_SUMMARY_FIELDS(F) \
@@ -221,12 +223,18 @@ extern name_list run_outcome_names, device_kind_names, device_state_names, curve
     F(TEXT, message, NULL, "why it is not usable, or why its outputs are unchecked") \
     F(TEXT, log, NULL, "path of the probe's log") \
     POINT_SUMMARY_FIELDS(F) \
+    F(INT, new_tokens, NULL, "tokens that each item generates in a sample; 0 without `generate`") \
+    F(REAL, ttft_ms, NULL, "mean time to the first token, of the kept samples") \
+    F(REAL, tpot_ms, NULL, "their mean time per later token") \
+    F(REAL, ttft_p99_ms, NULL, "99th percentile of the former, from kept_first on") \
+    F(REAL, tpot_p99_ms, NULL, "that of the latter") \
     F(SERIES, samples, NULL, "every latency in ms, warm-up included") \
     F(SERIES, device_samples, NULL, "the same by the device's own clock") \
     F(SERIES, output_first, NULL, "the first item's outputs, subsampled") \
     F(SERIES, output_last, NULL, "the last item's outputs, subsampled; none for a batch of one") \
     F(SERIES, output_rows, NULL, "the rows that the output check compares") \
-    F(SERIES, first_samples, NULL, "the first samples again, which show the warm-up")
+    F(SERIES, first_samples, NULL, "the first samples again, which show the warm-up") \
+    F(SERIES, first_token_samples, NULL, "each sample's time to the first token, in ms")
 
 /* The next two are in the journal only. */
 #define TASK_RECORD_FIELDS(F) \
@@ -335,6 +343,9 @@ char *curve_identity(const struct curve *curve);
 
 /* A curve's label, as in "bert fp16 / onnx-cuda x4". The caller frees it. */
 char *curve_label(const struct curve *curve);
+
+/* The tokens that each of its items generates; 0 without `generate`. */
+int64_t curve_new_tokens(const struct curve *curve);
 
 /* Sets the point's rank, host and device. */
 void point_set_device(struct point *point, const struct device *device);

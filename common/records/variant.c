@@ -7,6 +7,7 @@ const struct variant_axis_info variant_axes[] = {
     [VARIANT_DIMS] = {"dims", "dims", "", .changes_outputs = true},
     [VARIANT_PARALLEL] = {"parallel", "parallel", "-parallel", .competes = true, .implied = "data"},
     [VARIANT_MODE] = {"mode", "mode", "", .changes_outputs = true, .appended = true},
+    [VARIANT_GENERATE] = {"generate", "generate", "", .changes_outputs = true, .appended = true},
     [VARIANT_OPTIONS] = {"options", "vary", "", .competes = true, .appended = true},
 };
 

@@ -56,7 +56,7 @@ struct hash fingerprint_sampling(const struct spec_model *model) {
 struct hash fingerprint_released(const struct spec_model *model, const struct spec_model *stored,
                                  const char *variant) {
     struct text text = {0};
-    text_addf(&text, "%s\n%.17g %.17g %d %.17g %.17g", model->identity, stored->latency_budget_ms,
+    text_addf(&text, "%s\n%.17g %.17g %d %.17g %.17g", model->identity, stored->budget.latency_ms,
               stored->memory_limit_mb, !stored->tolerance.off, stored->tolerance.atol,
               stored->tolerance.rtol);
     if (!isnan(stored->tolerance.error))

@@ -21,7 +21,8 @@ static bool has_other_names(const struct spec_model *member, const struct spec_m
 
 static void share_inputs(struct spec_model *member, const struct spec_model *source) {
     const cJSON *inputs = json_get(source->entry, "inputs");
-    if (member->kind != MODEL_ONNX || json_get(member->entry, "inputs") || source->unavailable)
+    if (member->kind != MODEL_ONNX || json_get(member->entry, "inputs") || source->unavailable ||
+        source->generates)
         return;
     if (model_kinds[source->kind].in_python) {
         borrow(member, "source", cJSON_Duplicate(source->entry, true), source->identity);

@@ -49,7 +49,7 @@ static cJSON *find_files(const struct spec_model *model, const char *folder, str
 }
 
 cJSON *hub_entry_fetch(struct spec_model *model, const char *folder, cJSON *identity,
-                       struct error *error) {
+                       struct generate_offer *offer, struct error *error) {
     cJSON *answer = find_files(model, folder, error), *axes = NULL;
     const char *name = json_text(model->entry, "hub", "");
     const char *revision = json_text(answer, "revision", NULL);
@@ -66,8 +66,13 @@ cJSON *hub_entry_fetch(struct spec_model *model, const char *folder, cJSON *iden
         json_set(identity, "trust_remote_code", keys_copy_value(model->entry, "trust_remote_code"));
         json_read_strings(json_get(answer, "files"), &model->files);
         axes = cJSON_Duplicate(json_section(answer, "dims"), true);
+        *offer =
+            (struct generate_offer){.known = true,
+                                    .causal = json_flag(answer, "causal", false),
+                                    .context_tokens = json_integer(answer, "context_tokens", 0)};
     }
-    if (json_text(answer, "warning", NULL))
+    /* It is about the export to ONNX, which a generation does without. */
+    if (json_text(answer, "warning", NULL) && !offer->causal)
         log_warning("hf:%s: %s", name, json_text(answer, "warning", ""));
     cJSON_Delete(answer);
     return axes;

@@ -22,6 +22,8 @@ enum {
     MAX_DIMS = 64,
     MAX_GPUS = 65536,
     LAST_AXIS = 31,
+    GENERATING_KINDS =
+        1U << MODEL_HUB | 1U << MODEL_PYTHON | 1U << MODEL_SERVER | 1U << MODEL_COMMAND,
 };
 
 static const struct shape text = {SHAPE_TEXT, .min = 1};
@@ -35,6 +37,9 @@ static const struct shape seconds = {SHAPE_NUMBER, .min = 0.001, .max = 1e9};
 #define CONSTANT_OR(...) EITHER(NUMBER(-1e38, 1e38), &flag, __VA_ARGS__)
 #define CONSTANT_LIST(...) LIST(CONSTANT_OR(__VA_ARGS__), 1, LONGEST_LIST)
 
+#define BUDGET EITHER(NUMBER(1e-6, 1e9), PLAIN(SHAPE_NULL))
+#define TOKENS ONE_OR_LIST(INTEGER(1, SPEC_MAX_TOKENS), SPEC_MAX_VARIANTS)
+
 static const struct key settings[] = {
     {"backends", ONE_OR_LIST(&text, MAX_BACKENDS),
      .help = "the backends to measure; by default all that fit the model and the device"},
@@ -43,8 +48,23 @@ static const struct key settings[] = {
     {"max_batch_size", &amount, "the largest size to try", .fallback = "1048576"},
     {"measure", PLAIN(SHAPE_MEASURE), .help = "when a point has enough samples"},
     {"search", PLAIN(SHAPE_SEARCH), .help = "which batch size comes next, and when a curve ends"},
-    {"latency_budget_ms", EITHER(NUMBER(1e-6, 1e9), PLAIN(SHAPE_NULL)),
+    {"latency_budget_ms", BUDGET,
      .help = "the recommendation's p99 must stay within it; null for none"},
+    {"generate",
+     EITHER(
+         RECORD(
+             {"prompt_tokens", TOKENS,
+              .help = "the length of each prompt, by default 128; a list gives a variant each"},
+             {"new_tokens", TOKENS,
+              .help =
+                  "the tokens to generate for each, by default 128; a list gives a variant each"}),
+         PLAIN(SHAPE_BOOL)),
+     "time text generation; the default for a server and a causal language model of the hub",
+     .models = GENERATING_KINDS},
+    {"ttft_budget_ms", BUDGET, "a limit on the p99 of the time to the first token; null for none",
+     .models = GENERATING_KINDS},
+    {"tpot_budget_ms", BUDGET, "a limit on the p99 of the time per later token; null for none",
+     .models = GENERATING_KINDS},
     {"placement", WORDS("per_class", "per_device"),
      "whether the devices of a class share a curve, or each measures its own",
      .fallback = "\"per_class\""},
@@ -53,7 +73,8 @@ static const struct key settings[] = {
     {"parallel", ONE_OR_LIST(WORDS("data", "tensor"), LONGEST_LIST),
      "how several devices share the work; a list gives a variant each", .fallback = "\"data\""},
     {"dtype", ONE_OR_LIST(&dtype, LONGEST_LIST),
-     .help = "the precision, by default the model's own or fp32; a list gives a variant each"},
+     "the precision, by default the model's own or fp32; a list gives a variant each",
+     .models = ~(1U << MODEL_SERVER)},
     {"mode", WORDS("inference", "train"),
      "train times the forward and the backward pass, in PyTorch", .fallback = "\"inference\"",
      .models = 1U << MODEL_PYTHON | 1U << MODEL_HUB},
@@ -144,6 +165,9 @@ static const struct key model_keys[] = {
                     .help = "a copy of memory"},
     [MODEL_HUB] = {"hub", &text,
                    .help = "a transformers or timm model: ORG/NAME on Hugging Face, or a folder"},
+    [MODEL_SERVER] =
+        {"server", LIST(PLAIN(SHAPE_TEXT), 1, LONGEST_LIST),
+         .help = "the command of an OpenAI-compatible server, in which {port} is replaced"},
     [MODEL_KIND_COUNT] = {"name", &text,
                           .help = "the model's name in results; by default from its file, function "
                                   "or kind"},

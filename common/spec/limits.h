@@ -9,6 +9,7 @@ enum {
     SPEC_MAX_MODELS = 100000,
     SPEC_MAX_VARIANTS = 1024,            /* of one model */
     SPEC_MAX_BATCH_SIZES = 4096,         /* of one model */
+    SPEC_MAX_TOKENS = 1 << 24,           /* of a prompt, and new ones */
     SPEC_MAX_CURVES = 1000000,           /* on one device class */
     SPEC_MAX_POINTS = 10000000,          /* that `batch_sizes` ask for, on one device class */
     SPEC_MAX_EXPANDED_BYTES = 256 << 20, /* every variant written out with its defaults */

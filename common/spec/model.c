@@ -55,7 +55,9 @@ static void read_strategies(struct spec_model *model, const struct spec_strategi
 static void read_plain_settings(struct spec_model *model) {
     const cJSON *entry = model->entry;
     model->gpus.at = read_ascending(entry, "gpus", &model->gpus.count);
-    model->latency_budget_ms = json_number(entry, "latency_budget_ms", NAN);
+    model->budget = (struct budget){json_number(entry, "latency_budget_ms", NAN),
+                                    json_number(entry, "ttft_budget_ms", NAN),
+                                    json_number(entry, "tpot_budget_ms", NAN)};
     model->per_device = text_equal(json_text(entry, "placement", ""), "per_device");
     json_read_strings(json_get(entry, "device_classes"), &model->device_classes);
     json_read_strings(json_get(entry, "launcher"), &model->launcher);
@@ -109,12 +111,13 @@ static bool read_baseline(struct spec_model *model, const cJSON *written, struct
 static struct strings fitting_backends(const struct spec_model *model, bool has_own_list) {
     struct strings names = {0};
     const struct backend *backend;
+    bool needs_torch = model_kinds[model->kind].in_python && (model->trains || model->generates);
     for (int onnx = 0; onnx <= 1; onnx++)
         for (size_t i = 0; (backend = backend_at(i)); i++) {
             bool fits = has_own_list ? backend_can_run(backend, model->kind)
                                      : backend_fits(backend, model->kind);
             if (backend_is_onnx(backend) == onnx && fits &&
-                (!model->trains || backend_is_torch(backend)))
+                (!needs_torch || backend_is_torch(backend)))
                 strings_add(&names, backend->name);
         }
     return names;
@@ -135,8 +138,9 @@ static bool read_backends(struct spec_model *model, cJSON *written, struct fault
             strings_add(&model->backends, name->valuestring);
         else if (!fits && own && ok)
             ok = refuse_backend(name, "backends",
-                                model->trains ? "cannot train this model"
-                                              : "does not run this kind of model",
+                                model->trains      ? "cannot train this model"
+                                : model->generates ? "cannot generate text with this model"
+                                                   : "does not run this kind of model",
                                 &fitting, fault);
     }
     model->backends_named = kind->own_probe || model->backends.count;
@@ -175,8 +179,7 @@ struct spec_model model_of_stored_entry(const char *settings, strategy_list *sea
 }
 
 bool model_searches_alike(const struct spec_model *a, const struct spec_model *b) {
-    bool same = a->search.schema == b->search.schema &&
-                fmax(a->latency_budget_ms, 0) == fmax(b->latency_budget_ms, 0) &&
+    bool same = a->search.schema == b->search.schema && budget_equal(a->budget, b->budget) &&
                 a->batch_sizes.count == b->batch_sizes.count &&
                 (a->batch_sizes.count || a->max_batch_size == b->max_batch_size);
     for (size_t i = 0; same && i < STRATEGY_MAX_PARAMS; i++)
@@ -227,7 +230,7 @@ bool spec_has_own_runtime(const struct spec_model *model, const char *backend) {
 
 bool spec_is_opaque(const struct spec_model *model) {
     const char *function = json_text(model->entry, "python", NULL);
-    return model_kinds[model->kind].own_probe || model->kind == MODEL_HUB ||
+    return model_kinds[model->kind].is_command || model->kind == MODEL_HUB ||
            model->launcher.count || model->python || (function && !strstr(function, ".py:"));
 }
 

@@ -3,6 +3,7 @@
 #define BATCHSWEEP_SPEC_MODEL_H
 
 #include "common/records/backend.h"
+#include "common/records/budget.h"
 #include "common/records/strategy.h"
 #include "common/records/tolerance.h"
 #include "common/util/hash.h"
@@ -30,7 +31,7 @@ struct spec_model {
     VEC(int64_t) batch_sizes;      /* ascending and distinct; empty if not given */
     int64_t max_batch_size;
     struct strategy_choice measure, search;
-    double latency_budget_ms; /* NAN for none */
+    struct budget budget;
     bool per_device;
     const char *baseline; /* "" if not given */
     struct strings device_classes, launcher, command;
@@ -41,7 +42,8 @@ struct spec_model {
     struct strings files;   /* the files that it is made of; absolute, an ONNX file first */
     struct strings named_inputs, doubtful_files; /* more of a command's: see file_use.h */
     char *identity; /* the settings that all its variants share, as text to hash */
-    bool trains;
+    bool trains, generates;
+    bool default_lengths;       /* the spec left out a length of `generate` */
     bool exported;              /* it is built in Python, and has an ONNX backend */
     bool convertible;           /* it is an fp32 .onnx file */
     struct strings input_names; /* an ONNX file's */
@@ -84,7 +86,8 @@ static inline bool spec_may_leave_out(const struct spec_model *model) {
 }
 
 /* Whether the model must be loaded to learn its versions. That is so if it has its own probe,
- * launcher or interpreter, for a Python model that is named by its module, and for a hub model. */
+ * launcher or interpreter, for a Python model that is named by its module, a hub model and a
+ * server. */
 bool spec_is_opaque(const struct spec_model *model);
 
 /* Whether the model's `device_classes` allow this class. */

@@ -142,17 +142,17 @@ static bool add_from_path(struct spec_model *model, const char *folder, const ch
 
 static bool read_program(struct spec_model *model, const cJSON *word,
                          const struct sources *sources) {
-    const char *program = word->valuestring;
+    const char *program = word->valuestring, *key = model_kinds[model->kind].name;
     if (!strchr(program, '/'))
         return add_from_path(model, sources->folder, program) ||
                fault_at(sources->fault, word,
-                        "command: no program \"%s\" is on the PATH; write one beside the spec as "
+                        "%s: no program \"%s\" is on the PATH; write one beside the spec as "
                         "./NAME, and each argument as a word of its own",
-                        program);
-    return add_file(model, program, word, "command", sources) &&
+                        key, program);
+    return add_file(model, program, word, key, sources) &&
            (access(model->files.at[model->files.count - 1], X_OK) == 0 ||
             fault_at(sources->fault, word,
-                     "command: %s is not executable; use chmod +x, or put its interpreter first",
+                     "%s: %s is not executable; use chmod +x, or put its interpreter first", key,
                      program));
 }
 
@@ -190,8 +190,9 @@ static cJSON *read_argument(struct spec_model *model, const char *before, const 
 }
 
 static bool read_command(struct spec_model *model, cJSON *identity, const struct sources *sources) {
-    const cJSON *first = json_get(model->entry, "command")->child, *word = first;
-    cJSON *words = cJSON_AddArrayToObject(identity, "command");
+    const char *key = model_kinds[model->kind].name;
+    const cJSON *first = json_get(model->entry, key)->child, *word = first;
+    cJSON *words = cJSON_AddArrayToObject(identity, key);
     /* Behind a launcher, the program and its script may exist only in a container. */
     if (!model->launcher.count) {
         if (!read_program(model, first, sources))
@@ -200,7 +201,7 @@ static bool read_command(struct spec_model *model, cJSON *identity, const struct
         bool is_script =
             word && !strchr(first->valuestring, '/') && *word->valuestring != '-' &&
             (text_ends_with(word->valuestring, ".py") || text_ends_with(word->valuestring, ".sh"));
-        if (is_script && !add_file(model, word->valuestring, word, "command", sources))
+        if (is_script && !add_file(model, word->valuestring, word, key, sources))
             return false;
     }
     for (const char *before = ""; word; before = word->valuestring, word = word->next)
@@ -219,7 +220,7 @@ static bool read_kind(struct spec_model *model, cJSON *identity, const struct so
                read_function(model, "unpack", identity, sources);
     if (model->kind == MODEL_HUB) /* see hub_entry.h */
         return true;
-    if (model->kind == MODEL_COMMAND)
+    if (model_kinds[model->kind].is_command)
         return read_command(model, identity, sources);
     json_set(identity, key, cJSON_Duplicate(value, true));
     return true;

@@ -78,13 +78,14 @@ static bool check_keys_apply(const cJSON *written, enum model_kind kind, struct 
 
 /* A flag that sets some names of a map, as --dim does, leaves the other names alone. */
 static bool merges(const cJSON *setting) {
-    return shape_find_key(&keys_of_spec, setting->string)->shape->kind == SHAPE_MAP;
+    return shape_find_key(&keys_of_spec, setting->string)->shape->kind == SHAPE_MAP ||
+           text_equal(setting->string, "generate");
 }
 
 static void override_top(cJSON *top, const cJSON *settings) {
     const cJSON *setting;
     cJSON_ArrayForEach (setting, settings) {
-        if (merges(setting) && json_get(top, setting->string))
+        if (merges(setting) && cJSON_IsObject(json_get(top, setting->string)))
             keys_set_all(json_get(top, setting->string), setting, true);
         else
             json_set(top, setting->string, cJSON_Duplicate(setting, true));
@@ -122,7 +123,9 @@ static void override_entry(cJSON *written, enum model_kind kind, const struct re
         kind == MODEL_PYTHON && exports_by_flag(written, json_get(settings, "backends"), reader);
     cJSON_ArrayForEach (setting, settings) {
         const char *key = setting->string;
-        if (merges(setting) && json_get(written, key)) {
+        if (merges(setting) && cJSON_IsFalse(json_get(written, key)))
+            continue; /* lengths are not meant for a model that must not generate */
+        if (merges(setting) && cJSON_IsObject(json_get(written, key))) {
             keys_set_all(json_get(written, key), setting, true);
         } else if (!text_equal(key, "backends")) {
             cJSON_DeleteItemFromObjectCaseSensitive(written, key);
@@ -179,12 +182,12 @@ static bool check_totals(const struct spec_model *model, struct reader *reader) 
 }
 
 static bool fetch(struct spec_model *model, const cJSON *written, cJSON *identity,
-                  struct reader *reader) {
+                  struct generate_offer *offer, struct reader *reader) {
     const struct spec_source *source = reader->source;
     struct error error = {0};
     if (source->fetching == SPEC_FETCH_NOTHING)
         return true;
-    cJSON *axes = hub_entry_fetch(model, reader->spec->folder, identity, &error);
+    cJSON *axes = hub_entry_fetch(model, reader->spec->folder, identity, offer, &error);
     if (axes)
         onnx_entry_keep_dims(model->entry, axes, written, source->settings, reader->passed_by);
     else
@@ -204,7 +207,9 @@ static bool add_model(struct spec_models *list, cJSON *written, enum model_kind 
     if (kind == MODEL_ONNX)
         onnx_entry_adapt(model, sources.folder, written, reader->source->settings,
                          reader->passed_by, identity);
-    bool ok = (kind != MODEL_HUB || fetch(model, written, identity, reader)) &&
+    struct generate_offer offer = {0};
+    bool ok = (kind != MODEL_HUB || fetch(model, written, identity, &offer, reader)) &&
+              generate_read(model, written, reader->spec->json, offer, &reader->fault) &&
               model_read(model, written, &reader->source->strategies, &reader->expanded_bytes,
                          &reader->fault) &&
               sources_read(&sources, model, identity) && check_totals(model, reader);
@@ -306,10 +311,13 @@ static bool check_baseline(struct reader *reader) {
 /* A spec's list of backends may fit no model, but a --backends that fits none is a mistake. */
 static bool check_named_backends_fit(struct reader *reader) {
     const cJSON *names = json_get(reader->source->settings, "backends");
-    for (size_t i = 0; names && i < reader->spec->models.count; i++)
-        if (any_backend_fits(names, reader->spec->models.at[i].kind) ||
-            (reader->spec->models.at[i].exported && any_backend_fits(names, MODEL_ONNX)))
+    for (size_t i = 0; names && i < reader->spec->models.count; i++) {
+        const struct spec_model *model = &reader->spec->models.at[i];
+        if ((any_backend_fits(names, model->kind) &&
+             (model->backends_named || !model->generates)) ||
+            (model->exported && any_backend_fits(names, MODEL_ONNX)))
             return true;
+    }
     return !names || fault_on_line(&reader->fault, 0,
                                    "--backends names none that runs these models; `batchsweep "
                                    "backends` lists what each runs, and a `python` model is "
@@ -345,6 +353,8 @@ static bool read_document(struct reader *reader) {
            read_models(reader) &&
            onnx_entry_check_names(&reader->spec->models, reader->passed_by, &reader->fault) &&
            check_baseline(reader) && check_named_backends_fit(reader) &&
+           generate_check_shared(&reader->spec->models, top, reader->source->settings,
+                                 &reader->fault) &&
            check_shared_settings(reader) && read_canary(reader);
 }
 
@@ -360,6 +370,7 @@ static bool reader_finish(struct reader *reader, bool ok) {
     cJSON_Delete(reader->passed_by);
     if (ok && names_assign(&reader->spec->models, &reader->spec->canaries, &reader->fault)) {
         variants_warn_of_idle_options(&reader->spec->models);
+        generate_tell_lengths(&reader->spec->models);
         groups_link(&reader->spec->models);
         return true;
     }

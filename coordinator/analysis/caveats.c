@@ -13,7 +13,7 @@ const char caveat_of_queueing[] = "Items/s under a budget leave out queueing, so
 
 bool caveat_of_queueing_applies(const struct decisions *decisions) {
     for (size_t i = 0; i < decisions->curves.count; i++)
-        if (!isnan(decisions->curves.at[i].latency_budget_ms) &&
+        if (!isnan(decisions->curves.at[i].budget.latency_ms) &&
             decisions->curves.at[i].recommendation.best)
             return true;
     return false;
@@ -46,7 +46,7 @@ static bool is_over_budget(const struct decision *decision) {
 }
 
 static bool is_unverified(const struct decision *decision) {
-    return decision->winner && !isnan(decision->winner->latency_budget_ms) &&
+    return decision->winner && budget_is_set(decision->winner->budget) &&
            !decision->winner->recommendation.budget_verified;
 }
 
@@ -90,7 +90,7 @@ static char *why_unchecked(const struct decision *decision) {
 }
 
 static const struct point *fault_of(const struct rated_curve *rated) {
-    return limit_find(rated->curve, &rated->recommendation, rated->latency_budget_ms);
+    return limit_find(rated->curve, &rated->recommendation, rated->budget);
 }
 
 /* Whether a rival, at its recommended size, was faster than the winner is up to that size. */

@@ -11,13 +11,25 @@ void decision_options_free(struct decision_options *options) {
     free(options->prices.at);
 }
 
+/* A limit on a time that the curve does not have is left out. */
+static struct budget budget_for(const struct curve *curve, struct budget given) {
+    struct budget budget = budget_of_curve(curve);
+    int64_t new_tokens = curve_new_tokens(curve);
+    if (!isnan(given.latency_ms))
+        budget.latency_ms = given.latency_ms;
+    if (!isnan(given.ttft_ms) && new_tokens > 0)
+        budget.ttft_ms = given.ttft_ms;
+    if (!isnan(given.tpot_ms) && new_tokens > 1)
+        budget.tpot_ms = given.tpot_ms;
+    return budget;
+}
+
 static struct rated_curve rated_curve_of(const struct curve *curve,
                                          const struct decision_options *options) {
     struct rated_curve rated = {
         .curve = curve,
         .attributes = attributes_of(curve),
-        .latency_budget_ms = isnan(options->latency_budget_ms) ? curve->latency_budget_ms
-                                                               : options->latency_budget_ms,
+        .budget = budget_for(curve, options->budget),
         .per_device_hour = NAN,
         .speedup = NAN,
         .speedup_over_source = NAN,
@@ -26,7 +38,7 @@ static struct rated_curve rated_curve_of(const struct curve *curve,
     for (size_t i = 0; i < options->prices.count; i++)
         if (text_matches(options->prices.at[i].pattern, curve->device_class))
             rated.per_device_hour = options->prices.at[i].per_device_hour;
-    recommend(&curve->points, rated.latency_budget_ms, &rated.recommendation);
+    recommend(&curve->points, rated.budget, &rated.recommendation);
     return rated;
 }
 

@@ -17,7 +17,7 @@ struct price {
 
 /* The budget and prices that a report's flags give. */
 struct decision_options {
-    double latency_budget_ms; /* NAN for each curve's own */
+    struct budget budget;     /* a limit that is NAN is each curve's own */
     VEC(struct price) prices; /* of those that match a class, the last counts */
 };
 
@@ -28,7 +28,8 @@ struct rated_curve {
     const struct curve *curve;
     struct curve_attributes attributes;
     struct recommendation recommendation;
-    double latency_budget_ms, per_device_hour;
+    struct budget budget;
+    double per_device_hour;
     const struct rated_curve *baseline; /* NULL if there is none with a recommendation */
     double speedup;                     /* over the baseline, each at its recommended batch */
     double speedup_over_source;         /* the same, over the decision's source */

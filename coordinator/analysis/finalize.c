@@ -7,7 +7,7 @@
 
 static void summarize(struct curve *curve) {
     struct recommendation recommendation = {0};
-    recommend(&curve->points, curve->latency_budget_ms, &recommendation);
+    recommend(&curve->points, budget_of_curve(curve), &recommendation);
     curve->best_batch = recommendation.best ? recommendation.best->batch : 0;
     curve->best_throughput = recommendation.best ? recommendation.best->throughput : NAN;
     curve->recommended_batch = recommendation.recommended ? recommendation.recommended->batch : 0;
@@ -33,7 +33,7 @@ void finalize_summaries(struct results *results, bool spare_open) {
     for (size_t i = 0; i < results->curves.count; i++) {
         const struct curve *curve = results->curves.at[i];
         struct recommendation recommendation;
-        recommend(&curve->points, curve->latency_budget_ms, &recommendation);
+        recommend(&curve->points, budget_of_curve(curve), &recommendation);
         recommendation_free(&recommendation);
     }
 }

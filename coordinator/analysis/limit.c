@@ -19,7 +19,7 @@ static const struct {
 };
 
 const struct point *limit_find(const struct curve *curve,
-                               const struct recommendation *recommendation, double budget_ms) {
+                               const struct recommendation *recommendation, struct budget budget) {
     const struct batch_stats *chosen = recommendation->recommended;
     const struct point *fault = NULL;
     for (size_t i = 0; chosen && i < curve->points.count; i++) {
@@ -34,7 +34,9 @@ const struct point *limit_find(const struct curve *curve,
     const struct batch_stats *below = &recommendation->sizes.at[recommendation->sizes.count - 1];
     while (below->batch > fault->batch)
         below--;
-    bool over_budget = below->p99_ms > budget_ms || fault->p99_ms > budget_ms;
+    bool over_budget =
+        below->budget_share > 1 ||
+        budget_share(budget, fault->p99_ms, fault->ttft_p99_ms, fault->tpot_p99_ms) > 1;
     return over_budget || below->batch / PLATEAU_SPAN >= chosen->batch ? NULL : fault;
 }
 

@@ -7,7 +7,7 @@
 /* The smallest size above the recommended one that was wrong, crashed, timed out or failed. NULL if
  * there is none, or if the budget or a long plateau ruled that size out anyway. */
 const struct point *limit_find(const struct curve *curve,
-                               const struct recommendation *recommendation, double budget_ms);
+                               const struct recommendation *recommendation, struct budget budget);
 
 /* For a point that limit_find gave: what happened, as in "crashed", and the same with the cause and
  * what to do, which the caller frees. */

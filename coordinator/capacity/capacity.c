@@ -81,7 +81,7 @@ static void add_model(struct capacity *capacity, const struct decision *first,
         struct capacity_row row = {.subject = decision->curves,
                                    .workload = (is_mixed ? first : decision)->curves->row_order,
                                    .is_mixed = is_mixed,
-                                   .slo_ms = isnan(slo_ms) ? decision->curves->latency_budget_ms
+                                   .slo_ms = isnan(slo_ms) ? decision->curves->budget.latency_ms
                                                            : slo_ms};
         if (capacity_plan_why_unserved(decision->curves))
             add_unserved(capacity, decision);

@@ -27,7 +27,7 @@ static double rate_without_queueing(const struct service *service, double slo_ms
         if (all->at[i]->batch <= service_limit(service))
             vec_push(&usable, all->at[i]);
     struct recommendation recommendation;
-    recommend(&usable, slo_ms, &recommendation);
+    recommend(&usable, budget_of_latency(slo_ms), &recommendation);
     double rate = recommendation.recommended ? recommendation.recommended->throughput : NAN;
     recommendation_free(&recommendation);
     free(usable.at);

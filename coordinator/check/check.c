@@ -87,7 +87,7 @@ static void add_cells(struct plan *plan, const struct spec_model *model, enum cu
     add_strategy(table, &model->search);
     add_strategy(table, &model->measure);
     table_add_text(table, model->per_device ? "per_device" : "per_class");
-    table_add_number(table, model->latency_budget_ms);
+    table_add_number(table, model->budget.latency_ms);
     free(label);
 }
 

@@ -98,7 +98,7 @@ static enum status answer(const struct decisions *decisions, struct capacity_que
 
 static bool decide(const struct arguments *arguments, struct results *results,
                    struct decisions *decisions, struct error *error) {
-    struct decision_options options = {.latency_budget_ms = NAN};
+    struct decision_options options = {.budget = BUDGET_NONE};
     struct curves curves = {0};
     bool ok = price_flags_read(arguments, &options, error) &&
               results_flags_load(arguments->operands.at, arguments->operands.count, results, error);

@@ -29,7 +29,7 @@ static bool check_flags(const struct arguments *arguments, struct error *error) 
 
 static bool decide(const struct arguments *arguments, struct results *results,
                    struct decisions *decisions, struct error *error) {
-    struct decision_options options = {.latency_budget_ms = NAN};
+    struct decision_options options = {.budget = BUDGET_NONE};
     struct curves curves = {0};
     bool ok =
         results_flags_read(arguments->operands.at, arguments->operands.count, results, error) &&

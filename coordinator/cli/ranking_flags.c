@@ -20,7 +20,7 @@ bool ranking_flags_apply(const struct arguments *arguments, struct results *resu
                          struct decision_options *options, struct error *error) {
     cJSON *settings = cJSON_CreateObject();
     bool ok = arguments_number(arguments, ranking_flags[BUDGET].name, 1e-6, 1e9,
-                               &options->latency_budget_ms, error);
+                               &options->budget.latency_ms, error);
     for (size_t i = 0; ok && i < arguments->uses.count; i++)
         if (arguments->uses.at[i].flag == &ranking_flags[TOLERANCE])
             ok = spec_flags_add_setting(settings, &arguments->uses.at[i], error);

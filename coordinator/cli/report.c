@@ -82,7 +82,7 @@ static bool check_page(const struct arguments *arguments, struct error *error) {
 }
 
 static enum status run_report(const struct arguments *arguments, struct error *error) {
-    struct decision_options options = {.latency_budget_ms = NAN};
+    struct decision_options options = {.budget = BUDGET_NONE};
     struct results results = {0};
     enum format format;
     enum status status = STATUS_BAD_INPUT;

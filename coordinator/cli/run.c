@@ -97,7 +97,7 @@ static void print_outcome(const struct spec *spec, const struct sweep_outcome *o
     } else if (spec->models.count) {
         struct decisions decisions;
         decisions_make(outcome->curves.at, outcome->curves.count,
-                       &(struct decision_options){.latency_budget_ms = NAN}, &decisions);
+                       &(struct decision_options){.budget = BUDGET_NONE}, &decisions);
         devices_lost(&outcome->results, outcome->run->id, &decisions.lost);
         decisions.results = &outcome->results;
         report_print(&decisions, false, format, out);

@@ -8,8 +8,9 @@
 
 const struct spec_strategies spec_flags_strategies = {stop_schema_at, search_schema_at};
 
-/* A flag with a value sets the spec key of its name, with _ for - (--dim sets `dims`). Its
- * placeholder selects the syntax: a list if it ends in ",...", a strategy if it has "KEY=". */
+/* A flag with a value sets the spec key of its name, with _ for - (--dim sets `dims`, and the
+ * lengths in tokens are within `generate`). Its placeholder selects the syntax: a list if it ends
+ * in ",...", a strategy if it has "KEY=". */
 const struct flag spec_flags[] = {
     {"backends", 0, "NAME,...", "measure only these backends"},
     {"batch-sizes", 0, "N,...", "try only these batch sizes"},
@@ -19,9 +20,13 @@ const struct flag spec_flags[] = {
     {"vary", 0, "OPTION=VALUE,...", "values of a backend's option; repeat it for each option"},
     {"mode", 0, "MODE", "inference, or train: the forward and the backward pass"},
     {"weights", 0, "WHICH", "a hub model's pretrained weights, or random ones"},
+    {"prompt-tokens", 0, "N,...", "generate text after prompts of these lengths"},
+    {"new-tokens", 0, "N,...", "generate this many tokens for each prompt"},
     {"measure", 0, "NAME[,KEY=N...]", "the rule for when a point has enough samples"},
     {"search", 0, "NAME[,KEY=N...]", "the rule for which batch sizes to try"},
     {"latency-budget-ms", 0, "MS", "recommend only batch sizes with a p99 latency within this"},
+    {"ttft-budget-ms", 0, "MS", "the same limit on the p99 of the time to the first token"},
+    {"tpot-budget-ms", 0, "MS", "the same limit on the p99 of the time per later token"},
     {"gpus", 0, "N,...", "numbers of devices to run each model on"},
     {"placement", 0, "WHERE", "one curve for each device class (per_class) or device (per_device)"},
     {"memory-limit-mb", 0, "MIB", "the memory limit of each CPU probe"},
@@ -85,7 +90,10 @@ bool spec_flags_add_setting(cJSON *settings, const struct flag_use *use, struct 
     char *value = text_copy(use->value);
     for (char *dash; (dash = strchr(key, '-'));)
         *dash = '_';
-    if (is_dim)
+    const char *top_key = text_ends_with(key, "_tokens") ? "generate" : key;
+    if (top_key != key)
+        add_to_list(json_section(settings, top_key), key, value);
+    else if (is_dim)
         ok = add_dim(settings, key, value, error);
     else if (text_equal(key, "vary"))
         ok = add_option(settings, value, error);
@@ -97,7 +105,7 @@ bool spec_flags_add_setting(cJSON *settings, const struct flag_use *use, struct 
         json_set(settings, key, read_strategy(value));
     else
         json_set(settings, key, cJSON_CreateString(value));
-    ok = ok && spec_check_setting(json_get(settings, key), &spec_flags_strategies, error);
+    ok = ok && spec_check_setting(json_get(settings, top_key), &spec_flags_strategies, error);
     free(value);
     free(key);
     return ok || error_wrap(error, "--%s %s", use->flag->name, use->value);

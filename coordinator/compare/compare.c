@@ -106,8 +106,8 @@ static void judge_sizes(struct change *change, const struct recommendation *side
 static void judge_curves(struct change *change) {
     const struct curve *base_curve = change->curves[SIDE_BASE], *curve = change->curves[SIDE_NEW];
     struct recommendation sides[SIDE_COUNT];
-    recommend(&base_curve->points, base_curve->latency_budget_ms, &sides[SIDE_BASE]);
-    recommend(&curve->points, NAN, &sides[SIDE_NEW]);
+    recommend(&base_curve->points, budget_of_curve(base_curve), &sides[SIDE_BASE]);
+    recommend(&curve->points, BUDGET_NONE, &sides[SIDE_NEW]);
     bool works = sides[SIDE_NEW].best;
     if (sides[SIDE_BASE].best) {
         judge_sizes(change, sides);

@@ -71,7 +71,7 @@ static double drift_within(const struct point *point) {
 
 double estimate_drift(const struct curve *curve) {
     struct recommendation recommendation = {0};
-    recommend(&curve->points, NAN, &recommendation);
+    recommend(&curve->points, BUDGET_NONE, &recommendation);
     double drift = recommendation.noise.freedom > 0 ? noise_drift(&recommendation.noise)
                    : recommendation.best            ? drift_within(recommendation.best->point)
                                                     : NAN;

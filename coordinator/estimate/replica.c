@@ -63,6 +63,10 @@ static double latency_ms_of(const struct point *point) {
     return point->mean_ms;
 }
 
+static double ttft_ms_of(const struct point *point) {
+    return point->ttft_ms;
+}
+
 static double memory_of(const struct point *point) {
     return (double)point->memory_bytes;
 }
@@ -157,6 +161,7 @@ struct point *replica_measure(struct replica *replica, const struct strategy_cho
                               struct task_step step, bool fresh) {
     struct point *point = record_new(&point_type);
     point->batch = step.batch;
+    point->new_tokens = replica->sizes.at[0]->new_tokens;
     point->started = replica->now_s;
     if (fresh || !replica->has_probe)
         load(replica, point);
@@ -170,8 +175,12 @@ struct point *replica_measure(struct replica *replica, const struct strategy_cho
         for (size_t more;
              point->status == POINT_OK && (more = stop_decide(measure, &step.goal, point));) {
             for (; more && point->status == POINT_OK; more--) {
-                vec_push(&point->samples, draw_sample(replica, step.batch, ms));
-                sampling_s += point->samples.at[point->samples.count - 1] / 1000;
+                double drawn_ms = draw_sample(replica, step.batch, ms);
+                vec_push(&point->samples, drawn_ms);
+                if (point->new_tokens)
+                    vec_push(&point->first_token_samples,
+                             drawn_ms * fmin(along(replica, ttft_ms_of, step.batch) / ms, 1));
+                sampling_s += drawn_ms / 1000;
                 point->status =
                     !is_long && sampling_s > replica->timeout_s ? POINT_TIMEOUT : POINT_OK;
             }

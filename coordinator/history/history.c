@@ -60,7 +60,7 @@ static struct night_size size_of(struct history *history, const struct point *po
 
 static void take_sizes(struct history *history, const struct curve *curve, struct night *night) {
     struct recommendation found;
-    recommend(&curve->points, curve->latency_budget_ms, &found);
+    recommend(&curve->points, budget_of_curve(curve), &found);
     night->sizes = memory_new(found.sizes.count, sizeof *night->sizes);
     for (size_t i = 0; i < found.sizes.count; i++) {
         const struct batch_stats *size = &found.sizes.at[i];

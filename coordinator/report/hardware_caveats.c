@@ -77,8 +77,8 @@ static void explain_settings(const struct score *own, const struct score *refere
 
 static void explain_budgets(const struct score *own, const struct score *reference,
                             struct text *text) {
-    double a = own->decision->winner->latency_budget_ms,
-           b = reference->decision->winner->latency_budget_ms;
+    double a = own->decision->winner->budget.latency_ms,
+           b = reference->decision->winner->budget.latency_ms;
     if (fmax(a, 0) != fmax(b, 0))
         text_add(text, "the latency budgets are not the same; --latency-budget-ms sets one");
 }

@@ -34,7 +34,7 @@ static void put_workload(cJSON *row, const struct rated_curve *rated, const char
     json_row_put(row, "device_class", cJSON_CreateString(curve->device_class));
     json_row_number(row, "gpus", (double)curve->gpus);
     json_row_text(row, "device", curve->device);
-    json_row_number(row, "latency_budget_ms", rated->latency_budget_ms);
+    json_row_number(row, "latency_budget_ms", rated->budget.latency_ms);
 }
 
 /* What tells the curves of a decision apart. The curve may be NULL. */
@@ -45,7 +45,7 @@ static void put_backend_and_axes(cJSON *row, const struct rated_curve *rated) {
 }
 
 static void put_comparisons(cJSON *row, const struct rated_curve *rated) {
-    bool has_budget = rated && !isnan(rated->latency_budget_ms);
+    bool has_budget = rated && !isnan(rated->budget.latency_ms);
     const struct rated_curve *baseline = rated ? rated->baseline : NULL;
     json_row_put(row, "budget_verified",
                  has_budget ? cJSON_CreateBool(rated->recommendation.budget_verified) : NULL);

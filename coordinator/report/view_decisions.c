@@ -217,7 +217,7 @@ void view_decisions_curves(const struct decisions *decisions, const char *device
             if (curve->source_only)
                 json_row_text(row, "remark", "source only");
             /* Without a budget, the best throughput is within 2% of the recommended batch's. */
-            if (isnan(decision->curves[j].latency_budget_ms))
+            if (isnan(decision->curves[j].budget.latency_ms))
                 cJSON_DeleteItemFromObject(row, "best_throughput");
             add_row(&table, row, decision);
         }

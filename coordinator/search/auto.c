@@ -11,7 +11,10 @@
  * cheap. After that, each replay summarizes the counted points and asks for the first of these
  * tasks that is due: a round (auto_rounds.c); refine the gap around the latency budget, or verify
  * a p99; run the recommended size for seconds, or in a fresh probe. Any of them may change the
- * recommendation. The search ends when none is due. */
+ * recommendation. The search ends when none is due.
+ *
+ * A sample of a generation may take many seconds. There the scan ends sooner, the rounds are few
+ * and short, and a p99 is verified only if that is quick. */
 #include <math.h>
 
 #include "coordinator/search/auto_rounds.h"
@@ -25,6 +28,8 @@ enum {
     MAX_REFINED = 32,       /* tasks; a tail that defeats so many has no clear crossing */
     SUSTAINED_SECONDS = 2,  /* long enough for power and heat limits to act */
     MAX_SUSTAINED_RUNS = 8, /* on a card that throttles, each run changes the recommendation */
+    VERIFYING_MS = 30000,   /* the most that verifying a generation's p99 may take */
+    UNVERIFIED_SAMPLES = 5, /* behind a recommendation's p99 where it would take longer */
     USUAL_FOLLOW_UPS = 3    /* points after the scan, for the estimate of progress */
 };
 
@@ -85,13 +90,13 @@ static void drop_flukes(const struct curve_summary *summary) {
 /* As recommend(), from the counted points, and without percentiles unless a budget needs them. */
 static void pool_sizes(struct curve_summary *summary) {
     const struct search *search = summary->search;
-    double budget_ms = search->settings->latency_budget_ms;
+    struct budget budget = search->settings->budget;
     const struct point **counted = memory_resize(NULL, search->points->count, sizeof *counted);
     size_t count = 0;
     for (size_t i = 0; i < search->points->count; i++)
         if (search->plan->counted.at[search->index[i].point])
             counted[count++] = search->points->at[search->index[i].point];
-    recommend_sorted(counted, count, budget_ms, !isnan(budget_ms), &summary->recommendation);
+    recommend_sorted(counted, count, budget, budget_is_set(budget), &summary->recommendation);
     free(counted);
 }
 
@@ -108,12 +113,22 @@ static void ask(struct curve_summary *summary, struct search_task task, struct t
     search_ask(summary->search, task, step);
 }
 
-/* A goal that goes on until the p99 of the size, which is NULL if it is new, is decided. */
+static int64_t generations_for_p99(const struct batch_stats *size) {
+    return RECOMMEND_VERIFYING_SAMPLES * size->mean_ms <= VERIFYING_MS ? RECOMMEND_VERIFYING_SAMPLES
+                                                                       : UNVERIFIED_SAMPLES;
+}
+
+/* A goal that goes on until the p99 of the size, which is NULL if it is new, is decided. For a
+ * generation, it takes a set number of samples. */
 static struct goal verifying_goal(const struct curve_summary *summary,
                                   const struct batch_stats *size) {
     struct goal goal = summary->scan.goal;
     goal.min_samples = 1;
-    goal.budget_ms = fmax(summary->search->settings->latency_budget_ms, 0);
+    if (size && summary->search->settings->generates) {
+        goal.min_samples = fmax((double)(generations_for_p99(size) - size->tail_samples), 1);
+        return goal;
+    }
+    goal.budget_ms = fmax(summary->search->settings->budget.latency_ms, 0);
     goal.earlier_samples = size ? size->tail_samples : 0;
     goal.earlier_overruns = size ? size->overruns : 0;
     return goal;
@@ -156,6 +171,7 @@ static bool may_verify(const struct search *search, const struct batch_stats *si
 
 static bool verify(struct curve_summary *summary, const struct batch_stats *size) {
     if (recommend_verifies(size->overruns, size->tail_samples) ||
+        (summary->search->settings->generates && size->tail_samples >= generations_for_p99(size)) ||
         summary->taken[STAGE_VERIFY] >= 2 * MAX_REFINED || !may_verify(summary->search, size))
         return false;
     search_explain(summary->search,
@@ -167,13 +183,21 @@ static bool verify(struct curve_summary *summary, const struct batch_stats *size
     return true;
 }
 
-/* Where a straight line between two sizes crosses the budget, but far enough from both to narrow
- * the gap. This tries few sizes, so the 2% rule seldom recommends one below the crossing. */
+/* How far along a straight line between two sizes a time crosses its limit; NAN without one. */
+static double share_of_gap(double within_ms, double within_p99_ms, double over_ms,
+                           double limit_ms) {
+    double tail = within_p99_ms / within_ms;
+    return (limit_ms - within_p99_ms) / (fmax(over_ms * tail, limit_ms) - within_p99_ms + 1e-12);
+}
+
+/* Where the budget is first crossed, but far enough from both sizes to narrow the gap. This tries
+ * few sizes, so the 2% rule seldom recommends one below the crossing. */
 static int64_t crossing(const struct batch_stats *within, const struct batch_stats *over,
-                        double budget_ms) {
-    double tail = within->p99_ms / within->mean_ms;
-    double share = (budget_ms - within->p99_ms) /
-                   (fmax(over->mean_ms * tail, budget_ms) - within->p99_ms + 1e-12);
+                        struct budget budget) {
+    double share = fmin(
+        share_of_gap(within->mean_ms, within->p99_ms, over->mean_ms, budget.latency_ms),
+        fmin(share_of_gap(within->ttft_ms, within->ttft_p99_ms, over->ttft_ms, budget.ttft_ms),
+             share_of_gap(within->tpot_ms, within->tpot_p99_ms, over->tpot_ms, budget.tpot_ms)));
     double batch = floor(within->batch + share * (over->batch - within->batch));
     batch = fmin(batch, ceil(over->batch / CLOSE_ENOUGH));
     batch = fmax(batch, floor(within->batch * CLOSE_ENOUGH));
@@ -194,22 +218,25 @@ static bool refine(struct curve_summary *summary, const struct batch_stats *with
     if (!batch || above->batch <= low * CLOSE_ENOUGH)
         return false;
     /* A third verification means that short runs miss the tail, so each size is verified. */
-    bool verifying = summary->taken[STAGE_VERIFY] >= 2;
+    bool verifying = summary->taken[STAGE_VERIFY] >= 2 && !settings->generates;
     if (verifying && within && verify(summary, within))
         return true;
     if (!verifying && within && over && over->batch == above->batch &&
         summary->taken[STAGE_REFINE] < INTERPOLATED_SIZES)
-        batch = crossing(within, over, settings->latency_budget_ms);
+        batch = crossing(within, over, settings->budget);
     struct task_step step = {.batch = batch};
     if (verifying) {
         step.goal = verifying_goal(summary, NULL);
     } else if (settings->follows_goals) {
         step.goal = summary->scan.goal;
-        step.goal.min_samples = RECOMMEND_VERIFYING_SAMPLES / 10.0; /* shows most of a tail */
+        /* A tenth of a verification shows most of a tail. */
+        step.goal.min_samples =
+            settings->generates ? TOKENS_FEW_SAMPLES : RECOMMEND_VERIFYING_SAMPLES / 10.0;
     }
     search_explain(summary->search,
-                   "batch %" PRId64 " is next: p99 passes %g ms between %" PRId64 " and %" PRId64,
-                   batch, settings->latency_budget_ms, low, above->batch);
+                   "batch %" PRId64 " is next: p99 passes the budget between %" PRId64
+                   " and %" PRId64,
+                   batch, low, above->batch);
     ask(summary, (struct search_task){.stage = verifying ? STAGE_VERIFY : STAGE_REFINE}, step);
     return true;
 }
@@ -217,8 +244,8 @@ static bool refine(struct curve_summary *summary, const struct batch_stats *with
 /* A size that fails its verification is over the budget, so the next replay goes lower. */
 static bool meet_budget(struct curve_summary *summary) {
     const struct recommendation *recommendation = &summary->recommendation;
-    double budget_ms = summary->search->settings->latency_budget_ms;
-    if (isnan(budget_ms))
+    struct budget budget = summary->search->settings->budget;
+    if (!budget_is_set(budget))
         return false;
     size_t end = recommendation->sizes.count;
     while (end > 0 && !recommendation->sizes.at[end - 1].within_budget)
@@ -226,8 +253,12 @@ static bool meet_budget(struct curve_summary *summary) {
     const struct batch_stats *within = end ? &recommendation->sizes.at[end - 1] : NULL;
     const struct batch_stats *over =
         end < recommendation->sizes.count ? &recommendation->sizes.at[end] : NULL;
-    /* Among few samples, one spike or a cold call is the p99. */
-    bool doubtful = over && (over->p50_ms <= budget_ms || point_left_cold(over->point));
+    /* Among few samples, one spike or a cold call is the p99. A few more would not change that. */
+    bool doubtful =
+        over &&
+        (budget_share(budget, over->p50_ms, over->ttft_ms, over->tpot_ms) <= 1 ||
+         point_left_cold(over->point)) &&
+        (!summary->search->settings->generates || generations_for_p99(over) > UNVERIFIED_SAMPLES);
     return (doubtful && verify(summary, over)) || refine(summary, within, over) ||
            (recommendation->recommended && verify(summary, recommendation->recommended));
 }

@@ -9,6 +9,7 @@
 #include <math.h>
 
 enum {
+    SLOW_ROUNDS = 2,     /* for slow generations, after the spot checks */
     WATCHES = 2,         /* the short one clears most false alarms, and the long one the rest */
     FULL_ROUND_MS = 2000 /* its 24 turns are then short against a drift */
 };
@@ -68,6 +69,8 @@ static const struct point *cheap_size(const struct scan_result *scan) {
 
 /* As many as the noise calls for, but of long calls only a few. */
 static double spot_samples(const struct scan_result *scan, const struct point *point) {
+    if (point_is_slow_generation(point))
+        return 1;
     double affordable = fmax(AUTO_SHORT_MS / 2.0 / point->mean_ms, 2 * GOAL_FEW_SAMPLES);
     return fmin(fmax(pow(scan->goal.noise / ROUND_PRECISION, 2), 2), affordable);
 }
@@ -271,9 +274,12 @@ static bool rank_when_quiet(struct round *round, bool dear) {
     enter_other_devices(round);
     if (!dear)
         enter_doubtful_sizes(round);
-    /* Two passes, the last size in the middle only; and one pass where each turn is a build. */
+    bool slow = point_is_slow_generation(round->recommended->point);
+    for (size_t i = 0; slow && i < round->count; i++)
+        round->at[i].samples = 1;
+    /* Two passes, the last size in the middle only; and one pass where each turn is costly. */
     if (round->count)
-        ask_turns(round, dear ? round->count : 2 * round->count - 1, 0);
+        ask_turns(round, dear || slow ? round->count : 2 * round->count - 1, 0);
     return round->count;
 }
 
@@ -297,6 +303,8 @@ bool auto_rounds_after_scan(struct search *search, const struct scan_result *sca
     bool dear = point_is_dear(cheap_size(scan)) || point_is_dear(recommended->point);
     if (watches < 0 && watch(&round, 1, 0))
         return true;
+    if (point_is_slow_generation(recommended->point))
+        return watches < SLOW_ROUNDS && rank_when_quiet(&round, dear);
     /* A drift that is not yet clear gets the first watch. */
     if (watches >= 0 && (noise->drifts || (!watches && noise_drift(noise) > NOISE_NEGLIGIBLE))) {
         if (watches >= WATCHES && !dear)
@@ -316,5 +324,6 @@ void auto_rounds_ask_turn(struct search *search, const struct scan_result *scan,
     search_ask(
         search,
         (struct search_task){search->settings->turn, ROLE_CONFIRM, .needed = true, .fine = true},
-        step_of(search, scan, size->batch, size->mean_ms, GOAL_FEW_SAMPLES, AUTO_SHORT_MS));
+        step_of(search, scan, size->batch, size->mean_ms,
+                point_is_slow_generation(size->point) ? 1 : GOAL_FEW_SAMPLES, AUTO_SHORT_MS));
 }

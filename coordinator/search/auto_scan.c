@@ -12,6 +12,8 @@
 #define KERNEL_GAIN 0.15
 /* The error to measure a size to on a slope. On a plateau the tolerance is enough. */
 #define SLOPE_PRECISION 0.015
+/* A generation's scan ends at a size whose mean times are this far over the budget. */
+#define FAR_OVER_BUDGET 1.25
 
 enum {
     PLATEAU_SPAN = 8,    /* a plateau reaches this many times the knee, as the reference's does */
@@ -112,10 +114,15 @@ static void take_spot_check(struct scan *scan) {
     }
 }
 
+/* On a plateau each doubling doubles a sample's time, so slow generations get one doubling less. */
+static double span_after(const struct size *size) {
+    return point_is_slow_generation(size->point) ? PLATEAU_SPAN / 2 : PLATEAU_SPAN;
+}
+
 static void note_rise_or_fall(struct scan *scan) {
     const struct size *at = scan->sizes.at, *latest = latest_of(scan);
     if (latest == at) {
-        scan->reach = latest->batch * PLATEAU_SPAN;
+        scan->reach = latest->batch * span_after(latest);
         return;
     }
     while (at[scan->half + 1].batch <= latest->batch / 2)
@@ -131,7 +138,7 @@ static void note_rise_or_fall(struct scan *scan) {
          */
         bool from_plateau =
             latest->batch >= 4 * at[scan->knee].batch && scan->fall + 2 < scan->sizes.count;
-        scan->reach = latest->batch * PLATEAU_SPAN / (from_plateau ? 2 : 1);
+        scan->reach = latest->batch * span_after(latest) / (from_plateau ? 2 : 1);
         scan->knee = latest - at;
     }
     if (gain_of(latest, latest - 1) < -clear_step(scan, latest, latest - 1))
@@ -185,6 +192,9 @@ static const char *why_go_on(const struct scan *scan) {
     if (fmin(latest->ms, half->ms * latest->batch / half->batch) < CHEAP_CALL_MS &&
         !point_is_dear(latest->point))
         return "a call takes under 100 ms";
+    if (point_is_slow_generation(latest->point))
+        return NULL; /* the trend's gain is less than that of the last doubling, which was no rise
+                      */
     return is_sloping(scan) ? "the trend predicts a gain" : NULL;
 }
 
@@ -262,6 +272,13 @@ static const char *climb(struct scan *scan) {
         add_size(scan, point, scan->sizes.count);
         note_rise_or_fall(scan);
         take_spot_check(scan);
+        if (point->new_tokens && budget_share(scan->search->settings->budget, point->mean_ms,
+                                              point->ttft_ms, point->tpot_ms) > FAR_OVER_BUDGET) {
+            search_explain(scan->search, "the scan ends: batch %" PRId64 " is far over the budget",
+                           batch);
+            scan->result->end = batch;
+            return "over_budget";
+        }
         const char *why = why_go_on(scan);
         search_explain(scan->search, "the scan %s: %s", why ? "goes on" : "ends",
                        why ? why : "the curve has levelled");

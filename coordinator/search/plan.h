@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#include "common/records/records.h"
+#include "common/records/budget.h"
 #include "common/records/strategy.h"
 #include "common/util/text.h"
 
@@ -15,10 +15,10 @@ struct search_settings {
     size_t batch_size_count;
     int64_t min_batch; /* smaller sizes cannot be split over the gang, and are skipped */
     int64_t max_batch;
-    double latency_budget_ms; /* NAN for none */
+    struct budget budget;
     double revised; /* points that started before this time were taken for other settings */
     int64_t turn;   /* a stage in which `auto` visits its recommendation once more, or 0 */
-    bool on_gpu;
+    bool on_gpu, generates;
     bool follows_goals;    /* whether the stop strategy is `auto` */
     bool may_refuse_small; /* a user's model may, but the built-in kinds take any size */
     bool first_size_only;  /* for a smoke test: the first size that runs is also the last */

@@ -104,7 +104,7 @@ static struct curve *new_curve(const struct plan *plan, const struct slot *slot,
     curve->options_order = asked->options_order;
     curve->source_only = asked->source_only;
     set_group(slot->source, curve);
-    curve->latency_budget_ms = model->latency_budget_ms;
+    budget_store(model->budget, curve);
     curve->check_outputs = !model->tolerance.off && slot->kind == CURVE_SWEEP;
     curve->atol = model->tolerance.atol;
     curve->rtol = model->tolerance.rtol;
@@ -424,14 +424,15 @@ struct curve_settings curve_plan_settings(struct curve_plan *planned) {
                                      .batch_size_count = model->batch_sizes.count,
                                      .min_batch = curve_plan_min_batch(planned),
                                      .max_batch = model->max_batch_size,
-                                     .latency_budget_ms = model->latency_budget_ms,
+                                     .budget = model->budget,
+                                     .generates = model->generates,
                                      .revised = planned->curve->revised,
                                      .turn = takes_turn ? planned->turn.stage : 0,
                                      .on_gpu = planned->on_gpu,
                                      .follows_goals =
                                          text_equal(model->measure.schema->name, "auto")};
     planned->only_batch = planned->curve->fixed_batch;
-    search.may_refuse_small = model_kinds[model->kind].takes_inputs;
+    search.may_refuse_small = model_kinds[model->kind].takes_inputs && !model->generates;
     search.first_size_only = planned->smoke && !planned->pilots;
     if (planned->smoke || planned->need == NEED_VERIFYING)
         search.choice = (struct strategy_choice){.schema = strategy_find(search_schema_at, "all")};

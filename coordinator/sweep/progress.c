@@ -105,14 +105,16 @@ void progress_point(struct progress_meter *meter, const struct curve_plan *plann
 
 /* Why the search of a complete curve went no further. */
 static const char *explain_end(const struct curve *curve) {
-    static const char *const words[][2] = {{"plateau", "larger sizes were no faster"},
-                                           {"saturated", "larger sizes were no faster"},
-                                           {"exhausted", "no size is left to try"},
-                                           {"oom", "a larger size ran out of memory"},
-                                           {"crashed", "a larger size crashed"},
-                                           {"timeout", "a larger size timed out"},
-                                           {"failed", "a larger size failed"},
-                                           {"fixed_batch", "the model takes no other size"}};
+    static const char *const words[][2] = {
+        {"plateau", "larger sizes were no faster"},
+        {"saturated", "larger sizes were no faster"},
+        {"exhausted", "no size is left to try"},
+        {"over_budget", "the largest size is far over the budget"},
+        {"oom", "a larger size ran out of memory"},
+        {"crashed", "a larger size crashed"},
+        {"timeout", "a larger size timed out"},
+        {"failed", "a larger size failed"},
+        {"fixed_batch", "the model takes no other size"}};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (text_equal(words[i][0], curve->stop_reason))
             return words[i][1];
@@ -120,7 +122,7 @@ static const char *explain_end(const struct curve *curve) {
 }
 
 static char *answer_of(const struct curve *curve, const struct recommendation *recommendation) {
-    const struct point *fault = limit_find(curve, recommendation, curve->latency_budget_ms);
+    const struct point *fault = limit_find(curve, recommendation, budget_of_curve(curve));
     if (fault)
         return text_format("limited to batch %" PRId64 "; larger sizes %s",
                            recommendation->recommended->batch, limit_verb(fault));
@@ -137,7 +139,7 @@ void progress_curve(struct progress_meter *meter, const struct curve *curve) {
     if (curve->kind == CURVE_CANARY)
         return;
     struct recommendation recommendation = {0};
-    recommend(&curve->points, curve->latency_budget_ms, &recommendation);
+    recommend(&curve->points, budget_of_curve(curve), &recommendation);
     char *label = curve_label(curve), *answer = answer_of(curve, &recommendation);
     log_info("[%zu/%zu] %s: %s", ++meter->curves_done, meter->curves_total, label, answer);
     free(answer);

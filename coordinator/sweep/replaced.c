@@ -29,7 +29,7 @@ bool replaced_check(const struct plan *plan, struct source *source, struct sched
 static bool read_again(const struct plan *plan, struct source *source, struct error *error) {
     const char *name = source->model->name, *file = plan_short_path(plan, source->changed_file);
     bool keeps_changing = source->changes >= MAX_CHANGES;
-    if (keeps_changing && !model_kinds[source->model->kind].own_probe)
+    if (keeps_changing && !model_kinds[source->model->kind].is_command)
         return error_set(error, "%s: %s keeps changing; sweep a copy of it", name, file);
     if (!keeps_changing)
         content_await_quiet(&source->content);

@@ -100,7 +100,7 @@ static void refresh(struct curve *earlier, const struct curve *asked) {
     record_set_text(&earlier->group_source, asked->group_source);
     earlier->member_order = asked->member_order;
     earlier->options_order = asked->options_order;
-    earlier->latency_budget_ms = asked->latency_budget_ms;
+    budget_store(budget_of_curve(asked), earlier);
     earlier->check_outputs = asked->check_outputs;
     earlier->atol = asked->atol;
     earlier->rtol = asked->rtol;

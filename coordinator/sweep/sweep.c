@@ -324,6 +324,7 @@ enum status sweep_run(struct heartbeat *heartbeat, const struct spec *spec,
                                      .deadline = deadline_make(options->deadline),
                                      .verbose = options->verbose};
     sweep.loop.builder.run_id = run->id;
+    sweep.loop.builder.assignment = sweep.loop.assignment;
     heartbeat->timeout_s =
         isnan(options->rank_timeout_s) ? default_rank_timeout(spec) : options->rank_timeout_s;
 

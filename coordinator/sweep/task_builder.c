@@ -44,13 +44,17 @@ static void set_measure(const struct scheduled_task *scheduled, struct task *tas
     }
 }
 
-static void set_members(const struct scheduled_task *scheduled, struct task *task) {
+static void set_members(const struct assignment *assignment, const struct scheduled_task *scheduled,
+                        struct task *task) {
     const struct curve_plan *planned = scheduled->owner;
     struct text id = {0};
     /* A probe that was loaded while the files changed must not be used again. */
     text_addf(&id, "%s/%d", planned->curve->id, planned->source->changes);
     for (size_t i = 0; i < scheduled->members.count; i++) {
         vec_push(&task->members, scheduled->members.at[i]);
+        const struct device *device = assignment_device(assignment, scheduled->members.at[i]);
+        strings_add(&task->hosts, device->host);
+        strings_add(&task->devices, device->device);
         text_addf(&id, " %d", scheduled->members.at[i]);
     }
     record_set_text(&task->id, id.data);
@@ -70,13 +74,14 @@ struct task *task_builder_build(const struct task_builder *builder,
     record_set_text(&task->python, model->python);
     strings_add_all(&task->launcher, &model->launcher);
     strings_add_all(&task->command, &model->command);
-    set_members(scheduled, task);
+    set_members(builder->assignment, scheduled, task);
     set_paths(builder, curve, task);
     set_measure(scheduled, task);
     task->load_timeout_s = model->load_timeout_s;
     task->point_timeout_s = model->point_timeout_s;
     task->memory_limit_mb = model->memory_limit_mb;
     task->linked = curve->gpus > 1 && curve_plan_is_linked(planned);
+    task->new_tokens = curve_new_tokens(curve);
     task->check_outputs = curve->check_outputs;
     task->fresh = scheduled->task.fresh;
     task->load_only = planned->need == NEED_VERIFYING;

@@ -4,10 +4,11 @@
 
 #include "coordinator/sweep/plan.h"
 
-/* What all tasks of a run have in common. The paths are absolute, and borrowed. */
+/* What all tasks of a run have in common. The paths are absolute, and all is borrowed. */
 struct task_builder {
     const char *folder, *cache_dir, *log_dir;
     const char *run_id;
+    const struct assignment *assignment;
 };
 
 /* The caller owns the task. */

@@ -9,7 +9,7 @@
 
 enum {
     MAX_TURNS = 8, /* each costs a load; what eight pairs cannot tell apart is reported as a tie */
-    MAX_DEAR_TURNS = 3 /* if each also costs a long build */
+    MAX_DEAR_TURNS = 3 /* if each also costs a long build, or a slow generation */
 };
 
 struct pass {
@@ -30,7 +30,7 @@ static int64_t next_stage(const struct decision *decision) {
                 continue;
             if (!point_ran(point) && !(point->flags & FLAG_SUPERSEDED))
                 return 0;
-            if (point_is_dear(point))
+            if (point_is_dear(point) || point_is_slow_generation(point))
                 end = STAGE_PAIR + MAX_DEAR_TURNS;
             stage = point->stage < stage ? stage : point->stage + 1;
         }
@@ -88,8 +88,8 @@ void turns_take(struct event_loop *loop, const struct plan *plan, struct error *
         finalize_results(loop->recorder->results);
     for (size_t turn = 0; pass.plans.count > 1 && turn < MAX_TURNS && !error->status; turn++) {
         struct decisions decisions;
-        decisions_make(curves.at, curves.count,
-                       &(struct decision_options){.latency_budget_ms = NAN}, &decisions);
+        decisions_make(curves.at, curves.count, &(struct decision_options){.budget = BUDGET_NONE},
+                       &decisions);
         pass.due.count = pass.rows = 0;
         for (size_t i = 0; i < decisions.list.count; i++)
             add_row(&pass, &decisions.list.at[i]);

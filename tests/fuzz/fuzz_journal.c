@@ -28,7 +28,7 @@ static struct text add_checksums(const char *at, size_t length) {
 }
 
 static void print_report(const struct results *results, enum format format, FILE *out) {
-    const struct decision_options options = {.latency_budget_ms = NAN};
+    const struct decision_options options = {.budget = BUDGET_NONE};
     struct curves curves = {0}, replaced = {0};
     struct text page = {0};
     current_curves(results, &curves);

@@ -23,7 +23,9 @@ ADDED |= {"revised", "check_key", "converted_file", "own_dtype", "source_only", 
 ADDED |= {"group", "group_source", "member", "member_order", "options_order", "mode", "options"}
 ADDED |= {"source", "speedup_over_source", "power_limit_w", "hardware"}
 ADDED |= {"slurm_array", "shard", "shards", "other_parts", "fresh_since", "missing"}
-ADDED |= {"converted_content"}
+ADDED |= {"converted_content", "generate", "ttft_budget_ms", "tpot_budget_ms", "new_tokens"}
+ADDED |= {"ttft_ms", "tpot_ms", "ttft_p99_ms", "tpot_p99_ms", "first_token_samples"}
+ADDED |= {"first_token_samples_offset", "first_token_samples_count"}
 # Derived from the samples whenever they are needed.
 SUMMARY = {"sampling_ms", "max_ms", "overruns", "overrun_budget_ms", "first_samples_count"}
 SUMMARY |= {"pooled_p50_ms", "pooled_p99_ms", "pooled_key"}

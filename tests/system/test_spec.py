@@ -80,6 +80,7 @@ VALUES = [
     *(None, True, False, 0, 1, -1, 1.5, 31, 32, 2**31, 2**41, "", [], {}, [0], [1, 2], [[1]]),
     *("true", ["true"], "fp16", ["fp16", 1], "tensor", ["data"], "per_device", "all", "num_steps"),
     *({"a": 1}, {"a": None}, {"a": [1, 2]}, {"a": []}, {"atol": 0.5}, {"atol": -1}),
+    *({"new_tokens": 2}, {"prompt_tokens": [1, 2]}, {"prompt_tokens": 0}, {"new_tokens": []}),
     *({"file": "true"}, {"names": {}}, {"file": "true", "names": {"a": "b"}}),
     *({"num_steps": 3}, {"num_steps": 0}, {"strategy": "all", "num_steps": 3}, {"strategy": 1}),
     *({"strategy": "saturation", "throughput_backoff_limit": 0}, {"max_cv_ratio": 1.5}),
@@ -92,13 +93,15 @@ def entries_to_compare():
             # Left out: a truth in quotes, which is not clean, and texts that name no file or label.
             names_nothing = isinstance(value, str | list) and key in {"files", "inputs", "baseline"}
             if not (names_nothing and value or key == "tolerance" and value == "true"):
-                yield {**COMMAND, key: value} if key != "unpack" else {**BMM, key: value}
+                model = {**COMMAND, "generate": True} if key.endswith("budget_ms") else COMMAND
+                yield {**model, key: value} if key != "unpack" else {**BMM, key: value}
     kinds = [
         BMM,
         COMMAND,
         {"mlp": {"layers": [1, 2]}},
         {"onnx": "true"},
         {"python": "a:f"},
+        {"server": ["true", "{port}"]},
         {"allreduce": {"bytes_per_item": 4}},
         {"copy": {"bytes_per_item": 4, "direction": "to_host"}},
     ]

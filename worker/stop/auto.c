@@ -9,7 +9,8 @@
  * smaller sizes were. After it, it verifies the goal's budget, takes its minimums, and fills its
  * time. It goes on while the samples may be spikes, or are too few to show an unknown noise. It
  * then stops once the error or margin is small enough, or the size clearly loses or wins against
- * the throughput to beat. Failing that, it gives up at a limit on samples or time. */
+ * the throughput to beat. Failing that, it gives up at a limit on samples or time. Of a slow
+ * generation (tokens.h), a few samples are enough in any case. */
 #include <math.h>
 
 #include "common/records/recommend.h"
@@ -27,6 +28,7 @@ enum {
     MIN_SAMPLES = 2,                /* no point rests on one call, but for a turn */
     FULL_SAMPLES = 20,              /* what the fixed strategies keep, and the most in a scan */
     CHEAP_MS = 10,                  /* less than a request to the probe costs on a busy host */
+    GENERATION_MS = 3000,           /* in slow generations: enough, if they are also a few */
     MAX_SUSTAINED_SAMPLES = 400000, /* two seconds of the shortest call that a GPU makes */
 };
 
@@ -193,8 +195,16 @@ static bool is_mostly_spikes(const struct goal *goal, const struct series *kept)
     return stats_mean(kept->at, kept->count) / fastest - 1 > 2 * usual_difference(goal);
 }
 
+static bool has_enough_generations(const struct point *point, const struct series *kept) {
+    double mean_ms = stats_mean(kept->at, kept->count);
+    return point->new_tokens && mean_ms >= TOKENS_SLOW_MS && kept->count >= TOKENS_FEW_SAMPLES &&
+           mean_ms * kept->count >= GENERATION_MS;
+}
+
 static const char *enough(const double *values, const struct point *point, const struct goal *goal,
                           const struct series *kept) {
+    if (has_enough_generations(point, kept))
+        return "enough";
     if (may_be_spikes(point, goal, kept) || is_mostly_spikes(goal, kept))
         return NULL;
     if (goal->precision <= 0 && (goal->min_samples > 0 || goal->min_seconds > 0))

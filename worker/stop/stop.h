@@ -12,8 +12,8 @@ const struct strategy_schema *stop_schema_at(size_t index);
  * use; the worker may take them in smaller blocks, and asks again when it has them all.
  *
  * Returns 0 when there are enough. It has then filled in the point's status (ok, or unstable with
- * FLAG_UNSETTLED), stop_reason, sample counts, latencies, throughput and interval, and device_ms
- * if there are device samples. */
+ * FLAG_UNSETTLED), stop_reason, sample counts, latencies, throughput and interval, device_ms if
+ * there are device samples, and the times of a generation, whose first_token_samples it needs. */
 size_t stop_decide(const struct strategy_choice *choice, const struct goal *goal,
                    struct point *point);
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/records/stats.h"
+#include "common/records/tokens.h"
 
 /* The series has a value for each sample. This copies the values of the kept samples. */
 static size_t gather_kept(const struct point *point, const struct series *series, double *kept) {
@@ -25,6 +26,15 @@ static void describe_kept(struct point *point, const double *kept, size_t count,
     point->interval_high = point->throughput * widening;
 }
 
+static void describe_tokens(struct point *point, double *scratch) {
+    point->ttft_ms = stats_mean(scratch, gather_kept(point, &point->first_token_samples, scratch));
+    point->tpot_ms = tokens_tpot_ms(point->mean_ms, point->ttft_ms, point->new_tokens);
+    point->ttft_p99_ms = point->tpot_p99_ms = NAN;
+    struct token_tail tail = tokens_tail((const struct point *[]){point}, 1, BUDGET_NONE);
+    point->ttft_p99_ms = tail.ttft_p99_ms;
+    point->tpot_p99_ms = tail.tpot_p99_ms;
+}
+
 size_t stop_conclude(struct point *point, struct conclusion conclusion) {
     point->status = conclusion.unsettled ? POINT_UNSTABLE : POINT_OK;
     if (conclusion.unsettled)
@@ -42,6 +52,8 @@ size_t stop_conclude(struct point *point, struct conclusion conclusion) {
     describe_kept(point, scratch, gather_kept(point, &point->samples, scratch), conclusion.noise);
     if (point->device_samples.count == point->samples.count)
         point->device_ms = stats_mean(scratch, gather_kept(point, &point->device_samples, scratch));
+    if (point->new_tokens)
+        describe_tokens(point, scratch);
     free(scratch);
     return 0;
 }

@@ -8,7 +8,7 @@
 const char *const default_model_columns[] = {"suite", "model_name", "dims", NULL};
 const char *const default_keys[] = {
     "architecture", "machine", "processor", "processor_name", "device_class", "device",
-    "device_name", "gpus", "parallel", "dtype", "variant_mode", "variant_options",
+    "device_name", "gpus", "parallel", "dtype", "variant_mode", "variant_options", "variant_generate",
     "dynamic", "flag_fake_tensor", "flag_no_grad",
     "flag_training", "strategy", "version_python", "version_onnx", "version_onnxruntime",
     "version_onnxscript", "version_tag", "version_torch", "version_transformers", "version_monai",

@@ -189,7 +189,7 @@ bool result_files_read(struct loader *loader, const char *name, struct results *
         loader_drop(loader, DROP_OLDER);
     if (!curves.count)
         log_warning("%s: skipped: there is no curve of a sweep in it", name);
-    decisions_make(curves.at, curves.count, &(struct decision_options){.latency_budget_ms = NAN},
+    decisions_make(curves.at, curves.count, &(struct decision_options){.budget = BUDGET_NONE},
                    &decisions);
     bool ok = true;
     unsigned axes = appended_axes_in_use(&decisions);

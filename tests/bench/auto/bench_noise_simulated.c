@@ -245,7 +245,7 @@ static double verified_share(double overrun_rate, uint64_t seed) {
         model.spike_rate = overrun_rate, model.seed = seed++;
         struct sweep sweep = sweep_new(model, "auto", "auto");
         sweep.settings.max_batch = 1;
-        sweep.settings.latency_budget_ms = 20;
+        sweep.settings.budget.latency_ms = 20;
         sweep_run(&sweep);
         verified += sweep.recommendation.budget_verified;
         sweep_free(&sweep);

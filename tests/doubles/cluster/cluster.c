@@ -35,7 +35,7 @@ struct curve_settings cluster_curve(const char *search, int64_t max_batch) {
         .search = {.choice.schema = strategy_find(search_schema_at, search),
                    .min_batch = 1,
                    .max_batch = max_batch,
-                   .latency_budget_ms = NAN},
+                   .budget = BUDGET_NONE},
         .worker = ANY_RANK,
         .gang = 1,
         .large_first = max_batch <= 1 << 16};

@@ -95,6 +95,7 @@ struct point *model_measure(struct model *model, const struct strategy_choice *m
                             int64_t batch, const struct goal *goal, double slowdown) {
     struct point *point = record_new(&point_type);
     point->batch = batch;
+    point->new_tokens = model->new_tokens;
     point->elapsed_s = 0;
     point->started = model->now_s;
     if (model->capacity && batch > model->capacity) {
@@ -110,6 +111,9 @@ struct point *model_measure(struct model *model, const struct strategy_choice *m
         while (more-- > 0) {
             double ms = draw_sample(model, true_ms, point->samples.count, &deviation);
             vec_push(&point->samples, ms);
+            if (model->new_tokens)
+                vec_push(&point->first_token_samples,
+                         ms * model->prefill_ms * batch / model_latency_ms(model, batch));
             point->elapsed_s += ms / 1000;
         }
     return point;

@@ -28,6 +28,8 @@ struct model {
     double process_spread; /* the deviation of a process's speed */
     double compile_ms;     /* at each visit of a size */
     double table_ms[MODEL_TABLE_SIZES]; /* at batch 1, 2, 4...; replaces the bend, up to a 0 */
+    int64_t new_tokens;                 /* makes it a generation */
+    double prefill_ms; /* for each item: the part of the latency before the first token */
     /* These change as it is used. */
     double wandered, process; /* in deviations */
     double now_s;

@@ -11,7 +11,8 @@ struct sweep sweep_new(struct model model, const char *measure, const char *sear
                           .settings = {.choice = strategy_named(search_schema_at, search),
                                        .min_batch = 1,
                                        .max_batch = 1 << 20,
-                                       .latency_budget_ms = NAN,
+                                       .budget = BUDGET_NONE,
+                                       .generates = model.new_tokens > 0,
                                        .follows_goals = strcmp(measure, "auto") == 0}};
 }
 
@@ -31,7 +32,7 @@ bool sweep_plan(struct sweep *sweep) {
         if (!sweep->plan.counted.at[i])
             sweep->points.at[i]->role = ROLE_SURPLUS;
     recommendation_free(&sweep->recommendation);
-    recommend(&sweep->points, sweep->settings.latency_budget_ms, &sweep->recommendation);
+    recommend(&sweep->points, sweep->settings.budget, &sweep->recommendation);
     return false;
 }
 

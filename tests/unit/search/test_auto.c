@@ -126,7 +126,7 @@ UNIT_TEST(a_faster_device_does_not_pick_the_winner) {
 
 static void expect_budget_met(struct model model, const char *measure, double budget_ms) {
     struct sweep sweep = sweep_new(model, measure, "auto");
-    sweep.settings.latency_budget_ms = budget_ms;
+    sweep.settings.budget.latency_ms = budget_ms;
     sweep_run(&sweep);
     double largest = (budget_ms / (1 + 2.326 * model.noise) - 10) / 0.1;
     assert_true(sweep.recommendation.budget_verified);
@@ -166,7 +166,7 @@ UNIT_TEST(moves_down_when_the_tail_breaks_the_budget) {
     model.spike_min = model.spike_max = 2;
     for (model.seed = 0; model.seed < 30; model.seed++) {
         struct sweep sweep = sweep_new(model, "auto", "auto");
-        sweep.settings.latency_budget_ms = 40.01;
+        sweep.settings.budget.latency_ms = 40.01;
         sweep_run(&sweep);
         assert_true(sweep.recommendation.budget_verified);
         assert_in_range(sweep.recommendation.recommended->batch, 92, 100);
@@ -176,7 +176,7 @@ UNIT_TEST(moves_down_when_the_tail_breaks_the_budget) {
 
 UNIT_TEST(recommends_nothing_when_no_size_meets_the_budget) {
     struct sweep sweep = sweep_new(line, "auto", "auto");
-    sweep.settings.latency_budget_ms = 5;
+    sweep.settings.budget.latency_ms = 5;
     sweep_run(&sweep);
     assert_null(sweep.recommendation.recommended);
     assert_non_null(sweep.recommendation.best);

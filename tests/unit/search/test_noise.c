@@ -149,7 +149,7 @@ UNIT_TEST(only_a_size_that_keeps_its_budget_is_verified) {
         model.spike_rate = seed % 2 ? 0.02 : 0.002;
         struct sweep sweep = sweep_new(model, "auto", "auto");
         sweep.settings.max_batch = 1;
-        sweep.settings.latency_budget_ms = 20;
+        sweep.settings.budget.latency_ms = 20;
         sweep_run(&sweep);
         verified[seed % 2] += sweep.recommendation.budget_verified;
         sweep_free(&sweep);

@@ -55,7 +55,7 @@ static void start(struct trial *trial, const char *search, uint64_t seed) {
     settings->max_batch = (int64_t)draw_scale(&seed, 3, 1e5);
     settings->on_gpu = chance(&seed, 0.2);
     if (chance(&seed, 0.4))
-        settings->latency_budget_ms = model.base_ms * draw_scale(&seed, 0.8, 30);
+        settings->budget.latency_ms = model.base_ms * draw_scale(&seed, 0.8, 30);
     if (chance(&seed, 0.3)) {
         settings->batch_sizes = trial->sizes;
         settings->batch_size_count = (size_t)draw_between(&seed, 1, LISTED);

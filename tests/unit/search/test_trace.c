@@ -120,10 +120,10 @@ UNIT_TEST(auto_says_why_it_scans_on_and_measures_again) {
 
 UNIT_TEST(auto_explains_the_budget_and_the_sustained_run) {
     struct sweep sweep = sweep_new(line, "auto", "auto");
-    sweep.settings.latency_budget_ms = 20.05;
+    sweep.settings.budget.latency_ms = 20.05;
     sweep.settings.on_gpu = true;
     struct strings trace = trace_of(sweep, 1);
-    assert_traced(&trace, "batch 100 is next: p99 passes 20.05 ms between 64 and 128",
+    assert_traced(&trace, "batch 100 is next: p99 passes the budget between 64 and 128",
                   "batch 100 runs again to verify its p99 (20 ms, from * samples)",
                   "batch 100 is recommended, and runs again, for long enough to show throttling");
     strings_free(&trace);

@@ -26,7 +26,7 @@ UNIT_TEST(a_bare_model_gets_the_defaults) {
     assert_true(model->gpus.count == 1 && model->gpus.at[0] == 1 && !model->batch_sizes.count);
     assert_int_equal(model->max_batch_size, 1 << 20);
     assert_string_equal(model->measure.schema->name, "auto");
-    assert_true(isnan(model->latency_budget_ms) && isnan(model->tolerance.atol) &&
+    assert_true(isnan(model->budget.latency_ms) && isnan(model->tolerance.atol) &&
                 !model->tolerance.off);
     assert_true(model->load_timeout_s == 1800 && model->point_timeout_s == 600);
     assert_strings(&spec.canaries.at[0].backends, "cublas");
@@ -42,7 +42,7 @@ UNIT_TEST(a_models_key_replaces_the_default_whole) {
     const struct spec_model *bmm = spec.models.at, *command = bmm + 1, *onnx = bmm + 2;
     assert_true(bmm->measure.values[0] == 5 && bmm->measure.values[1] == 1);
     assert_true(onnx->measure.values[0] == 7 && onnx->measure.values[1] == 10);
-    assert_true(bmm->latency_budget_ms == 9 && isnan(onnx->latency_budget_ms));
+    assert_true(bmm->budget.latency_ms == 9 && isnan(onnx->budget.latency_ms));
     assert_strings(&bmm->variants, "{'dtype':'fp32'}");
     assert_strings(&command->variants, "{'dims':{'s':4}} {'dims':{'s':8}}");
     assert_strings(&onnx->variants, "{'dims':{'t':1}}");

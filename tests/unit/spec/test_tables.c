@@ -21,6 +21,8 @@ UNIT_TEST(every_axis_is_a_list_or_a_map_of_lists) {
         if (axis == VARIANT_MODE)
             continue;
         const struct shape *list = key->shape->kind == SHAPE_MAP ? key->shape->element : key->shape;
+        if (axis == VARIANT_GENERATE) /* a record of lists, by the time of the expansion */
+            list = list->choices[0]->keys->shape;
         assert_true(list->kind == SHAPE_LIST && list->min == 1);
         if (axis != VARIANT_OPTIONS)
             assert_in_range(list->element->kind, SHAPE_INTEGER, SHAPE_WORD);
