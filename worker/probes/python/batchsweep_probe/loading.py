@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
 from collections.abc import Collection
 
 from . import batching, memory, startup
+from .backends import version
 from .engine import Engine
 from .errors import Unsupported
 from .gpu import Gpu
-from .request import ELEMENT_TYPES, Json, Load
+from .request import ELEMENT_TYPES, Json, Lengths, Load
 from .restart import supervisor
 from .session import Session
 from .trials import Trial
@@ -58,29 +60,45 @@ def start_engine(load: Load, user: UserModel, gpu: Gpu | None) -> tuple[Engine, 
     return engine, found
 
 
-def warning(user: UserModel, engine: Engine, found: batching.Batching) -> Json:
-    remarks = user.remarks + engine.remarks() + found.remarks
+def warning(user: UserModel, engine: Engine, further: list[str]) -> Json:
+    remarks = user.remarks + engine.remarks() + further
     return {"warning": " ".join(remarks)} if remarks else {}
 
 
-def start_python(load: Load, gpu: Gpu | None) -> tuple[Session, Json]:
-    user = UserModel(load)
-    engine, found = start_engine(load, user, gpu)
+def describe(load: Load, user: UserModel, engine: Engine, remarks: list[str]) -> Json:
+    """The reply to `load`."""
     versions = {**load.backend.versions(), **user.versions}
-    reply: Json = {"versions": versions, **warning(user, engine, found)}
-    if own := lowest_of(engine.own_types) if user.cast_to else user.own_dtype:
+    reply: Json = {"versions": versions, **warning(user, engine, remarks)}
+    if own := user.own_dtype or (user.cast_to and lowest_of(engine.own_types)):
         reply["own_dtype"] = own
     if "group" in load.model:
         from . import digest
 
         reply["inputs_digest"] = digest.of(engine.inputs)
-    if gpu and engine.keeps_gpu_memory:
+    if engine.gpu and engine.keeps_gpu_memory:
         reply["memory_is_total"] = True
-    if found.fixed_batch:
-        reply["fixed_batch"] = found.fixed_batch
     if dtype := load.dtype or user.dtype or lowest_precision(engine):
         reply["dtype"] = dtype
+    return reply
+
+
+def start_python(load: Load, gpu: Gpu | None) -> tuple[Session, Json]:
+    user = UserModel(load)
+    engine, found = start_engine(load, user, gpu)
+    reply = describe(load, user, engine, found.remarks)
+    if found.fixed_batch:
+        reply["fixed_batch"] = found.fixed_batch
     return Session(engine, {}, found.outlines), reply
+
+
+def start_generation(load: Load, lengths: Lengths, gpu: Gpu | None) -> tuple[Session, Json]:
+    user = UserModel(load)
+    from .generation import model, point
+
+    engine = model.start_engine(engine_class(load), load, lengths, user, gpu)
+    reply = describe(load, user, engine, [])
+    reply["versions"]["transformers"] = version("transformers")
+    return Session(engine, {}, {}, functools.partial(point.Generation, lengths=lengths)), reply
 
 
 def start_bmm(load: Load, gpu: Gpu | None) -> tuple[Session, Json]:
@@ -99,4 +117,6 @@ def start(load: Load) -> tuple[Session, Json]:
     startup.configure(load)
     gpu = Gpu(load.gpu, load.flag("flush_l2")) if load.gpu else None
     with memory.limited_after(load.memory_limit_bytes, "loading the model"):
+        if load.generates:
+            return start_generation(load, load.generates, gpu)
         return start_bmm(load, gpu) if "bmm" in load.model else start_python(load, gpu)

@@ -11,11 +11,13 @@ from . import tree
 from .engine import Bind, Call, Engine
 from .errors import Failed
 from .inputs import Item
+from .request import Json
 from .tree import Tensor
 
 # Recording two events costs some microseconds, which would show in a shorter sample than this.
 SHORT_INFERENCE_MS = 0.5
 MAX_COMPILING_CALLS = 8
+ALWAYS_COMPILING = "the model is compiled anew at every call; TORCH_LOGS=recompiles shows why"
 
 
 class Point:
@@ -106,8 +108,17 @@ class Point:
         self.repeats = device_ms < SHORT_INFERENCE_MS
         return latency_ms, device_ms
 
-    def finish_compiling(self) -> None:
+    def samples(self, count: int) -> Json:
+        """The lists of a reply to `run`."""
+        if not self.events:
+            return {"latencies_ms": [self.sample() for _ in range(count)]}
+        host, device = zip(*(self.sample_with_device_time(self.events) for _ in range(count)))
+        return {"latencies_ms": host, "device_ms": device}
+
+    def warm_up(self) -> None:
         """Runs until nothing is left to compile, and counts that time as the compiler's."""
+        if not self.engine.compiles:
+            return
         latencies = [self.sample()]
         for _ in range(MAX_COMPILING_CALLS):
             before = self.engine.compilations()
@@ -117,4 +128,4 @@ class Point:
             if recorded and self.engine.compilations() == before:
                 self.compile_ms += max(0, sum(latencies) - len(latencies) * latencies[-1])
                 return
-        raise Failed("the model is compiled anew at every call; TORCH_LOGS=recompiles shows why")
+        raise Failed(ALWAYS_COMPILING)

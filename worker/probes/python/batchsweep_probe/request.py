@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from .backends import BACKENDS, Backend
 from .errors import Failed, Unsupported
@@ -20,6 +20,11 @@ ELEMENT_TYPES = {
     "tf32": "float32",
     "fp64": "float64",
 }
+
+
+class Lengths(NamedTuple):
+    prompt_tokens: int
+    new_tokens: int
 
 
 @dataclass(frozen=True)
@@ -59,12 +64,19 @@ class Load:
     def trains(self) -> bool:
         return bool(self.model.get("mode") == "train")
 
+    @property
+    def generates(self) -> Lengths | None:
+        given = self.model.get("generate")
+        return Lengths(given["prompt_tokens"], given["new_tokens"]) if given else None
+
     def why_unsupported(self) -> str | None:
         is_torch = self.backend.framework == "torch"
         if "python" not in self.model and not ({"bmm", "hub"} & self.model.keys() and is_torch):
             return "it does not run this kind of model"
         if self.trains and not is_torch:
             return "only PyTorch models are trained"
+        if self.generates and not is_torch:
+            return "only PyTorch models generate"
         if "hub" in self.model and self.dtype not in (*ELEMENT_TYPES, None):
             return f"it does not quantise a model to {self.dtype}"
         if self.model.get("parallel") == "tensor":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import importlib.util
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from . import errors, outputs, tree
@@ -18,12 +19,17 @@ if TYPE_CHECKING:
 
 class Session:
     def __init__(
-        self, engine: Engine, work_per_item: dict[str, int], trials: dict[int, Any]
+        self,
+        engine: Engine,
+        work_per_item: dict[str, int],
+        trials: dict[int, Any],
+        new_point: Callable[[Any, int], Point] = Point,
     ) -> None:
         """`work_per_item` holds "flops" and "bytes", where they are known, and `trials` the
         outlines of the outputs at some batch sizes."""
         self.engine = engine
         self.work_per_item = work_per_item
+        self.new_point = new_point
         self.point: Point | None = None
         self.output_axes = outputs.trial_axes(trials)
         self.check: Check | None = None
@@ -39,10 +45,10 @@ class Session:
         self.point = None
         gc.collect()
         self.engine.release()
-        point = Point(self.engine, batch)
+        point = self.new_point(self.engine, batch)
+        point.warm_up()
         reply: Json = {key: amount * batch for key, amount in self.work_per_item.items()}
         if self.engine.compiles:
-            point.finish_compiling()
             reply["compile_ms"] = point.compile_ms
         reply.update(self.engine.reply_fields())
         self.point = point
@@ -55,19 +61,16 @@ class Session:
         if gpu := self.engine.gpu:
             gpu.warm_clocks()
         compilations = self.engine.compilations()
-        if point.events:
-            pairs = [point.sample_with_device_time(point.events) for _ in range(count)]
-            latencies, device_ms = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-        else:
-            latencies, device_ms = [point.sample() for _ in range(count)], []
+        reply = point.samples(count)
         if gpu:
             gpu.mark_busy()
         if self.engine.compilations() != compilations:
             raise Failed(
                 "the model was compiled again in a sample; TORCH_LOGS=recompiles shows why"
             )
-        known = {"device_ms": device_ms, "memory_bytes": self.engine.peak_bytes()}
-        return {"latencies_ms": latencies, **{key: value for key, value in known.items() if value}}
+        if peak := self.engine.peak_bytes():
+            reply["memory_bytes"] = peak
+        return reply
 
     def checked_point(self) -> tuple[Check, Point]:
         if self.check is None:

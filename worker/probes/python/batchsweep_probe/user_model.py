@@ -101,6 +101,11 @@ def check_varied_options(reference: str, arguments: Json, entry: Json) -> None:
         )
 
 
+def can_generate(model: Any) -> bool:
+    """Whether it is a model of transformers with a head for that."""
+    return hasattr(model, "can_generate") and bool(model.can_generate())
+
+
 class UserModel:
     def __init__(self, load: Load) -> None:
         self.reference: str = load.model.get("python") or load.model["hub"]
@@ -108,24 +113,30 @@ class UserModel:
         self.own_dtype: str | None = None  # and would by default
         self.remarks: list[str] = []
         self.versions: dict[str, str] = {}
-        model, sample = self.from_function(load) if "python" in load.model else self.from_hub(load)
-        self.model: Callable[..., Any] = model
-        self.sample = Sample(model, sample, load.model)
+        self.unpack: Callable[..., Any] | None = None
+        made = self.from_function(load) if "python" in load.model else self.from_hub(load)
+        self.model: Any = made  # generation takes it as it comes, and makes its own prompts
+        if not load.generates:
+            self.model, sample = self.model_and_sample(made)
+            self.sample = Sample(self.model, sample, load.model)
 
-    def from_hub(self, load: Load) -> tuple[Any, Any]:
+    def from_hub(self, load: Load) -> Any:
         from .hub.model import HubModel
 
         self.cast_to = load.element_type()
         hub = HubModel(load.model)
+        if load.generates:
+            # It comes in its checkpoint's type, since a large one may not fit the host in fp32.
+            self.cast_to, self.own_dtype = self.cast_to or "float32", "fp32"
         made = hub.build()
         self.remarks, self.versions = hub.remarks, hub.versions
         return made
 
-    def from_function(self, load: Load) -> tuple[Any, Any]:
+    def from_function(self, load: Load) -> Any:
         reference = self.reference
         sys.path.insert(0, os.getcwd())
         function, module = find_function(reference)
-        unpack = find_function(load.model["unpack"])[0] if "unpack" in load.model else None
+        self.unpack = find_function(load.model["unpack"])[0] if "unpack" in load.model else None
         # The hash of a file that the spec names is in the curve's fingerprint already.
         if not reference.rpartition(":")[0].endswith(".py"):
             self.versions = source_hash([module, inspect.getmodule(function)])
@@ -142,13 +153,22 @@ class UserModel:
         if self.dtype == "fp64":
             startup.enable_jax_fp64()
         startup.seed()
-        made = function(**arguments)
-        if not (isinstance(made, (tuple, list)) and len(made) == 2 and callable(made[0])):
+        return function(**arguments)
+
+    def model_and_sample(self, made: Any) -> tuple[Any, Any]:
+        members = made if isinstance(made, (tuple, list)) else [made]
+        has_sample = len(members) == 2 and not any(hasattr(m, "bos_token") for m in members)
+        if any(map(can_generate, members)) and not has_sample:
             raise Failed(
-                f"{reference} must return a callable model and a sample or a dataloader, "
+                f"{self.reference} gives a language model without a sample; to time how it "
+                'generates, set "generate": {"prompt_tokens": 128, "new_tokens": 128}'
+            )
+        if not (len(members) == 2 and callable(made[0])):
+            raise Failed(
+                f"{self.reference} must return a callable model and a sample or a dataloader, "
                 f"not a {type(made).__name__}"
             )
-        return made[0], first_sample(made[1], unpack)
+        return made[0], first_sample(made[1], self.unpack)
 
     def framework(self) -> str | None:
         """A plain function with a numpy sample may have to be called to find out."""

@@ -46,5 +46,5 @@ def make(request: Json, folder: Path) -> Json:
 
     exported = torch_export.export(engine, found, folder)
     versions = {**answer["versions"], **exported["versions"]}
-    warning = loading.warning(user, engine, found)
+    warning = loading.warning(user, engine, found.remarks)
     return {**answer, **exported, "versions": versions, **warning}

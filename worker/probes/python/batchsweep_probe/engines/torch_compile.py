@@ -72,7 +72,11 @@ class TorchCompile(TorchEager):
 
     def compiled(self) -> Any:
         fullgraph = self.load.flag("fullgraph")
-        return torch.compile(self.model, dynamic=False, fullgraph=fullgraph, options=self.settings)
+        # A sliding window's cache counts its tokens in an integer, which must not be a constant.
+        dynamic = None if self.load.generates else False
+        return torch.compile(
+            self.model, dynamic=dynamic, fullgraph=fullgraph, options=self.settings
+        )
 
     def compilations(self) -> int:
         return int(counters["stats"]["unique_graphs"])

@@ -85,7 +85,7 @@ class TorchEager(Engine):
     def move_and_cast(self, part: Any) -> None:
         dtype = getattr(torch, self.cast_to) if self.cast_to else None
         if isinstance(part, torch.nn.Module):
-            part.to(device=self.device, dtype=dtype)
+            part.to(self.device, dtype)  # a quantised model of transformers refuses any dtype=
             # A module from torch.export keeps the mode in which it was exported.
             with contextlib.suppress(NotImplementedError):
                 if not (self.load.trains and part.training):  # else layers stay frozen as they are

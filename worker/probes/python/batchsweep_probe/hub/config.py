@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,15 @@ from ..request import Json
 
 SEQUENCE_LENGTH, IMAGE_SIZE, AUDIO_SAMPLES, AUDIO_FRAMES = 128, 224, 16000, 50
 SIZE_KEYS = ("vocab_size", "type_vocab_size", "max_position_embeddings", "image_size")
+CONTEXT_KEYS = ("max_position_embeddings", "n_positions", "max_seq_len", "n_ctx")
+
+# These are matched against a `model_type`.
+DECODERS = re.compile(
+    r"(llama|mistral|mixtral|qwen[23](_moe)?|gemma[23]?(_text)?|phi3?|gpt(2|j|_neox?|_bigcode|_oss)"
+    r"|opt|bloom|falcon|mpt|olmo[23e]?|granite|starcoder2|smollm3|deepseek_v[23]|mamba2?)$"
+)
+# Their classes are named as a causal model's, but they have no cache or need more than a text.
+LOOKALIKES = re.compile(r"(openai-gpt|xlm|xlnet|whisper|trocr)$|.*blip|kosmos|musicgen|clvp")
 
 
 class Axis(NamedTuple):
@@ -42,6 +52,34 @@ def read(folder: Path) -> Json:
 
 def library(config: Json) -> str:
     return "timm" if "architecture" in config else "transformers"
+
+
+def is_causal(config: Json) -> bool:
+    """Whether it is a decoder-only language model with its head, which may also take images."""
+    kind, name = str(config.get("model_type")), str((config.get("architectures") or [""])[0])
+    if config.get("is_encoder_decoder") or LOOKALIKES.match(kind):
+        return False
+    if "bert" in kind and not config.get("is_decoder"):
+        return False
+    if name.endswith("ForConditionalGeneration"):
+        return bool({"text_config", "vision_config"} & config.keys())
+    return name.endswith(("ForCausalLM", "LMHeadModel")) if name else bool(DECODERS.match(kind))
+
+
+def context_tokens(config: Json) -> int:
+    """The most that a prompt and its new tokens may be together; 0 if that is not known."""
+    config = config.get("text_config") or config
+    stated = next((config[key] for key in CONTEXT_KEYS if type(config.get(key)) is int), 0)
+    rope = config.get("rope_parameters") or config.get("rope_scaling") or {}
+    if rope.get("rope_type", rope.get("type")) in ("yarn", "dynamic"):  # added to stretch it
+        trained = rope.get("original_max_position_embeddings") or stated
+        stated = max(stated, int(trained * (rope.get("factor") or 1)))
+    return max(stated, 0)
+
+
+def first_plain_token(vocabulary: int) -> int:
+    """Lower ids are often padding and the like."""
+    return min(5, vocabulary // 2)
 
 
 def text_inputs(config: Json) -> list[HubInput]:
@@ -93,6 +131,8 @@ def inputs(config: Json) -> list[HubInput]:
         return [image_input(config.get("num_channels", 3), config.get("image_size") or IMAGE_SIZE)]
     if "vocab_size" in config:
         return text_inputs(config)
+    if is_causal(config):  # which gives only its differences from the defaults
+        return text_inputs({"vocab_size": 256, **config.get("text_config", config)})
     raise Failed(
         f"the inputs of a {config.get('model_type')} model do not follow from its configuration; "
         "give it as a `python` model, with a sample"

@@ -117,6 +117,8 @@ def find(request: Json) -> Json:
         if advice := install_advice(EXPORT_PACKAGES):
             answer["warning"] = f"the ONNX backends cannot run it: {advice}"
     dims = configuration.default_dims(configuration.inputs(config))
+    answer["causal"] = configuration.is_causal(config)
+    answer["context_tokens"] = configuration.context_tokens(config)
     return {**answer, "snapshot": str(folder), "dims": dims}
 
 

@@ -18,7 +18,6 @@ from . import config as configuration
 from .config import Axis, HubInput
 
 SAMPLE_ITEMS = 8
-FIRST_PLAIN_TOKEN = 5  # lower ids are often padding and the like
 # Heads that serve only to pretrain, or that take several texts for an item.
 DROPPED_HEADS = ("ForMaskedLM", "ForPreTraining", "ForMultipleChoice")
 
@@ -44,15 +43,15 @@ def from_timm(folder: Path, entry: Json) -> Any:
     return timm.create_model(f"local-dir:{folder}", pretrained=entry.get("weights") != "random")
 
 
-def model_class(config: Any, trusted: bool) -> Any:
+def model_class(config: Any, trusted: bool, fallback: str) -> Any:
     import transformers
 
     name = next(iter(config.architectures or ()), "")
     if trusted and (remote := getattr(config, "auto_map", {})):
         automatic = [key for key, value in remote.items() if str(value).endswith(f".{name}")]
-        name = automatic[0] if automatic else "AutoModel"
+        name = fallback if fallback in automatic or not automatic else automatic[0]
     found = None if name.endswith(DROPPED_HEADS) else getattr(transformers, name, None)
-    return found if hasattr(found, "from_pretrained") else transformers.AutoModel
+    return found if hasattr(found, "from_pretrained") else getattr(transformers, fallback)
 
 
 def remark_on_missing(names: list[str], model: Any) -> list[str]:
@@ -75,16 +74,17 @@ def from_transformers(folder: Path, entry: Json, described: Json, remarks: list[
             'set "trust_remote_code": true'
         )
     config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=trusted)
-    chosen = model_class(config, trusted)
+    wants_head = entry.get("generate") and configuration.is_causal(described)
+    chosen = model_class(config, trusted, "AutoModelForCausalLM" if wants_head else "AutoModel")
     if entry.get("weights") != "random":
         model, loaded = chosen.from_pretrained(
             folder, config=config, trust_remote_code=trusted, output_loading_info=True
         )
         remarks += remark_on_missing(sorted(loaded["missing_keys"]), model)
-        return model.float()
+        return model
     if hasattr(chosen, "from_config"):
-        return chosen.from_config(config, trust_remote_code=trusted).float()
-    return chosen(config).float()
+        return chosen.from_config(config, trust_remote_code=trusted)
+    return chosen(config)
 
 
 def given_shapes(entry: Json) -> Mapping[str, tuple[int, ...]] | None:
@@ -104,7 +104,7 @@ def given_shapes(entry: Json) -> Mapping[str, tuple[int, ...]] | None:
 def make_input(each: HubInput, dims: Mapping[str, int], generator: Any) -> Any:
     shape = [SAMPLE_ITEMS, *(dims[a.name] if isinstance(a, Axis) else a for a in each.shape)]
     if each.vocabulary:
-        first = min(FIRST_PLAIN_TOKEN, each.vocabulary // 2)
+        first = configuration.first_plain_token(each.vocabulary)
         return torch.randint(first, each.vocabulary, shape, generator=generator)
     if each.fill is not None:
         return torch.full(shape, each.fill)
@@ -125,7 +125,7 @@ class HubModel:
         self.library = configuration.library(self.config)
         self.inputs = configuration.inputs(self.config)
         self.remarks: list[str] = []
-        self.dims = self.choose_dims()
+        self.dims = {} if entry.get("generate") else self.choose_dims()
         self.versions = {self.library: version(self.library)}
         if "revision" in entry:
             self.versions["revision"] = entry["revision"]
@@ -149,19 +149,31 @@ class HubModel:
             self.remarks.append(f"Using {', '.join(assumed)}. Set other sizes with `--dim NAME=N`.")
         return {**defaults, **chosen}
 
-    def build(self) -> tuple[Any, Any]:
-        generator = torch.Generator().manual_seed(startup.SEED)
-        sample = {each.name: make_input(each, self.dims, generator) for each in self.inputs}
+    def transformer(self) -> Any:
+        """In the checkpoint's precision."""
         startup.seed()
-        if self.library == "timm":
-            return from_timm(self.folder, self.entry).eval(), sample["pixel_values"]
         model = from_transformers(self.folder, self.entry, self.config, self.remarks)
         self.versions["class"] = type(model).__name__
+        return model
+
+    def build(self) -> Any:
+        """The model and a sample; for generation, the model alone."""
+        if self.entry.get("generate") and self.library == "transformers":
+            return self.transformer()
+        generator = torch.Generator().manual_seed(startup.SEED)
+        sample = {each.name: make_input(each, self.dims, generator) for each in self.inputs}
+        if self.library == "timm":
+            startup.seed()
+            return from_timm(self.folder, self.entry).eval(), sample["pixel_values"]
+        model = self.transformer().float()
         if "decoder_input_ids" in inspect.signature(model.forward).parameters:
             model = model.get_encoder()
             self.remarks.append("Only its encoder is timed.")
         elif model.can_generate():
-            self.remarks.append("One forward pass is timed, which is not how fast it generates.")
+            self.remarks.append(
+                "One forward pass is timed, which is not how fast it generates. For that, give "
+                "`--new-tokens N`, without `dims`, `inputs` or an ONNX backend."
+            )
         is_resized = self.dims != configuration.default_dims(self.inputs)
         wanted = {"use_cache": False, "interpolate_pos_encoding": is_resized}
         parameters = inspect.signature(model.forward).parameters
