@@ -91,6 +91,12 @@ static void add_cells(struct plan *plan, const struct spec_model *model, enum cu
     free(label);
 }
 
+/* These columns come last. */
+static void add_token_budgets(struct plan *plan, const struct spec_model *model) {
+    table_add_number(&plan->table, model->budget.ttft_ms);
+    table_add_number(&plan->table, model->budget.tpot_ms);
+}
+
 static void add_left_out(struct plan *plan, const char *backend, bool fails, const char *reason) {
     char *key = text_format("%s %d %s", backend, fails, reason);
     if (!strings_has(&plan->listed, key)) {
@@ -128,6 +134,7 @@ static size_t add_backend(struct plan *plan, const struct spec_model *model, enu
         table_add_text(&plan->table, curve_kind_names[kind]);
         table_add_text(&plan->table, !reason ? "planned" : fails ? "fails" : "left_out");
         table_add_text(&plan->table, reason ? reason : remark);
+        add_token_budgets(plan, model);
     }
     free(reason);
     return count;
@@ -147,9 +154,11 @@ static size_t add_model(struct plan *plan, const struct spec_model *model, enum 
     for (size_t i = 0; i < backends.count; i++)
         curves += add_backend(plan, model, kind, backends.at[i], &planned);
     for (size_t i = 0; i < model->variants.count; i++) {
-        if (plan->as_text && (lists[i].length || !curves))
+        if (plan->as_text && (lists[i].length || !curves)) {
             add_cells(plan, model, kind, model->variants.at[i],
                       lists[i].length ? lists[i].data : "(none here)");
+            add_token_budgets(plan, model);
+        }
         free(lists[i].data);
     }
     strings_free(&backends);
@@ -184,6 +193,9 @@ void check_print_plan(const struct spec *spec, enum format format) {
     table_add_columns(&plan.table, plan_columns);
     if (!plan.as_text)
         table_add_keys(&plan.table, "kind status reason");
+    table_add_columns(&plan.table, (struct column[]){{"ttft_budget_ms", .in_title = TITLE_IF_SAME},
+                                                     {"tpot_budget_ms", .in_title = TITLE_IF_SAME},
+                                                     {0}});
     table_add_column(&plan.left_out, "left out here", STYLE_PLAIN);
     table_add_column(&plan.left_out, "why", STYLE_PLAIN);
     size_t canary_curves = 0, curves = 0, failing = 0;

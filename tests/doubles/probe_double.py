@@ -3,6 +3,7 @@
 The model's `options`:
   latency      [a, b]: a sample takes a + b * batch ms (default [1, 0.25])
   curve        {batch: items per second}, or `trace`: every point's latencies in order
+  first_token  [a, b]: of which this much comes before the first token
   sleep        the part of each latency that really passes; `point_s`, `load_s`: fixed waits
   slow         {rank or host: factor}
   capacity     batches above it are out of memory; `leak`: each earlier point takes this much of it
@@ -143,6 +144,9 @@ class Probe:
             time.sleep(self.options["sleep"] * sum(latencies) / 1000)
         remarks = self.options.get("remarks")
         remark = remarks[self.request["gang"]["index"]] if remarks else {}
+        if "first_token" in self.options:
+            fixed, each = self.options["first_token"]
+            remark = {"first_token_ms": [fixed + each * self.batch] * len(latencies), **remark}
         return {"latencies_ms": latencies, **remark}
 
     def output(self, _):

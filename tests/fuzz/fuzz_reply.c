@@ -36,6 +36,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
             check_success(op, reply);
         record_free(&reply_type, reply);
     }
+    struct call run = {.op = CALL_RUN, .count = SAMPLES, .generates = 1};
+    struct reply *reply = reply_parse(&run, (const char *)bytes, length);
+    for (size_t i = 0; !reply->error && i < SAMPLES; i++)
+        fuzz_require(reply->first_token_ms.at[i] > 0 &&
+                         reply->first_token_ms.at[i] <= reply->latencies_ms.at[i],
+                     "a generation's first token lies within it");
+    record_free(&reply_type, reply);
     char *tail = fuzz_text(bytes, length);
     struct reply *death = reply_for_death(SIGABRT, tail);
     check_failure(death);

@@ -1,9 +1,11 @@
 add_executable(bench_auto_sweeps bench_auto_sweeps.c population.c)
 add_executable(bench_auto_intervals bench_auto_intervals.c)
 add_executable(bench_auto_decisions bench_auto_decisions.c)
+add_executable(bench_auto_generation bench_auto_generation.c)
 add_executable(bench_noise_simulated bench_noise_simulated.c population.c)
 target_link_libraries(bench_noise_simulated compare)
-foreach(program bench_auto_sweeps bench_auto_intervals bench_auto_decisions bench_noise_simulated)
+foreach(program bench_auto_sweeps bench_auto_intervals bench_auto_decisions
+                bench_auto_generation bench_noise_simulated)
   target_link_libraries(${program} model_double)
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 endforeach()
