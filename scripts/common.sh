@@ -4,12 +4,14 @@
 #   BATCHSWEEP_DEPS         where downloads are installed (.deps/)
 #   BATCHSWEEP_TEST_PYTHON  an interpreter to use in place of the one in BATCHSWEEP_DEPS
 #   ONNXRUNTIME_ROOT        an ONNX Runtime to use in place of the one in BATCHSWEEP_DEPS
+#   BATCHSWEEP_LLAMA_CPP    a prefix with llama.cpp to use in place of the one in BATCHSWEEP_DEPS
 #   BATCHSWEEP_ESLINT       a prefix with ESLint 9 to use in place of the one in BATCHSWEEP_BUILD
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$(realpath -m "${BATCHSWEEP_BUILD:-$root/build}")
 deps=$(realpath -m "${BATCHSWEEP_DEPS:-$root/.deps}")
 python=${BATCHSWEEP_TEST_PYTHON:-$deps/python/bin/python}
+llama_cpp=${BATCHSWEEP_LLAMA_CPP:-$deps/llama.cpp}
 eslint=${BATCHSWEEP_ESLINT:-$build/eslint}
 
 say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }

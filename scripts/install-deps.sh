@@ -5,6 +5,7 @@
 #   lint     the additional packages for lint.sh
 #   eslint   ESLint for lint.sh, in build/
 #   python   the tests' Python environment, in .deps/
+#   llama    llama.cpp for the tests of servers, in .deps/
 #   vendor   onnxruntime-gpu with NVIDIA's libraries for the tests labelled vendor, in .deps/
 set -euo pipefail
 # shellcheck source=scripts/common.sh
@@ -148,10 +149,10 @@ os.stat(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null
 }
 
 install_python() {
-    local prefix=$deps/python lists=$root/tests/requirements wanted
+    local prefix=$deps/python lists=$root/tests/requirements complete
     [[ -z ${BATCHSWEEP_TEST_PYTHON:-} ]] || return 0
-    wanted=$(cat "$lists"{-conda,-pip,}.txt | cksum)
-    [[ $(cat "$prefix/.complete" 2>/dev/null) != "$wanted" ]] || return 0
+    complete=$prefix/.complete-$(cat "$lists"{-conda,-pip,}.txt | cksum | tr ' ' -)
+    [[ ! -e $complete ]] || return 0
     say "installing the tests' Python environment in $prefix (about 5 GB, once)"
     if [[ -n $conda ]]; then
         conda_create "$prefix" --file "$lists.txt" --file "$lists-conda.txt"
@@ -161,7 +162,19 @@ install_python() {
             "$prefix/bin/pip" install --quiet --no-compile -r "$lists.txt" -r "$lists-pip.txt"
     fi || die "could not install it; BATCHSWEEP_TEST_PYTHON can name an interpreter that has" \
         "the packages of tests/requirements.txt"
-    echo "$wanted" >"$prefix/.complete"
+    touch "$complete"
+}
+
+install_llama_cpp() {
+    [[ ! -x $llama_cpp/bin/llama-server ]] || return 0
+    [[ -z ${BATCHSWEEP_LLAMA_CPP:-} ]] || die "BATCHSWEEP_LLAMA_CPP is $llama_cpp, which lacks bin/llama-server"
+    if [[ -n $conda ]]; then
+        say "installing llama.cpp in $llama_cpp (about 1 GB, once)"
+        conda_create "$llama_cpp" 'llama.cpp=*=cpu*' && return
+        rm -rf "$llama_cpp"
+    fi
+    say "continuing without llama.cpp: set BATCHSWEEP_LLAMA_CPP to an installation of it," \
+        "or put micromamba, mamba or conda on the PATH"
 }
 
 install_vendor() {
@@ -176,11 +189,12 @@ install_vendor() {
 }
 
 parts=("$@")
-known='build|test|lint|eslint|python|vendor'
+known='build|test|lint|eslint|python|llama|vendor'
 [[ "$* " =~ ^(($known)\ )+$ ]] || die "usage: $0 $known..."
 install_system program
 if [[ $* =~ build|test ]]; then install_system library; fi
 if [[ $* =~ build ]]; then install_onnxruntime; fi
 if [[ $* =~ eslint ]]; then install_eslint; fi
 if [[ $* =~ python ]]; then install_python; fi
+if [[ $* =~ llama ]]; then install_llama_cpp; fi
 if [[ $* =~ vendor ]]; then install_vendor; fi

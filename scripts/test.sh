@@ -6,8 +6,8 @@ source "$(dirname "$0")/common.sh"
 
 "$root/scripts/install-deps.sh" build test
 
-# Download the Python frameworks during the build.
-"$root/scripts/install-deps.sh" python &
+# Download the Python frameworks and llama.cpp during the build.
+"$root/scripts/install-deps.sh" python llama &
 installer=$!
 built=true
 { configure_with_tests "$build" && compile "$build"; } || built=false

@@ -62,8 +62,8 @@ static const struct backend backends[] = {
      .plain = "tensorflow"},
     {"tensorflow-xla", FITS_PYTHON, ON_CPU | ON_GPU, PYTHON_PROBE, GET_TENSORFLOW, GPU_OPTIONS,
      .plain = "tensorflow"},
-    {"server", 1U << MODEL_SERVER, ON_CPU | ON_GPU, PYTHON_PROBE, GET_PYTHON("httpx"), "",
-     .plain = "server"},
+    {"server", 1U << MODEL_SERVER, ON_CPU | ON_GPU, PYTHON_PROBE, GET_PYTHON("httpx"),
+     " stall_timeout_s api_key_env request ", .plain = "server"},
 };
 
 const struct backend *backend_at(size_t index) {

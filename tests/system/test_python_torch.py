@@ -28,7 +28,7 @@ def test_describe_gives_versions_without_importing():
 
 def test_describe_says_what_is_not_installed():
     backends = describe(sys.executable, "-S", PROBE[1])
-    assert len(backends) == 6
+    assert len(backends) == 7
     assert all(not b["available"] and "not installed" in b["reason"] for b in backends.values())
 
 

@@ -1,4 +1,4 @@
-"""batchsweep's probe for PyTorch, JAX and TensorFlow. It runs in the user's own interpreter."""
+"""batchsweep's probe for PyTorch, JAX, TensorFlow and servers. It runs in the user's Python."""
 
 import json
 import sys

@@ -66,6 +66,7 @@ BACKENDS = {
     "jax": Backend("jax_jit.JaxJit", ("jax", "jaxlib")),
     "tensorflow": Backend("tensorflow_graph.TensorFlowGraph", ("tensorflow",)),
     "tensorflow-xla": Backend("tensorflow_graph.TensorFlowXla", ("tensorflow",)),
+    "server": Backend("", ("httpx",)),  # has no engine; see server/
 }
 
 # Packages that are also distributed under other names.

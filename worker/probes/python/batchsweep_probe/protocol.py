@@ -9,12 +9,16 @@ import os
 import socket
 import sys
 import traceback
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import errors, loading
+from .backends import BACKENDS
 from .request import Json, Load
 from .restart import supervisor
 from .session import Session
+
+if TYPE_CHECKING:
+    from .server.session import Member
 
 DESCRIPTOR = 3
 PROTOCOL = 1
@@ -29,7 +33,7 @@ def positive(request: Json, key: str) -> int:
 
 class Server:
     def __init__(self) -> None:
-        self.session: Session | None = None
+        self.session: Session | Member | None = None
         self.load_was_asked = False
 
     def load(self, request: Json) -> Json:
@@ -38,10 +42,20 @@ class Server:
         if self.load_was_asked:
             raise errors.Failed("a probe serves one load")
         self.load_was_asked = True
+        if request["backend"] == "server":
+            return self.load_server(request)
         load = Load.parse(request)
         supervisor.fork(load.model.get("point_timeout_s", math.inf))
         self.session, reply = loading.start(load)
         return {**reply, **(self.session.check.reply_fields() if self.session.check else {})}
+
+    def load_server(self, request: Json) -> Json:
+        if reason := BACKENDS["server"].missing():
+            raise errors.Unsupported(f"server: {reason}")
+        from .server import session
+
+        self.session, reply = session.start(request)
+        return reply
 
     def dispatch(self, request: Any) -> Json:
         if not isinstance(request, dict):
@@ -95,6 +109,8 @@ def serve() -> NoReturn:
     with contextlib.suppress(ConnectionError):
         for line in connection.makefile("rb"):
             connection.sendall(server.answer(line))
+    if close := getattr(server.session, "close", None):
+        close()
     sys.stderr.flush()
     # A framework's shutdown takes seconds, and a thread that the model started may never end.
     os._exit(0)
