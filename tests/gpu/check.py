@@ -36,6 +36,7 @@ PARTS = [
     checks.many_items,
     checks.huge_tensors,
     frameworks.pytorch,
+    frameworks.generation,
 ]
 ALL = {part.__name__: part for part in PARTS}
 VERDICTS = ("passed", "skipped", "FAILED", "unfinished")

@@ -3,7 +3,7 @@
 import math
 
 from checks import BMM, SIZES, exact_limit, expect_compared
-from host import HERE, Skip, counted, expect, expect_good, label
+from host import HERE, PYTHON, Skip, counted, expect, expect_good, label
 
 
 def usable(host, *backends):
@@ -34,6 +34,20 @@ def torch_module(host):
     expect_good(curves, len(backends))
     expect_compared(curves)
     return "an nn.Module gives the same outputs eagerly and as a CUDA graph"
+
+
+def generation(host):
+    backends = usable(host, "torch-eager", "torch-compile")
+    find = "import importlib.util; print(importlib.util.find_spec('transformers') or '', end='')"
+    if not host.output_of(PYTHON, "-c", find):
+        raise Skip(f"transformers is not installed for {PYTHON}")
+    options = {"mode": "reduce-overhead", "transfers": True}
+    lengths = {"prompt_tokens": 32, "new_tokens": 16}
+    spec = {"models": [model("llama", options=options, generate=lengths)], "backends": backends}
+    curves = host.sweep({**spec, "dtype": "fp16", "batch_sizes": [1, 8]})
+    expect_good(curves, len(backends), events=False)
+    expect_compared(curves)
+    return "a Llama gives the same logits eagerly and as a CUDA graph with a static cache"
 
 
 def jax(host):

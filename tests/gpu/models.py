@@ -9,6 +9,14 @@ def torch_net():
     return nn.Sequential(*layers), torch.randn(1, 3, 16, 16)
 
 
+def llama():
+    import transformers
+
+    sizes = {"hidden_size": 128, "intermediate_size": 256, "num_attention_heads": 4}
+    config = transformers.LlamaConfig(vocab_size=1000, num_hidden_layers=2, **sizes)
+    return transformers.LlamaForCausalLM(config)
+
+
 def jax_layer():
     import jax.numpy as jnp
     import numpy as np

@@ -49,7 +49,7 @@ def test_the_check_passes_and_says_that_it_was_no_gpu_run(tmp_path, results):
         optional.add("onnx")
     printed = run(*CHECK, "--doubles", env=env)
     skipped = {name for name, verdict in verdicts(printed).items() if verdict != "passed"}
-    frameworks = {"pytorch", "torch_module", "jax", "framework_memory"}
+    frameworks = {"pytorch", "torch_module", "generation", "jax", "framework_memory"}
     assert skipped - optional == {"huge_tensors", *frameworks}
     assert {name: part["verdict"] for name, part in results()["parts"].items()} == verdicts(printed)
     assert results()["doubles"]

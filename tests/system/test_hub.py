@@ -10,7 +10,7 @@ import onnx
 import pytest
 from conversions import Converting, dense, error_of, is_checked, python_without
 from harness import ROOT, batchsweep, environment
-from python_probe import BYTECODE, need_frameworks
+from python_probe import BYTECODE, PROBE, need_frameworks
 
 sys.path.append(str(ROOT / "tests" / "doubles"))
 
@@ -48,6 +48,7 @@ WAV2VEC = {
     "vocab_size": 32,
     **SMALL,
 }
+LLAMA = {"model_type": "llama", "vocab_size": 99, "max_position_embeddings": 300, **SMALL}
 TIMM = {"architecture": "test_resnet", "pretrained_cfg": {"input_size": [3, 32, 32]}}
 SAVE = """
 import torch, transformers
@@ -139,6 +140,54 @@ def test_the_inputs_of_vision_and_speech_models_follow_from_their_configurations
     assert shapes_of(curves["timm", "onnx-cpu"]) == {"x": [3, 32, 32]}
     assert shapes_of(curves["whisper", "onnx-cpu"]) == {"input_features": [8, 20]}
     assert "Only its encoder is timed" in sweep.report()
+
+
+def named(kind, architecture, **config):
+    return {"model_type": kind, "architectures": [architecture], "vocab_size": 99, **config}
+
+
+YARN = {"type": "yarn", "factor": 4.0, "original_max_position_embeddings": 300}
+WITH_IMAGES = {"text_config": LLAMA, "vision_config": VIT}
+
+
+@pytest.mark.parametrize(
+    "config, causal, context",
+    [
+        (LLAMA, True, 300),
+        ({**LLAMA, "rope_scaling": YARN}, True, 1200),
+        (named("gpt2", "GPT2LMHeadModel", n_positions=64), True, 64),
+        (named("mamba", "MambaForCausalLM"), True, 0),
+        ({"model_type": "own", "architectures": ["OwnForCausalLM"]}, True, 0),
+        (named("gemma3", "Gemma3ForConditionalGeneration", **WITH_IMAGES), True, 300),
+        (named("blip", "BlipForConditionalGeneration", **WITH_IMAGES), False, 300),
+        (named("llama", "LlamaForSequenceClassification"), False, 0),
+        (named("llama", "LlamaModel"), False, 0),
+        (named("t5", "T5ForConditionalGeneration"), False, 0),
+        (named("xlnet", "XLNetLMHeadModel", max_position_embeddings=-1), False, 0),
+        (BERT, False, 24),
+        (WHISPER, False, 0),
+        (TIMM, False, 0),
+    ],
+)
+def test_the_configuration_tells_whether_a_model_generates(tmp_path, config, causal, context):
+    request = configure(tmp_path / "model", config)
+    request.update(folder=str(tmp_path), revision="main", trust_remote_code=False, runs_here=False)
+    env = environment(python_without(tmp_path, "torch", "transformers"))
+    answer = json.loads(subprocess.check_output([*PROBE, "--fetch", json.dumps(request)], env=env))
+    assert (answer["causal"], answer["context_tokens"]) == (causal, context)
+
+
+def test_a_causal_model_generates_by_default(hub, tmp_path):
+    configure(tmp_path / "tiny", {**LLAMA, "dtype": "bfloat16"})
+    brief = ["--batch-sizes=2", "--search=all", "--measure=num_steps,num_steps=2"]
+    arguments = ["hf:./tiny", "--weights=random", "--backends=torch-eager", *brief]
+    done = batchsweep("run", *arguments, cwd=tmp_path, env=hub.env)
+    curve = Converting(tmp_path).curve("tiny")
+    assert (
+        "prompt_tokens=128 new_tokens=128" in done.stderr and "sequence_length" not in done.stderr
+    )
+    assert is_checked(curve) and curve["dtype"] == "fp32"
+    assert curve["versions"]["class"] == "LlamaForCausalLM"
 
 
 def test_weights_that_do_not_fit_are_not_silently_made_up(hub, checkpoints, tmp_path):
