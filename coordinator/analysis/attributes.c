@@ -52,8 +52,14 @@ static void read_variant(const struct curve *curve, struct curve_attributes *att
     struct text row = {0};
     for (enum variant_axis axis = 0; axis < VARIANT_AXIS_COUNT; axis++) {
         const char *cell = attributes->axes[axis] = variant_cell(&variant, axis);
-        if (*cell && !variant_axes[axis].competes)
+        if (*cell && !variant_axes[axis].competes && axis != VARIANT_GENERATE)
             text_add_item(&row, " ", "%s%s", cell, variant_axes[axis].suffix);
+    }
+    if (*attributes->axes[VARIANT_GENERATE]) {
+        attributes->lengths = generation_lengths(curve);
+        char *name = generation_name(attributes->lengths);
+        text_add_item(&row, " ", "%s", name);
+        free(name);
     }
     attributes->row_label = text_take(&row);
     attributes->precision = dtype_of_curve(curve->dtype, attributes->axes[VARIANT_DTYPE]);
@@ -81,6 +87,7 @@ struct curve_attributes attributes_of(const struct curve *curve) {
         .shape = shape_label(json_get(settings, model_kinds[MODEL_BMM].name)),
         .is_plain = is_plain(curve, settings),
         .tolerance_off = cJSON_IsFalse(json_get(settings, "tolerance")),
+        .is_server = json_get(settings, model_kinds[MODEL_SERVER].name) != NULL,
         .reduces = json_get(settings, model_kinds[MODEL_ALLREDUCE].name) != NULL,
     };
     for (enum model_kind kind = 0; kind < MODEL_KIND_COUNT; kind++)

@@ -5,6 +5,7 @@
 #include "common/records/dtype.h"
 #include "common/records/records.h"
 #include "common/util/hash.h"
+#include "coordinator/analysis/generation.h"
 
 /* It owns its texts, each of which is "" where it does not apply. */
 struct curve_attributes {
@@ -12,10 +13,12 @@ struct curve_attributes {
     char *axes[VARIANT_AXIS_COUNT];
     char *row_label; /* the axes that get a row each, joined, as in "height=224 width=224" */
     char *shape;     /* a bmm's, as in "128x64x128" for m, k and n */
+    struct lengths lengths;
     const struct dtype *precision;
     struct hash computation; /* equal for curves that should give equal outputs */
     bool is_plain;           /* it is the model as it is: not converted, cast or compiled */
     bool tolerance_off;      /* the spec has `"tolerance": false` */
+    bool is_server;          /* a server model */
     bool reduces;            /* an allreduce model */
     bool moves_bytes;        /* an allreduce or copy model */
 };

@@ -1,12 +1,27 @@
 #include "coordinator/analysis/caveats.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "coordinator/analysis/limit.h"
 #include "coordinator/analysis/remarks.h"
 
-const char caveat_of_scope[] = "These figures time the model alone, without a server's queueing, "
-                               "batching delay or network.";
+#define SCOPE_OF_CALLS                                                                             \
+    "figures time the model alone, without a server's queueing, batching delay or network."
+#define SCOPE_OF_GENERATION                                                                        \
+    "Generation is timed in whole batches that start together. Where requests arrive over time, "  \
+    "they also queue,\nand new prompts delay the tokens of others."
+
+const char *caveat_of_scope(const struct decisions *decisions) {
+    size_t generating = 0;
+    for (size_t i = 0; i < decisions->curves.count; i++)
+        generating += rated_curve_generates(&decisions->curves.at[i]);
+    if (!generating)
+        return "These " SCOPE_OF_CALLS;
+    return generating == decisions->curves.count ? SCOPE_OF_GENERATION
+                                                 : SCOPE_OF_GENERATION
+               "\nThe other " SCOPE_OF_CALLS;
+}
 
 const char caveat_of_queueing[] = "Items/s under a budget leave out queueing, so a server sustains "
                                   "less: `batchsweep capacity` says how much.";
@@ -14,7 +29,8 @@ const char caveat_of_queueing[] = "Items/s under a budget leave out queueing, so
 bool caveat_of_queueing_applies(const struct decisions *decisions) {
     for (size_t i = 0; i < decisions->curves.count; i++)
         if (!isnan(decisions->curves.at[i].budget.latency_ms) &&
-            decisions->curves.at[i].recommendation.best)
+            decisions->curves.at[i].recommendation.best &&
+            !rated_curve_generates(&decisions->curves.at[i]))
             return true;
     return false;
 }
@@ -45,9 +61,49 @@ static bool is_over_budget(const struct decision *decision) {
     return !decision->winner && any_usable(decision);
 }
 
+static void add_excess(struct text *text, const char *name, double p99_ms, double limit_ms) {
+    if (p99_ms > limit_ms)
+        text_add_item(text, " and ", "a p99 %s of %.*f ms (budget %g)", name,
+                      p99_ms < 10 ? 2 : p99_ms < 100, p99_ms, limit_ms);
+}
+
+/* A generation has several limits, so it says which are broken. */
+static char *why_over_budget(const struct decision *decision) {
+    struct rated_size closest = decision_closest(decision);
+    if (!closest.size || !rated_curve_generates(closest.rated))
+        return NULL;
+    struct budget budget = closest.rated->budget;
+    struct text excess = {0};
+    add_excess(&excess, "TTFT", closest.size->ttft_p99_ms, budget.ttft_ms);
+    add_excess(&excess, "TPOT", closest.size->tpot_p99_ms, budget.tpot_ms);
+    add_excess(&excess, "latency", closest.size->p99_ms, budget.latency_ms);
+    char *detail =
+        excess.length ? text_format("the closest is batch %" PRId64 " on %s, with %s",
+                                    closest.size->batch, closest.rated->curve->backend, excess.data)
+                      : NULL;
+    free(excess.data);
+    return detail;
+}
+
 static bool is_unverified(const struct decision *decision) {
     return decision->winner && budget_is_set(decision->winner->budget) &&
            !decision->winner->recommendation.budget_verified;
+}
+
+/* The search does not verify a slow generation by itself. */
+static char *why_unverified(const struct decision *decision) {
+    if (!rated_curve_generates(decision->winner))
+        return NULL;
+    const struct batch_stats *size = chosen(decision);
+    bool is_short = size->tail_samples < RECOMMEND_VERIFYING_SAMPLES;
+    struct text text = {0};
+    text_addf(&text, "the p99 rests on %" PRId64 " sample%s", size->tail_samples,
+              text_plural((size_t)size->tail_samples));
+    if (size->overruns)
+        text_addf(&text, ", %" PRId64 " of them over the budget", size->overruns);
+    text_addf(&text, "; to verify it, run with --batch-sizes N --measure num_steps=%d -o other.h5",
+              is_short ? RECOMMEND_VERIFYING_SAMPLES : RECOMMEND_MAX_VERIFYING);
+    return text_take(&text);
 }
 
 static bool has_few_samples(const struct decision *decision) {
@@ -154,13 +210,13 @@ static bool is_mixed(const struct decision *decision) {
 
 const struct caveat caveat_list[] = {
     {"failed", "no backend gave a usable point", has_failed, NULL},
-    {"over budget", "no batch size has a p99 within the budget", is_over_budget, NULL},
+    {"over budget", "no batch size has a p99 within the budget", is_over_budget, why_over_budget},
     {"limited",
      "a larger size was wrong, crashed, timed out or failed, so the batch may be too small",
      is_limited, why_limited},
     {"partial", "a curve is unfinished, so the recommendation may still change", is_partial, NULL},
     {"unverified", "the p99 rests on samples that are too few to verify the budget", is_unverified,
-     NULL},
+     why_unverified},
     {"few samples", "the throughput rests on one or two samples", has_few_samples, NULL},
     {"noisy", "the throughput's 95% interval is wider than 10% either way", is_noisy, NULL},
     {"near limit", "under a tenth of the memory is left", is_near_limit, NULL},
@@ -173,13 +229,19 @@ const struct caveat caveat_list[] = {
     {0},
 };
 
+char *caveat_explain(const struct caveat *caveat, const struct decision *decision) {
+    char *detail = caveat->detail ? caveat->detail(decision) : NULL;
+    return detail ? detail : text_copy(caveat->meaning);
+}
+
 char *caveat_details(const struct decision *decision) {
     struct text line = {0};
     for (const struct caveat *caveat = caveat_list; caveat->word; caveat++) {
         if (!caveat->detail || !caveat->applies(decision))
             continue;
         char *detail = caveat->detail(decision);
-        text_add_item(&line, "; ", "%s: %s", caveat->word, detail);
+        if (detail)
+            text_add_item(&line, "; ", "%s: %s", caveat->word, detail);
         free(detail);
     }
     return text_take(&line);

@@ -155,6 +155,25 @@ static void rank(struct decision *decision) {
     }
 }
 
+/* A generation has several limits, so its distance is the worst of their shares. */
+static double distance_of(const struct batch_stats *size) {
+    return size->point->new_tokens ? size->budget_share : size->p99_ms;
+}
+
+struct rated_size decision_closest(const struct decision *decision) {
+    struct rated_size closest = {0};
+    for (size_t i = 0; !decision->winner && i < decision->count; i++) {
+        const struct rated_curve *rated = &decision->curves[i];
+        for (size_t j = 0; !rated->curve->source_only && j < rated->recommendation.sizes.count;
+             j++) {
+            const struct batch_stats *size = &rated->recommendation.sizes.at[j];
+            if (!closest.size || distance_of(size) < distance_of(closest.size))
+                closest = (struct rated_size){rated, size};
+        }
+    }
+    return closest;
+}
+
 /* A backend that the spec names stays the baseline even if it failed. Then there is no speedup. */
 static const char *baseline_backend(const struct decision *decision, const char *named) {
     const struct curve *best = NULL;

@@ -63,6 +63,19 @@ void decisions_add_replaced(struct decisions *decisions, const struct curves *cu
                             const struct decision_options *options);
 void decisions_free(struct decisions *decisions);
 
+/* A size, and the curve that has it. */
+struct rated_size {
+    const struct rated_curve *rated;
+    const struct batch_stats *size;
+};
+
+/* If no size meets the budget, the one that comes closest; else both are NULL. */
+struct rated_size decision_closest(const struct decision *decision);
+
+static inline bool rated_curve_generates(const struct rated_curve *rated) {
+    return rated->attributes.lengths.new_tokens > 0;
+}
+
 /* Whether both have the same model, row_label and GPU count, whatever their classes. */
 bool rated_curve_same_workload(const struct rated_curve *a, const struct rated_curve *b);
 

@@ -93,6 +93,8 @@ const char *remarks_why_unchecked(const struct rated_curve *rated) {
     const struct point *point = chosen && is_unchecked(chosen->point) ? chosen->point : NULL;
     for (size_t i = 0; !point && i < rated->curve->points.count; i++)
         point = is_unchecked(rated->curve->points.at[i]) ? rated->curve->points.at[i] : NULL;
+    if (point && rated->attributes.is_server)
+        return "a server's replies are timed, but not compared, since its API gives no logits";
     if (!point || *point->message)
         return point ? point->message : NULL;
     return rated->attributes.tolerance_off ? "`tolerance` is false"

@@ -94,10 +94,19 @@ static bool refuse_name(const char *name, const struct decisions *decisions, str
     enum {
         MAX_NAMED = 12
     };
+    for (size_t i = 0; i < decisions->list.count; i++) {
+        const struct rated_curve *rated = decisions->list.at[i].curves;
+        if (rated_curve_generates(rated) &&
+            (mix_name_matches(name, rated->attributes.row_label) ||
+             mix_name_matches(name, rated->attributes.axes[VARIANT_GENERATE])))
+            return error_set(error, "--mix: \"%s\" names a variant of %s, but %s", name,
+                             curve_row_name(rated->curve), capacity_plan_why_unserved(rated));
+    }
     struct strings labels = {0};
     for (size_t i = 0; i < decisions->list.count && labels.count < MAX_NAMED; i++) {
         const char *label = label_of(&decisions->list.at[i]);
-        if (*label && !strings_has(&labels, label))
+        if (*label && !strings_has(&labels, label) &&
+            !rated_curve_generates(decisions->list.at[i].curves))
             strings_add(&labels, label);
     }
     error_set(error, "--mix: \"%s\" names no variant that is served; there are%s", name,
@@ -105,6 +114,23 @@ static bool refuse_name(const char *name, const struct decisions *decisions, str
     for (size_t i = 0; i < labels.count; i++)
         error_append(error, "%s \"%s\"", i ? "," : "", labels.at[i]);
     strings_free(&labels);
+    return false;
+}
+
+/* Gives each reason once. */
+static bool refuse_unserved(const struct capacity *capacity, struct error *error) {
+    struct strings reasons = {0};
+    error_set(error, "nothing to plan");
+    for (size_t i = 0; i < capacity->unserved.count; i++) {
+        const struct rated_curve *rated = capacity->unserved.at[i]->curves;
+        const char *reason = capacity_plan_why_unserved(rated);
+        if (strings_has(&reasons, reason))
+            continue;
+        error_append(error, "%s %s is left out, since %s", reasons.count ? ";" : ":",
+                     curve_row_name(rated->curve), reason);
+        strings_add(&reasons, reason);
+    }
+    strings_free(&reasons);
     return false;
 }
 
@@ -122,9 +148,7 @@ bool capacity_gather(const struct decisions *decisions, const struct capacity_qu
         add_model(capacity, all + first, all + end);
     }
     if (!capacity->rows.count && capacity->unserved.count)
-        return error_set(error, "nothing to plan: no server runs %s, since %s",
-                         curve_row_name(all->curves->curve),
-                         capacity_plan_why_unserved(all->curves));
+        return refuse_unserved(capacity, error);
     if (!capacity->rows.count)
         return error_set(error, "nothing to plan: there is no curve, or the filters keep none");
     for (size_t shape = 0; shape < question->mix.names.count; shape++)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/util/log.h"
 #include "coordinator/output/json_row.h"
 #include "coordinator/output/table.h"
 
@@ -256,12 +257,19 @@ static void print_text(const struct capacity *capacity, const cJSON *document, F
     cJSON_Delete(remarks);
 }
 
+static void print_csv(const cJSON *document, FILE *out) {
+    table_print_rows_csv(json_get(document, "plans"), csv_keys, out);
+    for (const cJSON *row = json_get(document, "skipped")->child; row; row = row->next)
+        log_warning("%s on %s is not planned: %s", json_text(row, "workload", ""),
+                    json_text(row, "device_class", ""), json_text(row, "reason", ""));
+}
+
 void capacity_print(const struct capacity *capacity, enum format format, FILE *out) {
     cJSON *document = capacity_json(capacity);
     if (format == FORMAT_JSON)
         format_print_json(document, out);
     else if (format == FORMAT_CSV)
-        table_print_rows_csv(json_get(document, "plans"), csv_keys, out);
+        print_csv(document, out);
     else
         print_text(capacity, document, out);
     cJSON_Delete(document);

@@ -7,6 +7,8 @@
 const char *capacity_plan_why_unserved(const struct rated_curve *rated) {
     if (text_equal(rated->attributes.axes[VARIANT_MODE], "train"))
         return "it was measured in training";
+    if (rated_curve_generates(rated))
+        return "it generates text, and `capacity` does not model continuous batching";
     return rated->attributes.moves_bytes ? "it measures bandwidth" : NULL;
 }
 

@@ -35,7 +35,7 @@ struct capacity_plan capacity_plan_best(const struct rated_curve *const *curves,
                                         size_t shapes, const struct tuning_goal *goal);
 void capacity_plan_free(struct capacity_plan *plan);
 
-/* Why no server would run the curve, as in "it was measured in training"; else NULL. */
+/* Why a dynamic batcher would not run the curve, as in "it was measured in training"; else NULL. */
 const char *capacity_plan_why_unserved(const struct rated_curve *rated);
 
 /* Does nothing if the plan has that word already. */

@@ -70,7 +70,7 @@ static void add_reports_caveats(struct capacity_plan *plan, const struct service
         for (size_t i = 0; i < COUNT_OF(size_caveats); i++) {
             if (!text_equal(caveat->word, size_caveats[i]) || !caveat->applies(&decision))
                 continue;
-            char *detail = caveat->detail ? caveat->detail(&decision) : text_copy(caveat->meaning);
+            char *detail = caveat_explain(caveat, &decision);
             capacity_plan_add_caveat(plan, caveat->word, "%s", detail);
             free(detail);
         }

@@ -140,6 +140,7 @@ const struct command capacity_command = {
         "Simulates a dynamic batcher like Triton's over the stored samples. For each model\n"
         "and class, it finds the backend, batch cap and queue delay that sustain the most\n"
         "requests within the bound. Exits with 3 if a model meets it on no class.\n"
+        "It does not model continuous batching, so it leaves out models that generate text.\n"
         "\n"
         "  batchsweep capacity results.h5 --slo-ms 45 --rate 5000\n"
         "  batchsweep capacity results.h5 --slo-ms 45 --price '*A100*=1.8' --price '*L4*=0.7'\n"

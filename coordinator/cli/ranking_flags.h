@@ -5,7 +5,7 @@
 #include "coordinator/analysis/decision.h"
 #include "coordinator/cli/command.h"
 
-extern const struct flag ranking_flags[]; /* --latency-budget-ms and --tolerance */
+extern const struct flag ranking_flags[]; /* the budgets and --tolerance */
 
 /* Sets the options' budget, and finalizes results that were only read. */
 bool ranking_flags_apply(const struct arguments *arguments, struct results *results,

@@ -106,6 +106,7 @@ const struct command report_command = {
                "backend, device_class, gpus, device and status.\n"
                "\n"
                "  batchsweep report results.h5 --latency-budget-ms 20\n"
+               "  batchsweep report results.h5 --ttft-budget-ms 500 --tpot-budget-ms 30\n"
                "  batchsweep report results.h5 --points --filter-in model:bert\n"
                "  batchsweep report a100.h5 h100.h5 --price '*A100*=1.8' --price '*H100*=3'\n"
                "  batchsweep report a100.h5 h100.h5 l4.h5 --reference a100\n"

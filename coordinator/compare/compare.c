@@ -70,6 +70,8 @@ static void take_speeds(struct change *change, const struct recommendation *side
         const struct batch_stats *size = recommend_size_at(&sides[side], batch);
         change->points[side] = size->point;
         change->throughputs[side] = size->throughput;
+        change->ttft_ms[side] = size->ttft_ms;
+        change->tpot_ms[side] = size->tpot_ms;
         change->estimates[side] = size->estimate;
         change->noises[side] = sides[side].noise;
     }
@@ -263,6 +265,8 @@ static struct change unjudged(const struct curve *base, const struct curve *now)
     return (struct change){.curves = {base, now},
                            .verdict = base ? COMPARE_MISSING : COMPARE_ADDED,
                            .throughputs = {NAN, NAN},
+                           .ttft_ms = {NAN, NAN},
+                           .tpot_ms = {NAN, NAN},
                            .speedup = NAN,
                            .noise = NAN,
                            .detectable_change = NAN};

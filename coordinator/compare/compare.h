@@ -50,6 +50,7 @@ struct change {
     enum compare_verdict verdict;
     int64_t batch; /* the compared batch; if there is none it is 0, and the figures are NAN */
     double throughputs[SIDE_COUNT];
+    double ttft_ms[SIDE_COUNT], tpot_ms[SIDE_COUNT]; /* NAN unless it generates */
     struct estimate estimates[SIDE_COUNT];
     struct noise noises[SIDE_COUNT];
     double speedup;

@@ -1,5 +1,6 @@
 #include "coordinator/compare/compare_view.h"
 
+#include "coordinator/analysis/generation.h"
 #include "coordinator/analysis/setup.h"
 #include "coordinator/output/json_row.h"
 #include "coordinator/output/table.h"
@@ -14,11 +15,25 @@ static const struct column change_columns[] = {
     {.key = "batch"},
     {"base_throughput", .name = "base"},
     {"new_throughput", .name = "new"},
+    {.key = "unit"},
     {"speedup", .style = STYLE_RATIO},
     {"noise", .style = STYLE_PERCENT},
     {"detectable_change", .name = "detectable", .style = STYLE_PERCENT},
     {.key = "verdict"},
     {.key = "note"},
+    {0},
+};
+
+/* A slower first token can hide in a throughput that is mostly later tokens. */
+static const struct column token_columns[] = {
+    {"label", .name = "curve"},
+    {"device_class", "class", .in_title = TITLE_IF_SAME},
+    {.key = "device"},
+    {.key = "batch"},
+    {"base_ttft_ms", .name = "base TTFT"},
+    {"new_ttft_ms", .name = "new TTFT"},
+    {"base_tpot_ms", .name = "base TPOT"},
+    {"new_tpot_ms", .name = "new TPOT"},
     {0},
 };
 
@@ -30,7 +45,21 @@ static const struct column difference_columns[] = {
     {0},
 };
 
-static void add_change(cJSON *rows, const struct change *change) {
+static void put_tokens(cJSON *row, const struct change *change) {
+    struct lengths lengths = generation_lengths(compare_subject(change));
+    double tokens = (double)lengths.new_tokens;
+    if (!lengths.new_tokens)
+        return;
+    generation_put_lengths(row, lengths);
+    json_row_number(row, "base_tokens_per_s", change->throughputs[SIDE_BASE] * tokens);
+    json_row_number(row, "new_tokens_per_s", change->throughputs[SIDE_NEW] * tokens);
+    json_row_number(row, "base_ttft_ms", change->ttft_ms[SIDE_BASE]);
+    json_row_number(row, "new_ttft_ms", change->ttft_ms[SIDE_NEW]);
+    json_row_number(row, "base_tpot_ms", change->tpot_ms[SIDE_BASE]);
+    json_row_number(row, "new_tpot_ms", change->tpot_ms[SIDE_NEW]);
+}
+
+static void add_change(cJSON *rows, const struct change *change, enum format format) {
     cJSON *row = json_append_object(rows);
     json_row_identity(row, compare_subject(change));
     json_row_count(row, "batch", change->batch);
@@ -41,6 +70,10 @@ static void add_change(cJSON *rows, const struct change *change) {
     json_row_number(row, "detectable_change", change->detectable_change);
     json_row_text(row, "verdict", compare_verdict_names[change->verdict]);
     json_row_text(row, "note", change->note.data);
+    put_tokens(row, change);
+    if (format == FORMAT_TABLE)
+        generation_show_tokens(row, compare_subject(change),
+                               (const char *[]){"base_throughput", "new_throughput", NULL});
 }
 
 /* Versions count only for curves that both sides have, because the others are already listed as
@@ -76,6 +109,20 @@ static void add_differences(cJSON *rows, const struct comparison *comparison) {
     setup_free(&now);
 }
 
+static void print_changes(cJSON *changes, FILE *out) {
+    struct table times = {0};
+    table_add_columns(&times, token_columns);
+    for (const cJSON *row = changes->child; row; row = row->next)
+        if (cJSON_IsNumber(json_get(row, "base_ttft_ms")))
+            table_add_row(&times, row);
+    table_print_titled(&times, out, "Mean ms to the first token, and per later token");
+    table_free(&times);
+    char *title = text_format("%s per second at the baseline's recommended batch",
+                              generation_name_units(changes));
+    table_print_rows(title, changes, change_columns, SIZE_MAX, out);
+    free(title);
+}
+
 /* What the verdicts cannot show. */
 static void print_limits(const struct comparison *comparison, FILE *out) {
     size_t blunt = 0, unrepeated = 0;
@@ -107,20 +154,21 @@ void compare_print(const struct comparison *comparison, enum format format, FILE
         for (size_t i = 0; i < comparison->changes.count; i++) {
             const struct change *change = &comparison->changes.at[i];
             if ((format == FORMAT_TABLE && compare_is_finding(change->verdict)) == last)
-                add_change(changes, change);
+                add_change(changes, change, format);
         }
     }
     add_differences(differences, comparison);
     if (format == FORMAT_JSON) {
         format_print_json(document, out);
     } else if (format == FORMAT_CSV) {
-        table_print_rows_csv(changes,
-                             "model label backend device_class gpus device batch base_throughput "
-                             "new_throughput speedup noise verdict note detectable_change",
-                             out);
+        table_print_rows_csv(
+            changes,
+            "model label backend device_class gpus device batch base_throughput "
+            "new_throughput speedup noise verdict note detectable_change prompt_tokens new_tokens "
+            "base_tokens_per_s new_tokens_per_s base_ttft_ms new_ttft_ms base_tpot_ms new_tpot_ms",
+            out);
     } else {
-        table_print_rows("Items per second at the baseline's recommended batch", changes,
-                         change_columns, SIZE_MAX, out);
+        print_changes(changes, out);
         table_print_rows("What differs", differences, difference_columns, SIZE_MAX, out);
         json_row_print_tally("Curves", changes, compare_verdict_names, out);
         print_limits(comparison, out);

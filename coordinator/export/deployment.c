@@ -44,7 +44,7 @@ static void note_reports_caveats(struct deployment *deployment, const struct rat
     for (const struct caveat *caveat = caveat_list; caveat->word; caveat++) {
         if (!caveat->applies(&decision))
             continue;
-        char *detail = caveat->detail ? caveat->detail(&decision) : text_copy(caveat->meaning);
+        char *detail = caveat_explain(caveat, &decision);
         deployment_note(deployment, "%s: %s.", caveat->word, detail);
         free(detail);
     }
@@ -173,6 +173,11 @@ bool deployment_choose(const struct decision *decision, const struct tuning_goal
                        struct file_search *search, struct deployment *deployment,
                        struct error *error) {
     *deployment = (struct deployment){decision, .rate = NAN, .p99_ms = NAN};
+    if (rated_curve_generates(decision->curves)) {
+        deployment_note(deployment, "It generates text, which takes a server with continuous "
+                                    "batching. Only models for the dynamic batcher are exported.");
+        return true;
+    }
     const char *unserved = candidate_why_unserved(decision->curves);
     if (unserved) {
         deployment_note(deployment, "Only inference on one device is exported, and %s.", unserved);

@@ -22,6 +22,7 @@ const searchWords = (curve) => words(curve.label, placeOf(curve), curve.verdict)
 const polyline = (places) => `M${places.map((place) => place.join(" ")).join("L")}`;
 const dayOf = (night) => night.date?.slice(0, 10) ?? "unknown";
 const levelLabel = (level) => (level >= 1e3 && level < 1e5 ? plain(level) : tickLabel(level));
+const unitOf = (curve) => (curve.new_tokens ? "tokens" : "items");
 const levelled = (curve) => curve.runs.filter((night) => night.level != null);
 
 // Outliers do not stretch it. They are drawn at its edge.
@@ -54,7 +55,7 @@ function timeAxis(nights) {
 
 function describeNight(curve, night) {
   return [words(night.date, night.outlier && "(outlier)"), [
-    ["Items/s", plain(night.level)],
+    [curve.new_tokens ? "Tokens/s" : "Items/s", plain(night.level)],
     ["Over the first level", night.level && ratio(night.level / curve.first_level)],
     ["Note", night.note],
     ["Recommended batch", night.recommended_batch],
@@ -104,7 +105,7 @@ function drawNights(plot, curve, scale) {
 
 function levelPlot(curve) {
   const scale = levelScale(curve);
-  const plot = new Plot(timeAxis(curve.runs), { scale, title: `items per second at batch ${curve.batch}`, label: levelLabel });
+  const plot = new Plot(timeAxis(curve.runs), { scale, title: `${unitOf(curve)} per second at batch ${curve.batch}`, label: levelLabel });
   const line = fittedLine(curve, plot);
   drawChanges(plot, curve);
   if (line.length) {
@@ -141,7 +142,8 @@ function curveTable() {
     numberField("Change", "change", ratio, { class: "strong" }),
     field("Since", "since_date"),
     numberField("Levels", "change", (_, curve) => miniature(curve), { class: "bars" }),
-    numberField("Latest items/s", "latest_level"),
+    ...["items", "tokens"].map((unit) =>
+      ({ name: `Latest ${unit}/s`, number: true, value: (curve) => (unitOf(curve) === unit ? curve.latest_level : null) })),
     numberField("Batch", "batch"),
     numberField("Nights", "nights"),
     numberField("Noise", "noise", (noise) => `${(100 * noise).toFixed(1)}%`),
@@ -172,7 +174,7 @@ function changeSentence(change) {
 function curveCards() {
   return html("div", { class: "charts", style: "column-gap: 14px; grid-template-columns: repeat(auto-fill, minmax(min(480px, 100%), 1fr))" },
     curves.filter((curve) => curve.nights).map((curve) => {
-      const levels = `: ${plain(curve.first_level)} → ${plain(curve.latest_level)} items/s, ${ratio(curve.change)}`;
+      const levels = `: ${plain(curve.first_level)} → ${plain(curve.latest_level)} ${unitOf(curve)}/s, ${ratio(curve.change)}`;
       const card = html("article", { class: "card", id: curve.anchor },
         html("h3", {}, curve.label, html("small", {}, placeOf(curve))),
         html("p", {}, verdictWord(curve.verdict), levels, curve.note && html("span", { class: "soft" }, ` (${curve.note})`)),

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <time.h>
 
+#include "coordinator/analysis/generation.h"
 #include "coordinator/history/causes.h"
 #include "coordinator/history/notes.h"
 #include "coordinator/output/json_row.h"
@@ -71,6 +72,16 @@ static void put_note(cJSON *row, char *note) {
     free(note);
 }
 
+static void put_tokens(cJSON *row, const struct curve_history *curve) {
+    struct lengths lengths = generation_lengths(curve->identity);
+    double tokens = (double)lengths.new_tokens;
+    if (!lengths.new_tokens)
+        return;
+    generation_put_lengths(row, lengths);
+    json_row_number(row, "first_tokens_per_s", curve->trend.first_level * tokens);
+    json_row_number(row, "latest_tokens_per_s", curve->trend.latest_level * tokens);
+}
+
 cJSON *history_row_summary(const struct curve_history *curve) {
     const struct trend *trend = &curve->trend;
     cJSON *row = cJSON_CreateObject();
@@ -87,6 +98,7 @@ cJSON *history_row_summary(const struct curve_history *curve) {
     put_date(row, "latest_date", curve->latest);
     json_row_number(row, "first_level", trend->first_level);
     json_row_number(row, "latest_level", trend->latest_level);
+    put_tokens(row, curve);
     json_row_number(row, "noise", trend->noise);
     put_note(row, notes_of_curve(curve));
     json_row_number(row, "failed_nights", (double)trend->failing);

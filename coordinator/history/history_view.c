@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/records/stats.h"
+#include "coordinator/analysis/generation.h"
 #include "coordinator/history/history_rows.h"
 #include "coordinator/output/json_row.h"
 #include "coordinator/output/table.h"
@@ -18,6 +19,9 @@ enum {
 /* history.js, which the build embeds. */
 extern const char history_script[];
 
+/* The keys of a curve or a night that text and the page show in tokens, if it generates. */
+static const char *const rates[] = {"first_level", "latest_level", "level", "fitted", NULL};
+
 static const struct column curve_columns[] = {
     {"label", .name = "curve"},
     {"device_class", "class", .in_title = TITLE_IF_SAME},
@@ -27,6 +31,7 @@ static const struct column curve_columns[] = {
     {"latest_date", "until", .in_title = TITLE_IF_SAME},
     {.key = "levels"},
     {"latest_level", .name = "latest"},
+    {.key = "unit"},
     {"noise", .style = STYLE_PERCENT},
     {"change", .style = STYLE_RATIO},
     {.key = "verdict"},
@@ -84,10 +89,12 @@ static void add_text_rows(const struct curve_history *curve, cJSON *curves, cJSO
     char *levels = sparkline(curve);
     json_row_text(row, "levels", levels);
     free(levels);
+    generation_show_tokens(row, curve->identity, rates);
     cJSON_AddItemToArray(curves, row);
     while (own->child) {
         cJSON *change = cJSON_DetachItemViaPointer(own, own->child);
         json_row_identity(change, curve->identity);
+        generation_show_tokens(change, curve->identity, rates);
         cJSON_AddItemToArray(changes, change);
     }
 }
@@ -123,7 +130,9 @@ static void print_text(const struct history *history, FILE *out) {
             retired += curve->missed > 0;
         }
     }
-    table_print_rows("Items per second, night by night", curves, curve_columns, SIZE_MAX, out);
+    char *title = text_format("%s per second, night by night", generation_name_units(curves));
+    table_print_rows(title, curves, curve_columns, SIZE_MAX, out);
+    free(title);
     table_print_rows("Lasting changes", changes, change_columns, SIZE_MAX, out);
     json_row_print_tally("Curves", curves, trend_verdict_names, out);
     if (failing)
@@ -148,7 +157,8 @@ static void print_csv(const struct history *history, FILE *out) {
     table_print_rows_csv(rows,
                          "model label backend device_class gpus device batch nights latest_date "
                          "first_level latest_level noise change verdict kind since since_date "
-                         "since_file what_changed note failed_nights missed_nights",
+                         "since_file what_changed note failed_nights missed_nights prompt_tokens "
+                         "new_tokens first_tokens_per_s latest_tokens_per_s",
                          out);
     cJSON_Delete(rows);
 }
@@ -173,7 +183,11 @@ void history_print(const struct history *history, enum format format, FILE *out)
 static cJSON *page_row(const struct curve_history *curve) {
     static const char *const unused[] = {"run", "device", "differences"};
     cJSON *row = history_row(curve), *night;
+    bool generates = json_get(row, "new_tokens") != NULL;
+    generation_show_tokens(row, curve->identity, rates);
     cJSON_ArrayForEach (night, json_get(row, "runs")) {
+        if (generates)
+            generation_show_tokens(night, curve->identity, rates);
         for (size_t i = 0; i < COUNT_OF(unused); i++)
             cJSON_DeleteItemFromObjectCaseSensitive(night, unused[i]);
         page_without_nulls(night);

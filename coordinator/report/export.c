@@ -53,19 +53,34 @@ void export_json(const struct decisions *decisions, FILE *out) {
     fputs("\n]}\n", out);
 }
 
-static void add_axes(struct table *table, bool competing, bool appended) {
+#define TOKEN_KEYS                                                                                 \
+    "prompt_tokens new_tokens ttft_ms tpot_ms ttft_p99_ms tpot_p99_ms tokens_per_s "               \
+    "tokens_per_s_per_user tokens_per_s_per_gpu cost_per_million_tokens joules_per_million_tokens"
+
+static void add_axes(struct table *table, bool competing) {
     for (size_t i = 0; i < VARIANT_AXIS_COUNT; i++)
-        if (variant_axes[i].competes == competing && variant_axes[i].appended == appended)
+        if (variant_axes[i].competes == competing && !variant_axes[i].appended)
             table_add_keys(table, variant_axes[i].name);
+}
+
+/* An axis that no list of keys has placed comes last, so that no released column moves. */
+static void add_other_axes(struct table *table) {
+    for (size_t i = 0; i < VARIANT_AXIS_COUNT; i++) {
+        bool is_placed = false;
+        for (size_t j = 0; j < table->columns.count; j++)
+            is_placed |= text_equal(table->columns.at[j].key, variant_axes[i].name);
+        if (!is_placed)
+            table_add_keys(table, variant_axes[i].name);
+    }
 }
 
 /* The variant's axes stand on either side of the given keys, except those that are appended. */
 static struct table start_csv(const char *keys) {
     struct table table = {0};
     table_add_keys(&table, "model");
-    add_axes(&table, false, false);
+    add_axes(&table, false);
     table_add_keys(&table, keys);
-    add_axes(&table, true, false);
+    add_axes(&table, true);
     return table;
 }
 
@@ -76,10 +91,10 @@ void export_decisions_csv(const struct decisions *decisions, FILE *out) {
                            "baseline speedup runner_up.backend runner_up.dtype runner_up.batch "
                            "runner_up.throughput runner_up.tie tied_batches scaling_efficiency "
                            "tflops algbw_gb_s busbw_gb_s joules_per_item cost_per_million caveats "
-                           "caveat_details");
-    add_axes(&table, false, true);
-    add_axes(&table, true, true);
-    table_add_keys(&table, "member speedup_over_source output_error converted_file max_batch");
+                           "caveat_details mode options member speedup_over_source output_error "
+                           "converted_file max_batch " TOKEN_KEYS
+                           " ttft_budget_ms tpot_budget_ms oom_batch");
+    add_other_axes(&table);
     for (size_t i = 0; i < decisions->list.count; i++) {
         cJSON *row = json_row_of_decision(&decisions->list.at[i]);
         char *details = caveat_details(&decisions->list.at[i]);
@@ -96,14 +111,13 @@ void export_points_csv(const struct decisions *decisions, FILE *out) {
     struct table table = start_csv("device_class gpus backend");
     table_add_keys(&table, "fingerprint current");
     size_t curve_columns = table.columns.count;
-    table_add_keys(&table,
-                   "batch status role stage samples_taken samples_kept mean_ms p50_ms p99_ms "
-                   "throughput interval.low interval.high device_ms compile_ms memory_bytes "
-                   "power_w joules_per_item sm_clock_mhz memory_clock_mhz temperature_c throttle "
-                   "other_processes tflops message_bytes algbw_gb_s busbw_gb_s cost_per_million "
-                   "discrepancy flags rank host device members message log");
-    add_axes(&table, false, true);
-    add_axes(&table, true, true);
+    table_add_keys(
+        &table, "batch status role stage samples_taken samples_kept mean_ms p50_ms p99_ms "
+                "throughput interval.low interval.high device_ms compile_ms memory_bytes "
+                "power_w joules_per_item sm_clock_mhz memory_clock_mhz temperature_c throttle "
+                "other_processes tflops message_bytes algbw_gb_s busbw_gb_s cost_per_million "
+                "discrepancy flags rank host device members message log mode options " TOKEN_KEYS);
+    add_other_axes(&table);
     cJSON *curve;
     for (size_t i = 0; (curve = curve_row(decisions, i)); i++) {
         for (cJSON *point = json_get(curve, "points")->child; point; point = point->next) {

@@ -79,9 +79,8 @@ void footnotes_print(struct footnotes *footnotes, const struct decisions *decisi
             const struct decision *decision = &decisions->list.at[j];
             const struct curve *curve = decision->curves->curve;
             if (text_equal(curve->device_class, device_class) && caveat->applies(decision))
-                footnote_list_add(
-                    &list, caveat->detail ? caveat->detail(decision) : text_copy(caveat->meaning),
-                    decision->curves, curve->device);
+                footnote_list_add(&list, caveat_explain(caveat, decision), decision->curves,
+                                  curve->device);
         }
         if (i == footnotes->latest.count)
             strings_add(&footnotes->latest, "");

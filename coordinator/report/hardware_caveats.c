@@ -75,12 +75,19 @@ static void explain_settings(const struct score *own, const struct score *refere
     strings_free(&names);
 }
 
+static void add_other_limit(double a_ms, double b_ms, const char *name, const char *flag,
+                            struct text *text) {
+    if (fmax(a_ms, 0) != fmax(b_ms, 0))
+        text_add_item(text, ", and ", "the %s budgets are not the same; --%s-budget-ms sets one",
+                      name, flag);
+}
+
 static void explain_budgets(const struct score *own, const struct score *reference,
                             struct text *text) {
-    double a = own->decision->winner->budget.latency_ms,
-           b = reference->decision->winner->budget.latency_ms;
-    if (fmax(a, 0) != fmax(b, 0))
-        text_add(text, "the latency budgets are not the same; --latency-budget-ms sets one");
+    struct budget a = own->decision->winner->budget, b = reference->decision->winner->budget;
+    add_other_limit(a.latency_ms, b.latency_ms, "latency", "latency", text);
+    add_other_limit(a.ttft_ms, b.ttft_ms, "TTFT", "ttft", text);
+    add_other_limit(a.tpot_ms, b.tpot_ms, "TPOT", "tpot", text);
 }
 
 static void add_unmatched(const struct score *score, const struct score *other, struct text *text) {

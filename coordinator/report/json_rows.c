@@ -4,6 +4,7 @@
 
 #include "coordinator/analysis/caveats.h"
 #include "coordinator/output/json_row.h"
+#include "coordinator/report/json_tokens.h"
 
 cJSON *json_rows_interval(double low, double high) {
     return isfinite(low) && isfinite(high) ? cJSON_CreateDoubleArray((double[]){low, high}, 2)
@@ -22,6 +23,8 @@ void json_rows_put_axes(cJSON *row, const struct rated_curve *rated, bool compet
     for (size_t i = 0; i < VARIANT_AXIS_COUNT; i++)
         if (variant_axes[i].competes == competing)
             json_row_text(row, variant_axes[i].name, rated ? rated->attributes.axes[i] : NULL);
+    if (rated && !competing)
+        generation_put_lengths(row, rated->attributes.lengths);
 }
 
 /* What all the curves of a decision have in common. */
@@ -35,6 +38,7 @@ static void put_workload(cJSON *row, const struct rated_curve *rated, const char
     json_row_number(row, "gpus", (double)curve->gpus);
     json_row_text(row, "device", curve->device);
     json_row_number(row, "latency_budget_ms", rated->budget.latency_ms);
+    json_tokens_put_curve(row, rated);
 }
 
 /* What tells the curves of a decision apart. The curve may be NULL. */
@@ -45,7 +49,7 @@ static void put_backend_and_axes(cJSON *row, const struct rated_curve *rated) {
 }
 
 static void put_comparisons(cJSON *row, const struct rated_curve *rated) {
-    bool has_budget = rated && !isnan(rated->budget.latency_ms);
+    bool has_budget = rated && budget_is_set(rated->budget);
     const struct rated_curve *baseline = rated ? rated->baseline : NULL;
     json_row_put(row, "budget_verified",
                  has_budget ? cJSON_CreateBool(rated->recommendation.budget_verified) : NULL);
@@ -77,6 +81,7 @@ static void put_size(cJSON *row, const struct rated_curve *rated, const struct b
                                                .p50_ms = NAN,
                                                .p99_ms = NAN,
                                                .joules_per_item = NAN};
+    json_tokens_put_size(row, rated, size);
     size = size ? size : &unknown;
     bool has_limit = size->memory_bytes > 0 && size->memory_limit_bytes > 0;
     json_row_count(row, "batch", size->batch);
@@ -122,6 +127,7 @@ cJSON *json_row_of_alternative(const struct rated_curve *rated, const struct bat
     json_row_count(row, "batch", size->batch);
     json_row_number(row, "throughput", size->throughput);
     json_row_number(row, "p99_ms", size->p99_ms);
+    json_tokens_put_size(row, rated, size);
     return row;
 }
 
@@ -147,23 +153,6 @@ static cJSON *runner_up(const struct decision *decision) {
     return row;
 }
 
-/* If no size meets the budget, the one with the lowest p99. */
-static cJSON *closest(const struct decision *decision) {
-    const struct rated_curve *owner = NULL;
-    const struct batch_stats *lowest = NULL;
-    for (size_t i = 0; !decision->winner && i < decision->count; i++) {
-        const struct recommendation *recommendation = &decision->curves[i].recommendation;
-        for (size_t j = 0; j < recommendation->sizes.count; j++) {
-            if (!decision->curves[i].curve->source_only &&
-                (!lowest || recommendation->sizes.at[j].p99_ms < lowest->p99_ms)) {
-                lowest = &recommendation->sizes.at[j];
-                owner = &decision->curves[i];
-            }
-        }
-    }
-    return lowest ? json_row_of_alternative(owner, lowest) : NULL;
-}
-
 static void put_caveats(cJSON *row, const struct decision *decision) {
     cJSON *words = cJSON_AddArrayToObject(row, "caveats");
     cJSON *details = cJSON_AddObjectToObject(row, "caveat_details");
@@ -171,21 +160,20 @@ static void put_caveats(cJSON *row, const struct decision *decision) {
         if (!caveat->applies(decision))
             continue;
         cJSON_AddItemToArray(words, cJSON_CreateString(caveat->word));
-        if (!caveat->detail)
-            continue;
-        char *detail = caveat->detail(decision);
-        json_row_text(details, caveat->word, detail);
+        char *detail = caveat->detail ? caveat->detail(decision) : NULL;
+        if (detail)
+            json_row_text(details, caveat->word, detail);
         free(detail);
     }
 }
 
 cJSON *json_row_of_decision(const struct decision *decision) {
     const struct rated_curve *winner = decision->winner;
+    const struct rated_curve *subject = winner ? winner : decision->curves;
     cJSON *row = cJSON_CreateObject();
-    put_workload(row, winner ? winner : &decision->curves[0],
-                 curve_row_name(decision->curves->curve));
+    put_workload(row, subject, curve_row_name(decision->curves->curve));
     put_backend_and_axes(row, winner);
-    put_size(row, winner, winner ? winner->recommendation.recommended : NULL);
+    put_size(row, subject, winner ? winner->recommendation.recommended : NULL);
     put_comparisons(row, winner);
     const struct rated_curve *source = decision->source;
     const struct batch_stats *plain = source ? source->recommendation.recommended : NULL;
@@ -195,7 +183,9 @@ cJSON *json_row_of_decision(const struct decision *decision) {
                      : NULL);
     json_row_put(row, "runner_up", runner_up(decision));
     json_row_put(row, "tied_batches", tied_batches(winner));
-    json_row_put(row, "closest", closest(decision));
+    struct rated_size closest = decision_closest(decision);
+    json_row_put(row, "closest",
+                 closest.size ? json_row_of_alternative(closest.rated, closest.size) : NULL);
     put_caveats(row, decision);
     return row;
 }
@@ -215,6 +205,10 @@ cJSON *json_row_of_curve(const struct rated_curve *rated) {
     json_row_text(row, "message", curve->message);
     json_row_count(row, "best_batch", best ? best->batch : 0);
     json_row_number(row, "best_throughput", best ? best->throughput : NAN);
+    if (rated_curve_generates(rated))
+        json_row_number(row, "best_tokens_per_s",
+                        best ? best->throughput * (double)rated->attributes.lengths.new_tokens
+                             : NAN);
     json_row_count(row, "recommended_batch", recommended ? recommended->batch : 0);
     json_row_put(row, "recommended", recommended ? json_row_of_size(rated, recommended) : NULL);
     json_row_put(row, "source_only", cJSON_CreateBool(curve->source_only != 0));
@@ -253,6 +247,7 @@ cJSON *json_row_of_point(const struct rated_curve *rated, const struct point *po
     json_row_text(row, "throttle", point->throttle);
     json_row_number(row, "other_processes", (double)point->other_processes);
     put_rates(row, rated, point, point->mean_ms);
+    json_tokens_put_point(row, rated, point);
     json_row_number(row, "discrepancy", point->discrepancy);
     json_row_number(row, "output_error", point->output_error);
     json_row_put(row, "flags", flag_list(point->flags));
@@ -293,10 +288,14 @@ cJSON *json_row_of_remarks(const struct remark_group *group) {
 }
 
 void json_rows_add_axis_columns(struct table *table, bool competing) {
-    for (size_t i = 0; i < VARIANT_AXIS_COUNT; i++)
+    static const struct column lengths[] = {{"prompt_tokens", "prompt", .in_title = TITLE_IF_SAME},
+                                            {"new_tokens", "new tokens", .in_title = TITLE_IF_SAME},
+                                            {0}};
+    for (size_t i = 0; i < VARIANT_AXIS_COUNT; i++) {
+        const struct column axis[] = {{variant_axes[i].name, .in_title = TITLE_IF_SAME}, {0}};
         if (variant_axes[i].competes == competing)
-            table_add_columns(
-                table, (struct column[]){{variant_axes[i].name, .in_title = TITLE_IF_SAME}, {0}});
+            table_add_columns(table, i == VARIANT_GENERATE ? lengths : axis);
+    }
 }
 
 struct table json_rows_table(const struct decisions *decisions) {

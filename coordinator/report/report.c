@@ -145,7 +145,7 @@ static void print_text(const struct decisions *decisions, bool points, FILE *out
     print_stranded(decisions, out);
     print_lost_devices(decisions, out);
     print_device_time(decisions, out);
-    fprintf(out, "\n%s\n", caveat_of_scope);
+    fprintf(out, "\n%s\n", caveat_of_scope(decisions));
 }
 
 void report_print(const struct decisions *decisions, bool points, enum format format, FILE *out) {

@@ -36,6 +36,33 @@ static const struct column decision_columns[] = {
     {0},
 };
 
+static const struct column token_decision_columns[] = {
+    {.key = "batch"},
+    {"tokens_per_s", .name = "tokens/s"},
+    {"tokens_per_s_per_user", .name = "per user"},
+    {"ttft_ms", .name = "TTFT ms"},
+    {"tpot_ms", .name = "TPOT ms"},
+    {"caveats", .name = "note"},
+    {"memory_bytes", "memory", .style = STYLE_BYTES},
+    {"oom_batch", .name = "OOM at"},
+    {"cost_per_million_tokens", .name = "cost/M tokens"},
+    {"joules_per_million_tokens", .name = "J/M tokens"},
+    {"budget", .in_title = TITLE_IF_SAME},
+    {"ttft_p99_ms", .name = "p99 TTFT"},
+    {"tpot_p99_ms", .name = "p99 TPOT"},
+    {"p99_ms", .name = "p99 ms"},
+    {"tokens_per_s_per_gpu", .name = "per GPU"},
+    {"scaling_efficiency", "scaling", .style = STYLE_PERCENT},
+    {"output_error", .name = "error"},
+    {"speedup_over_source", "over source", .style = STYLE_RATIO},
+    {"speedup", .style = STYLE_RATIO},
+    {"runner_up_label", .name = "runner-up"},
+    {"baseline", .in_title = TITLE_IF_SAME_OR_BLANK},
+    {"tied_batches", .name = "tied batches"},
+    {"headroom", .style = STYLE_PERCENT},
+    {0},
+};
+
 static const struct column curve_columns[] = {
     {"recommended_batch", .name = "use batch"},
     {"recommended.throughput", .name = "items/s"},
@@ -52,12 +79,42 @@ static const struct column curve_columns[] = {
     {0},
 };
 
+static const struct column token_curve_columns[] = {
+    {"recommended_batch", .name = "use batch"},
+    {"recommended.tokens_per_s", .name = "tokens/s"},
+    {"recommended.tokens_per_s_per_user", .name = "per user"},
+    {"recommended.ttft_ms", .name = "TTFT ms"},
+    {"recommended.tpot_ms", .name = "TPOT ms"},
+    {"output_error", .name = "error"},
+    {"speedup_over_source", "over source", .style = STYLE_RATIO},
+    {"speedup", .style = STYLE_RATIO},
+    {"scaling_efficiency", "scaling", .style = STYLE_PERCENT},
+    {"best_batch", .name = "best"},
+    {"best_tokens_per_s", .name = "best tokens/s"},
+    {"max_batch", .name = "max"},
+    {"oom_batch", .name = "OOM at"},
+    {.key = "ended"},
+    {"remark", .name = "note"},
+    {0},
+};
+
+/* Models that generate text have tables of their own. */
+static const struct kind {
+    bool generates;
+    const char *subject; /* for a title */
+    const struct column *decision_columns, *curve_columns;
+} kinds[] = {
+    {false, "", decision_columns, curve_columns},
+    {true, " for generation", token_decision_columns, token_curve_columns},
+};
+
 static const struct column replaced_columns[] = {
     {"planned", .name = "planned (UTC)"},
     {.key = "fingerprint"},
     {"label", .name = "curve"},
     {"best_batch", .name = "best batch"},
     {"best_throughput", .name = "best items/s"},
+    {"best_tokens_per_s", .name = "best tokens/s"},
     {.key = "status"},
     {"device_class", "class", .in_title = TITLE_IF_SAME},
     {.key = "device"},
@@ -68,12 +125,17 @@ static bool is_on(const struct decision *decision, const char *device_class) {
     return text_equal(decision->curves->curve->device_class, device_class);
 }
 
-static struct table start_table(const struct decisions *decisions, const struct column *columns) {
+static bool belongs(const struct decision *decision, const struct kind *kind,
+                    const char *device_class) {
+    return is_on(decision, device_class) &&
+           rated_curve_generates(decision->curves) == kind->generates;
+}
+
+static struct table start_table(const struct decisions *decisions) {
     struct table table = json_rows_table(decisions);
     table_add_keys(&table, "device member backend");
     table.name_columns++;
     json_rows_add_axis_columns(&table, true);
-    table_add_columns(&table, columns);
     return table;
 }
 
@@ -140,19 +202,35 @@ static cJSON *at_least(double number) {
     return cJSON_CreateString(text);
 }
 
+/* A generation's p99 is shown where the budget limits it. */
+static void add_budget(cJSON *row, bool generates) {
+    static const struct {
+        const char *name, *limit, *p99;
+    } times[] = {{"TTFT ", "ttft_budget_ms", "ttft_p99_ms"},
+                 {"TPOT ", "tpot_budget_ms", "tpot_p99_ms"},
+                 {"latency ", "latency_budget_ms", "p99_ms"}};
+    struct text budget = {0};
+    for (size_t i = 0; i < COUNT_OF(times); i++) {
+        double limit = json_number(row, times[i].limit, NAN);
+        if (!isnan(limit))
+            text_add_item(&budget, " and ", "%s%g ms", generates ? times[i].name : "", limit);
+        else if (generates)
+            cJSON_DeleteItemFromObject(row, times[i].p99);
+    }
+    cJSON_AddStringToObject(row, "budget", budget.length ? budget.data : "");
+    free(budget.data);
+}
+
 static cJSON *decision_row(const struct decision *decision) {
     cJSON *row = json_row_of_decision(decision);
     const cJSON *runner_up = json_get(row, "runner_up"), *closest = json_get(row, "closest");
-    char text[64] = "";
+    bool generates = rated_curve_generates(decision->curves);
     if (cJSON_IsObject(runner_up))
         add_runner_up_label(row, runner_up);
     else
         cJSON_AddStringToObject(row, "runner_up_label", "");
-    double budget = json_number(row, "latency_budget_ms", NAN);
-    if (!isnan(budget))
-        snprintf(text, sizeof text, "%g ms", budget);
-    cJSON_AddStringToObject(row, "budget", text);
-    if (cJSON_IsObject(closest))
+    add_budget(row, generates);
+    if (cJSON_IsObject(closest) && !generates)
         json_set(row, "p99_ms", at_least(json_number(closest, "p99_ms", NAN)));
     /* These would only widen the table. "Every backend" has the TFLOP/s of the other models. */
     if (json_number(row, "headroom", 1) >= ample_headroom)
@@ -163,6 +241,8 @@ static cJSON *decision_row(const struct decision *decision) {
         json_set(row, "max_batch", at_least(json_number(row, "max_batch", NAN)));
     if (!view_sizes_is_single(decision))
         cJSON_DeleteItemFromObject(row, "tflops");
+    if (decision->curves->curve->gpus <= 1)
+        cJSON_DeleteItemFromObject(row, "tokens_per_s_per_gpu");
     return row;
 }
 
@@ -179,17 +259,24 @@ static void print_converted_files(const struct decisions *decisions, const char 
     }
 }
 
+static void print_decisions(const struct decisions *decisions, const struct kind *kind,
+                            const char *device_class, FILE *out) {
+    struct table table = start_table(decisions);
+    table_add_columns(&table, kind->decision_columns);
+    for (size_t i = 0; i < decisions->list.count; i++) {
+        const struct decision *decision = &decisions->list.at[i];
+        if (belongs(decision, kind, device_class))
+            add_row(&table, decision_row(decision), decision);
+    }
+    table_print_titled(&table, out, "Recommendations%s on %s", kind->subject, device_class);
+    table_free(&table);
+}
+
 void view_decisions(const struct decisions *decisions, FILE *out) {
     struct footnotes footnotes = {0};
     for (size_t i = 0; i < decisions->classes.count; i++) {
-        struct table table = start_table(decisions, decision_columns);
-        for (size_t j = 0; j < decisions->list.count; j++) {
-            const struct decision *decision = &decisions->list.at[j];
-            if (is_on(decision, decisions->classes.at[i]))
-                add_row(&table, decision_row(decision), decision);
-        }
-        table_print_titled(&table, out, "Recommendations on %s", decisions->classes.at[i]);
-        table_free(&table);
+        for (size_t j = 0; j < COUNT_OF(kinds); j++)
+            print_decisions(decisions, &kinds[j], decisions->classes.at[i], out);
         footnotes_print(&footnotes, decisions, decisions->classes.at[i], out);
         print_converted_files(decisions, decisions->classes.at[i], out);
     }
@@ -198,12 +285,15 @@ void view_decisions(const struct decisions *decisions, FILE *out) {
         fprintf(out, "\n%s\n", caveat_of_queueing);
 }
 
-void view_decisions_curves(const struct decisions *decisions, const char *device_class, FILE *out) {
-    struct table table = start_table(decisions, curve_columns);
-    table.name_columns = 0; /* a long row stays on its line */
+static void print_curves(const struct decisions *decisions, const struct kind *kind,
+                         const char *device_class, FILE *out) {
+    struct table table = start_table(decisions);
+    /* A long row stays on its line. A generation's rows are all long, so they are split. */
+    table.name_columns = kind->generates ? table.columns.count : 0;
+    table_add_columns(&table, kind->curve_columns);
     for (size_t i = 0; i < decisions->list.count; i++) {
         const struct decision *decision = &decisions->list.at[i];
-        if (!is_on(decision, device_class) || view_sizes_is_single(decision))
+        if (!belongs(decision, kind, device_class) || view_sizes_is_single(decision))
             continue;
         for (size_t j = 0; j < decision->count; j++) {
             const struct curve *curve = decision->curves[j].curve;
@@ -217,13 +307,19 @@ void view_decisions_curves(const struct decisions *decisions, const char *device
             if (curve->source_only)
                 json_row_text(row, "remark", "source only");
             /* Without a budget, the best throughput is within 2% of the recommended batch's. */
-            if (isnan(decision->curves[j].budget.latency_ms))
-                cJSON_DeleteItemFromObject(row, "best_throughput");
+            if (!budget_is_set(decision->curves[j].budget))
+                cJSON_DeleteItemFromObject(row, kind->generates ? "best_tokens_per_s"
+                                                                : "best_throughput");
             add_row(&table, row, decision);
         }
     }
-    table_print_titled(&table, out, "Every backend on %s", device_class);
+    table_print_titled(&table, out, "Every backend%s on %s", kind->subject, device_class);
     table_free(&table);
+}
+
+void view_decisions_curves(const struct decisions *decisions, const char *device_class, FILE *out) {
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        print_curves(decisions, &kinds[i], device_class, out);
 }
 
 static void add_date(cJSON *row, double seconds) {
@@ -243,6 +339,9 @@ void view_decisions_replaced(const struct decisions *decisions, FILE *out) {
         cJSON *row = json_row_of_curve(&curves[i]);
         char *label = curve_label(curves[i].curve);
         json_row_text(row, "label", label);
+        generation_show_tokens(row, curves[i].curve, (const char *[]){NULL});
+        if (rated_curve_generates(&curves[i]))
+            cJSON_DeleteItemFromObject(row, "best_throughput");
         add_date(row, curves[i].curve->planned);
         table_add_row(&table, row);
         free(label);

@@ -32,6 +32,21 @@ static const struct column workload_columns[] = {
     {0},
 };
 
+static const struct column token_columns[] = {
+    {"ratio", "speed", .style = STYLE_RATIO},
+    {"margin", .style = STYLE_PERCENT},
+    {"own.tokens_per_s", .name = "tokens/s"},
+    {"reference.tokens_per_s", .name = "ref tokens/s"},
+    {"cost_ratio", "cost/token", .style = STYLE_RATIO},
+    {"energy_ratio", "energy/token", .style = STYLE_RATIO},
+    {.key = "note"},
+    {"own.tokens_per_s_per_user", .name = "per user"},
+    {"reference.tokens_per_s_per_user", .name = "ref per user"},
+    {"own.scaling_efficiency", "scaling", .style = STYLE_PERCENT},
+    {"reference.scaling_efficiency", "ref scaling", .style = STYLE_PERCENT},
+    {0},
+};
+
 /* Adds the key `note`: whether it is a tie, the caveats, and a last word if that is not NULL. */
 static void add_note(cJSON *row, const char *last) {
     cJSON *words = cJSON_AddArrayToObject(row, "note");
@@ -104,20 +119,21 @@ static void print_caveats(const struct hardware *hardware, const cJSON *rows, FI
     }
 }
 
-static void print_workloads(const struct hardware *hardware, cJSON *verdict, FILE *out) {
+static void print_workloads(const struct hardware *hardware, cJSON *verdict, bool generates,
+                            FILE *out) {
     cJSON *rows = json_get(verdict, "models");
     struct table table = json_rows_table(hardware->decisions);
-    table_add_columns(&table, workload_columns);
+    table_add_columns(&table, generates ? token_columns : workload_columns);
     for (cJSON *row = rows->child; row; row = row->next) {
-        if (isnan(json_number(row, "ratio", NAN)))
+        if (isnan(json_number(row, "ratio", NAN)) ||
+            cJSON_IsNumber(json_get(row, "new_tokens")) != generates)
             continue;
         add_note(row, json_get(row, "left_out")->child ? "left out" : NULL);
         table_add_row(&table, row);
     }
-    table_print_titled(&table, out, "%s against %s", json_text(verdict, "device_class", ""),
-                       json_text(verdict, "reference", ""));
+    table_print_titled(&table, out, "%s against %s%s", json_text(verdict, "device_class", ""),
+                       json_text(verdict, "reference", ""), generates ? ", for generation" : "");
     table_free(&table);
-    print_caveats(hardware, rows, out);
 }
 
 static void print_differences(const cJSON *verdict, FILE *out) {
@@ -140,7 +156,9 @@ void view_hardware(const struct decisions *decisions, FILE *out) {
         print_left_out(&hardware, out);
     }
     cJSON_ArrayForEach (verdict, verdicts) {
-        print_workloads(&hardware, verdict, out);
+        print_workloads(&hardware, verdict, false, out);
+        print_workloads(&hardware, verdict, true, out);
+        print_caveats(&hardware, json_get(verdict, "models"), out);
         print_differences(verdict, out);
     }
     cJSON_Delete(verdicts);

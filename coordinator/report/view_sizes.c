@@ -22,6 +22,23 @@ static const struct metric {
     {"busbw_gb_s", "busbw GB/s", STYLE_PLAIN},
 };
 
+static const struct column token_columns[] = {
+    {"label", "backend", .in_title = TITLE_IF_SAME},
+    {.key = "batch"},
+    {"tokens_per_s", .name = "tokens/s"},
+    {"tokens_per_s_per_user", .name = "per user"},
+    {"ttft_ms", .name = "TTFT ms"},
+    {"tpot_ms", .name = "TPOT ms"},
+    {"ttft_p99_ms", .name = "p99 TTFT"},
+    {"tpot_p99_ms", .name = "p99 TPOT"},
+    {.key = "samples"},
+    {"memory_bytes", "memory", .style = STYLE_BYTES},
+    {.key = "note"},
+    {"cost_per_million_tokens", .name = "cost/M tokens"},
+    {"joules_per_million_tokens", .name = "J/M tokens"},
+    {0},
+};
+
 /* What PyTorch's backends do with a `bmm` model. */
 static const struct {
     const char *backend, *meaning;
@@ -65,7 +82,7 @@ bool view_sizes_is_single(const struct decision *decision) {
         complete |= decision->curves[i].curve->status == CURVE_COMPLETE;
     struct batches batches = batches_of(decision);
     free(batches.at);
-    return complete && batches.count == 1;
+    return complete && batches.count == 1 && !rated_curve_generates(decision->curves);
 }
 
 static void add_outcome(struct table *table, const struct rated_curve *rated, int64_t batch,
@@ -113,6 +130,17 @@ static void add_recommended_for(struct table *table, const struct decision *deci
     free(names.data);
 }
 
+static char *title_of(const struct decision *decision) {
+    const struct curve *curve = decision->curves->curve;
+    const char *axes = decision->curves->attributes.row_label;
+    struct text title = {0};
+    text_addf(&title, "%s%s%s on ", curve_row_name(curve), *axes ? " " : "", axes);
+    if (curve->gpus > 1)
+        text_addf(&title, "%" PRId64 " x ", curve->gpus);
+    text_addf(&title, "%s%s%s", curve->device_class, *curve->device ? ", " : "", curve->device);
+    return text_take(&title);
+}
+
 /* A table of `count` metrics. The unit of a lone metric goes in the title. */
 static void print_metrics(const struct decision *decision, const struct batches *batches,
                           const struct strings *labels, const struct metric *first, size_t count,
@@ -135,15 +163,40 @@ static void print_metrics(const struct decision *decision, const struct batches 
                 add_outcome(&table, &decision->curves[i], batch, metric, metric == first);
         add_recommended_for(&table, decision, labels, batch);
     }
-    const struct curve *curve = decision->curves->curve;
-    const char *axes = decision->curves->attributes.row_label;
-    struct text title = {0};
-    text_addf(&title, "%s%s%s on ", curve_row_name(curve), *axes ? " " : "", axes);
-    if (curve->gpus > 1)
-        text_addf(&title, "%" PRId64 " x ", curve->gpus);
-    text_addf(&title, "%s%s%s", curve->device_class, *curve->device ? ", " : "", curve->device);
-    table_print_titled(&table, out, count > 1 ? "%s" : "%s: %s", title.data, first->unit);
-    free(title.data);
+    char *title = title_of(decision);
+    table_print_titled(&table, out, count > 1 ? "%s" : "%s: %s", title, first->unit);
+    free(title);
+    table_free(&table);
+}
+
+static void add_token_row(struct table *table, const struct rated_curve *rated, const char *label,
+                          int64_t batch) {
+    const struct batch_stats *size = recommend_size_at(&rated->recommendation, batch);
+    const char *note = !size                                       ? failure_at(rated->curve, batch)
+                       : size == rated->recommendation.recommended ? "recommended"
+                       : size->within_budget                       ? ""
+                                                                   : "over budget";
+    if (!note)
+        return;
+    cJSON *row = json_row_of_size(rated, size);
+    json_set(row, "batch", cJSON_CreateNumber((double)batch));
+    cJSON_AddStringToObject(row, "label", label);
+    cJSON_AddStringToObject(row, "note", note);
+    table_add_row(table, row);
+    cJSON_Delete(row);
+}
+
+/* A generation has too many figures to put its curves side by side. */
+static void print_tokens(const struct decision *decision, const struct batches *batches,
+                         const struct strings *labels, FILE *out) {
+    struct table table = {.name_columns = 2};
+    table_add_columns(&table, token_columns);
+    for (size_t i = 0; i < decision->count; i++)
+        for (size_t j = 0; j < batches->count; j++)
+            add_token_row(&table, &decision->curves[i], labels->at[i], batches->at[j]);
+    char *title = title_of(decision);
+    table_print_titled(&table, out, "%s", title);
+    free(title);
     table_free(&table);
 }
 
@@ -154,8 +207,11 @@ static void print_sizes(const struct decision *decision, FILE *out) {
         add_label(&labels, decision, &decision->curves[i]);
     size_t count = decision->curves->attributes.moves_bytes ? COUNT_OF(metrics) : COMMON_METRICS;
     size_t together = decision->count <= MAX_SIDE_BY_SIDE ? count : 1;
-    for (size_t first = 0; first < count; first += together)
-        print_metrics(decision, &batches, &labels, &metrics[first], together, out);
+    if (rated_curve_generates(decision->curves))
+        print_tokens(decision, &batches, &labels, out);
+    else
+        for (size_t first = 0; first < count; first += together)
+            print_metrics(decision, &batches, &labels, &metrics[first], together, out);
     strings_free(&labels);
     free(batches.at);
 }

@@ -6,7 +6,7 @@
 
 #include "coordinator/analysis/decision.h"
 
-/* Whether the model was meant to run at one batch size only. */
+/* Whether the model was meant to run at one batch size only, and one latency says all of it. */
 bool view_sizes_is_single(const struct decision *decision);
 
 /* One table for the class's single-size models and, with `points`, one for each other model. */

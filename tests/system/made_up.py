@@ -53,6 +53,21 @@ class Sweep:
             self.point(curve, batch, outcome)
         return curve
 
+    def generation(self, model, backend, times, prompt_tokens, new_tokens, **columns):
+        """`times` gives for each batch size its TTFT and TPOT in ms, or a failure's status."""
+        lengths = {"prompt_tokens": prompt_tokens, "new_tokens": new_tokens}
+        curve = self.curve(model, backend, variant={"generate": lengths}, **columns)
+        for batch, outcome in times.items():
+            if isinstance(outcome, str):
+                self.point(curve, batch, outcome)
+                continue
+            ttft, tpot = map(float, (outcome[0], outcome[1] or "nan"))
+            means = {"ttft_ms": ttft, "tpot_ms": tpot, "new_tokens": new_tokens}
+            tails = {"ttft_p99_ms": 1.1 * ttft, "tpot_p99_ms": 1.1 * tpot}
+            latency = ttft + (tpot * (new_tokens - 1) if new_tokens > 1 else 0)
+            self.point(curve, batch, latency, **means, **tails)
+        return curve
+
     def point(self, curve, batch, outcome, device=None, **columns):
         peers = [one for one in self.devices if one["device_class"] == curve["device_class"]]
         peers = peers or [self.device(curve["device_class"], "node0")]

@@ -25,7 +25,9 @@ ADDED |= {"source", "speedup_over_source", "power_limit_w", "hardware"}
 ADDED |= {"slurm_array", "shard", "shards", "other_parts", "fresh_since", "missing"}
 ADDED |= {"converted_content", "generate", "ttft_budget_ms", "tpot_budget_ms", "new_tokens"}
 ADDED |= {"ttft_ms", "tpot_ms", "ttft_p99_ms", "tpot_p99_ms", "first_token_samples"}
-ADDED |= {"first_token_samples_offset", "first_token_samples_count"}
+ADDED |= {"first_token_samples_offset", "first_token_samples_count", "prompt_tokens", "oom_batch"}
+ADDED |= {"tokens_per_s", "tokens_per_s_per_user", "tokens_per_s_per_gpu"}
+ADDED |= {"cost_per_million_tokens", "joules_per_million_tokens"}
 # Derived from the samples whenever they are needed.
 SUMMARY = {"sampling_ms", "max_ms", "overruns", "overrun_budget_ms", "first_samples_count"}
 SUMMARY |= {"pooled_p50_ms", "pooled_p99_ms", "pooled_key"}

@@ -17,8 +17,8 @@ const char *const default_column_keys[] = {
     "exporter", "opt_patterns", "dtype", "dynamic", "rtopt", NULL};
 const char *const default_report_on[] = {
     "speedup*", "status_*", "discrepancies_*", "time_*", "throughput*", "best_throughput",
-    "batch_*", "recommended_batch", "best_batch", "max_batch", "memory_*", "mem_*", "onnx_*",
-    "op_*", "config_*", "ERR_*", NULL};
+    "tokens_per_s*", "batch_*", "recommended_batch", "best_batch", "max_batch", "memory_*", "mem_*",
+    "onnx_*", "op_*", "config_*", "ERR_*", NULL};
 // clang-format on
 
 /* The first match applies. */
@@ -45,6 +45,7 @@ static const struct {
     {"mema_*", KIND_MEASURE, COLUMNS_METRICS},
     {"onnx_weight_size_*", KIND_MEASURE, COLUMNS_METRICS},
     {"throughput", KIND_MEASURE, COLUMNS_METRICS},
+    {"tokens_per_s*", KIND_MEASURE, COLUMNS_METRICS},
     {"recommended_batch", KIND_MEASURE, COLUMNS_METRICS},
     {"ERR_export", KIND_LABEL, COLUMNS_METRICS},
     {"ERR_*", KIND_LABEL, COLUMNS_METRICS},

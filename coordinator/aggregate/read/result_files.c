@@ -87,12 +87,25 @@ static void add_recommendation(struct named_cells *row, const struct rated_curve
     add_count(row, "memory_bytes", size->memory_bytes);
 }
 
+/* Its times are in seconds, like the other `time_` columns. */
+static void add_tokens(struct named_cells *row, const struct rated_curve *rated) {
+    const struct batch_stats none = {.throughput = NAN, .ttft_ms = NAN, .tpot_ms = NAN};
+    const struct batch_stats *size = rated->recommendation.recommended;
+    size = size && rated_curve_generates(rated) ? size : &none;
+    add_number(row, "tokens_per_s",
+               size->throughput * (double)rated->attributes.lengths.new_tokens);
+    add_number(row, "tokens_per_s_per_user", 1000 / size->tpot_ms);
+    add_number(row, "time_ttft", size->ttft_ms / 1e3);
+    add_number(row, "time_tpot", size->tpot_ms / 1e3);
+}
+
 static const char *failure_message(const struct rated_curve *rated) {
     const struct curve *curve = rated->curve;
     if (rated->recommendation.recommended)
         return "";
     if (rated->recommendation.best)
-        return "no batch size meets the latency budget";
+        return rated_curve_generates(rated) ? "no batch size meets the budget"
+                                            : "no batch size meets the latency budget";
     for (size_t i = 0; i < curve->points.count; i++) {
         const struct point *point = curve->points.at[i];
         if (point->role != ROLE_SURPLUS && point->status == POINT_OOM)
@@ -163,6 +176,8 @@ static bool take_curve(struct loader *loader, const char *name, const struct dec
     add_identity(&row, decision, rated);
     add_appended_axes(&row, rated, axes);
     add_recommendation(&row, rated);
+    if (axes >> VARIANT_GENERATE & 1U)
+        add_tokens(&row, rated);
     add_checks(&row, rated);
     char *reason = remarks_reason(failure_message(rated), rated->curve);
     add_text(&row, "ERR_run", reason);

@@ -15,7 +15,7 @@ static const struct {
     {"Status", {"status_*"}},
     {"Discrepancies", {"discrepancies_*"}},
     {"Time", {"time_*"}},
-    {"Throughput", {"throughput*", "best_throughput"}},
+    {"Throughput", {"throughput*", "best_throughput", "tokens_per_s*"}},
     {"Batch", {"batch_*", "recommended_batch", "best_batch", "max_batch"}},
     {"Memory", {"mem*"}},
     {"ONNX", {"onnx_*"}},

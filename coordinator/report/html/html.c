@@ -119,7 +119,7 @@ static cJSON *about(const struct decisions *decisions) {
     for (const struct caveat *caveat = caveat_list; caveat->word; caveat++)
         cJSON_AddStringToObject(caveats, caveat->word, caveat->meaning);
     cJSON_AddStringToObject(object, "version", BATCHSWEEP_VERSION);
-    cJSON_AddStringToObject(object, "scope", caveat_of_scope);
+    cJSON_AddStringToObject(object, "scope", caveat_of_scope(decisions));
     if (caveat_of_queueing_applies(decisions))
         cJSON_AddStringToObject(object, "queueing", caveat_of_queueing);
     cJSON_AddNumberToObject(object, "sustained_runs", (double)time.sustained_runs);

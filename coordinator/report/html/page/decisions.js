@@ -5,7 +5,8 @@ const hasGangs = data.decisions.some((decision) => decision.gpus > 1);
 data.decisions.forEach((decision, index) => (decision.anchor = `model-${index}`));
 
 const axisNames = (competing) => variantAxes.filter(([, competes]) => !!competes === competing).map(([name]) => name);
-const axisValues = (row, competing) => words(...axisNames(competing).map((name) => row[name]));
+const axisValue = (row, name) => (name === "generate" && generates(row) ? `${row.prompt_tokens}+${row.new_tokens} tokens` : row[name]);
+const axisValues = (row, competing) => words(...axisNames(competing).map((name) => axisValue(row, name)));
 const taskName = (decision) => words(decision.model, axisValues(decision, false));
 const entrantName = (entrant) => words(entrant.member, entrant.backend, axisValues(entrant, true));
 
@@ -31,22 +32,25 @@ function runnerUp(second, decision) {
     : html("span", { class: "soft" }, ratio(second.ratio));
   return withTip(html("span", {}, name, " ", margin), entrantName(second), [
     ["batch", plain(second.batch)],
-    ["items/s", plain(second.throughput)],
-    ["p99", milliseconds(second.p99_ms)],
+    ...(generates(decision) ? tokenFacts(second) : [["items/s", plain(second.throughput)], ["p99", milliseconds(second.p99_ms)]]),
   ]);
 }
 
 function sizeFacts(size) {
+  const shared = [
+    ["output error", plain(size.output_error)],
+    ["samples", plain(size.samples)],
+    ["memory", bytes(size.memory_bytes)],
+    ["headroom", percent(size.headroom)],
+  ];
+  if (size.tokens_per_s != null) return [...tokenFacts(size), ...shared];
   return [
     ["items/s", plain(size.throughput)],
     ["95% interval", size.interval?.map(plain).join(" to ")],
     ["mean", milliseconds(size.mean_ms)],
     ["p50", milliseconds(size.p50_ms)],
     ["p99", milliseconds(size.p99_ms)],
-    ["output error", plain(size.output_error)],
-    ["samples", plain(size.samples)],
-    ["memory", bytes(size.memory_bytes)],
-    ["headroom", percent(size.headroom)],
+    ...shared,
     ["TFLOP/s", plain(size.tflops)],
     ["message", bytes(size.message_bytes)],
     ["algbw GB/s", plain(size.algbw_gb_s)],
@@ -55,6 +59,8 @@ function sizeFacts(size) {
     ["cost/million", plain(size.cost_per_million)],
   ];
 }
+
+const withFacts = (value, row) => withTip(html("span", {}, plain(value)), `batch ${row.batch}`, sizeFacts(row));
 
 const taskColumns = [
   {
@@ -66,29 +72,35 @@ const taskColumns = [
   { name: "GPUs", number: true, value: (row) => (hasGangs ? row.gpus : null) },
 ];
 
+function budgetText(row) {
+  const limits = [["TTFT", row.ttft_budget_ms], ["TPOT", row.tpot_budget_ms], [generates(row) && "latency", row.latency_budget_ms]];
+  return limits.filter(([, limit]) => limit).map(([name, limit]) => words(name, `within ${limit} ms`)).join(" and ");
+}
+
 // The budget that every decision has, if there is one.
 function sharedBudget() {
-  const budgets = distinct(data.decisions.map((decision) => decision.latency_budget_ms));
+  const budgets = distinct(data.decisions.map(budgetText));
   return budgets.length === 1 ? budgets[0] : null;
 }
 
-function decisionTable() {
+// The decisions all generate text, or none does.
+function decisionTable(decisions) {
   const budgetsDiffer = !sharedBudget();
+  const byKind = (forItems, forTokens = []) => (generates(decisions[0]) ? forTokens : forItems);
+  const budget = (name, key) => ({ name, number: true, value: (row) => (budgetsDiffer ? row[key] : null), show: plain });
   const columns = [
     ...taskColumns,
     { name: "Class", value: (row) => (classes.length > 1 ? row.device_class : null) },
     field("Device", "device"),
     field("Member", "member"),
     field("Backend", "backend", { class: "strong" }),
-    { name: data.decisions.some((row) => row.options) ? "Variant" : "Precision", value: (row) => axisValues(row, true) || null },
+    { name: decisions.some((row) => row.options) ? "Variant" : "Precision", value: (row) => axisValues(row, true) || null },
     numberField("Batch", "batch", (batch, row) => withTip(html("span", {}, String(batch)), `batch ${batch}`,
       [...sizeFacts(row), ["within the noise of", row.tied_batches.join(", ")]]), { class: "strong" }),
-    numberField("Items/s", "throughput", (value, row) =>
-      withTip(html("span", {}, plain(value)), `batch ${row.batch}`, sizeFacts(row))),
-    numberField("p99 ms", "p99_ms"),
+    ...byKind([numberField("Items/s", "throughput", withFacts), numberField("p99 ms", "p99_ms")], tokenColumns),
     { name: "Note", value: (row) => row.caveats.join() || null, show: (_, row) => badges(row) },
     numberField("Memory", "memory_bytes", bytes),
-    numberField("Cost/million", "cost_per_million"),
+    ...byKind([numberField("Cost/million", "cost_per_million")], tokenCosts),
     { name: "Max batch", number: true, value: (row) => (row.mode ? row.max_batch : null), show: plain },
     { name: "Error", number: true, value: (row) => (hasConversions(row) ? row.output_error : null), show: plain },
     {
@@ -105,13 +117,15 @@ function decisionTable() {
       show: (value, row) => withTip(html("span", {}, ratio(value)), `over ${row.baseline}`),
     },
     { name: "Runner-up", value: (row) => row.runner_up?.backend, show: (_, row) => runnerUp(row.runner_up, row) },
-    { name: "Budget ms", number: true, value: (row) => (budgetsDiffer ? row.latency_budget_ms : null), show: plain },
+    budget("Budget ms", "latency_budget_ms"),
+    budget("TTFT budget", "ttft_budget_ms"),
+    budget("TPOT budget", "tpot_budget_ms"),
     numberField("Scaling", "scaling_efficiency", percent),
     numberField("algbw GB/s", "algbw_gb_s"),
     numberField("busbw GB/s", "busbw_gb_s"),
-    numberField("J/item", "joules_per_item"),
+    ...byKind([numberField("J/item", "joules_per_item")]),
   ];
-  return html("div", { class: "card scroll" }, table(columns, data.decisions, searchText));
+  return html("div", { class: "card scroll" }, table(columns, decisions, searchText));
 }
 
 function remarkTable(groups) {

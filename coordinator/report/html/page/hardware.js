@@ -1,7 +1,7 @@
 // The hardware verdict: one picture of each class against the reference, then the figures behind it.
 /* global data, html, svg, groupBy, distinct, least, most, words, counted, plain, ratio, percent, milliseconds,
    lookAt, withTip, table, field, logScale, powers, tickLabel, addSection, classes, taskName, taskColumns,
-   entrantName, searchText */
+   entrantName, searchText, generates, rateOf, rateText, tokenFacts */
 /* exported addHardware */
 
 const FIGURES = [
@@ -21,7 +21,7 @@ const scoreName = (score) => `${entrantName(score)}, batch ${score.batch}`;
 const ratioInterval = (row) => row.interval?.map(ratio).join(" to ");
 
 function ratioFacts(row) {
-  const uses = (score) => `${scoreName(score)}: ${plain(score.throughput)} items/s`;
+  const uses = (score) => `${scoreName(score)}: ${rateText(score)}`;
   return [
     ["speed", words(ratio(row.ratio), row.tie && "(a tie)")],
     ["95% interval", ratioInterval(row)],
@@ -121,10 +121,11 @@ function scoreCell(row, name) {
   const scaling = percent(score.scaling_efficiency);
   const cell = html("div", { class: "score" },
     html("span", { class: "track" }, html("i", { style: `width: ${width}; background: ${classColour(name)}` })),
-    html("span", { class: "amount" }, plain(score.throughput)),
+    html("span", { class: "amount" }, plain(rateOf(score))),
     versus?.ratio != null && [html("b", {}, ratio(versus.ratio)), tieBadge(versus.tie)],
     name === row.cheapest && html("span", { class: "badge calm" }, "cheapest"),
     scaling && html("span", { class: "soft" }, `scaling ${scaling}`));
+  if (generates(row)) return withTip(cell, scoreName(score), [["device", score.device], ...tokenFacts(score)]);
   return withTip(cell, scoreName(score), [
     ["device", score.device],
     ["p99", milliseconds(score.p99_ms)],
@@ -147,7 +148,7 @@ function workloadTable(reference) {
     name: name === reference ? `${name}, the reference` : name,
     number: true,
     class: "bars",
-    value: (row) => (name === reference ? row.reference?.throughput : row.against.get(name).ratio) ?? 0,
+    value: (row) => (name === reference ? rateOf(row.reference) : row.against.get(name).ratio) ?? 0,
     show: (_, row) => scoreCell(row, name),
   });
   const notes = {
@@ -177,7 +178,9 @@ function addHardware() {
   const means = common
     ? `The means are over the ${counted(common, "model")} that every class ran.`
     : "There is no mean, since no model has a finished result on every class.";
+  const kinds = distinct(data.hardware[0].models.map(generates));
+  const unit = kinds.length > 1 ? "items per second, or tokens for generation" : `${kinds[0] ? "tokens" : "items"} per second`;
   addSection("Hardware", `Hardware against ${reference}`,
-    `Each model at its own best backend and batch on each class. ${means} The table gives items per second.`,
+    `Each model at its own best backend and batch on each class. ${means} The table gives ${unit}.`,
     [hardwarePicture(reference), workloadTable(reference), differenceTable(reference)]);
 }

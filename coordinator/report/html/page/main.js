@@ -3,9 +3,11 @@
 function addDecisions() {
   const models = counted(distinct(data.decisions.map((decision) => decision.model)).length, "model");
   const where = classes.length === 1 ? classes[0] : `${classes.length} classes of device`;
-  const budget = sharedBudget() ? `, for a p99 within ${sharedBudget()} ms` : "";
+  const budget = sharedBudget() ? `, for a p99 ${sharedBudget()}` : "";
   addSection("Decisions", "What to deploy",
-    [`${models} on ${where}${budget}. `, withCode(words(data.about.scope, data.about.queueing))], decisionTable());
+    [`${models} on ${where}${budget}. `, withCode(words(data.about.scope, data.about.queueing))],
+    [...groupBy(data.decisions, generates).values()].map(decisionTable));
+  addTokens();
   addHardware();
   addLoadPreview(data.capacity);
   addSection("Models", "Models",

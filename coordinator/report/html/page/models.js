@@ -13,7 +13,7 @@ function seriesOf(decision) {
     ...lookAt(backends.indexOf(curve.backend)),
     dashes: DASHES[variants.indexOf(variantName(curve)) % DASHES.length],
     name: variants.length > 1 ? entrantName(curve) : curve.backend,
-    sizes: curve.sizes.filter((size) => size.throughput > 0 && size.batch > 0),
+    sizes: curve.sizes.filter((size) => size.throughput > 0 && size.batch > 0).map(inTokens),
     failures: curve.failures.filter((point) => point.batch > 0),
   }));
 }
@@ -25,7 +25,8 @@ function drawSeries(plot, series, sizes, place) {
   plot.add("path", { d: pathThrough(sizes.map(place)), fill: "none", stroke: series.colour,
     "stroke-width": series.winner ? 2.5 : 1.6, "stroke-dasharray": series.dashes, "stroke-linejoin": "round" });
   for (const size of sizes) {
-    const over = size.p99_ms > series.latency_budget_ms;
+    const over = size.p99_ms > series.latency_budget_ms || size.ttft_p99_ms > series.ttft_budget_ms ||
+      size.tpot_p99_ms > series.tpot_budget_ms;
     plot.mark(...place(size),
       { d: series.shape, fill: over ? "#fff" : series.colour, stroke: series.colour, "stroke-width": 1.3 },
       () => [`${series.name}, batch ${size.batch}`, sizeFacts(size)]);
@@ -70,11 +71,13 @@ function throughputScale(sizes) {
   return { ...linearScale(top), within };
 }
 
+const rateTitle = (decision) => `${generates(decision) ? "tokens" : "items"} per second`;
+
 function throughputChart(decision, all) {
   const scale = throughputScale(all.flatMap((series) => series.sizes));
   const batches = all.flatMap((series) => [...series.sizes, ...series.failures]).map((point) => point.batch);
   const plot = new Plot({ scale: batchScale(batches), title: "batch size", label: batchLabel },
-    { scale, title: "items per second", label: tickLabel });
+    { scale, title: rateTitle(decision), label: tickLabel });
   const place = (size) => [plot.x(size.batch), plot.y(size.throughput)];
   for (const series of all) {
     const edge = (end) => series.sizes.map((size) => [plot.x(size.batch), plot.y(scale.within(size)[end])]);
@@ -87,16 +90,20 @@ function throughputChart(decision, all) {
   return plot.node;
 }
 
-function latencyChart(decision, all) {
-  const timed = (series) => series.sizes.filter((size) => size.p99_ms > 0);
+// A time's name, and the keys of its p99 and its budget.
+const LATENCY = ["latency", "p99_ms", "latency_budget_ms"];
+const TTFT = ["TTFT", "ttft_p99_ms", "ttft_budget_ms"];
+
+function latencyChart(decision, all, [name, p99, limit]) {
+  const timed = (series) => series.sizes.filter((size) => size[p99] > 0);
   const sizes = all.flatMap(timed);
   if (!sizes.length) return null;
-  const budget = decision.latency_budget_ms;
+  const budget = decision[limit];
   const scale = throughputScale(sizes);
-  const latencies = [...sizes.map((size) => size.p99_ms), budget].filter((value) => value > 0);
-  const plot = new Plot({ scale, title: "items per second", label: tickLabel },
-    { scale: latencyScale(latencies), title: "p99 latency, ms", label: tickLabel });
-  const place = (size) => [plot.x(size.throughput), plot.y(size.p99_ms)];
+  const latencies = [...sizes.map((size) => size[p99]), budget].filter((value) => value > 0);
+  const plot = new Plot({ scale, title: rateTitle(decision), label: tickLabel },
+    { scale: latencyScale(latencies), title: `p99 ${name}, ms`, label: tickLabel });
+  const place = (size) => [plot.x(size.throughput), plot.y(size[p99])];
   if (budget > 0) {
     const y = plot.y(budget);
     plot.add("path", { d: `M${plot.left} ${plot.top}H${plot.right}V${y}H${plot.left}z`, fill: "#1b24300a" });
@@ -104,12 +111,12 @@ function latencyChart(decision, all) {
   }
   for (const series of all) {
     const bars = timed(series).map((size) =>
-      pathThrough(scale.within(size).map((end) => [plot.x(end), plot.y(size.p99_ms)])));
+      pathThrough(scale.within(size).map((end) => [plot.x(end), plot.y(size[p99])])));
     plot.add("path", { class: "interval", d: bars.join(""), stroke: series.colour, "stroke-width": 4, opacity: 0.3 });
   }
   for (const series of all) drawSeries(plot, series, timed(series), place);
   if (budget > 0) plot.note(plot.left + 6, plot.y(budget) - 7, `budget ${milliseconds(budget)}`, "start");
-  if (decision.p99_ms > 0) drawRecommendation(plot, decision, place, -25);
+  if (decision[p99] > 0) drawRecommendation(plot, decision, place, -25);
   return plot.node;
 }
 
@@ -119,8 +126,9 @@ function singleSizeTable(all) {
   const fastest = most(rows.map((row) => row.throughput ?? 0));
   return table([
     field("Backend", "name"),
-    numberField("Items/s", "throughput", (value, row) => withTip(bar(value / fastest, row.colour, plain(value)),
+    numberField(generates(all[0]) ? "Tokens/s" : "Items/s", "throughput", (value, row) => withTip(bar(value / fastest, row.colour, plain(value)),
       `${row.name}, batch ${row.batch}`, sizeFacts(row)), { class: "bars" }),
+    ...tokenColumns.slice(1),
     numberField("Mean ms", "mean_ms"),
     numberField("p99 ms", "p99_ms"),
     numberField("TFLOP/s", "tflops"),
@@ -137,12 +145,15 @@ function drawCard(card, decision) {
   const keys = all.map((series) =>
     legendKey(series, words(series.name, series.status !== "complete" && `(${series.status})`,
       series.source_only && "(source only)")));
+  const times = generates(decision) ? [TTFT, decision.latency_budget_ms && LATENCY].filter(Boolean) : [LATENCY];
   card.append(html("div", { class: "legend" }, keys),
-    html("div", { class: "charts" }, throughputChart(decision, all), latencyChart(decision, all)));
+    html("div", { class: "charts" }, throughputChart(inTokens(decision), all),
+      times.map((time) => latencyChart(inTokens(decision), all, time))));
 }
 
 function verdict(decision) {
   const { closest, tied_batches: tied } = decision;
+  if (closest && generates(decision)) return "Nothing meets the budget. ";
   if (closest) {
     return `Nothing meets the budget. The lowest p99 is ${milliseconds(closest.p99_ms)}, ` +
       `on ${entrantName(closest)} at batch ${closest.batch}. `;
@@ -150,8 +161,9 @@ function verdict(decision) {
   if (decision.batch == null) return "No usable point. ";
   return [
     "Use ", html("b", {}, entrantName(decision)), " at ", html("b", {}, `batch ${decision.batch}`),
-    `: ${plain(decision.throughput)} items/s`, decision.p99_ms != null && `, p99 ${milliseconds(decision.p99_ms)}`,
-    decision.latency_budget_ms > 0 && html("span", {}, withCode(", without queueing (see `capacity`)")),
+    ...(generates(decision) ? [tokenVerdict(decision)] : [
+      `: ${plain(decision.throughput)} items/s`, decision.p99_ms != null && `, p99 ${milliseconds(decision.p99_ms)}`,
+      decision.latency_budget_ms > 0 && html("span", {}, withCode(", without queueing (see `capacity`)"))]),
     ". ", tied.length > 0 && `Within the noise of batch ${tied.join(", ")}. `,
   ];
 }

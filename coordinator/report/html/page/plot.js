@@ -43,8 +43,7 @@ function pointerIn(root, event) {
 
 // An axis is {scale, title, label(tick)}.
 class Plot {
-  constructor(xAxis, yAxis) {
-    const [width, height] = [610, 300];
+  constructor(xAxis, yAxis, [width, height] = [610, 300]) {
     Object.assign(this, { left: 52, right: width - 12, top: 34, bottom: height - 42, targets: [] });
     this.x = (value) => this.left + xAxis.scale.at(value) * (this.right - this.left);
     this.y = (value) => this.bottom - yAxis.scale.at(value) * (this.bottom - this.top);
