@@ -320,13 +320,14 @@ def test_the_page_plots_each_gpu_against_each_user(browser, show, tmp_path):
 
 def test_a_page_of_both_kinds_with_little_to_plot(browser, show, tmp_path):
     sweep = Sweep()
-    sweep.curve("plain", "a", {1: 1, 2: 1.5})
+    sweep.curve("plain", "a", {1: 1, 2: 1.5}, settings={"command": ["probe"]})
     sweep.generation("prefill", "a", {1: (40, None), 2: (50, None)}, 8, 1)
     sweep.generation("single", "a", {2: (50, 5)}, 8, 11)
     sweep.generation("slow", "a", TIMES, 8, 11, ttft_budget_ms=1.0)
     show("report", sweep.write(tmp_path / "r.h5"))
     browser.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert len(browser.texts("#decisions table")) == 2
+    assert "Over source" not in browser.texts("#decisions th")
     assert browser.texts("#tokens h3") == ["single 8+11 tokenstoy", "slow 8+11 tokenstoy"]
     assert "40 tokens/s, TTFT 50 ms." in browser.texts("#model-1 p")[0]
     assert browser.texts("#model-2 td")[1:5] == ["220", "200", "50", "5"]

@@ -12,7 +12,7 @@ const entrantName = (entrant) => words(entrant.member, entrant.backend, axisValu
 
 // Whether its curves run different files or precisions of the model.
 const hasConversions = (decision) => decision.curves.some((curve) =>
-  curve.converted_file || curve.group || (curve.sizes.length && decision.source && curve.dtype !== decision.source.dtype));
+  curve.converted_file || curve.group || (curve.sizes.length && decision.source && (curve.dtype ?? null) !== decision.source.dtype));
 
 function searchText(decision) {
   return words(taskName(decision), decision.device_class, decision.device,
