@@ -19,6 +19,7 @@ sys.path += [str(LIBEXEC / "python"), str(MODELS)]
 from batchsweep_probe import errors, loading  # noqa: E402
 from batchsweep_probe.request import Load  # noqa: E402
 
+ARCHITECTURES = "gpt2 llama qwen2 gemma2 mistral mixtral phi gpt_neox opt bloom mamba"
 PROMPT, NEW = 6, 8
 LENGTHS = {"prompt_tokens": PROMPT, "new_tokens": NEW}
 
@@ -62,9 +63,7 @@ def fed_tokens(model, call):
     return fed
 
 
-@pytest.mark.parametrize(
-    "kind", "gpt2 llama qwen2 gemma2 mistral mixtral phi gpt_neox opt bloom mamba".split()
-)
+@pytest.mark.parametrize("kind", ARCHITECTURES.split())
 def test_each_architecture_generates_what_transformers_does_with_either_cache(load, kind):
     from batchsweep_probe.generation.decoder import Decoder
 
@@ -217,7 +216,7 @@ def test_a_cache_that_outgrows_memory_late_is_out_of_memory():
         for batch in 1, 5:
             probe.ask("prepare", batch=batch)
             peaks.append(probe.ask("run", count=1)["memory_bytes"] >> 20)
-        assert 4 * 64 * 0.8 < peaks[1] - peaks[0]
+        assert peaks[1] - peaks[0] > 4 * 64 * 0.8
         probe.ask("prepare", batch=32)
         probe.ask("run", "oom", count=1)
 
@@ -241,6 +240,8 @@ def test_near_ties_part_generations_and_still_pass_on_both_backends(load, tmp_pa
     curves = sweep.by("backend")
     for backend in backends:
         assert is_checked(curves[backend]) and 0 < error_of(curves[backend]) < 1e-4
+        recommended = curves[backend]["recommended"]
+        assert recommended["ttft_ms"] > 0 and recommended["tpot_ms"] > 0
     assert all(point["compile_ms"] > 0 for point in counted(curves["torch-compile"]))
 
 

@@ -183,9 +183,8 @@ def test_a_causal_model_generates_by_default(hub, tmp_path):
     arguments = ["hf:./tiny", "--weights=random", "--backends=torch-eager", *brief]
     done = batchsweep("run", *arguments, cwd=tmp_path, env=hub.env)
     curve = Converting(tmp_path).curve("tiny")
-    assert (
-        "prompt_tokens=128 new_tokens=128" in done.stderr and "sequence_length" not in done.stderr
-    )
+    assert "prompt_tokens=128 new_tokens=128" in done.stderr
+    assert "sequence_length" not in done.stderr
     assert is_checked(curve) and curve["dtype"] == "fp32"
     assert curve["versions"]["class"] == "LlamaForCausalLM"
 
