@@ -28,7 +28,7 @@ def server_command(model, *more):
 
 
 def write_gguf(path, config, weights, add_vocabulary):
-    """A Llama model from transformers' `config`, and `weights` under GGUF's names."""
+    """An fp32 Llama model from transformers' `config`, and `weights` under GGUF's names."""
     import gguf
 
     writer = gguf.GGUFWriter(path, "llama")
@@ -42,7 +42,7 @@ def write_gguf(path, config, weights, add_vocabulary):
     writer.add_rope_freq_base(config["rope_theta"])
     add_vocabulary(writer)
     for name, values in weights.items():
-        writer.add_tensor(name, values.astype(np.float16 if values.ndim > 1 else np.float32))
+        writer.add_tensor(name, values.astype(np.float32))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

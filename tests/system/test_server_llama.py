@@ -1,5 +1,6 @@
 """Sweeps of a tiny random model through the real llama-server."""
 
+import h5py
 import llama_cpp
 import pytest
 from harness import need
@@ -32,7 +33,10 @@ def test_each_prompt_length_gets_a_curve(gguf, tmp_path):
     sweep.run(env={"LLAMA_API_KEY": "made-up-key,another"})
     curves = sweep.curves()
     assert [statuses(curve) for curve in curves] == [{1: "ok", 4: "ok"}] * 2
-    for point in (point for curve in curves for point in counted(curve)):
+    with h5py.File(sweep.output) as results:
+        points = results["points"][:]
+    assert len(points) == 4
+    for point in points:
         assert 0 < point["ttft_ms"] < point["mean_ms"] and point["memory_bytes"] > 1 << 20
 
 
