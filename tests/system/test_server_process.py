@@ -61,6 +61,14 @@ def test_a_server_that_does_not_come_up_is_explained(tmp_path, settings, error, 
     assert not any(map(is_running, double.pids()))
 
 
+def test_a_server_that_dies_between_samples_is_noticed(tmp_path):
+    double = Double(tmp_path)
+    with loaded(double.model) as probe:
+        measure(probe, 1)
+        os.kill(double.pids()[0], signal.SIGKILL)
+        assert "the server died of signal 9" in probe.ask("run", "failed", count=1)["message"]
+
+
 def test_a_gangs_leader_starts_one_server_on_all_its_gpus(tmp_path):
     env = gpu_doubles.environment(tmp_path, count=4)
     ids = gpu_doubles.ids(env)
@@ -72,6 +80,18 @@ def test_a_gangs_leader_starts_one_server_on_all_its_gpus(tmp_path):
             reply = measure(probe, 2)
         assert (reply["latencies_ms"][0] < 0.001) == (index == 1)
     assert [(start["gpus"], start["words"]) for start in double.starts()] == [("3,1", ["2"])]
+
+
+@pytest.mark.parametrize("parallel, servers", [("tensor", ["2"]), ("data", ["1", "1"])])
+def test_a_sweep_on_a_gang(tmp_path, parallel, servers):
+    need_frameworks("httpx")
+    double = Double(tmp_path, words=["{gpus}"], keys={"parallel": parallel, "gpus": 2})
+    sweep = Sweep(tmp_path, double.model, batch_sizes=[4], canary=False)
+    sweep.run(ranks=2, env=gpu_doubles.environment(tmp_path, count=2))
+    assert statuses(sweep.curve()) == {4: "ok"}
+    assert [start["words"][0] for start in double.starts()] == servers
+    assert sorted(",".join(start["gpus"] for start in double.starts()).split(",")) == ["0", "1"]
+    assert sum(request["max_tokens"] == 6 for request in double.requests()) == 4 * 4
 
 
 def test_a_server_cannot_span_hosts_but_each_may_have_its_own(tmp_path):

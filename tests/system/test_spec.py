@@ -92,7 +92,9 @@ def entries_to_compare():
         for value in VALUES:
             # Left out: a truth in quotes, which is not clean, and texts that name no file or label.
             names_nothing = isinstance(value, str | list) and key in {"files", "inputs", "baseline"}
-            if not (names_nothing and value or key in {"tolerance", "generate"} and value == "true"):
+            if not (
+                names_nothing and value or key in {"tolerance", "generate"} and value == "true"
+            ):
                 model = {**COMMAND, "generate": True} if key.endswith("budget_ms") else COMMAND
                 yield {**model, key: value} if key != "unpack" else {**BMM, key: value}
     kinds = [

@@ -89,7 +89,7 @@ def logged_times(requests, batch):
 
 
 def sweep(gguf, folder):
-    """Each batch's TTFT and TPOT; the same by the server's log; and the number of threads."""
+    """Each batch's TTFT and TPOT; the same by the server's log; and the device."""
     more = [*SETTINGS, "--parallel", max(BATCHES), "--cache-ram", 0]
     model = {
         "name": "m",
@@ -100,7 +100,7 @@ def sweep(gguf, folder):
     run = Sweep(folder, model, batch_sizes=BATCHES, measure=measure, canary=False)
     run.run(timeout=1800)
     with h5py.File(run.output) as results:
-        points = results["points"][:]
+        points, (device,) = results["points"][:], results["devices"][:]
     (log,) = folder.glob("results.h5.d/logs/*")
     requests = logged_requests(log.read_text())
     ours, logged = {}, {}
@@ -108,14 +108,17 @@ def sweep(gguf, folder):
         batch = int(point["batch"])
         ours[batch] = point["ttft_ms"], point["tpot_ms"]
         logged[batch] = logged_times(requests, batch)
-    return ours, logged, points[0]["threads"]
+    return ours, logged, device
 
 
-def batched_bench(gguf, threads):
+def batched_bench(gguf, device):
+    """On the cores and with the threads that the server had."""
+    threads = device["threads"]
+    pinned = ["env", f"OMP_NUM_THREADS={threads}", "taskset", "--cpu-list", device["cpus"].decode()]
     # The first token comes from the prompt's pass, so there is one step less than there are tokens.
     lengths = ["-npp", PROMPT_TOKENS, "-ntg", NEW_TOKENS - 1]
     batches = ",".join(str(batch) for batch in (1, *sorted(BATCHES * SAMPLES)))
-    words = [llama_cpp.BIN / "llama-batched-bench", "--model", gguf, "--threads", threads]
+    words = [*pinned, llama_cpp.BIN / "llama-batched-bench", "--model", gguf, "--threads", threads]
     words += [*SETTINGS, *lengths, "-npl", batches, "--output-format", "jsonl"]
     printed = subprocess.run(list(map(str, words)), capture_output=True, text=True, check=True)
     _warm_up, *rows = map(json.loads, re.findall(r"(?m)^\{.*\}$", printed.stdout))
@@ -139,8 +142,8 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         convert(gguf := Path(scratch, "model.gguf"))
         for number in range(ROUNDS):
-            ours, logged, threads = sweep(gguf, Path(scratch, str(number)))
-            theirs = batched_bench(gguf, threads)
+            ours, logged, device = sweep(gguf, Path(scratch, str(number)))
+            theirs = batched_bench(gguf, device)
             for batch in BATCHES:
                 compare(f"over llama-batched-bench's, batch {batch}", ours[batch], theirs[batch])
             for batch in BATCHES:

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import itertools
 import math
 import resource
 import time
@@ -30,9 +31,11 @@ T = TypeVar("T")
 # Against an early end of text. A strict server refuses the fields that it does not know.
 LENGTH_FIELDS = (("ignore_eos", "min_tokens"), ("ignore_eos",), ("min_tokens",), ())
 TRIAL_LENGTHS = (8, 32, 128, 512, 2048)
+MIN_TRIALS_S = 1
 CLEAR_WAIT_S = 0.5
 WARM_UP_PROMPT_TOKENS = 512
 TRIES, RETRY_WITHIN_S = 3, 60
+DESCRIPTORS = 1 << 16
 NEGLIGIBLE_MS = 1e-6
 
 # llama.cpp's answer when a reply ends inside a character, as one to a random prompt may.
@@ -67,6 +70,7 @@ class Serving(Member):
         self.longest_silence_s = 0.0
         self.client, model = startup.start(settings)
         self.process, self.model = self.client.process, model["id"]
+        self.process.forget_output()
         with self.explained():
             self.versions = startup.versions(self.client, model)
             self.prompts = self.negotiate()
@@ -80,13 +84,13 @@ class Serving(Member):
 
     @contextlib.contextmanager
     def explained(self) -> Iterator[None]:
-        self.process.forget_output()
         try:
             yield
         except Failed as failure:
             explanation = self.process.explain(failure)
             self.close()  # it may still be working on the requests
             raise explanation from None
+        self.process.forget_output()
 
     def close(self) -> None:
         self.process.end()
@@ -124,7 +128,7 @@ class Serving(Member):
         return self.send([self.prompts.next(prompt_tokens) for _ in range(size)], new_tokens)
 
     def retrying(self, attempt: Callable[[], T]) -> T:
-        give_up_at = min(time.monotonic() + RETRY_WITHIN_S, self.watchdog_at)
+        give_up_at = time.monotonic() + RETRY_WITHIN_S
         for _ in range(TRIES - 1):
             try:
                 return attempt()
@@ -159,7 +163,10 @@ class Serving(Member):
         def attempt(length: int) -> Batch:
             return self.retrying(lambda: self.generate(size, short, length))
 
-        for length in TRIAL_LENGTHS:
+        # Replies of a few milliseconds may pass while the client is not running, so try more.
+        until = time.monotonic() + MIN_TRIALS_S
+        more = itertools.takewhile(lambda _: time.monotonic() < until, itertools.repeat(limit))
+        for length in itertools.chain(TRIAL_LENGTHS, more):
             length = min(length, limit)
             try:
                 batch = attempt(length)
@@ -244,8 +251,8 @@ def start(request: Json) -> tuple[Member, Json]:
     if settings.idles:
         return Member(), {"versions": versions}
     # Each request takes a descriptor, here and in the server.
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, DESCRIPTORS)), hard))
     session = Serving(settings)
     # A collection in the middle of a sample would delay its chunks, so there is one before each.
     gc.freeze()

@@ -95,7 +95,7 @@ class Stream:
         taken for none if there are more chunks than tokens, or if it is the first and the server
         has never yet begun a reply with text.
         """
-        if not (self.done or self.finish_reason):
+        if not (self.finish_reason or (self.done and self.times)):
             raise Failed(f"the server cut off a reply after {len(self.times)} chunks; see its log")
         surplus = max(len(self.times) - self.count("completion_tokens"), int(may_open_empty))
         del self.times[: surplus if self.first_text is None else min(surplus, self.first_text)]
