@@ -166,6 +166,19 @@ def test_all_is_compiled_in_prepare_even_where_a_window_fills_late(load, kind, n
         session.run(1)
 
 
+def test_the_checked_logits_ignore_a_shift_of_the_row_and_keep_its_masks(load):
+    model = language.causal()
+    session, _ = load(model)
+    found = []
+    for shift, mask in (0, -torch.inf), (5, torch.finfo().min):
+        added = torch.tensor([mask] + [shift] * (language.VOCABULARY - 1))
+        with model.lm_head.register_forward_hook(lambda _, __, logits, by=added: logits + by):
+            session.prepare(2)
+        found.append(torch.tensor(session.output()["last"][1 : language.VOCABULARY // 5]))
+        assert session.output()["last"][0] is None
+    assert torch.allclose(*found, atol=1e-5) and found[0].std() > 0.1
+
+
 def test_a_cast_leaves_the_rotary_frequencies_in_fp32(load):
     model = language.causal()
     frequencies = model.model.rotary_emb.inv_freq.clone()

@@ -19,6 +19,17 @@ from ..tree import Tensor
 from .decoder import Decoder
 
 BRIEF_TOKENS = 4  # the prefill and three steps, for the output check and the least warm-up
+MASKED_BELOW = -6e4  # models rule tokens out with their type's lowest number
+
+
+def comparable(logits: Tensor) -> Tensor:
+    """Some of each row's logits, less their mean. Whole rows might not fit beside the largest
+    batch. A row's shift changes no probability, and can be most of bf16's error."""
+    some = logits[:, :: math.ceil(logits.shape[1] / MAX_VALUES)].double()
+    masked = some < MASKED_BELOW
+    return (some - some.masked_fill(masked, math.nan).nanmean(1, True)).masked_fill(
+        masked, -math.inf
+    )
 
 
 class Generation(Point):
@@ -92,8 +103,7 @@ class Generation(Point):
         texts, kept = self.engine.to_device(texts), []
 
         def forced(step: int, logits: Tensor) -> Tensor:
-            # Whole rows might not fit beside the largest batch.
-            kept.append(logits[:, :: math.ceil(logits.shape[1] / MAX_VALUES)].clone())
+            kept.append(comparable(logits))
             return texts[:, self.prompt_tokens + step].contiguous()
 
         self.decoder.reset()
