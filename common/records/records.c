@@ -83,10 +83,11 @@ char *curve_label(const struct curve *curve) {
     return text_take(&label);
 }
 
-int64_t curve_new_tokens(const struct curve *curve) {
+struct lengths curve_lengths(const struct curve *curve) {
     cJSON *variant = cJSON_Parse(curve->variant);
-    int64_t count =
-        json_integer(json_get(variant, variant_axes[VARIANT_GENERATE].name), "new_tokens", 0);
+    const cJSON *given = json_get(variant, variant_axes[VARIANT_GENERATE].name);
+    struct lengths lengths = {json_integer(given, "prompt_tokens", 0),
+                              json_integer(given, "new_tokens", 0)};
     cJSON_Delete(variant);
-    return count;
+    return lengths.new_tokens > 0 ? lengths : (struct lengths){0};
 }

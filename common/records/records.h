@@ -344,8 +344,12 @@ char *curve_identity(const struct curve *curve);
 /* A curve's label, as in "bert fp16 / onnx-cuda x4". The caller frees it. */
 char *curve_label(const struct curve *curve);
 
-/* The tokens that each of its items generates; 0 without `generate`. */
-int64_t curve_new_tokens(const struct curve *curve);
+/* Of each item of a generation. Both are 0 for a curve that does not generate. */
+struct lengths {
+    int64_t prompt_tokens, new_tokens;
+};
+
+struct lengths curve_lengths(const struct curve *curve);
 
 /* Sets the point's rank, host and device. */
 void point_set_device(struct point *point, const struct device *device);

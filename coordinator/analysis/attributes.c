@@ -56,7 +56,7 @@ static void read_variant(const struct curve *curve, struct curve_attributes *att
             text_add_item(&row, " ", "%s%s", cell, variant_axes[axis].suffix);
     }
     if (*attributes->axes[VARIANT_GENERATE]) {
-        attributes->lengths = generation_lengths(curve);
+        attributes->lengths = curve_lengths(curve);
         char *name = generation_name(attributes->lengths);
         text_add_item(&row, " ", "%s", name);
         free(name);

@@ -14,7 +14,7 @@ void decision_options_free(struct decision_options *options) {
 /* A limit on a time that the curve does not have is left out. */
 static struct budget budget_for(const struct curve *curve, struct budget given) {
     struct budget budget = budget_of_curve(curve);
-    int64_t new_tokens = curve_new_tokens(curve);
+    int64_t new_tokens = curve_lengths(curve).new_tokens;
     if (!isnan(given.latency_ms))
         budget.latency_ms = given.latency_ms;
     if (!isnan(given.ttft_ms) && new_tokens > 0)

@@ -2,15 +2,6 @@
 
 #include <inttypes.h>
 
-struct lengths generation_lengths(const struct curve *curve) {
-    cJSON *variant = cJSON_Parse(curve->variant);
-    const cJSON *given = json_get(variant, variant_axes[VARIANT_GENERATE].name);
-    struct lengths lengths = {json_integer(given, "prompt_tokens", 0),
-                              json_integer(given, "new_tokens", 0)};
-    cJSON_Delete(variant);
-    return lengths.new_tokens > 0 ? lengths : (struct lengths){0};
-}
-
 char *generation_name(struct lengths lengths) {
     return text_format("%" PRId64 "+%" PRId64 " tokens", lengths.prompt_tokens, lengths.new_tokens);
 }
@@ -37,7 +28,7 @@ static char *short_label(const struct curve *curve, struct lengths lengths) {
 }
 
 void generation_show_tokens(cJSON *row, const struct curve *curve, const char *const *keys) {
-    struct lengths lengths = generation_lengths(curve);
+    struct lengths lengths = curve_lengths(curve);
     if (!lengths.new_tokens)
         return;
     for (; *keys; keys++) {

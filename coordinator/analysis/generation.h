@@ -6,13 +6,6 @@
 
 #include "common/records/records.h"
 
-/* Of each request. Both are 0 for a curve that does not generate. */
-struct lengths {
-    int64_t prompt_tokens, new_tokens;
-};
-
-struct lengths generation_lengths(const struct curve *curve);
-
 /* As in "512+128 tokens". The caller frees it. */
 char *generation_name(struct lengths lengths);
 

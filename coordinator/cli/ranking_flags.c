@@ -24,7 +24,7 @@ const struct flag ranking_flags[] = {
 static void warn_if_idle(const struct results *results, struct budget budget) {
     int64_t most = 0;
     for (size_t i = 0; i < results->curves.count && most < 2; i++) {
-        int64_t new_tokens = curve_new_tokens(results->curves.at[i]);
+        int64_t new_tokens = curve_lengths(results->curves.at[i]).new_tokens;
         most = new_tokens > most ? new_tokens : most;
     }
     if (!isnan(budget.ttft_ms) && most < 1)

@@ -46,7 +46,7 @@ static const struct column difference_columns[] = {
 };
 
 static void put_tokens(cJSON *row, const struct change *change) {
-    struct lengths lengths = generation_lengths(compare_subject(change));
+    struct lengths lengths = curve_lengths(compare_subject(change));
     double tokens = (double)lengths.new_tokens;
     if (!lengths.new_tokens)
         return;

@@ -73,7 +73,7 @@ static void put_note(cJSON *row, char *note) {
 }
 
 static void put_tokens(cJSON *row, const struct curve_history *curve) {
-    struct lengths lengths = generation_lengths(curve->identity);
+    struct lengths lengths = curve_lengths(curve->identity);
     double tokens = (double)lengths.new_tokens;
     if (!lengths.new_tokens)
         return;

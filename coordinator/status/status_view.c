@@ -196,7 +196,7 @@ static bool was_fresh(const struct run *run) {
 
 static void print_outcome(const struct run *run, FILE *out) {
     int64_t outcome = run ? run->outcome : RUN_KILLED;
-    if (outcome == RUN_DONE || outcome == RUN_FINDING)
+    if (run && run_is_done(run))
         format_print_line(out, "State:     %s", outcome_texts[outcome]);
     else if (run && was_fresh(run))
         format_print_line(out, "State:     %s; to resume it, drop --fresh from the command",

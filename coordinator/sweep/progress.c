@@ -61,10 +61,18 @@ void progress_warn_once(struct progress_meter *meter, const char *format, ...) {
 static char *describe(const struct point *point) {
     if (point->status == POINT_OOM)
         return text_copy("out of memory");
-    bool ok = point->status == POINT_OK;
-    return text_format("%.*f items/s, %.4g ms%s%s", point->throughput < 100 ? 2 : 0,
-                       point->throughput, point->mean_ms, ok ? "" : ", ",
-                       ok ? "" : point_status_names[point->status]);
+    struct text text = {0};
+    double rate = point->throughput * fmax((double)point->new_tokens, 1);
+    text_addf(&text, "%.*f %s/s", rate < 100 ? 2 : 0, rate, point->new_tokens ? "tokens" : "items");
+    if (point->new_tokens)
+        text_addf(&text, ", TTFT %.*f ms", point->ttft_ms < 100 ? 2 : 0, point->ttft_ms);
+    else
+        text_addf(&text, ", %.4g ms", point->mean_ms);
+    if (point->new_tokens > 1)
+        text_addf(&text, ", TPOT %.4g ms", point->tpot_ms);
+    if (point->status != POINT_OK)
+        text_addf(&text, ", %s", point_status_names[point->status]);
+    return text_take(&text);
 }
 
 /* A model that cannot run at all fails alike at each of the sizes that its search tries. */

@@ -81,7 +81,7 @@ struct task *task_builder_build(const struct task_builder *builder,
     task->point_timeout_s = model->point_timeout_s;
     task->memory_limit_mb = model->memory_limit_mb;
     task->linked = curve->gpus > 1 && curve_plan_is_linked(planned);
-    task->new_tokens = curve_new_tokens(curve);
+    task->new_tokens = curve_lengths(curve).new_tokens;
     task->check_outputs = curve->check_outputs;
     task->fresh = scheduled->task.fresh;
     task->load_only = planned->need == NEED_VERIFYING;

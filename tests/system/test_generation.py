@@ -14,7 +14,7 @@ TIMES = {"latency": [2000, 20], "first_token": [0, 10]}
 
 def test_each_prompt_length_is_a_curve_and_every_first_token_is_stored(tmp_path):
     sweep = Sweep(tmp_path, model(**TIMES), generate=LENGTHS, batch_sizes=[1, 8])
-    sweep.run(ranks=2)
+    assert "batch 8: 374 tokens/s, TTFT 80.00 ms, TPOT 20.8 ms" in sweep.run(ranks=2).stderr
     asked = {json.dumps(load["model"]["generate"], sort_keys=True) for load in sweep.events("load")}
     assert asked == {f'{{"new_tokens": 101, "prompt_tokens": {n}}}' for n in (16, 64)}
     with h5py.File(sweep.output) as file:

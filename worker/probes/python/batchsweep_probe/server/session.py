@@ -182,7 +182,7 @@ class Serving(Member):
 
     def check_streams(self) -> None:
         for number, batch in enumerate(self.trials(1)):
-            if batch.first_token_s < batch.latency_s / 2:
+            if batch.latency_s - batch.first_token_s > min(batch.first_token_s, faults.HICCUP_S):
                 return
             if number and batch.first_token_s > 2 * CLEAR_WAIT_S:  # the first may have been cold
                 break
