@@ -106,6 +106,18 @@ static char *why_unverified(const struct decision *decision) {
     return text_take(&text);
 }
 
+/* A generation's scan ends at the sweep's budget, which a report may have raised. */
+static bool is_cut_short(const struct decision *decision) {
+    for (size_t i = 0; i < decision->count; i++) {
+        const struct recommendation *found = &decision->curves[i].recommendation;
+        const struct batch_stats *last = recommend_size_at(found, found->max_batch);
+        if (text_equal(decision->curves[i].curve->stop_reason, "over_budget") && last &&
+            last->within_budget)
+            return true;
+    }
+    return false;
+}
+
 static bool has_few_samples(const struct decision *decision) {
     return decision->winner && chosen(decision)->samples_kept < 3;
 }
@@ -214,6 +226,9 @@ const struct caveat caveat_list[] = {
     {"limited",
      "a larger size was wrong, crashed, timed out or failed, so the batch may be too small",
      is_limited, why_limited},
+    {"cut short",
+     "the search ended at a tighter budget; run again with this one to try larger sizes",
+     is_cut_short, NULL},
     {"partial", "a curve is unfinished, so the recommendation may still change", is_partial, NULL},
     {"unverified", "the p99 rests on samples that are too few to verify the budget", is_unverified,
      why_unverified},

@@ -36,6 +36,10 @@ def test_a_new_budget_reuses_the_points_and_new_lengths_do_not(tmp_path):
     assert (first["stop_reason"], first["budget_verified"]) == ("over_budget", False)
     assert sum(event["count"] for event in sweep.events("run")) < 50
 
+    for budget_ms, is_cut_short in (505, False), (5000, True):
+        done = batchsweep("report", sweep.output, "--format=json", "--ttft-budget-ms", budget_ms)
+        assert ("cut short" in json.loads(done.stdout)["decisions"][0]["caveats"]) == is_cut_short
+
     sweep.forget_events()
     sweep.run("--ttft-budget-ms", 505)
     assert not sweep.events("run")
