@@ -36,6 +36,7 @@ DEFAULTS = {
     "unknown": [],  # fields that it refuses
     "key": None,  # the variable that holds it
     "health": True,
+    "models": True,
     "loading_s": 0,
     "hoard_mb": 0,
     "stubborn": False,  # ignores SIGTERM; it and a child have their own sessions
@@ -169,7 +170,7 @@ def head(status, kind):
 
 
 def look_up(path):
-    if path == "/v1/models":
+    if path == "/v1/models" and S["models"]:
         return {"data": [{"id": "org/double", "owned_by": "double", "created": time.time()}]}
     if time.monotonic() < STARTED + S["loading_s"]:
         raise Refusal(503, "loading")

@@ -61,6 +61,14 @@ def test_a_server_that_does_not_come_up_is_explained(tmp_path, settings, error, 
     assert not any(map(is_running, double.pids()))
 
 
+@pytest.mark.parametrize("named", [{}, {"model": "ours"}])
+def test_a_server_need_not_list_its_models(tmp_path, named):
+    double = Double(tmp_path, models=False, loading_s=0.3, keys={"options": {"request": named}})
+    with loaded(double.model) as probe:
+        measure(probe, 2)
+    assert {request.get("model") for request in double.requests()} == {named.get("model")}
+
+
 def test_a_server_that_dies_between_samples_is_noticed(tmp_path):
     double = Double(tmp_path)
     with loaded(double.model) as probe:

@@ -46,7 +46,7 @@ class Prompts:
         return join([next(self.openings), *random.choices(self.units, k=tokens - self.added - 1)])
 
 
-def syllable_ids(client: Client, model: str) -> list[int]:
+def syllable_ids(client: Client, model: str | None) -> list[int]:
     consonants = "bcdfghlmnprstvw"
     text = " ".join(map("".join, itertools.product(consonants, "aeiou", consonants))) + " " + WORDS
     # llama.cpp reads "content"; vLLM and SGLang read the others.
@@ -55,7 +55,7 @@ def syllable_ids(client: Client, model: str) -> list[int]:
     return sorted({id for id in ids if type(id) is int}) if isinstance(ids, list) else []
 
 
-def candidates(client: Client, model: str) -> Iterator[Sequence[Any]]:
+def candidates(client: Client, model: str | None) -> Iterator[Sequence[Any]]:
     if ids := syllable_ids(client, model):
         yield ids
     yield [f" {word}" for word in WORDS.split()]
@@ -71,7 +71,7 @@ def calibrate(units: Sequence[Any], count: Callable[[Prompt], int]) -> Prompts |
     return Prompts(units, added) if len(units) >= CHECKED_AT_ONCE and added >= 0 else None
 
 
-def find(client: Client, model: str, count: Callable[[Prompt], int]) -> Prompts:
+def find(client: Client, model: str | None, count: Callable[[Prompt], int]) -> Prompts:
     """`count` sends a prompt, and gives its length by the server's count."""
     refusals, answered = [], False
     for units in candidates(client, model):

@@ -69,7 +69,7 @@ class Serving(Member):
         self.sampling, self.watchdog_at = False, math.inf
         self.longest_silence_s = 0.0
         self.client, model = startup.start(settings)
-        self.process, self.model = self.client.process, model["id"]
+        self.process, self.model = self.client.process, model.get("id")
         self.process.forget_output()
         with self.explained():
             self.versions = startup.versions(self.client, model)

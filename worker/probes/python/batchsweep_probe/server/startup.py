@@ -17,6 +17,7 @@ from .stream import error_text
 STARTS = 3
 POLL_S = 0.05
 REFUSED_POLLS = 20  # whatever took the port first may answer, until the server finds that out
+NO_SUCH_PAGE = (404, 405, 501)
 
 # Where vLLM, llama.cpp, SGLang and an older SGLang give their versions.
 VERSIONS = {
@@ -27,23 +28,29 @@ VERSIONS = {
 }
 
 
+def is_loading(status: int) -> bool:
+    return status >= 500 and status not in NO_SUCH_PAGE
+
+
 async def served_model(client: Client) -> Json:
-    """The first entry of /v1/models, once the server is ready."""
+    """The first entry of /v1/models, once the server is ready. Empty if it has no such page."""
     refusals = 0
     while True:
         await asyncio.sleep(POLL_S)
         models = await client.get("/v1/models")
-        if models is None or models.is_server_error:
+        if models is None or is_loading(models.status_code):
             continue
         # Some list their model while they still load it. One without /health answers 404.
         health = await client.get("/health")
-        if health is None or health.is_server_error:
+        if health is None or is_loading(health.status_code):
             continue
         with contextlib.suppress(ValueError, LookupError, TypeError):
             if not (listed := models.json()["data"]):
                 continue
             return {**listed[0], "id": listed[0]["id"]}
         if (refusals := refusals + 1) == REFUSED_POLLS:
+            if models.status_code in NO_SUCH_PAGE:
+                return {}
             if models.is_success:
                 raise Failed(f"/v1/models gives no list of models: {error_text(models.content)}")
             raise refusal(models)
