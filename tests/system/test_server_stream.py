@@ -1,16 +1,16 @@
 """Reading a server's events: which chunk is the first token, and bytes that make no sense."""
 
-import contextlib
 import json
 import random
 import sys
 
 import pytest
-from harness import LIBEXEC
+from harness import LIBEXEC, ROOT
 
-sys.path.append(str(LIBEXEC / "python"))
+FUZZ = ROOT / "tests" / "fuzz"
+sys.path += [str(LIBEXEC / "python"), str(FUZZ)]
 
-from batchsweep_probe.errors import Failed  # noqa: E402
+import fuzz_stream  # noqa: E402
 from batchsweep_probe.server.stream import Stream, error_text  # noqa: E402
 
 
@@ -63,16 +63,13 @@ def test_the_servers_own_words_are_found(body):
 def test_any_split_reads_the_same_and_any_damage_fails_cleanly():
     whole, chance = b"".join(reply(["é", "\u2028", "\n"], 3)), random.Random(19)
     pieces = [b"", b"\n", b"\xff", b"null", b"[]", b"{}", b"1", b'"', b"error", b"[" * 5000]
-
-    def read(data):
-        stream, cut = Stream(), chance.randrange(len(data))
-        stream.feed(data[:cut], 1)
-        stream.feed(data[cut:], 1)
-        stream.finish(True)
-        return len(stream.times), stream.count("completion_tokens"), stream.cached_tokens()
-
+    for cut in range(len(whole)):
+        assert fuzz_stream.read(whole[:cut], whole[cut:]) == (3, 3, 0)
     for _ in range(2000):
-        assert read(whole) == (3, 3, 0)
         at = chance.randrange(len(whole))
-        with contextlib.suppress(Failed):
-            read(whole[:at] + chance.choice(pieces) + whole[at + chance.randrange(30) :])
+        fuzz_stream.check(whole[:at] + chance.choice(pieces) + whole[at + chance.randrange(30) :])
+
+
+@pytest.mark.parametrize("path", sorted(FUZZ.glob("inputs/stream/*")), ids=lambda path: path.name)
+def test_the_fuzzers_inputs(path):
+    fuzz_stream.check(path.read_bytes())

@@ -19,7 +19,7 @@ def error_text(body: bytes) -> str:
     """The server's own words, from wherever it puts them."""
     try:
         words: Any = json.loads(body)
-    except ValueError:
+    except (ValueError, RecursionError):
         words = body.decode(errors="replace")
     for key in ("error", "message", "detail"):
         if isinstance(words, dict) and words.get(key):
