@@ -13,8 +13,9 @@ def test_a_batch_is_split_and_the_slowest_member_sets_the_time(tmp_path):
     assert [(p["batch"], p["mean_ms"]) for p in sweep.curve()["points"]] == [(3, 4), (8, 8)]
     assert sorted(event["batch"] for event in sweep.events("prepare")) == [1, 1, 1, 2, 3, 3]
     loads = sorted(sweep.events("load"), key=lambda event: event["gang"]["index"])
-    gang_id = f"gang-of-{loads[0]['pid']}"
-    assert [e["gang"] for e in loads] == [{"size": 3, "index": i, "id": gang_id} for i in range(3)]
+    gang = {"size": 3, "id": f"gang-of-{loads[0]['pid']}", "members": loads[0]["gang"]["members"]}
+    assert [e["gang"] for e in loads] == [{**gang, "index": i} for i in range(3)]
+    assert len({member["id"] for member in gang["members"]}) == 3
 
 
 def test_the_remarks_of_every_member_are_kept(tmp_path):
