@@ -6,7 +6,7 @@ import sys
 import numpy as np
 from harness import batchsweep, need
 from onnx_models import PROBE, node, save, value
-from python_probe import BYTECODE, need_frameworks
+from python_probe import need_frameworks
 from sweeps import Sweep, counted
 
 
@@ -18,9 +18,6 @@ class Converting(Sweep):
 
     def write(self, *models, **keys):
         super().write(*models, **{"batch_sizes": [1, 4], **keys})
-
-    def run(self, *args, env=None, **how):
-        return super().run(*args, env={**BYTECODE, **(env or {})}, **how)
 
     def report(self, *args):
         return batchsweep("report", self.output, *args, status=None).stdout

@@ -6,14 +6,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from harness import BUILD, LIBEXEC, need
+from harness import LIBEXEC, need
 from probe_client import Probe
 
 PROBE = (sys.executable, LIBEXEC / "python" / "probe.py")
 MODELS = Path(__file__).parent / "python_models"
-
-# The frameworks are installed without bytecode, and compiling it is most of a probe's start.
-BYTECODE = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": BUILD / "bytecode"}
 
 
 def need_frameworks(*names):
@@ -23,7 +20,7 @@ def need_frameworks(*names):
 
 def python_probe(*frameworks, env=None):
     need_frameworks(*frameworks)
-    return Probe(*PROBE, cwd=MODELS, env={**BYTECODE, **(env or {})}, timeout=600)
+    return Probe(*PROBE, cwd=MODELS, env=env, timeout=600)
 
 
 def tiny(function, **entry):

@@ -8,7 +8,7 @@ import onnx
 import pytest
 from conversions import Converting, dense, error_of, is_checked, python_without
 from harness import batchsweep
-from python_probe import BYTECODE, MODELS
+from python_probe import MODELS
 from sweeps import statuses, wait_until
 
 BOTH = ["torch-eager", "onnx-cpu"]
@@ -117,7 +117,7 @@ def test_an_export_follows_the_files_that_the_model_imports_and_reads(tmp_path):
 def test_a_job_that_is_killed_during_an_export_resumes(tmp_path):
     sweep = sweep_of(tmp_path, "slow_to_export")
     (tmp_path / "hang").touch()
-    running = sweep.start(env=BYTECODE)
+    running = sweep.start()
     wait_until((tmp_path / "exports").exists, "the export")
     running.kill()
     running.wait()

@@ -11,7 +11,7 @@ import types
 import pytest
 from conversions import Converting, error_of, is_checked
 from harness import LIBEXEC
-from python_probe import BYTECODE, MODELS, need_frameworks, python_probe
+from python_probe import MODELS, need_frameworks, python_probe
 from sweeps import counted, statuses
 
 sys.path += [str(LIBEXEC / "python"), str(MODELS)]
@@ -28,7 +28,6 @@ LENGTHS = {"prompt_tokens": PROMPT, "new_tokens": NEW}
 def frameworks():
     global torch, transformers, language
     need_frameworks("torch", "transformers")
-    sys.pycache_prefix, sys.dont_write_bytecode = str(BYTECODE["PYTHONPYCACHEPREFIX"]), False
     torch, transformers, language = map(
         importlib.import_module, ["torch", "transformers", "language"]
     )

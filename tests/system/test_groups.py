@@ -12,7 +12,7 @@ import pytest
 from conversions import Converting, dense, error_of, is_checked
 from harness import batchsweep, environment
 from onnx_models import as_ort, value
-from python_probe import BYTECODE, MODELS
+from python_probe import MODELS
 from sweeps import Sweep, model, statuses
 
 
@@ -98,9 +98,7 @@ def test_files_are_checked_against_the_pytorch_model_of_their_group(tmp_path):
     }
     files = [{"onnx": f"{name}.onnx", "group": "ranker"} for name in ("stale", "own")]
     sweep = Converting(tmp_path, *files, source)
-    subprocess.run(
-        [sys.executable, "-c", EXPORT], cwd=tmp_path, env=environment(BYTECODE), check=True
-    )
+    subprocess.run([sys.executable, "-c", EXPORT], cwd=tmp_path, env=environment(), check=True)
     sweep.run(ranks=2, status=3)
     (decision,), curves = sweep.decisions(), sweep.by("model")
     assert is_wrong(curves["stale"]) and is_checked(curves["own"])

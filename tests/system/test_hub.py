@@ -10,7 +10,7 @@ import onnx
 import pytest
 from conversions import Converting, dense, error_of, is_checked, python_without
 from harness import ROOT, batchsweep, environment
-from python_probe import BYTECODE, PROBE, need_frameworks
+from python_probe import PROBE, need_frameworks
 
 sys.path.append(str(ROOT / "tests" / "doubles"))
 
@@ -71,7 +71,7 @@ def checkpoints(tmp_path_factory):
     need_frameworks("torch", "transformers", "timm")
     folder = tmp_path_factory.mktemp("checkpoints")
     configure(folder / "one", BERT)
-    subprocess.run([sys.executable, "-c", SAVE], cwd=folder, env=environment(BYTECODE), check=True)
+    subprocess.run([sys.executable, "-c", SAVE], cwd=folder, env=environment(), check=True)
     return folder / "one", folder / "two"
 
 
@@ -79,7 +79,7 @@ def checkpoints(tmp_path_factory):
 def hub(tmp_path, checkpoints):
     with HubDouble() as server:
         server.first = server.push("org/tiny.v1", checkpoints[0])
-        server.env = {"HF_ENDPOINT": server.url, "HF_HUB_CACHE": tmp_path / "cache", **BYTECODE}
+        server.env = {"HF_ENDPOINT": server.url, "HF_HUB_CACHE": tmp_path / "cache"}
         server.env.update(HF_HOME=tmp_path / "home", no_proxy="127.0.0.1")
         yield server
         server.shutdown()

@@ -8,7 +8,7 @@ import pytest
 from harness import batchsweep
 from onnx import TensorProto, helper
 from onnx_models import WEIGHTS, node, save, sweep_files, value
-from python_probe import BYTECODE, need_frameworks
+from python_probe import need_frameworks
 from sweeps import counted, statuses
 
 X, Y = [value("x", ["batch", 8])], [value("y", ["batch", 5])]
@@ -144,7 +144,7 @@ def test_pytorch_models(tmp_path):
     measure = {"num_steps": 2, "warmup_samples": 1}
     spec = {"models": models, "backends": "torch-eager", "search": "all", "measure": measure}
     (tmp_path / "spec.json").write_text(json.dumps({**spec, "batch_sizes": [1, 2, 8]}))
-    env = {**BYTECODE, "BATCHSWEEP_PYTHON": sys.executable}
+    env = {"BATCHSWEEP_PYTHON": sys.executable}
     done = batchsweep("run", "spec.json", "--format", "json", cwd=tmp_path, env=env, status=3)
     curves = json.loads(done.stdout)["curves"]
     assert {(c["model"], c["variant"].get("dtype")): [*statuses(c).values()] for c in curves} == {

@@ -8,7 +8,7 @@ import gpu_doubles
 import pytest
 from harness import LIBEXEC, batchsweep, environment
 from probe_client import describe
-from python_probe import BYTECODE, PROBE, need_frameworks
+from python_probe import PROBE, need_frameworks
 
 TRITON = """
 from batchsweep_probe.engines.torch_compile import TorchTriton
@@ -18,7 +18,7 @@ TorchTriton(Load(None, {}, {}, %r, "GPU-double", 1, 0, ""), None, None, None, Gp
 
 
 def last_line(folder, code, **doubles):
-    variables = {**gpu_doubles.environment(folder, **doubles), **BYTECODE}
+    variables = gpu_doubles.environment(folder, **doubles)
     done = subprocess.run(
         [sys.executable, "-c", f"from batchsweep_probe.gpu import Gpu\n{code}"],
         env=environment({**variables, "PYTHONPATH": LIBEXEC / "python"}),
@@ -54,7 +54,7 @@ def test_gpu_workers_pass_a_cpu_torch_by_and_cpu_workers_run_it(tmp_path, own_py
         brief = {"canary": False, "search": "all", "batch_sizes": [1], "measure": {"num_steps": 2}}
         spec = tmp_path / f"{gpus}-{status}.json"
         spec.write_text(json.dumps({"models": [model], **brief}))
-        env = {**gpu_doubles.environment(tmp_path, gpus), **BYTECODE}
+        env = gpu_doubles.environment(tmp_path, gpus)
         words = "run", spec, "-o", spec.with_suffix(".h5"), "--format", "json"
         printed = batchsweep(*words, env=env, status=status).stdout
         return {curve["backend"]: curve for curve in json.loads(printed)["curves"]}

@@ -7,14 +7,14 @@ import onnx
 import pytest
 from harness import LIBEXEC, batchsweep, need
 from onnx import helper, numpy_helper
-from python_probe import BYTECODE, MODELS, need_frameworks
+from python_probe import MODELS, need_frameworks
 
 HUNGRY_ELEMENTS = 1 << 24  # 64 MiB an item
 
 
 def sweep(folder, spec):
     (folder / "spec.json").write_text(json.dumps(spec))
-    batchsweep("run", "spec.json", cwd=folder, env=BYTECODE, timeout=800)
+    batchsweep("run", "spec.json", cwd=folder, timeout=800)
     report = batchsweep("report", "results.h5", "--format", "json", cwd=folder)
     return json.loads(report.stdout)["curves"]
 

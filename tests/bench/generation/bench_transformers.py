@@ -19,7 +19,6 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "system"))
 import torch  # noqa: E402
 import transformers  # noqa: E402
 from harness import batchsweep  # noqa: E402
-from python_probe import BYTECODE  # noqa: E402
 
 MODEL = "HuggingFaceTB/SmolLM2-135M"
 PROMPT, NEW, SAMPLES = 32, 16, 3
@@ -60,7 +59,7 @@ def swept(folder, backend, batch):
     # The check would compile batch 1 as well.
     Path(folder, "spec.json").write_text(json.dumps({**spec, "search": "all", "tolerance": False}))
     words = "run", "spec.json", "--fresh", "--cache-dir=cache", "--format=json"
-    printed = batchsweep(*words, cwd=folder, env=BYTECODE, timeout=1800).stdout
+    printed = batchsweep(*words, cwd=folder, timeout=1800).stdout
     (decision,) = json.loads(printed)["decisions"]
     return decision["ttft_ms"], decision["tpot_ms"]
 
