@@ -78,7 +78,7 @@ struct goal {
  * in each stage. Only `auto` goes past 0. */
 enum {
     STAGE_SCAN,
-    STAGE_REFINE,    /* a size between two others, near the latency budget */
+    STAGE_REFINE,    /* a size between two others, near a budget or a full cache */
     STAGE_VERIFY,    /* enough samples for a p99 */
     STAGE_SUSTAIN,   /* the recommended size, in a sustained run or a fresh probe */
     STAGE_OLD_ROUND, /* up to four rounds, in the files of the first releases */

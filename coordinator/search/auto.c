@@ -14,7 +14,8 @@
  * recommendation. The search ends when none is due.
  *
  * A sample of a generation may take many seconds. There the scan ends sooner, the rounds are few
- * and short, and a p99 is verified only if that is quick. */
+ * and short, and a p99 is verified only if that is quick. Its throughput often still rises where
+ * the cache no longer fits, so that gap is refined too. */
 #include <math.h>
 
 #include "coordinator/search/auto_rounds.h"
@@ -22,6 +23,8 @@
 
 /* Refining ends at this ratio of the sizes around the budget, which keeps the answer within 5%. */
 #define CLOSE_ENOUGH 1.04
+/* The same below a size that does not fit, where each miss costs a new load. */
+#define CLOSE_TO_LIMIT 1.125
 
 enum {
     INTERPOLATED_SIZES = 4, /* later sizes are bisected, which is fast on any shape of curve */
@@ -204,6 +207,41 @@ static int64_t crossing(const struct batch_stats *within, const struct batch_sta
     return (int64_t)fmin(fmax(batch, within->batch + 1.0), over->batch - 1.0);
 }
 
+/* For a size between two of the scan's. */
+static struct task_step refining_step(const struct curve_summary *summary, int64_t batch) {
+    const struct search_settings *settings = summary->search->settings;
+    struct task_step step = {.batch = batch};
+    if (settings->follows_goals) {
+        step.goal = summary->scan.goal;
+        /* A tenth of a verification shows most of a tail. */
+        step.goal.min_samples =
+            settings->generates ? TOKENS_FEW_SAMPLES : RECOMMEND_VERIFYING_SAMPLES / 10.0;
+    }
+    return step;
+}
+
+/* Bisects towards the size that did not fit, for as long as the largest is the recommended one. A
+ * server that is full queues, which fails the point. */
+static bool approach_limit(struct curve_summary *summary) {
+    const struct search_settings *settings = summary->search->settings;
+    const struct batch_stats *size = summary->recommendation.recommended;
+    if (!settings->generates || !size)
+        return false;
+    const struct point *above = search_counted_above(summary->search, size->batch);
+    if (!above || (above->status != POINT_OOM && above->status != POINT_FAILED) ||
+        above->flags & (FLAG_AT_LOAD | FLAG_FATAL) || above->batch <= size->batch * CLOSE_TO_LIMIT)
+        return false;
+    int64_t batch = sizes_between(settings, size->batch, above->batch);
+    if (!batch || search_peek(summary->search, STAGE_REFINE, batch))
+        return false;
+    search_explain(summary->search,
+                   "batch %" PRId64 " is next: the throughput still rises at %" PRId64
+                   ", and %" PRId64 " does not fit",
+                   batch, size->batch, above->batch);
+    ask(summary, (struct search_task){.stage = STAGE_REFINE}, refining_step(summary, batch));
+    return true;
+}
+
 /* `within` is the largest size that meets the budget and `over` the next; either may be NULL. */
 static bool refine(struct curve_summary *summary, const struct batch_stats *within,
                    const struct batch_stats *over) {
@@ -224,15 +262,9 @@ static bool refine(struct curve_summary *summary, const struct batch_stats *with
     if (!verifying && within && over && over->batch == above->batch &&
         summary->taken[STAGE_REFINE] < INTERPOLATED_SIZES)
         batch = crossing(within, over, settings->budget);
-    struct task_step step = {.batch = batch};
-    if (verifying) {
+    struct task_step step = refining_step(summary, batch);
+    if (verifying)
         step.goal = verifying_goal(summary, NULL);
-    } else if (settings->follows_goals) {
-        step.goal = summary->scan.goal;
-        /* A tenth of a verification shows most of a tail. */
-        step.goal.min_samples =
-            settings->generates ? TOKENS_FEW_SAMPLES : RECOMMEND_VERIFYING_SAMPLES / 10.0;
-    }
     search_explain(summary->search,
                    "batch %" PRId64 " is next: p99 passes the budget between %" PRId64
                    " and %" PRId64,
@@ -282,7 +314,8 @@ static bool ask_follow_up(struct curve_summary *summary) {
                                summary->next_round))
         return true;
     const struct noise *noise = &summary->recommendation.noise;
-    if (meet_budget(summary) || ask_sustained_run(summary) || ask_turn(summary))
+    if (approach_limit(summary) || meet_budget(summary) || ask_sustained_run(summary) ||
+        ask_turn(summary))
         return true;
     search_explain(summary->search,
                    "the noise is %.1f%% between samples, %.1f%% between moments and %.1f%% between "

@@ -13,7 +13,8 @@ const struct strategy_schema *search_schema_at(size_t index) {
 }
 
 bool search_allows(const struct search_settings *settings, int64_t batch) {
-    bool refines = !settings->batch_size_count && budget_is_set(settings->budget);
+    bool refines =
+        !settings->batch_size_count && (budget_is_set(settings->budget) || settings->generates);
     return refines ? batch <= settings->max_batch : sizes_after(settings, batch - 1) == batch;
 }
 

@@ -49,6 +49,37 @@ UNIT_TEST(the_tightest_limit_bounds_the_batch_and_ends_the_scan) {
     }
 }
 
+UNIT_TEST(a_rising_curve_is_followed_to_where_the_cache_is_full) {
+    for (struct model small = slow; ++small.capacity < 128;) {
+        struct sweep sweep = swept(small, BUDGET_NONE);
+        assert_in_range(sweep.recommendation.recommended->batch, small.capacity * 8 / 9,
+                        small.capacity);
+        size_t misses = 0;
+        for (size_t i = 0; i < sweep.points.count; i++)
+            misses += sweep.points.at[i]->status == POINT_OOM;
+        assert_in_range(misses, 1, 4);
+        sweep_free(&sweep);
+    }
+}
+
+UNIT_TEST(a_budget_holds_just_below_a_full_cache) {
+    struct model small = slow;
+    small.capacity = 60;
+    struct sweep sweep = swept(small, (struct budget){NAN, 405, NAN});
+    assert_in_range(sweep.recommendation.recommended->batch, 38, 40);
+    sweep_free(&sweep);
+}
+
+UNIT_TEST(a_level_curve_is_not_followed_to_where_the_cache_is_full) {
+    struct model level = slow;
+    level.knee = 8;
+    level.sharpness = 50;
+    level.capacity = 30;
+    struct sweep sweep = swept(level, BUDGET_NONE);
+    assert_int_equal(sweep.recommendation.max_batch, 16);
+    sweep_free(&sweep);
+}
+
 UNIT_TEST(a_quick_generation_is_verified) {
     struct model quick = slow;
     quick.base_ms /= 100;
@@ -96,6 +127,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ttft_and_tpot_add_up_to_the_latency),
         cmocka_unit_test(the_tightest_limit_bounds_the_batch_and_ends_the_scan),
+        cmocka_unit_test(a_rising_curve_is_followed_to_where_the_cache_is_full),
+        cmocka_unit_test(a_budget_holds_just_below_a_full_cache),
+        cmocka_unit_test(a_level_curve_is_not_followed_to_where_the_cache_is_full),
         cmocka_unit_test(a_quick_generation_is_verified),
         cmocka_unit_test(a_tail_breaks_a_token_budget_that_the_mean_keeps),
         cmocka_unit_test(nothing_is_recommended_if_one_item_is_too_slow),
