@@ -95,14 +95,17 @@ static char *why_unverified(const struct decision *decision) {
     if (!rated_curve_generates(decision->winner))
         return NULL;
     const struct batch_stats *size = chosen(decision);
-    bool is_short = size->tail_samples < RECOMMEND_VERIFYING_SAMPLES;
+    int needed = size->tail_samples < RECOMMEND_VERIFYING_SAMPLES ? RECOMMEND_VERIFYING_SAMPLES
+                                                                  : RECOMMEND_MAX_VERIFYING;
     struct text text = {0};
     text_addf(&text, "the p99 rests on %" PRId64 " sample%s", size->tail_samples,
               text_plural((size_t)size->tail_samples));
     if (size->overruns)
         text_addf(&text, ", %" PRId64 " of them over the budget", size->overruns);
-    text_addf(&text, "; to verify it, run with --batch-sizes N --measure num_steps=%d -o other.h5",
-              is_short ? RECOMMEND_VERIFYING_SAMPLES : RECOMMEND_MAX_VERIFYING);
+    text_addf(&text,
+              "; to verify it, run with --batch-sizes %" PRId64 " --search all --measure "
+              "num_steps=%d -o other.h5, and a `point_timeout_s` of %.0f or more",
+              size->batch, needed, 60 * ceil(1.25 * needed * size->mean_ms / 60e3));
     return text_take(&text);
 }
 

@@ -166,11 +166,13 @@ def test_the_advice_on_an_unverified_p99_verifies_it(tmp_path):
     sweep = sweeps.Sweep(tmp_path, model, measure=None, search=None)
     text = sweep.run().stdout
     assert "tokens/s" in text and "the p99 rests on 5 samples; to verify it" in text
-    advice = text.partition("to verify it, run ")[2].splitlines()[0]
-    advice = advice.replace("N", str(sweep.curve("llm")["recommended_batch"]))
+    advice, _, rest = text.partition("to verify it, run ")[2].partition(", and ")
+    assert rest.startswith("a `point_timeout_s` of 240 or more")  # 300 samples of 0.6 s
     assert as_json("report", sweep.output)["decisions"][0]["budget_verified"] is False
     again = json.loads(sweep.run(*advice.split()[1:], "--format", "json").stdout)
     assert again["decisions"][0]["budget_verified"] is True
+    (point,) = again["curves"][0]["points"]
+    assert point["batch"] == sweep.curve("llm")["recommended_batch"]
 
 
 def two_classes():
