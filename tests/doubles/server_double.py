@@ -37,6 +37,7 @@ DEFAULTS = {
     "key": None,  # the variable that holds it
     "health": True,
     "models": True,
+    "backlog": 4096,
     "loading_s": 0,
     "hoard_mb": 0,
     "stubborn": False,  # ignores SIGTERM; it and a child have their own sessions
@@ -114,6 +115,12 @@ class Job:
     def step(self):
         if self.made == 2 and self.fault == "stall":
             return self.write(": still here\n\n")
+        if self.made == 2 and self.fault == "idle":
+            return self.send(choices=[{"text": ""}])
+        if self.made == 2 and self.fault == "boast":
+            self.send(usage={"prompt_tokens": self.length, "completion_tokens": self.wanted})
+            self.write("data: [DONE]\n\n")
+            return self.done.set()
         if self.made == 2 and self.fault in ("error", "garbage", "dies", "oom", "cut"):
             return self.break_off()
         self.made += 1
@@ -172,9 +179,11 @@ def head(status, kind):
 def look_up(path):
     if path == "/v1/models" and S["models"]:
         return {"data": [{"id": "org/double", "owned_by": "double", "created": time.time()}]}
+    if path in ("/v1/models", "/health") and not S[path.rpartition("/")[2]]:
+        raise Refusal(404, "no such page")
     if time.monotonic() < STARTED + S["loading_s"]:
         raise Refusal(503, "loading")
-    if path == "/health" and S["health"]:
+    if path == "/health":
         return {}
     if path == "/version":
         return {"version": "1.2"}
@@ -216,7 +225,7 @@ async def serve():
                 body = json.dumps({"error": {"message": message}})
                 writer.write(head(status, "application/json") + body.encode())
 
-    await asyncio.start_server(connected, "127.0.0.1", PORT, backlog=4096)
+    await asyncio.start_server(connected, "127.0.0.1", PORT, backlog=S["backlog"])
     await engine(work)
 
 

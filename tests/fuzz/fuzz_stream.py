@@ -9,7 +9,7 @@ def read(*pieces):
     from batchsweep_probe.errors import Failed
     from batchsweep_probe.server.stream import Stream
 
-    stream = Stream()
+    stream = Stream(3)
     try:
         for piece in (*pieces, b"\n"):
             stream.feed(piece, 1)

@@ -49,6 +49,7 @@ def test_a_server_is_started_waited_for_and_ended(tmp_path):
         ({"hoard_mb": 120}, "oom", "memory_limit_mb is 100"),
         ({"keys": {"server": ["/absent", "{port}"]}}, "failed", "/absent: No such file"),
         ({"keys": {"options": {"stall_timeout_s": "1"}}}, "failed", "a positive number"),
+        ({"keys": {"options": {"stall_timeout": 1}}}, "failed", 'mean "stall_timeout_s"?'),
         ({"keys": {"options": {"request": {"n": 2}}}}, "failed", 'cannot set "n"'),
         ({"keys": {"options": {"api_key_env": "UNSET"}}}, "failed", "variable that is set"),
         ({"key": "HOME"}, "failed", "HTTP 401 to /v1/models: Unauthorized; name the variable"),
@@ -63,10 +64,11 @@ def test_a_server_that_does_not_come_up_is_explained(tmp_path, settings, error, 
 
 @pytest.mark.parametrize("named", [{}, {"model": "ours"}])
 def test_a_server_need_not_list_its_models(tmp_path, named):
-    double = Double(tmp_path, models=False, loading_s=0.3, keys={"options": {"request": named}})
+    keys = {"options": {"request": named}}
+    double = Double(tmp_path, models=False, health=False, loading_s=2 * len(named), keys=keys)
     with loaded(double.model) as probe:
         measure(probe, 2)
-    assert {request.get("model") for request in double.requests()} == {named.get("model")}
+    assert {request.get("model") for request in double.requests()[1:]} == {named.get("model")}
 
 
 def test_a_server_that_dies_between_samples_is_noticed(tmp_path):

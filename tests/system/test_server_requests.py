@@ -52,6 +52,17 @@ def test_the_first_token_is_that_of_the_last_prompt(tmp_path, settings):
         reply = measure(probe, 2)
     (first,), (latency,) = reply["first_token_ms"], reply["latencies_ms"]
     assert 100 <= first <= latency and latency >= 100 + 6 * 2
+    assert ("several tokens" in reply.get("warning", "")) == ("per_chunk" in settings)
+
+
+def test_a_size_that_is_known_to_run_together_gets_no_second_trial(tmp_path):
+    double = Double(tmp_path)
+    with loaded(double.model) as probe:
+        measure(probe, 4)
+        before = len(double.requests())
+        measure(probe, 4)
+        measure(probe, 3)
+    assert len(double.requests()) == before + 4 + 3
 
 
 @pytest.mark.parametrize(
@@ -61,6 +72,9 @@ def test_the_first_token_is_that_of_the_last_prompt(tmp_path, settings):
         (3, {"prompt": 160, "new": 12}, {"chunk": 10, "step_s": 0.01}),
         (16, {"prompt": 20, "new": 3}, {"step_s": 0}),
         (4, {"prompt": 20, "new": 1}, {"context": 21}),
+        (2, {"prompt": 2, "new": 8}, {"context": 10, "prefill_s": 0.05, "unit": "letter"}),
+        (4, {"prompt": 20, "new": 6}, {"per_chunk": 10**9, "step_s": 0.01}),
+        (64, {"prompt": 20, "new": 6}, {"backlog": 2}),
         (4, {"prompt": 20, "new": 6}, {"textless": 10**9, "slots": 4}),
     ],
 )
@@ -76,6 +90,7 @@ def test_a_server_that_batches_is_not_said_to_queue(tmp_path, batch, lengths, se
         ({"slots": 3, "new": 1, "context": 64}, "ran 3 of 4 requests at once"),
         ({"slots": 1, "step_s": 0, "context": 300}, "ran 1 of 4 requests at once"),
         ({"cache": 50, "new": 30, "step_s": 0.005}, "ran 2 of 4 requests at once"),
+        ({"cache": 50, "new": 100, "per_chunk": 20}, "ran 2 of 4 requests at once"),
         ({"cache": 70, "new": 30, "step_s": 0.005, "preempt": True}, "3 of 4 requests to the end"),
     ],
 )
@@ -99,6 +114,7 @@ def test_a_queue_is_named(tmp_path, settings, words):
         ({"fault": "error"}, "broke off a reply: the engine gave up"),
         ({"fault": "garbage"}, "no completion: <html>"),
         ({"fault": "cut"}, "cut off a reply after 2 chunks"),
+        ({"fault": "boast"}, "cut off a reply after 2 chunks"),
         ({"fault": "dies"}, "it printed: fatal: bad luck"),
         ({"fault": "json"}, "does not stream"),
         ({"fault": "one_chunk"}, "does not stream"),
@@ -118,10 +134,11 @@ def test_a_server_that_runs_out_of_memory_in_a_sample_gives_oom(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "keys", [{"options": {"stall_timeout_s": 1}}, {"point_timeout_s": 2}], ids=["option", "default"]
+    "fault, keys",
+    [("stall", {"options": {"stall_timeout_s": 1}}), ("idle", {"point_timeout_s": 2})],
 )
-def test_a_stall_is_named_though_comments_keep_coming(tmp_path, keys):
-    message = first_failure(Double(tmp_path, fault="stall", keys=keys).model)["message"]
+def test_a_stall_is_named_though_comments_or_empty_chunks_keep_coming(tmp_path, fault, keys):
+    message = first_failure(Double(tmp_path, fault=fault, keys=keys).model)["message"]
     assert "the server stalled" in message and "2 of 2 replies had begun" in message
 
 

@@ -40,7 +40,7 @@ def reply(texts, tokens):
     ],
 )
 def test_the_first_token(texts, tokens, may_open_empty, first):
-    stream = Stream()
+    stream = Stream(tokens)
     for now, data in enumerate(reply(texts, tokens), 1):
         stream.feed(data, now)
     stream.finish(may_open_empty)

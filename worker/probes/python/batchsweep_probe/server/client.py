@@ -1,8 +1,9 @@
 """Sends a batch of requests at once, and watches the server while they run.
 
 Each request has a connection and an httpx client of its own, because a pool's cost for each request
-grows with its size. All connect and send their headers first. Then the clock starts, and the bodies
-go out together, so that the client's own preparation is in no sample.
+grows with its size. All connect and send their headers first, one after another, since a server's
+listen queue may be short. Then the clock starts, and the bodies go out together, so that the
+client's own preparation is in no sample.
 """
 
 from __future__ import annotations
@@ -41,9 +42,8 @@ def refusal(response: httpx.Response) -> Failed:
 class Batch:
     """The streams of requests that were sent together, and what reading them cost."""
 
-    def __init__(self, size: int) -> None:
-        self.streams = [Stream() for _ in range(size)]
-        self.unconnected = size
+    def __init__(self, bodies: Sequence[Json]) -> None:
+        self.streams = [Stream(body["max_tokens"]) for body in bodies]
         self.started = self.advanced = time.perf_counter()
         self.cpu_at_start = self.cpu_s = 0.0
         self.longest_silence_s = 0.0
@@ -52,13 +52,9 @@ class Batch:
         self.read_in_turn: collections.Counter[Stream] = collections.Counter()
         self.largest_read = 0  # in bytes
 
-    async def start_together(self, gate: asyncio.Event) -> None:
-        self.unconnected -= 1
-        if not self.unconnected:
-            self.started = self.advanced = time.perf_counter()
-            self.cpu_at_start = time.thread_time()
-            gate.set()
-        await gate.wait()
+    def start_clock(self) -> None:
+        self.started = self.advanced = time.perf_counter()
+        self.cpu_at_start = time.thread_time()
 
     def now(self) -> float:
         """One time for a whole turn of the event loop, whose data had all come before it began."""
@@ -137,11 +133,17 @@ class Client:
             return response.json().get(key) if response and response.is_success else None
         return None
 
-    async def read(self, batch: Batch, stream: Stream, body: bytes, gate: asyncio.Event) -> None:
+    async def read(self, batch: Batch, index: int, body: bytes, turns: list[asyncio.Event]) -> None:
+        """A request connects at its turn. At the turn after the last, all send their bodies."""
+
         async def content() -> AsyncIterator[bytes]:
-            await batch.start_together(gate)
+            batch.start_clock()
+            turns[index + 1].set()
+            await turns[-1].wait()
             yield body
 
+        await turns[index].wait()
+        stream = batch.streams[index]
         headers = {"Content-Type": "application/json", "Content-Length": str(len(body))}
         try:
             async with self.connection() as connection:
@@ -167,14 +169,13 @@ class Client:
 
     def send(self, bodies: Sequence[Json], patience_s: Callable[[], float]) -> Batch:
         """`patience_s` gives the silence that would now be a stall."""
-        batch = Batch(len(bodies))
+        batch = Batch(bodies)
 
         async def read_all() -> None:
-            gate = asyncio.Event()
+            turns = [asyncio.Event() for _ in range(len(bodies) + 1)]
+            turns[0].set()
             encoded = (json.dumps(body).encode() for body in bodies)
-            await asyncio.gather(
-                *(self.read(batch, *each, gate) for each in zip(batch.streams, encoded))
-            )
+            await asyncio.gather(*(self.read(batch, *each, turns) for each in enumerate(encoded)))
 
         def check_progress() -> None:
             if (silence := time.perf_counter() - batch.advanced) > patience_s():

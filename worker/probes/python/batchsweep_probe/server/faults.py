@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import statistics
 
 from ..errors import Failed
 from .client import Batch
@@ -16,7 +17,8 @@ MORE_CACHE = "its KV cache is full (llama.cpp: --ctx-size; vLLM: --gpu-memory-ut
 
 CHANCE_CACHED_TOKENS, HARMLESS_CACHED_SHARE = 4, 0.05
 HICCUP_S = 0.1  # for which any thread of a busy host may be kept waiting
-CLEAR_STEPS = 8
+CLEAR_STEPS, CLEAR_READS = 8, 3
+MIN_STEP_S = 0.0005  # chunks that come faster may have been made beforehand
 MAX_LAG_S, MAX_LAG_SHARE = 0.02, 0.1
 FULL_READ_BYTES = 48 << 10  # httpx reads 64 KiB at most, with the framing of the chunks
 NOTABLE_CPU_SHARE = 0.25
@@ -59,6 +61,13 @@ def check_counts(batch: Batch, prompt_tokens: int, new_tokens: int, added: int) 
         )
 
 
+def is_streamed(stream: Stream) -> bool:
+    """Whether its chunks came over a time that a hiccup does not explain, or at a model's pace."""
+    gaps = [later - earlier for earlier, later in zip(stream.times, stream.times[1:])]
+    is_paced = len(gaps) >= CLEAR_READS and statistics.median(gaps) > MIN_STEP_S
+    return is_paced or stream.ended - stream.first > min(stream.first, HICCUP_S)
+
+
 def not_streamed() -> Doubtful:
     return Doubtful(
         "the server does not stream: it sends a reply's tokens together at the end, so the first "
@@ -80,9 +89,16 @@ def earliest(batch: Batch) -> Stream:
 
 def running_together(batch: Batch) -> int:
     """How many had begun clearly before any ended. A client that is late reads the end of one reply
-    and the start of the next in either order, so this takes a few reads in between."""
-    reads = earliest(batch).reads()
-    return sum(stream.first <= reads[-4] for stream in batch.streams) if len(reads) >= 4 else 0
+    and the start of the next in either order, so this takes a few reads in between, or longer
+    than a hiccup."""
+    leader = earliest(batch)
+    mark = max([leader.ended - 2 * HICCUP_S, *leader.reads()[:-CLEAR_READS]])
+    return sum(stream.first <= mark for stream in batch.streams)
+
+
+def clear_reads(stream: Stream) -> float:
+    """How many of its reads show that the server decoded for a while."""
+    return max(CLEAR_STEPS / stream.tokens_per_chunk, CLEAR_READS)
 
 
 def held_back(batch: Batch, at_least_s: float = HICCUP_S) -> int:
@@ -100,7 +116,7 @@ def held_back(batch: Batch, at_least_s: float = HICCUP_S) -> int:
     pace = max((b - a for a, b in zip(at_step, at_step[1:])), default=0)
     if len(begun) == 1:  # no pace is known, but the next prefill should take as long as this one
         at_least_s += 2 * leader.first
-    waited = len(steps) - at_step[-1] >= CLEAR_STEPS + 2 * pace
+    waited = len(steps) - at_step[-1] >= clear_reads(leader) + 2 * pace
     clear = waited and steps[-1] - begun[-1] > at_least_s
     return len(begun) if clear and len(begun) < len(batch.streams) else 0
 
@@ -116,7 +132,7 @@ def paused(batch: Batch) -> int:
             return False
         since = stream.times[before - 1]
         missed = len(steps) - bisect.bisect(steps, since)
-        return missed >= 2 * CLEAR_STEPS and leader.ended - since > HICCUP_S
+        return missed >= 2 * clear_reads(leader) and leader.ended - since > HICCUP_S
 
     return sum(map(stood_still, batch.streams))
 

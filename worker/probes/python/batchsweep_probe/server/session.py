@@ -66,6 +66,7 @@ class Serving(Member):
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.size = self.warmed = self.retaken = 0
+        self.most_together = 1
         self.sampling, self.watchdog_at = False, math.inf
         self.longest_silence_s = 0.0
         self.client, model = startup.start(settings)
@@ -182,28 +183,28 @@ class Serving(Member):
 
     def check_streams(self) -> None:
         for number, batch in enumerate(self.trials(1)):
-            if batch.latency_s - batch.first_token_s > min(batch.first_token_s, faults.HICCUP_S):
+            if faults.is_streamed(batch.streams[0]):
                 return
             if number and batch.first_token_s > 2 * CLEAR_WAIT_S:  # the first may have been cold
                 break
         raise faults.not_streamed()
 
     def check_batches(self, size: int) -> None:
-        most = 1
         for batch in self.trials(size):
-            most = max(most, faults.running_together(batch))
-            if most == size:
+            self.most_together = max(self.most_together, faults.running_together(batch))
+            if self.most_together == size:
                 return
             if at_once := faults.held_back(batch, CLEAR_WAIT_S):
                 raise faults.queued(at_once, size)
         faults.check_client(batch)
-        raise faults.queued(most, size)
+        raise faults.queued(self.most_together, size)
 
     def prepare(self, batch: int) -> Json:
         self.size, self.retaken, self.watchdog_at = 0, 0, math.inf
         tokens = self.settings.prompt_tokens
         with self.explained():
-            self.check_batches(batch)
+            if batch > self.most_together:
+                self.check_batches(batch)
             if (count := min(batch, math.ceil(WARM_UP_PROMPT_TOKENS / tokens))) > self.warmed:
                 warm_up = self.retrying(lambda: self.generate(count, tokens, 1))
                 self.warmed = count
@@ -242,6 +243,11 @@ class Serving(Member):
             reply["warning"] = (
                 "The client took over a quarter of the CPU time that it shares with the server, "
                 "so the server alone may be faster."
+            )
+        elif batches[0].streams[0].tokens_per_chunk >= 2:
+            reply["warning"] = (
+                "The server sends several tokens in a chunk. If its first chunk holds several too, "
+                "TTFT includes them, and TPOT is too low."
             )
         return reply
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import os
 import re
 from dataclasses import dataclass, field
@@ -10,10 +11,18 @@ from ..errors import Failed, Unsupported
 from ..request import Json
 
 KEY_VARIABLES = {"vllm": "VLLM_API_KEY", "llama": "LLAMA_API_KEY"}
+OPTIONS = ("api_key_env", "request", "stall_timeout_s")
 OWN_FIELDS = ("prompt", "max_tokens", "stream", "n")
 
 # Of a watchdog's time. What is left lets the probe name the cause before the worker kills it.
 BEFORE_WATCHDOG = 0.9
+
+
+def check_spelling(options: Json) -> None:
+    """Other names may be meant for the other models of a spec."""
+    for name in options.keys() - OPTIONS:
+        for meant in difflib.get_close_matches(name, OPTIONS, 1, 0.75):
+            raise Failed(f'options: unknown key "{name}"; did you mean "{meant}"?')
 
 
 def api_key(options: Json, program: str) -> str:
@@ -85,6 +94,7 @@ class Settings:
         if not any("{port}" in word for word in model["server"]):
             raise Failed("the server's command must have {port} where it takes its port")
         options, devices = model.get("options", {}), device_ids(request)
+        check_spelling(options)
         load_s, point_s = model.get("load_timeout_s", 1800), model.get("point_timeout_s", 600)
         return Settings(
             command=model["server"],

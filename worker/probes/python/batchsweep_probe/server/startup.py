@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import itertools
 import time
+from http import HTTPStatus
 
 from ..errors import Failed
 from ..request import Json
@@ -48,12 +49,15 @@ async def served_model(client: Client) -> Json:
             if not (listed := models.json()["data"]):
                 continue
             return {**listed[0], "id": listed[0]["id"]}
-        if (refusals := refusals + 1) == REFUSED_POLLS:
-            if models.status_code in NO_SUCH_PAGE:
-                return {}
-            if models.is_success:
-                raise Failed(f"/v1/models gives no list of models: {error_text(models.content)}")
+        if (refusals := refusals + 1) < REFUSED_POLLS:
+            continue
+        if models.is_success:
+            raise Failed(f"/v1/models gives no list of models: {error_text(models.content)}")
+        if models.status_code not in NO_SUCH_PAGE:
             raise refusal(models)
+        trial = await client.get("/v1/completions", {"prompt": "a", "max_tokens": 1})
+        if trial is not None and trial.status_code != HTTPStatus.SERVICE_UNAVAILABLE:
+            return {}
 
 
 def wait_until_ready(client: Client, deadline: float) -> Json:

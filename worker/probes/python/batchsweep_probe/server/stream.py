@@ -30,9 +30,11 @@ def error_text(body: bytes) -> str:
 class Stream:
     """Times are in seconds from the moment when the batch was sent."""
 
-    def __init__(self) -> None:
+    def __init__(self, asked: int) -> None:
+        self.asked = asked  # tokens
         self.times: list[float] = []  # of each chunk that may hold tokens
         self.first_text: int | None = None  # an index of `times`
+        self.advances = 0
         self.ended = 0.0  # when the last token or the reason for finishing came
         self.finish_reason: str | None = None
         self.done = False
@@ -40,11 +42,12 @@ class Stream:
         self.partial_line = b""
 
     def feed(self, data: bytes, now: float) -> bool:
-        """Whether the reply has advanced, which it does not with a comment."""
+        """Whether the reply has advanced. It does not with what only keeps a connection alive: a
+        comment, or an empty chunk after there have been as many as the tokens asked for."""
         *lines, self.partial_line = (self.partial_line + data).split(b"\n")
         if len(self.partial_line) > MAX_LINE_BYTES:
             raise Failed(f"the server sent a line of more than {MAX_LINE_BYTES >> 20} MiB")
-        before = len(self.times)
+        before = self.advances
         for line in lines:
             name, _, value = line.partition(b":")
             if name == b"error":  # llama.cpp until 2025
@@ -55,7 +58,7 @@ class Stream:
                 except (ValueError, TypeError, AttributeError, RecursionError):
                     shown = value[:QUOTED_CHARACTERS].decode(errors="replace")
                     raise Failed(f"the server sent what is no completion: {shown}") from None
-        return len(self.times) > before
+        return self.advances > before
 
     def add_event(self, data: bytes, now: float) -> None:
         if data == b"[DONE]":
@@ -70,6 +73,7 @@ class Stream:
             if text and self.first_text is None:
                 self.first_text = len(self.times)
             if text or (text is not None and not reason):
+                self.advances += bool(text) or len(self.times) <= self.asked
                 self.times.append(now)
             self.finish_reason = reason or self.finish_reason
             self.ended = now
@@ -95,7 +99,8 @@ class Stream:
         taken for none if there are more chunks than tokens, or if it is the first and the server
         has never yet begun a reply with text.
         """
-        if not (self.finish_reason or (self.done and self.times)):
+        is_whole = self.done and len(self.times) >= max(self.count("completion_tokens"), 1)
+        if not (self.finish_reason or is_whole):
             raise Failed(f"the server cut off a reply after {len(self.times)} chunks; see its log")
         surplus = max(len(self.times) - self.count("completion_tokens"), int(may_open_empty))
         del self.times[: surplus if self.first_text is None else min(surplus, self.first_text)]
@@ -104,6 +109,10 @@ class Stream:
     @property
     def first(self) -> float:
         return self.times[0]
+
+    @property
+    def tokens_per_chunk(self) -> float:
+        return max(self.count("completion_tokens") / len(self.times), 1)
 
     def reads(self) -> list[float]:
         """The distinct times at which tokens came."""
