@@ -74,6 +74,7 @@ def test_a_size_that_is_known_to_run_together_gets_no_second_trial(tmp_path):
         (4, {"prompt": 20, "new": 1}, {"context": 21}),
         (2, {"prompt": 2, "new": 8}, {"context": 10, "prefill_s": 0.05, "unit": "letter"}),
         (4, {"prompt": 20, "new": 6}, {"per_chunk": 10**9, "step_s": 0.01}),
+        (8, {"prompt": 2, "new": 9}, {"context": 11, "per_chunk": 3, "step_s": 0.01, "chunk": 4}),
         (64, {"prompt": 20, "new": 6}, {"backlog": 2}),
         (4, {"prompt": 20, "new": 6}, {"textless": 10**9, "slots": 4}),
     ],

@@ -18,6 +18,7 @@ MORE_CACHE = "its KV cache is full (llama.cpp: --ctx-size; vLLM: --gpu-memory-ut
 CHANCE_CACHED_TOKENS, HARMLESS_CACHED_SHARE = 4, 0.05
 HICCUP_S = 0.1  # for which any thread of a busy host may be kept waiting
 CLEAR_STEPS, CLEAR_READS = 8, 3
+IDLE_S = 0.01  # a client that waits this long twice in a row is not late
 MIN_STEP_S = 0.0005  # chunks that come faster may have been made beforehand
 MAX_LAG_S, MAX_LAG_SHARE = 0.02, 0.1
 FULL_READ_BYTES = 48 << 10  # httpx reads 64 KiB at most, with the framing of the chunks
@@ -89,10 +90,11 @@ def earliest(batch: Batch) -> Stream:
 
 def running_together(batch: Batch) -> int:
     """How many had begun clearly before any ended. A client that is late reads the end of one reply
-    and the start of the next in either order, so this takes a few reads in between, or longer
-    than a hiccup."""
+    and the start of the next in either order, so this takes a few reads or some time in between."""
     leader = earliest(batch)
-    mark = max([leader.ended - 2 * HICCUP_S, *leader.reads()[:-CLEAR_READS]])
+    reads = leader.reads()
+    is_idle = len(reads) > 2 and min(reads[-1] - reads[-2], reads[-2] - reads[-3]) > IDLE_S
+    mark = max([leader.ended - 2 * HICCUP_S, *reads[: is_idle - CLEAR_READS]])
     return sum(stream.first <= mark for stream in batch.streams)
 
 

@@ -197,7 +197,10 @@ class Serving(Member):
             if at_once := faults.held_back(batch, CLEAR_WAIT_S):
                 raise faults.queued(at_once, size)
         faults.check_client(batch)
-        raise faults.queued(self.most_together, size)
+        raise Failed(
+            f"{faults.queued(self.most_together, size)}; "
+            "or it allows only replies that are too short to overlap"
+        )
 
     def prepare(self, batch: int) -> Json:
         self.size, self.retaken, self.watchdog_at = 0, 0, math.inf
