@@ -25,7 +25,7 @@ from .process import HOST, Process
 from .stream import Refused, Stream, error_text
 
 T = TypeVar("T")
-WATCH_PERIOD_S = 0.05
+WATCH_PERIOD_S = 0.25  # each look takes a core from a server on a CPU
 GET_TIMEOUT_S = 10
 
 NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # or each client would load the certificates

@@ -64,7 +64,7 @@ def wait_until_ready(client: Client, deadline: float) -> Json:
     process, ticks = client.process, itertools.count(1)
 
     def check() -> None:
-        if next(ticks) % 10 == 0:  # it reads all of /proc
+        if next(ticks) % 2 == 0:  # it reads all of /proc
             process.check_memory()
         if time.monotonic() > deadline:
             raise Failed(
