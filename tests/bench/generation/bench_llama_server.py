@@ -28,7 +28,7 @@ from sweeps import Sweep  # noqa: E402
 MODEL = "HuggingFaceTB/SmolLM2-135M"
 PROMPT_TOKENS, NEW_TOKENS = 128, 24
 BATCHES = (1, 4, 8)
-ROUNDS = int(os.environ.get("BATCHSWEEP_BENCH_ROUNDS", 5))
+ROUNDS = int(os.environ.get("BATCHSWEEP_BENCH_ROUNDS", 9))
 SAMPLES = 2
 TOLERANCE = 0.1
 SETTINGS = ["--ctx-size", 256 * max(BATCHES), "--kv-unified"]
