@@ -17,5 +17,5 @@ endforeach()
 # CI leaves this one out: it builds twice more, and downloads CUDA.
 set_tests_properties(system.without_root_options PROPERTIES LABELS slow TIMEOUT 1800)
 
-# Beside another test, the examples' sweeps see a drifting host, and take six times as long.
+# Beside another test, the examples' sweeps see a drifting host, and take far longer.
 set_tests_properties(system.docs PROPERTIES RUN_SERIAL ON)
