@@ -229,7 +229,7 @@ static bool approach_limit(struct curve_summary *summary) {
         return false;
     const struct point *above = search_counted_above(summary->search, size->batch);
     if (!above || (above->status != POINT_OOM && above->status != POINT_FAILED) ||
-        above->flags & (FLAG_AT_LOAD | FLAG_FATAL) || above->batch <= size->batch * CLOSE_TO_LIMIT)
+        !search_may_bisect(above) || above->batch <= size->batch * CLOSE_TO_LIMIT)
         return false;
     int64_t batch = sizes_between(settings, size->batch, above->batch);
     if (!batch || search_peek(summary->search, STAGE_REFINE, batch))

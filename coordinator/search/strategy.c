@@ -139,6 +139,10 @@ const struct point *search_counted_above(const struct search *search, int64_t ba
     return above;
 }
 
+bool search_may_bisect(const struct point *failure) {
+    return !(failure->flags & (FLAG_AT_LOAD | FLAG_FATAL));
+}
+
 void search_ask(struct search *search, struct search_task task, struct task_step step) {
     struct search_plan *plan = search->plan;
     task.first_step = plan->steps.count;

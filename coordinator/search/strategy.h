@@ -60,6 +60,10 @@ const struct point *search_take_quietly(struct search *search, int64_t stage, in
 /* Of the next larger size that has counted points, the one with the worst status; else NULL. */
 const struct point *search_counted_above(const struct search *search, int64_t batch);
 
+/* A failure to load says nothing about the size, and a size that kills the job is not worth more
+ * restarts. Any other failure may mark a limit, such as a runtime's 32-bit element counts. */
+bool search_may_bisect(const struct point *failure);
+
 /* Add a task with its first step, and a step to the latest task. */
 void search_ask(struct search *search, struct search_task task, struct task_step step);
 void search_add_step(struct search *search, struct task_step step);

@@ -34,15 +34,9 @@ static void ask_bisection(struct search *search, struct bracket bracket) {
     search->plan->points_left = (size_t)ceil(log2(bracket.high - bracket.low));
 }
 
-/* A failure to load says nothing about the size, and a size that kills the job is not worth more
- * restarts. Any other failure may mark a limit, such as a runtime's 32-bit element counts. */
-static bool is_worth_bisecting(const struct point *failure) {
-    return !(failure->flags & (FLAG_AT_LOAD | FLAG_FATAL));
-}
-
 static const char *bisect(struct search *search, int64_t low, const struct point *failure) {
     int since_timeout = 0;
-    for (int64_t middle; is_worth_bisecting(failure) &&
+    for (int64_t middle; search_may_bisect(failure) &&
                          (middle = sizes_between(search->settings, low, failure->batch));) {
         since_timeout += since_timeout || failure->status == POINT_TIMEOUT;
         if (since_timeout > SIZES_AFTER_TIMEOUT) {
