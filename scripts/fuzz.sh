@@ -12,11 +12,13 @@ seconds=${1:-150}
 readers=("${@:2}")
 ((${#readers[@]})) || mapfile -t readers < <(ls "$inputs")
 
+configured=false
 failed=()
 for reader in "${readers[@]}"; do
     fuzzer=(env "PYTHONPATH=$root/worker/probes/python" python3 "$root/tests/fuzz/fuzz_$reader.py")
     if [[ ! -e ${fuzzer[-1]} ]]; then
-        configure "$root" "$folder" -DCMAKE_C_COMPILER=clang -DBATCHSWEEP_FUZZ=ON
+        $configured || configure "$root" "$folder" -DCMAKE_C_COMPILER=clang -DBATCHSWEEP_FUZZ=ON
+        configured=true
         compile "$folder" --target "fuzz_$reader"
         fuzzer=("$folder/tests/fuzz/fuzz_$reader")
     fi
