@@ -1,7 +1,6 @@
 """The output check on ONNX Runtime and PyTorch, for small models with the traits of real ones."""
 
 import json
-import sys
 
 import numpy as np
 import pytest
@@ -144,8 +143,7 @@ def test_pytorch_models(tmp_path):
     measure = {"num_steps": 2, "warmup_samples": 1}
     spec = {"models": models, "backends": "torch-eager", "search": "all", "measure": measure}
     (tmp_path / "spec.json").write_text(json.dumps({**spec, "batch_sizes": [1, 2, 8]}))
-    env = {"BATCHSWEEP_PYTHON": sys.executable}
-    done = batchsweep("run", "spec.json", "--format", "json", cwd=tmp_path, env=env, status=3)
+    done = batchsweep("run", "spec.json", "--format", "json", cwd=tmp_path, status=3)
     curves = json.loads(done.stdout)["curves"]
     assert {(c["model"], c["variant"].get("dtype")): [*statuses(c).values()] for c in curves} == {
         ("repeated", None): ["ok", "wrong", "wrong"],

@@ -94,7 +94,8 @@ def running_together(batch: Batch) -> int:
     leader = earliest(batch)
     reads = leader.reads()
     is_idle = len(reads) > 2 and min(reads[-1] - reads[-2], reads[-2] - reads[-3]) > IDLE_S
-    mark = max([leader.ended - 2 * HICCUP_S, *reads[: is_idle - CLEAR_READS]])
+    reads_between = CLEAR_READS - 1 if is_idle else CLEAR_READS
+    mark = max([leader.ended - 2 * HICCUP_S, *reads[:-reads_between]])
     return sum(stream.first <= mark for stream in batch.streams)
 
 
